@@ -1,0 +1,17 @@
+"""The base of everything that memo.json holds."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Interval = tuple[float, float]
+Verdict = Literal["different", "equivalent", "inconclusive", "not_testable"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Histogram(Record):
+    edges: list[float]
+    counts: list[int]

@@ -1,0 +1,127 @@
+"""The part of the spec that says where rows and predictions come from."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from reportgen.spec.fields import Encoding, File, Name, Part, Positive, one_or_more, shorthand
+
+
+class TableSource(Part):
+    path: File | None = None
+    sheet: str | None = None
+    encoding: Encoding | None = None
+    hub: str | None = None
+    config: str | None = None
+    revision: str | None = None
+    split: str | None = None
+    rows: File | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.hub is None):
+            raise ValueError("give either `path` or `hub`")
+        if self.hub and not self.split:
+            raise ValueError("a hub data set needs a `split`")
+        return self
+
+
+Table = Annotated[TableSource, shorthand("path", TableSource)]
+
+
+class Data(Part):
+    eval: Table
+    train: Table | None = None
+    test: Table | None = None
+    train_counts: File | None = None
+    text: Annotated[tuple[Name, ...], one_or_more(str), Field(min_length=1, max_length=2)] = ("text",)
+    label: Name = "label"
+    id: Name | None = None
+    group: Name | None = None
+    group_near_duplicates: bool = False
+    date: Name | None = None
+    merge: File | None = None
+    min_class_count: int = Field(default=1, ge=0, le=10**9)
+    encoding: Encoding = "utf-8-sig"
+    about: str | None = None
+    chose_models: bool = True
+
+    @model_validator(mode="after")
+    def _one_source_of_counts(self) -> Self:
+        if self.train and self.train_counts:
+            raise ValueError("give `train` or `train_counts`, not both")
+        return self
+
+
+class LabelList(Part):
+    path: File | None = None
+    names: tuple[Name, ...] = ()
+    encoding: Encoding | None = None
+
+
+def _file_or_names(value: object) -> object:
+    if isinstance(value, dict | LabelList):
+        return value
+    return {"names": value} if isinstance(value, list | tuple) else {"path": value}
+
+
+Labels = Annotated[
+    LabelList,
+    BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[str | int | bool]),
+]
+
+
+class PredictionFile(Part):
+    path: File
+    key: str | None = None
+    kind: Literal["logits", "probabilities"] | None = None
+    prediction: Name | None = None
+    confidence: Name | None = None
+    aliases: dict[str, str] = Field(default_factory=dict)
+    sheet: str | None = None
+    encoding: Encoding | None = None
+
+
+Saved = Annotated[PredictionFile, shorthand("path", PredictionFile)]
+
+
+class ModelSpec(Part):
+    checkpoint: Annotated[tuple[Name, ...], one_or_more(str)] = ()
+    predictions: Annotated[tuple[Saved, ...], one_or_more(PredictionFile | str)] = ()
+    test_predictions: Saved | None = None
+    labels: Labels | None = None
+    aliases: dict[str, str] = Field(default_factory=dict)
+    base: Name | None = None
+    revision: str | None = None
+    max_length: int | None = Field(default=None, ge=3, le=10**6)
+    input: str | None = None
+    precision: Literal["fp32", "bf16"] | None = None
+    trust_remote_code: bool = False
+    latency_ms: Positive | None = None
+    cost_per_1k: Positive | None = None
+    in_production: bool = False
+    properties: Annotated[tuple[Name, ...], one_or_more(str)] = ()
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.checkpoint) == bool(self.predictions):
+            raise ValueError("give either `checkpoint` or `predictions`")
+        if self.input is not None and "{text}" not in self.input:
+            raise ValueError("`input` must hold {text}, where the row's text goes")
+        return self
+
+
+class Baseline(Part):
+    """`checkpoint_rows` training rows are also scored by each checkpoint, for its train-to-validation gap."""
+
+    enabled: bool = True
+    checkpoint_rows: int = Field(default=0, ge=0)
+
+
+class Review(Part):
+    export: bool = False
+    tags: File | None = None
+
+
+class Course(Part):
+    flawed: ModelSpec | None = None

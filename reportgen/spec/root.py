@@ -1,0 +1,83 @@
+"""The whole spec, and the rules that tie its parts together."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+
+from reportgen.errors import nearest
+from reportgen.spec.document import Document, Section
+from reportgen.spec.fields import Name, shorthand
+from reportgen.spec.inputs import Baseline, Course, Data, Labels, ModelSpec, Review
+from reportgen.spec.settings import BUILT_IN_AXES, AxisSpec, Settings
+
+
+class MistakeAt(ValueError):
+    """A mistake that a rule about several keys finds at one of them."""
+
+    def __init__(self, keys: tuple[str, ...], message: str) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+class Spec(Settings, Document):
+    data: Data
+    labels: Labels | None = None
+    models: dict[Annotated[str, Field(min_length=1, max_length=80)], ModelSpec]
+    slices: tuple[Annotated[AxisSpec, shorthand("name", AxisSpec)], ...] = Field(
+        default=tuple(AxisSpec(name=name) for name in BUILT_IN_AXES), max_length=100
+    )
+    tokenizer: Name | None = None
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    precision: Literal["fp32", "bf16"] = "fp32"
+    baseline: Annotated[Baseline, shorthand("enabled", Baseline | bool)] = Baseline(enabled=False)
+    disagreements: Review = Review()
+    protocol: Literal["course"] | None = None
+    course: Course = Course()
+
+    _folder: Path = PrivateAttr(default=Path())
+
+    @property
+    def folder(self) -> Path:
+        """What checkpoints, tokenizers and data set folders are relative to."""
+        return self._folder
+
+    @field_validator("models")
+    @classmethod
+    def _two_models(cls, models: dict[str, ModelSpec], info: ValidationInfo) -> dict[str, ModelSpec]:
+        if len(models) == 1 and (info.context or {}).get("one_model"):
+            return models
+        if len(models) != 2:
+            raise ValueError(f"a memo compares exactly two models, and this names {len(models)}")
+        if len({name.casefold() for name in models}) == 1:
+            raise ValueError("the two names must differ by more than case")
+        if all(model.in_production for model in models.values()):
+            raise ValueError("only one model can be `in_production`")
+        return models
+
+    @field_validator("sections", "slices")
+    @classmethod
+    def _named_once(cls, parts: tuple[Section | AxisSpec, ...]) -> tuple[Section | AxisSpec, ...]:
+        for name, count in Counter(part.name for part in parts).items():
+            if count > 1:
+                raise ValueError(f"{name!r} is listed twice; remove or rename one")
+        return parts
+
+    @model_validator(mode="after")
+    def _references_hold(self, info: ValidationInfo) -> Self:
+        self._folder = Path((info.context or {}).get("folder", "."))
+        named = {
+            ("decision", "prior"): self.decision.prior,
+            ("check", "candidate"): self.check.candidate if self.check else None,
+        }
+        for keys, name in named.items():
+            if name is not None and name not in self.models:
+                raise MistakeAt(keys, f"{name!r} is not one of the models. {nearest(name, self.models)}")
+        if self.gate.costs and self.gate.costs.miss and self.decision.positive is None:
+            raise MistakeAt(("gate", "costs"), "`miss` and `false_alarm` need `decision.positive`")
+        if self.baseline.enabled and self.data.train is None:
+            raise MistakeAt(("baseline",), "a baseline is trained on `data.train`; name that table")
+        if self.course.flawed and self.protocol is None:
+            raise MistakeAt(("course",), "this needs `protocol: course`")
+        return self

@@ -1,0 +1,85 @@
+"""Collect what slice discovery may search: words, column values, axes and clusters."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reportgen import limits
+from reportgen.dataset.axes import column_axis
+from reportgen.dataset.names import column_key
+from reportgen.dataset.tables import Table
+from reportgen.dataset.words import common_terms
+from reportgen.errors import InputError
+from reportgen.evidence import Axis, Evidence, Features
+from reportgen.spec.settings import Condition
+from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.means import count_groups
+
+# Only what this many independent rows share, and 1% of them, is searched: nothing rarer can name a person.
+LEAST_COMMON = 60
+_MOST_CHARACTERS = 200_000_000
+_ANSWER_WORDS = re.compile(
+    r"\b(ids?|index|unnamed|labels?|target|truth|pred\w*|answer|scores?|prob(s|a|ability|abilities)?|logits?|conf(idence)?|correct)\b"
+)
+
+
+def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Ints | None = None) -> Features:
+    groups, texts = evidence.groups, evidence.texts
+    least = max(LEAST_COMMON, int(groups.max() + 1) // 100)
+    has_words = texts is not None and sum(map(len, texts)) <= _MOST_CHARACTERS
+    terms, matrix = (
+        common_terms(texts, groups, least) if texts and has_words else ([], sparse.csc_array((len(groups), 0)))
+    )
+    conditions, blocks = [Condition.model_construct(words=term) for term in terms], [matrix]
+
+    def add(condition: Condition, inside: Bools) -> None:
+        if count_groups(groups[inside]) >= least:
+            conditions.append(condition)
+            blocks.append(sparse.csc_array(inside[:, None], dtype=float))
+
+    for axis in evidence.axes:
+        for at, name in enumerate(axis.slices if axis.kind != "where" else ()):
+            add(Condition(axis=axis.name, slice=name[:500]), axis.member == at)
+    for axis in columns:
+        for at, name in enumerate(axis.slices):
+            add(Condition(column=axis.name, value=name[:500]), axis.member == at)
+    for at in np.unique(cluster) if cluster is not None and terms else ():
+        add(Condition(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
+    return Features(conditions, sparse.hstack(blocks, format="csc"), has_words)
+
+
+def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]) -> Iterator[Axis]:
+    """Columns with few values that are neither labels, predictions nor ids, by name or by content."""
+    taken = {column_key(name) for name in (*reserved, *evidence.names, "")}
+    keys = [column_key(header) for header in table.headers]
+    for index, key in enumerate(keys):
+        if key in taken or keys.count(key) > 1 or _ANSWER_WORDS.search(key) or len(key) > 200:
+            continue
+        values = table.strings(index).iloc[evidence.table_positions]
+        if values.str.len().max() > 200:
+            continue
+        if values.nunique() > 2 * limits.SLICES_PER_AXIS and not np.isfinite(table.numbers(index)).any():
+            continue
+        try:
+            axis = column_axis(table.headers[index], values)
+        except InputError:
+            continue
+        answers = [evidence.truth, *(model.predicted for model in evidence.models)]
+        outcomes = [evidence.correct(model).astype(np.intp) for model in evidence.models]
+        if not any(_determines(axis.member, each) for each in (*answers, *outcomes)):
+            yield axis
+
+
+def _determines(values: Ints, answers: Ints) -> bool:
+    """Knowing the value removes nearly all errors of guessing the commonest answer."""
+    best = pd.DataFrame({"value": values, "answer": answers}).value_counts().groupby(level=0).max().sum()
+    return bool(len(answers) - best < 0.1 * (len(answers) - np.bincount(answers).max()))
+
+
+def _distinctive(terms: Sequence[str], matrix: sparse.csc_array, inside: Bools) -> str:
+    here, everywhere = matrix.T @ inside.astype(float) / inside.sum(), matrix.mean(axis=0)
+    lift = here * np.log((here + 1e-9) / everywhere)
+    return ", ".join([terms[at] for at in np.argsort(-lift, kind="stable") if " " not in terms[at]][:3])[:400]

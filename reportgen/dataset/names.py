@@ -1,0 +1,64 @@
+"""When two spellings are the same label, id or column."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+_SPREADSHEET_INTEGER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
+_TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u200b\ufeff")
+
+
+def tidy(value: str) -> str:
+    """Drop stray spaces, and the decimals that a spreadsheet puts on an integer.
+
+    >>> [tidy(value) for value in (" late  fee ", "1.0", "01", "1.10")]
+    ['late fee', '1', '01', '1.10']
+    """
+    value = " ".join(value.split())
+    return match[1] if (match := _SPREADSHEET_INTEGER.fullmatch(value)) else value
+
+
+def label_key(label: str) -> str:
+    return tidy(unicodedata.normalize("NFC", label).translate(_TYPOGRAPHY)).casefold()
+
+
+def column_key(header: str) -> str:
+    return re.sub(r"[\s_-]+", " ", label_key(header)).strip()
+
+
+def as_position(label: str) -> int | None:
+    return int(value) if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", value := tidy(label)) else None
+
+
+class Names:
+    """Finds a name as it is written or, where only one fits, in another case or spacing."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = tuple(names)
+        self._exact = {name: index for index, name in enumerate(self.names)}
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        for index, name in enumerate(self.names):
+            self._loose[label_key(name)].append(index)
+
+    def index(self, name: str) -> int | None:
+        for spelling in (name, tidy(name)):
+            if spelling in self._exact:
+                return self._exact[spelling]
+        fits = self._loose.get(label_key(name), [])
+        return fits[0] if len(fits) == 1 else None
+
+    def spelling(self, name: str) -> str | None:
+        return None if (index := self.index(name)) is None else self.names[index]
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map each value to the commonest way in which it is written.
+
+    >>> usual_spellings({"Spam": 9, "spam ": 1})
+    {'Spam': 'Spam', 'spam ': 'Spam'}
+    """
+    usual: dict[str, str] = {}
+    for value in sorted(counts, key=lambda value: -counts[value]):
+        usual.setdefault(label_key(value), tidy(value))
+    return {value: usual[label_key(value)] for value in counts}

@@ -1,0 +1,195 @@
+"""Decide which rows are scored, and keep count of those that are set aside."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen import limits
+from reportgen.dataset.classes import Vocabulary, natural_order
+from reportgen.dataset.labels import read_counts, require_few_classes
+from reportgen.dataset.names import label_key, tidy
+from reportgen.dataset.tables import Table, read_table
+from reportgen.errors import InputError, listed
+from reportgen.evidence import LabelTrail, Training
+from reportgen.record import Record
+from reportgen.spec import Spec, TableSource
+from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.resampling import renumber
+
+
+class SetAside(Record):
+    no_label: int = 0
+    no_text: int = 0
+    small_class: int = 0
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A table with its label and text columns found."""
+
+    table: Table
+    labels: pd.Series
+    text_columns: tuple[pd.Series, ...]
+
+    @cached_property
+    def has_label(self) -> Bools:
+        return ~_blank(self.labels)
+
+    @cached_property
+    def usable(self) -> Bools:
+        return np.logical_and.reduce([self.has_label, *(~_blank(column) for column in self.text_columns)])
+
+    @cached_property
+    def label_counts(self) -> dict[str, int]:
+        return dict(Counter(self.labels[self.usable].tolist()))
+
+    def inputs(self, rows: Ints) -> list[tuple[str, ...]]:
+        return list(zip(*(column.iloc[rows].tolist() for column in self.text_columns), strict=True))
+
+    def texts(self, rows: Ints) -> list[str] | None:
+        return ["\n".join(parts) for parts in self.inputs(rows)] if self.text_columns else None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`kept` are positions in the table; `truth` has one class number for each."""
+
+    source: Labelled
+    classes: tuple[str, ...]
+    kept: Ints
+    truth: Ints
+    set_aside: SetAside
+
+    @property
+    def numbers(self) -> Ints:
+        return self.source.table.frame.index.to_numpy()[self.kept]
+
+    @cached_property
+    def texts(self) -> list[str] | None:
+        return self.source.texts(self.kept)
+
+    def column(self, name: str, key: str) -> pd.Series:
+        return self.source.table.column(name, key).iloc[self.kept]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    eval: Rows
+    train: Rows | None
+    training: Training | None
+    trail: LabelTrail
+
+
+def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Labelled:
+    data = spec.data
+    wanted = [data.label, *data.text, *filter(None, (data.id, data.group))]
+    return labelled(read_table(source, folder=spec.folder, encoding=data.encoding, wanted=wanted), spec, needs_text)
+
+
+def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
+    return Labelled(table, table.column(spec.data.label, "data.label"), read_texts(table, spec, needs_text))
+
+
+def read_texts(table: Table, spec: Spec, needed: bool) -> tuple[pd.Series, ...]:
+    if not needed and any(table.find(column) is None for column in spec.data.text):
+        return ()
+    texts = tuple(table.column(column, "data.text") for column in spec.data.text)
+    for column in texts:
+        if len(long := column.index[column.str.len() > limits.TEXT_CHARACTERS]):
+            raise InputError(
+                f"{table.name}, row {long[0]}: the text is over {limits.TEXT_CHARACTERS:,} characters. Shorten it."
+            )
+    return texts
+
+
+def read_ids(table: Table, column: str) -> pd.Index:
+    ids = pd.Index([tidy(value) for value in table.column(column, "data.id").tolist()], dtype=object)
+    if len(blank := table.frame.index[ids == ""]):
+        raise InputError(f"{table.name} has no {column!r} in rows {listed(blank)}. Give every row its own id.")
+    if ids.has_duplicates:
+        raise InputError(
+            f"{table.name} repeats the ids {listed(ids[ids.duplicated()].unique())}. Give every row its own id; "
+            "rows that belong together go under `data.group`."
+        )
+    return ids
+
+
+def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dataset:
+    data = spec.data
+    train = read_labelled(data.train, spec, needs_text=False) if data.train else None
+    sources = [(evaluation.table.name, evaluation.label_counts)]
+    if train:
+        sources.append((train.table.name, train.label_counts))
+    elif data.train_counts:
+        sources.append((data.train_counts.name, read_counts(data.train_counts, data.encoding)))
+
+    raw: Counter[str] = Counter()
+    merged: dict[str, str] = {}
+    for name, counts in sources:
+        if not counts:
+            raise InputError(f"No row of {name} has a label and a text. Check `data.label` and `data.text`.")
+        require_few_classes(len(counts), f"The column {data.label!r} of {name}")
+        # The tables share one spelling of each class that the label list lacks.
+        usual = {label_key(known): known for known in merged.values() if known not in vocabulary.names}
+        translated = vocabulary.translate(counts, name)
+        merged = {label: usual.get(label_key(new), new) for label, new in translated.items()} | merged
+        raw.update(counts)
+
+    sizes: Counter[str] = Counter()
+    for label, count in raw.items():
+        sizes[merged[label]] += count
+    large = {name for name, size in sizes.items() if size >= data.min_class_count}
+    seen = {merged[label] for label in evaluation.label_counts} if vocabulary.names else set(sizes)
+    classes = (*vocabulary.names, *natural_order(list((seen & large) - set(vocabulary.names))))
+    number = {name: index for index, name in enumerate(classes) if name in large}
+    class_of = {label: number.get(name, -1) for label, name in merged.items()}
+
+    rows = keep_rows(evaluation, classes, class_of)
+    if not len(rows.kept):
+        raise InputError(f"No class has {data.min_class_count} rows, so none is left. Lower `data.min_class_count`.")
+    if len(classes) < 2:
+        raise InputError(f"{evaluation.table.name} has one class only. Check `data.label`, or list them in `labels`.")
+    train_rows = keep_rows(train, classes, class_of) if train else None
+    training = None
+    if len(sources) > 1:
+        per_class = np.zeros(len(classes) + 1, np.intp)
+        np.add.at(per_class, [class_of[label] for label in sources[1][1]], list(sources[1][1].values()))
+        training = _training(per_class[:-1], train_rows, data.group)
+    trail = LabelTrail(dict(raw), merged, vocabulary.merge.entries, data.min_class_count)
+    return Dataset(rows, train_rows, training, trail)
+
+
+def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]) -> Rows:
+    truth = source.labels.map(class_of).fillna(-1).to_numpy(dtype=np.intp)
+    kept = np.flatnonzero(source.usable & (truth >= 0))
+    set_aside = SetAside(
+        no_label=int((~source.has_label).sum()),
+        no_text=int((source.has_label & ~source.usable).sum()),
+        small_class=int(source.usable.sum()) - len(kept),
+    )
+    return Rows(source, tuple(classes), kept, truth[kept], set_aside)
+
+
+def find_groups(rows: Rows, column: str | None) -> Ints:
+    """Rows that share a group, or else a text. A row with no group stands alone."""
+    if column is None:
+        texts = rows.texts
+        return np.arange(len(rows.kept)) if texts is None else renumber(np.array(texts, dtype=object))
+    codes, values = pd.factorize(rows.column(column, "data.group"))
+    names = np.array([tidy(value) for value in values], dtype=object)
+    return renumber(np.where((names == "")[codes], -1 - np.arange(len(codes)), renumber(names)[codes]))
+
+
+def _training(counts: Ints, rows: Rows | None, group: str | None) -> Training:
+    if rows is None or not len(rows.kept):
+        return Training(counts)
+    has_group = group is not None and rows.source.table.find(group) is not None
+    return Training(counts, rows.truth, rows.texts, find_groups(rows, group if has_group else None))
+
+
+def _blank(column: pd.Series) -> Bools:
+    return ((column == "") | column.str.isspace()).to_numpy(dtype=bool)

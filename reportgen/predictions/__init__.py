@@ -1,0 +1,1 @@
+"""From checkpoints and files to predictions. Only `loader`, `kernels` and `inference` import torch."""

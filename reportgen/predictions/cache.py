@@ -1,0 +1,105 @@
+"""Scored rows, kept by content: one SQLite file for each model and settings, one record for each input.
+
+Every batch is a transaction, so a build that is killed resumes, and two builds can share a file.
+No text is stored, only its hash.
+"""
+
+import json
+import logging
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from reportgen.locations import cache_folder
+
+log = logging.getLogger("reportgen")
+
+
+@dataclass(frozen=True)
+class ScoredRow:
+    logits: NDArray[np.float32]
+    tokens: int
+    truncated: bool
+    seconds: float
+    conditions: str
+    max_length: int
+
+
+def content_key(*parts: object) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(parts).encode())
+
+
+class RowCache:
+    def __init__(self, key: str) -> None:
+        self.path = cache_folder() / f"{key}.sqlite"
+        self._warned = False
+
+    def read(self) -> dict[str, ScoredRow]:
+        records = []
+        with self._database() as database:
+            records = database.execute("SELECT key, facts, logits, checksum FROM scored").fetchall()
+        return {
+            key: ScoredRow(np.frombuffer(logits, dtype="<f4"), *json.loads(facts))
+            for key, facts, logits, checksum in records
+            if checksum == _checksum(key, facts, logits)
+        }
+
+    def write(self, rows: Mapping[str, ScoredRow]) -> None:
+        records = []
+        for key, row in rows.items():
+            facts = json.dumps([row.tokens, row.truncated, row.seconds, row.conditions, row.max_length]).encode()
+            logits = row.logits.astype("<f4").tobytes()
+            records.append((key, facts, logits, _checksum(key, facts, logits)))
+        with self._database() as database, database:
+            database.executemany("INSERT OR REPLACE INTO scored VALUES (?, ?, ?, ?)", records)
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        """The cache only saves time, so a fault in it never stops a build."""
+        try:
+            database = self._connect()
+        except (sqlite3.Error, OSError) as error:
+            self._recover(error)
+            database = _with_table(sqlite3.connect(":memory:"))
+        with closing(database):
+            try:
+                yield database
+            except sqlite3.Error as error:
+                self._recover(error)
+
+    def _connect(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        return _with_table(sqlite3.connect(self.path, timeout=60))
+
+    def _recover(self, error: Exception) -> None:
+        full_or_busy = getattr(error, "sqlite_errorname", "").startswith(
+            ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+        )
+        if isinstance(error, sqlite3.Error) and not full_or_busy:
+            with suppress(OSError):
+                self.path.unlink()
+        elif not self._warned:
+            self._warned = True
+            log.warning("The cache in %s cannot be used (%s), so rows will be scored again.", self.path.parent, error)
+
+
+def _with_table(database: sqlite3.Connection) -> sqlite3.Connection:
+    try:
+        # A record torn by a power cut fails its checksum, so there is no need to wait for the disk.
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("CREATE TABLE IF NOT EXISTS scored (key TEXT PRIMARY KEY, facts, logits, checksum)")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+def _checksum(key: object, facts: object, logits: object) -> str | None:
+    if not (isinstance(key, str) and isinstance(facts, bytes) and isinstance(logits, bytes)):
+        return "damaged"
+    return xxhash.xxh3_64_hexdigest(key.encode() + facts + logits)

@@ -1,0 +1,213 @@
+"""Find a checkpoint's files and say what they hold, without loading a model."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from reportgen.dataset.tables import read_json
+from reportgen.errors import InputError, first_line, reading
+from reportgen.spec import ModelSpec
+
+TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model", "*.tiktoken")
+SMALL_FILES = ("*.json", "*.txt", "*.model", "*.tiktoken")
+_SAFE_WEIGHTS = ("model*.safetensors", "adapter_model.safetensors")
+_PICKLED_WEIGHTS = ("pytorch_model*.bin", "adapter_model.bin")
+_HEAD = re.compile(r"(^|\.)(classifier|score|logits_proj|(classifier|classification_head)\.out_proj)\.weight$")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`name` is fit to publish: a hub id or a folder's own name, never its path."""
+
+    name: str
+    model: Path
+    adapter: Path | None
+    tokenizer: Path
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return _read_config(self.model / "config.json")
+
+    @property
+    def class_names(self) -> tuple[str, ...] | None:
+        """The names stored with the head. An adapter stores none, and its base's belong to another head."""
+        stored = self.config.get("id2label") or {}
+        names = tuple(str(stored.get(str(index), f"LABEL_{index}")) for index in range(len(stored)))
+        placeholders = all(re.fullmatch(r"LABEL_\d+", name) for name in names)
+        return None if self.adapter_head or placeholders or len(names) < 2 else names
+
+    @cached_property
+    def adapter_head(self) -> int | None:
+        """The number of rows of the head that the adapter holds."""
+        if self.adapter is None:
+            return None
+        shapes = _shapes(adapter_file(self.adapter))
+        return next((shape[0] for key, shape in shapes.items() if _HEAD.search(key)), None)
+
+    @property
+    def outputs(self) -> int | None:
+        """The number of classes. None where there is no head, which loading then reports."""
+        has_head = any("Classification" in str(name) for name in self.config.get("architectures") or [])
+        rows = self.adapter_head or (len(self.config.get("id2label") or "01") if has_head else None)
+        return rows and max(rows, 2)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        folders = dict.fromkeys(filter(None, (self.model, self.adapter, self.tokenizer)))
+        patterns = (*SMALL_FILES, "*.py", *_SAFE_WEIGHTS, *_PICKLED_WEIGHTS)
+        files = (path for folder in folders for path in matching(folder, patterns))
+        return fingerprint(path for path in files if _shapes_the_model(path))
+
+
+def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
+    folder = _fetch_model(reference, spec_folder, model.revision, model.trust_remote_code)
+    name = public_name(reference, spec_folder)
+    if not (folder / "adapter_config.json").is_file():
+        base, adapter = folder, None
+    elif matching(folder, ("model*.safetensors", "pytorch_model*.bin")):
+        raise InputError(
+            f"{name} holds both whole weights and an adapter, so the adapter might be applied twice. "
+            "If the weights are already merged, remove adapter_config.json and adapter_model.*; "
+            "otherwise move the adapter to its own folder."
+        )
+    else:
+        base, adapter = _fetch_base(name, folder, model, spec_folder), folder
+    if not (base / "config.json").is_file() or not matching(base, _SAFE_WEIGHTS + _PICKLED_WEIGHTS):
+        raise InputError(
+            f"{name} is not a checkpoint: it needs config.json and model.safetensors, or adapter_config.json. "
+            "Name the folder that `save_pretrained` wrote."
+        )
+    tokenizer = next((each for each in (folder, base) if matching(each, TOKENIZER_FILES)), None)
+    if tokenizer is None and adapter is None and model.base:
+        tokenizer = fetch(model.base, spec_folder, SMALL_FILES)
+    if tokenizer is None or not matching(tokenizer, TOKENIZER_FILES):
+        raise InputError(
+            f"{name} has no tokenizer files. Save them beside the model with `tokenizer.save_pretrained`, "
+            "or set `base` to the model whose tokenizer it was trained with."
+        )
+    checkpoint = Checkpoint(name, base, adapter, tokenizer)
+    _require_single_label(checkpoint)
+    return checkpoint
+
+
+def fetch(reference: str, spec_folder: Path, patterns: Sequence[str], revision: str | None = None) -> Path:
+    """The folder beside the spec or, failing that, the hub repository's files that match."""
+    local = _beside(reference, spec_folder)
+    if local.is_dir():
+        return local
+    if local.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", reference):
+        raise InputError(f"There is no folder {local}. Paths in a spec are relative to the spec.")
+
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    def download() -> Path:
+        return Path(
+            snapshot_download(reference, revision=revision, allow_patterns=list(patterns), ignore_patterns="*/*")
+        )
+
+    try:
+        if patterns != SMALL_FILES:
+            return download()
+        with disable_progress_bars():
+            return download()
+    except Exception as error:  # The hub client passes on the errors of its HTTP library.
+        raise InputError(
+            f"{reference!r} is not a folder beside the spec, and the hub did not supply it "
+            f"({type(error).__name__}). Check the name, the revision and the connection; "
+            "a private model needs `hf auth login`."
+        ) from error
+
+
+def public_name(reference: str, spec_folder: Path) -> str:
+    local = _beside(reference, spec_folder)
+    return local.resolve().name if local.is_dir() else reference
+
+
+def matching(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
+
+
+def adapter_file(folder: Path) -> Path:
+    for name in ("adapter_model.safetensors", "adapter_model.bin"):
+        if (folder / name).is_file():
+            return folder / name
+    raise InputError(f"{folder.name} has adapter_config.json but no adapter_model.safetensors. Copy it there.")
+
+
+def fingerprint(files: Iterable[Path], *, names: bool = True) -> str:
+    total = xxhash.xxh3_128()
+    for path in files:
+        with reading(path, "a file"), path.open("rb") as file:
+            total.update((path.name.encode() if names else b"") + hashlib.file_digest(file, xxhash.xxh3_128).digest())
+    return total.hexdigest()
+
+
+def _beside(reference: str, spec_folder: Path) -> Path:
+    try:
+        path = spec_folder / Path(reference).expanduser()
+        path.exists()
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{reference[:80]!r} cannot be a folder: {first_line(error)}") from error
+    return path
+
+
+def _shapes_the_model(path: Path) -> bool:
+    """Leave out what people keep beside a model, a memo among it, so that it does not empty the cache."""
+    stems = ("config", "model", "token", "vocab", "merges", "piece")
+    return path.suffix in (".py", ".model") or any(stem in path.name for stem in stems)
+
+
+def _fetch_model(reference: str, spec_folder: Path, revision: str | None, remote_code: bool) -> Path:
+    extra = (*SMALL_FILES, "*.py") if remote_code else SMALL_FILES
+    folder = fetch(reference, spec_folder, (*extra, *_SAFE_WEIGHTS), revision)
+    if matching(folder, _SAFE_WEIGHTS):
+        return folder
+    return fetch(reference, spec_folder, (*extra, *_PICKLED_WEIGHTS), revision)
+
+
+def _fetch_base(name: str, adapter: Path, model: ModelSpec, spec_folder: Path) -> Path:
+    if model.base:
+        return _fetch_model(model.base, spec_folder, None, model.trust_remote_code)
+    config = _read_config(adapter / "adapter_config.json")
+    base = str(config.get("base_model_name_or_path") or "")
+    fix = "Set `base` on this model to the folder or hub id of the model that it was trained on."
+    if not base:
+        raise InputError(f"The adapter {name} does not name its base model. {fix}")
+    try:
+        return _fetch_model(base, spec_folder, config.get("revision"), model.trust_remote_code)
+    except InputError as error:
+        raise InputError(f"The adapter {name} was trained on {base!r}, which cannot be found. {fix}") from error
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    if not isinstance(config := read_json(path), dict):
+        raise InputError(f"{path} must hold a JSON object. Save the checkpoint again.")
+    return config
+
+
+def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
+    if path.suffix == ".bin":
+        from reportgen.predictions.loader import read_tensors
+
+        return {key: tuple(tensor.shape) for key, tensor in read_tensors(path).items()}
+    from safetensors import safe_open
+
+    with reading(path, "tensors"), safe_open(path, framework="numpy") as tensors:
+        keys = tensors.keys()
+        return {key: tuple(tensors.get_slice(key).get_shape()) for key in keys}
+
+
+def _require_single_label(checkpoint: Checkpoint) -> None:
+    problem = checkpoint.config.get("problem_type")
+    if problem in ("regression", "multi_label_classification") and not checkpoint.adapter_head:
+        raise InputError(
+            f"{checkpoint.name} is a {problem.replace('_', ' ')} model (`problem_type` in config.json). "
+            "A memo compares classifiers that give each row one class."
+        )

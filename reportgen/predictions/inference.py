@@ -1,0 +1,116 @@
+"""Run a loaded classifier over inputs, in batches of similar length."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from reportgen.errors import InputError, first_line
+from reportgen.predictions import kernels
+from reportgen.predictions.cache import ScoredRow
+from reportgen.predictions.loader import Classifier
+
+# A CPU is at full rate while a batch still fits its caches; an accelerator needs far more to fill it.
+_CPU_TOKENS = 1024
+_ACCELERATOR_TOKENS = 32_768
+_WINDOW = 20_000
+
+Encoded = dict[str, list[int]]
+
+
+def score(
+    classifier: Classifier, inputs: Mapping[str, tuple[str, ...]], *, device: str, precision: str
+) -> Iterator[dict[str, ScoredRow]]:
+    """Yield each batch's rows under their keys."""
+    target = kernels.choose_device(device)
+    model = classifier.model.to(target, torch.bfloat16 if precision == "bf16" else torch.float32)
+    conditions = f"{kernels.describe(target)}, {precision}"
+    budget = _CPU_TOKENS if target.type == "cpu" else _ACCELERATOR_TOKENS
+    keys = list(inputs)
+    pad = None
+    for start in range(0, len(keys), _WINDOW):
+        window = keys[start : start + _WINDOW]
+        rows, truncated = _encode(classifier, [inputs[key] for key in window])
+        if pad is None:
+            pad = _padding_is_harmless(classifier, rows[0], target)
+            if target.type == "cpu" and precision == "fp32" and kernels.onednn_is_faster():
+                kernels.use_onednn(model)
+        lengths = [len(row["input_ids"]) for row in rows]
+        order = sorted(range(len(rows)), key=lambda at: -lengths[at])
+        done = 0
+        while done < len(order):
+            width = lengths[order[done]]
+            batch = [at for at in order[done : done + max(budget // width, 1)] if pad or lengths[at] == width]
+            began = time.perf_counter()
+            try:
+                logits = _forward(classifier, [rows[at] for at in batch], width, target)
+            except MemoryError as error:
+                if len(batch) == 1:
+                    raise InputError(
+                        "One row does not fit in memory. Lower `max_length`, or set `precision: bf16`."
+                    ) from error
+                budget = len(batch) // 2 * width
+                continue
+            per_token = (time.perf_counter() - began) / sum(lengths[at] for at in batch)
+            yield {
+                window[at]: ScoredRow(
+                    row,
+                    lengths[at],
+                    truncated[at],
+                    per_token * lengths[at],
+                    conditions,
+                    classifier.max_length,
+                )
+                for at, row in zip(batch, logits, strict=True)
+            }
+            done += len(batch)
+
+
+def _encode(classifier: Classifier, inputs: Sequence[tuple[str, ...]]) -> tuple[list[Encoded], list[bool]]:
+    tokenizer, limit = classifier.tokenizer, classifier.max_length
+    columns = [list(column) for column in zip(*inputs, strict=True)]
+    encoded = tokenizer(*columns, truncation=True, max_length=limit, return_attention_mask=True)
+    rows = [{name: values[at] for name, values in encoded.items()} for at in range(len(inputs))]
+    if not all(row["input_ids"] for row in rows):
+        raise InputError("The tokenizer gives no tokens for some texts. Check that it belongs to this model.")
+    # One token more tells a row that was cut from one that just fits.
+    full = [at for at, row in enumerate(rows) if len(row["input_ids"]) == limit]
+    truncated = [False] * len(rows)
+    if full:
+        longer = tokenizer(*([column[at] for at in full] for column in columns), truncation=True, max_length=limit + 1)
+        for at, ids in zip(full, longer["input_ids"], strict=True):
+            truncated[at] = len(ids) > limit
+    return rows, truncated
+
+
+def _padding_is_harmless(classifier: Classifier, row: Encoded, device: torch.device) -> bool:
+    """A few architectures read the padding; they get batches of equal length. This also warms the model up."""
+    size = min(len(row["input_ids"]), classifier.max_length - 2, 24)
+    short = {name: values[: size - 1] + values[-1:] for name, values in row.items()}
+    alone, padded = (_forward(classifier, [short], width, device) for width in (size, size + 2))
+    tolerance = 1e-3 if classifier.model.dtype == torch.float32 else 0.25
+    return bool(np.allclose(alone, padded, atol=tolerance, equal_nan=True))
+
+
+def _forward(classifier: Classifier, rows: Sequence[Encoded], width: int, device: torch.device) -> Any:
+    fill = {"input_ids": classifier.tokenizer.pad_token_id}
+    try:
+        with torch.inference_mode():
+            batch = {
+                name: torch.tensor(
+                    [row[name] + [fill.get(name, 0)] * (width - len(row[name])) for row in rows],
+                    device=device,
+                )
+                for name in rows[0]
+            }
+            logits = classifier.model(**batch).logits.float().cpu().numpy()
+    except (RuntimeError, IndexError, TypeError, ValueError) as error:
+        if isinstance(error, torch.OutOfMemoryError) or "memory" in str(error):
+            raise MemoryError from error
+        raise InputError(
+            f"The model fails on its input: {first_line(error)}. Check its tokenizer and `max_length`."
+        ) from error
+    # A binary head with one logit z stands for the two logits (0, z).
+    return np.hstack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits

@@ -1,0 +1,65 @@
+"""Work out which class each of a model's outputs stands for. Their order is never guessed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from reportgen.dataset.classes import Vocabulary
+from reportgen.dataset.labels import Merge, checked_labels, require_few_classes
+from reportgen.dataset.names import Names, as_position, label_key
+from reportgen.errors import InputError
+
+ClassNames = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec."""
+
+    source: str
+    count: int | None
+    stored: ClassNames | None
+    declared: ClassNames | None
+
+
+def name_outputs(
+    runs: Sequence[Outputs], shared: ClassNames | None, label_counts: Mapping[str, int], merge: Merge
+) -> tuple[list[ClassNames | None], Vocabulary]:
+    """Each run's class names in output order (None for plain answers), and all classes together."""
+    names = [_known_names(run, shared) for run in runs]
+    lists = [each for each in names if each]
+    positions = [as_position(merge(label)) for label in label_counts]
+    numbered = all(as_position(name) is not None for each in lists for name in each)
+    for index, run in enumerate(runs):
+        if run.count:
+            require_few_classes(run.count, run.source)
+        if names[index] is None and run.count:
+            if not all(position in range(run.count) for position in positions):
+                raise InputError(
+                    f"{run.source} has {run.count} outputs with no class names, and the labels are not positions "
+                    f"from 0 to {run.count - 1}. Add `labels`: the class names in output order, as a list or a file."
+                )
+            names[index] = tuple(map(str, range(run.count))) if numbered else lists[0]
+        if (own := names[index]) and run.count and len(own) != run.count:
+            raise InputError(
+                f"{run.source} has {run.count} outputs, but {len(own)} class names are given for it. "
+                "Correct `labels`, or give this model its own."
+            )
+
+    orders = [shared] if shared else [each for each in names if each]
+    agreed = len({tuple(map(label_key, order)) for order in orders}) == 1
+    classes: list[str] = []
+    for order in (*orders, *filter(None, names)):
+        known = Names(classes)
+        classes += dict.fromkeys(new for name in order if known.index(new := merge.output(name)) is None)
+    return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge)
+
+
+def _known_names(run: Outputs, shared: ClassNames | None) -> ClassNames | None:
+    if run.declared or run.stored is None:
+        return run.declared or shared
+    stored = checked_labels(run.stored, run.source)
+    if shared is None or len(shared) != len(stored):
+        return stored
+    # Stored names are joined by name. The spec's list may rename them, but not where it would reorder them.
+    known = Names(shared)
+    return shared if all(known.index(name) in (None, at) for at, name in enumerate(stored)) else stored

@@ -1,0 +1,45 @@
+"""Share the rows between the processes that `accelerate launch` starts. Alone, a process has them all."""
+
+import os
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+
+
+def process_rank() -> int:
+    return int(os.environ.get("RANK", 0)) if process_count() > 1 else 0
+
+
+def local_rank() -> int:
+    return int(os.environ.get("LOCAL_RANK", 0)) if process_count() > 1 else 0
+
+
+def is_main_process() -> bool:
+    return process_rank() == 0
+
+
+def own_share(rows: dict[str, Value]) -> dict[str, Value]:
+    """Every process must pass the same rows."""
+    return dict(list(rows.items())[process_rank() :: process_count()])
+
+
+def pooled(rows: dict[str, Value]) -> dict[str, Value]:
+    """All processes' rows together. They may be on machines that share no cache."""
+    if process_count() == 1:
+        return rows
+    import atexit
+    from datetime import timedelta
+
+    from torch import distributed
+
+    if not distributed.is_initialized():
+        # Only small objects are sent, and a fast process may wait hours for a slow one.
+        distributed.init_process_group("gloo", timeout=timedelta(days=1))
+        atexit.register(distributed.destroy_process_group)
+    parts: list[dict[str, Value]] = [{} for _ in range(process_count())]
+    distributed.all_gather_object(parts, rows)
+    return {key: row for part in parts for key, row in part.items()}

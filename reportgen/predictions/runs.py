@@ -1,0 +1,134 @@
+"""Logits for checkpoints: from the cache where it has them, else by running the model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from reportgen.errors import InputError, listed
+from reportgen.predictions import processes
+from reportgen.predictions.cache import RowCache, ScoredRow, content_key
+from reportgen.predictions.checkpoint import Checkpoint
+from reportgen.spec import ModelSpec
+
+# Raise this when a change to loading or scoring changes the logits.
+_SCORING_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Scored:
+    logits: NDArray[np.float32]
+    latency_ms: float
+    conditions: str
+    truncated: NDArray[np.bool_]
+    max_length: int
+
+
+@dataclass(frozen=True)
+class Job:
+    """One checkpoint on some rows. `row_numbers` are what messages call those rows.
+
+    With `embed`, the outputs are the mean of the last hidden states instead of logits.
+    """
+
+    model: str
+    spec: ModelSpec
+    checkpoint: Checkpoint
+    precision: str
+    texts: Sequence[tuple[str, ...]]
+    row_numbers: NDArray[np.intp]
+    embed: bool = False
+
+    @cached_property
+    def inputs(self) -> list[tuple[str, ...]]:
+        template = self.spec.input
+        if template is None:
+            return list(self.texts)
+        if "{text_pair}" in template:
+            parts = template.split("{text_pair}")
+            return [(row[-1].join(part.replace("{text}", row[0]) for part in parts),) for row in self.texts]
+        return [(template.replace("{text}", row[0]), *row[1:]) for row in self.texts]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [content_key(*row) for row in self.inputs]
+
+    @cached_property
+    def cache(self) -> RowCache:
+        settings = (_SCORING_VERSION, self.checkpoint.fingerprint, self.spec.max_length, self.precision)
+        return RowCache(content_key(*settings, "embed") if self.embed else content_key(*settings))
+
+    @cached_property
+    def known(self) -> dict[str, ScoredRow]:
+        wanted = set(self.keys)
+        return {key: row for key, row in self.cache.read().items() if key in wanted}
+
+    def adopt(self, rows: dict[str, ScoredRow]) -> None:
+        """Take rows that other processes scored."""
+        if new := {key: row for key, row in rows.items() if key not in self.known}:
+            self.cache.write(new)
+            self.known.update(new)
+
+    def missing(self) -> dict[str, tuple[str, ...]]:
+        return {key: row for key, row in zip(self.keys, self.inputs, strict=True) if key not in self.known}
+
+
+def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
+    for job in jobs:
+        job.adopt(processes.pooled(job.known))
+    if pending := [job for job in jobs if job.missing()]:
+        from reportgen.predictions import kernels, loader
+
+        kernels.choose_device(device)
+        # A fault in the last checkpoint must not wait for the first to finish; one at a time saves memory.
+        for job in pending[1:]:
+            loader.load(job.checkpoint, job.spec)
+        for job in pending:
+            _run(job, device)
+            job.adopt(processes.pooled(job.known))
+    return [_collect(job) for job in jobs]
+
+
+def _run(job: Job, device: str) -> None:
+    from reportgen.predictions import inference, loader
+
+    classifier = (loader.load_embedder if job.embed else loader.load)(job.checkpoint, job.spec)
+    missing = processes.own_share(job.missing())
+    total = len(set(job.keys))
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True), disable=not processes.is_main_process()) as progress:
+        task = progress.add_task(f"Scoring with {job.model!r}", total=total, completed=total - len(missing))
+        for batch in inference.score(classifier, missing, device=device, precision=job.precision):
+            if broken := {key for key, row in batch.items() if not np.isfinite(row.logits).all()}:
+                rows = (int(number) for number, key in zip(job.row_numbers, job.keys, strict=True) if key in broken)
+                raise InputError(
+                    f"{job.checkpoint.name} gives NaN or infinite logits for rows {listed(rows)}, and was stopped "
+                    "there. Its weights are damaged or its training diverged: use an earlier checkpoint."
+                )
+            job.cache.write(batch)
+            job.known.update(batch)
+            progress.advance(task, len(batch) * processes.process_count())
+
+
+def _collect(job: Job) -> Scored:
+    rows = [job.known[key] for key in job.keys]
+    conditions = Counter(row.conditions for row in rows).most_common(1)[0][0]
+    # The median rate ignores a batch that another program slowed down.
+    per_token = np.median([row.seconds / row.tokens for row in rows if row.conditions == conditions])
+    return Scored(
+        logits=np.stack([row.logits for row in rows]),
+        latency_ms=float(1000 * per_token * np.mean([row.tokens for row in rows])),
+        conditions=conditions,
+        truncated=np.array([row.truncated for row in rows]),
+        max_length=rows[0].max_length,
+    )

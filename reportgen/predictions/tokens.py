@@ -1,0 +1,58 @@
+"""Count tokens with the `tokenizers` library alone, which starts far faster than torch."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from reportgen.errors import InputError, reading
+from reportgen.locations import cache_folder
+from reportgen.predictions.checkpoint import SMALL_FILES, TOKENIZER_FILES, fingerprint, matching
+from reportgen.stats.arrays import Ints
+
+_BATCH = 10_000
+# A word that is cut in two can take a few more tokens than it would whole.
+_SLACK = 8
+
+
+def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
+    """Each text's length with its special tokens, or `limit` where it is longer."""
+    tokenizer = _load(folder)
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+
+    def count(batch: Sequence[str]) -> list[int]:
+        return [
+            len(encoding)
+            for start in range(0, len(batch), _BATCH)
+            for encoding in tokenizer.encode_batch_fast(list(batch[start : start + _BATCH]))
+        ]
+
+    # The opening of a long text nearly always reaches the limit, which spares reading the rest.
+    opening = 6 * (limit + _SLACK)
+    lengths = np.array(count([text[:opening] for text in texts]))
+    unsure = [at for at, text in enumerate(texts) if len(text) > opening and lengths[at] < limit + _SLACK]
+    lengths[unsure] = count([texts[at] for at in unsure])
+    return np.minimum(lengths, limit)
+
+
+def _load(folder: Path) -> Tokenizer:
+    if (path := folder / "tokenizer.json").is_file():
+        with reading(path, "a tokenizer"):
+            return Tokenizer.from_file(str(path))
+    if not matching(folder, TOKENIZER_FILES):
+        raise InputError(f"{folder.name} has no tokenizer files. Set `tokenizer` to a folder or hub id that has.")
+    # Only transformers can convert an older tokenizer; keep the result so that it is imported once.
+    converted = cache_folder() / f"{fingerprint(matching(folder, SMALL_FILES))}.tokenizer.json"
+    with suppress(Exception):
+        return Tokenizer.from_file(str(converted))
+    from reportgen.predictions.loader import load_tokenizer
+
+    with reading(folder, "a tokenizer"):
+        tokenizer: Tokenizer = load_tokenizer(folder).backend_tokenizer
+    with suppress(OSError):
+        converted.parent.mkdir(parents=True, exist_ok=True)
+        converted.write_text(tokenizer.to_str(), encoding="utf-8")
+    return tokenizer

@@ -1,0 +1,79 @@
+"""A memo's figures in the shape of the two JSON files that students write."""
+
+from typing import Any
+
+from reportgen.memo import Memo
+
+HOMEWORK = "week4_homework_results.json"
+LAB = "week4_lab_results.json"
+AXIS_NAMES = {"token_length": "tok_length", "opener": "opener_I", "all_caps": "allcaps"}
+
+
+def student_files(memo: Memo) -> dict[str, dict[str, Any]]:
+    return {HOMEWORK: homework(memo), LAB: lab(memo)}
+
+
+def homework(memo: Memo) -> dict[str, Any]:
+    results: dict[str, Any] = {}
+    if memo.slices:
+        results["slice_table"] = [
+            {
+                "axis": AXIS_NAMES.get(axis, axis),
+                "slice": name,
+                "n": figures.n,
+                **{f"{model}_f1": _rounded(score) for model, score in figures.macro_f1.items()},
+                "diff": _rounded(figures.gap),
+            }
+            for axis, result in memo.slices.axes.items()
+            for name, figures in result.slices.items()
+        ]
+    if memo.calibration:
+        results["temperature_scaling"] = {
+            model: {
+                "T": each.temperature,
+                "ece_pre": each.ece_before,
+                "ece_post": each.ece_after,
+                "f1_pre": each.macro_f1_before,
+                "f1_post": each.macro_f1_after,
+            }
+            for model, each in memo.calibration.models.items()
+        }
+    if memo.confusion:
+        results["per_class_worst"] = {
+            model: [{"class_id": worst.class_id, "name": worst.name, "f1": worst.f1} for worst in each.worst]
+            for model, each in memo.confusion.models.items()
+        }
+    if bootstrap := memo.noise_floor and memo.noise_floor.bootstrap:
+        results["bootstrap"] = {"diff_excludes_zero": bootstrap.excludes_zero}
+        for name, each in (*bootstrap.models.items(), ("diff", bootstrap)):
+            results["bootstrap"] |= {f"{name}_mean": each.mean, f"{name}_ci95": list(each.ci)}
+    return results | {"qualitative_tags": {}}
+
+
+def lab(memo: Memo) -> dict[str, Any]:
+    results: dict[str, Any] = {
+        model: {
+            "accuracy": scores.accuracy,
+            "macro_f1": scores.macro_f1,
+            "ece": memo.calibration.models[model].ece if memo.calibration else None,
+        }
+        for model, scores in memo.models.items()
+    }
+    if memo.confusion and memo.confusion.tiers:
+        for model, each in memo.confusion.models.items():
+            counts = each.tail_errors or {}
+            errors = sum(counts.values())
+            results[f"tail_tier_breakdown_{model}"] = {
+                "n_tail_examples": memo.confusion.tiers["tail"].rows,
+                "n_tail_errors": errors,
+                **{f"pct_to_{tier}": 100 * count / errors if errors else None for tier, count in counts.items()},
+            }
+    if memo.noise_floor:
+        results["val_count_histogram"] = {f"n={band}": count for band, count in memo.noise_floor.class_sizes.items()}
+    if memo.course and memo.course.flawed:
+        results["flawed_checkpoint"] = memo.course.flawed.model_dump(exclude={"health"})
+    return results
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)

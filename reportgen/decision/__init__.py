@@ -1,0 +1,1 @@
+"""From the diagnostics to a decision: requirements, the recommendation and the release gate."""

@@ -1,0 +1,145 @@
+"""Rank what the diagnostics found by how much it bears on the decision."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from reportgen.decision.requirements import Requirement
+from reportgen.decision.rule import Choice
+from reportgen.diagnostics.registry import Diagnostics
+from reportgen.record import Record
+
+# In order of weight.
+Kind = Literal[
+    "broken",
+    "requirement_failed",
+    "test_contradicts",
+    "gap",
+    "baseline_unbeaten",
+    "behind_on_slice",
+    "leak_changes_verdict",
+    "retraining",
+    "requirement_unsure",
+    "worse_calibrated",
+    "unusable_answers",
+    "unknown_classes",
+    "price",
+    "test",
+    "leak",
+    "rescale",
+    "dead_classes",
+    "ahead_on_slice",
+    "weak_slice",
+    "discovered",
+    "gate",
+    "no_slice_differs",
+    "disagreement",
+    "level",
+]
+
+
+class Finding(Record):
+    """Points into the memo. A `risk` can hurt whoever ships the chosen model; a `condition` also limits the choice."""
+
+    kind: Kind
+    model: str | None = None
+    axis: str | None = None
+    slice: str | None = None
+    index: int | None = None
+    risk: bool = False
+    condition: bool = False
+
+
+def rank_findings(
+    found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]]
+) -> list[Finding]:
+    order = list(Kind.__args__)  # type: ignore[attr-defined]
+    findings = sorted(_findings(found, choice, requirements), key=lambda finding: order.index(finding.kind))
+    return list({(each.kind, each.model): each for each in reversed(findings)}.values())[::-1]
+
+
+def _findings(
+    found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]]
+) -> Iterator[Finding]:
+    broken = [name for name, health in found.health.items() if health.broken]
+    yield from (Finding(kind="broken", model=name) for name in broken)
+    for name, results in requirements.items():
+        for index, result in enumerate(results):
+            if result.status == "failed":
+                yield Finding(kind="requirement_failed", model=name, index=index)
+            elif not result.certain and name == choice.model:
+                yield _condition("requirement_unsure", name, index=index)
+    if not broken:
+        yield Finding(kind="gap")
+        yield from _about_both(found, choice)
+    if choice.model is not None:
+        yield from _about_chosen(found, choice.model)
+        yield from _about_slices(found, choice.model)
+    yield from (Finding(kind="level", model=name) for name in found.models if choice.model in (None, name))
+
+
+def _condition(kind: Kind, model: str | None = None, **where: object) -> Finding:
+    return Finding(kind=kind, model=model, risk=True, condition=True, **where)
+
+
+def _about_both(found: Diagnostics, choice: Choice) -> Iterator[Finding]:
+    if found.baseline and not found.baseline.beaten_by and all(gap.ci for gap in found.baseline.against.values()):
+        yield _condition("baseline_unbeaten")
+    if (leak := found.leakage.training) and leak.changes_verdict and choice.proven:
+        yield _condition("leak_changes_verdict")
+    recipes = found.noise_floor.recipes if found.noise_floor else None
+    if recipes and recipes.ci and choice.rule == "proven_gap" and recipes.winner != choice.model:
+        yield _condition("retraining")
+    if choice.rule in ("cheaper", "faster", "replace_production") or found.price.notable:
+        yield Finding(kind="price")
+    if final := found.test and found.test.final:
+        yield _condition("test_contradicts") if final.outcome == "contradicted" else Finding(kind="test")
+    if found.disagreements.rows:
+        yield Finding(kind="disagreement")
+
+
+def _about_chosen(found: Diagnostics, name: str) -> Iterator[Finding]:
+    scores = found.models[name]
+    if scores.off_list_rows:
+        yield Finding(kind="unusable_answers", model=name, risk=True)
+    if scores.unknown_class_rows:
+        yield Finding(kind="unknown_classes", model=name, risk=True)
+    if (leak := found.leakage.training) and leak.flatters:
+        yield Finding(kind="leak", model=name, risk=True)
+    if calibration := found.calibration:
+        own = calibration.models[name]
+        settled = calibration.before if calibration.after.verdict == "not_testable" else calibration.after
+        if settled.winner not in (None, name):
+            yield _condition("worse_calibrated", name)
+        if own.worth_rescaling:
+            yield _condition("rescale", name)
+        if own.gate:
+            yield Finding(kind="gate", model=name)
+    if found.confusion and found.confusion.models[name].classes_at_zero:
+        yield Finding(kind="dead_classes", model=name, risk=True)
+
+
+def _about_slices(found: Diagnostics, name: str) -> Iterator[Finding]:
+    if (slices := found.slices) is None:
+        return
+    signals = {axis: result for axis, result in slices.axes.items() if result.signal}
+    for axis, result in sorted(signals.items(), key=lambda item: item[1].p or 0):
+        behind = [each for each, figures in result.slices.items() if figures.behind == name]
+        if behind:
+            worst = max(behind, key=lambda each: abs(result.slices[each].accuracy_gap or 0))
+            yield _condition("behind_on_slice", name, axis=axis, slice=worst)
+        else:
+            yield Finding(kind="ahead_on_slice", axis=axis)
+    spots = [(axis, at, spot) for axis, result in slices.axes.items() for at, spot in enumerate(result.weak)]
+    for axis, at, spot in sorted(spots, key=lambda each: -each[2].shortfall):
+        if spot.model == name:
+            yield Finding(kind="weak_slice", model=name, axis=axis, index=at, risk=True)
+    for at, each in enumerate(slices.discovered):
+        if each.model == name or each.both_weak:
+            yield Finding(
+                kind="discovered",
+                model=name,
+                index=at,
+                risk=each.accuracy[name] < each.accuracy_elsewhere[name],
+            )
+    if not signals and any(result.open_difference for result in slices.axes.values()):
+        yield Finding(kind="no_slice_differs")

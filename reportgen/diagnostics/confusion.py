@@ -1,0 +1,201 @@
+"""Which classes does each model get wrong, and what does it answer instead?"""
+
+from typing import Literal
+
+import numpy as np
+
+from reportgen.dataset.wording import near_duplicates, related
+from reportgen.diagnostics.audit import PipelineCause, pipeline_causes
+from reportgen.diagnostics.tiers import TIERS, Tier, assign_tiers, frequencies
+from reportgen.evidence import Evidence, Model
+from reportgen.record import Interval, Record
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.means import ALPHA, mean, share_bounds
+from reportgen.stats.metrics import class_counts, class_f1
+
+_LEAST_ROWS = 5
+_SHOWN = 3
+# A class absorbs another when it is this many times as frequent.
+_ABSORBS = 5
+
+Link = Literal["near_duplicate", "related_wording", "absorbed", "none"]
+
+
+class TierScores(Record):
+    accuracy: float | None
+    macro_f1: float | None
+    reason: Literal["no_rows"] | None = None
+
+
+class TierSize(Record):
+    classes: int
+    rows: int
+
+
+class Landing(Record):
+    """Where errors that name a class land. `mostly` is null where no tier clearly takes most of them."""
+
+    errors: int
+    shares: dict[Tier, float]
+    ci: dict[Tier, Interval]
+    mostly: Tier | None
+
+
+class Confuser(Record):
+    """`name` is null for a blank or off-list answer."""
+
+    name: str | None
+    rows: int
+    link: Link
+    pipeline: PipelineCause | None
+
+
+class WorstClass(Record):
+    class_id: int
+    name: str
+    rows: int
+    f1: float
+    confusers: list[Confuser]
+
+
+class ModelConfusion(Record):
+    tiers: dict[Tier, TierScores] | None = None
+    tail_errors: dict[Tier, int] | None = None
+    tail_landing: Landing | None = None
+    all_landing: Landing | None = None
+    classes_at_zero: int
+    rows_at_zero: int
+    worst: list[WorstClass]
+
+
+class ClassRow(Record):
+    name: str
+    tier: Tier | None
+    training_rows: int | None
+    rows: int
+    f1: dict[str, float | None]
+
+
+class Confusion(Record):
+    tiers: dict[Tier, TierSize] | None
+    reason: Literal["few_classes"] | None
+    tiers_by: Literal["training", "evaluation"]
+    least_rows: int
+    classes_seen: int
+    models: dict[str, ModelConfusion]
+    classes: list[ClassRow]
+
+
+def diagnose(evidence: Evidence) -> Confusion:
+    tiers, support = assign_tiers(evidence), evidence.support
+    classes = len(evidence.classes)
+    f1 = {
+        model.name: class_f1(*class_counts(evidence.truth, model.predicted, classes + 1))[:classes]
+        for model in evidence.models
+    }
+    causes = pipeline_causes(evidence)
+    return Confusion(
+        tiers=None
+        if tiers is None
+        else {
+            tier: TierSize(classes=(tiers == at).sum(), rows=support[tiers == at].sum())
+            for at, tier in enumerate(TIERS)
+        },
+        reason="few_classes" if tiers is None else None,
+        tiers_by="training" if evidence.training else "evaluation",
+        least_rows=_LEAST_ROWS,
+        classes_seen=np.count_nonzero(support),
+        models={
+            model.name: ModelConfusion(
+                classes_at_zero=((f1[model.name] == 0) & (support > 0)).sum(),
+                rows_at_zero=support[f1[model.name] == 0].sum(),
+                worst=_worst(evidence, model, f1[model.name], causes),
+                **({} if tiers is None else _by_tier(evidence, model, f1[model.name], tiers)),
+            )
+            for model in evidence.models
+        },
+        classes=[
+            ClassRow(
+                name=evidence.classes[at],
+                tier=None if tiers is None else TIERS[tiers[at]],
+                training_rows=evidence.training.counts[at] if evidence.training else None,
+                rows=support[at],
+                f1={name: scores[at] if support[at] else None for name, scores in f1.items()},
+            )
+            for at in np.argsort(-frequencies(evidence), kind="stable")
+        ],
+    )
+
+
+def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
+    correct, tier_of_row = evidence.correct(model), tiers[evidence.truth]
+    scores = {
+        tier: TierScores(accuracy=correct[rows].mean(), macro_f1=f1[(tiers == at) & (evidence.support > 0)].mean())
+        if (rows := tier_of_row == at).any()
+        else TierScores(accuracy=None, macro_f1=None, reason="no_rows")
+        for at, tier in enumerate(TIERS)
+    }
+    errors = np.flatnonzero(~correct & (model.predicted < len(tiers)))
+    tail = errors[tier_of_row[errors] == TIERS.index("tail")]
+    counts = np.bincount(tiers[model.predicted[tail]], minlength=len(TIERS))
+    return {
+        "tiers": scores,
+        "tail_errors": dict(zip(TIERS, counts.tolist(), strict=True)),
+        "tail_landing": _landing(tiers[model.predicted[tail]], evidence.groups[tail]),
+        "all_landing": _landing(tiers[model.predicted[errors]], evidence.groups[errors]),
+    }
+
+
+def _landing(landed: Ints, groups: Ints) -> Landing | None:
+    if not len(landed):
+        return None
+    shares = np.bincount(landed, minlength=len(TIERS)) / len(landed)
+    leader, second = np.argsort(-shares, kind="stable")[:2]
+    lead = mean((landed == leader).astype(float) - (landed == second), groups)
+    clear = len(landed) >= 2 * _LEAST_ROWS and shares[leader] > 0.5 and lead.p < ALPHA
+    return Landing(
+        errors=len(landed),
+        shares=dict(zip(TIERS, shares.tolist(), strict=True)),
+        ci={tier: share_bounds(landed == at, groups) for at, tier in enumerate(TIERS)},
+        mostly=TIERS[leader] if clear else None,
+    )
+
+
+def _worst(
+    evidence: Evidence, model: Model, f1: Floats, causes: dict[frozenset[str], PipelineCause]
+) -> list[WorstClass]:
+    support = evidence.support
+    ties = np.zeros(len(f1)) if evidence.conventions.worst_ties == "label_order" else -support
+    worst = [at for at in np.lexsort((ties, f1)) if support[at] >= _LEAST_ROWS][:_SHOWN]
+    return [
+        WorstClass(
+            class_id=at,
+            name=evidence.classes[at],
+            rows=support[at],
+            f1=f1[at],
+            confusers=_confusers(evidence, model, at, causes),
+        )
+        for at in worst
+    ]
+
+
+def _confusers(
+    evidence: Evidence, model: Model, label: int, causes: dict[frozenset[str], PipelineCause]
+) -> list[Confuser]:
+    answers = np.bincount(model.predicted[(evidence.truth == label) & (model.predicted != label)])
+    confusers = []
+    for answer in np.argsort(-answers, kind="stable")[: min(_SHOWN, np.count_nonzero(answers))]:
+        name = evidence.classes[answer] if answer < len(evidence.classes) else None
+        link = "none" if name is None else _link(evidence, label, answer)
+        cause = None if name is None else causes.get(frozenset((evidence.classes[label], name)))
+        confusers.append(Confuser(name=name, rows=answers[answer], link=link, pipeline=cause))
+    return confusers
+
+
+def _link(evidence: Evidence, label: int, answer: int) -> Link:
+    names, sizes = (evidence.classes[label], evidence.classes[answer]), frequencies(evidence)
+    if near_duplicates(*names):
+        return "near_duplicate"
+    if related(*names):
+        return "related_wording"
+    return "absorbed" if sizes[answer] >= _ABSORBS * max(sizes[label], 1) else "none"

@@ -1,0 +1,133 @@
+"""Find a relabelling of a model's outputs that restores its accuracy.
+
+A mapping gives, for each output position, the position of the class that it really stands for.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
+
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.means import Estimate, mean
+from reportgen.stats.resampling import renumber
+
+Cause = Literal[
+    "shift",
+    "sorted_by_name",
+    "numbers_sorted_as_text",
+    "sorted_by_frequency",
+    "first_appearance",
+    "slide",
+    "swap",
+    "unknown",
+]
+
+# Standard errors by which a repair must win, and by which a simpler one must lose to be passed over.
+CLEARLY = 3.0
+_WORSE = 2.0
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Output positions of the true and predicted class on some rows."""
+
+    truth: Ints
+    predicted: Ints
+    groups: Ints
+    size: int
+
+    def take(self, rows: Ints) -> "Answers":
+        return Answers(self.truth[rows], self.predicted[rows], self.groups[rows], self.size)
+
+    def hits(self, mapping: Ints) -> Floats:
+        return (mapping[self.predicted] == self.truth).astype(float)
+
+    def beyond_chance(self, mapping: Ints) -> Floats:
+        """Each row's share of the accuracy above that of answers which ignore the row."""
+        answer = mapping[self.predicted]
+        true, given = (np.bincount(values, minlength=self.size) / len(answer) for values in (self.truth, answer))
+        return self.hits(mapping) - true[answer] - given[self.truth] + true @ given
+
+    def lead(self, mapping: Ints, other: Ints) -> Estimate:
+        return mean(self.hits(mapping) - self.hits(other), self.groups)
+
+
+@dataclass(frozen=True)
+class Repair:
+    cause: Cause
+    mapping: Ints
+
+
+def find_repair(search: Answers, judge: Answers, usual: Sequence[Repair]) -> Repair | None:
+    """The simplest repair that holds on the rows that did not find it."""
+    size = search.size
+    counts = np.bincount(search.predicted * size + search.truth, minlength=size * size).reshape(size, size)
+    simple = [_best_shift(search), *usual, _best_slide(counts)]
+    best = max(simple, key=lambda repair: search.hits(repair.mapping).sum())
+    simplest = next(each for each in simple if search.lead(best.mapping, each.mapping).z < _WORSE)
+    holding = [each for each in (simplest, best, _assignment(counts, search)) if _holds(each.mapping, judge)]
+    if not holding:
+        return None
+    strongest = max(holding, key=lambda repair: judge.hits(repair.mapping).sum())
+    return next(each for each in holding if judge.lead(strongest.mapping, each.mapping).z < _WORSE)
+
+
+def usual_orders(names: Sequence[str], counts: Ints, sequences: Sequence[Ints]) -> Iterator[Repair]:
+    """Orders in which training code commonly numbers its classes."""
+    positions = range(len(names))
+    as_text = np.array(sorted(positions, key=str))
+    yield Repair("numbers_sorted_as_text", as_text)
+    yield Repair("numbers_sorted_as_text", np.argsort(as_text))
+    yield Repair("sorted_by_name", np.array(sorted(positions, key=lambda at: names[at])))
+    yield Repair("sorted_by_name", np.array(sorted(positions, key=lambda at: names[at].casefold())))
+    yield Repair("sorted_by_frequency", np.argsort(-counts, kind="stable"))
+    for sequence in sequences:
+        seen = np.argsort(renumber(np.concatenate([sequence[sequence >= 0], positions]))[-len(names) :])
+        yield Repair("sorted_by_frequency", seen[np.argsort(-counts[seen], kind="stable")])
+        yield Repair("first_appearance", seen)
+
+
+def _holds(mapping: Ints, judge: Answers) -> bool:
+    """It clearly beats the model as it is, and answers that ignore the row, such as the commonest class."""
+    same = np.arange(judge.size)
+    gain = judge.hits(mapping) - judge.hits(same)
+    skill = judge.beyond_chance(mapping)
+    leads = (gain, skill, skill - judge.beyond_chance(same))
+    # A sound model that leans towards a neighbouring class loses many rows under the same relabelling.
+    few_lost = 2 * (gain < 0).sum() <= (gain > 0).sum() or mean(judge.beyond_chance(same), judge.groups).z < CLEARLY
+    return bool(few_lost) and all(mean(values, judge.groups).z >= CLEARLY for values in leads)
+
+
+def _best_shift(search: Answers) -> Repair:
+    shifts = np.bincount((search.predicted - search.truth) % search.size, minlength=search.size)
+    return Repair("shift", (np.arange(search.size) - 1 - shifts[1:].argmax()) % search.size)
+
+
+def _best_slide(counts: Ints) -> Repair:
+    """One class stands in another place, and those between move along by one."""
+    size, right = len(counts), np.diag(counts)
+    up = np.concatenate([[0], np.cumsum(np.diag(counts, 1) - right[:-1])])
+    down = np.concatenate([[0], np.cumsum(np.diag(counts, -1) - right[1:])])
+    # Entry (i, j) is the gain when output i really stands for class j.
+    gains = counts - right[:, None] + np.tril(up[:, None] - up) + np.triu(down - down[:, None])
+    output, label = np.unravel_index(gains.argmax(), gains.shape)
+    mapping = np.insert(np.delete(np.arange(size), label), output, label)
+    return Repair("slide" if abs(output - label) > 1 else "swap", mapping)
+
+
+def _assignment(counts: Ints, search: Answers) -> Repair:
+    """The best mapping of all. Where most outputs stay, cycles that only fit noise are dropped."""
+    size = len(counts)
+    same = np.arange(size)
+    mapping = linear_sum_assignment(counts + 0.5 * np.eye(size), maximize=True)[1]
+    cycle = connected_components(sparse.coo_array((np.ones(size), (same, mapping)), shape=(size, size)))[1]
+    won, lost = (np.bincount(cycle, counts[same, each]) for each in (mapping, same))
+    pruned = np.where(((won - lost) >= _WORSE * np.sqrt(won + lost + 1))[cycle], mapping, same)
+    if mean(search.beyond_chance(same), search.groups).z >= CLEARLY or (pruned != same)[search.predicted].mean() < 0.25:
+        mapping = pruned
+    return Repair("swap" if np.array_equal(mapping[mapping], same) else "unknown", mapping)

@@ -1,0 +1,74 @@
+"""How good is each model in itself?"""
+
+import numpy as np
+
+from reportgen.evidence import Evidence, Model, Source
+from reportgen.record import Interval, Record
+from reportgen.stats import metrics
+from reportgen.stats.means import share_bounds
+
+_OFF_LIST_SHOWN = 10
+# A longer answer, or one given once, may be a row's own text echoed back.
+_SHORT_ANSWER = 60
+
+
+class ModelScores(Record):
+    """`off_list` lists answers that are no class; `unknown_classes` are true classes that it cannot output."""
+
+    accuracy: float
+    accuracy_ci: Interval
+    error_rate: float
+    macro_f1: float
+    macro_f1_by_rule: dict[str, float]
+    balanced_accuracy: float
+    runs: int
+    off_list_rows: int
+    off_list: dict[str, int]
+    unknown_class_rows: int
+    unknown_classes: list[str]
+    source: Source
+
+
+def diagnose(evidence: Evidence) -> dict[str, ModelScores]:
+    return {model.name: score_model(evidence, model) for model in evidence.models}
+
+
+def score_model(evidence: Evidence, model: Model) -> ModelScores:
+    counts = metrics.class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
+    by_rule = {rule: float(metric(*counts)) for rule, metric in metrics.MACRO_F1.items()}
+    correct = evidence.correct(model)
+    unknown = evidence.truth[model.position(evidence.truth) < 0]
+    return ModelScores(
+        accuracy=correct.mean(),
+        accuracy_ci=share_bounds(correct, evidence.groups),
+        error_rate=(~correct).mean(),
+        macro_f1=by_rule[evidence.conventions.class_set],
+        macro_f1_by_rule=by_rule,
+        balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
+        runs=1 + len(model.other_runs),
+        off_list_rows=sum(model.off_list.values()),
+        off_list=_listable(evidence, model),
+        unknown_class_rows=len(unknown),
+        unknown_classes=[evidence.classes[label] for label in np.unique(unknown)],
+        source=model.source,
+    )
+
+
+def _listable(evidence: Evidence, model: Model) -> dict[str, int]:
+    listable: dict[str, int] = {}
+    for answer, count in sorted(model.off_list.items(), key=lambda item: -item[1])[: 5 * _OFF_LIST_SHOWN]:
+        if evidence.settings.quotes or not _may_quote_a_row(answer, count, evidence):
+            listable[answer[:200]] = count
+    return dict(list(listable.items())[:_OFF_LIST_SHOWN])
+
+
+def _may_quote_a_row(answer: str, count: int, evidence: Evidence) -> bool:
+    if len(answer) > _SHORT_ANSWER:
+        return True
+    if count >= 5 or evidence.texts is None:
+        return False
+    words = answer.casefold().split()
+    phrases = [" ".join(words[at : at + 3]) for at in range(max(len(words) - 2, 1))]
+    rows = np.flatnonzero(np.any([model.predicted == len(evidence.classes) for model in evidence.models], axis=0))
+    texts = (" ".join(evidence.texts[row].casefold().split()) for row in rows.tolist())
+    return bool(answer) and any(phrase in text for text in texts for phrase in phrases)

@@ -1,0 +1,1 @@
+"""Metrics, resampling and corrections, on plain arrays."""

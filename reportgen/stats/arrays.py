@@ -1,0 +1,11 @@
+"""Names for the array types."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# NumPy's stubs give the wrong kind for weighted counts and mixed arithmetic, so these two name the intent.
+Ints = NDArray[Any]
+Floats = NDArray[Any]
+Bools = NDArray[np.bool_]

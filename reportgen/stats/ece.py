@@ -1,0 +1,67 @@
+"""Expected calibration error, and how much of it is noise."""
+
+import numpy as np
+from scipy import special
+
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.resampling import renumber
+
+BINS = 15
+_FINE_BINS = 500
+
+
+def bin_of(confidence: Floats, bins: int = BINS) -> Ints:
+    """Equal widths, closed on the left, with 1.0 in the last."""
+    return np.minimum((confidence * bins).astype(np.intp), bins - 1)
+
+
+def ece(confidence: Floats, correct: Bools) -> float:
+    """
+    >>> ece(np.array([1.0, 1.0, 0.5, 0.5]), np.array([True, False, True, False]))
+    0.25
+    """
+    return float(np.abs(np.bincount(bin_of(confidence), confidence - correct)).sum() / len(correct))
+
+
+def perfect_ece(confidence: Floats) -> float:
+    """The ECE expected of a perfectly calibrated model that states these confidences."""
+    spread = np.bincount(bin_of(confidence), confidence * (1 - confidence))
+    return float(np.sqrt(2 / np.pi * spread).sum() / len(confidence))
+
+
+def smooth_ece(confidence: Floats, correct: Bools) -> float:
+    """Błasiok and Nakkiran's: residuals under a reflected Gaussian kernel as wide as the error itself."""
+    residuals = np.bincount(bin_of(confidence, _FINE_BINS), confidence - correct, _FINE_BINS) / len(correct)
+    spectrum = np.fft.rfft(np.concatenate([residuals, residuals[::-1]]))
+    frequencies = np.pi * np.arange(len(spectrum))
+    low, high = 0.0, 1.0
+    for _ in range(20):
+        width = (low + high) / 2
+        error = np.abs(np.fft.irfft(spectrum * np.exp(-((frequencies * width) ** 2) / 2))).sum() / 2
+        low, high = (width, high) if error > width else (low, width)
+    return float(error)
+
+
+class Residuals:
+    """A model's held-out rows, ready to have their debiased ECE resampled.
+
+    `odds_slope` says how each row's confidence moves when the temperature is refitted.
+    """
+
+    def __init__(self, confidence: Floats, correct: Bools, groups: Ints, odds_slope: Floats | None = None) -> None:
+        self.confidence, self.correct, self.odds_slope = confidence, correct, odds_slope
+        # Rows of a group share their noise, so each is squared against its group's sum in that bin.
+        residual = confidence - correct
+        unit = renumber(groups * BINS + bin_of(confidence))
+        self._squares = residual * np.bincount(unit, residual)[unit]
+        self._odds = special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
+
+    def debiased(self, weights: Floats, step: float = 0.0) -> float:
+        """Each bin's squared sum, less what noise alone adds to it. `step` is a change in 1 / T."""
+        confidence = self.confidence
+        if self.odds_slope is not None and step:
+            confidence = special.expit(self._odds + step * self.odds_slope)
+        bins = bin_of(confidence)
+        sums = np.bincount(bins, weights * (confidence - self.correct))
+        squares = np.bincount(bins, weights * self._squares)
+        return float(np.sqrt(np.maximum(sums**2 - squares, 0)).sum() / weights.sum())

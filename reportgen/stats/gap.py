@@ -1,0 +1,102 @@
+"""The 95% interval of the gap between two models. docs/methods.md gives the reasoning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from reportgen.stats.arrays import Floats
+from reportgen.stats.means import ALPHA
+from reportgen.stats.metrics import MACRO_F1, Metric, class_f1, ratio
+from reportgen.stats.tally import Tally
+
+RARE = 4
+# Two tests of whether the models differ in kind share a 5% chance of a false alarm.
+_KIND_Z = 2.24
+# No sample rules out a difference on the next three rows (the rule of three).
+_UNSEEN_ROWS = 3
+
+
+@dataclass(frozen=True)
+class GapInterval:
+    """`half_width` is the rows' noise alone. `freer` is the model (0 or 1) that over-guesses rare classes."""
+
+    low: float
+    high: float
+    half_width: float
+    freer: int | None = None
+
+
+def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Generator) -> GapInterval:
+    gap = _gap(tally, metric)
+    swapped = np.abs(np.nan_to_num(tally.swapped_gaps(metric, draws, rng)))
+    half = float(np.quantile(swapped, 1 - ALPHA, method="higher"))
+    lean = _lean_to_rare(tally)
+    if lean or metric.only_class is not None:
+        # Swapping mixes the two models, which hides the noise of models that differ in kind.
+        critical = special.stdtrit(tally.groups - 1, 1 - ALPHA / 2)
+        half = max(half, float(critical * tally.jackknife_variance(metric) ** 0.5))
+    half = float(np.hypot(half, _UNSEEN_ROWS * _one_group(tally, metric)))
+    if not metric.averages_classes:
+        return GapInterval(gap - half, gap + half, half)
+
+    true = tally.totals[0]
+    freer = int(lean > 0)
+    rare = true <= RARE
+    if lean and metric in MACRO_F1.values() and tally.totals[2 + 2 * freer, rare].sum() > true[rare].sum():
+        # Counting only classes with a true row flatters the freer model; counting its guesses too is unfair to it.
+        flattering, unfair = (_gap(tally, rule) for rule in MACRO_F1.values())
+        ends = np.array([(flattering + unfair) / 2, unfair]) + _shortfall(tally, 1) - _shortfall(tally, 0)
+        return GapInterval(min(ends.min() - half, gap), max(ends.max() + half, gap), half, freer)
+    below, above = (np.hypot(half, _hidden_lead(tally, model, lean)) for model in (0, 1))
+    return GapInterval(gap - float(below), gap + float(above), half)
+
+
+def _gap(tally: Tally, metric: Metric) -> float:
+    first, second = tally.scores(metric)
+    return float(second - first)
+
+
+def _one_group(tally: Tally, metric: Metric) -> float:
+    """About how far one group moves the score."""
+    if metric.only_class is None:
+        return 1 / tally.groups
+    touched = np.unique(tally.kind[(tally.label == metric.only_class) & (tally.counts[0] > 0)])
+    return 1 / max(int(tally.repeats[touched].sum()), 1)
+
+
+def _extra_guesses(tally: Tally, class_weights: Floats) -> Floats:
+    """For each kind of group, the second model's predictions less the first's, weighted by class."""
+    return np.bincount(tally.kind, class_weights[tally.label] * (tally.counts[4] - tally.counts[2]))
+
+
+def _lean_to_rare(tally: Tally) -> int:
+    """+1 if the second model clearly answers with rarer classes than the first, -1 if the reverse, else 0."""
+    for rarity in (1 / (1 + tally.totals[0]), -np.log1p(tally.totals[0])):
+        extra = _extra_guesses(tally, rarity)
+        if abs(total := tally.repeats @ extra) > _KIND_Z * np.sqrt(tally.repeats @ extra**2) + 1e-9:
+            return int(np.sign(total))
+    return 0
+
+
+def _shortfall(tally: Tally, model: int) -> float:
+    """How far a sample's macro F1 falls short on average: F1 is concave in a class's share of hits."""
+    true, hits, predicted = tally.totals[[0, 1 + 2 * model, 2 + 2 * model]]
+    events = true + predicted - hits
+    share = ratio(hits, events)
+    return float(ratio(2 * share * (1 - share) / (1 + share) ** 3, events - 1)[events > 0].mean())
+
+
+def _hidden_lead(tally: Tally, model: int, lean: int) -> float:
+    """What a model may gain on classes that the sample hides, where the other one seems to shun rare classes."""
+    true, hits, predicted = tally.totals[[0, 1 + 2 * model, 2 + 2 * model]]
+    side = 2 * model - 1
+    # The last class stands for no answer.
+    rare = np.append(true[:-1] <= RARE, False)
+    guesses = tally.counts[2 + 2 * model] - tally.counts[4 - 2 * model]
+    other_ventures = (guesses < 0)[rare[tally.label]].any()
+    if lean != side and other_ventures:
+        return 0.0
+    scores, seen = class_f1(true, hits, predicted), true > 0
+    typical = max(scores[seen].mean() / 2, scores[seen & rare].sum() / max((seen & rare).sum(), 1))
+    return float((true[:-1] == 0).mean() * typical)

@@ -1,0 +1,104 @@
+"""Means, shares and their uncertainty, where rows of one group are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from reportgen.stats.arrays import Bools, Floats, Ints
+
+ALPHA = 0.05
+Z95 = float(special.ndtri(1 - ALPHA / 2))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    variance: float
+    freedom: float = np.inf
+
+    @property
+    def z(self) -> float:
+        return self.value / self.variance**0.5 if self.variance > 0 else 0.0
+
+    @property
+    def p(self) -> float:
+        return float(2 * special.stdtr(self.freedom, -abs(self.z)))
+
+    @property
+    def half_width(self) -> float:
+        return float(special.stdtrit(self.freedom, 1 - ALPHA / 2) * self.variance**0.5)
+
+    @property
+    def ci(self) -> tuple[float, float]:
+        return self.value - self.half_width, self.value + self.half_width
+
+
+def count_groups(groups: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(groups)))
+
+
+def effective_groups(groups: Ints) -> float:
+    """Kish's count: fewer than the groups when a few large ones hold most rows."""
+    return len(groups) ** 2 / float((np.bincount(groups).astype(float) ** 2).sum()) if len(groups) else 0.0
+
+
+def grouped_variance(influence: Floats, groups: Ints) -> float:
+    """The variance of a sum of centred per-row terms."""
+    return float((np.bincount(groups, influence) ** 2).sum())
+
+
+def mean(values: Floats | Bools, groups: Ints) -> Estimate:
+    """For values from -1 to 1. One imagined row keeps the variance above 0 where all rows agree."""
+    centre, rows, units = float(values.mean()), len(values), max(effective_groups(groups), 2)
+    variance = grouped_variance((values - centre) / rows, groups) * units / (units - 1)
+    return Estimate(centre, variance + 1 / rows**2, units - 1)
+
+
+def contrast(values: Floats | Bools, groups: Ints, inside: Ints, outside: Ints) -> Estimate:
+    """One set of rows' mean less another's, each with its own variance (Welch); a group may span both."""
+    one, other = (mean(values[rows], groups[rows]) for rows in (inside, outside))
+    size = groups.max() + 1
+    sums = [
+        np.bincount(groups[rows], (values[rows] - part.value) / len(rows), size)
+        for rows, part in ((inside, one), (outside, other))
+    ]
+    variance = one.variance + other.variance - 2 * float(sums[0] @ sums[1])
+    shares = one.variance**2 / one.freedom + other.variance**2 / other.freedom
+    return Estimate(one.value - other.value, variance, (one.variance + other.variance) ** 2 / shares)
+
+
+def contrast_within(values: Floats, groups: Ints, inside: Bools, strata: Ints) -> Estimate | None:
+    """The same contrast among rows of the same stratum: a regression with one intercept for each."""
+    sizes = np.bincount(strata)[strata]
+    side, outcome = (each - np.bincount(strata, each)[strata] / sizes for each in (inside.astype(float), values))
+    if (spread := float(side @ side)) < 5:
+        return None
+    slope = float(side @ outcome) / spread
+    return Estimate(slope, grouped_variance(side * (outcome - slope * side) / spread, groups))
+
+
+def share_bounds(hits: Bools, groups: Ints, tail: float = ALPHA / 2) -> tuple[float, float]:
+    """Clopper and Pearson's bounds, on as many independent rows as the groups are worth."""
+    share, rows = float(hits.mean()), float(len(hits))
+    variance = grouped_variance((hits - share) / rows, groups)
+    if count_groups(groups) < rows:
+        # With few hits or few misses the spread between groups cannot be seen, so assume the worst.
+        seen = min(count_groups(groups[hits]), count_groups(groups[~hits])) >= 20 and variance > 0
+        rows = min(rows, share * (1 - share) / variance) if seen else effective_groups(groups)
+    good, bad = share * rows, (1 - share) * rows
+    low = special.betaincinv(good, bad + 1, tail) if good else 0.0
+    high = special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0
+    return float(low), float(high)
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Adjust p-values so that any false finding among them has at most the stated chance.
+
+    >>> holm([0.01, 0.5, 0.02])
+    [0.03, 0.5, 0.04]
+    """
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return [float(min(p, 1.0)) for p in adjusted]

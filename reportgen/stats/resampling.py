@@ -1,0 +1,45 @@
+"""Random draws that move whole groups."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportgen.stats.arrays import Floats, Ints
+
+_CHUNK_VALUES = 2_000_000
+
+
+def renumber(values: np.ndarray | pd.Series) -> Ints:
+    """Number values from 0 in order of first appearance, which no renaming can change."""
+    return pd.factorize(values)[0]
+
+
+def chunks(draws: int, width: int) -> Iterator[int]:
+    """Sizes of batches of draws that each fit in a few megabytes."""
+    step = max(_CHUNK_VALUES // max(width, 1), 1)
+    for start in range(0, draws, step):
+        yield min(step, draws - start)
+
+
+def split_halves(groups: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    sizes = np.bincount(groups)
+    order = rng.permutation(len(sizes))
+    first = np.zeros(len(sizes), bool)
+    first[order[np.cumsum(sizes[order]) - sizes[order] / 2 < len(groups) / 2]] = True
+    return np.flatnonzero(first[groups]), np.flatnonzero(~first[groups])
+
+
+def bootstrap_counts(units: int, rng: np.random.Generator) -> Floats:
+    """How often each unit is drawn in one resample."""
+    return np.bincount(rng.integers(units, size=units), minlength=units).astype(float)
+
+
+def coin_flips(repeats: Ints, draws: int, rng: np.random.Generator) -> Floats:
+    """Heads in `repeats` fair flips, as units by draws. Counting random bits is ten times a binomial draw's speed."""
+    bits = rng.bit_generator.random_raw((len(repeats), draws))
+    bits >>= (64 - np.minimum(repeats, 64)).astype(np.uint64)[:, None]
+    heads = np.bitwise_count(bits).astype(float)
+    many = repeats > 64
+    heads[many] = rng.binomial(repeats[many, None], 0.5, (many.sum(), draws))
+    return heads

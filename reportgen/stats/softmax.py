@@ -1,0 +1,139 @@
+"""Per-row quantities from a matrix of scores, read in blocks so that it can stay on disk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import brentq
+
+from reportgen.stats.arrays import Bools, Floats, Ints
+
+TEMPERATURE_BOUNDS = (0.05, 20.0)
+_BLOCK_VALUES = 250_000
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """One value for each row. The derivatives are with respect to 1 / T."""
+
+    top: Ints
+    confidence: Floats
+    loss: Floats
+    brier: Floats
+    gradient: Floats
+    curvature: Floats
+    odds_slope: Floats
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The rows `rows` of `values`, which are logits or, with a `floor` that stands for 0, probabilities."""
+
+    values: np.ndarray
+    rows: Ints
+    floor: float = 0.0
+
+    @property
+    def probabilities(self) -> bool:
+        return self.floor > 0
+
+    def as_probabilities(self) -> "Scores":
+        """A probability of 0 is taken as less than anything that the file can tell from 0."""
+        smallest = min(float(block[block > 0].min()) for _, block in self.blocks())
+        return replace(self, floor=max(min(smallest / 2, 0.01 / self.values.shape[1]), 1e-300))
+
+    def take(self, rows: Ints) -> "Scores":
+        return replace(self, rows=self.rows[rows])
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        step = max(_BLOCK_VALUES // self.values.shape[1], 1)
+        for start in range(0, len(self.rows), step):
+            where = slice(start, start + step)
+            yield where, np.asarray(self.values[self.rows[where]])
+
+    def logits(self) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of finite logits whose largest in each row is 0."""
+        for where, block in self.blocks():
+            logits = np.log(np.maximum(block, self.floor, dtype=float)) if self.probabilities else block.astype(float)
+            logits -= logits.max(axis=1, keepdims=True)
+            if not self.probabilities and logits.min() < -1e4:
+                logits[logits < -1e4] = -100.0
+            yield where, logits
+
+    def top(self) -> tuple[Ints, Floats]:
+        """Each row's highest output and its probability."""
+        top = np.concatenate([block.argmax(axis=1) for _, block in self.blocks()])
+        if self.probabilities:
+            shares = [block.max(axis=1) / block.sum(axis=1, dtype=float) for _, block in self.blocks()]
+            # A saved 0.9 must pass a threshold of 0.9, whatever precision it was saved in.
+            return top, np.concatenate(shares).round(7)
+        return top, np.concatenate([1 / np.exp(logits).sum(axis=1) for _, logits in self.logits()])
+
+    def log_odds(self, output: int) -> Floats:
+        """Ranks rows as the output's probability does, without its ties at 0 and 1."""
+        return np.concatenate(
+            [
+                logits[:, output] - np.logaddexp.reduce(np.delete(logits, output, axis=1), axis=1)
+                for _, logits in self.logits()
+            ]
+        )
+
+    def impossible(self, target: Ints) -> Bools:
+        """Rows whose true class was given a probability of exactly 0."""
+        zero = 0.0 if self.probabilities else -np.inf
+        return (self.values[self.rows, target] == zero) & (target >= 0)
+
+    def at(self, temperature: float, target: Ints) -> Softmax:
+        """`target` is each row's true output, or -1; such rows have no loss and no derivatives."""
+        parts = []
+        for where, logits in self.logits():
+            known, true_logit = target[where] >= 0, _pick(logits, target[where])
+            shares = np.exp(logits / temperature)
+            top, total = (logits / temperature).argmax(axis=1), shares.sum(axis=1)
+            shares /= total[:, None]
+            weighted = shares * logits
+            centre = weighted.sum(axis=1)
+            parts.append(
+                (
+                    top,
+                    1 / total,
+                    known * (np.log(total) - true_logit / temperature),
+                    _row_dot(shares, shares) - 2 * known * _pick(shares, target[where]) + 1,
+                    known * (centre - true_logit),
+                    known * (_row_dot(weighted, logits) - centre**2),
+                    -centre / np.maximum(1 - 1 / total, 1e-12),
+                )
+            )
+        return Softmax(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def fit_temperature(self, target: Ints) -> float:
+        """The T of least loss within the bounds. The loss is convex in 1 / T, so its slope has one root."""
+        known = self.take(np.flatnonzero(target >= 0))
+        target = target[target >= 0]
+        slopes: dict[float, float] = {}
+
+        def slope(log_temperature: float) -> float:
+            if log_temperature not in slopes:
+                total = 0.0
+                for where, logits in known.logits():
+                    weights = np.exp(logits * np.exp(-log_temperature))
+                    total += (_row_dot(weights, logits) / weights.sum(axis=1) - _pick(logits, target[where])).sum()
+                slopes[log_temperature] = total
+            return slopes[log_temperature]
+
+        if slope(0.0) == 0:
+            return 1.0
+        # Most models are within a factor of 2, and a narrow bracket halves the passes over the scores.
+        near, bound = (2.0, TEMPERATURE_BOUNDS[1]) if slope(0.0) > 0 else (0.5, TEMPERATURE_BOUNDS[0])
+        for inner, outer in ((0.0, np.log(near)), (np.log(near), np.log(bound))):
+            if slope(inner) * slope(outer) < 0:
+                return float(np.exp(brentq(slope, inner, outer, xtol=1e-5)))
+        return bound
+
+
+def _pick(block: np.ndarray, columns: Ints) -> Floats:
+    return block[np.arange(len(block)), columns].astype(float)
+
+
+def _row_dot(left: Floats, right: Floats) -> Floats:
+    return np.einsum("ij,ij->i", left, right)

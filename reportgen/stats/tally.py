@@ -1,0 +1,131 @@
+"""Two models' answers reduced to counts, from which every resample is one sparse product."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.metrics import Metric, ratio
+from reportgen.stats.resampling import chunks, coin_flips, renumber
+
+# The five counts of a class: true rows, then each model's hits and predictions.
+_FIRST, _SECOND = [0, 1, 2], [0, 3, 4]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Groups whose rows have the same (true, first, second) answers are one kind, with `repeats` groups.
+
+    Entry i says that a group of kind `kind[i]` adds `counts[:, i]` to class `label[i]`.
+    """
+
+    classes: int
+    repeats: Ints
+    kind_of_group: Ints
+    kind: Ints
+    label: Ints
+    counts: Floats
+
+    @classmethod
+    def of(
+        cls,
+        truth: Ints,
+        first: Ints,
+        second: Ints,
+        *,
+        groups: Ints,
+        classes: int,
+        weights: Floats | None = None,
+    ) -> "Tally":
+        groups = renumber(groups)
+        weights = np.ones(len(truth)) if weights is None else weights
+        cell = renumber((truth * classes + first) * classes + second)
+        signature = np.zeros(groups.max() + 1, np.uint64)
+        np.add.at(signature, groups, pd.util.hash_array(renumber(weights) * len(truth) + cell + 1))
+        kind_of_group = renumber(signature)
+        repeats = np.bincount(kind_of_group)
+        example = np.empty(len(repeats), np.intp)
+        example[kind_of_group] = np.arange(len(signature))
+
+        rows = np.flatnonzero(example[kind_of_group[groups]] == groups)
+        labels = np.stack([truth[rows], first[rows], second[rows]])
+        flat, keys = pd.factorize((kind_of_group[groups[rows]] * classes + labels).ravel())
+        entry, weight = flat.reshape(3, -1), weights[rows]
+        additions = (
+            (entry[0], weight),
+            (entry[0], weight * (labels[1] == labels[0])),
+            (entry[1], weight),
+            (entry[0], weight * (labels[2] == labels[0])),
+            (entry[2], weight),
+        )
+        counts = np.stack([np.bincount(at, amount, len(keys)) for at, amount in additions])
+        return cls(classes, repeats, kind_of_group, keys // classes, keys % classes, counts)
+
+    @property
+    def groups(self) -> int:
+        return len(self.kind_of_group)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """The five counts of every class."""
+        return self._totals(self.repeats)
+
+    def scores(self, metric: Metric) -> Floats:
+        return _both(metric, self.totals)
+
+    def redrawn(self, metric: Metric, repeats: Iterable[np.ndarray]) -> Floats:
+        """Both scores (2 by draws) for other numbers of each kind, given in batches of draws by kinds."""
+        matrix = self._matrix(self.counts)
+        batches = ((matrix @ batch.T).T.reshape(len(batch), 5, -1).swapaxes(0, 1) for batch in repeats)
+        return np.hstack([_both(metric, totals) for totals in batches])
+
+    def bootstrap(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
+        sizes = chunks(draws, len(self.repeats) + 5 * self.classes)
+        return self.redrawn(metric, (rng.multinomial(self.groups, self.repeats / self.groups, n) for n in sizes))
+
+    def swapped_gaps(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
+        """The gap when each group's two sets of predictions change places at random."""
+        change = self.counts[3:] - self.counts[1:3]
+        differ = np.unique(self.kind[change.any(axis=0)])
+        matrix = self._matrix(change).tocsc()[:, differ].tocsr()
+        true, first, second = self.totals[0], self.totals[1:3, None], self.totals[3:, None]
+        gaps = []
+        for size in chunks(draws, len(differ) + 2 * self.classes):
+            moved = (matrix @ coin_flips(self.repeats[differ], size, rng)).T.reshape(size, 2, -1).swapaxes(0, 1)
+            gaps.append(metric(true, *(second - moved)) - metric(true, *(first + moved)))
+        return np.concatenate(gaps)
+
+    def jackknife_variance(self, metric: Metric, repeats: Ints | None = None) -> float:
+        """Of the gap, leaving out one group at a time; of a subsample if its `repeats` are given."""
+        totals = self.totals if repeats is None else self._totals(repeats)
+        repeats = self.repeats if repeats is None else repeats
+        without = np.maximum(totals[:, self.label] - self.counts, 0)
+        scores = []
+        for model in (_FIRST, _SECOND):
+            whole = metric.parts(totals[model], np.arange(self.classes))
+            less = metric.parts(without[model], self.label)
+            above, below = (
+                part.sum() + np.bincount(self.kind, reduced - part[self.label], len(repeats))
+                for part, reduced in zip(whole, less, strict=True)
+            )
+            scores.append(ratio(above, below))
+        gaps, groups = scores[1] - scores[0], repeats.sum()
+        return float((groups - 1) / groups * repeats @ (gaps - repeats @ gaps / groups) ** 2)
+
+    def _totals(self, repeats: Ints) -> Floats:
+        return np.stack([np.bincount(self.label, row * repeats[self.kind], self.classes) for row in self.counts])
+
+    def _matrix(self, counts: Floats) -> sparse.csr_array:
+        part, entry = np.nonzero(counts)
+        return sparse.csr_array(
+            (counts[part, entry], (part * self.classes + self.label[entry], self.kind[entry])),
+            shape=(len(counts) * self.classes, len(self.repeats)),
+        )
+
+
+def _both(metric: Metric, totals: Floats) -> Floats:
+    return np.stack([metric(*totals[:3]), metric(totals[0], *totals[3:])])

@@ -1,0 +1,50 @@
+"""The bug hunt alone."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reportgen.commands.terminal import CHECK_FAILED, say, say_written
+from reportgen.errors import InputError, nearest
+
+
+def diagnose(
+    target: Annotated[
+        str, typer.Argument(help="A spec; or, with --data, a checkpoint or a file of predictions.")
+    ] = "memo.yaml",
+    model: Annotated[str | None, typer.Option(help="Only this model of the spec.")] = None,
+    data: Annotated[Path | None, typer.Option(help="The labelled table.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="The class names in output order.")] = None,
+    text: Annotated[str | None, typer.Option(help="The text column.")] = None,
+    label: Annotated[str | None, typer.Option(help="The label column.")] = None,
+    merge: Annotated[Path | None, typer.Option(help="The label merge map.")] = None,
+    max_length: Annotated[int | None, typer.Option(help="The token limit.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write diagnosis.html and .json here.")] = None,
+) -> None:
+    """Say whether a model is broken, how, and what repairs it. Exits 1 if it is."""
+    from reportgen.diagnosis import diagnose_spec
+    from reportgen.output import write_files
+    from reportgen.spec import load_spec, parse_spec
+    from reportgen.starter import model_entry
+
+    if data is not None:
+        columns = {"eval": data, "text": text, "label": label, "merge": merge}
+        values = {
+            "data": {key: value for key, value in columns.items() if value},
+            "labels": labels,
+            "models": {model or Path(target).stem or "model": model_entry(target) | {"max_length": max_length}},
+        }
+        spec = parse_spec(values, folder=Path(), name="The options", one_model=True)
+    elif Path(target).suffix.lower() not in (".yaml", ".yml"):
+        raise InputError("Name a spec, or add --data TABLE to diagnose a checkpoint or a file of predictions.")
+    else:
+        spec = load_spec(Path(target), one_model=True)
+    if model is not None and model not in spec.models:
+        raise InputError(f"The spec has no model {model!r}. {nearest(model, spec.models)}")
+    diagnosis = diagnose_spec(spec, model)
+    say(diagnosis.text())
+    if out:
+        say_written(write_files(out, diagnosis.files()))
+    if any(health.broken for health in diagnosis.health.values()):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,44 @@
+"""The commands that help to write a spec."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reportgen.commands.terminal import say
+from reportgen.errors import InputError
+
+
+class Schema(StrEnum):
+    spec = "spec"
+    memo = "memo"
+
+
+def init(
+    table: Annotated[Path | None, typer.Argument(help="The labelled table.")] = None,
+    first: Annotated[str | None, typer.Argument(help="A checkpoint or a file of predictions.")] = None,
+    second: Annotated[str | None, typer.Argument(help="The other one.")] = None,
+    spec: Annotated[Path, typer.Option(metavar="FILE", help="The spec to write.")] = Path("memo.yaml"),
+    example: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the example here instead.")] = None,
+) -> None:
+    """Write a commented spec for a table and two models, or copy the example."""
+    from reportgen import starter
+
+    if example and not table:
+        spec = starter.copy_example(example)
+    elif table and first and second and not example:
+        for warning in starter.write_spec(table, (first, second), spec):
+            say(warning, err=True)
+    else:
+        raise InputError("Run `reportgen init TABLE MODEL MODEL`, or `reportgen init --example DIR`.")
+    say(f"Wrote {spec}. Build it with: reportgen build {spec}")
+
+
+def schema(of: Annotated[Schema, typer.Argument(help="Which file's schema.")]) -> None:
+    """Print the JSON Schema of the spec or of memo.json."""
+    from reportgen.memo import Memo
+    from reportgen.spec import Spec
+
+    typer.echo(json.dumps((Spec if of == Schema.spec else Memo).model_json_schema(), indent=1))

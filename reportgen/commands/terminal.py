@@ -1,0 +1,43 @@
+"""What every command shares: printing, and exit statuses."""
+
+import logging
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reportgen.errors import InputError
+
+CHECK_FAILED, UNUSABLE = 1, 2
+
+SpecPath = Annotated[Path, typer.Argument(metavar="[SPEC]", help="The YAML spec.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Formats = Annotated[str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json, md, csv, charts.")]
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Users' text must not move the cursor or set colours."""
+    typer.echo("".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text), err=err)
+
+
+def say_written(paths: Iterable[Path]) -> None:
+    if shown := list(dict.fromkeys(str(path) for path in paths)):
+        say("Wrote " + ", ".join(shown[:6]) + (f" and {len(shown) - 6} more" if len(shown) > 6 else ""))
+
+
+def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        logging.basicConfig(format="%(message)s")
+        try:
+            command(*args, **kwargs)
+        except InputError as error:
+            say(f"Error: {error}", err=True)
+            raise typer.Exit(UNUSABLE) from None
+        except MemoryError:
+            say("Error: this input does not fit in memory. Use fewer rows, or save scores as .npy.", err=True)
+            raise typer.Exit(UNUSABLE) from None
+
+    return run

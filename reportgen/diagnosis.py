@@ -1,0 +1,45 @@
+"""The bug hunt for the models of a spec, without a memo."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from reportgen.diagnostics.health import Health, examine
+from reportgen.front import front_matter
+from reportgen.inputs import Inputs
+from reportgen.memo import Front
+from reportgen.render.page import Page
+from reportgen.render.tables import signature
+from reportgen.render.templating import as_text
+from reportgen.spec import Settings, Spec
+from reportgen.spec.inputs import Baseline
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    document: Front
+    health: dict[str, Health]
+
+    def text(self) -> str:
+        return as_text("terminal/diagnose.j2", document=self.document, **self._context())
+
+    def files(self) -> dict[str, str | bytes]:
+        return {
+            "diagnosis.html": Page(self.document, "diagnosis.html.j2", self._context()).html(),
+            "diagnosis.json": TypeAdapter(dict[str, dict[str, Health]]).dump_json({"health": self.health}, indent=1),
+        }
+
+    def _context(self) -> dict[str, Any]:
+        return {"memo": self, "names": list(self.health), "tables": {"signature": list(signature(self))}}  # type: ignore[arg-type]
+
+
+def diagnose_spec(spec: Spec, only: str | None = None) -> Diagnosis:
+    models = {name: model for name, model in spec.models.items() if only in (None, name)}
+    # Only the rows and the models matter here, so nothing else in the spec may stop it or cost time.
+    unused = dict(Settings(seed=spec.seed)) | {"slices": (), "baseline": Baseline(enabled=False)}
+    spec = spec.model_copy(update=unused | {"models": models, "title": " and ".join(models)})
+    inputs = Inputs.open(spec)
+    scored = inputs.score()[0]
+    health = {name: examine(inputs.evidence(model, model), model) for name, model in scored.items()}
+    return Diagnosis(front_matter(spec), health)

@@ -1,0 +1,1 @@
+"""Jinja, charts and PDF. Nothing here computes a statistic."""

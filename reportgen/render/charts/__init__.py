@@ -1,0 +1,26 @@
+"""Charts as inline SVG. They only draw: the numbers come from the memo and the words from the templates."""
+
+from typing import Any
+
+from reportgen.render.charts import calibration, classes, gaps
+from reportgen.render.charts.canvas import styled, to_svg
+
+_KINDS = {
+    chart.__name__: chart
+    for chart in (
+        gaps.forest,
+        gaps.bootstrap,
+        gaps.runs,
+        calibration.reliability,
+        calibration.risk_coverage,
+        classes.tier_bars,
+        classes.class_sizes,
+        classes.signature,
+        classes.learning_curve,
+    )
+}
+
+
+def draw(kind: str, name: str, alt: str, **arguments: Any) -> str:
+    with styled():
+        return to_svg(_KINDS[kind](**arguments), name, alt)

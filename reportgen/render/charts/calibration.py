@@ -1,0 +1,68 @@
+"""Charts of confidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from reportgen.diagnostics.calibration import Calibration
+from reportgen.render.charts.canvas import (
+    COLOURS,
+    LINES,
+    MARKERS,
+    MUTED,
+    PERCENT,
+    canvas,
+    name_axes,
+    name_models,
+    panel,
+)
+
+# A bin with fewer rows says nothing about accuracy, though its rows are still counted below the curve.
+_LEAST_ROWS = 5
+
+
+def reliability(calibration: Calibration, titles: Sequence[str], labels: dict[str, str]) -> Figure:
+    figure, models = canvas(196), calibration.models
+    stages = [[each.bins_before for each in models.values()], [each.bins_after for each in models.values()]]
+    stages = [stage for stage in stages if any(stage)]
+    most = max(each.rows for stage in stages for bins in stage for each in bins)
+    for left, title, stage in zip((42, 282) if len(stages) > 1 else (150,), titles, stages, strict=False):
+        curve, counts = panel(figure, left, 62, 188, 116, title), panel(figure, left, 30, 188, 25)
+        curve.plot([0, 1], [0, 1], color=MUTED, linewidth=0.6)
+        curve.text(0.97, 0.06, labels["below"], color=MUTED, ha="right", size=7.5)
+        for at, bins in enumerate(stage):
+            shown = np.array([(each.confidence, each.accuracy) for each in bins if each.rows >= _LEAST_ROWS])
+            curve.plot(
+                *shown.reshape(-1, 2).T,
+                marker=MARKERS[at],
+                linestyle=LINES[at],
+                color=COLOURS[at],
+                clip_on=False,
+            )
+            places = [each.low + (0.3 + 0.4 * at) * (each.high - each.low) for each in bins]
+            counts.vlines(places, 0, [each.rows for each in bins], color=COLOURS[at], linewidth=4.6)
+        name_models(curve, list(models))
+        curve.set(xlim=(0, 1), ylim=(0, 1), xticks=[], yticks=[0, 0.5, 1])
+        counts.set(xlim=(0, 1), ylim=(0, 1.4 * most), xticks=[0, 0.25, 0.5, 0.75, 1], yticks=[most])
+        curve.yaxis.set_major_formatter(PERCENT)
+        counts.xaxis.set_major_formatter(PERCENT)
+        counts.set_yticklabels([f"{most:,}" if most < 10_000 else f"{most / 1000:.0f}k"])
+        name_axes(curve, y=labels["accuracy"])
+        name_axes(counts, labels["confidence"], labels["rows"])
+    return figure
+
+
+def risk_coverage(calibration: Calibration, labels: dict[str, str]) -> Figure:
+    figure = canvas(122)
+    axes = panel(figure, 42, 30, 424, 86)
+    for at, each in enumerate(calibration.models.values()):
+        if each.gate:
+            marker = MARKERS[at] if len(each.gate.risk) < 10 else None
+            axes.plot(each.gate.coverage, each.gate.risk, color=COLOURS[at], linestyle=LINES[at], marker=marker)
+    name_models(axes, list(calibration.models), x=0.02)
+    axes.set(xlim=(0, 1), ylim=(0, max(axes.get_ylim()[1] * 1.1, 0.05)), xticks=[0, 0.25, 0.5, 0.75, 1])
+    axes.xaxis.set_major_formatter(PERCENT)
+    axes.yaxis.set_major_formatter(PERCENT)
+    name_axes(axes, labels["coverage"], labels["risk"])
+    return figure

@@ -1,0 +1,118 @@
+"""Charts of gaps and their noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reportgen.diagnostics.noise_floor import NoiseFloor
+from reportgen.diagnostics.recipes import Recipes
+from reportgen.diagnostics.slices import Slice
+from reportgen.record import Histogram
+from reportgen.render.charts.canvas import (
+    COLOURS,
+    FAINT,
+    INK,
+    LINES,
+    MARKERS,
+    MUTED,
+    TEXT_COLOURS,
+    canvas,
+    clipped,
+    name_axes,
+    name_models,
+    panel,
+    write,
+)
+
+_ROW = 10.5
+
+
+def forest(
+    groups: Sequence[tuple[str, Sequence[tuple[str, Slice]]]],
+    names: list[str],
+    titles: Sequence[str],
+    ahead: str,
+) -> Figure:
+    """`groups` are each axis's title and its labelled slices."""
+    rows: list[tuple[float, str, Slice]] = []
+    tops, y = [], 0.0
+    for _, slices in groups:
+        tops.append(y + 1)
+        rows += [(y + at + 1, label, each) for at, (label, each) in enumerate(slices)]
+        y += len(slices) + 0.6
+    height = (y + 0.4) * _ROW
+    figure = canvas(height + 50)
+    for (title, _), top in zip(groups, tops, strict=True):
+        write(figure, 0, 32 + height - top * _ROW, clipped(title, 20), weight=600, va="center")
+    for place, label, _ in rows:
+        write(figure, 84, 32 + height - place * _ROW, clipped(label, 29), va="center")
+
+    f1 = [(place, each.gap, each.ci) for place, _, each in rows]
+    accuracy = [(place, each.accuracy_gap, each.accuracy_ci) for place, _, each in rows]
+    for left, title, points in zip((198, 344), titles, (f1, accuracy), strict=True):
+        axes = panel(figure, left, 32, 130, height, title)
+        known = np.array([(place, gap, *ci) for place, gap, ci in points if ci]).reshape(-1, 4)
+        reach = 1.08 * np.abs(known[:, 1:]).max(initial=0.005)
+        axes.axvline(0, color=MUTED, linewidth=0.6)
+        axes.hlines(np.array(tops[1:]) - 0.8, -reach, reach, color=FAINT, linewidth=0.5)
+        axes.hlines(known[:, 0], known[:, 2], known[:, 3], color=INK, linewidth=0.9)
+        axes.plot(known[:, 1], known[:, 0], "o", color=INK)
+        axes.set(xlim=(-reach, reach), ylim=(y + 0.4, 0), yticks=[])
+        axes.spines.left.set_visible(False)
+        for at, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
+            write(
+                figure,
+                x,
+                6,
+                ahead.replace("{}", clipped(names[at], 9)),
+                color=TEXT_COLOURS[at],
+                ha=align,
+                size=7.5,
+            )
+    return figure
+
+
+def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: dict[str, str]) -> Figure:
+    assert noise.bootstrap and noise.ci and noise.gap is not None
+    figure = canvas(140)
+    scores, gaps = panel(figure, 6, 30, 212, 92, titles[0]), panel(figure, 244, 30, 228, 92, titles[1])
+    for at, each in enumerate(noise.bootstrap.models.values()):
+        _histogram(scores, each.histogram, facecolor=(COLOURS[at], 0.2), edgecolor=COLOURS[at], linestyle=LINES[at])
+    scores.set_ylim(0, 1.35 * max(max(each.histogram.counts) for each in noise.bootstrap.models.values()))
+    name_models(scores, list(noise.bootstrap.models))
+
+    top = max(noise.bootstrap.histogram.counts)
+    gaps.axvspan(-margin, margin, color="#eef1f3", linewidth=0)
+    _histogram(gaps, noise.bootstrap.histogram, facecolor="#aab3bb", edgecolor="none")
+    gaps.axvline(0, color=MUTED, linewidth=0.6)
+    gaps.plot(noise.ci, [1.15 * top] * 2, color=INK, marker="|", markersize=6)
+    gaps.plot([noise.gap], [1.15 * top], "o", color=INK, markersize=4.5)
+    gaps.set_ylim(0, 1.5 * top)
+    gaps.margins(x=0.08)
+    low, high = gaps.get_xlim()
+    place = np.clip(noise.gap, low + 0.25 * (high - low), high - 0.25 * (high - low))
+    gaps.text(place, 1.29 * top, labels["interval"], ha="center")
+    for axes, label in ((scores, labels["score"]), (gaps, labels["gap"])):
+        axes.set_yticks([])
+        axes.spines.left.set_visible(False)
+        name_axes(axes, label)
+    return figure
+
+
+def runs(recipes: Recipes, label: str) -> Figure:
+    figure = canvas(74)
+    axes = panel(figure, 110, 30, 360, 40)
+    for at, (name, each) in enumerate(recipes.models.items()):
+        axes.plot(each.scores, [at] * len(each.scores), MARKERS[at], color=COLOURS[at], markersize=5, alpha=0.8)
+        write(figure, 0, 60 - 20 * at, clipped(name, 26), color=TEXT_COLOURS[at], weight=600, va="center")
+    axes.set(ylim=(1.5, -0.5), yticks=[])
+    axes.spines.left.set_visible(False)
+    name_axes(axes, label)
+    return figure
+
+
+def _histogram(axes: Axes, histogram: Histogram, **style: object) -> None:
+    axes.stairs(histogram.counts, histogram.edges, fill=True, linewidth=0.9, **style)  # type: ignore[arg-type]
+    axes.use_sticky_edges = False

@@ -1,0 +1,82 @@
+"""Fill the templates: the memo's body once, then a page around it for the screen or for print."""
+
+import base64
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from reportgen.locations import BUNDLED
+from reportgen.memo import Front, Memo
+from reportgen.render.tables import all_tables
+from reportgen.render.templating import bundled_environment, environment, printable, template_errors
+
+ASSETS = BUNDLED / "assets"
+_FONTS = [
+    (family, weight, f"{stem}-{style}")
+    for family, stem in (("Source Sans 3", "SourceSans3"), ("Source Serif 4", "SourceSerif4"))
+    for weight, style in ((400, "Regular"), (600, "Semibold"))
+]
+
+
+@dataclass
+class Page:
+    """`template` gives the body. `drawn` collects its charts as SVG; without `charts`, none is drawn."""
+
+    document: Front
+    template: str
+    context: dict[str, Any]
+    overrides: Path | None = None
+    charts: bool = True
+    drawn: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, memo: Memo, overrides: Path | None = None, *, template: str = "memo.html.j2", charts: bool = True
+    ) -> "Page":
+        context = {"memo": memo, "names": list(memo.models), "tables": all_tables(memo)}
+        return cls(memo.document, template, context, overrides, charts)
+
+    @cached_property
+    def body(self) -> str:
+        figures = count(1)
+        return self._render(
+            self.template,
+            **self.context,
+            draw=self._draw if self.charts else None,
+            next_figure=lambda: next(figures),
+        )
+
+    def html(self, *, for_print: bool = False) -> str:
+        """For the screen the fonts are embedded. The PDF engine reads them from their files, which is faster."""
+        fonts = [(family, weight, _font_url(stem, for_print)) for family, weight, stem in _FONTS]
+        sheets = ("memo.css", "print.css") if for_print else ("memo.css", "screen.css", "print.css")
+        css = Markup("\n".join((ASSETS / name).read_text(encoding="utf-8") for name in sheets))
+        return self._render("page.html.j2", body=Markup(self.body), fonts=fonts, css=css) + "\n"
+
+    def _draw(self, name: str, kind: str, alt: str, **arguments: Any) -> Markup:
+        from reportgen.render.charts import draw
+
+        self.drawn[name] = draw(kind, name, printable(alt), **arguments)
+        return Markup(self.drawn[name])
+
+    def _render(self, template: str, **context: Any) -> str:
+        env = environment(self.overrides) if self.overrides else bundled_environment()
+        with template_errors(self.overrides):
+            text = env.get_template(template).render(document=self.document, **context)
+        return "\n".join(filter(str.strip, printable(text).splitlines()))
+
+
+def notebook_frame(memo: Memo) -> str:
+    """A frame keeps the memo's styles and the notebook's apart."""
+    page = escape(Page.of(memo).html())
+    return f'<iframe title="Memo" sandbox srcdoc="{page}" style="width: 100%; height: 80vh; border: 0"></iframe>'
+
+
+def _font_url(stem: str, for_print: bool) -> str:
+    if for_print:
+        return (ASSETS / "fonts" / f"{stem}.ttf").as_uri()
+    return "data:font/woff2;base64," + base64.b64encode((ASSETS / "fonts" / f"{stem}.woff2").read_bytes()).decode()

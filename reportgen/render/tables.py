@@ -1,0 +1,132 @@
+"""The memo's numbers as plain tables: behind each chart in the HTML, and as CSV files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reportgen.memo import Memo
+
+Row = dict[str, Any]
+
+
+def all_tables(memo: Memo) -> dict[str, list[Row]]:
+    makers = (
+        models,
+        slices,
+        reliability,
+        risk_coverage,
+        tiers,
+        classes,
+        class_sizes,
+        bootstrap,
+        runs,
+        signature,
+        learning_curve,
+    )
+    return {make.__name__: rows for make in makers if (rows := list(make(memo)))}
+
+
+def models(memo: Memo) -> Iterator[Row]:
+    for name, scores in memo.models.items():
+        row = {"model": name, "accuracy": scores.accuracy, "macro F1": scores.macro_f1}
+        if own := memo.calibration and memo.calibration.models[name]:
+            row |= {
+                "ECE": own.ece,
+                "T": own.temperature,
+                "ECE before": own.ece_before,
+                "ECE after": own.ece_after,
+            }
+        yield row | {"latency ms": scores.source.latency_ms, "health": memo.health[name].signature}
+
+
+def slices(memo: Memo) -> Iterator[Row]:
+    for axis, result in memo.slices.axes.items() if memo.slices else ():
+        for name, each in result.slices.items():
+            yield {
+                "axis": axis,
+                "verdict": result.verdict,
+                "slice": name,
+                "rows": each.n,
+                **_per_model("macro F1", each.macro_f1),
+                **_with_ends("macro F1 gap", each.gap, each.ci),
+                **_with_ends("accuracy gap", each.accuracy_gap, each.accuracy_ci),
+            }
+
+
+def reliability(memo: Memo) -> Iterator[Row]:
+    for name, own in memo.calibration.models.items() if memo.calibration else ():
+        for stage, bins in (("before", own.bins_before), ("after", own.bins_after)):
+            yield from ({"model": name, "rescaling": stage, **dict(each)} for each in bins)
+
+
+def risk_coverage(memo: Memo) -> Iterator[Row]:
+    for name, own in memo.calibration.models.items() if memo.calibration else ():
+        for coverage, risk in zip(own.gate.coverage, own.gate.risk, strict=True) if own.gate else ():
+            yield {"model": name, "share passed": coverage, "share wrong": risk}
+
+
+def tiers(memo: Memo) -> Iterator[Row]:
+    for name, own in memo.confusion.models.items() if memo.confusion else ():
+        for errors, landing in (("tail", own.tail_landing), ("all", own.all_landing)):
+            for tier, share in landing.shares.items() if landing else ():
+                assert landing is not None
+                yield {
+                    "model": name,
+                    "errors": errors,
+                    "land in": tier,
+                    **_with_ends("share", share, landing.ci[tier]),
+                }
+
+
+def classes(memo: Memo) -> Iterator[Row]:
+    for each in memo.confusion.classes if memo.confusion else ():
+        row = {"class": each.name, "tier": each.tier, "training rows": each.training_rows, "rows": each.rows}
+        yield row | _per_model("F1", each.f1)
+
+
+def class_sizes(memo: Memo) -> Iterator[Row]:
+    for band, size in memo.noise_floor.class_sizes.items() if memo.noise_floor else ():
+        yield {"rows in the class": band, "classes": size}
+
+
+def bootstrap(memo: Memo) -> Iterator[Row]:
+    resampled = memo.noise_floor and memo.noise_floor.bootstrap
+    for name, each in (*resampled.models.items(), ("gap", resampled)) if resampled else ():
+        edges = each.histogram.edges
+        for low, high, size in zip(edges, edges[1:], each.histogram.counts, strict=False):
+            yield {"score of": name, "from": low, "to": high, "resamples": size}
+
+
+def runs(memo: Memo) -> Iterator[Row]:
+    recipes = memo.noise_floor and memo.noise_floor.recipes
+    for name, own in recipes.models.items() if recipes else ():
+        yield from ({"model": name, "score": score} for score in own.scores)
+
+
+def signature(memo: Memo) -> Iterator[Row]:
+    for name, health in memo.health.items():
+        for point in health.points:
+            yield {
+                "model": name,
+                "true class": point.true,
+                "commonest answer": point.predicted,
+                "rows": point.rows,
+            }
+
+
+def learning_curve(memo: Memo) -> Iterator[Row]:
+    for point in memo.baseline.curve if memo.baseline else ():
+        yield {
+            "training rows": point.rows,
+            "held out": point.held_out,
+            "spread": point.spread,
+            "on training": point.training,
+        }
+
+
+def _per_model(quantity: str, values: dict[str, Any]) -> Row:
+    return {f"{quantity} of {name}": value for name, value in values.items()}
+
+
+def _with_ends(name: str, value: float | None, ci: tuple[float, float] | None) -> Row:
+    low, high = ci or (None, None)
+    return {name: value, f"{name}, low": low, f"{name}, high": high}

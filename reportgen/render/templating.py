@@ -1,0 +1,131 @@
+"""The Jinja environment. Everything is escaped, and an undefined name is an error."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+from reportgen.errors import InputError, nearest
+from reportgen.locations import BUNDLED, cache_folder
+from reportgen.render.numbers import FILTERS
+
+TEMPLATES = BUNDLED / "templates"
+# Control characters, and the marks that reverse the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def environment(overrides: Path | None = None) -> jinja2.Environment:
+    """A file in `overrides` replaces the bundled one of the same name, which it can extend as `default/NAME`."""
+    bundled = jinja2.FileSystemLoader(TEMPLATES)
+    loaders = [bundled, jinja2.PrefixLoader({"default": bundled})]
+    env = SandboxedEnvironment(
+        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(overrides), *loaders] if overrides else loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        extensions=["jinja2.ext.do"],
+        bytecode_cache=_CompiledTemplates(),
+    )
+    env.filters |= FILTERS | {"series": _series, "markdown": _markdown, "yaml": _yaml, "sentence": _sentence}
+    return env
+
+
+@cache
+def bundled_environment() -> jinja2.Environment:
+    return environment()
+
+
+def check_overrides(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"`templates`: there is no folder {folder}.")
+    known = jinja2.FileSystemLoader(TEMPLATES).list_templates()
+    names = [name for name in jinja2.FileSystemLoader(folder).list_templates() if name.endswith(".j2")]
+    if not set(names) & set(known):
+        raise InputError(f"No file in {folder.name} replaces a template. {nearest(names[0] if names else '', known)}")
+    with template_errors(folder):
+        for name in names:
+            environment(folder).get_template(name)
+
+
+@contextmanager
+def template_errors(overrides: Path | None) -> Iterator[None]:
+    """A fault in the user's own templates is unusable input. One in ours is a bug, and is not caught."""
+    try:
+        yield
+    except Exception as error:
+        if overrides is None or isinstance(error, InputError):
+            raise
+        place = (
+            f"{error.name}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else overrides.name
+        )
+        raise InputError(f"A template in {place} fails: {error}. Correct it, or remove `templates`.") from error
+
+
+def as_text(template: str, **context: Any) -> str:
+    """Render for the terminal: each <p> is a paragraph, and a <pre> keeps its lines."""
+    html = bundled_environment().get_template(template).render(context)
+    blocks = re.findall(r"<(p|pre)\b[^>]*>(.*?)</\1>", html, re.S)
+    return printable(
+        "\n".join(Markup(text).unescape() if tag == "pre" else Markup(text).striptags() for tag, text in blocks)
+    )
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than rendering them. A fault in the cache only costs that time."""
+
+    def __init__(self) -> None:
+        super().__init__(str(cache_folder() / f"templates-{jinja2.__version__}"))
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        try:
+            super().load_bytecode(bucket)
+        except Exception:
+            bucket.reset()
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        try:
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+        except OSError:
+            return
+
+
+def _series(items: Sequence[str], last: str = "and") -> Markup:
+    """
+    >>> str(_series(["a", "b", "<c>"]))
+    'a, b and &lt;c&gt;'
+    """
+    items = list(items)
+    return Markup(f" {last} ").join([Markup(", ").join(items[:-1]), items[-1]] if len(items) > 1 else items)
+
+
+def _sentence(text: Markup) -> Markup:
+    """Capitalise our own opening word. A user's name opens with a tag or a quote, and stays as it is."""
+    text = text.strip()
+    return text[:1].upper() + text[1:]
+
+
+def _markdown(text: str) -> Markup:
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+    tokens = parser.parse(text)
+    for token in tokens:
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = "h4"
+    return Markup(parser.renderer.render(tokens, parser.options, {}))
+
+
+def _yaml(value: object) -> str:
+    """JSON is YAML, and quotes every name."""
+    return json.dumps(value, ensure_ascii=False)

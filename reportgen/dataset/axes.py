@@ -1,6 +1,7 @@
 """Split the rows along each axis that the spec asks for."""
 
 import itertools
+import math
 import re
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ import regex
 from reportgen import limits
 from reportgen.dataset.classes import natural_order
 from reportgen.dataset.names import Names, usual_spellings
+from reportgen.dataset.quantities import read_amounts
 from reportgen.dataset.words import holds_words
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Axis, AxisKind
@@ -49,9 +51,9 @@ def build_axes(specs: Sequence[AxisSpec], inputs: AxisInputs) -> tuple[Axis, ...
     return tuple(_combined(spec, plain, inputs) if spec.where else plain[spec.name] for spec in specs)
 
 
-def find_slice(axis: Axis, name: str, key: str) -> str:
+def find_slice(axis: Axis, name: str, place: str) -> str:
     if (found := Names(axis.slices).spelling(name)) is None:
-        raise InputError(f"`{key}`: the axis {axis.name!r} has no slice {name!r}. {nearest(name, axis.slices)}")
+        raise InputError(f"{place}: the axis {axis.name!r} has no slice {name!r}. {nearest(name, axis.slices)}")
     return found
 
 
@@ -80,7 +82,7 @@ def _meets(condition: Condition, others: Mapping[str, Axis], inputs: AxisInputs)
         raise InputError(f"`where` names no axis {condition.axis!r}. {nearest(str(condition.axis), choices)}")
     if axis.reason:
         return None
-    return axis.member == axis.slices.index(find_slice(axis, str(condition.value or condition.slice), "where"))
+    return axis.member == axis.slices.index(find_slice(axis, str(condition.value or condition.slice), "`where`"))
 
 
 def _build(spec: AxisSpec, inputs: AxisInputs) -> Axis:
@@ -101,10 +103,13 @@ def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axi
     codes, spellings = pd.factorize(values)
     counts = Counter(dict(zip(spellings, np.bincount(codes).tolist(), strict=True)))
     usual = usual_spellings(counts)
-    tidied = pd.Series([usual[value] for value in spellings], dtype=object)
-    numbers = pd.to_numeric(tidied.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True), errors="coerce")
-    if cuts or (tidied.nunique() > _FEW_VALUES and (np.isfinite(numbers) | (tidied == "")).all()):
-        return _number_axis(name, numbers.to_numpy(dtype=float)[codes], cuts)
+    tidied = [usual[value] for value in spellings]
+    if cuts or len(set(tidied)) > _FEW_VALUES:
+        numbers = read_amounts([value.strip() for value in spellings], f"the column of the axis {name!r}")
+        if numbers is None and cuts:
+            numbers = np.asarray(pd.to_numeric(tidied, errors="coerce"), dtype=float)
+        if numbers is not None and (cuts or np.isfinite(numbers).any()):
+            return _number_axis(name, numbers[codes], cuts)
     slices = natural_order(list({value or BLANK for value in tidied}))
     if len(slices) > limits.SLICES_PER_AXIS:
         raise InputError(
@@ -168,11 +173,13 @@ def _either(name: str, kind: AxisKind, holds: Bools, yes: str, no: str) -> Axis:
 
 def _compile(name: str, pattern: str) -> regex.Pattern[str]:
     # `regex` writes out counted repeats when it compiles, so nested ones can fill the memory.
-    if np.prod([float(count) or 1 for count in re.findall(r"\{(\d+)", pattern) if float(count) > 20]) > 1e6:
+    counts = [(bool(group), float(count) or 1) for group, count in re.findall(r"(\)\s*)?\{(\d+)", pattern)]
+    innermost = max((count for group, count in counts if not group), default=1)
+    if innermost * math.prod(count for group, count in counts if group) > limits.PATTERN_REPEATS:
         raise InputError(f"The pattern of the axis {name!r} repeats too often. Lower the counts in braces.")
     try:
         return regex.compile(pattern)
-    except (regex.error, RecursionError, ValueError, KeyError, OverflowError) as error:
+    except Exception as error:  # Its parser lets many built-in errors through.
         raise InputError(f"The pattern of the axis {name!r} is not a regular expression: {error}.") from error
 
 

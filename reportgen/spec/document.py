@@ -1,10 +1,10 @@
 """The part of the spec that is the author's voice and the memo's look."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from reportgen.spec.fields import File, Name, Part, one_or_more
+from reportgen.spec.fields import File, Name, Part, one_or_more, shorthand
 
 SectionName = Literal["slices", "calibration", "confusion", "noise_floor", "recommendation"]
 
@@ -13,15 +13,6 @@ class Section(Part):
     name: SectionName
     title: Name | None = None
     notes: str | None = None
-
-
-def _expand_section(value: object) -> object:
-    """Take `slices`, `{slices: {title: ...}}` or `{name: slices, title: ...}`."""
-    if isinstance(value, dict) and len(value) == 1 and "name" not in value:
-        ((name, body),) = value.items()
-        if isinstance(body, dict | None):
-            return {"name": name, **(body or {})}
-    return value if isinstance(value, dict | Section) else {"name": value}
 
 
 class Noun(Part):
@@ -48,12 +39,7 @@ class Document(Part):
         one="row", many="rows"
     )
     templates: File | None = None
-    sections: tuple[
-        Annotated[Section, BeforeValidator(_expand_section, json_schema_input_type=SectionName | dict)], ...
-    ] = (
-        Section(name="slices"),
-        Section(name="calibration"),
-        Section(name="confusion"),
-        Section(name="noise_floor"),
-        Section(name="recommendation"),
-    )
+    sections: Annotated[
+        tuple[Annotated[Section, shorthand("name", Section)], ...],
+        one_or_more(SectionName | dict),
+    ] = tuple(Section(name=name) for name in get_args(SectionName))

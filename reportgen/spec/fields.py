@@ -7,11 +7,29 @@ import codecs
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    WithJsonSchema,
+    model_validator,
+)
 
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_unset(cls, values: Any) -> Any:
+        """An unknown key is kept, to be refused: `{latency_ms: 58,5}` has an empty key `5`."""
+        if not isinstance(values, dict):
+            return values
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        return {key: value for key, value in values.items() if value is not None or key not in known}
 
 
 def shorthand(key: str, full: Any) -> BeforeValidator:
@@ -30,9 +48,14 @@ def one_or_more(item: Any) -> BeforeValidator:
     )
 
 
+def _usable_as_path(name: str) -> str:
+    if "\0" in name or any(len(part.encode(errors="replace")) > 255 for part in name.split("/")):
+        raise ValueError("no file can have this name")
+    return name
+
+
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
-    if "\0" in str(path):
-        raise ValueError("a path cannot hold a NUL character")
+    _usable_as_path(str(path))
     try:
         return Path((info.context or {}).get("folder", ".")) / path.expanduser()
     except RuntimeError as error:
@@ -50,6 +73,10 @@ def _known_encoding(name: str) -> str:
 
 File = Annotated[Path, AfterValidator(_beside_spec)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
-Name = Annotated[str, Field(min_length=1, max_length=500)]
+# Other YAML readers take `no` and `2024` for a boolean and a number, so the schema allows those for text.
+_ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+Text = Annotated[str, _ANY_SCALAR]
+Name = Annotated[str, Field(min_length=1, max_length=500), _ANY_SCALAR]
+FolderOrHubId = Annotated[Name, AfterValidator(_usable_as_path)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e15)]

@@ -1,18 +1,21 @@
-"""Read a spec file, and tell each mistake by its line and key."""
+"""Read a spec file as plain values, and validate them."""
 
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
 
 from reportgen import limits
-from reportgen.errors import InputError, nearest, reading
-from reportgen.spec.root import MistakeAt, Spec
+from reportgen.errors import InputError, reading
+from reportgen.spec.mistakes import describe
+from reportgen.spec.places import Keys, Places
+from reportgen.spec.root import Spec
+from reportgen.spec.sections import flatten_sections
 
-Keys = tuple[str | int, ...]
+_UNSET = ("", "~", "null")
 
 
 def load_spec(path: Path, *, one_model: bool = False) -> Spec:
@@ -48,17 +51,12 @@ def parse_spec(
     lines: Mapping[Keys, int] | None = None,
     one_model: bool = False,
 ) -> Spec:
+    places = Places(name, dict(lines or {}))
+    context = {"folder": folder, "one_model": one_model, "places": places}
     try:
-        return Spec.model_validate(values, context={"folder": folder, "one_model": one_model})
+        return Spec.model_validate(flatten_sections(values, places), context=context)
     except ValidationError as error:
-        # A mistyped key also leaves the right one missing; it is one mistake.
-        mistyped = {item["loc"][:-1] for item in error.errors() if item["type"] == "extra_forbidden"}
-        mistakes = [
-            _describe(item, name, lines or {})
-            for item in error.errors()
-            if item["type"] != "missing" or item["loc"][:-1] not in mistyped
-        ]
-        raise InputError("\n".join(mistakes[:10])) from None
+        raise InputError("\n".join(islice(describe(error, places), 10))) from None
 
 
 class _Tree:
@@ -68,6 +66,7 @@ class _Tree:
         self.name = name
         self.lines: dict[Keys, int] = {}
         self.values = 0
+        self.characters = 0
 
     def too_deep(self) -> InputError:
         return InputError(f"{self.name} is nested over {limits.SPEC_DEPTH} levels deep. Flatten it.")
@@ -86,67 +85,33 @@ class _Tree:
             return [self.build(item, (*keys, index), depth + 1) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, keys, depth + 1)
-        return node.value
+        return self._text(node)
+
+    def _text(self, node: yaml.Node) -> str:
+        self.characters += len(node.value)
+        if self.characters > 10 * limits.SPEC_BYTES:
+            raise self.mistake(node, "its aliases repeat too much text. Move long lists into files.")
+        try:
+            # JSON writes an emoji as two escapes, which YAML leaves apart.
+            return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise self.mistake(node, "a \\u escape is half of a character. Type the character itself.") from None
 
     def _mapping(self, node: yaml.MappingNode, keys: Keys, depth: int) -> dict[str, Any]:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         seen: set[str] = set()
         for key_node, value in node.value:
-            key = key_node.value
-            if not isinstance(key, str):
+            if not isinstance(key_node, yaml.ScalarNode):
                 raise self.mistake(key_node, "a key must be text. Put quotes around a value that starts with `{`.")
-            if key in seen:
+            if (key := self._text(key_node)) in seen:
                 first = self.lines[(*keys, key)]
                 raise self.mistake(key_node, f"the key `{key}` is already on line {first}. Remove one.")
             seen.add(key)
             self.lines[(*keys, key)] = key_node.start_mark.line + 1
             if key == "<<" and isinstance(value, yaml.MappingNode):
                 inherited = self.build(value, keys, depth)
-            elif not (isinstance(value, yaml.ScalarNode) and not value.style and value.value in _UNSET):
-                own[key] = self.build(value, (*keys, key), depth)
-            elif keys[:1] == ("sections",) and len(node.value) == 1:
-                own[key] = None
+            else:
+                built = self.build(value, (*keys, key), depth)
+                own[key] = None if built in _UNSET and not value.style else built
         return inherited | own
-
-
-_UNSET = ("", "~", "null")
-
-
-def _describe(error: ErrorDetails, name: str, lines: Mapping[Keys, int]) -> str:
-    cause = error.get("ctx", {}).get("error")
-    keys: Keys = cause.keys if isinstance(cause, MistakeAt) else error["loc"]
-    known = next((keys[:size] for size in range(len(keys), 0, -1) if keys[:size] in lines), ())
-    place = f"{name}, line {lines[known]}" if known in lines else name
-    dotted = ".".join(key for key in keys if isinstance(key, str))
-    match error["type"]:
-        case "extra_forbidden":
-            problem = f"unknown key. {nearest(str(keys[-1]), _valid_keys(keys[:-1]))}"
-        case "missing":
-            problem = "this key is required. Add it."
-        case "literal_error":
-            choices = error["ctx"]["expected"].split("'")[1::2]
-            problem = f"{error['input']!r:.80} is not allowed. {nearest(str(error['input']), choices)}"
-        case "value_error":
-            problem = str(cause)
-        case "model_type" | "dict_type":
-            problem = f"expected keys and values, got {error['input']!r:.80}."
-        case "tuple_type":
-            problem = f"expected a list such as [a, b], got {error['input']!r:.80}."
-        case _:
-            problem = f"{error['msg']}; got {error['input']!r:.80}."
-    return f"{place}, `{dotted}`: {problem}"
-
-
-def _valid_keys(keys: Keys) -> list[str]:
-    part: type[BaseModel] = Spec
-    for key in keys:
-        if isinstance(key, str) and key in part.model_fields:
-            part = _part_in(part.model_fields[key].annotation) or part
-    return [field.alias or name for name, field in part.model_fields.items()]
-
-
-def _part_in(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_part_in, get_args(annotation))), None)

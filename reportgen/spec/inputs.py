@@ -4,16 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.spec.fields import Encoding, File, Name, Part, Positive, one_or_more, shorthand
+from reportgen.spec.fields import Encoding, File, FolderOrHubId, Name, Part, Positive, Text, one_or_more, shorthand
 
 
 class TableSource(Part):
     path: File | None = None
-    sheet: str | None = None
+    sheet: Text | None = None
     encoding: Encoding | None = None
-    hub: str | None = None
+    hub: FolderOrHubId | None = None
     config: str | None = None
-    revision: str | None = None
+    revision: Text | None = None
     split: str | None = None
     rows: File | None = None
 
@@ -34,7 +34,7 @@ class Data(Part):
     train: Table | None = None
     test: Table | None = None
     train_counts: File | None = None
-    text: Annotated[tuple[Name, ...], one_or_more(str), Field(min_length=1, max_length=2)] = ("text",)
+    text: Annotated[tuple[Name, ...], Field(min_length=1, max_length=2), one_or_more(str)] = ("text",)
     label: Name = "label"
     id: Name | None = None
     group: Name | None = None
@@ -67,7 +67,7 @@ def _file_or_names(value: object) -> object:
 
 Labels = Annotated[
     LabelList,
-    BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[str | int | bool]),
+    BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[Name]),
 ]
 
 
@@ -77,8 +77,8 @@ class PredictionFile(Part):
     kind: Literal["logits", "probabilities"] | None = None
     prediction: Name | None = None
     confidence: Name | None = None
-    aliases: dict[str, str] = Field(default_factory=dict)
-    sheet: str | None = None
+    aliases: dict[str, Text] = Field(default_factory=dict)
+    sheet: Text | None = None
     encoding: Encoding | None = None
 
 
@@ -86,13 +86,13 @@ Saved = Annotated[PredictionFile, shorthand("path", PredictionFile)]
 
 
 class ModelSpec(Part):
-    checkpoint: Annotated[tuple[Name, ...], one_or_more(str)] = ()
+    checkpoint: Annotated[tuple[FolderOrHubId, ...], one_or_more(str)] = ()
     predictions: Annotated[tuple[Saved, ...], one_or_more(PredictionFile | str)] = ()
     test_predictions: Saved | None = None
     labels: Labels | None = None
-    aliases: dict[str, str] = Field(default_factory=dict)
-    base: Name | None = None
-    revision: str | None = None
+    aliases: dict[str, Text] = Field(default_factory=dict)
+    base: FolderOrHubId | None = None
+    revision: Text | None = None
     max_length: int | None = Field(default=None, ge=3, le=10**6)
     input: str | None = None
     precision: Literal["fp32", "bf16"] | None = None

@@ -8,8 +8,9 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_
 
 from reportgen.errors import nearest
 from reportgen.spec.document import Document, Section
-from reportgen.spec.fields import Name, shorthand
+from reportgen.spec.fields import FolderOrHubId, one_or_more, shorthand
 from reportgen.spec.inputs import Baseline, Course, Data, Labels, ModelSpec, Review
+from reportgen.spec.places import Places
 from reportgen.spec.settings import BUILT_IN_AXES, AxisSpec, Settings
 
 
@@ -25,10 +26,10 @@ class Spec(Settings, Document):
     data: Data
     labels: Labels | None = None
     models: dict[Annotated[str, Field(min_length=1, max_length=80)], ModelSpec]
-    slices: tuple[Annotated[AxisSpec, shorthand("name", AxisSpec)], ...] = Field(
-        default=tuple(AxisSpec(name=name) for name in BUILT_IN_AXES), max_length=100
+    slices: Annotated[tuple[Annotated[AxisSpec, shorthand("name", AxisSpec)], ...], one_or_more(AxisSpec | str)] = (
+        Field(default=tuple(AxisSpec(name=name) for name in BUILT_IN_AXES), max_length=100)
     )
-    tokenizer: Name | None = None
+    tokenizer: FolderOrHubId | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     precision: Literal["fp32", "bf16"] = "fp32"
     baseline: Annotated[Baseline, shorthand("enabled", Baseline | bool)] = Baseline(enabled=False)
@@ -37,6 +38,11 @@ class Spec(Settings, Document):
     course: Course = Course()
 
     _folder: Path = PrivateAttr(default=Path())
+    _places: Places = PrivateAttr(default_factory=Places)
+
+    @property
+    def places(self) -> Places:
+        return self._places
 
     @property
     def folder(self) -> Path:
@@ -67,6 +73,7 @@ class Spec(Settings, Document):
     @model_validator(mode="after")
     def _references_hold(self, info: ValidationInfo) -> Self:
         self._folder = Path((info.context or {}).get("folder", "."))
+        self._places = (info.context or {}).get("places") or self._places
         named = {
             ("decision", "prior"): self.decision.prior,
             ("check", "candidate"): self.check.candidate if self.check else None,

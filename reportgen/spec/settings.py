@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from reportgen.errors import nearest
-from reportgen.spec.fields import Name, Part, Positive, Share, one_or_more, shorthand
+from reportgen.spec.fields import FolderOrHubId, Name, Part, Positive, Share, one_or_more, shorthand
 
 BuiltInAxis = Literal["char_length", "token_length", "redaction", "numeric", "opener", "all_caps"]
 MetricName = Literal["macro_f1", "accuracy", "balanced_accuracy", "auc", "precision", "recall"]
@@ -36,10 +36,12 @@ class AxisSpec(Part):
     name: Name
     column: Name | None = None
     pattern: str | None = Field(default=None, max_length=10_000)
-    where: tuple[Condition, ...] = ()
+    where: Annotated[tuple[Condition, ...], one_or_more(Condition)] = ()
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
+        if self.pattern == "":
+            raise ValueError("`pattern` is empty")
         if self.where and (self.column or self.pattern):
             raise ValueError("`where` goes without `column` and `pattern`")
         if not (self.column or self.pattern or self.where) and self.name not in BUILT_IN_AXES:
@@ -75,7 +77,7 @@ class Requirements(Part):
     max_cost_per_1k: Positive | None = None
     max_ece: Share | None = None
     min_accuracy: Share | None = None
-    floors: tuple[Floor, ...] = ()
+    floors: Annotated[tuple[Floor, ...], one_or_more(Floor)] = ()
     properties: Annotated[tuple[Name, ...], one_or_more(str)] = ()
 
 
@@ -145,7 +147,7 @@ class Check(Part):
 
 class Discover(Part):
     enabled: bool = True
-    embeddings: Name | None = None
+    embeddings: FolderOrHubId | None = None
     clusters: int = Field(default=12, ge=2, le=100)
 
 

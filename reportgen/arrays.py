@@ -1,12 +1,13 @@
 """A memo straight from arrays or a data frame, with no spec file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.dataset.labels import read_labels
 from reportgen.dataset.rows import labelled
 from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError
@@ -40,6 +41,10 @@ def compare(
     >>> memo.recommendation.model, memo.models["old"].accuracy
     ('new', 0.9)
     """
+    if not isinstance(predictions, Mapping):
+        raise InputError('`predictions` must name the two models, as in {"old": ..., "new": ...}.')
+    if frame is None and (isinstance(truth, str) or not isinstance(truth, Sized)):
+        raise InputError("`truth` must be a list or array of labels, or the name of a column of `frame`.")
     rows = numbered(pd.DataFrame(index=range(len(truth))) if frame is None else frame)
     data = {"eval": "rows", **settings.pop("data", {})}
     for key, values in (("label", truth), ("text", texts), ("group", groups)):
@@ -61,7 +66,7 @@ def compare(
     spec = parse_spec({**settings, "data": data, "models": models}, folder=Path(), name="compare()")
     table = Table("the given rows", rows)
     evaluation = labelled(table, spec, texts is not None)
-    classes = [*evaluation.label_counts, *(spec.labels.names if spec.labels else ())]
+    classes = list(read_labels(spec.labels, spec.data.encoding) if spec.labels else evaluation.label_counts)
     given = {str(name): _saved(spec, str(name), values, table, classes) for name, values in predictions.items()}
     formats = check_formats(formats if out else ["json"], spec.templates)
     memo, files = make_memo(Inputs.open(spec, table=evaluation, given=given), out=Path(out) if out else None)
@@ -80,10 +85,13 @@ def _column(values: Any, key: str, rows: int) -> Any:
 def _saved(spec: Spec, name: str, values: Any, table: Table, classes: list[str]) -> Saved:
     file = spec.models[name].predictions[0].model_copy(update={"path": Path(name)})
     if isinstance(values, pd.DataFrame):
-        saved = from_table(file, Table(name, numbered(values)), spec.data, table, list(dict.fromkeys(classes)))
+        saved = from_table(file, Table(name, numbered(values)), spec.data, table, classes)
     else:
         if isinstance(values, str):
-            values = table.frame.iloc[:, table.require(values, f"predictions of {name}")].tolist()
+            values = table.frame.iloc[:, table.require(values, f"predictions of {name}")]
+        if isinstance(values, pd.Series):
+            # A column that holds a list of scores in each row becomes a matrix.
+            values = values.tolist()
         try:
             saved = from_array(file, np.asarray(values))
         except (ValueError, TypeError, RuntimeError) as error:

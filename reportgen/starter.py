@@ -11,6 +11,7 @@ from reportgen.locations import BUNDLED
 
 _LABEL_COLUMNS = ("label", "labels", "true_label", "target", "class", "category", "intent", "issue", "y")
 _TEXT_COLUMNS = ("text", "sentence", "content", "body", "narrative", "message")
+_FILE_KINDS = (".npy", ".npz", ".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _FEW_VALUES = 30
 
 
@@ -26,13 +27,7 @@ def copy_example(folder: Path) -> Path:
 
 def model_entry(reference: str) -> dict[str, object]:
     """A file holds predictions. Anything else is a checkpoint's folder or hub id."""
-    is_file = Path(reference).is_file() or Path(reference).suffix in (
-        ".npy",
-        ".npz",
-        ".csv",
-        ".parquet",
-        ".jsonl",
-    )
+    is_file = Path(reference).is_file() or Path(reference).suffix.lower() in _FILE_KINDS
     return {"predictions" if is_file else "checkpoint": reference}
 
 

@@ -23,7 +23,7 @@ def read_delimited(path: Path, encoding: str, wanted: Sequence[str]) -> pd.DataF
     # The module's own limit is below the longest text that is allowed.
     csv.field_size_limit(2**31 - 1)
     delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
-    delimiter = max(delimiters, key=lambda each: _find_header(_opening(text, each), wanted)[0])
+    delimiter = max(delimiters, key=lambda each: _fit(_opening(text, each), wanted))
     opening = _opening(text, delimiter)
     start = _find_header(opening, wanted)[1]
     # A space after each delimiter is layout where the header has it too; otherwise it belongs to the text.
@@ -35,8 +35,9 @@ def read_delimited(path: Path, encoding: str, wanted: Sequence[str]) -> pd.DataF
 
 def read_workbook(path: Path, sheet: str | None, wanted: Sequence[str]) -> pd.DataFrame:
     sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    # The only missing values are error cells, such as #N/A.
     grids = {
-        str(name): [(number, list(map(str, row))) for number, row in enumerate(cells.to_numpy().tolist(), 1)]
+        str(name): [(number, list(map(str, row))) for number, row in enumerate(cells.fillna("").to_numpy().tolist(), 1)]
         for name, cells in sheets.items()
     }
     if sheet is None:
@@ -56,6 +57,13 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[str]) -> pd.Da
 def _opening(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=delimiter, skipinitialspace=True)
     return list(enumerate(islice(reader, _HEADER_SEARCH)))
+
+
+def _fit(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[int, ...]:
+    """How well a delimiter explains the rows. Decimal commas give even rows too, but no header over them."""
+    (named, filled), start = _find_header(rows, wanted)
+    even = len({len(cells) for _, cells in rows[start:] if any(map(str.strip, cells))}) == 1
+    return named, filled > 1, even, -start, filled
 
 
 def _find_header(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[tuple[int, int], int]:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from reportgen import limits
-from reportgen.dataset.names import Names, as_position, column_key, tidy
-from reportgen.dataset.tables import read_file, read_json
+from reportgen.dataset.names import Names, as_position, column_key, tidy, usual_spellings
+from reportgen.dataset.quantities import as_count
+from reportgen.dataset.tables import Table, read_file, read_json
 from reportgen.errors import InputError, listed, reading
 from reportgen.spec.inputs import LabelList
 
@@ -50,7 +51,9 @@ def require_few_classes(count: int, where: str) -> None:
 
 
 def _labels_in_json(value: object, path: Path) -> list[str]:
-    """Take a list, or a mapping between positions and names in either direction."""
+    """Take a list, or a mapping between positions and names in either direction, as in a model's config."""
+    if isinstance(value, dict):
+        value = value.get("id2label", value)
     if isinstance(value, list) and all(isinstance(name, str | int | float) for name in value):
         return [str(name) for name in value]
     if isinstance(value, dict):
@@ -84,7 +87,8 @@ def read_merge(path: Path | None, encoding: str) -> Merge:
     if isinstance(value, dict):
         entries = {old: new for old, new in value.items() if not old.startswith("_")}
         if all(isinstance(new, str | int) and str(new).strip() for new in entries.values()):
-            return Merge({old: str(new) for old, new in entries.items()})
+            usual = usual_spellings(Counter(map(str, entries.values())))
+            return Merge({old: usual[str(new)] for old, new in entries.items()})
     raise InputError(f'{path.name} must be a JSON object such as {{"old label": "new label"}}.')
 
 
@@ -93,13 +97,28 @@ def read_counts(path: Path, encoding: str) -> dict[str, int]:
         value = read_json(path, encoding)
         pairs = list(value.items()) if isinstance(value, dict) else []
     else:
-        table = read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"]).without_empty_rows()
-        pairs = list(zip(table.strings(0), table.strings(1), strict=True)) if len(table.headers) == 2 else []
+        pairs = _count_rows(read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"]))
     counts: Counter[str] = Counter()
     for label, cell in pairs:
-        if (count := as_position(str(cell))) is None or not 0 <= count < 10**12:
+        if (count := as_count(str(cell))) is None:
             raise InputError(f"{path.name} gives {label!r} the count {cell!r:.40}. Counts are whole numbers.")
         counts[label] += count
     if not counts.total():
         raise InputError(f"{path.name} must give each label's training rows: a JSON object, or two columns.")
     return dict(counts)
+
+
+def _count_rows(table: Table) -> list[tuple[str, str]]:
+    """The columns `label` and `count`, or else the only two, which need no header."""
+    table = table.without_empty_rows()
+    filled = [at for at in range(len(table.headers)) if (table.strings(at).str.strip() != "").any()]
+    count = table.find("count")
+    if count is None and len(filled) == 2:
+        count = filled[1]
+    others = [at for at in filled if at != count]
+    label = others[0] if len(others) == 1 else table.find("label")
+    if label is None or count is None:
+        return []
+    first = (table.headers[label], table.headers[count])
+    is_row = as_count(first[1]) is not None and column_key(first[0]) not in ("", "label")
+    return [first] * is_row + list(zip(table.strings(label), table.strings(count), strict=True))

@@ -1,6 +1,7 @@
 """Read a table of any supported kind."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from reportgen.dataset.grid import read_delimited, read_workbook
 from reportgen.dataset.names import column_key
 from reportgen.errors import InputError, first_line, listed, nearest, reading
 from reportgen.spec import TableSource
+
+_NO_TEXT = "\ufffc(not text)"
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Table:
 
     @property
     def headers(self) -> list[str]:
-        return [str(header) for header in self.frame.columns]
+        return [str(header).encode(errors="replace").decode() for header in self.frame.columns]
 
     def find(self, column: str) -> int | None:
         fits = [index for index, header in enumerate(self.headers) if header == column] or [
@@ -47,13 +50,20 @@ class Table:
         return index
 
     def strings(self, index: int) -> pd.Series:
-        """A column as text, with "" for an empty cell."""
+        """Any column as text, with "" for an empty cell and a mark for one that is no text, such as an image."""
         column = self.frame.iloc[:, index]
-        with reading(Path(self.name), "text"):
-            return column.astype("str").where(column.notna(), "")
+        if column.dtype == object:
+            column = pd.Series(map(_printable, column.tolist()), column.index, object, column.name)
+        return column.astype("str").where(column.notna(), "")
 
     def column(self, column: str, key: str) -> pd.Series:
-        return self.strings(self.require(column, key))
+        cells = self.strings(self.require(column, key))
+        if len(faulty := cells.index[cells == _NO_TEXT]):
+            raise InputError(
+                f"{self.name}, row {faulty[0]}: {column!r} holds a list, a mapping or broken Unicode. "
+                f"`{key}` needs one text or number in each row."
+            )
+        return cells
 
     def numbers(self, index: int) -> NDArray[np.float64]:
         """A column as numbers, with NaN where a cell holds none. Decimal commas and percentages are read."""
@@ -71,15 +81,28 @@ class Table:
         return replace(self, frame=self.frame.iloc[np.setdiff1d(np.arange(len(self)), empty, assume_unique=True)])
 
 
+def _printable(cell: object) -> object:
+    try:
+        if isinstance(cell, str):
+            return cell if cell.isascii() else cell.encode().decode()
+        if isinstance(cell, bytes):
+            return cell.decode()
+    except UnicodeError:
+        return _NO_TEXT
+    return _NO_TEXT if isinstance(cell, list | tuple | dict | np.ndarray) else cell
+
+
 def read_table(source: TableSource, *, folder: Path, encoding: str, wanted: Sequence[str]) -> Table:
     """Read the table that a spec names. `wanted` are column names by which its header is known."""
     if source.path is None:
         table = _read_hub(source, folder)
     else:
         table = read_file(source.path, sheet=source.sheet, encoding=source.encoding or encoding, wanted=wanted)
-    table = table.without_empty_rows()
     if source.rows:
+        # Positions count every record of a data set, as `datasets` does, but not a file's empty rows.
+        table = table.without_empty_rows() if source.path else table
         table = replace(table, frame=table.frame.iloc[_read_positions(source.rows, table)])
+    table = table.without_empty_rows()
     if not len(table):
         raise InputError(f"{table.name} has no rows. Check that it is the right file, and that it has a header.")
     return table
@@ -119,12 +142,17 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
 def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         values = dict(pairs)
-        if clashes := [key for key, value in pairs if values[key] != value and not key.startswith("_")]:
+        if clashes := [
+            key for key, value in pairs if values[key] is not value and values[key] != value and not key.startswith("_")
+        ]:
             raise InputError(f"{path.name} gives {listed(clashes)} two different values. Remove one.")
         return values
 
     with reading(path, "JSON"):
-        return json.loads(path.read_text(encoding=encoding), object_pairs_hook=without_repeats)
+        value = json.loads(path.read_text(encoding=encoding), object_pairs_hook=without_repeats)
+        # An escape can stand for half of a character, which no output could hold.
+        json.dumps(value, ensure_ascii=False).encode()
+        return value
 
 
 def _read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
@@ -145,13 +173,17 @@ def _read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
 
 
 def _read_hub(source: TableSource, folder: Path) -> Table:
+    local = folder / os.path.expanduser(str(source.hub))  # noqa: PTH111 (Path's raises on an unknown user)
+    if str(source.hub).startswith((".", "/", "~")) and not local.is_dir():
+        raise InputError(f"There is no data set folder {local}. Paths in a spec are relative to the spec.")
     import datasets
 
-    local = folder / str(source.hub)
     name = f"{local.name if local.is_dir() else source.hub} ({source.split})"
     try:
         if (local / "dataset_dict.json").is_file():
             rows = datasets.load_from_disk(str(local))[source.split]
+        elif (local / "state.json").is_file():
+            rows = datasets.load_from_disk(str(local))
         else:
             where = str(local) if local.is_dir() else source.hub
             rows = datasets.load_dataset(where, source.config, split=source.split, revision=source.revision)
@@ -170,4 +202,6 @@ def _read_positions(path: Path, table: Table) -> list[int]:
     positions = read_json(path)
     if not isinstance(positions, list) or not all(type(at) is int and 0 <= at < len(table) for at in positions):
         raise InputError(f"{path.name} must be a JSON list of row positions from 0 to {len(table) - 1:,}.")
+    if len(set(positions)) < len(positions):
+        raise InputError(f"{path.name} lists a row more than once, so it would be scored twice. Remove the repeats.")
     return positions

@@ -1,5 +1,6 @@
 """Check a model's scores or answers, and express them in the memo's classes."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +16,8 @@ from reportgen.evidence import Model, Source
 from reportgen.predictions.saved import Saved
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
+
+_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?", re.I)
 
 
 def from_saved(
@@ -128,6 +131,12 @@ def _from_answers(
 
     codes, distinct = pd.factorize(answers)
     numbers = np.array([number(answer) for answer in distinct])
+    fractions = np.array([bool(_FRACTION.fullmatch(tidy(answer))) for answer in distinct])
+    if (fractions & (numbers == none))[codes].mean() > 0.5:
+        raise InputError(
+            f"The answers of {name!r} look like scores ({listed(distinct[fractions], 3)}), not classes. "
+            "Name the column of classes as `prediction`, or this one as `key` if it scores the second of two classes."
+        )
     order = outputs or vocabulary.by_position
     positions = np.array([-1 if (at := as_position(answer)) is None else at for answer in distinct])
     in_range = (positions >= 0) & (positions < len(order or ()))

@@ -49,8 +49,9 @@ def name_outputs(
     agreed = len({tuple(map(label_key, order)) for order in orders}) == 1
     classes: list[str] = []
     for order in (*orders, *filter(None, names)):
-        known = Names(classes)
-        classes += dict.fromkeys(new for name in order if known.index(new := merge.output(name)) is None)
+        known, unmerged = Names(classes), Names(name for name in order if merge.output(name) == name)
+        merged = (unmerged.spelling(new) or new for new in map(merge.output, order))
+        classes += dict.fromkeys(new for new in merged if known.index(new) is None)
     return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge)
 
 

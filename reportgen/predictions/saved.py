@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.dataset.labels import checked_labels
 from reportgen.dataset.names import Names, as_position, column_key, tidy
 from reportgen.dataset.rows import read_ids
-from reportgen.dataset.tables import Table, read_file
+from reportgen.dataset.tables import Table, numbered, read_file
 from reportgen.errors import InputError, listed, nearest, reading
 from reportgen.spec import Data, PredictionFile
 from reportgen.stats.arrays import Floats, Ints
@@ -41,7 +41,7 @@ class Saved:
 def read_saved(file: PredictionFile, model: str, data: Data, evaluation: Table, classes: Sequence[str]) -> Saved:
     """`classes` are the names by which score columns are known."""
     if file.path.suffix.lower() in (".npy", ".npz"):
-        saved = _read_arrays(file, model)
+        saved = _read_arrays(file, model, data, evaluation)
     else:
         saved = _read_table(file, data, evaluation, classes)
     require_row_count(saved, evaluation)
@@ -56,23 +56,34 @@ def require_row_count(saved: Saved, evaluation: Table) -> None:
         )
 
 
-def _read_arrays(file: PredictionFile, model: str) -> Saved:
-    path, labels = file.path, None
+def _read_arrays(file: PredictionFile, model: str, data: Data, evaluation: Table) -> Saved:
+    path = file.path
     with reading(path, "a NumPy array of numbers or text"):
         stored = np.load(path, mmap_mode="r")
         if isinstance(stored, np.ndarray):
-            values = stored
-        else:
-            with stored:
-                key = file.key or _only_key(stored.files, model, path.name)
-                if key not in stored:
-                    raise InputError(f"{path.name} has no array {key!r}. {nearest(key, stored.files)}")
-                values = stored[key]
-                beside = re.sub(r"(logits|probs|probabilities|scores|preds)$", "labels", key)
-                labels = pd.Series(stored[beside]).astype("str") if beside != key and beside in stored else None
-    if labels is not None and values.shape[:1] != labels.shape:
-        raise InputError(f"{path.name} has different numbers of labels and predictions. Save it again.")
-    return replace(from_array(file, values), labels=labels)
+            return from_array(file, stored)
+        with stored:
+            key = file.key or _only_key(stored.files, model, path.name)
+            if key not in stored:
+                raise InputError(f"{path.name} has no array {key!r}. {nearest(key, stored.files)}")
+            saved = from_array(file, stored[key])
+            stem = re.sub(r"(logits|probs|probabilities|scores|preds|predictions)$", "", key)
+            truth = (f"{stem}labels", f"{stem}targets", "labels", "targets", data.label, *_TRUTH_COLUMNS)
+            # An array of another length lists the classes, not the rows' labels.
+            per_row = (name for name in truth if name != key and name in stored)
+            labels = next((stored[name] for name in per_row if stored[name].shape == saved.order.shape), None)
+            if labels is not None:
+                saved = replace(saved, labels=pd.Series(labels).astype("str").fillna(""))
+            if data.id and data.id in stored:
+                if stored[data.id].shape != saved.order.shape:
+                    raise InputError(f"{path.name} has different numbers of ids and predictions. Save it again.")
+                ids = Table(path.name, numbered(pd.DataFrame({data.id: stored[data.id]})))
+                saved = replace(saved, order=_join(ids, evaluation, data.id))
+    return saved
+
+
+def _join(table: Table, evaluation: Table, column: str) -> Ints:
+    return read_ids(table, column).get_indexer(read_ids(evaluation, column))
 
 
 def from_array(file: PredictionFile, values: np.ndarray) -> Saved:
@@ -118,6 +129,8 @@ def _read_table(file: PredictionFile, data: Data, evaluation: Table, classes: Se
 
 def from_table(file: PredictionFile, whole: Table, data: Data, evaluation: Table, classes: Sequence[str]) -> Saved:
     table = whole.without_empty_rows()
+    if not len(table):
+        raise InputError(f"{table.name} has no rows. Check that it is the right file, and that it has a header.")
     joined = data.id is not None and table.find(data.id) is not None
     if not joined and len(table) < len(evaluation) == len(whole):
         # With no other column to fill the row, a blank answer looks like an empty row.
@@ -128,8 +141,9 @@ def from_table(file: PredictionFile, whole: Table, data: Data, evaluation: Table
     if truth is not None:
         saved = replace(saved, labels=table.strings(truth))
     if data.id and joined:
-        return replace(saved, order=read_ids(table, data.id).get_indexer(read_ids(evaluation, data.id)))
-    _require_same_order(table, evaluation)
+        return replace(saved, order=_join(table, evaluation, data.id))
+    for column in ("id", *data.text):
+        _require_same_order(table, evaluation, column)
     return saved
 
 
@@ -146,7 +160,9 @@ def _table_values(file: PredictionFile, table: Table, data: Data, classes: Seque
             names = tuple(columns.values())
             unnamed = names == tuple(map(str, range(len(names))))
             return Saved(file, order, scores=scores, names=None if unnamed else checked_labels(names, table.name))
-    if not (answer := file.prediction or first_of(_ANSWER_COLUMNS)):
+    if not (
+        answer := file.prediction or first_of([each for each in _ANSWER_COLUMNS if each != column_key(data.label)])
+    ):
         raise InputError(
             f"{table.name} has no column named after each class, so the meaning of its columns "
             f"({listed(table.headers)}) is unknown. Name score columns after their classes, "
@@ -171,9 +187,9 @@ def _score_columns(table: Table, data: Data, classes: Sequence[str]) -> dict[int
         for index, header in enumerate(table.headers)
         if column_key(header) not in others or known.index(header) is not None
     }
-    numbered = {index: name for index, name in names.items() if as_position(name) is not None}
-    if len(numbered) > 1 and set(numbered.values()) == set(map(str, range(len(numbered)))):
-        return dict(sorted(numbered.items(), key=lambda column: int(column[1])))
+    counted = {index: name for index, name in names.items() if as_position(name) is not None}
+    if len(counted) > 1 and sorted(map(int, counted.values())) == list(range(len(counted))):
+        return dict(sorted(counted.items(), key=lambda column: int(column[1])))
     matched = {index: name for index, name in names.items() if known.index(name) is not None}
     if len(matched) < 2:
         return {}
@@ -202,18 +218,18 @@ def _list_column(table: Table, index: int) -> np.ndarray:
     try:
         (width,) = widths
         return np.array([cell if isinstance(cell, list | np.ndarray) else [np.nan] * width for cell in lists], float)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise InputError(
             f"{table.name}: every row of {table.headers[index]!r} must be a list of numbers of the same length."
         ) from error
 
 
-def _require_same_order(table: Table, evaluation: Table) -> None:
-    here, there = table.find("id"), evaluation.find("id")
+def _require_same_order(table: Table, evaluation: Table, column: str) -> None:
+    here, there = table.find(column), evaluation.find(column)
     if here is not None and there is not None:
         ours, theirs = ([tidy(cell) for cell in each.strings(at)] for each, at in ((table, here), (evaluation, there)))
         if ours != theirs and sorted(ours) == sorted(theirs):
             raise InputError(
-                f"{table.name} and {evaluation.name} list the same ids in different orders. "
-                "Set `data.id: id` to join them."
+                f"{table.name} and {evaluation.name} list the same values of {column!r} in different orders. "
+                "Join them on a column of ids, as in `data.id: id`."
             )

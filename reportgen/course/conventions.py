@@ -1,5 +1,7 @@
 """The course's choices, as settings for the diagnostics."""
 
+from collections.abc import Iterable
+
 from reportgen.evidence import Conventions
 
 COURSE = Conventions(
@@ -11,5 +13,17 @@ COURSE = Conventions(
     tier_ties="first_appearance",
     worst_ties="label_order",
 )
+MODELS = ("encoder", "decoder")
+RESAMPLES = 1000
 DISAGREEMENT_SEED = 153
 DISAGREEMENT_SAMPLE = 20
+
+
+def course_order(names: Iterable[str]) -> tuple[str, str]:
+    """The course's gap is the decoder less the encoder, whichever of them a spec lists first.
+
+    >>> course_order(["decoder", "encoder"]), course_order(["b", "a"])
+    (('encoder', 'decoder'), ('b', 'a'))
+    """
+    first, second = names
+    return (second, first) if (second.casefold(), first.casefold()) == MODELS else (first, second)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from reportgen.course.conventions import course_order
+from reportgen.diagnostics.noise_floor import Bootstrap
 from reportgen.memo import Memo
 
 HOMEWORK = "week4_homework_results.json"
@@ -13,7 +15,11 @@ def student_files(memo: Memo) -> dict[str, dict[str, Any]]:
     return {HOMEWORK: homework(memo), LAB: lab(memo)}
 
 
-def homework(memo: Memo) -> dict[str, Any]:
+def homework(memo: Memo, *, rounded: bool = True) -> dict[str, Any]:
+    def shown(value: float | None, sign: int = 1) -> float | None:
+        return None if value is None else round(sign * value, 4) if rounded else sign * value
+
+    sign = gap_sign(memo)
     results: dict[str, Any] = {}
     if memo.slices:
         results["slice_table"] = [
@@ -21,8 +27,8 @@ def homework(memo: Memo) -> dict[str, Any]:
                 "axis": AXIS_NAMES.get(axis, axis),
                 "slice": name,
                 "n": figures.n,
-                **{f"{model}_f1": _rounded(score) for model, score in figures.macro_f1.items()},
-                "diff": _rounded(figures.gap),
+                **{f"{model}_f1": shown(score) for model, score in figures.macro_f1.items()},
+                "diff": shown(figures.gap, sign),
             }
             for axis, result in memo.slices.axes.items()
             for name, figures in result.slices.items()
@@ -43,10 +49,15 @@ def homework(memo: Memo) -> dict[str, Any]:
             model: [{"class_id": worst.class_id, "name": worst.name, "f1": worst.f1} for worst in each.worst]
             for model, each in memo.confusion.models.items()
         }
-    if bootstrap := memo.noise_floor and memo.noise_floor.bootstrap:
-        results["bootstrap"] = {"diff_excludes_zero": bootstrap.excludes_zero}
-        for name, each in (*bootstrap.models.items(), ("diff", bootstrap)):
+    if bootstrap := macro_f1_bootstrap(memo):
+        results["bootstrap"] = {}
+        for name, each in bootstrap.models.items():
             results["bootstrap"] |= {f"{name}_mean": each.mean, f"{name}_ci95": list(each.ci)}
+        results["bootstrap"] |= {
+            "diff_mean": sign * bootstrap.mean,
+            "diff_ci95": sorted(sign * end for end in bootstrap.ci),
+            "diff_excludes_zero": bootstrap.excludes_zero,
+        }
     return results | {"qualitative_tags": {}}
 
 
@@ -75,5 +86,12 @@ def lab(memo: Memo) -> dict[str, Any]:
     return results
 
 
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
+def gap_sign(memo: Memo) -> int:
+    """What turns the memo's gaps into the course's."""
+    return 1 if course_order(memo.models) == tuple(memo.models) else -1
+
+
+def macro_f1_bootstrap(memo: Memo) -> Bootstrap | None:
+    """The memo resamples its deciding metric under its traffic mix, which need not be what the course asks for."""
+    noise = memo.noise_floor
+    return noise.bootstrap if noise and noise.metric == "macro_f1" and noise.unweighted is None else None

@@ -2,7 +2,7 @@
 
 import typer
 
-from reportgen.commands import build, diagnose, init, monitor
+from reportgen.commands import build, diagnose, grade, init, monitor
 from reportgen.commands.terminal import reporting_errors
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     build.render,
     diagnose.diagnose,
     monitor.monitor,
+    grade.grade,
     init.init,
     init.schema,
 ):

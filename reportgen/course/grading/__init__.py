@@ -1,0 +1,1 @@
+"""Compare students' figures with a reference. It awards no points."""

@@ -1,0 +1,47 @@
+"""The order of the work: read the reference, find the submissions, mark each, write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reportgen.course.grading.marks import mark_sheet
+from reportgen.course.grading.quoted import mark_answers
+from reportgen.course.grading.reference import Reference, load_reference
+from reportgen.course.grading.report import FEEDBACK, report_files, summary
+from reportgen.course.grading.results import Graded
+from reportgen.course.grading.submissions import Submission, find_submissions
+from reportgen.output import require_writable, write_files
+
+
+@dataclass(frozen=True)
+class Grading:
+    results: list[Graded]
+    text: str
+    written: list[Path]
+
+    @property
+    def all_match(self) -> bool:
+        return all(each.outcome == "matches" for each in self.results)
+
+
+def grade_class(reference_path: Path, paths: Sequence[Path], out: Path) -> Grading:
+    """Raises InputError where the reference or `out` cannot be used, and never for a submission."""
+    reference = load_reference(reference_path)
+    require_writable(out)
+    submissions = find_submissions(paths, skip=(reference_path, out, out / FEEDBACK))
+    results = [grade_submission(reference, each) for each in submissions]
+    return Grading(results, summary(reference, results), write_files(out, report_files(reference, results)))
+
+
+def grade_submission(reference: Reference, submission: Submission) -> Graded:
+    sheet = reference.sheet_of(submission.documents)
+    marks = mark_sheet(reference, sheet)
+    # The export is what the course asks for, so it outranks an .ipynb beside it.
+    notebooks = sorted((each for each in submission.documents if each.answers), key=lambda each: each.file.kind)
+    return Graded(
+        name=submission.name,
+        files=[each.file for each in submission.documents],
+        marks=marks,
+        unchecked=len(sheet.figures.keys() - reference.sheet.figures.keys()),
+        answers=mark_answers(reference, notebooks[0].answers, marks) if notebooks else [],
+    )

@@ -1,0 +1,105 @@
+"""The files that grading writes: a gradebook, an answer key, and a page for each submission."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from reportgen.course.files import gap_sign, macro_f1_bootstrap
+from reportgen.course.grading.reference import Reference
+from reportgen.course.grading.results import Graded, Key
+from reportgen.course.grading.sheet import axis_key, plain
+from reportgen.course.grading.tolerances import is_count
+from reportgen.memo import Front
+from reportgen.output import file_name
+from reportgen.render.csv_text import as_csv
+from reportgen.render.page import Page
+from reportgen.render.templating import as_text, bundled_environment
+from reportgen.spec.document import Document
+
+GRADEBOOK, KEY, FEEDBACK = "gradebook.csv", "answer-key.html", "feedback"
+_COLUMNS = (
+    "submission",
+    "outcome",
+    "figures",
+    "matching",
+    "differing",
+    "missing",
+    "likely_slips",
+    "answers_found",
+    "numbers_in_answers",
+    "numbers_confirmed",
+    "files_read",
+    "files_unreadable",
+    "feedback",
+)
+
+
+def report_files(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
+    context, front = _context(reference), _front(reference)
+    words: Any = bundled_environment().get_template("grading/names.j2").module
+
+    def page(template: str, title: str, **more: Any) -> str:
+        return Page(front.model_copy(update={"title": title}), f"grading/{template}.html.j2", context | more).html()
+
+    return {
+        GRADEBOOK: as_csv(_COLUMNS, [_row(each, words.slips) for each in results]),
+        KEY: page("key", words.key_title),
+        **{_page_name(each): page("feedback", each.name, graded=each) for each in results},
+    }
+
+
+def summary(reference: Reference, results: Sequence[Graded]) -> str:
+    return as_text("grading/terminal.j2", results=results, memo=reference.memo)
+
+
+def _page_name(graded: Graded) -> str:
+    return f"{FEEDBACK}/{file_name(graded.name)}.html"
+
+
+def _row(graded: Graded, slips: dict[str, str]) -> list[object]:
+    statuses = Counter(mark.status for mark in graded.marks)
+    answers = graded.answers
+    return [
+        graded.name,
+        graded.outcome,
+        len(graded.marks),
+        statuses["matches"],
+        statuses["differs"],
+        statuses["missing"],
+        "; ".join(slips[slip] for slip in graded.slips),
+        sum(bool(answer.paragraphs) for answer in answers) if answers else None,
+        sum(len(answer.numbers) for answer in answers) if answers else None,
+        sum(len(answer.confirmed) for answer in answers) if answers else None,
+        "; ".join(file.name for file in graded.files if file.kind not in ("other", "unreadable")),
+        "; ".join(file.name for file in graded.files if file.problem),
+        _page_name(graded),
+    ]
+
+
+def _front(reference: Reference) -> Front:
+    if reference.memo:
+        return reference.memo.document
+    look = Document()
+    return Front(
+        title="", authors=[], date=None, logo=None, accent=look.accent, paper=look.paper, noun=look.noun, sections=[]
+    )
+
+
+def _context(reference: Reference) -> dict[str, Any]:
+    memo, figures = reference.memo, reference.sheet.figures
+    axes = memo.slices.axes if memo and memo.slices else {}
+    return {
+        "memo": memo,
+        "names": list(memo.models if memo else reference.models),
+        "models": reference.models,
+        "worst": reference.sheet.worst,
+        "keys": list(figures),
+        "value": lambda *key, **more: figures.get(Key(*key, **more)),
+        "Key": Key,
+        "is_count": is_count,
+        "bootstrap": macro_f1_bootstrap(memo) if memo else None,
+        "sign": gap_sign(memo) if memo else 1,
+        "spelling": {"starts_i": "starts_I"}
+        | {axis_key(name): name for name in axes}
+        | {plain(name): name for axis in axes.values() for name in axis.slices},
+    }

@@ -25,10 +25,10 @@ def file_name(name: str) -> str:
     >>> file_name("encoder v2.1"), file_name("../x")  # doctest: +ELLIPSIS
     ('encoder v2.1', 'x-...')
     """
-    safe = re.sub(r"[^\w .+()-]", "_", name).strip(" ._-").encode()[:120].decode(errors="ignore")
+    safe = re.sub(r"[^\w .+()-]", "_", name).strip(" .-").encode()[:120].decode(errors="ignore")
     if safe == name and not _RESERVED.fullmatch(name):
         return name
-    return f"{safe.replace('.', '_')}-{xxhash.xxh32_hexdigest(name.encode())}".lstrip("-")
+    return f"{safe.replace('.', '_')}-{xxhash.xxh32_hexdigest(name.encode(errors='surrogatepass'))}".lstrip(" _-")
 
 
 def require_writable(out: Path) -> None:

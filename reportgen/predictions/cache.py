@@ -6,6 +6,7 @@ No text is stored, only its hash.
 
 import json
 import logging
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -18,6 +19,8 @@ from numpy.typing import NDArray
 from reportgen.locations import cache_folder
 
 log = logging.getLogger("reportgen")
+# SQLite quotes a damaged schema in its message, which Python may then fail to decode.
+_FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,13 @@ class RowCache:
         """The cache only saves time, so a fault in it never stops a build."""
         try:
             database = self._connect()
-        except (sqlite3.Error, OSError) as error:
+        except _FAULTS as error:
             self._recover(error)
             database = _with_table(sqlite3.connect(":memory:"))
         with closing(database):
             try:
                 yield database
-            except sqlite3.Error as error:
+            except _FAULTS as error:
                 self._recover(error)
 
     def _connect(self) -> sqlite3.Connection:
@@ -77,10 +80,10 @@ class RowCache:
         return _with_table(sqlite3.connect(self.path, timeout=60))
 
     def _recover(self, error: Exception) -> None:
-        full_or_busy = getattr(error, "sqlite_errorname", "").startswith(
-            ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
-        )
-        if isinstance(error, sqlite3.Error) and not full_or_busy:
+        busy_or_full = ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
+        damaged = not isinstance(error, OSError) and not getattr(error, "sqlite_errorname", "").startswith(busy_or_full)
+        # A damaged header can make a file read-only, so only the system is believed about that.
+        if damaged and os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK):
             with suppress(OSError):
                 self.path.unlink()
         elif not self._warned:
@@ -93,7 +96,7 @@ def _with_table(database: sqlite3.Connection) -> sqlite3.Connection:
         # A record torn by a power cut fails its checksum, so there is no need to wait for the disk.
         database.execute("PRAGMA synchronous = OFF")
         database.execute("CREATE TABLE IF NOT EXISTS scored (key TEXT PRIMARY KEY, facts, logits, checksum)")
-    except sqlite3.Error:
+    except _FAULTS:
         database.close()
         raise
     return database

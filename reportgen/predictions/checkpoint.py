@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model", "*.ti
 SMALL_FILES = ("*.json", "*.txt", "*.model", "*.tiktoken")
 _SAFE_WEIGHTS = ("model*.safetensors", "adapter_model.safetensors")
 _PICKLED_WEIGHTS = ("pytorch_model*.bin", "adapter_model.bin")
+_OTHER_PROBLEMS = ("regression", "multi_label_classification", "token_classification")
 _HEAD = re.compile(r"(^|\.)(classifier|score|logits_proj|(classifier|classification_head)\.out_proj)\.weight$")
 
 
@@ -48,7 +50,7 @@ class Checkpoint:
         if self.adapter is None:
             return None
         shapes = _shapes(adapter_file(self.adapter))
-        return next((shape[0] for key, shape in shapes.items() if _HEAD.search(key)), None)
+        return next((shape[0] for key, shape in shapes.items() if shape and _HEAD.search(key)), None)
 
     @property
     def outputs(self) -> int | None:
@@ -96,6 +98,18 @@ def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
     return checkpoint
 
 
+def locate_all(wanted: Sequence[tuple[str, ModelSpec]], spec_folder: Path) -> list[Checkpoint]:
+    """Hub look-ups and hashing are all that a cached checkpoint costs, and they overlap well."""
+
+    def fingerprinted(each: tuple[str, ModelSpec]) -> Checkpoint:
+        checkpoint = locate(*each, spec_folder)
+        _ = checkpoint.fingerprint
+        return checkpoint
+
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(fingerprinted, wanted))
+
+
 def fetch(reference: str, spec_folder: Path, patterns: Sequence[str], revision: str | None = None) -> Path:
     """The folder beside the spec or, failing that, the hub repository's files that match."""
     local = _beside(reference, spec_folder)
@@ -103,26 +117,9 @@ def fetch(reference: str, spec_folder: Path, patterns: Sequence[str], revision: 
         return local
     if local.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", reference):
         raise InputError(f"There is no folder {local}. Paths in a spec are relative to the spec.")
+    from reportgen.predictions.hub import download
 
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
-
-    def download() -> Path:
-        return Path(
-            snapshot_download(reference, revision=revision, allow_patterns=list(patterns), ignore_patterns="*/*")
-        )
-
-    try:
-        if patterns != SMALL_FILES:
-            return download()
-        with disable_progress_bars():
-            return download()
-    except Exception as error:  # The hub client passes on the errors of its HTTP library.
-        raise InputError(
-            f"{reference!r} is not a folder beside the spec, and the hub did not supply it "
-            f"({type(error).__name__}). Check the name, the revision and the connection; "
-            "a private model needs `hf auth login`."
-        ) from error
+    return download(reference, patterns, revision)
 
 
 def public_name(reference: str, spec_folder: Path) -> str:
@@ -183,12 +180,16 @@ def _fetch_base(name: str, adapter: Path, model: ModelSpec, spec_folder: Path) -
     try:
         return _fetch_model(base, spec_folder, config.get("revision"), model.trust_remote_code)
     except InputError as error:
-        raise InputError(f"The adapter {name} was trained on {base!r}, which cannot be found. {fix}") from error
+        raise InputError(
+            f"The adapter {name} was trained on {base!r}, which cannot be found on disk or fetched from the hub. {fix}"
+        ) from error
 
 
 def _read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config := read_json(path), dict):
         raise InputError(f"{path} must hold a JSON object. Save the checkpoint again.")
+    if not isinstance(config.get("id2label") or {}, dict) or not isinstance(config.get("architectures") or [], list):
+        raise InputError(f"In {path}, `id2label` must be an object and `architectures` a list. Correct the file.")
     return config
 
 
@@ -206,8 +207,11 @@ def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
 
 def _require_single_label(checkpoint: Checkpoint) -> None:
     problem = checkpoint.config.get("problem_type")
-    if problem in ("regression", "multi_label_classification") and not checkpoint.adapter_head:
+    # A tagger's head can have the very shape of a classifier's, so it would load without complaint.
+    if "TokenClassification" in str(checkpoint.config.get("architectures")):
+        problem = "token_classification"
+    if problem in _OTHER_PROBLEMS and not checkpoint.adapter_head:
         raise InputError(
-            f"{checkpoint.name} is a {problem.replace('_', ' ')} model (`problem_type` in config.json). "
-            "A memo compares classifiers that give each row one class."
+            f"{checkpoint.name} is a {problem.replace('_', ' ')} model, by its config.json. "
+            "Name a classifier that gives each row one class."
         )

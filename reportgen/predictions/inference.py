@@ -1,5 +1,6 @@
 """Run a loaded classifier over inputs, in batches of similar length."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,6 +17,8 @@ from reportgen.predictions.loader import Classifier
 _CPU_TOKENS = 1024
 _ACCELERATOR_TOKENS = 32_768
 _WINDOW = 20_000
+# Only CUDA has an exception class for this.
+_OUT_OF_MEMORY = re.compile("out of memory|enough memory|allocate memory|ALLOC_FAILED|Invalid buffer size")
 
 Encoded = dict[str, list[int]]
 
@@ -25,7 +28,7 @@ def score(
 ) -> Iterator[dict[str, ScoredRow]]:
     """Yield each batch's rows under their keys."""
     target = kernels.choose_device(device)
-    model = classifier.model.to(target, torch.bfloat16 if precision == "bf16" else torch.float32)
+    _place(classifier.model, target, precision)
     conditions = f"{kernels.describe(target)}, {precision}"
     budget = _CPU_TOKENS if target.type == "cpu" else _ACCELERATOR_TOKENS
     keys = list(inputs)
@@ -34,9 +37,7 @@ def score(
         window = keys[start : start + _WINDOW]
         rows, truncated = _encode(classifier, [inputs[key] for key in window])
         if pad is None:
-            pad = _padding_is_harmless(classifier, rows[0], target)
-            if target.type == "cpu" and precision == "fp32" and kernels.onednn_is_faster():
-                kernels.use_onednn(model)
+            pad = _warm_up(classifier, rows[0], target)
         lengths = [len(row["input_ids"]) for row in rows]
         order = sorted(range(len(rows)), key=lambda at: -lengths[at])
         done = 0
@@ -75,6 +76,11 @@ def _encode(classifier: Classifier, inputs: Sequence[tuple[str, ...]]) -> tuple[
     rows = [{name: values[at] for name, values in encoded.items()} for at in range(len(inputs))]
     if not all(row["input_ids"] for row in rows):
         raise InputError("The tokenizer gives no tokens for some texts. Check that it belongs to this model.")
+    if (largest := max(max(row["input_ids"]) for row in rows)) >= classifier.vocabulary:
+        raise InputError(
+            f"The tokenizer gives token {largest:,}, but the model knows {classifier.vocabulary:,} tokens. "
+            "Save the tokenizer that it was trained with beside it."
+        )
     # One token more tells a row that was cut from one that just fits.
     full = [at for at, row in enumerate(rows) if len(row["input_ids"]) == limit]
     truncated = [False] * len(rows)
@@ -85,13 +91,37 @@ def _encode(classifier: Classifier, inputs: Sequence[tuple[str, ...]]) -> tuple[
     return rows, truncated
 
 
-def _padding_is_harmless(classifier: Classifier, row: Encoded, device: torch.device) -> bool:
-    """A few architectures read the padding; they get batches of equal length. This also warms the model up."""
+def _place(model: Any, device: torch.device, precision: str) -> None:
+    # Rotary frequencies rounded to bf16 would misplace the later tokens of a long text.
+    exact = {name: buffer for name, buffer in model.named_buffers() if name.endswith("inv_freq")}
+    try:
+        model.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
+    except RuntimeError as error:
+        raise InputError(
+            f"The model cannot be moved to {device}: {first_line(error)}. Set `precision: bf16` or `device: cpu`."
+        ) from error
+    for name, buffer in exact.items():
+        owner, _, attribute = name.rpartition(".")
+        setattr(model.get_submodule(owner), attribute, buffer.to(device))
+
+
+def _warm_up(classifier: Classifier, row: Encoded, device: torch.device) -> bool:
+    """Choose the kernel, and say whether rows may be padded: a few architectures read the padding."""
     size = min(len(row["input_ids"]), classifier.max_length - 2, 24)
     short = {name: values[: size - 1] + values[-1:] for name, values in row.items()}
-    alone, padded = (_forward(classifier, [short], width, device) for width in (size, size + 2))
-    tolerance = 1e-3 if classifier.model.dtype == torch.float32 else 0.25
-    return bool(np.allclose(alone, padded, atol=tolerance, equal_nan=True))
+    alone = _forward(classifier, [short], size, device)
+    exact = classifier.model.dtype == torch.float32
+
+    def same_at(width: int) -> bool:
+        try:
+            return bool(np.allclose(alone, _forward(classifier, [short], width, device), atol=1e-3 if exact else 0.25))
+        except InputError:
+            return False
+
+    if device.type == "cpu" and exact and kernels.onednn_is_faster():
+        kernels.use_onednn(classifier.model, lambda: same_at(size))
+    # A pad token that was added to the tokenizer alone has no embedding, which CUDA does not survive.
+    return classifier.tokenizer.pad_token_id < classifier.vocabulary and same_at(size + 2)
 
 
 def _forward(classifier: Classifier, rows: Sequence[Encoded], width: int, device: torch.device) -> Any:
@@ -107,7 +137,7 @@ def _forward(classifier: Classifier, rows: Sequence[Encoded], width: int, device
             }
             logits = classifier.model(**batch).logits.float().cpu().numpy()
     except (RuntimeError, IndexError, TypeError, ValueError) as error:
-        if isinstance(error, torch.OutOfMemoryError) or "memory" in str(error):
+        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
             raise MemoryError from error
         raise InputError(
             f"The model fails on its input: {first_line(error)}. Check its tokenizer and `max_length`."

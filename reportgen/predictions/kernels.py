@@ -1,11 +1,13 @@
 """Choose the device and, on a CPU, the faster of torch's two fp32 matrix kernels."""
 
 import timeit
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
 
 import torch
+from torch.nn import Parameter
 from torch.nn.functional import linear
+from transformers.pytorch_utils import Conv1D
 
 from reportgen.errors import InputError
 from reportgen.predictions.processes import local_rank
@@ -14,10 +16,11 @@ from reportgen.predictions.processes import local_rank
 def choose_device(wanted: str) -> torch.device:
     if wanted == "auto":
         wanted = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
-    device = torch.device("cuda", local_rank()) if wanted == "cuda" else torch.device(wanted)
-    if (device.index or 0) >= torch.get_device_module(device).device_count():
+    kind, _, number = wanted.partition(":")
+    count = torch.get_device_module(kind).device_count()
+    if int(number or 0) >= count:
         raise InputError(f"This machine has no {wanted} device that torch can use. Set `device: auto`.")
-    return device
+    return torch.device(kind, int(number or local_rank() % count)) if kind == "cuda" else torch.device(kind)
 
 
 def describe(device: torch.device) -> str:
@@ -26,40 +29,40 @@ def describe(device: torch.device) -> str:
     return f"CPU, {torch.get_num_threads()} threads" if device.type == "cpu" else device.type.upper()
 
 
-class OneDnnLinear(torch.nn.Module):
-    def __init__(self, layer: torch.nn.Linear) -> None:
-        super().__init__()
-        self.packed = layer.weight.detach().to_mkldnn()
-        self.offset = None if layer.bias is None else layer.bias.detach().to_mkldnn()
-        # Some architectures read a layer's dtype or shape from its weight.
-        self.weight = torch.empty(1).expand(layer.weight.shape)
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return linear(inputs.contiguous().to_mkldnn(), self.packed, self.offset).to_dense()
-
-
 @cache
 def onednn_is_faster() -> bool:
     """It is twice as fast on some processors and slower on others, so time it."""
     if not torch.backends.mkldnn.is_available():
         return False
-    inputs = torch.ones(1024, 768)
-    with torch.random.fork_rng(devices=[]):
-        default = torch.nn.Linear(768, 1536)
+    inputs, weight = torch.ones(1024, 768), torch.ones(1536, 768)
+    packed = weight.to_mkldnn()
 
-    def seconds(layer: Any) -> float:
-        with torch.inference_mode():
-            return min(timeit.repeat(lambda: layer(inputs), number=1, repeat=6))
+    def seconds(product: Callable[[], torch.Tensor]) -> float:
+        return min(timeit.repeat(product, number=1, repeat=6))
 
-    return 1.2 * seconds(OneDnnLinear(default)) < seconds(default)
+    return 1.2 * seconds(lambda: _onednn_linear(packed, None, inputs)) < seconds(lambda: linear(inputs, weight))
 
 
-def use_onednn(model: torch.nn.Module) -> None:
-    """Swap the large linear layers of architectures that only ever call them."""
-    for parent in list(model.modules()):
-        # These read their layers' weights directly.
-        if isinstance(parent, torch.nn.MultiheadAttention) or "Mamba" in type(parent).__name__:
-            continue
-        for name, layer in parent.named_children():
-            if type(layer) is torch.nn.Linear and min(layer.weight.shape) >= 16:
-                setattr(parent, name, OneDnnLinear(layer))
+def use_onednn(model: torch.nn.Module, unchanged: Callable[[], bool]) -> None:
+    """Run the large linear layers through oneDNN, and undo that unless the model's outputs are `unchanged`."""
+    layers = [each for each in model.modules() if type(each) in (torch.nn.Linear, Conv1D)]
+    packed = {}
+    for layer in (each for each in layers if min(each.weight.shape) >= 16):
+        packed[layer] = _by_output(layer, layer.weight.detach()).to_mkldnn()
+        bias = None if layer.bias is None else layer.bias.detach().to_mkldnn()
+        layer.forward = partial(_onednn_linear, packed[layer], bias)
+        # This frees the weight and keeps its shape. An architecture that reads its values fails the check.
+        layer.weight = Parameter(torch.tensor(torch.nan).expand(layer.weight.shape))
+    if not unchanged():
+        for layer in list(packed):
+            del layer.forward
+            layer.weight = Parameter(_by_output(layer, packed.pop(layer).to_dense()))
+
+
+def _by_output(layer: torch.nn.Module, weight: torch.Tensor) -> torch.Tensor:
+    """GPT-2's layers store their weights transposed."""
+    return weight.T.contiguous() if isinstance(layer, Conv1D) else weight
+
+
+def _onednn_linear(weight: torch.Tensor, bias: torch.Tensor | None, inputs: torch.Tensor) -> torch.Tensor:
+    return linear(inputs.contiguous().to_mkldnn(), weight, bias).to_dense()

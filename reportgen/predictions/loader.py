@@ -1,10 +1,13 @@
 """Load a checkpoint so that every weight is known to come from its files."""
 
+import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from pickle import UnpicklingError
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +20,9 @@ from reportgen.predictions.checkpoint import Checkpoint, adapter_file
 from reportgen.spec import ModelSpec
 
 _DEFAULT_LIMIT = 512
-_ADAPTER_PREFIX = "base_model.model."
+# Prompt tuning wraps a model in one layer fewer than LoRA does.
+_WRAPPERS = re.compile(r"^base_model\.(model\.)?|\.base_layer")
+_PICKLED = "Its pickled weights hold more than tensors, and code in them is never run. Save it as safetensors."
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class Classifier:
     model: Any
     tokenizer: Any
     max_length: int
+
+    @property
+    def vocabulary(self) -> int:
+        return getattr(self.model.config.get_text_config(), "vocab_size", None) or sys.maxsize
 
 
 def load(checkpoint: Checkpoint, spec: ModelSpec) -> Classifier:
@@ -66,35 +75,48 @@ def load_embedder(checkpoint: Checkpoint, spec: ModelSpec) -> Classifier:
 
 
 def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+    # Without the files that its class reads, a tokenizer is made of special tokens and at most a space.
+    if len(tokenizer) <= len({*tokenizer.all_special_tokens, *tokenizer.get_added_vocab()}) + 1:
+        raise InputError(
+            f"The tokenizer in {folder.name} has no vocabulary, so every word would be unknown. "
+            "Save it again with `tokenizer.save_pretrained`."
+        )
+    return tokenizer
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
     with reading(path, "plain tensors"):
-        return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        try:
+            return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        except UnpicklingError as error:
+            raise InputError(f"{path.name} cannot be loaded. {_PICKLED}") from error
 
 
 @contextmanager
 def _loading(checkpoint: Checkpoint) -> Iterator[None]:
     """Silence the libraries' reports of missing weights, which are checked here, and word their errors."""
     verbosity = transformers.logging.get_verbosity()
+    bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
         if "trust_remote_code" in str(error):
             fix = "It ships its own code. If you trust that code, set `trust_remote_code: true` on this model."
         elif "weights_only" in str(error).lower().replace(" ", "_"):
-            fix = "Its pickled weights hold more than tensors, which is never run. Save it as safetensors."
+            fix = _PICKLED
         else:
-            fix = f"{first_line(error)} Check that it is a whole sequence classifier, or an adapter for its base."
+            fix = f"{first_line(error).rstrip('.')}. Check that it is a whole classifier, or an adapter for its base."
         raise InputError(f"{checkpoint.name} cannot be loaded. {fix}") from error
     finally:
         transformers.logging.set_verbosity(verbosity)
+        if bars:
+            transformers.logging.enable_progress_bar()
 
 
 def _require_weights(checkpoint: Checkpoint, unset: set[str]) -> None:
@@ -111,7 +133,7 @@ def _with_adapter(base: Any, checkpoint: Checkpoint, folder: Path, unset: set[st
     import peft
 
     saved = read_tensors(adapter_file(folder))
-    plain = {key.removeprefix(_ADAPTER_PREFIX).replace(".base_layer", ""): value for key, value in saved.items()}
+    plain = {_WRAPPERS.sub("", key): value for key, value in saved.items()}
     _require_weights(checkpoint, unset - set(plain))
 
     # An adapter whose training added tokens carries a larger embedding table than its base.
@@ -152,6 +174,10 @@ def _align_padding(model: Any, tokenizer: Any, checkpoint: Checkpoint) -> None:
 
 def _max_length(model: Any, tokenizer: Any, checkpoint: Checkpoint, spec: ModelSpec) -> int:
     positions = max(getattr(model.config, "max_position_embeddings", None) or 0, 0)
+    # RoBERTa and its kin number their positions from after the pad id.
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if positions and (reserved := getattr(table, "padding_idx", None)) is not None:
+        positions -= reserved + 1
     if spec.max_length is None:
         # A tokenizer with no limit declares about 1e30.
         declared = tokenizer.model_max_length if tokenizer.model_max_length < 10**8 else _DEFAULT_LIMIT

@@ -3,11 +3,14 @@
 import os
 from typing import TypeVar
 
+from reportgen.errors import InputError, first_line
+
 Value = TypeVar("Value")
 
 
 def process_count() -> int:
-    return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+    launched = {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys()
+    return int(os.environ["WORLD_SIZE"]) if launched else 1
 
 
 def process_rank() -> int:
@@ -36,10 +39,16 @@ def pooled(rows: dict[str, Value]) -> dict[str, Value]:
 
     from torch import distributed
 
-    if not distributed.is_initialized():
-        # Only small objects are sent, and a fast process may wait hours for a slow one.
-        distributed.init_process_group("gloo", timeout=timedelta(days=1))
-        atexit.register(distributed.destroy_process_group)
     parts: list[dict[str, Value]] = [{} for _ in range(process_count())]
-    distributed.all_gather_object(parts, rows)
+    try:
+        if not distributed.is_initialized():
+            # Only small objects are sent, and a fast process may wait hours for a slow one.
+            distributed.init_process_group("gloo", timeout=timedelta(days=1))
+            atexit.register(distributed.destroy_process_group)
+        distributed.all_gather_object(parts, rows)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"Another process stopped or cannot be reached ({first_line(error)}). See its message, then start "
+            "again: the rows scored so far are kept."
+        ) from error
     return {key: row for part in parts for key, row in part.items()}

@@ -1,9 +1,10 @@
 """Logits for checkpoints: from the cache where it has them, else by running the model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,9 @@ from reportgen.predictions import processes
 from reportgen.predictions.cache import RowCache, ScoredRow, content_key
 from reportgen.predictions.checkpoint import Checkpoint
 from reportgen.spec import ModelSpec
+
+if TYPE_CHECKING:
+    from reportgen.predictions.loader import Classifier
 
 # Raise this when a change to loading or scoring changes the logits.
 _SCORING_VERSION = 1
@@ -69,8 +73,8 @@ class Job:
         return {key: row for key, row in self.cache.read().items() if key in wanted}
 
     def adopt(self, rows: dict[str, ScoredRow]) -> None:
-        """Take rows that other processes scored."""
-        if new := {key: row for key, row in rows.items() if key not in self.known}:
+        """Take rows that another process or job scored."""
+        if new := {key: rows[key] for key in self.missing() if key in rows}:
             self.cache.write(new)
             self.known.update(new)
 
@@ -82,22 +86,26 @@ def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
     for job in jobs:
         job.adopt(processes.pooled(job.known))
     if pending := [job for job in jobs if job.missing()]:
-        from reportgen.predictions import kernels, loader
+        from reportgen.predictions import kernels
 
         kernels.choose_device(device)
         # A fault in the last checkpoint must not wait for the first to finish; one at a time saves memory.
         for job in pending[1:]:
-            loader.load(job.checkpoint, job.spec)
+            longest = max(job.missing().items(), key=lambda item: sum(map(len, item[1])))
+            list(_batches(job, _load(job), dict([longest]), device))
         for job in pending:
-            _run(job, device)
-            job.adopt(processes.pooled(job.known))
+            if job.missing():
+                _run(job, device)
+            rows = processes.pooled(job.known)
+            # One checkpoint may be named twice.
+            for each in pending:
+                if each.cache.path == job.cache.path:
+                    each.adopt(rows)
     return [_collect(job) for job in jobs]
 
 
 def _run(job: Job, device: str) -> None:
-    from reportgen.predictions import inference, loader
-
-    classifier = (loader.load_embedder if job.embed else loader.load)(job.checkpoint, job.spec)
+    classifier = _load(job)
     missing = processes.own_share(job.missing())
     total = len(set(job.keys))
     columns = (
@@ -106,18 +114,37 @@ def _run(job: Job, device: str) -> None:
         MofNCompleteColumn(),
         TimeRemainingColumn(),
     )
-    with Progress(*columns, console=Console(stderr=True), disable=not processes.is_main_process()) as progress:
-        task = progress.add_task(f"Scoring with {job.model!r}", total=total, completed=total - len(missing))
-        for batch in inference.score(classifier, missing, device=device, precision=job.precision):
-            if broken := {key for key, row in batch.items() if not np.isfinite(row.logits).all()}:
-                rows = (int(number) for number, key in zip(job.row_numbers, job.keys, strict=True) if key in broken)
-                raise InputError(
-                    f"{job.checkpoint.name} gives NaN or infinite logits for rows {listed(rows)}, and was stopped "
-                    "there. Its weights are damaged or its training diverged: use an earlier checkpoint."
-                )
+    with Progress(*columns, console=Console(stderr=True, quiet=not processes.is_main_process())) as progress:
+        task = progress.add_task(f"Scoring with {job.model!r}", total=total, completed=len(job.known))
+        for batch in _batches(job, classifier, missing, device):
             job.cache.write(batch)
             job.known.update(batch)
             progress.advance(task, len(batch) * processes.process_count())
+        progress.update(task, completed=total)
+
+
+def _load(job: Job) -> "Classifier":
+    from reportgen.predictions import loader
+
+    return (loader.load_embedder if job.embed else loader.load)(job.checkpoint, job.spec)
+
+
+def _batches(
+    job: Job, classifier: "Classifier", inputs: Mapping[str, tuple[str, ...]], device: str
+) -> Iterator[dict[str, ScoredRow]]:
+    from reportgen.predictions import inference
+
+    try:
+        for batch in inference.score(classifier, inputs, device=device, precision=job.precision):
+            if broken := {key for key, row in batch.items() if not np.isfinite(row.logits).all()}:
+                rows = (int(number) for number, key in zip(job.row_numbers, job.keys, strict=True) if key in broken)
+                raise InputError(
+                    f"It gives NaN or infinite logits for rows {listed(rows)}, and was stopped there. "
+                    "Its weights are damaged or its training diverged: use an earlier checkpoint."
+                )
+            yield batch
+    except InputError as error:
+        raise InputError(f"{job.checkpoint.name} cannot be scored. {error}") from error
 
 
 def _collect(job: Job) -> Scored:

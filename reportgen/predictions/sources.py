@@ -15,7 +15,7 @@ from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.evidence import Model, Source
 from reportgen.predictions.answers import from_saved, from_scores
-from reportgen.predictions.checkpoint import Checkpoint, locate
+from reportgen.predictions.checkpoint import Checkpoint, locate_all
 from reportgen.predictions.outputs import ClassNames, Outputs, name_outputs
 from reportgen.predictions.runs import Job, Scored, run_all
 from reportgen.predictions.saved import Saved, read_saved
@@ -56,11 +56,12 @@ def open_runs(
     """`given` are predictions that are already in memory."""
     data, table = spec.data, evaluation.table
     shared = read_labels(spec.labels, data.encoding) if spec.labels else None
+    checkpoints = iter(_checkpoints(spec, models))
     runs, outputs = [], []
     for name, model in models.items():
         declared = read_labels(model.labels, data.encoding) if model.labels else None
         classes = declared or shared or list(evaluation.label_counts)
-        origins: list[Checkpoint | Saved] = [locate(each, model, spec.folder) for each in model.checkpoint]
+        origins: list[Checkpoint | Saved] = [next(checkpoints) for _ in model.checkpoint]
         origins += (
             [given[name]] if given else [read_saved(file, name, data, table, classes) for file in model.predictions]
         )
@@ -98,6 +99,17 @@ def predict(
         first, *others = (done[at] for at, run in enumerate(runs) if run.model == name)
         models[name] = replace(first, other_runs=tuple(others), source=_with_declared(first.source, model))
     return models, logits
+
+
+def _checkpoints(spec: Spec, models: Mapping[str, ModelSpec]) -> list[Checkpoint]:
+    for name, model in models.items():
+        if "{text_pair}" in (model.input or "") and len(spec.data.text) == 1:
+            raise InputError(f"The `input` of {name!r} holds {{text_pair}}. List two columns under `data.text`.")
+    wanted = [(reference, model) for model in models.values() for reference in model.checkpoint]
+    # The embedding model runs last, so a wrong name for it would otherwise show only after all the scoring.
+    embeddings = (spec.discover.embeddings,) if wanted and spec.discover.embeddings else ()
+    later = [(reference, ModelSpec(checkpoint=embeddings)) for reference in embeddings]
+    return locate_all(wanted + later, spec.folder)[: len(wanted)]
 
 
 def _stored_with(table: Table, label: str) -> ClassNames | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
-from reportgen.errors import InputError, reading
+from reportgen.errors import InputError, first_line, reading
 from reportgen.locations import cache_folder
 from reportgen.predictions.checkpoint import SMALL_FILES, TOKENIZER_FILES, fingerprint, matching
 from reportgen.stats.arrays import Ints
@@ -50,8 +50,15 @@ def _load(folder: Path) -> Tokenizer:
         return Tokenizer.from_file(str(converted))
     from reportgen.predictions.loader import load_tokenizer
 
-    with reading(folder, "a tokenizer"):
+    try:
         tokenizer: Tokenizer = load_tokenizer(folder).backend_tokenizer
+    except InputError:
+        raise
+    except Exception as error:  # Each tokenizer class fails in its own way.
+        raise InputError(
+            f"The tokenizer in {folder.name} cannot count tokens: {first_line(error)}. Set `tokenizer` to one "
+            "with a tokenizer.json, or list `slices` without token_length."
+        ) from error
     with suppress(OSError):
         converted.parent.mkdir(parents=True, exist_ok=True)
         converted.write_text(tokenizer.to_str(), encoding="utf-8")

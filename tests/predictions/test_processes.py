@@ -1,0 +1,59 @@
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from reportgen import Memo
+from reportgen.predictions.processes import own_share
+from tests.predictions import tiny
+from tests.predictions.tiny import assert_close, logits
+from tests.tasks import ROOT
+
+
+def environment():
+    return os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
+
+
+def test_two_builds_at_once_share_a_cache_and_an_output_folder(task):
+    tiny.write(task, tiny.whole("gpt2"))
+    command = [sys.executable, "-m", "reportgen", "build", "--format", "json"]
+    builds = [subprocess.Popen(command, cwd=task.folder, env=environment()) for _ in range(2)]
+    assert [build.wait() for build in builds] == [0, 0]
+    assert Memo.load(task.out / "memo.json").data.rows == 24
+    assert_close(logits(task), tiny.plain_logits(tiny.whole("gpt2"), task.rows.text))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="names the loopback interface")
+def test_the_documented_launch_shares_the_rows_and_writes_one_memo(task, scored):
+    tiny.write(task, tiny.whole("bert"), tiny.whole("gpt2"), device="cpu")
+    command = re.search(r"accelerate launch (.*) (-m reportgen build.*)", (ROOT / "docs/checkpoints.md").read_text())
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = f"{command[1]} --main_process_ip 127.0.0.1 --main_process_port {port} {command[2]} --format json"
+    done = subprocess.run(
+        [sys.executable, "-m", "accelerate.commands.launch", *launch.split()],
+        cwd=task.folder,
+        env=environment(),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Wrote") == 1
+    together = {name: logits(task, name) for name in "ab"}
+
+    task.build()
+    assert not scored
+    tiny.shutil.rmtree(task.folder / "cache")
+    task.build()
+    for name, values in together.items():
+        assert_close(values, logits(task, name))
+
+
+@pytest.mark.parametrize(("rank", "share"), [(0, "ace"), (1, "bd")])
+def test_each_process_takes_its_own_rows(monkeypatch, rank, share):
+    for name, value in {"RANK": rank, "WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, str(value))
+    assert "".join(own_share(dict.fromkeys("abcde"))) == share

@@ -19,30 +19,42 @@ def diagnose(
     text: Annotated[str | None, typer.Option(help="The text column.")] = None,
     label: Annotated[str | None, typer.Option(help="The label column.")] = None,
     merge: Annotated[Path | None, typer.Option(help="The label merge map.")] = None,
+    base: Annotated[str | None, typer.Option(help="The base model of an adapter.")] = None,
     max_length: Annotated[int | None, typer.Option(help="The token limit.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write diagnosis.html and .json here.")] = None,
 ) -> None:
     """Say whether a model is broken, how, and what repairs it. Exits 1 if it is."""
     from reportgen.diagnosis import diagnose_spec
-    from reportgen.output import write_files
+    from reportgen.output import require_writable, write_files
+    from reportgen.predictions.processes import is_main_process
     from reportgen.spec import load_spec, parse_spec
     from reportgen.starter import model_entry
 
+    is_spec = Path(target).suffix.lower() in (".yaml", ".yml")
+    if is_spec and any(option is not None for option in (data, labels, text, label, merge, base, max_length)):
+        raise InputError(
+            "A spec takes only --model and --out. Put the rest in it, or name a checkpoint or a file of predictions."
+        )
     if data is not None:
         columns = {"eval": data, "text": text, "label": label, "merge": merge}
+        entry = model_entry(target) | {"base": base, "max_length": max_length}
         values = {
             "data": {key: value for key, value in columns.items() if value},
             "labels": labels,
-            "models": {model or Path(target).stem or "model": model_entry(target) | {"max_length": max_length}},
+            "models": {model or Path(target).stem or "model": entry},
         }
         spec = parse_spec(values, folder=Path(), name="The options", one_model=True)
-    elif Path(target).suffix.lower() not in (".yaml", ".yml"):
+    elif not is_spec:
         raise InputError("Name a spec, or add --data TABLE to diagnose a checkpoint or a file of predictions.")
     else:
         spec = load_spec(Path(target), one_model=True)
     if model is not None and model not in spec.models:
         raise InputError(f"The spec has no model {model!r}. {nearest(model, spec.models)}")
+    if out:
+        require_writable(out)
     diagnosis = diagnose_spec(spec, model)
+    if not is_main_process():
+        return
     say(diagnosis.text())
     if out:
         say_written(write_files(out, diagnosis.files()))

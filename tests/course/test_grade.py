@@ -36,6 +36,12 @@ def test_a_memo_is_a_submission(course, grade):
     assert (result.exit_code, rows["memo.json"]["matching"]) == (0, "124")
 
 
+def test_a_memo_that_lost_a_model_is_unreadable(course, mark):
+    memo = json.loads((course.reference / "memo.json").read_text(encoding="utf-8"))
+    del memo["calibration"]["models"]["decoder"]
+    assert mark(memo).outcome == "unreadable"
+
+
 def test_a_class_is_graded_past_its_unreadable_files(course, grade, tmp_path):
     files = {
         f"ann/{HOMEWORK}": course.homework,
@@ -94,7 +100,9 @@ def test_files_of_one_name_get_a_page_each(course, grade, tmp_path):
 def test_grading_again_passes_over_its_own_output(course, grade, tmp_path):
     hand_in(tmp_path, {f"ann/{LAB}": course.lab, f"bob/{LAB}": course.lab})
     (tmp_path / "ann" / "loop").symlink_to(tmp_path)
-    assert list(grade(tmp_path)[1]) == list(grade(tmp_path)[1]) == ["ann", "bob"]
+    (tmp_path / ".self").symlink_to(tmp_path / ".self")
+    (tmp_path / "link").symlink_to(tmp_path / ".self")
+    assert list(grade(tmp_path)[1]) == list(grade(tmp_path)[1]) == ["ann", "bob", "link"]
 
 
 def test_students_text_stays_text_and_no_path_is_written(course, work, grade, tmp_path):

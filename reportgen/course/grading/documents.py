@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
+from reportgen.course.files import student_files
 from reportgen.course.grading import notebook
 from reportgen.course.grading.results import FileRead, Problem
 from reportgen.course.grading.sheet import Json, is_homework, is_lab
@@ -60,9 +59,8 @@ def _recognised(name: str, value: dict[str, Any]) -> Document:
     if "schema_version" in value and "models" in value:
         try:
             memo = Memo.model_validate(value)
-        except ValidationError:
-            return _unreadable(name, "bad_memo")
-        if len(memo.models) != 2:
+            student_files(memo)
+        except (ValueError, KeyError):  # An edited memo can be valid, yet lack a model that it names elsewhere.
             return _unreadable(name, "bad_memo")
         return Document(FileRead(name=name, kind="memo"), memo=memo)
     if isinstance(value.get("cells"), list):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reportgen.course.files import gap_sign, macro_f1_bootstrap
+from reportgen.course.grading.notebook import SECTIONS
 from reportgen.course.grading.reference import Reference
 from reportgen.course.grading.results import Graded, Key
 from reportgen.course.grading.sheet import axis_key, plain
@@ -36,7 +37,17 @@ _COLUMNS = (
 
 def report_files(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
     context, front = _context(reference), _front(reference)
-    words: Any = bundled_environment().get_template("grading/names.j2").module
+
+    def macros(template: str) -> Any:
+        return bundled_environment().get_template(f"grading/{template}").make_module(context | {"document": front})
+
+    # The reference's side is the same on every page, so it is rendered once.
+    words, evidence = macros("names.j2"), macros("evidence.html.j2")
+    claims = macros("claims.html.j2") if reference.memo else None
+    context |= {
+        "figures": {section: evidence.figures(section) for section in SECTIONS},
+        "claims": {section: claims.of(section) for section in SECTIONS} if claims else {},
+    }
 
     def page(template: str, title: str, **more: Any) -> str:
         return Page(front.model_copy(update={"title": title}), f"grading/{template}.html.j2", context | more).html()

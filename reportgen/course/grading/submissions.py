@@ -1,5 +1,6 @@
 """Sort the files and folders that were named into one submission for each student."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -40,9 +41,9 @@ def find_submissions(paths: Sequence[Path], skip: Collection[Path] = ()) -> list
     """`skip` are passed over where they lie inside a folder. Every submission gets a name of its own."""
     found: list[tuple[str, Submission]] = []
     for path in dict.fromkeys(paths):
-        where = path.resolve()
+        where = _real(path)
         if path.is_dir():
-            folder = _read_folder(where, {each.resolve() for each in skip})
+            folder = _read_folder(where, {_real(each) for each in skip})
             found += [(where.parent.name if each.name == folder.name else where.name, each) for each in _split(folder)]
         else:
             found.append((where.parent.name, Submission(printable(path.name), [read_document(path)])))
@@ -70,13 +71,18 @@ def owner(name: str) -> str:
     return _COURSE_WORDS.sub("", re.sub(r"\(\d+\)$", "", name)).strip(" ._-")
 
 
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a link to itself."""
+    return Path(os.path.realpath(path))
+
+
 def _read_folder(path: Path, skip: set[Path]) -> _Folder:
     # A link back to a folder above would never end.
-    name, skip = printable(path.name), skip | {path.resolve()}
+    name, skip = printable(path.name), skip | {_real(path)}
     try:
         entries = sorted(each for each in path.iterdir() if not each.name.startswith((".", "__MACOSX")))
-        folders = {each: each.is_dir() for each in entries if each.resolve() not in skip}
-    except (OSError, RuntimeError):
+        folders = {each: each.is_dir() for each in entries if _real(each) not in skip}
+    except OSError:
         return _Folder(name, [read_document(path)], [])
     return _Folder(
         name,

@@ -103,7 +103,7 @@ def _period(rows: Rows, column: str) -> Period | None:
         pd.to_datetime(values, format=form, errors="coerce", utc=True)
         for values, form in ((iso, "ISO8601"), (short, "%d/%m/%Y"), (short, "%m/%d/%Y"))
     ]
-    periods = {(str(each.min().date()), str(each.max().date())) for each in readings if each.notna().all()}
+    periods = {(str(each.min()).split()[0], str(each.max()).split()[0]) for each in readings if each.notna().all()}
     if len(periods) != 1:
         problem = "could be day first or month first" if periods else "are not all dates"
         examples = cells if periods else cells[max(readings, key=lambda each: each.notna().sum()).isna()]

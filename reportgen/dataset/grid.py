@@ -143,8 +143,9 @@ def _frame(rows: Sequence[Row]) -> pd.DataFrame:
         return pd.DataFrame()
     header = rows[0][1]
     width = len(header)
-    # Files that were joined end to end repeat the header.
-    body = [(line, cells) for line, cells in rows[1:] if cells != header or width == 1 or header[-1].isdigit()]
+    # Files that were joined end to end repeat the header, with its byte-order mark.
+    repeats = (header, [f"\ufeff{header[0]}", *header[1:]]) if width > 1 and not header[-1].isdigit() else ()
+    body = [(line, cells) for line, cells in rows[1:] if cells not in repeats]
     return pd.DataFrame(
         [cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in body],
         index=[line for line, _ in body],

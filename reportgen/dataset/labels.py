@@ -12,6 +12,8 @@ from reportgen.dataset.tables import Table, read_file, read_json
 from reportgen.errors import InputError, listed, reading
 from reportgen.spec.inputs import LabelList
 
+_HEADINGS = ("label", "labels", "class", "classes", "name")
+
 
 def read_labels(source: LabelList, encoding: str) -> tuple[str, ...]:
     if source.path is None:
@@ -24,10 +26,10 @@ def read_labels(source: LabelList, encoding: str) -> tuple[str, ...]:
         if path.suffix.lower() == ".csv":
             # A spreadsheet quotes a label with a comma in it, and often has a heading.
             cells = [[cell for cell in row if cell.strip()] for row in csv.reader(lines)]
-            if any(len(row) != 1 for row in cells):
-                raise InputError(f"{path.name} must have one label on each line, and no other column.")
+            if any(len(row) != 1 for row in cells) or (lines and ";" in lines[0]):
+                return checked_labels(_labels_in_table(path, encoding), path.name)
             lines = [row[0] for row in cells]
-            if lines and column_key(lines[0]) in ("label", "labels", "class", "classes", "name"):
+            if lines and column_key(lines[0]) in _HEADINGS:
                 lines = lines[1:]
     return checked_labels(lines, path.name)
 
@@ -62,6 +64,22 @@ def _labels_in_json(value: object, path: Path) -> list[str]:
             if set(names) == set(range(len(value))):
                 return [names[at] for at in range(len(value))]
     raise InputError(f"{path.name} must be a JSON list of class names, in the order of the model's outputs.")
+
+
+def _labels_in_table(path: Path, encoding: str) -> list[str]:
+    """The column with a known heading, in the order of a column of positions where there is one."""
+    table = read_file(path, sheet=None, encoding=encoding, wanted=_HEADINGS).without_empty_rows()
+    columns = [table.strings(at).tolist() for at in range(len(table.headers))]
+    orders = {
+        at: tuple(map(tidy, cells))
+        for at, cells in enumerate(columns)
+        if {as_position(cell) for cell in cells} == set(range(len(table)))
+    }
+    named = [at for name in _HEADINGS if (at := table.find(name)) is not None and at not in orders]
+    if not named or len(set(orders.values())) > 1:
+        raise InputError(f"{path.name} must have one label on each line, or a `label` column in output order.")
+    order = next(iter(orders.values()), range(len(table)))
+    return [name for _, name in sorted(zip(map(int, order), columns[named[0]], strict=True))]
 
 
 class Merge:

@@ -3,7 +3,9 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +32,18 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
-    @property
+    @cached_property
     def headers(self) -> list[str]:
         return [str(header).encode(errors="replace").decode() for header in self.frame.columns]
 
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [column_key(header) for header in self.headers]
+
     def find(self, column: str) -> int | None:
-        fits = [index for index, header in enumerate(self.headers) if header == column] or [
-            index for index, header in enumerate(self.headers) if column_key(header) == column_key(column)
-        ]
+        key = column_key(column)
+        alike = [index for index, each in enumerate(self._keys) if each == key]
+        fits = [index for index in alike if self.headers[index] == column] or alike
         if len(fits) > 1:
             raise InputError(f"{self.name} has {len(fits)} columns called {column!r}. Rename all but one.")
         return fits[0] if fits else None
@@ -69,6 +75,8 @@ class Table:
         """A column as numbers, with NaN where a cell holds none. Decimal commas and percentages are read."""
         if pd.api.types.is_numeric_dtype(column := self.frame.iloc[:, index]):
             return column.to_numpy(dtype=float, na_value=np.nan)
+        with suppress(ValueError, TypeError, OverflowError):
+            return column.to_numpy(dtype=object).astype(float)
         cells = self.strings(index).str.strip().str.replace(",", ".").str.replace("−", "-")
         values = pd.to_numeric(cells.str.removesuffix("%").str.strip(), errors="coerce")
         return values.to_numpy(dtype=float, na_value=np.nan) / np.where(cells.str.endswith("%"), 100, 1)
@@ -76,7 +84,9 @@ class Table:
     def without_empty_rows(self) -> "Table":
         empty = np.arange(len(self))
         for index in range(self.frame.shape[1]):
-            cells = replace(self, frame=self.frame.iloc[empty]).strings(index)
+            if not len(empty):
+                return self
+            cells = replace(self, frame=self.frame.iloc[empty, [index]]).strings(0)
             empty = empty[(cells.str.strip() == "").to_numpy(dtype=bool)]
         return replace(self, frame=self.frame.iloc[np.setdiff1d(np.arange(len(self)), empty, assume_unique=True)])
 
@@ -190,7 +200,8 @@ def _read_hub(source: TableSource, folder: Path) -> Table:
         frame = numbered(rows.to_pandas())
     except Exception as error:  # `datasets` passes on the errors of the hub, of fsspec and of each parser.
         raise InputError(
-            f"The data set {name} cannot be loaded: {first_line(error)} Check `hub`, `split` and the connection."
+            f"The data set {name} cannot be loaded: {first_line(error).rstrip('.')}. "
+            "Check `hub`, `split` and the connection."
         ) from error
     names = {key: kind.names for key, kind in rows.features.items() if isinstance(kind, datasets.ClassLabel)}
     for column, classes in names.items():

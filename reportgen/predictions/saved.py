@@ -189,12 +189,16 @@ def _score_columns(table: Table, data: Data, classes: Sequence[str]) -> dict[int
     }
     counted = {index: name for index, name in names.items() if as_position(name) is not None}
     if len(counted) > 1 and sorted(map(int, counted.values())) == list(range(len(counted))):
+        # Classes may be numbers in an order of their own, such as 0, 1, 10, 2.
+        if list(counted.values()) == list(classes):
+            return counted
         return dict(sorted(counted.items(), key=lambda column: int(column[1])))
     matched = {index: name for index, name in names.items() if known.index(name) is not None}
     if len(matched) < 2:
         return {}
     # The model may also know classes that the labels lack: their columns complete the probabilities.
-    numeric = {index: name for index, name in names.items() if np.isfinite(table.numbers(index)).mean() > 0.5}
+    rest = {index: name for index, name in names.items() if index not in matched}
+    numeric = {index: name for index, name in rest.items() if np.isfinite(table.numbers(index)).mean() > 0.5}
     if len(numeric := numeric | matched) > len(matched):
         totals = [sum(table.numbers(index) for index in columns) for columns in (matched, numeric)]
         if np.allclose(totals[0], 1, atol=0.02):

@@ -1,7 +1,7 @@
 """Read a spec file as plain values, and validate them."""
 
 from collections.abc import Mapping
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,12 @@ def load_spec(path: Path, *, one_model: bool = False) -> Spec:
         text = path.read_text(encoding="utf-8-sig")
     tree = _Tree(path.name)
     try:
-        node = yaml.compose(text, Loader=yaml.BaseLoader)
+        node = _Composer(text, tree).get_single_node()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = str(error.problem).removeprefix("but ")
         raise InputError(
-            f"{path.name}, line {line}: not valid YAML ({error.problem}). "
+            f"{path.name}, line {line}: not valid YAML ({problem}). "
             "Indent with spaces, and put quotes around a value that holds `: ` or `#`."
         ) from error
     except (yaml.YAMLError, ValueError, OverflowError) as error:
@@ -59,6 +60,18 @@ def parse_spec(
         raise InputError("\n".join(islice(describe(error, places), 10))) from None
 
 
+class _Composer(yaml.BaseLoader):
+    """Counts as it goes, because parsing a megabyte of short values takes many seconds."""
+
+    def __init__(self, text: str, tree: "_Tree") -> None:
+        super().__init__(text)
+        self.tree, self.nodes = tree, count(1)
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        self.tree.require_few(next(self.nodes))
+        return super().compose_node(parent, index)
+
+
 class _Tree:
     """YAML nodes as plain values. Scalars stay text, so `no` and `0123` reach pydantic as typed."""
 
@@ -71,13 +84,16 @@ class _Tree:
     def too_deep(self) -> InputError:
         return InputError(f"{self.name} is nested over {limits.SPEC_DEPTH} levels deep. Flatten it.")
 
+    def require_few(self, values: int) -> None:
+        if values > limits.SPEC_VALUES:
+            raise InputError(f"{self.name} holds over {limits.SPEC_VALUES:,} values. Move lists into files.")
+
     def mistake(self, node: yaml.Node, problem: str) -> InputError:
         return InputError(f"{self.name}, line {node.start_mark.line + 1}: {problem}")
 
     def build(self, node: yaml.Node, keys: Keys, depth: int = 0) -> Any:
         self.values += 1
-        if self.values > limits.SPEC_VALUES:
-            raise InputError(f"{self.name} holds over {limits.SPEC_VALUES:,} values. Move lists into files.")
+        self.require_few(self.values)
         if depth > limits.SPEC_DEPTH:
             raise self.too_deep()
         self.lines.setdefault(keys, node.start_mark.line + 1)

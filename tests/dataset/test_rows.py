@@ -106,6 +106,8 @@ def test_a_faulty_merge_map(opened, content, cause):
         ("l.json", '{"1": "x", "0": "y, z"}'),
         ("l.json", '{"x": 1, "y, z": 0}'),
         ("l.json", '{"model_type": "bert", "id2label": {"0": "y, z", "1": "x"}}'),
+        ("l.csv", "label;name;note\n1;x;\n0;y, z;rare\n"),
+        ("l.csv", "Label\ny, z\nx\n"),
         ("l.txt", "\ufeffy, z \r\n\r\nx\r\n"),
         ("l.csv", 'Label,\r\n"y, z",\r\nx,\r\n,\r\n'),
     ],

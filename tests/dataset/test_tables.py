@@ -82,7 +82,7 @@ def test_faulty_row_positions(tmp_path, positions, cause):
         "Complaints, March\n\n" + CLEAN + "\n\n",
         CLEAN.replace("text,label", " Text ,LABEL"),
         CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("Café", "text,label\nCafé"),
+        CLEAN.replace("Café", "text,label\n\ufefftext,label\nCafé"),
         'label, text\nfee, "Late, again"\ncard, Café\n',
     ],
 )

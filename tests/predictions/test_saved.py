@@ -65,6 +65,12 @@ def test_every_form_gives_the_same_answers_and_confidence(task, form):
     assert model.confidence == pytest.approx(task.p.max(axis=1), abs=1e-5)
 
 
+def test_columns_named_after_classes_that_are_numbers(task):
+    task.labels = ["2", "0", "1"]
+    task.rows.assign(label=np.array(task.labels)[task.truth]).to_csv(task.folder / "rows.csv", index=False)
+    assert second(save(task, named(task, task.p))).predicted.tolist() == task.z.argmax(axis=1).tolist()
+
+
 def spoiled(values, value):
     values = values.copy()
     values[3] = value

@@ -127,7 +127,8 @@ BOMB = "k0: &k0 [x, x]\n" + "".join(f"k{at + 1}: &k{at + 1} [{f'*k{at}, ' * 9}]\
         pytest.param("title: " + "[" * 30 + "]" * 30, "nested", id="depth"),
         pytest.param("title:\n" + "- " * 5000 + "x", "nested", id="depth beyond the parser's"),
         pytest.param("title: &loop [*loop]", "nested", id="loop"),
-        pytest.param(BOMB, "over 100,000 values", id="aliases of lists"),
+        pytest.param(BOMB, "over 30,000 values", id="aliases of lists"),
+        pytest.param("labels: [" + "x," * 100_000, "over 30,000 values", id="values, before the end is read"),
         pytest.param(f"title: &t {'x' * 20_000}\nlabels: [{'*t,' * 600}]", "too much text", id="aliases of text"),
     ],
 )

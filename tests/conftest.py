@@ -6,7 +6,12 @@ from hypothesis import HealthCheck, settings
 from tests.tasks import SHARED, Project
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    phases=["explicit", "generate"],
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from reportgen.dataset.words import split_words
 from reportgen.evidence import Overlap
 from reportgen.stats.arrays import Ints
-from reportgen.stats.resampling import renumber
+from reportgen.stats.resampling import hash_codes, renumber
 
 RUN = 5
 JACCARD = 0.5
@@ -49,7 +49,7 @@ def _near_pairs(texts: list[str], own: int) -> tuple[Ints, sparse.csr_array] | N
     """Each text's wording (texts with the same runs have one), and the wordings near those of the first `own`."""
     owner, word, _ = split_words(texts, digits=False)
     count = max(len(word) - RUN + 1, 0)
-    hashes = pd.util.hash_array(word + 1)
+    hashes = hash_codes(word)
     run = np.zeros(count, np.uint64)
     for offset in range(RUN):
         run = run * np.uint64(1_000_003) + hashes[offset : offset + count]
@@ -57,8 +57,9 @@ def _near_pairs(texts: list[str], own: int) -> tuple[Ints, sparse.csr_array] | N
     owner, run = owner[:count][whole], run[whole]
 
     # A text too short to have a run is near nothing but itself.
-    signature = pd.util.hash_array(np.arange(len(texts))) * (np.bincount(owner, minlength=len(texts)) == 0)
-    np.add.at(signature, owner, run)
+    signature = ~hash_codes(np.arange(len(texts))) * (np.bincount(owner, minlength=len(texts)) == 0)
+    # Without mixing the bits, a sum of runs would not change when words in the middle change places.
+    np.add.at(signature, owner, pd.util.hash_array(run))
     wording = renumber(signature)
     first = np.unique(wording, return_index=True)[1]
     keep = first[wording[owner]] == owner

@@ -21,6 +21,7 @@ from reportgen.stats.means import count_groups
 # Only what this many independent rows share, and 1% of them, is searched: nothing rarer can name a person.
 LEAST_COMMON = 60
 _MOST_CHARACTERS = 200_000_000
+_MOST_COLUMNS = 100
 _ANSWER_WORDS = re.compile(
     r"\b(ids?|index|unnamed|labels?|target|truth|pred\w*|answer|scores?|prob(s|a|ability|abilities)?|logits?|conf(idence)?|correct)\b"
 )
@@ -52,10 +53,12 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
 
 
 def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]) -> Iterator[Axis]:
-    """Columns with few values that are neither labels, predictions nor ids, by name or by content."""
+    """Among the first columns, those with few values that are neither labels, predictions nor ids, by name or by content."""
+    if len(evidence.truth) < 2 * LEAST_COMMON:
+        return
     taken = {column_key(name) for name in (*reserved, *evidence.names, "")}
     keys = [column_key(header) for header in table.headers]
-    for index, key in enumerate(keys):
+    for index, key in enumerate(keys[:_MOST_COLUMNS]):
         if key in taken or keys.count(key) > 1 or _ANSWER_WORDS.search(key) or len(key) > 200:
             continue
         values = table.strings(index).iloc[evidence.table_positions]

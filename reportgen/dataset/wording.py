@@ -43,9 +43,12 @@ def near_duplicates(one: str, other: str) -> bool:
     return long[: len(short)] == short or len(set(short) & set(long)) >= 0.75 * len({*short, *long})
 
 
-def related(one: str, other: str) -> bool:
+def related(one: str, other: str, labels: Sequence[str]) -> bool:
+    """They share a word that most of the other labels lack."""
+    shared = set(words(one)) & set(words(other)) - _VAGUE - _DISTINGUISHING
     return any(
-        word.isalpha() and len(word) > 2 for word in set(words(one)) & set(words(other)) - _VAGUE - _DISTINGUISHING
+        word.isalpha() and len(word) > 2 and sum(word in words(label) for label in labels) <= max(len(labels) / 2, 2)
+        for word in shared
     )
 
 

@@ -15,6 +15,7 @@ RARE = 4
 _KIND_Z = 2.24
 # No sample rules out a difference on the next three rows (the rule of three).
 _UNSEEN_ROWS = 3
+_NEAR_COPY = 0.02
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,14 @@ def _hidden_lead(tally: Tally, model: int, lean: int) -> float:
     other_ventures = (guesses < 0)[rare[tally.label]].any()
     if lean != side and other_ventures:
         return 0.0
+    hidden = true == 0
+    if not other_ventures and (lean == side or _differing_groups(tally) < _NEAR_COPY * tally.groups):
+        # Beside a model that is silent on them, a rare class also hides a lead until one of its rows is a hit.
+        hidden = hits == 0
     scores, seen = class_f1(true, hits, predicted), true > 0
     typical = max(scores[seen].mean() / 2, scores[seen & rare].sum() / max((seen & rare).sum(), 1))
-    return float((true[:-1] == 0).mean() * typical)
+    return float((hidden & rare).sum() / (len(true) - 1) * typical)
+
+
+def _differing_groups(tally: Tally) -> int:
+    return int(tally.repeats[np.unique(tally.kind[tally.counts[2] != tally.counts[4]])].sum())

@@ -15,6 +15,14 @@ def renumber(values: np.ndarray | pd.Series) -> Ints:
     return pd.factorize(values)[0]
 
 
+def hash_codes(codes: Ints) -> np.ndarray:
+    """64 random bits for each code, so that a sum of them tells one multiset from another.
+
+    An integer hash such as pandas' will not do: twice its value for one code can be its value for another.
+    """
+    return np.random.PCG64(0).random_raw(codes.max(initial=0) + 1)[codes]
+
+
 def chunks(draws: int, width: int) -> Iterator[int]:
     """Sizes of batches of draws that each fit in a few megabytes."""
     step = max(_CHUNK_VALUES // max(width, 1), 1)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.metrics import Metric, ratio
-from reportgen.stats.resampling import chunks, coin_flips, renumber
+from reportgen.stats.resampling import chunks, coin_flips, hash_codes, renumber
 
 # The five counts of a class: true rows, then each model's hits and predictions.
 _FIRST, _SECOND = [0, 1, 2], [0, 3, 4]
@@ -42,10 +42,13 @@ class Tally:
         weights: Floats | None = None,
     ) -> "Tally":
         groups = renumber(groups)
-        weights = np.ones(len(truth)) if weights is None else weights
         cell = renumber((truth * classes + first) * classes + second)
+        if weights is None:
+            weights = np.ones(len(truth))
+        else:
+            cell = renumber(renumber(weights) * len(truth) + cell)
         signature = np.zeros(groups.max() + 1, np.uint64)
-        np.add.at(signature, groups, pd.util.hash_array(renumber(weights) * len(truth) + cell + 1))
+        np.add.at(signature, groups, hash_codes(cell))
         kind_of_group = renumber(signature)
         repeats = np.bincount(kind_of_group)
         example = np.empty(len(repeats), np.intp)

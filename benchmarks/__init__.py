@@ -1,0 +1,1 @@
+"""Benchmarks. Each is run as `python -m benchmarks.NAME` from the repository root."""

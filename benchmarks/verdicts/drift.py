@@ -1,0 +1,80 @@
+"""The drift alarm: false alarms, and its power on the real complaints."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from benchmarks.publish import SHARED
+from benchmarks.verdicts import worlds
+from benchmarks.verdicts.rates import Rate
+from benchmarks.verdicts.worlds import World, population
+from reportgen.diagnostics import disagreements, drift
+from reportgen.predictions.checkpoint import locate
+from reportgen.predictions.runs import Job, run_all
+from reportgen.spec import load_spec
+
+CUT_ROWS, CUT_WORDS = 1000, 12
+
+
+def alarms(task, make_then, make_now, rows, samples, rng, *, repeated=False):
+    """Both the 5,000 validation rows and the new rows are drawn afresh each time."""
+    raised = []
+    for _ in range(samples):
+        then = make_then().sample(5000, rng, repeated=repeated)
+        now = (make_now or make_then)().sample(rows, rng, repeated=repeated)
+        raised.append(
+            drift.diagnose(disagreements.diagnose(then), 5000, {}, now.models, now.classes, now.groups, ()).alarm
+        )
+    then_rate, now_rate = (np.mean(each.first != each.second) for each in (make_then(), (make_now or make_then)()))
+    return {
+        "task": task,
+        "new rows": rows,
+        "disagreement": f"{then_rate:.0%} to {now_rate:.0%}",
+        "alarm": Rate(raised) if make_now else Rate(raised, at_most=0.06),
+    }
+
+
+@cache
+def as_it_is():
+    return replace(worlds.real_swapped(), swapped=False)
+
+
+@cache
+def with_more(product):
+    """Products whose name holds this word come three times as often."""
+    chosen = worlds.real()[0].dataset.eval.column("product", "product").str.contains(product, case=False).to_numpy(bool)
+    rows, whole = np.repeat(np.arange(len(chosen)), 1 + 2 * chosen), as_it_is()
+    return replace(whole, truth=whole.truth[rows], first=whole.first[rows], second=whole.second[rows])
+
+
+@cache
+def cut_short():
+    spec, evidence = load_spec(SHARED / "cfpb" / "memo.yaml"), worlds.real()[1]
+    texts = [(" ".join(text.split()[:CUT_WORDS]),) for text in evidence.texts[:CUT_ROWS]]
+    jobs = [
+        Job(name, model, locate(model.checkpoint[0], model, spec.folder), "fp32", texts, np.arange(CUT_ROWS))
+        for name, model in spec.models.items()
+    ]
+    first, second = (scored.logits.argmax(1) for scored in run_all(jobs, "auto"))
+    return replace(as_it_is(), truth=evidence.truth[:CUT_ROWS], first=first, second=second)
+
+
+def drift_alarms():
+    for world, rows in ((World(2, alike=0.95), 300), (World(113), 1600)):
+        yield partial(alarms, f"{world}, no change", partial(population, world), None, rows)
+    yield partial(
+        alarms, "113 long-tailed, repeated rows, no change", partial(population, World(113)), None, 1600, repeated=True
+    )
+
+
+def real_drift():
+    changes = {
+        "no change": None,
+        "loans three times as frequent": partial(with_more, "loan"),
+        "credit reports three times as frequent": partial(with_more, "credit report"),
+        f"texts cut to {CUT_WORDS} words": cut_short,
+    }
+    yield from (
+        partial(alarms, f"real, {name}", as_it_is, make, rows) for name, make in changes.items() for rows in (300, 1600)
+    )

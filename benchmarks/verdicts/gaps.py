@@ -1,0 +1,147 @@
+"""Claims about the overall gap: a winner, its interval, equivalence, the release gate and recipes."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from benchmarks.verdicts import worlds
+from benchmarks.verdicts.rates import Rate, Width
+from benchmarks.verdicts.worlds import ROWS, World, population, silent_on_rare
+from reportgen.decision.release import check_release
+from reportgen.diagnostics.gaps import Comparison
+from reportgen.diagnostics.recipes import compare_recipes
+from reportgen.spec.settings import Check
+from reportgen.stats import metrics
+
+MARGIN = 0.02
+LONG = World(113)
+
+
+def textbook_interval(evidence, rng, metric="macro_f1"):
+    """The percentile bootstrap over rows."""
+    comparison = Comparison(replace(evidence, groups=np.arange(len(evidence.truth))), metric)
+    return np.nanpercentile(np.diff(comparison.tally.bootstrap(comparison.counted, 400, rng), axis=0), [2.5, 97.5])
+
+
+def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False):
+    source = make()
+    truth, gaps, textbook = source.gap(), [], []
+    for at in range(samples):
+        evidence = source.sample(rows, rng, repeated=repeated)
+        gaps.append(Comparison(evidence, "macro_f1").measure("gap"))
+        if at < samples // 4:
+            textbook.append(textbook_interval(evidence, rng))
+    winners = [gap.winner is not None for gap in gaps]
+    widths = [(gap.ci[1] - gap.ci[0]) / 2 for gap in gaps]
+    return {
+        "task": task,
+        "rows": rows,
+        "true gap": f"{round(truth, 3) + 0:+.3f}",
+        "names a winner": Rate(winners, at_most=0.06) if abs(truth) < 1e-3 else Rate(winners),
+        "holds the truth": Rate([gap.ci[0] <= truth <= gap.ci[1] for gap in gaps], at_least=0.93),
+        "width": Width(widths, [gap.gap - truth for gap in gaps], 1.15) if one_kind else "",
+        "textbook: winner": Rate([not low <= 0 <= high for low, high in textbook]),
+        "textbook: holds": Rate([low <= truth <= high for low, high in textbook]),
+    }
+
+
+def one_kind():
+    every = [World(classes, tailed) for classes in (2, 10, 113) for tailed in (False, True)]
+    for world in (*every, World(2, alike=0.95), World(10, alike=0.2), World(113, alike=0.95)):
+        yield from (partial(interval, str(world), partial(population, world), rows) for rows in ROWS)
+    for world in (World(10), LONG):
+        yield partial(interval, f"{world}, repeated rows", partial(population, world), 1600, repeated=True)
+    yield partial(interval, f"{LONG}, both adjusted", partial(population, LONG, 0.0, (0.7, 0.7)), 1600)
+    yield from (partial(interval, str(LONG), partial(population, LONG, 0.067), rows) for rows in ROWS[1:])
+
+
+def real_logits():
+    yield from (partial(interval, "real, swapped at random", worlds.real_swapped, rows) for rows in (300, 1600, 5000))
+
+
+def different_kinds():
+    measure = partial(interval, one_kind=False)
+    for world, adjusted in ((World(2), 1.0), (World(10), 1.0), (LONG, 0.5), (LONG, 1.0)):
+        make = partial(population, world, 0.0, (0.0, adjusted))
+        yield from (partial(measure, f"{world}, adjusted by {adjusted:g}", make, rows) for rows in ROWS)
+    for gap in (0.067, -0.067):
+        yield partial(measure, f"{LONG}, adjusted by 0.5", partial(population, LONG, gap, (0.0, 0.5)), 1600)
+    for copy, name in ((True, "a copy"), (False, "a twin")):
+        make = partial(silent_on_rare, LONG, -0.024, copy)
+        yield from (partial(measure, f"{LONG}, {name} silent on rare classes", make, rows) for rows in ROWS)
+
+
+def at_margin(task, make, rows, samples, rng, *, metric="macro_f1", repeated=False):
+    source, settings = make(), worlds.Settings(decision={"metric": metric})
+    equivalent, passes, tied, point = [], [], [], []
+    for at in range(samples):
+        evidence = source.sample(rows, rng, repeated=repeated, settings=settings)
+        gap = Comparison(evidence, metric).measure("gap")
+        equivalent.append(gap.verdict == "equivalent")
+        passes.append(check_release(evidence, Check(candidate="b")).passed)
+        if at < samples // 4:
+            low, high = textbook_interval(evidence, rng, metric)
+            tied.append(low <= 0 <= high)
+            point.append(gap.gap > -MARGIN)
+    return {
+        "task": task,
+        "rows": rows,
+        "equivalent": Rate(equivalent, at_most=0.06),
+        "check passes": Rate(passes, at_most=0.06),
+        "textbook: tied": Rate(tied),
+        "textbook: passes": Rate(point),
+    }
+
+
+def margin():
+    for world in (World(2, False, 0.95), World(2), World(10, False, 0.95), LONG):
+        yield from (partial(at_margin, str(world), partial(population, world, -MARGIN), rows) for rows in ROWS)
+    silent = partial(silent_on_rare, LONG, -MARGIN, True)
+    yield from (partial(at_margin, f"{LONG}, a copy silent on rare classes", silent, rows) for rows in ROWS)
+    world = World(10, alike=0.95)
+    by_accuracy = partial(population, world, -MARGIN, metric=metrics.ACCURACY)
+    yield from (partial(at_margin, f"{world}, accuracy", by_accuracy, rows, metric="accuracy") for rows in ROWS)
+    yield partial(at_margin, f"{world}, accuracy, repeated rows", by_accuracy, 6430, metric="accuracy", repeated=True)
+
+
+def other_metric(metric, counted, rows, samples, rng):
+    world = World(10 if metric == "balanced_accuracy" else 2)
+    winners = []
+    for _ in range(samples):
+        if metric == "auc":
+            truth, noises = world.draw(rows, rng)
+            models = [
+                worlds.scoring(name, world.logits(truth, noise)) for name, noise in zip("ab", noises, strict=True)
+            ]
+            evidence = worlds.evidence(truth, models, 2, rng)
+        else:
+            evidence = population(world, 0.0, (0.3, 0.5), counted).sample(rows, rng)
+        winners.append(Comparison(evidence, metric, positive=1).measure("gap").winner is not None)
+    return {"claim": f"a winner in {metric}", "task": world, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
+
+
+def recipes(spread, samples, rng):
+    world, rows, winners = World(10), 1600, []
+    for _ in range(samples):
+        truth, (noise, _) = world.draw(rows, rng)
+        own = 0.8 * noise + 0.6 * rng.standard_normal((6, *noise.shape), dtype=np.float32)
+        runs = [world.logits(truth, each, 1 + spread * rng.standard_normal()).argmax(1) for each in own]
+        first, second = ([worlds.answering(name, each, 10) for each in runs[at::2]] for at, name in enumerate("ab"))
+        models = [replace(each[0], other_runs=tuple(each[1:])) for each in (first, second)]
+        comparison = Comparison(worlds.evidence(truth, models, 10, rng), "macro_f1")
+        winners.append(compare_recipes(comparison, comparison.measure("gap")).winner is not None)
+    task = f"{world}, 3 runs each, skill varies by {spread:.0%}"
+    return {"claim": "a better recipe", "task": task, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
+
+
+def other_claims():
+    counted = {
+        "accuracy": metrics.ACCURACY,
+        "balanced_accuracy": metrics.BALANCED_ACCURACY,
+        "precision": metrics.precision(1),
+        "recall": metrics.recall(1),
+        "auc": None,
+    }
+    yield from (partial(other_metric, name, metric, rows) for name, metric in counted.items() for rows in ROWS[:2])
+    yield from (partial(recipes, spread) for spread in (0.02, 0.15))

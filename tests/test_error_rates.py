@@ -1,0 +1,43 @@
+"""A quick seeded part of `make verdicts`. A rate fails when its 95% interval is wholly on the wrong side."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from benchmarks.verdicts import confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts.rates import Rate, misses
+from benchmarks.verdicts.worlds import World, population, silent_on_rare
+
+LONG, TEN = World(113), World(10)
+QUICK = {
+    "twins": (partial(gaps.interval, "", partial(population, TEN), 1600), 400),
+    "repeated rows": (partial(gaps.interval, "", partial(population, TEN), 1600, repeated=True), 200),
+    "different kinds": (
+        partial(gaps.interval, "", partial(population, LONG, 0.0, (0.0, 0.5)), 1600, one_kind=False),
+        150,
+    ),
+    "at the margin": (partial(gaps.at_margin, "", partial(population, World(2, False, 0.95), -0.02), 1600), 300),
+    "silent on rare classes": (partial(gaps.at_margin, "", partial(silent_on_rare, LONG, -0.02, True), 1600), 100),
+    "noise axes": (partial(slices.signals, "", partial(population, TEN), 1600, harder=True), 150),
+    "a planted slice": (partial(slices.signals, "", partial(population, TEN), 6430, planted=True), 60),
+    "equal calibration": (partial(confidence.ranking, "", World(2), 1600, skills=(0.8, 1.8)), 100),
+    "unequal calibration": (partial(confidence.ranking, "", TEN, 6430, errors=(0.03, 0.08)), 40),
+    "the gate": (partial(confidence.promise, None, 1600), 200),
+    "the bug hunt": (partial(health.hunt, "", health.simulated, 1600), 140),
+    "a planted word": (partial(discovery.search, World(2, False), 0.15), 24),
+    "no drift": (partial(drift.alarms, "", partial(population, TEN), None, 300), 200),
+}
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_the_rate_holds(name):
+    measure, samples = QUICK[name]
+    row = measure(samples, np.random.default_rng(0))
+    assert misses(row) == [], {key: str(cell) for key, cell in row.items()}
+
+
+def test_a_wrong_rate_is_a_miss():
+    assert misses(
+        {"low": Rate([True] * 4 + [False] * 96, at_most=0.06), "high": Rate([True] * 15 + [False] * 85, at_most=0.06)}
+    ) == ["high"]

@@ -131,7 +131,7 @@ def _about_slices(found: Diagnostics, name: str) -> Iterator[Finding]:
             yield Finding(kind="ahead_on_slice", axis=axis)
     spots = [(axis, at, spot) for axis, result in slices.axes.items() for at, spot in enumerate(result.weak)]
     for axis, at, spot in sorted(spots, key=lambda each: -each[2].shortfall):
-        if spot.model == name:
+        if spot.model == name and slices.axes[axis].slices[spot.slice].behind != name:
             yield Finding(kind="weak_slice", model=name, axis=axis, index=at, risk=True)
     for at, each in enumerate(slices.discovered):
         if each.model == name or each.both_weak:

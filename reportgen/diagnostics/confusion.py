@@ -196,6 +196,6 @@ def _link(evidence: Evidence, label: int, answer: int) -> Link:
     names, sizes = (evidence.classes[label], evidence.classes[answer]), frequencies(evidence)
     if near_duplicates(*names):
         return "near_duplicate"
-    if related(*names):
+    if related(*names, evidence.classes):
         return "related_wording"
     return "absorbed" if sizes[answer] >= _ABSORBS * max(sizes[label], 1) else "none"

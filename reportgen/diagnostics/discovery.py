@@ -6,10 +6,9 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from reportgen.diagnostics.slice_tests import LEAST_SLICE
-from reportgen.evidence import Evidence
+from reportgen.evidence import Evidence, Features
 from reportgen.record import Interval, Record
 from reportgen.spec.settings import Condition
 from reportgen.stats.arrays import Bools, Floats, Ints
@@ -72,12 +71,11 @@ def discover(evidence: Evidence) -> tuple[list[DiscoveredSlice], Search]:
     if effective_groups(evidence.groups[confirm]) < 2 * LEAST_SLICE:
         return [], Search(reason="too_few_rows")
 
-    matrix = evidence.features.matrix
     targets = [evidence.lead, *(evidence.correct(model).astype(float) for model in evidence.models)]
     leads: list[_Lead] = []
-    searched = matrix.shape[1]
+    searched = len(evidence.features.conditions)
     for target, values in enumerate(targets):
-        found, pairs = _shortlist(evidence, matrix, values, search, target)
+        found, pairs = _shortlist(evidence, evidence.features, values, search, target)
         leads, searched = leads + found, searched + pairs
     leads = [lead for lead in leads if _large_enough(evidence, lead.inside, confirm)]
 
@@ -94,9 +92,10 @@ def discover(evidence: Evidence) -> tuple[list[DiscoveredSlice], Search]:
             continue
         described = _describe(evidence, lead, estimate, p, targets[lead.target], confirm)
         twin = next((found for other, found in kept if _overlap(lead.inside, other.inside)), None)
-        if twin is None:
+        earlier = [other.inside for other, _ in kept if other.target == lead.target]
+        if twin is None and _holds_without(evidence, lead, earlier, targets[lead.target], confirm):
             kept.append((lead, described))
-        elif described.description not in (twin.description, *twin.also):
+        elif twin and described.description not in (twin.description, *twin.also):
             twin.also.append(described.description)
     return [found for _, found in kept], Search(
         searched=searched, shortlisted=len(leads), words=evidence.features.has_words
@@ -104,9 +103,10 @@ def discover(evidence: Evidence) -> tuple[list[DiscoveredSlice], Search]:
 
 
 def _shortlist(
-    evidence: Evidence, matrix: sparse.csc_array, values: Floats, rows: Ints, target: int
+    evidence: Evidence, features: Features, values: Floats, rows: Ints, target: int
 ) -> tuple[list[_Lead], int]:
     """The strongest single conditions and pairs that do not repeat one another, and the number of pairs tried."""
+    matrix, conditions = features.matrix, features.conditions
     # A form letter counts once, however many copies of it there are.
     weights = np.zeros(len(values))
     weights[rows] = 1 / np.bincount(evidence.groups[rows])[evidence.groups[rows]]
@@ -125,7 +125,8 @@ def _shortlist(
     single = z_scores(matrix.T @ centred, matrix.T @ weights)
     best = np.argsort(-np.abs(single), kind="stable")[:_PAIRED]
     columns = {int(at): matrix[:, [at]].toarray().ravel() > 0 for at in best}
-    leads = [_Lead((at,), inside, target, single[at]) for at, inside in columns.items()]
+    # An axis on its own is already tested, on all rows.
+    leads = [_Lead((at,), inside, target, single[at]) for at, inside in columns.items() if not conditions[at].axis]
     for one, other in combinations(columns, 2):
         both = columns[one] & columns[other]
         z = float(z_scores(centred[both].sum(), weights[both].sum()))
@@ -146,6 +147,15 @@ def _sides(inside: Bools, rows: Ints) -> tuple[Ints, Ints]:
 
 def _large_enough(evidence: Evidence, inside: Bools, rows: Ints) -> bool:
     return all(effective_groups(evidence.groups[side]) >= LEAST_SLICE for side in _sides(inside, rows))
+
+
+def _holds_without(evidence: Evidence, lead: _Lead, earlier: list[Bools], values: Floats, rows: Ints) -> bool:
+    """Rows outside a bad slice look good by contrast. That is the same finding, seen from its other side."""
+    rest = rows[~np.any([np.zeros_like(lead.inside), *earlier], axis=0)[rows]]
+    if not earlier or not _large_enough(evidence, lead.inside, rest):
+        return not earlier
+    estimate = contrast(values, evidence.groups, *_sides(lead.inside, rest))
+    return estimate.value * lead.z > 0 and estimate.p < ALPHA
 
 
 def _overlap(one: Bools, other: Bools) -> bool:

@@ -1,5 +1,6 @@
 """The bug hunt: is a model broken, and in what way?"""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -74,20 +75,24 @@ def examine(evidence: Evidence, model: Model) -> Health:
         return Health(signature="undetermined")
 
     trained = [evidence.training.truth] if evidence.training and evidence.training.truth is not None else []
-    orders = usual_orders(
-        [evidence.classes[at] for at in model.outputs],
-        frequencies(evidence)[model.outputs],
-        [model.position(labels) for labels in (*trained, evidence.truth)],
-    )
-    repair = find_repair(search, judge, list(orders))
-    health = _repaired(evidence, model, known, repair) if repair else _unrepaired(evidence, model, known)
+    names, counts = [evidence.classes[at] for at in model.outputs], frequencies(evidence)[model.outputs]
+    orders = list(usual_orders(names, counts, [model.position(labels) for labels in (*trained, evidence.truth)]))
+    repair, judged_on = find_repair(search, judge, orders), evidence.halves[1]
+    if repair is None:
+        # A fault in a small class may show on one half only.
+        repair, judged_on = find_repair(judge, search, orders), evidence.halves[0]
+    # Renaming a collapsed model's few answers to frequent classes gains accuracy, and repairs nothing.
+    if repair is None or _collapsed_to(replace(known, predicted=repair.mapping[known.predicted]), informative=True):
+        health = _unrepaired(evidence, model, known)
+    else:
+        health = _repaired(evidence, model, known, repair, judged_on)
     if not health.broken:
         return health
     return health.model_copy(update={"outputs": known.size, "points": _points(known)})
 
 
-def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair) -> Health:
-    mapping, rows = repair.mapping, evidence.halves[1]
+def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair, rows: Ints) -> Health:
+    mapping = repair.mapping
     names = [evidence.classes[at] for at in model.outputs]
     changed = float((mapping[known.predicted] != known.predicted).mean())
     uses = np.bincount(known.predicted, minlength=known.size)
@@ -109,11 +114,11 @@ def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair) 
 
 
 def _unrepaired(evidence: Evidence, model: Model, known: Answers) -> Health:
-    given, true = (np.bincount(values, minlength=known.size) / len(values) for values in (known.predicted, known.truth))
+    given, true = known.shares()
     chance = float(given @ true)
     skill = mean(known.beyond_chance(np.arange(known.size)), known.groups)
     informative = skill.z >= CLEARLY
-    if few := _collapsed_to(given, true, informative, len(known.truth)):
+    if few := _collapsed_to(known, informative=informative):
         return Health(
             signature="collapsed",
             collapsed_to=[evidence.classes[model.outputs[at]] for at in few],
@@ -136,8 +141,9 @@ def _unrepaired(evidence: Evidence, model: Model, known: Answers) -> Health:
     )
 
 
-def _collapsed_to(given: np.ndarray, true: np.ndarray, informative: bool, rows: int) -> list[int]:
+def _collapsed_to(known: Answers, *, informative: bool) -> list[int]:
     """The few classes that take nearly all predictions, where the labels are spread over far more."""
+    (given, true), rows = known.shares(), len(known.truth)
     order = np.argsort(-given, kind="stable")
 
     def holding(share: float) -> list[int]:

@@ -4,7 +4,7 @@ A mapping gives, for each output position, the position of the class that it rea
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -29,6 +29,8 @@ Cause = Literal[
 
 # Standard errors by which a repair must win, and by which a simpler one must lose to be passed over.
 CLEARLY = 3.0
+_CONFIRMED = 1.64
+_CLEARLY_AFTER_SEARCH = 2.8
 _WORSE = 2.0
 
 
@@ -44,13 +46,23 @@ class Answers:
     def take(self, rows: Ints) -> "Answers":
         return Answers(self.truth[rows], self.predicted[rows], self.groups[rows], self.size)
 
+    def joined(self, other: "Answers") -> "Answers":
+        pairs = ((self.truth, other.truth), (self.predicted, other.predicted), (self.groups, other.groups))
+        truth, predicted, groups = map(np.concatenate, pairs)
+        return Answers(truth, predicted, groups, self.size)
+
+    def shares(self) -> tuple[Floats, Floats]:
+        """Each position's share of the predictions, and of the labels."""
+        given, true = (np.bincount(each, minlength=self.size) / len(each) for each in (self.predicted, self.truth))
+        return given, true
+
     def hits(self, mapping: Ints) -> Floats:
         return (mapping[self.predicted] == self.truth).astype(float)
 
     def beyond_chance(self, mapping: Ints) -> Floats:
         """Each row's share of the accuracy above that of answers which ignore the row."""
         answer = mapping[self.predicted]
-        true, given = (np.bincount(values, minlength=self.size) / len(answer) for values in (self.truth, answer))
+        given, true = replace(self, predicted=answer).shares()
         return self.hits(mapping) - true[answer] - given[self.truth] + true @ given
 
     def lead(self, mapping: Ints, other: Ints) -> Estimate:
@@ -67,10 +79,10 @@ def find_repair(search: Answers, judge: Answers, usual: Sequence[Repair]) -> Rep
     """The simplest repair that holds on the rows that did not find it."""
     size = search.size
     counts = np.bincount(search.predicted * size + search.truth, minlength=size * size).reshape(size, size)
-    simple = [_best_shift(search), *usual, _best_slide(counts)]
+    simple = [_best_shift(search), *usual, _best_swap(counts), _best_slide(counts)]
     best = max(simple, key=lambda repair: search.hits(repair.mapping).sum())
     simplest = next(each for each in simple if search.lead(best.mapping, each.mapping).z < _WORSE)
-    holding = [each for each in (simplest, best, _assignment(counts, search)) if _holds(each.mapping, judge)]
+    holding = [each for each in (simplest, best, _assignment(counts, search)) if _holds(each.mapping, search, judge)]
     if not holding:
         return None
     strongest = max(holding, key=lambda repair: judge.hits(repair.mapping).sum())
@@ -92,20 +104,30 @@ def usual_orders(names: Sequence[str], counts: Ints, sequences: Sequence[Ints]) 
         yield Repair("first_appearance", seen)
 
 
-def _holds(mapping: Ints, judge: Answers) -> bool:
-    """It clearly beats the model as it is, and answers that ignore the row, such as the commonest class."""
-    same = np.arange(judge.size)
-    gain = judge.hits(mapping) - judge.hits(same)
-    skill = judge.beyond_chance(mapping)
-    leads = (gain, skill, skill - judge.beyond_chance(same))
+def _holds(mapping: Ints, search: Answers, judge: Answers) -> bool:
+    """It beats the model as it is and answers that ignore the row: on the judging half, and clearly on both."""
+    same, both = np.arange(judge.size), search.joined(judge)
+    for rows, needed in ((judge, _CONFIRMED), (both, _CLEARLY_AFTER_SEARCH)):
+        gain, skill = rows.hits(mapping) - rows.hits(same), rows.beyond_chance(mapping)
+        if min(mean(each, rows.groups).z for each in (gain, skill, skill - rows.beyond_chance(same))) < needed:
+            return False
+    if mean(both.beyond_chance(same), both.groups).z < CLEARLY:
+        return mean(judge.beyond_chance(mapping), judge.groups).z >= CLEARLY
     # A sound model that leans towards a neighbouring class loses many rows under the same relabelling.
-    few_lost = 2 * (gain < 0).sum() <= (gain > 0).sum() or mean(judge.beyond_chance(same), judge.groups).z < CLEARLY
-    return bool(few_lost) and all(mean(values, judge.groups).z >= CLEARLY for values in leads)
+    return bool(2 * (gain < 0).sum() <= (gain > 0).sum())
 
 
 def _best_shift(search: Answers) -> Repair:
     shifts = np.bincount((search.predicted - search.truth) % search.size, minlength=search.size)
     return Repair("shift", (np.arange(search.size) - 1 - shifts[1:].argmax()) % search.size)
+
+
+def _best_swap(counts: Ints) -> Repair:
+    gains = counts - np.diag(counts)[:, None]
+    one, other = np.unravel_index((gains + gains.T).argmax(), gains.shape)
+    mapping = np.arange(len(counts))
+    mapping[[one, other]] = other, one
+    return Repair("swap", mapping)
 
 
 def _best_slide(counts: Ints) -> Repair:

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.diagnostics.discovery import DiscoveredSlice, Search, discover
 from reportgen.diagnostics.gaps import Comparison, GapReason
 from reportgen.diagnostics.slice_tests import LEAST_SLICE, AxisTest, Split, TestedMetric, examine_axes
+from reportgen.diagnostics.tiers import LEAST_CLASSES
 from reportgen.evidence import Axis, AxisKind, Evidence
 from reportgen.record import Interval, Record
 from reportgen.stats.means import ALPHA, contrast, contrast_within, holm, mean
@@ -81,7 +82,7 @@ class Slices(Record):
 def diagnose(evidence: Evidence) -> Slices:
     tests = {} if evidence.broken else examine_axes(evidence)
     splits = [split for test in tests.values() for split in test.splits]
-    weak, behind = _weak_spots(evidence, splits), _behind(evidence, splits)
+    weak, behind = weak_spots(evidence, splits), _behind(evidence, splits)
     axes = {}
     for axis in evidence.axes:
         test = tests.get(axis.name)
@@ -161,7 +162,7 @@ def _explain(evidence: Evidence, test: AxisTest) -> Signal:
         elif not within.ci[0] <= plain.value <= within.ci[1]:
             class_mix = "explains"
     share = np.bincount(truth, lead * np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())) * np.sign(plain.value)
-    largest = np.argsort(-share, kind="stable")[:2]
+    largest = np.argsort(-share, kind="stable")[: 2 if len(evidence.classes) >= LEAST_CLASSES else 0]
     return Signal(
         slice=split.slice,
         metric=test.metric,
@@ -175,7 +176,7 @@ def _explain(evidence: Evidence, test: AxisTest) -> Signal:
     )
 
 
-def _weak_spots(evidence: Evidence, splits: list[Split]) -> list[tuple[str, WeakSpot]]:
+def weak_spots(evidence: Evidence, splits: list[Split]) -> list[tuple[str, WeakSpot]]:
     """For each axis and model, its weakest slice, where that is shown and is large."""
     tried = [(split, model, split.contrast(evidence.correct(model))) for split in splits for model in evidence.models]
     spots: dict[tuple[str, str], WeakSpot] = {}

@@ -150,8 +150,8 @@ def _batches(
 def _collect(job: Job) -> Scored:
     rows = [job.known[key] for key in job.keys]
     conditions = Counter(row.conditions for row in rows).most_common(1)[0][0]
-    # The median rate ignores a batch that another program slowed down.
-    per_token = np.median([row.seconds / row.tokens for row in rows if row.conditions == conditions])
+    # Other programs can only slow a batch down, so the fastest tenth shows the model's own rate.
+    per_token = np.quantile([row.seconds / row.tokens for row in rows if row.conditions == conditions], 0.1)
     return Scored(
         logits=np.stack([row.logits for row in rows]),
         latency_ms=float(1000 * per_token * np.mean([row.tokens for row in rows])),

@@ -12,7 +12,8 @@ from markupsafe import Markup, escape
 from reportgen.locations import BUNDLED
 from reportgen.memo import Front, Memo
 from reportgen.render.tables import all_tables
-from reportgen.render.templating import bundled_environment, environment, printable, template_errors
+from reportgen.render.templating import bundled_environment, environment, template_errors
+from reportgen.render.text import printable
 
 ASSETS = BUNDLED / "assets"
 _FONTS = [

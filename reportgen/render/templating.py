@@ -15,14 +15,9 @@ from markupsafe import Markup
 from reportgen.errors import InputError, nearest
 from reportgen.locations import BUNDLED, cache_folder
 from reportgen.render.numbers import FILTERS
+from reportgen.render.text import clipped, printable
 
 TEMPLATES = BUNDLED / "templates"
-# Control characters, and the marks that reverse the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def environment(overrides: Path | None = None) -> jinja2.Environment:
@@ -36,7 +31,13 @@ def environment(overrides: Path | None = None) -> jinja2.Environment:
         extensions=["jinja2.ext.do"],
         bytecode_cache=_CompiledTemplates(),
     )
-    env.filters |= FILTERS | {"series": _series, "markdown": _markdown, "yaml": _yaml, "sentence": _sentence}
+    env.filters |= FILTERS | {
+        "clipped": clipped,
+        "series": _series,
+        "markdown": _markdown,
+        "yaml": _yaml,
+        "sentence": _sentence,
+    }
     return env
 
 

@@ -2,7 +2,6 @@
 
 import io
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from reportgen.locations import BUNDLED
-from reportgen.render.templating import printable
+from reportgen.render.text import clipped
 
 WIDTH = 480
 INK, MUTED, FAINT = "#1d2329", "#5b6670", "#d5dade"
@@ -75,20 +74,6 @@ def name_models(axes: Axes, names: list[str], x: float = 0.04) -> None:
             weight=600,
             transform=axes.transAxes,
         )
-
-
-def clipped(text: str, width: int) -> str:
-    """Fit a user's name to `width` average letters, keeping both of its ends.
-
-    >>> clipped("a long class name", 9)
-    'a lo…name'
-    """
-    text = " ".join(printable(str(text)).split())
-    sizes = [2.3 if unicodedata.east_asian_width(each) in "WF" else 1.4 if each.isupper() else 1 for each in text]
-    if sum(sizes) <= width:
-        return text
-    keep = max(int((width - 1) * len(text) / sum(sizes) / 2), 1)
-    return f"{text[:keep]}…{text[-keep:]}"
 
 
 def to_svg(figure: Figure, name: str, alt: str) -> str:

@@ -22,10 +22,12 @@ from reportgen.render.charts.canvas import (
 from reportgen.render.numbers import count
 
 
-def tier_bars(confusion: Confusion, labels: dict[str, str]) -> Figure:
+def tier_bars(confusion: Confusion, shown: Sequence[str], labels: dict[str, str]) -> Figure:
     figure = canvas(108)
     for at, (name, own) in enumerate(confusion.models.items()):
-        axes = panel(figure, 34 + 240 * at, 30, 194, 60, name)
+        if name not in shown:
+            continue
+        axes = panel(figure, 34 + 240 * at if len(shown) > 1 else 150, 30, 194, 60, name)
         if own.tail_landing and own.all_landing and own.tail_errors:
             places, shares = range(len(own.tail_errors)), own.tail_landing.shares
             axes.barh(places, list(shares.values()), height=0.62, color=COLOURS[at])

@@ -19,12 +19,12 @@ from reportgen.render.charts.canvas import (
     MUTED,
     TEXT_COLOURS,
     canvas,
-    clipped,
     name_axes,
     name_models,
     panel,
     write,
 )
+from reportgen.render.text import clipped
 
 _ROW = 10.5
 

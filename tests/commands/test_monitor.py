@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+from tests.tasks import draw_logits, draw_texts, draw_truth, run
+
+
+def monitor(project, skill, *options, rows=800, columns=False):
+    project.task(rows=2000, skills=(2.5, 2.5)).build()
+    rng = np.random.default_rng(7)
+    truth, frame = draw_truth(rows, 4, rng), pd.DataFrame({"text": [f"XXXX {text}" for text in draw_texts(rows, rng)]})
+    for name in "ab":
+        np.save(project.folder / f"new-{name}.npy", logits := draw_logits(truth, 4, rng, skill))
+        if columns:
+            frame[name] = np.array(project.labels)[logits.argmax(1)]
+        else:
+            options += ("--predictions", f"{name}={project.folder / f'new-{name}.npy'}")
+    frame.to_csv(project.folder / "new.csv", index=False)
+    files = ("--memo", project.out / "memo.json", "--rows", project.folder / "new.csv", "--out", project.out)
+    return run("monitor", project.spec, *files, *options)
+
+
+@pytest.mark.parametrize(("skill", "status"), [(2.5, 0), (3.5, 0), (1.7, 1)])
+@pytest.mark.parametrize("columns", [False, True])
+def test_only_a_rise_in_disagreement_raises_the_alarm(project, skill, status, columns):
+    result = monitor(project, skill, "--format", "json", columns=columns)
+    assert (result.exit_code, "fools both models alike" in result.output) == (status, True)
+
+
+def test_the_note_is_one_page_with_the_shifts_beside_the_alarm(project):
+    monitor(project, 1.7)
+    drift = json.loads((project.out / "monitor.json").read_text())
+    assert (drift["slices"][0]["within"], drift["slices"][0]["now"] in (0, 1)) == ("redaction", True)
+    assert all(each["now"] < each["then"] for each in drift["confidence"])
+    (page,) = PdfReader(project.out / "monitor.pdf").pages
+    assert "Alarm" in page.extract_text()
+
+
+def test_too_few_rows_are_refused(project):
+    result = monitor(project, 1.7, rows=10)
+    assert (result.exit_code, "too few independent rows" in result.output) == (2, True)

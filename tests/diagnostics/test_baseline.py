@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+
+from reportgen.evidence import Training
+from reportgen.predictions import baseline
+from reportgen.stats.metrics import ACCURACY
+from tests.tasks import draw_texts, with_accuracy
+
+
+def hinted(truth, rng):
+    """Texts that name their class four times in five."""
+    hints = with_accuracy(truth, 4, 0.8, rng)
+    return [f"{text} hint{hint}" for text, hint in zip(draw_texts(len(truth), rng), hints, strict=True)]
+
+
+@pytest.mark.parametrize(("skill", "beaten_by"), [(1.2, []), (3.5, ["b"])])
+def test_page_one_says_when_neither_model_beats_the_floor(project, skill, beaten_by):
+    rng = np.random.default_rng(0)
+    project.task(rows=600, skills=(1.2, skill), baseline=True, data={"train": "train.csv"})
+    project.rows.assign(text=hinted(project.truth, rng)).to_csv(project.folder / "rows.csv", index=False)
+    truth = np.arange(800) % 4
+    pd.DataFrame({"text": hinted(truth, rng), "label": np.array(project.labels)[truth]}).to_csv(
+        project.folder / "train.csv"
+    )
+    found = project.build(["html"]).baseline
+    assert (found.beaten_by, found.against["a"].winner) == (beaten_by, "baseline")
+    assert found.accuracy == pytest.approx(0.8, abs=0.06)
+    assert [trial.family for trial in found.trials].count("linear") == 3 and found.trials[0].mean < 0.15
+    assert [point.rows for point in found.curve] == pytest.approx([160, 320, 640], rel=0.05)
+    page_one = (project.out / "memo.html").read_text().split("<nav")[0]
+    assert ("word-counting model" in page_one) == (not beaten_by)
+
+
+def test_cross_validation_is_the_pipelines_own_and_is_cached(monkeypatch):
+    rng, truth = np.random.default_rng(1), np.arange(300) % 4
+    training = Training(np.bincount(truth), truth, hinted(truth, rng), np.arange(300))
+    fitted = baseline.fit_baseline(training, ["hint2"], 4, ACCURACY, 0)
+    tuning, best = baseline._Tuning(training.texts, truth, training.groups, 4, ACCURACY, 0), fitted.study.best
+    scores = cross_val_score(tuning._pipeline(best.family, best.setting), training.texts, truth, cv=tuning.folds)
+    assert (best.mean, best.spread, fitted.predicted) == (
+        pytest.approx(scores.mean()),
+        pytest.approx(scores.std(ddof=1)),
+        [2],
+    )
+    monkeypatch.setattr(baseline, "_Tuning", None)
+    assert baseline.fit_baseline(training, ["hint2"], 4, ACCURACY, 0) == fitted
+
+
+def test_folds_keep_groups_whole_so_copies_cannot_be_memorised():
+    rng, groups = np.random.default_rng(2), np.repeat(np.arange(80), 5)
+    truth, texts = rng.integers(4, size=80)[groups], np.array(draw_texts(80, rng))[groups].tolist()
+    assert (
+        baseline.fit_baseline(Training(np.bincount(truth), truth, texts, groups), ["x"], 4, ACCURACY, 0).study.best.mean
+        < 0.45
+    )

@@ -120,7 +120,8 @@ def thousand_classes():
         "truth": truth,
         "predictions": {"acme/product-classifier-multilingual-large-v2.1": one, "商品分類モデル": other},
         "labels": labels,
-        "title": "Catalogue classification across eleven markets: which of the two multilingual models should serve next year's listings?",
+        "title": "Catalogue classification across eleven markets: "
+        "which of the two multilingual models should serve next year's listings?",
         "noun": "listing",
     }
 

@@ -53,7 +53,7 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
 
 
 def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]) -> Iterator[Axis]:
-    """Among the first columns, those with few values that are neither labels, predictions nor ids, by name or by content."""
+    """The first columns with few values that are neither labels, predictions nor ids, by name or by content."""
     if len(evidence.truth) < 2 * LEAST_COMMON:
         return
     taken = {column_key(name) for name in (*reserved, *evidence.names, "")}

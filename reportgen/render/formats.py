@@ -51,10 +51,10 @@ def render_files(memo: Memo, formats: Iterable[str], templates: Path | None = No
 def _markdown(page: Page) -> str:
     from markdownify import markdownify
 
-    # A pull request reads @name as a mention; the joiner is invisible.
+    # A pull request reads @name as a mention, and "!" before a link as an image. The joiner is invisible.
     return (
         markdownify(
-            page.body.replace("@", "@\u2060"),
+            page.body.replace("@", "@\u2060").replace("!<a ", "!\u2060<a "),
             heading_style="ATX",
             bullets="-",
             escape_misc=True,

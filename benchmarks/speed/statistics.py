@@ -1,0 +1,67 @@
+"""Statistics and rendering from saved scores."""
+
+import time
+import timeit
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score
+
+from benchmarks.speed.timing import build, result, saved_task, timed
+from reportgen.stats.metrics import MACRO_F1
+from reportgen.stats.tally import Tally
+
+
+def resampling(folder):
+    saved_task(folder, 6430, 113)
+    truth = pd.read_csv(folder / "rows.csv").label.to_numpy()
+    answers, rng = [np.load(folder / f"{name}.npy").argmax(1) for name in "ab"], np.random.default_rng(0)
+    began = time.perf_counter()
+    for _ in range(1000):
+        rows = rng.integers(len(truth), size=len(truth))
+        for each in answers:
+            f1_score(truth[rows], each[rows], labels=np.unique(truth[rows]), average="macro")
+    loop = time.perf_counter() - began
+
+    def ours():
+        Tally.of(truth, *answers, groups=np.arange(len(truth)), classes=113).bootstrap(MACRO_F1["true"], 1000, rng)
+
+    seconds = min(timeit.repeat(ours, number=1, repeat=3))
+    work = "1,000 paired resamples, 6,430 x 113"
+    yield result(
+        work,
+        f"a scikit-learn loop: {loop:.1f} s",
+        f"{seconds:.2f} s, {loop / seconds:.0f}x",
+        "50x",
+        loop / seconds >= 50,
+    )
+
+
+def whole_memo(folder):
+    spec = saved_task(folder, 6430, 113)
+    theirs = timed("benchmarks.speed.peers", "skore_report", folder, repeats=2)
+    for formats, title, most in (("html", "HTML memo", 0.5), ("html,pdf,json", "HTML, PDF and JSON", 1)):
+        ours = build(spec, formats, repeats=2)
+        share = ours.seconds / theirs.seconds
+        yield result(
+            f"{title}, 6,430 x 113",
+            f"skore's HTML: {theirs}",
+            f"{ours}, {share:.2f} of its time",
+            f"under {most}",
+            share < most,
+        )
+
+
+def scale(folder):
+    small, large = (build(saved_task(folder, rows, 113), "html,json") for rows in (100_000, 1_000_000))
+    ratio = large.seconds / small.seconds
+    ours = f"{large}, {ratio:.1f}x; {large.gibibytes:.1f} GiB"
+    yield result("1,000,000 x 113", f"100,000 rows: {small}", ours, "11x, 4 GiB", ratio <= 11 and large.gibibytes < 4)
+    wide = build(saved_task(folder, 50_000, 1000), "html,pdf,json")
+    yield result(
+        "50,000 x 1,000, with the PDF",
+        "",
+        f"{wide}; {wide.gibibytes:.1f} GiB",
+        "60 s, 4 GiB",
+        wide.seconds < 60 and wide.gibibytes < 4,
+    )

@@ -1,0 +1,70 @@
+import io
+import logging
+import sys
+
+import pytest
+from PIL import Image
+from pypdf import PdfReader
+
+from reportgen.render import pdf
+from reportgen.render.page import Page
+from tests.render.pages import NAMES, edited
+from tests.tasks import run
+
+
+def placed(page):
+    """Each piece of text with its left edge and height on the page, in points."""
+    pieces = []
+
+    def visit(text, ctm, tm, *_):
+        if text.strip():
+            pieces.append(
+                (tm[4] * ctm[0] + tm[5] * ctm[2] + ctm[4], tm[4] * ctm[1] + tm[5] * ctm[3] + ctm[5], text.strip())
+            )
+
+    page.extract_text(visitor_text=visit)
+    return pieces
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_layout(gallery, name):
+    memo, page = gallery[name], Page.of(gallery[name])
+    content = pdf.to_pdf(page.html(for_print=True))
+    reader = PdfReader(io.BytesIO(content))
+    assert max(len(content), len(page.html().encode()), len(memo.to_json().encode())) < 1_000_000
+    assert len(reader.pages) <= 20 and "/StructTreeRoot" in reader.trailer["/Root"]
+    assert round(reader.pages[0].mediabox.width) == {"a4": 595, "letter": 612}[memo.document.paper]
+    assert any("Noise floor" in each.title for each in reader.outline[1] if not isinstance(each, list))
+    assert "What would" in reader.pages[0].extract_text() and "guided training" in " ".join(
+        reader.pages[0].extract_text().split()
+    )
+    for number, each in enumerate(reader.pages, 1):
+        pieces, height = placed(each), each.mediabox.height
+        assert f"{number} of {len(reader.pages)}" in each.extract_text()
+        assert max(x for x, *_ in pieces) < each.mediabox.width - 50
+        assert number == len(reader.pages) or min(y for _, y, _ in pieces if y > 45) < height / 2.4
+
+
+def test_nothing_outside_the_document_is_fetched(tmp_path):
+    Image.new("RGB", (9, 9), "red").save(image := tmp_path / "secret.png")
+    (note := tmp_path / "secret.txt").write_text("private")
+    html = f'<title>t</title><link rel="attachment" href="{note.as_uri()}"><img alt="x" src="{image.as_uri()}">'
+    reader = PdfReader(io.BytesIO(pdf.to_pdf(html)))
+    assert (len(reader.pages[0].images), list(reader.attachments)) == (0, [])
+
+
+def test_a_glyph_that_no_font_has_is_named(gallery, caplog):
+    memo = edited(gallery["top-class-only"], {"document.title": "Cuneiform \U00012345", "document.sections": []})
+    with caplog.at_level(logging.WARNING, "reportgen"):
+        pdf.to_pdf(Page.of(memo).html(for_print=True))
+    assert "U+12345" in caplog.text
+
+
+def test_without_pango_the_build_stops_first_and_says_what_to_do(project, monkeypatch):
+    (project.folder / "weasyprint.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
+    monkeypatch.syspath_prepend(project.folder)
+    monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
+    project.task().write(models={name: {"checkpoint": "./absent"} for name in "ab"})
+    result = run("build", project.spec, "--out", project.out)
+    assert result.exit_code == 2 and "install" in result.output and "--format html,json" in result.output
+    assert run("build", project.write().spec, "--out", project.out, "--format", "html,json").exit_code == 0

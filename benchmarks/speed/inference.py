@@ -33,11 +33,12 @@ def inference(folder, rows):
         theirs = timed("benchmarks.speed.peers", peer, CFPB, path, folder)
         same = [(np.load(folder / f"{name}.npy"), own) for name, own in logits.items()]
         changed = sum((one.argmax(1) != other.argmax(1)).sum() for one, other in same)
+        error = max(np.abs(one - other).max() for one, other in same)
         ratio = theirs.seconds / ours.seconds
         yield result(
             f"both adapters on {rows:,} complaints, loading counted",
             f"{title}: {theirs}",
-            f"{ours}, {ratio:.2f}x; {changed} answers differ, logits by up to {max(np.abs(a - b).max() for a, b in same):.0e}",
+            f"{ours}, {ratio:.2f}x; {changed} answers differ, logits by up to {error:.0e}",
             f"{target}x" if target else "none without bf16 instructions",
             target and ratio >= target,
         )

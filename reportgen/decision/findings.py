@@ -26,11 +26,11 @@ Kind = Literal[
     "test",
     "leak",
     "rescale",
+    "gate",
     "dead_classes",
     "ahead_on_slice",
     "weak_slice",
     "discovered",
-    "gate",
     "no_slice_differs",
     "disagreement",
     "level",
@@ -89,7 +89,7 @@ def _about_both(found: Diagnostics, choice: Choice) -> Iterator[Finding]:
     recipes = found.noise_floor.recipes if found.noise_floor else None
     if recipes and recipes.ci and choice.rule == "proven_gap" and recipes.winner != choice.model:
         yield _condition("retraining")
-    if choice.rule in ("cheaper", "faster", "replace_production") or found.price.notable:
+    if found.price.notable and choice.rule not in ("cheaper", "faster"):
         yield Finding(kind="price")
     if final := found.test and found.test.final:
         yield _condition("test_contradicts") if final.outcome == "contradicted" else Finding(kind="test")

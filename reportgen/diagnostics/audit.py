@@ -140,8 +140,8 @@ def _second_look(entries: list[MapEntry]) -> list[MapEntry]:
         # "repay" for "pay" is a spelling, not a meaning.
         added = {word for word in added if not any(word in old or old in word for old in dropped)}
         if added and set(words(entry.old)) & set(words(entry.new)):
-            doubtful.append((not dropped, len(added) + len(dropped), -entry.rows, entry))
-    return [entry for *_, entry in sorted(doubtful, key=lambda item: item[:3])]
+            doubtful.append((not entry.rows, not dropped, len(added) + len(dropped), -entry.rows, entry))
+    return [entry for *_, entry in sorted(doubtful, key=lambda item: item[:4])]
 
 
 def _families(labels: list[str]) -> list[list[str]]:

@@ -10,7 +10,7 @@ from reportgen.diagnostics.tiers import TIERS, Tier, assign_tiers, frequencies
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.means import ALPHA, mean, share_bounds
+from reportgen.stats.means import share_bounds
 from reportgen.stats.metrics import class_counts, class_f1
 
 _LEAST_ROWS = 5
@@ -33,7 +33,7 @@ class TierSize(Record):
 
 
 class Landing(Record):
-    """Where errors that name a class land. `mostly` is null where no tier clearly takes most of them."""
+    """Where errors that name a class land. `mostly` is null where no tier is shown to take over half of them."""
 
     errors: int
     shares: dict[Tier, float]
@@ -150,14 +150,12 @@ def _landing(landed: Ints, groups: Ints) -> Landing | None:
     if not len(landed):
         return None
     shares = np.bincount(landed, minlength=len(TIERS)) / len(landed)
-    leader, second = np.argsort(-shares, kind="stable")[:2]
-    lead = mean((landed == leader).astype(float) - (landed == second), groups)
-    clear = len(landed) >= 2 * _LEAST_ROWS and shares[leader] > 0.5 and lead.p < ALPHA
+    bounds = {tier: share_bounds(landed == at, groups) for at, tier in enumerate(TIERS)}
     return Landing(
         errors=len(landed),
         shares=dict(zip(TIERS, shares.tolist(), strict=True)),
-        ci={tier: share_bounds(landed == at, groups) for at, tier in enumerate(TIERS)},
-        mostly=TIERS[leader] if clear else None,
+        ci=bounds,
+        mostly=next((tier for tier, (low, _) in bounds.items() if low > 0.5), None),
     )
 
 

@@ -41,12 +41,11 @@ def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Genera
     if not metric.averages_classes:
         return GapInterval(gap - half, gap + half, half)
 
-    true = tally.totals[0]
-    freer = int(lean > 0)
-    rare = true <= RARE
-    if lean and metric in MACRO_F1.values() and tally.totals[2 + 2 * freer, rare].sum() > true[rare].sum():
+    totals, freer = _of_classes(tally), int(lean > 0)
+    rare = totals[0] <= RARE
+    if lean and metric in MACRO_F1.values() and totals[2 + 2 * freer, rare].sum() > totals[0, rare].sum():
         # Counting only classes with a true row flatters the freer model; counting its guesses too is unfair to it.
-        flattering, unfair = (_gap(tally, rule) for rule in MACRO_F1.values())
+        flattering, unfair = (rule(totals[0], *totals[3:]) - rule(*totals[:3]) for rule in MACRO_F1.values())
         ends = np.array([(flattering + unfair) / 2, unfair]) + _shortfall(tally, 1) - _shortfall(tally, 0)
         return GapInterval(min(ends.min() - half, gap), max(ends.max() + half, gap), half, freer)
     below, above = (np.hypot(half, _hidden_lead(tally, model, lean)) for model in (0, 1))
@@ -56,6 +55,11 @@ def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Genera
 def _gap(tally: Tally, metric: Metric) -> float:
     first, second = tally.scores(metric)
     return float(second - first)
+
+
+def _of_classes(tally: Tally) -> Floats:
+    """The totals without the last class, which stands for no answer and is no guess at a rare one."""
+    return tally.totals[:, :-1]
 
 
 def _one_group(tally: Tally, metric: Metric) -> float:
@@ -82,7 +86,7 @@ def _lean_to_rare(tally: Tally) -> int:
 
 def _shortfall(tally: Tally, model: int) -> float:
     """How far a sample's macro F1 falls short on average: F1 is concave in a class's share of hits."""
-    true, hits, predicted = tally.totals[[0, 1 + 2 * model, 2 + 2 * model]]
+    true, hits, predicted = _of_classes(tally)[[0, 1 + 2 * model, 2 + 2 * model]]
     events = true + predicted - hits
     share = ratio(hits, events)
     return float(ratio(2 * share * (1 - share) / (1 + share) ** 3, events - 1)[events > 0].mean())
@@ -92,7 +96,6 @@ def _hidden_lead(tally: Tally, model: int, lean: int) -> float:
     """What a model may gain on classes that the sample hides, where the other one seems to shun rare classes."""
     true, hits, predicted = tally.totals[[0, 1 + 2 * model, 2 + 2 * model]]
     side = 2 * model - 1
-    # The last class stands for no answer.
     rare = np.append(true[:-1] <= RARE, False)
     guesses = tally.counts[2 + 2 * model] - tally.counts[4 - 2 * model]
     other_ventures = (guesses < 0)[rare[tally.label]].any()

@@ -101,3 +101,11 @@ def test_recipes_get_their_own_verdict(project, rng, first, second, verdict, ste
     found = project.write(models=models, sections=["noise_floor"]).build().noise_floor
     assert (found.winner, found.recipes.verdict, found.recipes.steadier) == ("b", verdict, steadier)
     assert found.recipes.models["b"].scores == pytest.approx(second, abs=0.02)
+
+
+def test_blank_answers_are_errors_and_not_guesses_at_a_rare_class(rng):
+    truth = draw_truth(2000, 5, rng)
+    first, second = (with_accuracy(truth, 5, 0.7, rng).astype(str) for _ in "ab")
+    found = noise(truth, first, np.where(rng.random(2000) < 0.05, "", second))
+    assert found.guesses_rare_classes is None
+    assert found.ci == pytest.approx(found.bootstrap.ci, abs=0.005)

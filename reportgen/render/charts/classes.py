@@ -44,11 +44,11 @@ def tier_bars(confusion: Confusion, shown: Sequence[str], labels: dict[str, str]
                 axes.text(
                     max(own.tail_landing.ci[tier][1], own.all_landing.shares[tier]) + 0.03,
                     place,
-                    count(errors),
+                    labels["count"].format(count(errors)),
                     va="center",
                 )
         axes.set(
-            xlim=(0, 1.12),
+            xlim=(0, 1.25),
             ylim=(2.6, -0.6),
             xticks=[0, 0.5, 1],
             yticks=range(3),

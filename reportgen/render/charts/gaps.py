@@ -33,7 +33,7 @@ def forest(
     groups: Sequence[tuple[str, Sequence[tuple[str, Slice]]]],
     names: list[str],
     titles: Sequence[str],
-    ahead: str,
+    ahead: Sequence[str],
 ) -> Figure:
     """`groups` are each axis's title and its labelled slices."""
     rows: list[tuple[float, str, Slice]] = []
@@ -66,7 +66,7 @@ def forest(
                 figure,
                 x,
                 6,
-                ahead.replace("{}", clipped(names[at], 9)),
+                ahead[at].format(clipped(names[at], 15)),
                 color=TEXT_COLOURS[at],
                 ha=align,
                 size=7.5,
@@ -86,7 +86,7 @@ def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: d
     top = max(noise.bootstrap.histogram.counts)
     gaps.axvspan(-margin, margin, color="#eef1f3", linewidth=0)
     _histogram(gaps, noise.bootstrap.histogram, facecolor="#aab3bb", edgecolor="none")
-    gaps.axvline(0, color=MUTED, linewidth=0.6)
+    gaps.axvline(0, ymax=0.82, color=MUTED, linewidth=0.6)
     gaps.plot(noise.ci, [1.15 * top] * 2, color=INK, marker="|", markersize=6)
     gaps.plot([noise.gap], [1.15 * top], "o", color=INK, markersize=4.5)
     gaps.set_ylim(0, 1.5 * top)

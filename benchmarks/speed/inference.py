@@ -34,10 +34,11 @@ def inference(folder, rows):
         same = [(np.load(folder / f"{name}.npy"), own) for name, own in logits.items()]
         changed = sum((one.argmax(1) != other.argmax(1)).sum() for one, other in same)
         error = max(np.abs(one - other).max() for one, other in same)
+        export = folder / "export-seconds"
         ratio = theirs.seconds / ours.seconds
         yield result(
             f"both adapters on {rows:,} complaints, loading counted",
-            f"{title}: {theirs}",
+            f"{title}: {theirs}" + (f", of which export {export.read_text()} s" if export.exists() else ""),
             f"{ours}, {ratio:.2f}x; {changed} answers differ, logits by up to {error:.0e}",
             f"{target}x" if target else "none without bf16 instructions",
             target and ratio >= target,

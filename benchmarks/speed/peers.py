@@ -1,6 +1,7 @@
 """What the product is timed against. Each runs as its own process: `python -m benchmarks.speed.peers NAME ARGS...`."""
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -37,12 +38,13 @@ def usual(adapters, rows, out):
 
 
 def onnx_runtime(adapters, rows, out):
-    """fp32, adapter merged, sorted by length, batches of 8; the export is counted."""
+    """fp32, adapter merged, sorted by length, batches of 8. It leaves the seconds spent exporting in a file."""
     import onnxruntime
     import torch
 
-    texts = pd.read_parquet(rows).text.tolist()
+    texts, exporting = pd.read_parquet(rows).text.tolist(), 0.0
     for name, tokenizer, model in _adapters(adapters):
+        began = time.perf_counter()
         model = model.merge_and_unload()
         model.config.use_cache = False
         path, inputs = Path(out) / f"{name}.onnx", ["input_ids", "attention_mask"]
@@ -52,6 +54,8 @@ def onnx_runtime(adapters, rows, out):
             model, (), path, kwargs={key: example[key] for key in inputs}, dynamic_shapes=dict.fromkeys(inputs, shape)
         )
         session = onnxruntime.InferenceSession(path)
+        exporting += time.perf_counter() - began
+        (Path(out) / "export-seconds").write_text(f"{exporting:.0f}")
         order = np.argsort([len(ids) for ids in tokenizer(texts, truncation=True, max_length=128).input_ids])
         logits = np.empty((len(texts), 78), np.float32)
         for at in range(0, len(texts), 8):
@@ -71,16 +75,16 @@ def skore_report(folder):
         def __init__(self, path):
             self.path = path
 
-        def fit(self, rows, truth):
+        def fit(self, X, y):
             self.shares_ = softmax(np.load(self.path).astype(float), axis=1)
             self.classes_ = np.arange(self.shares_.shape[1])
             return self
 
-        def predict_proba(self, rows):
-            return self.shares_[np.asarray(rows)[:, 0]]
+        def predict_proba(self, X):
+            return self.shares_[np.asarray(X)[:, 0]]
 
-        def predict(self, rows):
-            return self.predict_proba(rows).argmax(axis=1)
+        def predict(self, X):
+            return self.predict_proba(X).argmax(axis=1)
 
     folder = Path(folder)
     truth = pd.read_csv(folder / "rows.csv").label

@@ -1,5 +1,6 @@
 """What every command shares: printing, and exit statuses."""
 
+import gc
 import logging
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -30,6 +31,8 @@ def say_written(paths: Iterable[Path]) -> None:
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
+        # Imports and page layout make millions of objects that all stay in use, so collecting often is waste.
+        gc.set_threshold(1_000_000)
         logging.basicConfig(format="%(message)s")
         try:
             command(*args, **kwargs)

@@ -27,10 +27,10 @@ Cause = Literal[
     "unknown",
 ]
 
-# Standard errors by which a repair must win, and by which a simpler one must lose to be passed over.
+# In standard errors, tuned by simulation. Relabelling a sound model loses rows, so a repair needs fewer.
 CLEARLY = 3.0
-_CONFIRMED = 1.64
-_CLEARLY_AFTER_SEARCH = 2.8
+_CONFIRMED = 1.28
+_CLEARLY_AFTER_SEARCH = 2.3
 _WORSE = 2.0
 
 

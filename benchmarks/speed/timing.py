@@ -3,13 +3,19 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import yaml
+
+# A child's peak memory starts at its parent's, so the parent must be a small process.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -24,21 +30,14 @@ class Timing:
 def timed(module, *arguments, repeats=1, cache=None, statuses=(0,)):
     """The fastest of some runs of `python -m module`, with its peak memory."""
     env = os.environ | ({"REPORTGEN_CACHE": str(cache)} if cache else {})
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", module, *map(str, arguments)]
     runs = []
     for _ in range(repeats):
-        with tempfile.TemporaryFile() as output:
-            began = time.perf_counter()
-            process = subprocess.Popen(
-                [sys.executable, "-m", module, *map(str, arguments)], stdout=output, stderr=output, env=env
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            runs.append(
-                Timing(time.perf_counter() - began, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20))
-            )
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode not in statuses:
-                output.seek(0)
-                raise RuntimeError(output.read().decode()[-3000:])
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+        status, seconds, peak = map(float, done.stdout.split())
+        if status not in statuses:
+            raise RuntimeError(done.stderr[-3000:])
+        runs.append(Timing(seconds, peak / 2 ** (30 if sys.platform == "darwin" else 20)))
     return min(runs, key=lambda run: run.seconds)
 
 

@@ -1,6 +1,7 @@
 """Fill the templates: the memo's body once, then a page around it for the screen or for print."""
 
 import base64
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -16,6 +17,9 @@ from reportgen.render.templating import bundled_environment, environment, templa
 from reportgen.render.text import printable
 
 ASSETS = BUNDLED / "assets"
+_SCREEN_ONLY = re.compile(r"<details>.*?</details>", re.S)
+# WeasyPrint breaks a full line too early when white space follows it at the end of a block.
+_TRAILING_SPACE = re.compile(r"(?<!\s)\s+(</(?:p|li|dd|figcaption|td|th)>)")
 _FONTS = [
     (family, weight, f"{stem}-{style}")
     for family, stem in (("Source Sans 3", "SourceSans3"), ("Source Serif 4", "SourceSerif4"))
@@ -56,7 +60,8 @@ class Page:
         fonts = [(family, weight, _font_url(stem, for_print)) for family, weight, stem in _FONTS]
         sheets = ("memo.css", "print.css") if for_print else ("memo.css", "screen.css", "print.css")
         css = Markup("\n".join((ASSETS / name).read_text(encoding="utf-8") for name in sheets))
-        return self._render("page.html.j2", body=Markup(self.body), fonts=fonts, css=css) + "\n"
+        body = _SCREEN_ONLY.sub("", self.body) if for_print else self.body
+        return self._render("page.html.j2", body=Markup(body), fonts=fonts, css=css) + "\n"
 
     def _draw(self, name: str, kind: str, alt: str, **arguments: Any) -> Markup:
         from reportgen.render.charts import draw
@@ -68,7 +73,7 @@ class Page:
         env = environment(self.overrides) if self.overrides else bundled_environment()
         with template_errors(self.overrides):
             text = env.get_template(template).render(document=self.document, **context)
-        return "\n".join(filter(str.strip, printable(text).splitlines()))
+        return "\n".join(filter(str.strip, _TRAILING_SPACE.sub(r"\1", printable(text)).splitlines()))
 
 
 def notebook_frame(memo: Memo) -> str:

@@ -32,7 +32,7 @@ def environment(overrides: Path | None = None) -> jinja2.Environment:
         bytecode_cache=_CompiledTemplates(),
     )
     env.filters |= FILTERS | {
-        "clipped": clipped,
+        "clipped": _clipped,
         "series": _series,
         "markdown": _markdown,
         "yaml": _yaml,
@@ -108,6 +108,12 @@ def _series(items: Sequence[str], last: str = "and") -> Markup:
     """
     items = list(items)
     return Markup(f" {last} ").join([Markup(", ").join(items[:-1]), items[-1]] if len(items) > 1 else items)
+
+
+def _clipped(text: str, width: int) -> str:
+    """A very long word may break anywhere, so that it cannot push its table off the page."""
+    text = clipped(text, width)
+    return Markup('<span class="unbroken">{}</span>').format(text) if re.search(r"\S{22}", text) else text
 
 
 def _sentence(text: Markup) -> Markup:

@@ -87,8 +87,16 @@ class Tally:
         return np.hstack([_both(metric, totals) for totals in batches])
 
     def bootstrap(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
-        sizes = chunks(draws, len(self.repeats) + 5 * self.classes)
-        return self.redrawn(metric, (rng.multinomial(self.groups, self.repeats / self.groups, n) for n in sizes))
+        kinds = len(self.repeats)
+
+        def resamples(size: int) -> Ints:
+            # Drawing a kind's count costs about as much as drawing ten groups.
+            if self.groups > 10 * kinds:
+                return rng.multinomial(self.groups, self.repeats / self.groups, size)
+            drawn = (self.kind_of_group[rng.integers(self.groups, size=self.groups)] for _ in range(size))
+            return np.array([np.bincount(each, minlength=kinds) for each in drawn], dtype=float)
+
+        return self.redrawn(metric, map(resamples, chunks(draws, kinds + 5 * self.classes)))
 
     def swapped_gaps(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
         """The gap when each group's two sets of predictions change places at random."""

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
+from reportgen import compare
 from reportgen.render import pdf
 from reportgen.render.page import Page
 from tests.render.pages import NAMES, edited
@@ -68,3 +69,10 @@ def test_without_pango_the_build_stops_first_and_says_what_to_do(project, monkey
     result = run("build", project.spec, "--out", project.out)
     assert result.exit_code == 2 and "install" in result.output and "--format html,json" in result.output
     assert run("build", project.write().spec, "--out", project.out, "--format", "html,json").exit_code == 0
+
+
+def test_a_name_with_no_spaces_wraps_inside_its_table():
+    labels, truth = ["A" * 150, "b" * 150, "c"], [0, 1, 2] * 40
+    memo = compare(truth, {"m" * 80: truth, "n" * 80: truth[:100] + [0] * 20}, labels=labels)
+    for page in PdfReader(io.BytesIO(pdf.to_pdf(Page.of(memo).html(for_print=True)))).pages:
+        assert max(x + 3.5 * len(text) for x, _, text in placed(page) if text.isalpha()) < page.mediabox.width - 40

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from reportgen.stats.metrics import MACRO_F1
+from reportgen.stats.metrics import ACCURACY, MACRO_F1
 from reportgen.stats.resampling import coin_flips, split_halves
 from reportgen.stats.tally import Tally
 from tests.tasks import draw_truth, with_accuracy
@@ -69,3 +69,13 @@ def test_halves_never_split_a_group(rows):
     assert not set(groups[one]) & set(groups[other])
     assert len(one) + len(other) == len(groups)
     assert abs(len(one) - len(other)) <= np.bincount(groups).max()
+
+
+@pytest.mark.parametrize("size", [300, 30_000])
+def test_the_bootstrap_has_the_right_spread_whether_it_draws_groups_or_kinds(size):
+    rng = np.random.default_rng(5)
+    truth = draw_truth(size, 8, rng)
+    answers = [with_accuracy(truth, 8, 0.6, rng) for _ in range(2)]
+    gaps = np.diff(tally_of(truth, *answers, np.arange(size)).bootstrap(ACCURACY, 3000, rng), axis=0)
+    lead = (answers[1] == truth).astype(float) - (answers[0] == truth)
+    assert gaps.std() == pytest.approx(lead.std() / size**0.5, rel=0.05)

@@ -1,7 +1,7 @@
 """Rank what the diagnostics found by how much it bears on the decision."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice
@@ -52,9 +52,11 @@ class Finding(Record):
 def rank_findings(
     found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]]
 ) -> list[Finding]:
-    order = list(Kind.__args__)  # type: ignore[attr-defined]
-    findings = sorted(_findings(found, choice, requirements), key=lambda finding: order.index(finding.kind))
-    return list({(each.kind, each.model): each for each in reversed(findings)}.values())[::-1]
+    """The first finding of each kind about each model, from the weightiest kind down."""
+    first: dict[tuple[Kind, str | None], Finding] = {}
+    for finding in _findings(found, choice, requirements):
+        first.setdefault((finding.kind, finding.model), finding)
+    return sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
 
 
 def _findings(

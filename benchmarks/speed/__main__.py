@@ -2,12 +2,19 @@
 
 import argparse
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.publish import SHARED, publish, table
 from benchmarks.speed import commands, inference, statistics
 
 PARTS = ("statistics", "commands", "inference")
+
+
+def measure(part, folder, complaints):
+    if part == "statistics":
+        return chain(statistics.resampling(folder), statistics.whole_memo(folder), statistics.scale(folder))
+    return commands.commands(folder) if part == "commands" else inference.inference(folder, complaints)
 
 
 def main():
@@ -20,17 +27,11 @@ def main():
             print(f"{part}: skipped, because the real complaints in ../shared are absent")
             continue
         with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            if part == "statistics":
-                rows = [*statistics.resampling(folder), *statistics.whole_memo(folder), *statistics.scale(folder)]
-            else:
-                rows = (
-                    commands.commands(folder)
-                    if part == "commands"
-                    else list(inference.inference(folder, arguments.rows))
-                )
-        print(text := table(rows), flush=True)
-        publish("speed.md", part, text)
+            rows = []
+            for row in measure(part, Path(name), arguments.rows):
+                print(*row.values(), sep=" | ", flush=True)
+                rows.append(row)
+        publish("speed.md", part, table(rows))
 
 
 if __name__ == "__main__":

@@ -55,13 +55,26 @@ def onnx_runtime(adapters, rows, out):
         )
         session = onnxruntime.InferenceSession(path)
         exporting += time.perf_counter() - began
-        (Path(out) / "export-seconds").write_text(f"{exporting:.0f}")
+        (Path(out) / "onnx_runtime-export-seconds").write_text(f"{exporting:.0f}")
         order = np.argsort([len(ids) for ids in tokenizer(texts, truncation=True, max_length=128).input_ids])
         logits = np.empty((len(texts), 78), np.float32)
         for at in range(0, len(texts), 8):
             batch = [texts[row] for row in order[at : at + 8]]
             encoded = tokenizer(batch, truncation=True, max_length=128, padding=True, return_tensors="np")
             logits[order[at : at + 8]] = session.run(None, {key: encoded[key] for key in inputs})[0]
+        np.save(Path(out) / f"{name}.npy", logits)
+
+
+def trainer(adapters, rows, out):
+    """`Trainer.predict` in fp32, in batches of 64, on the GPU if there is one."""
+    from transformers import Trainer, TrainingArguments
+
+    texts = pd.read_parquet(rows).text.tolist()
+    for name, tokenizer, model in _adapters(adapters):
+        model.config.use_cache = False
+        settings = TrainingArguments(out, per_device_eval_batch_size=64, report_to=[])
+        encoded = [tokenizer(text, truncation=True, max_length=128) for text in texts]
+        logits = Trainer(model, settings, processing_class=tokenizer).predict(encoded).predictions
         np.save(Path(out) / f"{name}.npy", logits)
 
 

@@ -2,19 +2,21 @@
 
 import re
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from reportgen.errors import InputError, first_line
-from reportgen.predictions import kernels
+from reportgen.predictions import kernels, lanes
 from reportgen.predictions.cache import ScoredRow
 from reportgen.predictions.loader import Classifier
 
 # A CPU is at full rate while a batch still fits its caches; an accelerator needs far more to fill it.
-_CPU_TOKENS = 1024
+_CPU_TOKENS = 512
 _ACCELERATOR_TOKENS = 32_768
 _WINDOW = 20_000
 # Only CUDA has an exception class for this.
@@ -23,50 +25,70 @@ _OUT_OF_MEMORY = re.compile("out of memory|enough memory|allocate memory|ALLOC_F
 Encoded = dict[str, list[int]]
 
 
+class _Row(NamedTuple):
+    key: str
+    encoded: Encoded
+    truncated: bool
+
+    @property
+    def tokens(self) -> int:
+        return len(self.encoded["input_ids"])
+
+
 def score(
     classifier: Classifier, inputs: Mapping[str, tuple[str, ...]], *, device: str, precision: str
 ) -> Iterator[dict[str, ScoredRow]]:
     """Yield each batch's rows under their keys."""
     target = kernels.choose_device(device)
     _place(classifier.model, target, precision)
-    conditions = f"{kernels.describe(target)}, {precision}"
+    at_once = lanes.count(target)
     budget = _CPU_TOKENS if target.type == "cpu" else _ACCELERATOR_TOKENS
     keys = list(inputs)
     pad = None
+
+    def timed(model: Any, batch: list[_Row]) -> tuple[Any, float]:
+        began = time.perf_counter()
+        logits = _forward(replace(classifier, model=model), [row.encoded for row in batch], batch[0].tokens, target)
+        return logits, time.perf_counter() - began
+
     for start in range(0, len(keys), _WINDOW):
         window = keys[start : start + _WINDOW]
-        rows, truncated = _encode(classifier, [inputs[key] for key in window])
+        rows = list(map(_Row, window, *_encode(classifier, [inputs[key] for key in window])))
         if pad is None:
-            pad = _warm_up(classifier, rows[0], target)
-        lengths = [len(row["input_ids"]) for row in rows]
-        order = sorted(range(len(rows)), key=lambda at: -lengths[at])
-        done = 0
-        while done < len(order):
-            width = lengths[order[done]]
-            batch = [at for at in order[done : done + max(budget // width, 1)] if pad or lengths[at] == width]
-            began = time.perf_counter()
+            pad = _warm_up(classifier, rows[0].encoded, target)
+        rows.sort(key=lambda row: -row.tokens)
+        while rows:
+            conditions = f"{kernels.describe(target, at_once)}, {precision}"
+            waiting = deque(_batches(rows, budget, pad))
             try:
-                logits = _forward(classifier, [rows[at] for at in batch], width, target)
+                for logits, seconds in lanes.run(timed, classifier.model, list(waiting), at_once):
+                    batch = waiting.popleft()
+                    per_token = seconds / at_once / sum(row.tokens for row in batch)
+                    yield {
+                        row.key: ScoredRow(
+                            own, row.tokens, row.truncated, per_token * row.tokens, conditions, classifier.max_length
+                        )
+                        for row, own in zip(batch, logits, strict=True)
+                    }
             except MemoryError as error:
-                if len(batch) == 1:
+                if len(failed := waiting[0]) > 1:
+                    budget = len(failed) // 2 * failed[0].tokens
+                elif at_once > 1:
+                    at_once = 1
+                else:
                     raise InputError(
                         "One row does not fit in memory. Lower `max_length`, or set `precision: bf16`."
                     ) from error
-                budget = len(batch) // 2 * width
-                continue
-            per_token = (time.perf_counter() - began) / sum(lengths[at] for at in batch)
-            yield {
-                window[at]: ScoredRow(
-                    row,
-                    lengths[at],
-                    truncated[at],
-                    per_token * lengths[at],
-                    conditions,
-                    classifier.max_length,
-                )
-                for at, row in zip(batch, logits, strict=True)
-            }
-            done += len(batch)
+            rows = [row for batch in waiting for row in batch]
+
+
+def _batches(longest_first: Sequence[_Row], budget: int, pad: bool) -> Iterator[list[_Row]]:
+    done = 0
+    while done < len(longest_first):
+        width = longest_first[done].tokens
+        batch = [row for row in longest_first[done : done + max(budget // width, 1)] if pad or row.tokens == width]
+        yield batch
+        done += len(batch)
 
 
 def _encode(classifier: Classifier, inputs: Sequence[tuple[str, ...]]) -> tuple[list[Encoded], list[bool]]:

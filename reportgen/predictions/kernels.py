@@ -2,7 +2,7 @@
 
 import timeit
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import torch
 from torch.nn import Parameter
@@ -23,10 +23,12 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device(kind, int(number or local_rank() % count)) if kind == "cuda" else torch.device(kind)
 
 
-def describe(device: torch.device) -> str:
+def describe(device: torch.device, lanes: int) -> str:
     if device.type == "cuda":
         return str(torch.cuda.get_device_name(device))
-    return f"CPU, {torch.get_num_threads()} threads" if device.type == "cpu" else device.type.upper()
+    if device.type != "cpu":
+        return device.type.upper()
+    return f"CPU, {torch.get_num_threads()} threads" + (f", {lanes} batches at once" if lanes > 1 else "")
 
 
 @cache
@@ -49,8 +51,7 @@ def use_onednn(model: torch.nn.Module, unchanged: Callable[[], bool]) -> None:
     packed = {}
     for layer in (each for each in layers if min(each.weight.shape) >= 16):
         packed[layer] = _by_output(layer, layer.weight.detach()).to_mkldnn()
-        bias = None if layer.bias is None else layer.bias.detach().to_mkldnn()
-        layer.forward = partial(_onednn_linear, packed[layer], bias)
+        layer.forward = _product_with(packed[layer], None if layer.bias is None else layer.bias.detach().to_mkldnn())
         # This frees the weight and keeps its shape. An architecture that reads its values fails the check.
         layer.weight = Parameter(torch.tensor(torch.nan).expand(layer.weight.shape))
     if not unchanged():
@@ -62,6 +63,11 @@ def use_onednn(model: torch.nn.Module, unchanged: Callable[[], bool]) -> None:
 def _by_output(layer: torch.nn.Module, weight: torch.Tensor) -> torch.Tensor:
     """GPT-2's layers store their weights transposed."""
     return weight.T.contiguous() if isinstance(layer, Conv1D) else weight
+
+
+def _product_with(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
+    """A closure, which copies of the model share. A `partial` would be copied with its weight."""
+    return lambda inputs: _onednn_linear(weight, bias, inputs)
 
 
 def _onednn_linear(weight: torch.Tensor, bias: torch.Tensor | None, inputs: torch.Tensor) -> torch.Tensor:

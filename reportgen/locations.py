@@ -9,6 +9,7 @@ _PACKAGE = Path(__file__).resolve().parent
 
 # A wheel carries templates, assets and the example inside the package; a checkout has them at its root.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+ASSETS = BUNDLED / "assets"
 
 
 def cache_folder() -> Path:

@@ -10,13 +10,12 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from reportgen.locations import BUNDLED
+from reportgen.locations import ASSETS
 from reportgen.memo import Front, Memo
 from reportgen.render.tables import all_tables
 from reportgen.render.templating import bundled_environment, environment, template_errors
 from reportgen.render.text import printable
 
-ASSETS = BUNDLED / "assets"
 _SCREEN_ONLY = re.compile(r"<details>.*?</details>", re.S)
 # WeasyPrint breaks a full line too early when white space follows it at the end of a block.
 _TRAILING_SPACE = re.compile(r"(?<!\s)\s+(</(?:p|li|dd|figcaption|td|th)>)")

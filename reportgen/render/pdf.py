@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from reportgen.errors import InputError
-from reportgen.render.page import ASSETS
+from reportgen.locations import ASSETS
 
 log = logging.getLogger("reportgen")
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from reportgen.render.charts import calibration, classes, gaps
-from reportgen.render.charts.canvas import styled, to_svg
+from reportgen.render.charts.canvas import styled
+from reportgen.render.charts.svg import to_svg
 
 _KINDS = {
     chart.__name__: chart

@@ -1,12 +1,9 @@
-"""What all charts share: the style, the two models' looks, and export."""
+"""What all charts share: the style and the two models' looks."""
 
-import io
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from html import escape
 
 import matplotlib
 from matplotlib import font_manager
@@ -14,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from reportgen.locations import BUNDLED
+from reportgen.locations import ASSETS
 from reportgen.render.text import clipped
 
 WIDTH = 480
@@ -76,26 +73,9 @@ def name_models(axes: Axes, names: list[str], x: float = 0.04) -> None:
         )
 
 
-def to_svg(figure: Figure, name: str, alt: str) -> str:
-    buffer = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": name}):
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    svg = buffer.getvalue()
-    start = svg.index("<svg")
-    end = svg.index(">", start)
-    # Inside a page, the style sheet would apply to everything and the groups' ids would repeat.
-    body = re.sub(r"<style.*?</style>|<!--.*?-->", "", svg[end + 1 :], flags=re.S)
-    body = re.sub(r'<g id="[^"]*"', "<g", body)
-    body = re.sub(r"<[^>]+>", lambda tag: re.sub(r"(\.\d\d)\d+(?=[ \"\n)])", r"\1", " ".join(tag[0].split())), body)
-    body = re.sub(r">\s+<", "><", body).replace(
-        "font-family: 'Source Sans 3'", "font-family: 'Source Sans 3', sans-serif"
-    )
-    return f'{svg[start:end]} role="img" stroke-linejoin="round"><title>{escape(alt)}</title>{body.strip()}'
-
-
 @cache
 def _style() -> dict:
     for style in ("Regular", "Semibold"):
-        font_manager.fontManager.addfont(BUNDLED / "assets" / "fonts" / f"SourceSans3-{style}.ttf")
-    ours = matplotlib.rc_params_from_file(BUNDLED / "assets" / "charts.mplstyle", use_default_template=False)
+        font_manager.fontManager.addfont(ASSETS / "fonts" / f"SourceSans3-{style}.ttf")
+    ours = matplotlib.rc_params_from_file(ASSETS / "charts.mplstyle", use_default_template=False)
     return {key: value for key, value in {**matplotlib.rcParamsDefault, **ours}.items() if key != "backend"}

@@ -20,6 +20,7 @@ from reportgen.memo import Memo
 from reportgen.output import Files, file_name, require_writable, write_files
 from reportgen.predictions.processes import is_main_process
 from reportgen.render.formats import DEFAULT_FORMATS, check_formats, render_files
+from reportgen.render.worker import Worker
 from reportgen.sealed import Ledger, TestRows, choices_key
 from reportgen.spec import Spec, load_spec
 
@@ -47,18 +48,27 @@ def build(
     return build_spec(load_spec(Path(spec_path)), Path(out), formats, final=final, baseline=baseline).memo
 
 
-def build_spec(spec: Spec, out: Path, formats: Iterable[str], *, final: bool = False, baseline: bool = False) -> Built:
+def build_spec(
+    spec: Spec,
+    out: Path,
+    formats: Iterable[str],
+    *,
+    final: bool = False,
+    baseline: bool = False,
+    worker: Worker | None = None,
+) -> Built:
     if baseline:
         if spec.data.train is None:
             raise InputError("A baseline is trained on `data.train`. Name that table in the spec.")
         spec = spec.model_copy(update={"baseline": spec.baseline.model_copy(update={"enabled": True})})
-    formats = check_formats(formats, spec.templates)
+    formats = check_formats(formats, spec.templates, worker)
     inputs = Inputs.open(spec, extra={_FLAWED: spec.course.flawed} if spec.course.flawed else None)
     require_writable(out)
     memo, files = make_memo(inputs, out=out, final=final)
     if not is_main_process():
         return Built(memo, [])
-    return Built(memo, write_files(out, {**render_files(memo, formats, spec.templates), **files}))
+    rendered = (worker and worker.render(memo, formats, spec.templates)) or render_files(memo, formats, spec.templates)
+    return Built(memo, write_files(out, {**rendered, **files}))
 
 
 def render(

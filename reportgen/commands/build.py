@@ -7,6 +7,7 @@ import typer
 
 from reportgen.commands.terminal import CHECK_FAILED, Formats, Out, SpecPath, say, say_written
 from reportgen.errors import InputError
+from reportgen.render.worker import started
 
 if TYPE_CHECKING:
     from reportgen.pipeline import Built
@@ -20,25 +21,27 @@ def build(
     baseline: Annotated[bool, typer.Option("--baseline", help="Also train the word-count baseline.")] = False,
 ) -> None:
     """Score both models, run the diagnostics and write the memo."""
-    from reportgen.spec import load_spec
+    with started(formats) as worker:
+        from reportgen.spec import load_spec
 
-    loaded = load_spec(spec)
-    from reportgen.pipeline import build_spec
+        loaded = load_spec(spec)
+        from reportgen.pipeline import build_spec
 
-    _report(build_spec(loaded, out, formats, final=final, baseline=baseline), out)
+        _report(build_spec(loaded, out, formats, final=final, baseline=baseline, worker=worker), out)
 
 
 def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: Formats = "html,pdf,json") -> None:
     """Build, then exit 1 unless the spec's `check` holds."""
-    from reportgen.pipeline import build_spec
-    from reportgen.spec import load_spec
+    with started(formats) as worker:
+        from reportgen.pipeline import build_spec
+        from reportgen.spec import load_spec
 
-    loaded = load_spec(spec)
-    if loaded.check is None:
-        raise InputError(
-            f"{spec.name} has no `check`. Add one, such as: check: {{candidate: {list(loaded.models)[1]}}}"
-        )
-    built = build_spec(loaded, out, formats)
+        loaded = load_spec(spec)
+        if loaded.check is None:
+            raise InputError(
+                f"{spec.name} has no `check`. Add one, such as: check: {{candidate: {list(loaded.models)[1]}}}"
+            )
+        built = build_spec(loaded, out, formats, worker=worker)
     _report(built, out)
     if built.memo.check and not built.memo.check.passed:
         raise typer.Exit(CHECK_FAILED)

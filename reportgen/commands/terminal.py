@@ -1,5 +1,6 @@
 """What every command shares: printing, and exit statuses."""
 
+import atexit
 import gc
 import logging
 from collections.abc import Callable, Iterable
@@ -31,8 +32,10 @@ def say_written(paths: Iterable[Path]) -> None:
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
-        # Imports and page layout make millions of objects that all stay in use, so collecting often is waste.
+        # Imports and page layout make millions of objects that all stay in use, so collecting often, or at
+        # exit, is waste.
         gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
         logging.basicConfig(format="%(message)s")
         try:
             command(*args, **kwargs)

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reportgen.errors import InputError, listed
 from reportgen.predictions import processes
@@ -105,6 +103,9 @@ def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
 
 
 def _run(job: Job, device: str) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     classifier = _load(job)
     missing = processes.own_share(job.missing())
     total = len(set(job.keys))

@@ -9,18 +9,19 @@ from reportgen.render import pdf
 from reportgen.render.csv_text import as_csv
 from reportgen.render.page import Page
 from reportgen.render.templating import check_overrides
+from reportgen.render.worker import Worker
 
 FORMATS = ("html", "pdf", "json", "md", "csv", "charts")
 DEFAULT_FORMATS = ("html", "pdf", "json")
 
 
-def check_formats(formats: Iterable[str], templates: Path | None = None) -> list[str]:
+def check_formats(formats: Iterable[str], templates: Path | None = None, worker: Worker | None = None) -> list[str]:
     """Refuse what cannot be made, before any work is spent on it."""
     names = [name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)]
     for name in names:
         if name not in FORMATS:
             raise InputError(f"{name!r} is not a format. {nearest(name, FORMATS)}")
-    if "pdf" in names:
+    if "pdf" in names and not (worker and worker.loaded_pdf_engine()):
         pdf.require_engine()
     if templates:
         check_overrides(templates)

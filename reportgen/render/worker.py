@@ -1,0 +1,92 @@
+"""A second process that loads matplotlib and WeasyPrint while the first one computes, and then renders its memo.
+
+It only saves time. If it fails in any way, the first process does the work itself and so meets any error itself.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import IO
+
+from reportgen.predictions.processes import is_main_process
+
+
+class Worker:
+    def __init__(self, *, pdf: bool) -> None:
+        # It must import what this process would, and nothing else from the current folder.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *(["pdf"] if pdf else [])],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def loaded_pdf_engine(self) -> bool:
+        """Ask once, before `render`, and only if a PDF is among the formats."""
+        return self._reply() is True
+
+    def render(self, *arguments: object) -> dict[str, str | bytes] | None:
+        """What `render_files` gives for the arguments, or None."""
+        assert self._process.stdin
+        with suppress(OSError):
+            _send(arguments, self._process.stdin)
+        files = self._reply()
+        return files if isinstance(files, dict) else None
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def _reply(self) -> object:
+        assert self._process.stdout
+        try:
+            return pickle.load(self._process.stdout)
+        except (EOFError, pickle.PickleError):
+            self._process.kill()
+            return None
+
+
+@contextmanager
+def started(formats: str) -> Iterator[Worker | None]:
+    """None where a second process would gain nothing, or cannot be started."""
+    names, worker = {name.strip() for name in formats.lower().split(",")}, None
+    draws = names & {"html", "pdf", "charts"} and is_main_process()
+    if draws and os.cpu_count() != 1 and "reportgen.memo" not in sys.modules:
+        with suppress(OSError):
+            worker = Worker(pdf="pdf" in names)
+    try:
+        yield worker
+    finally:
+        if worker:
+            worker.stop()
+
+
+def _send(value: object, stream: IO[bytes]) -> None:
+    stream.write(pickle.dumps(value))
+    stream.flush()
+
+
+def _serve(*, pdf: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    if pdf:
+        import_module("reportgen.render.pdf").require_engine()
+        _send(True, replies)
+    import_module("reportgen.render.charts")
+    from reportgen.render.formats import render_files
+
+    _send(render_files(*pickle.load(sys.stdin.buffer)), replies)
+
+
+if __name__ == "__main__":
+    try:
+        _serve(pdf="pdf" in sys.argv)
+    finally:
+        os._exit(0)

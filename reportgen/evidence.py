@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import sparse, special
+import scipy
 
 from reportgen.record import Record
 from reportgen.spec.settings import ClassSet, Condition, Settings
@@ -66,7 +66,7 @@ class Model:
             return self.scores.log_odds(output)
         if self.scores is None and self.confidence is not None and len(self.outputs) == 2:
             answered = self.position(self.predicted) >= 0
-            odds = special.logit(np.clip(self.confidence, 1e-12, 1 - 1e-12))
+            odds = scipy.special.logit(np.clip(self.confidence, 1e-12, 1 - 1e-12))
             return np.where(self.predicted == label, odds, -odds) * answered
         return None
 
@@ -114,7 +114,7 @@ class Features:
     """What slice discovery may search: column j of `matrix` marks the rows that meet `conditions[j]`."""
 
     conditions: Sequence[Condition]
-    matrix: sparse.csc_array
+    matrix: "scipy.sparse.csc_array"
     has_words: bool
 
 

@@ -96,3 +96,11 @@ def test_the_readmes_own_spec_and_commands_run(project, monkeypatch):
     for page in ("README.md", "docs/memo.md"):
         for code in blocks(ROOT / page, "python"):
             exec(code, {})
+
+
+def test_rendering_imports_no_numerical_part_of_scipy():
+    code = (
+        "import sys, reportgen.pipeline, reportgen.render.charts;"
+        "print({'scipy.optimize', 'scipy.sparse', 'scipy.special', 'torch'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

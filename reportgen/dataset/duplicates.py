@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from reportgen.dataset.words import split_words
 from reportgen.evidence import Overlap
@@ -32,7 +31,7 @@ def find_overlap(texts: Sequence[str], training: Sequence[str] | None) -> Overla
     mine = np.bincount(wording[:own], minlength=twins.shape[0]) > 0
     among_mine = twins * mine[:, None] * mine[None, :]
     among_mine.eliminate_zeros()
-    family = connected_components(among_mine, directed=False)[1]
+    family = scipy.sparse.csgraph.connected_components(among_mine, directed=False)[1]
     seen = np.bincount(wording[trained], minlength=twins.shape[0]) > 0
     near_training = (seen | (twins @ seen.astype(float) > 0))[wording[text[:rows]]] if training else None
     return Overlap(text, renumber(family[wording[text[:rows]]]), in_training, near_training)
@@ -41,11 +40,11 @@ def find_overlap(texts: Sequence[str], training: Sequence[str] | None) -> Overla
 def join_groups(groups: Ints, others: Ints) -> Ints:
     """Rows are together when either grouping, or a chain of both, puts them together."""
     size = groups.max() + others.max() + 2
-    links = sparse.coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + others)), shape=(size, size))
-    return renumber(connected_components(links, directed=False)[1][groups])
+    links = scipy.sparse.coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + others)), shape=(size, size))
+    return renumber(scipy.sparse.csgraph.connected_components(links, directed=False)[1][groups])
 
 
-def _near_pairs(texts: list[str], own: int) -> tuple[Ints, sparse.csr_array] | None:
+def _near_pairs(texts: list[str], own: int) -> tuple[Ints, "scipy.sparse.csr_array"] | None:
     """Each text's wording (texts with the same runs have one), and the wordings near those of the first `own`."""
     owner, word, _ = split_words(texts, digits=False)
     count = max(len(word) - RUN + 1, 0)
@@ -65,7 +64,7 @@ def _near_pairs(texts: list[str], own: int) -> tuple[Ints, sparse.csr_array] | N
     keep = first[wording[owner]] == owner
     column = renumber(run[keep])
     shape = (len(first), int(column.max(initial=0)) + 1)
-    runs = sparse.csr_array((np.ones(len(column), np.float32), (wording[owner[keep]], column)), shape=shape)
+    runs = scipy.sparse.csr_array((np.ones(len(column), np.float32), (wording[owner[keep]], column)), shape=shape)
     runs.data[:] = 1
     sizes, uses = np.diff(runs.indptr), np.bincount(runs.indices, minlength=shape[1])
     runs = runs[:, np.flatnonzero(uses > 1)]
@@ -83,4 +82,4 @@ def _near_pairs(texts: list[str], own: int) -> tuple[Ints, sparse.csr_array] | N
         if (kept_pairs := kept_pairs + int(near.sum())) > 5 * _PAIRS_AT_ONCE:
             return None
     left, right = np.hstack(found)
-    return wording, sparse.csr_array((np.ones(len(left)), (left, right)), shape=(len(first), len(first)))
+    return wording, scipy.sparse.csr_array((np.ones(len(left)), (left, right)), shape=(len(first), len(first)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from reportgen import limits
 from reportgen.dataset.axes import column_axis
@@ -32,14 +32,14 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
     least = max(LEAST_COMMON, int(groups.max() + 1) // 100)
     has_words = texts is not None and sum(map(len, texts)) <= _MOST_CHARACTERS
     terms, matrix = (
-        common_terms(texts, groups, least) if texts and has_words else ([], sparse.csc_array((len(groups), 0)))
+        common_terms(texts, groups, least) if texts and has_words else ([], scipy.sparse.csc_array((len(groups), 0)))
     )
     conditions, blocks = [Condition.model_construct(words=term) for term in terms], [matrix]
 
     def add(condition: Condition, inside: Bools) -> None:
         if count_groups(groups[inside]) >= least:
             conditions.append(condition)
-            blocks.append(sparse.csc_array(inside[:, None], dtype=float))
+            blocks.append(scipy.sparse.csc_array(inside[:, None], dtype=float))
 
     for axis in evidence.axes:
         for at, name in enumerate(axis.slices if axis.kind != "where" else ()):
@@ -49,7 +49,7 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
             add(Condition(column=axis.name, value=name[:500]), axis.member == at)
     for at in np.unique(cluster) if cluster is not None and terms else ():
         add(Condition(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
-    return Features(conditions, sparse.hstack(blocks, format="csc"), has_words)
+    return Features(conditions, scipy.sparse.hstack(blocks, format="csc"), has_words)
 
 
 def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]) -> Iterator[Axis]:
@@ -82,7 +82,7 @@ def _determines(values: Ints, answers: Ints) -> bool:
     return bool(len(answers) - best < 0.1 * (len(answers) - np.bincount(answers).max()))
 
 
-def _distinctive(terms: Sequence[str], matrix: sparse.csc_array, inside: Bools) -> str:
+def _distinctive(terms: Sequence[str], matrix: "scipy.sparse.csc_array", inside: Bools) -> str:
     here, everywhere = matrix.T @ inside.astype(float) / inside.sum(), matrix.mean(axis=0)
     lift = here * np.log((here + 1e-9) / everywhere)
     return ", ".join([terms[at] for at in np.argsort(-lift, kind="stable") if " " not in terms[at]][:3])[:400]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+import scipy
 
 from reportgen.stats.arrays import Bools, Ints
 
@@ -46,7 +46,7 @@ def holds_words(texts: Sequence[str], phrase: str) -> Bools:
     return np.bincount(owner[starts], minlength=len(texts) + 1)[:-1] > 0
 
 
-def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], sparse.csc_array]:
+def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], "scipy.sparse.csc_array"]:
     """The words and two-word phrases found in at least `least` groups, and which rows hold each."""
     owner, word, words = split_words(texts)
     # A number may be someone's account or address, however often it occurs.
@@ -58,8 +58,8 @@ def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[s
     term, keys = pd.factorize(np.concatenate([word[frequent], (word[:-1][paired] + 1) * size + word[1:][paired]]))
     rows = np.concatenate([owner[frequent], owner[:-1][paired]])
 
-    def marks(units: Ints) -> sparse.csc_array:
-        return sparse.csc_array((np.ones(len(term), bool), (units, term)), shape=(len(texts), len(keys)))
+    def marks(units: Ints) -> "scipy.sparse.csc_array":
+        return scipy.sparse.csc_array((np.ones(len(term), bool), (units, term)), shape=(len(texts), len(keys)))
 
     common = np.flatnonzero(np.diff(marks(groups[rows]).indptr) >= least)
     names = [words[key] if key < size else f"{words[key // size - 1]} {words[key % size]}" for key in keys[common]]

@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from reportgen.dataset.names import Names, label_key
 from reportgen.dataset.wording import changed_words, near_duplicate_pairs, near_duplicates, words
@@ -147,8 +146,8 @@ def _second_look(entries: list[MapEntry]) -> list[MapEntry]:
 def _families(labels: list[str]) -> list[list[str]]:
     if not (pairs := list(near_duplicate_pairs(labels))):
         return []
-    links = sparse.coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=(len(labels), len(labels)))
-    family = connected_components(links, directed=False)[1]
+    links = scipy.sparse.coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=(len(labels), len(labels)))
+    family = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     return [[labels[at] for at in np.flatnonzero(family == each)] for each in np.flatnonzero(np.bincount(family) > 1)]
 
 

@@ -1,7 +1,7 @@
 """Which classes confuse each other, and what would merging them gain?"""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record
@@ -70,8 +70,8 @@ def _grow(evidence: Evidence, rows: Ints) -> list[list[int]]:
     predicted = np.concatenate([model.predicted[rows] for model in evidence.models])
     wrong = (truth != predicted) & (predicted < size - 1)
     made, attracted = (np.bincount(values[wrong], minlength=size).astype(float) for values in (truth, predicted))
-    pairs = sparse.coo_array((np.ones(wrong.sum()), (truth[wrong], predicted[wrong])), shape=(size, size))
-    links = sparse.triu(pairs + pairs.T).tocoo()
+    pairs = scipy.sparse.coo_array((np.ones(wrong.sum()), (truth[wrong], predicted[wrong])), shape=(size, size))
+    links = scipy.sparse.triu(pairs + pairs.T).tocoo()
     per_error = made / np.maximum(attracted.sum() - attracted, 1)
     excess = links.data - per_error[links.row] * attracted[links.col] - per_error[links.col] * attracted[links.row]
     support, owner = np.bincount(truth, minlength=size), np.arange(size)

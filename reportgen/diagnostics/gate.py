@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from scipy import special
+import scipy
 
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
@@ -92,7 +92,7 @@ def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> Cheapest 
         if_passed, if_held = costs.wrong * ~good, np.full(len(good), costs.review)
         ungated = np.ones(len(good), bool)
     elif costs.miss and costs.false_alarm and (odds := model.score_for(evidence.positive)) is not None:
-        kind, score, good = "alarm", special.expit(odds).round(7), evidence.truth == evidence.positive
+        kind, score, good = "alarm", scipy.special.expit(odds).round(7), evidence.truth == evidence.positive
         if_passed, if_held = costs.false_alarm * ~good, costs.miss * good
         ungated = model.predicted == evidence.positive
     else:

@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.means import Estimate, mean
@@ -146,8 +144,10 @@ def _assignment(counts: Ints, search: Answers) -> Repair:
     """The best mapping of all. Where most outputs stay, cycles that only fit noise are dropped."""
     size = len(counts)
     same = np.arange(size)
-    mapping = linear_sum_assignment(counts + 0.5 * np.eye(size), maximize=True)[1]
-    cycle = connected_components(sparse.coo_array((np.ones(size), (same, mapping)), shape=(size, size)))[1]
+    mapping = scipy.optimize.linear_sum_assignment(counts + 0.5 * np.eye(size), maximize=True)[1]
+    cycle = scipy.sparse.csgraph.connected_components(
+        scipy.sparse.coo_array((np.ones(size), (same, mapping)), shape=(size, size))
+    )[1]
     won, lost = (np.bincount(cycle, counts[same, each]) for each in (mapping, same))
     pruned = np.where(((won - lost) >= _WORSE * np.sqrt(won + lost + 1))[cycle], mapping, same)
     if mean(search.beyond_chance(same), search.groups).z >= CLEARLY or (pruned != same)[search.predicted].mean() < 0.25:

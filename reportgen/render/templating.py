@@ -46,6 +46,13 @@ def bundled_environment() -> jinja2.Environment:
     return environment()
 
 
+def warm_up() -> None:
+    env = bundled_environment()
+    for name in jinja2.FileSystemLoader(TEMPLATES).list_templates():
+        if name.endswith(".j2"):
+            env.get_template(name)
+
+
 def check_overrides(folder: Path) -> None:
     if not folder.is_dir():
         raise InputError(f"`templates`: there is no folder {folder}.")

@@ -11,7 +11,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from typing import IO
 
 from reportgen.predictions.processes import is_main_process
@@ -22,7 +21,7 @@ class Worker:
         # It must import what this process would, and nothing else from the current folder.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, *(["pdf"] if pdf else [])],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
@@ -77,11 +76,15 @@ def _serve(*, pdf: bool) -> None:
     gc.disable()
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     if pdf:
-        import_module("reportgen.render.pdf").require_engine()
+        from reportgen.render.pdf import require_engine
+
+        require_engine()
         _send(True, replies)
-    import_module("reportgen.render.charts")
+    from reportgen.render import charts, templating
     from reportgen.render.formats import render_files
 
+    charts.warm_up()
+    templating.warm_up()
     _send(render_files(*pickle.load(sys.stdin.buffer)), replies)
 
 

@@ -1,7 +1,7 @@
 """Expected calibration error, and how much of it is noise."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.resampling import renumber
@@ -54,13 +54,13 @@ class Residuals:
         residual = confidence - correct
         unit = renumber(groups * BINS + bin_of(confidence))
         self._squares = residual * np.bincount(unit, residual)[unit]
-        self._odds = special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
+        self._odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
 
     def debiased(self, weights: Floats, step: float = 0.0) -> float:
         """Each bin's squared sum, less what noise alone adds to it. `step` is a change in 1 / T."""
         confidence = self.confidence
         if self.odds_slope is not None and step:
-            confidence = special.expit(self._odds + step * self.odds_slope)
+            confidence = scipy.special.expit(self._odds + step * self.odds_slope)
         bins = bin_of(confidence)
         sums = np.bincount(bins, weights * (confidence - self.correct))
         squares = np.bincount(bins, weights * self._squares)

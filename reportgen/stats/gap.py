@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from reportgen.stats.arrays import Floats
 from reportgen.stats.means import ALPHA
@@ -35,7 +35,7 @@ def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Genera
     lean = _lean_to_rare(tally)
     if lean or metric.only_class is not None:
         # Swapping mixes the two models, which hides the noise of models that differ in kind.
-        critical = special.stdtrit(tally.groups - 1, 1 - ALPHA / 2)
+        critical = scipy.special.stdtrit(tally.groups - 1, 1 - ALPHA / 2)
         half = max(half, float(critical * tally.jackknife_variance(metric) ** 0.5))
     half = float(np.hypot(half, _UNSEEN_ROWS * _one_group(tally, metric)))
     if not metric.averages_classes:

@@ -1,14 +1,15 @@
 """Means, shares and their uncertainty, where rows of one group are not independent."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy import special
+import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
 
 ALPHA = 0.05
-Z95 = float(special.ndtri(1 - ALPHA / 2))
+Z95 = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Estimate:
 
     @property
     def p(self) -> float:
-        return float(2 * special.stdtr(self.freedom, -abs(self.z)))
+        return float(2 * scipy.special.stdtr(self.freedom, -abs(self.z)))
 
     @property
     def half_width(self) -> float:
-        return float(special.stdtrit(self.freedom, 1 - ALPHA / 2) * self.variance**0.5)
+        return float(scipy.special.stdtrit(self.freedom, 1 - ALPHA / 2) * self.variance**0.5)
 
     @property
     def ci(self) -> tuple[float, float]:
@@ -87,8 +88,8 @@ def share_bounds(hits: Bools, groups: Ints, tail: float = ALPHA / 2) -> tuple[fl
         seen = min(count_groups(groups[hits]), count_groups(groups[~hits])) >= 20 and variance > 0
         rows = min(rows, share * (1 - share) / variance) if seen else effective_groups(groups)
     good, bad = share * rows, (1 - share) * rows
-    low = special.betaincinv(good, bad + 1, tail) if good else 0.0
-    high = special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0
+    low = scipy.special.betaincinv(good, bad + 1, tail) if good else 0.0
+    high = scipy.special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0
     return float(low), float(high)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
 
@@ -127,7 +127,7 @@ class Scores:
         near, bound = (2.0, TEMPERATURE_BOUNDS[1]) if slope(0.0) > 0 else (0.5, TEMPERATURE_BOUNDS[0])
         for inner, outer in ((0.0, np.log(near)), (np.log(near), np.log(bound))):
             if slope(inner) * slope(outer) < 0:
-                return float(np.exp(brentq(slope, inner, outer, xtol=1e-5)))
+                return float(np.exp(scipy.optimize.brentq(slope, inner, outer, xtol=1e-5)))
         return bound
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.metrics import Metric, ratio
@@ -130,9 +130,9 @@ class Tally:
     def _totals(self, repeats: Ints) -> Floats:
         return np.stack([np.bincount(self.label, row * repeats[self.kind], self.classes) for row in self.counts])
 
-    def _matrix(self, counts: Floats) -> sparse.csr_array:
+    def _matrix(self, counts: Floats) -> "scipy.sparse.csr_array":
         part, entry = np.nonzero(counts)
-        return sparse.csr_array(
+        return scipy.sparse.csr_array(
             (counts[part, entry], (part * self.classes + self.label[entry], self.kind[entry])),
             shape=(len(counts) * self.classes, len(self.repeats)),
         )

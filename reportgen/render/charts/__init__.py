@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from reportgen.render.charts import calibration, classes, gaps
-from reportgen.render.charts.canvas import styled
+from reportgen.render.charts import calibration, canvas, classes, gaps
 from reportgen.render.charts.svg import to_svg
 
 _KINDS = {
@@ -23,5 +22,13 @@ _KINDS = {
 
 
 def draw(kind: str, name: str, alt: str, **arguments: Any) -> str:
-    with styled():
+    with canvas.styled():
         return to_svg(_KINDS[kind](**arguments), name, alt)
+
+
+def warm_up() -> None:
+    """Load the style, the fonts and the SVG backend, which the first chart would otherwise wait for."""
+    with canvas.styled():
+        figure = canvas.canvas(100)
+        canvas.panel(figure, 10, 10, 50, 50, "title")
+        to_svg(figure, "", "")

@@ -56,7 +56,7 @@ def started(formats: str) -> Iterator[Worker | None]:
     """None where a second process would gain nothing, or cannot be started."""
     names, worker = {name.strip() for name in formats.lower().split(",")}, None
     draws = names & {"html", "pdf", "charts"} and is_main_process()
-    if draws and os.cpu_count() != 1 and "reportgen.memo" not in sys.modules:
+    if draws and cores() > 1 and "reportgen.memo" not in sys.modules:
         with suppress(OSError):
             worker = Worker(pdf="pdf" in names)
     try:
@@ -64,6 +64,10 @@ def started(formats: str) -> Iterator[Worker | None]:
     finally:
         if worker:
             worker.stop()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _send(value: object, stream: IO[bytes]) -> None:

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(os.cpu_count() == 1, reason="one core gets no second process")
+from reportgen.render.worker import cores
+
+pytestmark = pytest.mark.skipif(cores() == 1, reason="one core gets no second process")
 
 # It reports whether the command's own process drew.
 COMMAND = """

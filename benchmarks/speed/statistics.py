@@ -39,9 +39,9 @@ def resampling(folder):
 
 def whole_memo(folder):
     spec = saved_task(folder, 6430, 113)
-    theirs = timed("benchmarks.speed.peers", "skore_report", folder, repeats=2)
+    theirs = timed("benchmarks.speed.peers", "skore_report", folder, repeats=5)
     for formats, title, most in (("html", "HTML memo", 0.5), ("html,pdf,json", "HTML, PDF and JSON", 1)):
-        ours = build(spec, formats, repeats=2)
+        ours = build(spec, formats, repeats=5)
         share = ours.seconds / theirs.seconds
         yield result(
             f"{title}, 6,430 x 113",

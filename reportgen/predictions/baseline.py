@@ -80,11 +80,12 @@ class _Tuning:
         rank = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)[self.groups] / (
             self.groups.max() + 1
         )
-        smaller = parallel(
+        on_fewer_rows = (
             delayed(self._scores)(fit[rank[fit] < share], held, [_SETTINGS[best]])
             for share in _CURVE
             for fit, held in self.folds
         )
+        predicted, *smaller = parallel([delayed(self._predict)(_SETTINGS[best], texts), *on_fewer_rows])
         curve = [*np.array(smaller).reshape(len(_CURVE), FOLDS, 2), scores[:, best]]
         rows = [np.mean([(rank[fit] < share).sum() for fit, _ in self.folds]) for share in (*_CURVE, 1)]
         trials = [
@@ -115,8 +116,11 @@ class _Tuning:
                 for size, at in zip(rows, curve, strict=True)
             ],
         )
-        pipeline = self._pipeline(*_SETTINGS[best]).fit(self.texts, self.truth)
-        return Fitted(study=study, predicted=pipeline.predict(texts).tolist())
+        return Fitted(study=study, predicted=predicted.tolist())
+
+    def _predict(self, setting: tuple[str, float], texts: Sequence[str]) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return self._pipeline(*setting).fit(self.texts, self.truth).predict(texts)
 
     def _pipeline(self, family: str, setting: float) -> Any:
         from sklearn.feature_extraction.text import TfidfVectorizer

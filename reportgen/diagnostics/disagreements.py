@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.diagnostics.price import Price, compare_price
+from reportgen.diagnostics.price import compare_price
 from reportgen.diagnostics.tiers import TIERS, Tier, assign_tiers
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
@@ -170,10 +170,12 @@ def _tagged(evidence: Evidence) -> dict[str, Outcome] | None:
 def _cascade(
     evidence: Evidence,
 ) -> Cascade | Literal["no_speeds", "no_confidence", "too_few_rows", "broken_model"]:
-    price: Price | None = compare_price(evidence, "latency") or compare_price(evidence, "cost")
-    if evidence.broken or price is None:
+    prices = list(filter(None, (compare_price(evidence, "latency"), compare_price(evidence, "cost"))))
+    if evidence.broken or not prices:
         return "broken_model" if evidence.broken else "no_speeds"
-    fast, slow = sorted(evidence.models, key=lambda model: model.name != price.lower)
+    # Timing noise must not choose the order, or two builds of one spec would report different accuracies.
+    first, ratio = next(((each.lower, each.ratio) for each in prices if each.clear), (evidence.names[0], 1.0))
+    fast, slow = sorted(evidence.models, key=lambda model: model.name != first)
     fit, rows = evidence.halves
     if fast.confidence is None or len(rows) < _LEAST_HALF:
         return "no_confidence" if fast.confidence is None else "too_few_rows"
@@ -192,5 +194,5 @@ def _cascade(
         gain=gain.value,
         gain_ci=gain.ci,
         helps=gain.value > 0 and gain.p < ALPHA,
-        relative_cost=1 + escalated[rows].mean() * price.ratio,
+        relative_cost=1 + escalated[rows].mean() * ratio,
     )

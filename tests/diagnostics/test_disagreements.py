@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from reportgen import compare
+from reportgen.diagnostics import disagreements
+from reportgen.evidence import Source
+from reportgen.inputs import Inputs
+from reportgen.spec import load_spec
 from tests.tasks import draw_logits, draw_truth
 
 
@@ -32,6 +38,21 @@ def test_a_cascade_starts_with_the_fast_model_and_beats_both():
     ).disagreements.cascade
     assert (cascade.first, cascade.best_alone, cascade.helps) == ("fast", "slow", True)
     assert cascade.relative_cost == pytest.approx(1 + 10 * cascade.escalated)
+
+
+def test_timing_noise_does_not_change_the_cascade(project):
+    inputs = Inputs.open(load_spec(project.task(rows=600).spec))
+    models = inputs.score()[0].values()
+
+    def cascade(*latencies):
+        timed = (
+            replace(model, source=Source(latency_ms=latency, latency_measured_on="CPU, 2 threads, fp32"))
+            for model, latency in zip(models, latencies, strict=True)
+        )
+        return disagreements.diagnose(inputs.evidence(*timed)).cascade
+
+    assert cascade(100, 103) == cascade(101, 100)
+    assert (cascade(101, 100).first, cascade(150, 100).first) == ("a", "b")
 
 
 def test_tags_are_read_back_and_survive_a_rebuild(project):

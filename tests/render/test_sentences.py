@@ -237,14 +237,11 @@ def test_every_number_in_the_text_comes_from_memo_json(gallery, monkeypatch, nam
     ):
         node.extract()
     text = words(page)
+    for model in memo.models.values():
+        text = text.replace(model.source.latency_measured_on or "", "")
     for own in sorted(
         [*memo.models, *(each for axis in memo.slices.axes.values() for each in axis.slices)], key=len, reverse=True
     ):
         for spelling in (own, own.replace("-", "–"), own.replace("-", " to ")):
             text = text.replace(spelling, "")
-    assert (
-        re.findall(
-            r".{0,30}\d.{0,20}", re.sub(r"95%|1,000|(in|of) 100\b|F1|fp32|CPU, \d+ threads|large-v2\.1", "", text)
-        )
-        == []
-    )
+    assert re.findall(r".{0,30}\d.{0,20}", re.sub(r"95%|1,000|(in|of) 100\b|F1|fp32|large-v2\.1", "", text)) == []

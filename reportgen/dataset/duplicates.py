@@ -9,6 +9,7 @@ import scipy
 from reportgen.dataset.words import split_words
 from reportgen.evidence import Overlap
 from reportgen.stats.arrays import Ints
+from reportgen.stats.links import components
 from reportgen.stats.resampling import hash_codes, renumber
 
 RUN = 5
@@ -40,8 +41,7 @@ def find_overlap(texts: Sequence[str], training: Sequence[str] | None) -> Overla
 def join_groups(groups: Ints, others: Ints) -> Ints:
     """Rows are together when either grouping, or a chain of both, puts them together."""
     size = groups.max() + others.max() + 2
-    links = scipy.sparse.coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + others)), shape=(size, size))
-    return renumber(scipy.sparse.csgraph.connected_components(links, directed=False)[1][groups])
+    return renumber(components(groups, groups.max() + 1 + others, size)[groups])
 
 
 def _near_pairs(texts: list[str], own: int) -> tuple[Ints, "scipy.sparse.csr_array"] | None:

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from reportgen.dataset.names import Names, label_key
 from reportgen.dataset.wording import changed_words, near_duplicate_pairs, near_duplicates, words
 from reportgen.evidence import Evidence, LabelTrail
 from reportgen.record import Record
+from reportgen.stats.links import components
 
 PipelineCause = Literal["unmerged_labels", "doubtful_merge", "conflicting_labels"]
 _CONFLICTS_SHOWN = 10
@@ -146,8 +146,8 @@ def _second_look(entries: list[MapEntry]) -> list[MapEntry]:
 def _families(labels: list[str]) -> list[list[str]]:
     if not (pairs := list(near_duplicate_pairs(labels))):
         return []
-    links = scipy.sparse.coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=(len(labels), len(labels)))
-    family = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
+    left, right = np.transpose(pairs)
+    family = components(left, right, len(labels))
     return [[labels[at] for at in np.flatnonzero(family == each)] for each in np.flatnonzero(np.bincount(family) > 1)]
 
 

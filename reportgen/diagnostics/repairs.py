@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.links import components
 from reportgen.stats.means import Estimate, mean
 from reportgen.stats.resampling import renumber
 
@@ -145,9 +146,7 @@ def _assignment(counts: Ints, search: Answers) -> Repair:
     size = len(counts)
     same = np.arange(size)
     mapping = scipy.optimize.linear_sum_assignment(counts + 0.5 * np.eye(size), maximize=True)[1]
-    cycle = scipy.sparse.csgraph.connected_components(
-        scipy.sparse.coo_array((np.ones(size), (same, mapping)), shape=(size, size))
-    )[1]
+    cycle = components(same, mapping, size)
     won, lost = (np.bincount(cycle, counts[same, each]) for each in (mapping, same))
     pruned = np.where(((won - lost) >= _WORSE * np.sqrt(won + lost + 1))[cycle], mapping, same)
     if mean(search.beyond_chance(same), search.groups).z >= CLEARLY or (pruned != same)[search.predicted].mean() < 0.25:

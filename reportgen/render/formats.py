@@ -7,6 +7,7 @@ from reportgen.errors import InputError, nearest
 from reportgen.memo import Memo
 from reportgen.render import pdf
 from reportgen.render.csv_text import as_csv
+from reportgen.render.format_names import format_names
 from reportgen.render.page import Page
 from reportgen.render.templating import check_overrides
 from reportgen.render.worker import Worker
@@ -17,7 +18,7 @@ DEFAULT_FORMATS = ("html", "pdf", "json")
 
 def check_formats(formats: Iterable[str], templates: Path | None = None, worker: Worker | None = None) -> list[str]:
     """Refuse what cannot be made, before any work is spent on it."""
-    names = [name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)]
+    names = format_names(formats)
     for name in names:
         if name not in FORMATS:
             raise InputError(f"{name!r} is not a format. {nearest(name, FORMATS)}")

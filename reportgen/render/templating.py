@@ -47,17 +47,14 @@ def bundled_environment() -> jinja2.Environment:
 
 
 def warm_up() -> None:
-    env = bundled_environment()
-    for name in jinja2.FileSystemLoader(TEMPLATES).list_templates():
-        if name.endswith(".j2"):
-            env.get_template(name)
+    for name in _templates_in(TEMPLATES):
+        bundled_environment().get_template(name)
 
 
 def check_overrides(folder: Path) -> None:
     if not folder.is_dir():
         raise InputError(f"`templates`: there is no folder {folder}.")
-    known = jinja2.FileSystemLoader(TEMPLATES).list_templates()
-    names = [name for name in jinja2.FileSystemLoader(folder).list_templates() if name.endswith(".j2")]
+    known, names = _templates_in(TEMPLATES), _templates_in(folder)
     if not set(names) & set(known):
         raise InputError(f"No file in {folder.name} replaces a template. {nearest(names[0] if names else '', known)}")
     with template_errors(folder):
@@ -106,6 +103,10 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
         except OSError:
             return
+
+
+def _templates_in(folder: Path) -> list[str]:
+    return [name for name in jinja2.FileSystemLoader(folder).list_templates() if name.endswith(".j2")]
 
 
 def _series(items: Sequence[str], last: str = "and") -> Markup:

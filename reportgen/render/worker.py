@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from reportgen.predictions.processes import is_main_process
+from reportgen.render.format_names import format_names
 
 
 class Worker:
@@ -54,7 +55,7 @@ class Worker:
 @contextmanager
 def started(formats: str) -> Iterator[Worker | None]:
     """None where a second process would gain nothing, or cannot be started."""
-    names, worker = {name.strip() for name in formats.lower().split(",")}, None
+    names, worker = set(format_names(formats)), None
     draws = names & {"html", "pdf", "charts"} and is_main_process()
     if draws and cores() > 1 and "reportgen.memo" not in sys.modules:
         with suppress(OSError):

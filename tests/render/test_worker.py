@@ -38,7 +38,7 @@ def written(project):
 
 
 def test_it_writes_what_one_process_writes_and_runs_no_code_from_the_folder(project):
-    project.task().write().build(formats=["html", "pdf", "json"])
+    project.task().build(formats=["html", "pdf", "json"])
     expected = written(project)
     for name in expected:
         (project.out / f"memo.{name}").unlink()
@@ -51,7 +51,7 @@ def test_it_writes_what_one_process_writes_and_runs_no_code_from_the_folder(proj
 
 @pytest.mark.parametrize("hook", ["os._exit(9)", "print('Welcome', flush=True)"])
 def test_the_command_draws_for_itself_when_the_second_process_fails(project, hook):
-    done = build(project.task().write(), hook=hook)
+    done = build(project.task(), hook=hook)
     assert (done.returncode, done.stderr) == (0, "") and "drew here: True" in done.stdout
     assert written(project)["pdf"].startswith(b"%PDF")
 

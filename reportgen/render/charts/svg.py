@@ -17,7 +17,8 @@ def to_svg(figure: Figure, name: str, alt: str) -> str:
     end = svg.index(">", start)
     # Inside a page, the style sheet would apply to everything.
     body = re.sub(r"<style.*?</style>|<!--.*?-->", "", svg[end + 1 :], flags=re.S)
-    body = re.sub(r">\s+<", "><", _without_plain_groups(re.sub(r"<[^>]+>", lambda tag: _shortened(tag[0]), body)))
+    body = re.sub(r"<[^>]+>", lambda tag: _shortened(tag[0]), body)
+    body = re.sub(r">\s+<", "><", _without_plain_groups(body))
     return f'{svg[start:end]} role="img" stroke-linejoin="round"><title>{escape(alt)}</title>{body.strip()}'
 
 
@@ -29,6 +30,7 @@ def _shortened(tag: str) -> str:
     tag = re.sub(r"(\.\d\d)\d+(?=[ \")])", r"\1", " ".join(tag.split()))
     if tag.startswith("<path") and tag.endswith(' style="fill: none"/>'):
         return ""
+    # The groups' ids would repeat from chart to chart.
     tag = re.sub(r'(?<=^<g) id="[^"]*"| transform="rotate\(-0 [^)]*\)"', "", tag)
     tag = tag.replace("font-family: 'Source Sans 3'", "font-family: 'Source Sans 3', sans-serif")
     return re.sub(r'style="([^"]*)"', lambda style: re.sub(r"([\w-]+): ([^;]+);?", r'\1="\2"', style[1]), tag)

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -18,8 +17,19 @@ def load(project):
     return load
 
 
-def test_the_designs_example_is_accepted(load, shared):
-    spec = load(re.search(r"```yaml\n(.*?)```", (shared / "DESIGN.md").read_text(encoding="utf-8"), re.S)[1])
+def test_a_spec_with_most_kinds_of_key_is_accepted(load):
+    spec = load(
+        r"""
+        data: {eval: val.parquet, train: train.parquet, label: issue}
+        labels: labels.json
+        models:
+          encoder: {checkpoint: encoder, max_length: 128}
+          decoder: {predictions: decoder-val.npy, latency_ms: 58}
+        slices: [char_length, {name: product, column: product}, {name: legal, pattern: '\b(FCRA|FDCPA)\b'}]
+        tiers: {head: 14, mid: 28}
+        check: {candidate: decoder, rule: no_worse}
+        """
+    )
     assert [axis.name for axis in spec.slices] == ["char_length", "product", "legal"]
     assert (spec.models["decoder"].latency_ms, spec.check.rule, spec.tiers.mid) == (58, "no_worse", 28)
 

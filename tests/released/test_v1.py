@@ -1,0 +1,66 @@
+"""What format version 1 stored opens whole."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import reportgen
+from tests.tasks import run
+
+V1 = Path(__file__).with_name("v1")
+SHAPES = ["ordinary", "broken", "sealed", "course"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(V1 / "project", tmp_path / "project"))
+
+
+def stored(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def leaves(value, keys=()):
+    """Every stored value, under the keys that lead to it."""
+    if not isinstance(value, dict | list) or not value:
+        return {keys: value}
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return {place: leaf for key, part in parts for place, leaf in leaves(part, (*keys, key)).items()}
+
+
+def test_the_files_are_as_they_were_written():
+    digest = hashlib.sha256()
+    for name in sorted(path.relative_to(V1).as_posix() for path in V1.rglob("*") if path.is_file()):
+        digest.update(name.encode() + (V1 / name).read_bytes())
+    assert digest.hexdigest() == "f8f0be21eed61f1f4b23ac1a0fb85c4fcf1f37e53254a30958ae8f542a5203b5"
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_memo_keeps_every_value_and_renders(shape, tmp_path):
+    path = V1 / "memos" / f"{shape}.json"
+    assert run("render", path, "--out", tmp_path, "--format", "html,json,md,csv,charts").exit_code == 0
+    before, after = leaves(stored(path)), leaves(stored(tmp_path / "memo.json"))
+    assert {place: after.get(place, "lost") for place in before} == before
+    assert 'id="summary"' in (tmp_path / "memo.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("spec", "out"), [("memo.yaml", "out"), ("by-id.yaml", "out-by-id")])
+def test_a_project_builds_into_its_own_output_with_its_figures_tags_and_ledger(folder, spec, out):
+    before = reportgen.Memo.load(folder / out / "memo.json")
+    for _ in range(2):
+        memo = reportgen.build(folder / spec, out=folder / out, formats=["html", "json", "md", "csv", "charts"])
+        for name, scores in before.models.items():
+            assert (memo.models[name].accuracy, memo.models[name].macro_f1) == (scores.accuracy, scores.macro_f1)
+        assert memo.disagreements.tags == before.disagreements.tags
+        assert (memo.test.state, memo.recommendation.model) == ("opened", "b")
+
+
+def test_the_ledgers_opening_still_counts_and_is_kept(folder):
+    before = stored(folder / "reportgen-ledger.json")
+    spec = folder / "memo.yaml"
+    spec.write_text(spec.read_text(encoding="utf-8") + "seed: 7\n", encoding="utf-8")
+    assert reportgen.build(spec, out=folder / "out", formats=["json"], final=True).test.state == "stale"
+    assert stored(folder / "reportgen-ledger.json")[0].items() >= before[0].items()

@@ -91,6 +91,7 @@ class ModelSpec(Part):
     test_predictions: Saved | None = None
     labels: Labels | None = None
     aliases: dict[str, Text] = Field(default_factory=dict)
+    threshold: float | None = None
     base: FolderOrHubId | None = None
     revision: Text | None = None
     max_length: int | None = Field(default=None, ge=3, le=10**6)

@@ -1,23 +1,26 @@
 """A memo straight from arrays or a data frame, with no spec file."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Set, Sized
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.labels import read_labels
+from reportgen.dataset.files.arrays import from_arrays
+from reportgen.dataset.files.records import from_values
+from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.rows import labelled
 from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
-from reportgen.output import write_files
+from reportgen.output import file_name, write_files
 from reportgen.pipeline import make_memo
-from reportgen.predictions.saved import Saved, from_array, from_table, require_row_count
 from reportgen.render.formats import DEFAULT_FORMATS, check_formats, render_files
-from reportgen.spec import Spec, parse_spec
+from reportgen.spec import parse_spec
+
+_FILE_KEYS = ("kind", "class", "key", "prediction", "confidence", "id", "row", "ignore")
 
 
 def compare(
@@ -52,22 +55,17 @@ def compare(
             data[key] = values if isinstance(values, str) else key
             if not isinstance(values, str):
                 rows[key] = _column(values, key, len(rows))
-    if "labels" in settings and not isinstance(settings["labels"], str | Path):
-        settings["labels"] = [str(name) for name in settings["labels"]]
+    settings["labels"] = _labels(settings.get("labels"))
 
     own = settings.pop("models", {})
     if strangers := set(own) - set(predictions):
         raise InputError(f"`models` has settings for {sorted(strangers)}, which `predictions` does not hold.")
-    models = {
-        name: {"predictions": {"path": "predictions", "kind": own.get(name, {}).get("kind")}}
-        | {key: value for key, value in own.get(name, {}).items() if key != "kind"}
-        for name in predictions
-    }
+    models = {name: _model(str(name), own.get(name, {})) for name in predictions}
     spec = parse_spec({**settings, "data": data, "models": models}, folder=Path(), name="compare()")
     table = Table("the given rows", rows)
     evaluation = labelled(table, spec, texts is not None)
-    classes = list(read_labels(spec.labels, spec.data.encoding) if spec.labels else evaluation.label_counts)
-    given = {str(name): _saved(spec, str(name), values, table, classes) for name, values in predictions.items()}
+    index = truth.index if isinstance(truth, pd.Series) else None if frame is None else frame.index
+    given = {str(name): _predictions(str(name), values, table, index) for name, values in predictions.items()}
     formats = check_formats(formats if out else ["json"], spec.templates)
     memo, files = make_memo(Inputs.open(spec, table=evaluation, given=given), out=Path(out) if out else None)
     if out:
@@ -77,24 +75,63 @@ def compare(
 
 def _column(values: Any, key: str, rows: int) -> Any:
     column = np.asarray(values, dtype=object)
+    column = column[:, 0] if column.shape == (rows, 1) else column
     if column.shape != (rows,):
-        raise InputError(f"Expected one {key} for each of the {rows:,} rows, and got the shape {column.shape}.")
+        several = f" {ADVICE}." if key == "label" and column.ndim > 1 else ""
+        raise InputError(
+            f"Expected one {key} for each of the {rows:,} rows, and got the shape {column.shape}.{several}"
+        )
     return column
 
 
-def _saved(spec: Spec, name: str, values: Any, table: Table, classes: list[str]) -> Saved:
-    file = spec.models[name].predictions[0].model_copy(update={"path": Path(name)})
+def _labels(labels: Any) -> Any:
+    if isinstance(labels, Set):
+        raise InputError("`labels` must be in the order of the models' outputs, and a set has none. Give a list.")
+    if labels is None or isinstance(labels, str | Path):
+        return labels
+    return dict(labels) if isinstance(labels, Mapping) else [str(name) for name in labels]
+
+
+def _model(name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys that say how a file is read stand beside the model's own."""
+    about_file = {key: value for key, value in settings.items() if key in _FILE_KEYS}
+    own = {key: value for key, value in settings.items() if key not in _FILE_KEYS}
+    path = f"the predictions of {file_name(name)}"
+    return own | {"predictions": {"path": path, **about_file}, "labels": _labels(own.get("labels"))}
+
+
+def _predictions(name: str, values: Any, table: Table, index: pd.Index | None) -> Table:
+    """As the table that a file of the same values would give."""
+    if isinstance(values, str):
+        column = table.frame.iloc[:, [table.require(values, f"predictions of {name}")]]
+        return Table(name, column, headless=True)
+    if isinstance(values, pd.Series | pd.DataFrame) and index is not None and _is_reordered(values.index, index):
+        raise InputError(
+            f"The predictions of {name!r} have the labels' index in another order. To match rows by it, pass "
+            "`predictions.loc[labels.index]`; to take them as they stand, `predictions.reset_index(drop=True)`."
+        )
     if isinstance(values, pd.DataFrame):
-        saved = from_table(file, Table(name, numbered(values)), spec.data, table, classes)
-    else:
-        if isinstance(values, str):
-            values = table.frame.iloc[:, table.require(values, f"predictions of {name}")]
-        if isinstance(values, pd.Series):
-            # A column that holds a list of scores in each row becomes a matrix.
-            values = values.tolist()
-        try:
-            saved = from_array(file, np.asarray(values))
-        except (ValueError, TypeError, RuntimeError) as error:
-            raise InputError(f"The predictions of {name!r} are not an array: {error}") from error
-    require_row_count(saved, table)
-    return saved
+        return Table(name, numbered(values))
+    if isinstance(values, pd.Series):
+        return Table(name, numbered(values.reset_index(drop=True).to_frame(values.name or "column 1")), headless=True)
+    try:
+        if hasattr(values, "_asdict"):
+            # What `Trainer.predict` returns.
+            return from_arrays(name, {key: np.asarray(part) for key, part in values._asdict().items()})
+        if isinstance(values, list | tuple) and not all(np.ndim(each) for each in values[:1]):
+            return from_values(name, list(values))
+        array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"The predictions of {name!r} are not an array: {error}") from error
+    if not array.ndim:
+        raise InputError(
+            f"The predictions of {name!r} are not an array. Give one answer, or one list of scores, a row."
+        )
+    return from_values(name, array.tolist()) if array.dtype == object else from_arrays(name, array)
+
+
+def _is_reordered(own: pd.Index, index: pd.Index) -> bool:
+    """An index that merely counts the rows says nothing about them."""
+    if own.equals(index) or own.equals(pd.RangeIndex(len(own))):
+        return False
+    return len(own) == len(index) and own.is_unique and bool(own.isin(index).all())

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from reportgen.record import Record
-from reportgen.spec.settings import ClassSet, Condition, Settings
+from reportgen.spec.settings import ClassSet, Settings
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.resampling import split_halves
 from reportgen.stats.softmax import Scores
@@ -18,6 +18,32 @@ from reportgen.stats.softmax import Scores
 AxisKind = Literal[
     "char_length", "token_length", "redaction", "numeric", "opener", "all_caps", "column", "pattern", "where"
 ]
+AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1"]
+ScoreKind = Literal["logits", "log_probabilities", "probabilities", "percentages", "votes", "one_vs_rest", "ranks"]
+
+
+class Reading(Record):
+    """How one file of predictions was read: the columns of each part, and what their values were taken for.
+
+    `restyled` answers were read through their formatting, and `overruled` ones are not the top score.
+    """
+
+    file: str
+    answers: str | None = None
+    answers_as: AnswerForm | None = None
+    restyled: int = 0
+    overruled: int = 0
+    scores: tuple[str, ...] = ()
+    scores_as: ScoreKind | None = None
+    by_name: bool = False
+    scored_class: str | None = None
+    threshold: float | None = None
+    confidence: str | None = None
+    labels: str | None = None
+    left_out: tuple[str, ...] = ()
+    joined_on: str | None = None
+    confirmed_by: str | None = None
+    extra_rows: int = 0
 
 
 class Source(Record):
@@ -34,6 +60,8 @@ class Source(Record):
     cost_per_1k: float | None = None
     in_production: bool = False
     properties: tuple[str, ...] = ()
+    threshold: float | None = None
+    readings: list[Reading] = []
 
 
 @dataclass(frozen=True)
@@ -41,6 +69,8 @@ class Model:
     """`predicted` holds class numbers; one past the last class stands for a blank or off-list answer.
 
     `outputs` is the class of each output position. `relabel_by` is the spec key that would reorder them.
+    `ranking` orders the rows by the second of two outputs, where scores do that and are no probabilities.
+    `off_list` gives the rows of each answer that is no class; those marked `unread` might have meant one.
     """
 
     name: str
@@ -49,7 +79,9 @@ class Model:
     confidence: Floats | None = None
     scores: Scores | None = None
     other_runs: tuple["Model", ...] = ()
-    off_list: Mapping[str, int] = field(default_factory=dict)
+    off_list: Mapping[str, Ints] = field(default_factory=dict)
+    unread: Bools | None = None
+    ranking: Floats | None = None
     relabel_by: Literal["labels", "aliases"] | None = "labels"
     source: Source = field(default_factory=Source)
 
@@ -64,10 +96,11 @@ class Model:
         output = int(self.position(np.array([label]))[0])
         if self.scores is not None and output >= 0:
             return self.scores.log_odds(output)
+        if self.ranking is not None and output >= 0:
+            return self.ranking if output else -self.ranking
         if self.scores is None and self.confidence is not None and len(self.outputs) == 2:
-            answered = self.position(self.predicted) >= 0
-            odds = scipy.special.logit(np.clip(self.confidence, 1e-12, 1 - 1e-12))
-            return np.where(self.predicted == label, odds, -odds) * answered
+            odds = scipy.special.logit(self.confidence)
+            return np.where(self.position(self.predicted) < 0, 0, np.where(self.predicted == label, odds, -odds))
         return None
 
 
@@ -109,11 +142,26 @@ class Overlap:
     near_training: Bools | None
 
 
+class Trait(Record):
+    """What some rows share: words, a slice of an axis, a cluster, or a value in a column.
+
+    The spec does not name that column, so its value is withheld. Only a memo of version 1 may hold one.
+    """
+
+    words: str | None = None
+    column: str | None = None
+    value: str | None = None
+    axis: str | None = None
+    slice: str | None = None
+    cluster: int | None = None
+    about: str | None = None
+
+
 @dataclass(frozen=True)
 class Features:
     """What slice discovery may search: column j of `matrix` marks the rows that meet `conditions[j]`."""
 
-    conditions: Sequence[Condition]
+    conditions: Sequence[Trait]
     matrix: "scipy.sparse.csc_array"
     has_words: bool
 
@@ -161,7 +209,6 @@ class Evidence:
     axes: tuple[Axis, ...] = ()
     texts: Sequence[str] | None = None
     overlap: Overlap | None = None
-    raw_labels: Sequence[str] | None = None
     training: Training | None = None
     trail: LabelTrail = field(default_factory=LabelTrail)
     settings: Settings = field(default_factory=Settings)

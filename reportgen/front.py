@@ -6,17 +6,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xxhash
 
 from reportgen import limits
+from reportgen.dataset.dates import Period, read_period
 from reportgen.dataset.rows import Dataset, Rows
-from reportgen.errors import InputError, listed, reading
+from reportgen.errors import InputError, reading
 from reportgen.evidence import Evidence
 from reportgen.memo import DataSummary, Front, Provenance, Terms
 from reportgen.spec import Spec
-
-Period = tuple[str, str]
 
 
 def front_matter(spec: Spec) -> Front:
@@ -49,7 +47,7 @@ def summarise_data(spec: Spec, dataset: Dataset, groups: np.ndarray) -> DataSumm
         groups=groups.max() + 1,
         grouped_by=grouped_by if groups.max() + 1 < len(groups) else None,
         training_rows=dataset.training.counts.sum() if dataset.training else None,
-        commonest_class=rows.classes[support.argmax()],
+        commonest_class=dataset.shown_classes[support.argmax()],
         commonest_share=support.max() / support.sum(),
         commonest_error_rate=1 - support.max() / support.sum(),
         period=period,
@@ -93,22 +91,4 @@ def _logo(path: Path) -> str:
 
 
 def _period(rows: Rows, column: str) -> Period | None:
-    """Dates are read as ISO, or day first or month first where only one of the two fits every row."""
-    cells = pd.Series(rows.column(column, "data.date").str.strip().unique())
-    if not len(cells := cells[cells != ""]):
-        return None
-    short = cells.str.replace(r"^(\d{1,2})[-./](\d{1,2})[-./](\d{4}).*", r"\1/\2/\3", regex=True)
-    iso = cells.str.replace(r"^(\d{4})[./](\d\d?)[./]", r"\1-\2-", regex=True)
-    readings = [
-        pd.to_datetime(values, format=form, errors="coerce", utc=True)
-        for values, form in ((iso, "ISO8601"), (short, "%d/%m/%Y"), (short, "%m/%d/%Y"))
-    ]
-    periods = {(str(each.min()).split()[0], str(each.max()).split()[0]) for each in readings if each.notna().all()}
-    if len(periods) != 1:
-        problem = "could be day first or month first" if periods else "are not all dates"
-        examples = cells if periods else cells[max(readings, key=lambda each: each.notna().sum()).isna()]
-        raise InputError(
-            f"The values of {column!r} in {rows.source.table.name} {problem} ({listed(examples, 3)}). "
-            "Write them as YYYY-MM-DD, or remove `data.date`."
-        )
-    return periods.pop()
+    return read_period(rows.column(column, "data.date"), f"{column!r} in {rows.source.table.name}")

@@ -1,6 +1,6 @@
 """From a spec to evidence. Everything that can be checked without a model is checked on opening."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from reportgen.course.conventions import COURSE
 from reportgen.dataset.axes import AxisInputs, build_axes
 from reportgen.dataset.classes import Vocabulary
+from reportgen.dataset.copies import find_copies
+from reportgen.dataset.disclosure import Disclosure
 from reportgen.dataset.duplicates import find_overlap, join_groups
 from reportgen.dataset.features import find_features, searchable_columns
 from reportgen.dataset.names import column_key
 from reportgen.dataset.rows import Dataset, Labelled, Rows, find_groups, read_ids, read_labelled, select_rows
+from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.evidence import Axis, Conventions, Evidence, Model, Overlap
 from reportgen.predictions.checkpoint import SMALL_FILES, Checkpoint, fetch
@@ -48,7 +51,7 @@ class Inputs:
         *,
         extra: Mapping[str, ModelSpec] | None = None,
         table: Labelled | None = None,
-        given: Mapping[str, Saved] | None = None,
+        given: Mapping[str, Table] | None = None,
     ) -> Self:
         """`extra` are more models to score; `table` and `given` stand in for the spec's files."""
         data, models = spec.data, {**spec.models, **(extra or {})}
@@ -56,11 +59,13 @@ class Inputs:
         ids = read_ids(evaluation.table, data.id) if data.id else None
         runs, vocabulary = open_runs(spec, models, evaluation, given)
         dataset = select_rows(spec, evaluation, vocabulary)
-        rows, training = dataset.eval, dataset.training
+        rows, training, vocabulary = dataset.eval, dataset.training, dataset.vocabulary
         if spec.baseline.enabled and not (rows.texts and training and training.texts):
             raise InputError("`baseline` needs texts in both `data.eval` and `data.train`. Check `data.text`.")
         overlap = find_overlap(rows.texts, training.texts if training else None) if rows.texts else None
         groups = find_groups(rows, data.group)
+        if not (data.group or rows.texts) and (copies := find_copies(rows, _saved_values(runs, rows))):
+            dataset, groups = replace(dataset, copies_by=copies[0]), copies[1]
         if data.group_near_duplicates:
             if overlap is None or overlap.family is None:
                 raise InputError(
@@ -83,7 +88,7 @@ class Inputs:
     def evidence(self, first: Model, second: Model) -> Evidence:
         rows = self.dataset.eval
         return Evidence(
-            classes=rows.classes,
+            classes=self.dataset.shown_classes,
             truth=rows.truth,
             groups=self.groups,
             models=(first, second),
@@ -93,7 +98,6 @@ class Inputs:
             axes=self.axes,
             texts=rows.texts,
             overlap=self.overlap,
-            raw_labels=rows.source.labels.iloc[rows.kept].array,
             training=self.dataset.training,
             trail=self.dataset.trail,
             settings=self.settings,
@@ -112,9 +116,17 @@ class Inputs:
             *(axis.column for axis in spec.slices if not axis.pattern),
         ]
         named += [column for file in files for column in (file.prediction, file.confidence, file.key)]
+        named += [column for run in self.runs if isinstance(run.origin, Saved) for column in run.origin.columns]
         reserved = [name for name in (*named, *evidence.classes) if name]
         columns = list(searchable_columns(self.dataset.eval.source.table, evidence, reserved))
         return replace(evidence, features=find_features(evidence, columns, self.splitter.cluster()))
+
+
+def _saved_values(runs: Sequence[Run], rows: Rows) -> Iterator[np.ndarray]:
+    for saved in (run.origin for run in runs if isinstance(run.origin, Saved)):
+        if part := saved.scores or saved.number or saved.answers or saved.unsure:
+            values = np.asarray(part.values)
+            yield (values[:, 0] if values.ndim > 1 else values)[saved.order.rows[rows.kept]]
 
 
 def shipped(spec: Spec, runs: Sequence[Run]) -> list[Run]:
@@ -154,4 +166,6 @@ def axis_inputs(spec: Spec, rows: Rows, runs: Sequence[Run]) -> AxisInputs:
     for axis in spec.slices:
         if axis.column and not axis.pattern and column_key(axis.column) in own_text:
             raise InputError(f"The axis {axis.name!r} would print every row's text. Give it a `pattern`.")
-    return AxisInputs(rows.texts, column, token_lengths, limit, conventions(spec).apostrophes, cluster)
+    return AxisInputs(
+        rows.texts, column, token_lengths, limit, conventions(spec).apostrophes, cluster, disclosure=Disclosure.of(spec)
+    )

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from reportgen.course.figures import CourseFigures
+from reportgen.dataset.files import read_json
 from reportgen.dataset.rows import SetAside
-from reportgen.dataset.tables import read_json
 from reportgen.decision.recommendation import Recommendation
 from reportgen.decision.release import Release
 from reportgen.diagnostics.registry import Diagnostics

@@ -10,8 +10,9 @@ import pandas as pd
 
 from reportgen.dataset.axes import build_axes
 from reportgen.dataset.duplicates import find_overlap, join_groups
+from reportgen.dataset.files import read_table
 from reportgen.dataset.rows import Labelled, Rows, SetAside, find_groups, read_texts
-from reportgen.dataset.tables import Table, read_table
+from reportgen.dataset.tables import Table
 from reportgen.diagnostics import drift
 from reportgen.errors import InputError, nearest
 from reportgen.inputs import Inputs, axis_inputs, needs_text
@@ -19,6 +20,7 @@ from reportgen.memo import Memo
 from reportgen.output import require_writable, write_files
 from reportgen.predictions.checkpoint import Checkpoint
 from reportgen.predictions.saved import Saved, read_saved
+from reportgen.predictions.saved.contents import Cells, Order
 from reportgen.predictions.sources import Run, predict
 from reportgen.render.formats import check_formats
 from reportgen.render.page import Page
@@ -112,13 +114,10 @@ def _on_new_rows(run: Run, spec: Spec, memo: Memo, rows: Rows, path: Path | None
                 f"{run.model!r} has no checkpoint to run on the new rows. Add --predictions {run.model}=FILE, "
                 f"or a column {run.model!r} of its answers to {table.name}."
             )
-        return replace(run, origin=Saved(origin.file, np.arange(len(table)), answers=table.strings(column)))
-    data = (
-        spec.data
-        if spec.data.id and table.find(spec.data.id) is not None
-        else spec.data.model_copy(update={"id": None})
-    )
+        return replace(
+            run, origin=Saved(origin.file, Order(np.arange(len(table))), Cells(run.model, table.strings(column)))
+        )
     saved = read_saved(
-        origin.file.model_copy(update={"path": path}), run.model, data, table, run.outputs or rows.classes
+        origin.file.model_copy(update={"path": path}), run.model, spec, table, run.outputs or rows.classes
     )
     return run.on(replace(saved, labels=None))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from reportgen.dataset.files import read_file
 from reportgen.dataset.names import tidy, usual_spellings
-from reportgen.dataset.tables import read_file
 from reportgen.diagnostics.disagreements import differing, suspect_rows
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Evidence

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from reportgen.dataset.axes import build_axes
+from reportgen.dataset.files import read_json
 from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Rows, find_groups, keep_rows, read_labelled
-from reportgen.dataset.tables import read_json
 from reportgen.errors import InputError, reading
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs, axis_inputs, needs_text
@@ -95,7 +95,7 @@ class TestRows:
         if spec.data.test is None:
             raise InputError("--final scores `data.test`, which this spec does not name. Add it.")
         require_writable(spec.folder)
-        table = read_labelled(spec.data.test, spec, needs_text=needs_text(spec, spec.models))
+        table = read_labelled(spec.data.test, spec, needs_text=needs_text(spec, spec.models)).under(inputs.vocabulary)
         merged = inputs.vocabulary.translate(table.label_counts, table.table.name)
         # A class that is new in the test rows is every model's error, unless it is too small to keep.
         known, least = Names(classes), spec.data.min_class_count
@@ -116,7 +116,7 @@ class TestRows:
             if isinstance(run.origin, Saved):
                 if model.test_predictions is None:
                     raise InputError(f"--final needs `test_predictions` for {name!r}, which has no checkpoint. Add it.")
-                saved = read_saved(model.test_predictions, name, spec.data, table.table, run.outputs or classes)
+                saved = read_saved(model.test_predictions, name, spec, table.table, run.outputs or classes)
                 run = run.on(saved)
             runs.append(run)
         return cls(inputs, rows, runs)

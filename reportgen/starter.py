@@ -33,7 +33,7 @@ def model_entry(reference: str) -> dict[str, object]:
 
 def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]:
     """Write the spec, and return what still stands in the way of building it."""
-    from reportgen.dataset.tables import read_file
+    from reportgen.dataset.files import read_file
     from reportgen.inputs import Inputs
     from reportgen.render.templating import bundled_environment
     from reportgen.spec import load_spec

@@ -10,7 +10,7 @@ import reportgen
 from benchmarks.publish import SHARED
 from benchmarks.speed.timing import build, timed, write_spec
 from reportgen.dataset.duplicates import find_overlap
-from reportgen.dataset.tables import read_file
+from reportgen.dataset.files import read_file
 from reportgen.diagnostics.discovery import discover
 from reportgen.diagnostics.registry import run_diagnostics
 from reportgen.inputs import Inputs

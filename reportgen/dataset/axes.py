@@ -14,15 +14,16 @@ import regex
 
 from reportgen import limits
 from reportgen.dataset.classes import natural_order
+from reportgen.dataset.disclosure import Disclosure
 from reportgen.dataset.names import Names, usual_spellings
-from reportgen.dataset.quantities import read_amounts
+from reportgen.dataset.numbers import MISSING, is_number, read_numbers
 from reportgen.dataset.words import holds_words
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Axis, AxisKind
 from reportgen.spec.settings import BUILT_IN_AXES, AxisSpec, Condition
 from reportgen.stats.arrays import Bools, Floats, Ints
 
-BLANK = "(blank)"
+BLANK, RARE, NO_NUMBER = "(blank)", "(rare values)", "(not a number)"
 _TOKEN_CUTS = (30, 80)
 _FEW_VALUES = 12
 # Each starts with the character that it needs and looks behind from there: three times as fast as \b first.
@@ -44,6 +45,7 @@ class AxisInputs:
     apostrophes: str
     cluster: Callable[[], Ints | None] = lambda: None
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    disclosure: Disclosure = field(default_factory=Disclosure)
 
 
 def build_axes(specs: Sequence[AxisSpec], inputs: AxisInputs) -> tuple[Axis, ...]:
@@ -94,7 +96,8 @@ def _build(spec: AxisSpec, inputs: AxisInputs) -> Axis:
             return Axis(name, "pattern", reason="no_texts")
         return _either(name, "pattern", _matches(name, pattern, texts), "match", "no_match")
     if spec.column is not None:
-        return column_axis(name, inputs.column(spec.column), inputs.cuts.get(name, ()))
+        axis = column_axis(name, inputs.column(spec.column), inputs.cuts.get(name, ()))
+        return axis if axis.cuts else _with_rare_values_pooled(axis, inputs)
     return _built_in(name, inputs)  # type: ignore[arg-type]
 
 
@@ -104,12 +107,12 @@ def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axi
     counts = Counter(dict(zip(spellings, np.bincount(codes).tolist(), strict=True)))
     usual = usual_spellings(counts)
     tidied = [usual[value] for value in spellings]
-    if cuts or len(set(tidied)) > _FEW_VALUES:
-        numbers = read_amounts([value.strip() for value in spellings], f"the column of the axis {name!r}")
-        if numbers is None and cuts:
-            numbers = np.asarray(pd.to_numeric(tidied, errors="coerce"), dtype=float)
-        if numbers is not None and (cuts or np.isfinite(numbers).any()):
-            return _number_axis(name, numbers[codes], cuts)
+    given = {value for value in tidied if not MISSING.fullmatch(value)}
+    if cuts or (len(set(tidied)) > _FEW_VALUES and sum(map(is_number, given)) > 0.8 * len(given)):
+        # Slices of percentages are named in percent.
+        numbers = read_numbers([value.replace("%", "") for value in spellings], f"the column of the axis {name!r}")
+        if cuts or np.isfinite(numbers).any():
+            return _number_axis(name, numbers[codes], np.array([value in given for value in tidied])[codes], cuts)
     slices = natural_order(list({value or BLANK for value in tidied}))
     if len(slices) > limits.SLICES_PER_AXIS:
         raise InputError(
@@ -120,7 +123,17 @@ def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axi
     return Axis(name, "column", tuple(slices), np.array([number[value or BLANK] for value in tidied])[codes])
 
 
-def _number_axis(name: str, numbers: Floats, fixed: Sequence[float]) -> Axis:
+def _with_rare_values_pooled(axis: Axis, inputs: AxisInputs) -> Axis:
+    rows = pd.Series(axis.member).groupby(axis.member).indices
+    names = [
+        name if name == BLANK or inputs.disclosure.allows(name, rows[at], inputs.texts) else RARE
+        for at, name in enumerate(axis.slices)
+    ]
+    slices = sorted(dict.fromkeys(names), key=lambda name: name == RARE)
+    return replace(axis, slices=tuple(slices), member=np.array([slices.index(name) for name in names])[axis.member])
+
+
+def _number_axis(name: str, numbers: Floats, given: Bools, fixed: Sequence[float]) -> Axis:
     known = np.isfinite(numbers)
     cuts = np.unique(fixed or np.quantile(numbers[known], [0.25, 0.5, 0.75], method="lower"))
     slices = (
@@ -128,8 +141,10 @@ def _number_axis(name: str, numbers: Floats, fixed: Sequence[float]) -> Axis:
         *(f"over {low:.10g}, up to {high:.10g}" for low, high in itertools.pairwise(cuts)),
         f"over {cuts[-1]:.10g}",
         BLANK,
+        *([NO_NUMBER] if (given & ~known).any() else []),
     )
-    return Axis(name, "column", slices, np.where(known, np.searchsorted(cuts, numbers), len(slices) - 1), tuple(cuts))
+    member = np.where(known, np.searchsorted(cuts, numbers), slices.index(BLANK) + given)
+    return Axis(name, "column", slices, member, tuple(cuts))
 
 
 def _built_in(kind: AxisKind, inputs: AxisInputs) -> Axis:

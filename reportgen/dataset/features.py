@@ -10,11 +10,11 @@ import scipy
 from reportgen import limits
 from reportgen.dataset.axes import column_axis
 from reportgen.dataset.names import column_key
+from reportgen.dataset.numbers import is_number
 from reportgen.dataset.tables import Table
 from reportgen.dataset.words import common_terms
 from reportgen.errors import InputError
-from reportgen.evidence import Axis, Evidence, Features
-from reportgen.spec.settings import Condition
+from reportgen.evidence import Axis, Evidence, Features, Trait
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import count_groups
 
@@ -28,27 +28,28 @@ _ANSWER_WORDS = re.compile(
 
 
 def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Ints | None = None) -> Features:
+    """`columns` are those that the spec does not name, so their values are searched and never kept."""
     groups, texts = evidence.groups, evidence.texts
     least = max(LEAST_COMMON, int(groups.max() + 1) // 100)
     has_words = texts is not None and sum(map(len, texts)) <= _MOST_CHARACTERS
     terms, matrix = (
         common_terms(texts, groups, least) if texts and has_words else ([], scipy.sparse.csc_array((len(groups), 0)))
     )
-    conditions, blocks = [Condition.model_construct(words=term) for term in terms], [matrix]
+    conditions, blocks = [Trait.model_construct(words=term) for term in terms], [matrix]
 
-    def add(condition: Condition, inside: Bools) -> None:
+    def add(condition: Trait, inside: Bools) -> None:
         if count_groups(groups[inside]) >= least:
             conditions.append(condition)
             blocks.append(scipy.sparse.csc_array(inside[:, None], dtype=float))
 
     for axis in evidence.axes:
         for at, name in enumerate(axis.slices if axis.kind != "where" else ()):
-            add(Condition(axis=axis.name, slice=name[:500]), axis.member == at)
+            add(Trait(axis=axis.name, slice=name[:500]), axis.member == at)
     for axis in columns:
-        for at, name in enumerate(axis.slices):
-            add(Condition(column=axis.name, value=name[:500]), axis.member == at)
+        for at in range(len(axis.slices)):
+            add(Trait(column=axis.name), axis.member == at)
     for at in np.unique(cluster) if cluster is not None and terms else ():
-        add(Condition(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
+        add(Trait(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
     return Features(conditions, scipy.sparse.hstack(blocks, format="csc"), has_words)
 
 
@@ -64,7 +65,7 @@ def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]
         values = table.strings(index).iloc[evidence.table_positions]
         if values.str.len().max() > 200:
             continue
-        if values.nunique() > 2 * limits.SLICES_PER_AXIS and not np.isfinite(table.numbers(index)).any():
+        if values.nunique() > 2 * limits.SLICES_PER_AXIS and not any(map(is_number, values[:100])):
             continue
         try:
             axis = column_axis(table.headers[index], values)

@@ -1,37 +1,64 @@
 """The files that describe classes: label lists, the merge map and training counts."""
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from reportgen import limits
+from reportgen.dataset.files import read_file, read_json
+from reportgen.dataset.files.kinds import kind_of
 from reportgen.dataset.names import Names, as_position, column_key, tidy, usual_spellings
-from reportgen.dataset.quantities import as_count
-from reportgen.dataset.tables import Table, read_file, read_json
+from reportgen.dataset.numbers import is_number, read_numbers
+from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, listed, reading
-from reportgen.spec.inputs import LabelList
+from reportgen.spec.inputs import LabelList, in_output_order
 
 _HEADINGS = ("label", "labels", "class", "classes", "name")
+_NUMBERED = (
+    re.compile(r"\s*(?P<at>\d+)(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
+    re.compile(r"(?P<name>.*?\S)(\s*[:,;=|]\s*|\s+)(?P<at>\d+)\s*"),
+)
 
 
-def read_labels(source: LabelList, encoding: str) -> tuple[str, ...]:
+def read_labels(source: LabelList, encoding: str, seen: Iterable[str] = ()) -> tuple[str, ...]:
+    """`seen` are the labels of the rows, which show whether a number on each line is a part of the name."""
     if source.path is None:
         return checked_labels(source.names, "`labels`")
     path, encoding = source.path, source.encoding or encoding
     if path.suffix.lower() == ".json":
         return checked_labels(_labels_in_json(read_json(path, encoding), path), path.name)
+    if kind_of(path.name) and path.suffix.lower() not in (".txt", ".csv", ".tsv"):
+        return checked_labels(_labels_in_table(path, encoding), path.name)
     with reading(path, "a list of labels"):
         lines = [line for line in path.read_text(encoding=encoding).splitlines() if line.strip(" \t,;")]
+        in_columns = any("\t" in line.strip() for line in lines[:1]) and _without_numbers(lines) is None
         if path.suffix.lower() == ".csv":
             # A spreadsheet quotes a label with a comma in it, and often has a heading.
             cells = [[cell for cell in row if cell.strip()] for row in csv.reader(lines)]
-            if any(len(row) != 1 for row in cells) or (lines and ";" in lines[0]):
-                return checked_labels(_labels_in_table(path, encoding), path.name)
-            lines = [row[0] for row in cells]
-            if lines and column_key(lines[0]) in _HEADINGS:
-                lines = lines[1:]
-    return checked_labels(lines, path.name)
+            in_columns = any(len(row) != 1 for row in cells) or any(";" in line for line in lines[:1])
+            lines = [row[0] for row in cells if row]
+            lines = lines[1:] if lines and column_key(lines[0]) in _HEADINGS else lines
+        if in_columns:
+            return checked_labels(_labels_in_table(path, encoding), path.name)
+    whole = Names(lines)
+    is_name = any(whole.index(label) is not None for label in seen)
+    return checked_labels(lines if is_name else _without_numbers(lines) or lines, path.name)
+
+
+def _without_numbers(lines: Sequence[str]) -> list[str] | None:
+    """The names in order, where each line also has its position.
+
+    >>> _without_numbers(["1\\tspam", "0\\tham"]), _without_numbers(["1 star", "2 stars", "3 stars"])
+    (['ham', 'spam'], None)
+    """
+    for form in _NUMBERED:
+        pairs = [(match["at"], match["name"]) for line in lines if (match := form.fullmatch(line[:1000]))]
+        names = in_output_order(dict(pairs)) or []
+        if len(set(names)) == len(lines) and not any(map(is_number, lines)):
+            return names
+    return None
 
 
 def checked_labels(names: Sequence[str], where: str) -> tuple[str, ...]:
@@ -55,27 +82,26 @@ def require_few_classes(count: int, where: str) -> None:
 def _labels_in_json(value: object, path: Path) -> list[str]:
     """Take a list, or a mapping between positions and names in either direction, as in a model's config."""
     if isinstance(value, dict):
-        value = value.get("id2label", value)
+        value = value.get("id2label") or value.get("label2id") or value
     if isinstance(value, list) and all(isinstance(name, str | int | float) for name in value):
         return [str(name) for name in value]
-    if isinstance(value, dict):
-        for pairs in (list(value.items()), [(at, name) for name, at in value.items()]):
-            names = {as_position(str(at)): str(name) for at, name in pairs}
-            if set(names) == set(range(len(value))):
-                return [names[at] for at in range(len(value))]
+    if isinstance(value, dict) and (names := in_output_order(value)):
+        return names
     raise InputError(f"{path.name} must be a JSON list of class names, in the order of the model's outputs.")
 
 
 def _labels_in_table(path: Path, encoding: str) -> list[str]:
-    """The column with a known heading, in the order of a column of positions where there is one."""
+    """The only column of names, or the one with a known heading, in the order of any column of positions."""
     table = read_file(path, sheet=None, encoding=encoding, wanted=_HEADINGS).without_empty_rows()
-    columns = [table.strings(at).tolist() for at in range(len(table.headers))]
-    orders = {
-        at: tuple(map(tidy, cells))
-        for at, cells in enumerate(columns)
-        if {as_position(cell) for cell in cells} == set(range(len(table)))
-    }
-    named = [at for name in _HEADINGS if (at := table.find(name)) is not None and at not in orders]
+    columns = {at: cells for at in range(len(table.headers)) if any(cells := table.strings(at).tolist())}
+    known = [at for name in _HEADINGS if (at := table.find(name)) is not None]
+    if len(columns) == 1:
+        ((at, cells),) = columns.items()
+        return cells if known or table.headless else [table.headers[at], *cells]
+    counted = [set(range(first, first + len(table))) for first in (0, 1)]
+    orders = {at: tuple(map(tidy, cells)) for at, cells in columns.items() if set(map(as_position, cells)) in counted}
+    others = [at for at in columns if at not in orders]
+    named = [at for at in known if at in others] or (others if orders and len(others) == 1 else [])
     if not named or len(set(orders.values())) > 1:
         raise InputError(f"{path.name} must have one label on each line, or a `label` column in output order.")
     order = next(iter(orders.values()), range(len(table)))
@@ -115,12 +141,13 @@ def read_counts(path: Path, encoding: str) -> dict[str, int]:
         value = read_json(path, encoding)
         pairs = list(value.items()) if isinstance(value, dict) else []
     else:
-        pairs = _count_rows(read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"]))
+        pairs = _count_rows(read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"], header=True))
     counts: Counter[str] = Counter()
-    for label, cell in pairs:
-        if (count := as_count(str(cell))) is None:
+    numbers = read_numbers([str(cell) for _, cell in pairs], path.name, whole=True)
+    for (label, cell), count in zip(pairs, numbers.tolist(), strict=True):
+        if not (0 <= count < 10**12 and count.is_integer()):
             raise InputError(f"{path.name} gives {label!r} the count {cell!r:.40}. Counts are whole numbers.")
-        counts[label] += count
+        counts[label] += int(count)
     if not counts.total():
         raise InputError(f"{path.name} must give each label's training rows: a JSON object, or two columns.")
     return dict(counts)
@@ -138,5 +165,6 @@ def _count_rows(table: Table) -> list[tuple[str, str]]:
     if label is None or count is None:
         return []
     first = (table.headers[label], table.headers[count])
-    is_row = as_count(first[1]) is not None and column_key(first[0]) not in ("", "label")
-    return [first] * is_row + list(zip(table.strings(label), table.strings(count), strict=True))
+    is_row = is_number(first[1]) and column_key(first[0]) not in ("", "label")
+    rows = list(zip(table.strings(label), table.strings(count), strict=True))
+    return [first] * is_row + rows

@@ -5,22 +5,26 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+FASTTEXT_MARK = "__label__"
 _SPREADSHEET_INTEGER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
+_NUMPY_INTEGER = re.compile(r"-?[0-9]\.[0-9]{0,3}0{15}e\+0[0-3]")
 _TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u200b\ufeff")
 
 
 def tidy(value: str) -> str:
-    """Drop stray spaces, and the decimals that a spreadsheet puts on an integer.
+    """Drop stray spaces, and the decimals that a spreadsheet or `np.savetxt` puts on an integer.
 
-    >>> [tidy(value) for value in (" late  fee ", "1.0", "01", "1.10")]
-    ['late fee', '1', '01', '1.10']
+    >>> [tidy(value) for value in (" late  fee ", "1.0", "01", "1.10", "1.200000000000000000e+01")]
+    ['late fee', '1', '01', '1.10', '12']
     """
     value = " ".join(value.split())
+    if len(value) > 20 and _NUMPY_INTEGER.fullmatch(value):
+        return f"{float(value):g}"
     return match[1] if (match := _SPREADSHEET_INTEGER.fullmatch(value)) else value
 
 
 def label_key(label: str) -> str:
-    return tidy(unicodedata.normalize("NFC", label).translate(_TYPOGRAPHY)).casefold()
+    return tidy(unicodedata.normalize("NFC", label).translate(_TYPOGRAPHY).removeprefix(FASTTEXT_MARK)).casefold()
 
 
 def column_key(header: str) -> str:
@@ -29,6 +33,21 @@ def column_key(header: str) -> str:
 
 def as_position(label: str) -> int | None:
     return int(value) if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", value := tidy(label)) else None
+
+
+def class_number(label: str) -> int | None:
+    """The number that a label stands for, however a library writes it.
+
+    >>> [class_number(label) for label in ("2", "LABEL_2", "__label__2", "tensor(2)", "True", "two")]
+    [2, 2, 2, 2, 1, None]
+    """
+    key = re.sub(r"^label_|^(tensor|np\.int\d+)\(\[?(.*?)\]?\)$", r"\2", label_key(label))
+    return {"false": 0, "true": 1}.get(key, as_position(key))
+
+
+def truth_value(label: str) -> bool | None:
+    key = label_key(label)
+    return True if key in ("true", "yes", "1") else False if key in ("false", "no", "0", "-1") else None
 
 
 class Names:

@@ -1,8 +1,8 @@
 """Decide which rows are scored, and keep count of those that are set aside."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,15 +10,23 @@ import pandas as pd
 
 from reportgen import limits
 from reportgen.dataset.classes import Vocabulary, natural_order
+from reportgen.dataset.disclosure import Disclosure, is_class_number, stand_in
+from reportgen.dataset.files import read_table
+from reportgen.dataset.headless import with_found_columns
 from reportgen.dataset.labels import read_counts, require_few_classes
-from reportgen.dataset.names import label_key, tidy
-from reportgen.dataset.tables import Table, read_table
+from reportgen.dataset.multilabel import ADVICE, require_one_label
+from reportgen.dataset.names import class_number, label_key, tidy
+from reportgen.dataset.tables import LISTS, Table
 from reportgen.errors import InputError, listed
 from reportgen.evidence import LabelTrail, Training
 from reportgen.record import Record
 from reportgen.spec import Spec, TableSource
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.resampling import renumber
+
+# The label of new rows, which have none.
+UNLABELLED = "?"
+_ROWS_COMPARED = 1000
 
 
 class SetAside(Record):
@@ -46,6 +54,20 @@ class Labelled:
     @cached_property
     def label_counts(self) -> dict[str, int]:
         return dict(Counter(self.labels[self.usable].tolist()))
+
+    @property
+    def stored_classes(self) -> tuple[str, ...]:
+        return tuple(self.table.class_names.get(str(self.labels.name), ()))
+
+    def under(self, vocabulary: Vocabulary) -> "Labelled":
+        """With marks of no label blank, and the table's own class names as the list of classes gives them."""
+        changes = vocabulary.renaming(self.stored_classes) | {
+            label: "" for label in self.label_counts if class_number(vocabulary.merge(label)) in vocabulary.no_label
+        }
+        source = replace(self, labels=self.labels.map(changes).fillna(self.labels)) if changes else self
+        if len(source.label_counts) <= limits.CLASSES:
+            require_one_label(source.label_counts, vocabulary.spelled_out, self.table.name)
+        return source
 
     def inputs(self, rows: Ints) -> list[tuple[str, ...]]:
         return list(zip(*(column.iloc[rows].tolist() for column in self.text_columns), strict=True))
@@ -78,10 +100,20 @@ class Rows:
 
 @dataclass(frozen=True)
 class Dataset:
+    """`stand_ins` name the classes that are withheld. `copies_by` is a column that groups rows in place of a text."""
+
     eval: Rows
     train: Rows | None
     training: Training | None
     trail: LabelTrail
+    vocabulary: Vocabulary
+    stand_ins: Mapping[str, str]
+    copies_by: str | None = None
+
+    @property
+    def shown_classes(self) -> tuple[str, ...]:
+        """The classes as the output may name them."""
+        return tuple(self.stand_ins.get(name, name) for name in self.eval.classes)
 
 
 def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Labelled:
@@ -91,7 +123,19 @@ def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Label
 
 
 def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
-    return Labelled(table, table.column(spec.data.label, "data.label"), read_texts(table, spec, needs_text))
+    data = spec.data
+    others = [data.date, *(axis.column for axis in spec.slices)]
+    others += [condition.column for axis in spec.slices for condition in axis.where]
+    table = with_found_columns(table.with_fields(filter(None, others)), data)
+    lists: object = table.arrays.get(data.label, next(iter(table.arrays.values()), None) if table.headless else None)
+    if lists is None and (column := table.frame.iloc[:, table.require(data.label, "data.label")]).dtype == object:
+        lists = next((cell for cell in column.tolist() if isinstance(cell, LISTS) and len(cell) > 1), None)
+    if lists is not None:
+        raise InputError(
+            f"In {table.name}, {data.label!r} holds a list of several labels or marks for a row. {ADVICE}. "
+            "If each list marks one class, save that class's name or position."
+        )
+    return Labelled(table, table.column(data.label, "data.label"), read_texts(table, spec, needs_text))
 
 
 def read_texts(table: Table, spec: Spec, needed: bool) -> tuple[pd.Series, ...]:
@@ -120,12 +164,16 @@ def read_ids(table: Table, column: str) -> pd.Index:
 
 def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dataset:
     data = spec.data
-    train = read_labelled(data.train, spec, needs_text=False) if data.train else None
+    evaluation = evaluation.under(vocabulary)
+    train = read_labelled(data.train, spec, needs_text=False).under(vocabulary) if data.train else None
     sources = [(evaluation.table.name, evaluation.label_counts)]
     if train:
         sources.append((train.table.name, train.label_counts))
     elif data.train_counts:
-        sources.append((data.train_counts.name, read_counts(data.train_counts, data.encoding)))
+        counts = read_counts(data.train_counts, data.encoding)
+        counts = {label: size for label, size in counts.items() if class_number(label) not in vocabulary.no_label}
+        sources.append((data.train_counts.name, counts))
+    vocabulary = vocabulary.numbered_as(label for _, counts in sources for label in counts)
 
     raw: Counter[str] = Counter()
     merged: dict[str, str] = {}
@@ -159,8 +207,30 @@ def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dat
         per_class = np.zeros(len(classes) + 1, np.intp)
         np.add.at(per_class, [class_of[label] for label in sources[1][1]], list(sources[1][1].values()))
         training = _training(per_class[:-1], train_rows, data.group)
-    trail = LabelTrail(dict(raw), merged, vocabulary.merge.entries, data.min_class_count)
-    return Dataset(rows, train_rows, training, trail)
+    disclosure = Disclosure.of(spec, [*vocabulary.spelled_out, *(sources[1][1] if data.train_counts else ())])
+    stand_ins = _stand_ins({"": evaluation, "training": train}, merged, disclosure)
+    shown = {label: stand_ins.get(name, name) for label, name in merged.items()}
+    trail = LabelTrail(dict(raw), shown, vocabulary.merge.entries, data.min_class_count)
+    return Dataset(rows, train_rows, training, trail, vocabulary, stand_ins)
+
+
+def _stand_ins(
+    tables: Mapping[str, Labelled | None], merged: Mapping[str, str], disclosure: Disclosure
+) -> dict[str, str]:
+    """Other names for the classes that are too rare to be told from a row's own text."""
+    unlisted = {name for name in merged.values() if not (is_class_number(name) or disclosure.allows(name, (), None))}
+    texts: dict[str, list[str]] = {name: [] for name in unlisted}
+    names: dict[str, str] = {}
+    for kind, source in tables.items() if unlisted else ():
+        if source is not None:
+            usable = np.flatnonzero(source.usable)
+            classes = source.labels.iloc[usable].map(merged)
+            for name, at in classes.groupby(classes.to_numpy()).indices.items():
+                if name in unlisted:
+                    rows = usable[at[:_ROWS_COMPARED]]
+                    texts[name] += source.texts(rows) or [f"{kind}{row}" for row in rows]
+                    names.setdefault(name, stand_in(source.table.frame.index[rows[0]], kind))
+    return {name: names[name] for name, own in texts.items() if not disclosure.allows(name, range(len(own)), own)}
 
 
 def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]) -> Rows:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
+from reportgen.dataset.disclosure import STAND_IN
+
 _FILLER = frozenset(
     """a an and are at be by for from i in into is it my of on or other our s the their this to was were when with
     you your""".split()
@@ -22,6 +24,8 @@ def words(label: str) -> tuple[str, ...]:
     >>> words("Struggling to pay your bills")
     ('struggl', 'pay', 'bill')
     """
+    if STAND_IN.fullmatch(label):
+        return ()
     found = re.findall(r"[^\W\d_]+|\d+|[+#]+", label.casefold().replace("n't", " nt"))
     # A lone letter at the end is a name, as in "Class A".
     kept = [word for at, word in enumerate(found) if word not in _FILLER or (len(word) == 1 and at == len(found) - 1)]

@@ -202,7 +202,8 @@ def _calibrate(evidence: Evidence, model: Model, scaling: Scaling | None) -> Mod
             "perfect_ece": ece.perfect_ece(confidence[held_out]),
         }
     if scaling:
-        scaled, predicted = scaling.softmax.confidence[held_out], model.outputs[scaling.softmax.top]
+        scaled, top = scaling.softmax.confidence[held_out], scaling.softmax.top
+        predicted = np.where(top < 0, model.predicted, model.outputs[top])
         assert np.array_equal(predicted, model.predicted), "rescaling changed a prediction"
         after, perfect = ece.ece(scaled, correct[held_out]), ece.perfect_ece(scaled)
         figures |= {

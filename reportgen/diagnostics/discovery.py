@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.slice_tests import LEAST_SLICE
-from reportgen.evidence import Evidence, Features
+from reportgen.evidence import Evidence, Features, Trait
 from reportgen.record import Interval, Record
-from reportgen.spec.settings import Condition
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import ALPHA, Estimate, contrast, contrast_within, effective_groups, holm
 
@@ -30,7 +29,7 @@ class DiscoveredSlice(Record):
 
     description: str
     spec: str
-    conditions: list[Condition]
+    conditions: list[Trait]
     n: int
     finding: Literal["gap", "weak"]
     model: str
@@ -174,10 +173,9 @@ def _describe(
     within = contrast_within(values[rows], evidence.groups[rows], lead.inside[rows], evidence.truth[rows])
     drops = [contrast(evidence.correct(model), evidence.groups, inside, outside) for model in evidence.models]
     description = " and ".join(map(_in_words, conditions))
-    where = [condition.model_dump(exclude_none=True) for condition in conditions]
     return DiscoveredSlice(
         description=description,
-        spec=json.dumps({"name": description.replace('"', "")[:500], "where": where}, ensure_ascii=False),
+        spec=json.dumps(_as_axis(description, conditions), ensure_ascii=False),
         conditions=conditions,
         n=lead.inside.sum(),
         finding="weak" if lead.target else "gap",
@@ -194,9 +192,17 @@ def _describe(
     )
 
 
-def _in_words(condition: Condition) -> str:
+def _as_axis(description: str, conditions: list[Trait]) -> dict[str, object]:
+    """The axis that tracks the slice or, where a value is withheld, the one that would show it."""
+    if column := next((condition.column for condition in conditions if condition.column), None):
+        return {"name": column, "column": column}
+    where = [condition.model_dump(exclude_none=True) for condition in conditions]
+    return {"name": description.replace('"', "")[:500], "where": where}
+
+
+def _in_words(condition: Trait) -> str:
     if condition.words:
         return f'text holds "{condition.words}"'
     if condition.cluster is not None:
         return f"text is about {condition.about}"
-    return f"{condition.column or condition.axis} is {condition.value or condition.slice}"
+    return f"{condition.column} has one value" if condition.column else f"{condition.axis} is {condition.slice}"

@@ -10,7 +10,8 @@ from reportgen.diagnostics.tiers import frequencies
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record
 from reportgen.stats.arrays import Ints
-from reportgen.stats.means import count_groups, mean
+from reportgen.stats.auc import Ranking
+from reportgen.stats.means import count_groups, grouped_variance, mean
 
 Signature = Literal["healthy", "shifted", "permuted", "partial", "collapsed", "uninformative", "undetermined"]
 Symptom = Literal["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]
@@ -35,9 +36,13 @@ class Point(Record):
 
 
 class Health(Record):
-    """Both accuracies are from the half that did not find the repair. `labels` or `aliases` would apply it."""
+    """Both accuracies are from the half that did not find the repair. `labels` or `aliases` would apply it.
+
+    A model that `needs_threshold` is sound: its scores rank two classes, though its answers hardly tell them apart.
+    """
 
     signature: Signature
+    needs_threshold: bool = False
     shift: int | None = None
     recovered_accuracy: float | None = None
     unrepaired_accuracy: float | None = None
@@ -118,7 +123,10 @@ def _unrepaired(evidence: Evidence, model: Model, known: Answers) -> Health:
     chance = float(given @ true)
     skill = mean(known.beyond_chance(np.arange(known.size)), known.groups)
     informative = skill.z >= CLEARLY
-    if few := _collapsed_to(known, informative=informative):
+    few = _collapsed_to(known, informative=informative)
+    if (few or not informative) and _ranks_well(evidence, model):
+        return Health(signature="healthy", needs_threshold=True)
+    if few:
         return Health(
             signature="collapsed",
             collapsed_to=[evidence.classes[model.outputs[at]] for at in few],
@@ -139,6 +147,17 @@ def _unrepaired(evidence: Evidence, model: Model, known: Answers) -> Health:
         unrepaired_accuracy=evidence.correct(model)[rows].mean(),
         chance_accuracy=chance,
     )
+
+
+def _ranks_well(evidence: Evidence, model: Model) -> bool:
+    if len(model.outputs) != 2 or (scores := model.score_for(model.outputs[1])) is None:
+        return False
+    positive = evidence.truth == model.outputs[1]
+    ranking, weights = Ranking(scores, positive), np.ones(len(scores))
+    # With few rows of one class, their spread says little: it is at least that of scores which know nothing.
+    chance = sum(1 / count_groups(evidence.groups[side]) for side in (positive, ~positive)) / 12
+    variance = max(grouped_variance(ranking.influence(weights), evidence.groups), chance)
+    return ranking.area(weights) - 0.5 >= CLEARLY * variance**0.5
 
 
 def _collapsed_to(known: Answers, *, informative: bool) -> list[int]:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from reportgen.dataset.disclosure import Disclosure
 from reportgen.evidence import Evidence, Model, Source
 from reportgen.record import Interval, Record
 from reportgen.stats import metrics
 from reportgen.stats.means import share_bounds
 
 _OFF_LIST_SHOWN = 10
-# A longer answer, or one given once, may be a row's own text echoed back.
+# A longer answer is no misspelt class, and may be a form letter echoed back.
 _SHORT_ANSWER = 60
 
 
@@ -46,7 +47,7 @@ def score_model(evidence: Evidence, model: Model) -> ModelScores:
         macro_f1_by_rule=by_rule,
         balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
         runs=1 + len(model.other_runs),
-        off_list_rows=sum(model.off_list.values()),
+        off_list_rows=sum(map(len, model.off_list.values())),
         off_list=_listable(evidence, model),
         unknown_class_rows=len(unknown),
         unknown_classes=[evidence.classes[label] for label in np.unique(unknown)],
@@ -55,20 +56,10 @@ def score_model(evidence: Evidence, model: Model) -> ModelScores:
 
 
 def _listable(evidence: Evidence, model: Model) -> dict[str, int]:
-    listable: dict[str, int] = {}
-    for answer, count in sorted(model.off_list.items(), key=lambda item: -item[1])[: 5 * _OFF_LIST_SHOWN]:
-        if evidence.settings.quotes or not _may_quote_a_row(answer, count, evidence):
-            listable[answer[:200]] = count
+    disclosure, listable = Disclosure(evidence.settings.quotes), {}
+    for answer, rows in sorted(model.off_list.items(), key=lambda item: -len(item[1]))[: 5 * _OFF_LIST_SHOWN]:
+        # One customer's many rows are no crowd.
+        apart = rows[np.unique(evidence.groups[rows], return_index=True)[1]]
+        if disclosure.quotes or (len(answer) <= _SHORT_ANSWER and disclosure.allows(answer, apart, evidence.texts)):
+            listable[answer[:200]] = len(rows)
     return dict(list(listable.items())[:_OFF_LIST_SHOWN])
-
-
-def _may_quote_a_row(answer: str, count: int, evidence: Evidence) -> bool:
-    if len(answer) > _SHORT_ANSWER:
-        return True
-    if count >= 5 or evidence.texts is None:
-        return False
-    words = answer.casefold().split()
-    phrases = [" ".join(words[at : at + 3]) for at in range(max(len(words) - 2, 1))]
-    rows = np.flatnonzero(np.any([model.predicted == len(evidence.classes) for model in evidence.models], axis=0))
-    texts = (" ".join(evidence.texts[row].casefold().split()) for row in rows.tolist())
-    return bool(answer) and any(phrase in text for text in texts for phrase in phrases)

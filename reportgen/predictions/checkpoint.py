@@ -11,7 +11,7 @@ from typing import Any
 
 import xxhash
 
-from reportgen.dataset.tables import read_json
+from reportgen.dataset.files import read_json
 from reportgen.errors import InputError, first_line, reading
 from reportgen.spec import ModelSpec
 

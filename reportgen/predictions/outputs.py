@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reportgen.dataset.classes import Vocabulary
+from reportgen.dataset.classes import Vocabulary, marks_of_no_label, numbering_of
 from reportgen.dataset.labels import Merge, checked_labels, require_few_classes
-from reportgen.dataset.names import Names, as_position, label_key
+from reportgen.dataset.names import Names, as_position, class_number, label_key, tidy
 from reportgen.errors import InputError
 
 ClassNames = tuple[str, ...]
@@ -13,12 +13,17 @@ ClassNames = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Outputs:
-    """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec."""
+    """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec.
+
+    Their order is not `needed` where the run's answers can be read without it. `answers` are those that are negative.
+    """
 
     source: str
     count: int | None
     stored: ClassNames | None
     declared: ClassNames | None
+    needed: bool = True
+    answers: frozenset[str] = frozenset()
 
 
 def name_outputs(
@@ -27,19 +32,27 @@ def name_outputs(
     """Each run's class names in output order (None for plain answers), and all classes together."""
     names = [_known_names(run, shared) for run in runs]
     lists = [each for each in names if each]
-    positions = [as_position(merge(label)) for label in label_counts]
+    spelled_out = [name for each in (*lists, *(run.answers for run in runs)) for name in each]
+    sizes = [*map(len, lists), *filter(None, (run.count for run in runs))]
+    merged_labels = [merge(label) for label in label_counts]
+    no_label = marks_of_no_label(merged_labels, spelled_out, sizes)
+    labels = [label for label in merged_labels if class_number(label) not in no_label]
     numbered = all(as_position(name) is not None for each in lists for name in each)
     for index, run in enumerate(runs):
         if run.count:
             require_few_classes(run.count, run.source)
         if names[index] is None and run.count:
-            if not all(position in range(run.count) for position in positions):
+            if numbering := numbering_of(labels, run.count):
+                spelling = {class_number(label): tidy(label) for label in labels}
+                names[index] = tuple(spelling.get(at, str(at)) for at in numbering) if numbered else lists[0]
+            elif run.needed:
                 raise InputError(
                     f"{run.source} has {run.count} outputs with no class names, and the labels are not positions "
                     f"from 0 to {run.count - 1}. Add `labels`: the class names in output order, as a list or a file."
+                    + " One score for each row is the second class's."
+                    * (run.count == 2)
                 )
-            names[index] = tuple(map(str, range(run.count))) if numbered else lists[0]
-        if (own := names[index]) and run.count and len(own) != run.count:
+        if (own := names[index]) and run.count and len(own) != run.count and run.needed:
             raise InputError(
                 f"{run.source} has {run.count} outputs, but {len(own)} class names are given for it. "
                 "Correct `labels`, or give this model its own."
@@ -52,7 +65,7 @@ def name_outputs(
         known, unmerged = Names(classes), Names(name for name in order if merge.output(name) == name)
         merged = (unmerged.spelling(new) or new for new in map(merge.output, order))
         classes += dict.fromkeys(new for new in merged if known.index(new) is None)
-    return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge)
+    return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge, no_label)
 
 
 def _known_names(run: Outputs, shared: ClassNames | None) -> ClassNames | None:

@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.labels import read_labels, read_merge
-from reportgen.dataset.names import Names
+from reportgen.dataset.names import Names, class_number
 from reportgen.dataset.rows import Labelled, Rows
 from reportgen.dataset.tables import Table
-from reportgen.errors import InputError
+from reportgen.errors import InputError, listed
 from reportgen.evidence import Model, Source
-from reportgen.predictions.answers import from_saved, from_scores
 from reportgen.predictions.checkpoint import Checkpoint, locate_all
+from reportgen.predictions.models import cut_at, from_scores, positive_of
 from reportgen.predictions.outputs import ClassNames, Outputs, name_outputs
 from reportgen.predictions.runs import Job, Scored, run_all
-from reportgen.predictions.saved import Saved, read_saved
+from reportgen.predictions.saved import Saved, from_table, read_saved
+from reportgen.predictions.saved.model import from_saved
+from reportgen.predictions.saved.scoring import Scoring
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.softmax import Scores
 
@@ -34,7 +36,7 @@ class Run:
 
     def on(self, saved: Saved) -> "Run":
         """The same run, with its saved predictions for other rows."""
-        if saved.outputs and saved.outputs != len(saved.names or self.outputs or ()):
+        if saved.outputs and saved.needs_order and saved.outputs != len(saved.names or self.outputs or ()):
             raise InputError(
                 f"{saved.file.path.name} has {saved.outputs} columns of scores, unlike the predictions of "
                 f"{self.model!r} in the spec. Save both in the same way."
@@ -51,26 +53,35 @@ def open_runs(
     spec: Spec,
     models: Mapping[str, ModelSpec],
     evaluation: Labelled,
-    given: Mapping[str, Saved] | None = None,
+    given: Mapping[str, Table] | None = None,
 ) -> tuple[list[Run], Vocabulary]:
     """`given` are predictions that are already in memory."""
     data, table = spec.data, evaluation.table
-    shared = read_labels(spec.labels, data.encoding) if spec.labels else None
+    shared = read_labels(spec.labels, data.encoding, evaluation.label_counts) if spec.labels else None
+    shared = shared or evaluation.stored_classes or None
+    seen = [label for label in evaluation.label_counts if class_number(label) != -100]
+    # Beside 0 and 1, -1 is more often no label than a third class.
+    seen = [label for label in seen if class_number(label) != -1 or len(seen) == 2]
     checkpoints = iter(_checkpoints(spec, models))
     runs, outputs = [], []
     for name, model in models.items():
-        declared = read_labels(model.labels, data.encoding) if model.labels else None
-        classes = declared or shared or list(evaluation.label_counts)
-        origins: list[Checkpoint | Saved] = [next(checkpoints) for _ in model.checkpoint]
-        origins += (
-            [given[name]] if given else [read_saved(file, name, data, table, classes) for file in model.predictions]
-        )
-        for origin in origins:
-            stored = origin.class_names if isinstance(origin, Checkpoint) else origin.names
-            source = origin.name if isinstance(origin, Checkpoint) else origin.file.path.name
-            runs.append(Run(name, model, origin))
-            outputs.append(Outputs(source, origin.outputs, stored, declared))
-    shared = shared or _stored_with(table, data.label)
+        declared = read_labels(model.labels, data.encoding, evaluation.label_counts) if model.labels else None
+        for _ in model.checkpoint:
+            checkpoint = next(checkpoints)
+            runs.append(Run(name, model, checkpoint))
+            outputs.append(Outputs(checkpoint.name, checkpoint.outputs, checkpoint.class_names, declared))
+        for file in model.predictions:
+            classes = declared or shared or seen
+            saved = (
+                from_table(file, name, spec, given[name], table, classes)
+                if given
+                else read_saved(file, name, spec, table, classes)
+            )
+            runs.append(Run(name, model, saved))
+            outputs.append(
+                Outputs(file.path.name, saved.outputs, saved.names, declared, saved.needs_order, saved.negative_answers)
+            )
+    _require_own_columns(runs)
     names, vocabulary = name_outputs(outputs, shared, evaluation.label_counts, read_merge(data.merge, data.encoding))
     return [replace(run, outputs=each) for run, each in zip(runs, names, strict=True)], vocabulary
 
@@ -80,8 +91,11 @@ def predict(
 ) -> tuple[dict[str, Model], dict[str, NDArray[np.float32]]]:
     """Each model, and each checkpoint's logits for every row of the table (NaN where it was not scored)."""
     # Saved predictions come first, so that a fault in them is found before any model runs.
+    positive = spec.decision.positive
     done = {
-        at: _fingerprinted(from_saved(run.model, run.origin, run.outputs, rows, vocabulary, run.spec.aliases))
+        at: _fingerprinted(
+            from_saved(Scoring(run.model, run.spec, run.origin, run.outputs, rows, vocabulary, positive))
+        )
         for at, run in enumerate(runs)
         if isinstance(run.origin, Saved)
     }
@@ -90,14 +104,18 @@ def predict(
     for (at, job), scored in zip(jobs.items(), run_all(list(jobs.values()), spec.device), strict=True):
         scores = Scores(scored.logits, np.arange(len(rows.kept)))
         outputs = runs[at].outputs or rows.classes
-        done[at] = from_scores(job.model, scores, outputs, rows, vocabulary, _source(job, scored))
+        done[at] = replace(from_scores(job.model, scores, outputs, rows, vocabulary), source=_source(job, scored))
+        if job.spec.threshold is not None:
+            done[at] = cut_at(done[at], job.spec.threshold, positive_of(rows, positive))
         if job.model not in logits:
             logits[job.model] = _in_label_order(scored.logits, outputs, rows, vocabulary)
 
     models = {}
     for name, model in {run.model: run.spec for run in runs}.items():
         first, *others = (done[at] for at, run in enumerate(runs) if run.model == name)
-        models[name] = replace(first, other_runs=tuple(others), source=_with_declared(first.source, model))
+        readings = [reading for each in (first, *others) for reading in each.source.readings]
+        source = _with_declared(first.source, model).model_copy(update={"readings": readings})
+        models[name] = replace(first, other_runs=tuple(others), source=source)
     return models, logits
 
 
@@ -112,9 +130,19 @@ def _checkpoints(spec: Spec, models: Mapping[str, ModelSpec]) -> list[Checkpoint
     return locate_all(wanted + later, spec.folder)[: len(wanted)]
 
 
-def _stored_with(table: Table, label: str) -> ClassNames | None:
-    names = table.class_names.get(table.headers[table.require(label, "data.label")])
-    return tuple(names) if names else None
+def _require_own_columns(runs: Sequence[Run]) -> None:
+    """Two models that read the same columns are one model, which is a mistake where the file holds another."""
+    seen: dict[tuple, str] = {}
+    for run in runs:
+        if isinstance(saved := run.origin, Saved):
+            file = saved.file
+            other = seen.setdefault((file.path, file.sheet, saved.columns, run.spec.threshold), run.model)
+            if other != run.model and saved.rivals and not (file.key or file.prediction):
+                raise InputError(
+                    f"{other!r} and {run.model!r} would read the same predictions, {listed(saved.columns, 2)} of "
+                    f"{file.path.name}, which also holds {listed(saved.rivals)}. Name each model's column: answers as "
+                    f"in {saved.line(prediction='COLUMN')}, or scores as in {saved.line(key='COLUMN')}."
+                )
 
 
 def _source(job: Job, scored: Scored) -> Source:
@@ -135,6 +163,8 @@ def _fingerprinted(model: Model) -> Model:
     digest = xxhash.xxh3_128(np.ascontiguousarray(model.predicted, "<i8").data)
     if model.confidence is not None:
         digest.update(np.ascontiguousarray(model.confidence.round(4)).data)
+    if model.ranking is not None:
+        digest.update(np.ascontiguousarray(model.ranking.round(4)).data)
     return replace(model, source=model.source.model_copy(update={"fingerprint": digest.hexdigest()}))
 
 
@@ -143,6 +173,7 @@ def _with_declared(source: Source, model: ModelSpec) -> Source:
         "cost_per_1k": model.cost_per_1k,
         "in_production": model.in_production,
         "properties": model.properties,
+        "threshold": model.threshold,
     }
     latency = {"latency_ms": model.latency_ms, "latency_measured_on": None} if model.latency_ms else {}
     return source.model_copy(update=declared | latency)

@@ -1,6 +1,7 @@
 """The part of the spec that says where rows and predictions come from."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -11,6 +12,7 @@ class TableSource(Part):
     path: File | None = None
     sheet: Text | None = None
     encoding: Encoding | None = None
+    header: bool | None = None
     hub: FolderOrHubId | None = None
     config: str | None = None
     revision: Text | None = None
@@ -37,6 +39,7 @@ class Data(Part):
     text: Annotated[tuple[Name, ...], Field(min_length=1, max_length=2), one_or_more(str)] = ("text",)
     label: Name = "label"
     id: Name | None = None
+    subset: bool = False
     group: Name | None = None
     group_near_duplicates: bool = False
     date: Name | None = None
@@ -59,7 +62,29 @@ class LabelList(Part):
     encoding: Encoding | None = None
 
 
+def in_output_order(mapping: Mapping[Any, Any]) -> list[str] | None:
+    """The names of a map between positions and names, in either direction.
+
+    >>> in_output_order({"spam": 1, "ham": 0}), in_output_order({2: "spam", 1: "ham"})
+    (['ham', 'spam'], ['ham', 'spam'])
+    """
+    readings = [
+        [names[place] for place in places]
+        for first in (0, 1)
+        for pairs in (mapping.items(), [(at, name) for name, at in mapping.items()])
+        for names, places in [({str(at): str(name) for at, name in pairs}, _counted(first, len(mapping)))]
+        if set(names) == set(places)
+    ]
+    return readings[0] if readings else None
+
+
+def _counted(first: int, size: int) -> list[str]:
+    return [str(at) for at in range(first, first + size)]
+
+
 def _file_or_names(value: object) -> object:
+    if isinstance(value, dict) and len(value) > 1 and (names := in_output_order(value)):
+        return {"names": names}
     if isinstance(value, dict | LabelList):
         return value
     return {"names": value} if isinstance(value, list | tuple) else {"path": value}
@@ -67,16 +92,21 @@ def _file_or_names(value: object) -> object:
 
 Labels = Annotated[
     LabelList,
-    BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[Name]),
+    BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[Name] | dict[str, Name]),
 ]
 
 
 class PredictionFile(Part):
     path: File
     key: str | None = None
-    kind: Literal["logits", "probabilities"] | None = None
+    kind: Literal["logits", "probabilities", "log_probabilities", "scores"] | None = None
+    scored_class: Name | None = Field(default=None, alias="class")
     prediction: Name | None = None
     confidence: Name | None = None
+    id: Name | None = None
+    row: Name | None = None
+    ignore: Annotated[tuple[Name, ...], one_or_more(str)] = ()
+    header: bool | None = None
     aliases: dict[str, Text] = Field(default_factory=dict)
     sheet: Text | None = None
     encoding: Encoding | None = None
@@ -92,6 +122,7 @@ class ModelSpec(Part):
     labels: Labels | None = None
     aliases: dict[str, Text] = Field(default_factory=dict)
     threshold: float | None = None
+    unread_answers: Literal["hold", "wrong"] = "hold"
     base: FolderOrHubId | None = None
     revision: Text | None = None
     max_length: int | None = Field(default=None, ge=3, le=10**6)

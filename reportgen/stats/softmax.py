@@ -27,11 +27,15 @@ class Softmax:
 
 @dataclass(frozen=True)
 class Scores:
-    """The rows `rows` of `values`, which are logits or, with a `floor` that stands for 0, probabilities."""
+    """The rows `rows` of `values`, which are logits or, with a `floor` that stands for 0, probabilities.
+
+    `answered` is each row's output, or -1 for none, where the model does not answer with its highest score.
+    """
 
     values: np.ndarray
     rows: Ints
     floor: float = 0.0
+    answered: Ints | None = None
 
     @property
     def probabilities(self) -> bool:
@@ -39,11 +43,11 @@ class Scores:
 
     def as_probabilities(self) -> "Scores":
         """A probability of 0 is taken as less than anything that the file can tell from 0."""
-        smallest = min(float(block[block > 0].min()) for _, block in self.blocks())
+        smallest = min(float(block[block > 0].min(initial=1)) for _, block in self.blocks())
         return replace(self, floor=max(min(smallest / 2, 0.01 / self.values.shape[1]), 1e-300))
 
     def take(self, rows: Ints) -> "Scores":
-        return replace(self, rows=self.rows[rows])
+        return replace(self, rows=self.rows[rows], answered=None if self.answered is None else self.answered[rows])
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         step = max(_BLOCK_VALUES // self.values.shape[1], 1)
@@ -61,21 +65,25 @@ class Scores:
             yield where, logits
 
     def top(self) -> tuple[Ints, Floats]:
-        """Each row's highest output and its probability."""
-        top = np.concatenate([block.argmax(axis=1) for _, block in self.blocks()])
+        """Each row's answer, as an output, and its probability."""
+        top = self.answered
+        if top is None:
+            top = np.concatenate([block.argmax(axis=1) for _, block in self.blocks()])
         if self.probabilities:
-            shares = [block.max(axis=1) / block.sum(axis=1, dtype=float) for _, block in self.blocks()]
+            shares = [
+                _pick(block, top[where]) / np.maximum(block.sum(axis=1, dtype=float), self.floor)
+                for where, block in self.blocks()
+            ]
             # A saved 0.9 must pass a threshold of 0.9, whatever precision it was saved in.
-            return top, np.concatenate(shares).round(7)
-        return top, np.concatenate([1 / np.exp(logits).sum(axis=1) for _, logits in self.logits()])
+            return top, np.concatenate(shares).round(7).clip(0, 1) * (top >= 0)
+        shares = [np.exp(_pick(logits, top[where])) / np.exp(logits).sum(axis=1) for where, logits in self.logits()]
+        return top, np.concatenate(shares) * (top >= 0)
 
     def log_odds(self, output: int) -> Floats:
-        """Ranks rows as the output's probability does, without its ties at 0 and 1."""
+        """Ranks rows as the output's probability does, without its ties at 0 and 1, however large the logits."""
+        blocks = self.logits() if self.probabilities else ((at, block.astype(float)) for at, block in self.blocks())
         return np.concatenate(
-            [
-                logits[:, output] - np.logaddexp.reduce(np.delete(logits, output, axis=1), axis=1)
-                for _, logits in self.logits()
-            ]
+            [logits[:, output] - np.logaddexp.reduce(np.delete(logits, output, axis=1), axis=1) for _, logits in blocks]
         )
 
     def impossible(self, target: Ints) -> Bools:
@@ -89,19 +97,21 @@ class Scores:
         for where, logits in self.logits():
             known, true_logit = target[where] >= 0, _pick(logits, target[where])
             shares = np.exp(logits / temperature)
-            top, total = (logits / temperature).argmax(axis=1), shares.sum(axis=1)
+            top = (logits / temperature).argmax(axis=1) if self.answered is None else self.answered[where]
+            total = shares.sum(axis=1)
             shares /= total[:, None]
+            confidence = _pick(shares, top) * (top >= 0)
             weighted = shares * logits
             centre = weighted.sum(axis=1)
             parts.append(
                 (
                     top,
-                    1 / total,
+                    confidence,
                     known * (np.log(total) - true_logit / temperature),
                     _row_dot(shares, shares) - 2 * known * _pick(shares, target[where]) + 1,
                     known * (centre - true_logit),
                     known * (_row_dot(weighted, logits) - centre**2),
-                    -centre / np.maximum(1 - 1 / total, 1e-12),
+                    (top >= 0) * (_pick(logits, top) - centre) / np.maximum(1 - confidence, 1e-12),
                 )
             )
         return Softmax(*(np.concatenate(column) for column in zip(*parts, strict=True)))

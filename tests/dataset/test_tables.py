@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from reportgen import InputError
-from reportgen.dataset.tables import read_table
+from reportgen.dataset.files import read_table
 from reportgen.spec import TableSource
 
 REGION = [{"name": "region", "column": "region"}]

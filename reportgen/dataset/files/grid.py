@@ -1,0 +1,103 @@
+"""Tables saved as a grid of cells: find the header, if there is one, then the rows under it."""
+
+import io
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from reportgen.dataset.names import column_key, label_key
+from reportgen.dataset.numbers import MISSING, is_number
+from reportgen.dataset.tables import Table, unnamed
+from reportgen.errors import InputError, nearest
+
+Row = tuple[int, list[str]]
+HEADER_SEARCH = 50
+_COMPARED_ROWS = 2000
+
+
+def read_workbook(
+    name: str, content: Path | io.BytesIO, sheet: str | None, wanted: Sequence[str], header: bool | None
+) -> Table:
+    sheets = pd.read_excel(content, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
+    # The only missing values are error cells, such as #N/A. Line ends are read as a text file's are.
+    grids = {
+        str(title): [
+            (number, ["" if pd.isna(cell) else str(cell).replace("\r\n", "\n") for cell in row])
+            for number, row in enumerate(cells.to_numpy().tolist(), 1)
+        ]
+        for title, cells in sheets.items()
+    }
+    if sheet is None:
+        found = {title: first_row(rows, wanted)[0][0] for title, rows in grids.items() if rows}
+        best = [title for title, count in found.items() if count == max(found.values())]
+        if len(best) > 1 and found[best[0]]:
+            raise InputError(
+                f"{name} has these columns on several sheets ({', '.join(best)}). "
+                f"Name one, as in {{path: {name}, sheet: {best[0]}}}."
+            )
+        sheet = (best or list(grids))[0]
+    if sheet not in grids:
+        raise InputError(f"{name} has no sheet {sheet!r}. {nearest(sheet, grids)}")
+    rows = grids[sheet][first_row(grids[sheet], [] if header is False else wanted)[1] :]
+    return as_table(name, rows, has_header(rows, wanted) if header is None else header)
+
+
+def first_row(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[tuple[int, int], int]:
+    """The first row that names the most wanted columns, else the first of the usual width; with its fit."""
+    opening = [cells for _, cells in rows[:HEADER_SEARCH]]
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in opening]
+    if not any(filled):
+        return (0, 0), len(rows)
+    named = [_named(cells, wanted) for cells in opening]
+    usual = Counter(count for count in filled if count).most_common(1)[0][0]
+    start = next(index for index, count in enumerate(filled) if count >= usual - 1 and count >= min(usual, 2))
+    # Rows may hold a word such as `answer` too. A header has no rows like its own above it.
+    best = named.index(max(named))
+    if max(named) and not (best - start > 2 and not has_header(rows[start:], ())):
+        return (max(named), filled[best]), best
+    return (0, filled[start]), start
+
+
+def has_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
+    """The first row is a header unless its cells are like those below: numbers over numbers, or values that recur."""
+    if len(rows) < 2 or _named(rows[0][1], wanted):
+        return True
+    top = [cell.strip() for cell in rows[0][1]]
+    # pandas numbers the columns that have no names.
+    counted = [cell for cell in top if cell] == [str(at) for at in range(len(top) - top.count(""))]
+    alike = False
+    for at, cell in enumerate(top):
+        below = [cells[at].strip() for _, cells in rows[1:_COMPARED_ROWS] if at < len(cells) and cells[at].strip()]
+        if below and all(is_number(each) or MISSING.fullmatch(each) for each in below[:HEADER_SEARCH]):
+            if not (is_number(cell) or (cell and MISSING.fullmatch(cell))):
+                return True
+            if counted and not all(each.lstrip("-").isdigit() for each in below):
+                return True
+            alike = True
+        elif cell and label_key(cell) in map(label_key, set(below)):
+            alike = True
+    return not alike
+
+
+def as_table(name: str, rows: Sequence[Row], header: bool) -> Table:
+    if not rows:
+        return Table(name, pd.DataFrame())
+    top = rows[0][1]
+    width = len(top)
+    # Files that were joined end to end repeat the header, with its byte-order mark.
+    repeats = (top, [f"\ufeff{top[0]}", *top[1:]]) if header and width > 1 and not top[-1].isdigit() else ()
+    # In a single column, a blank line may be a blank answer.
+    body = [(line, cells) for line, cells in rows[header:] if cells not in repeats and (cells or width == 1)]
+    frame = pd.DataFrame(
+        [cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in body],
+        index=[line for line, _ in body],
+        columns=top if header else unnamed(width),
+        dtype="str",
+    )
+    return Table(name, frame, headless=not header)
+
+
+def _named(cells: Sequence[str], wanted: Sequence[str]) -> int:
+    return len({column_key(name) for name in wanted} & {column_key(cell[:500]) for cell in cells})

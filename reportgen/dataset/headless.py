@@ -1,0 +1,36 @@
+"""Tell labels and texts from other columns by what they hold, where no header names them."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from reportgen.dataset.tables import Table
+from reportgen.spec import Data
+
+TEXT_COLUMNS = tuple(
+    "text sentence content body narrative message review comment query question utterance tweet input prompt".split()
+)
+_SAMPLE = 1000
+
+
+def with_found_columns(table: Table, data: Data) -> Table:
+    """In a table with no header, the only column that can be the labels or the texts gets that name."""
+    if not table.headless:
+        return table
+    columns = {header: table.strings(at) for at, header in enumerate(table.headers)}
+    free = [header for header in columns if header not in (data.label, *data.text, data.id, data.group, data.date)]
+    repeating = [header for header in free if 1 < columns[header].nunique() <= len(table) / 2]
+    found = {}
+    if "label" not in data.model_fields_set or len(columns) == 1:
+        found[data.label] = free if len(columns) == 1 else repeating
+    if "text" not in data.model_fields_set:
+        found["text"] = [header for header in free if is_prose(columns[header]) and [header] != found.get(data.label)]
+    names = {headers[0]: name for name, headers in found.items() if len(headers) == 1}
+    return replace(table, frame=table.frame.rename(columns=names))
+
+
+def is_prose(cells: pd.Series) -> bool:
+    """Three words or more on average, or as long in a script with no spaces."""
+    sample = [cell for cell in cells.iloc[:_SAMPLE].tolist() if cell]
+    sizes = [len(cell.split()) + sum(letter >= "\u2e80" for letter in cell[:20]) / 3 for cell in sample]
+    return bool(sample) and sum(sizes) >= 3 * len(sample)

@@ -1,0 +1,48 @@
+"""Refuse labels that are really sets of labels, whose combinations would pass for classes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from reportgen.dataset.names import label_key
+from reportgen.errors import InputError, listed
+
+ADVICE = "That is multi-label data, and a memo needs one label in each row"
+_QUOTED_LIST = re.compile(r"""[\[({]\s*(['"]).*\1\s*,?\s*[\])}]""")
+_VECTOR = re.compile(r"\[\s*\d+\.?0*([\s,]+\d+\.?0*){2,}\s*\]")
+# Spaces and recurring parts also occur in plain class names, so one such label shows nothing.
+_SEVERAL = 3
+
+
+def require_one_label(labels: Collection[str], classes: Iterable[str], where: str) -> None:
+    """A label that is among `classes` is one class, whatever it holds."""
+    declared = set(map(label_key, classes))
+    own = {label: key for label in labels if (key := label_key(label)) not in declared}
+    parts = {label: _parts(key, r"[,;|\n]") for label, key in own.items()}
+    alone = declared | {each[0] for each in parts.values() if len(each) == 1}
+    joined = {label: each for label, each in parts.items() if len(each) > 1}
+    # In a path such as `card|lost`, each part keeps its place. A tag does not.
+    places = defaultdict(set)
+    for each in joined.values():
+        for at, part in enumerate(each):
+            places[part].add(at)
+    tags = alone | {part for part, seen in places.items() if len(seen) > 1}
+
+    clear = [
+        label
+        for label, key in own.items()
+        if _VECTOR.fullmatch(key) or (label in joined and (_QUOTED_LIST.fullmatch(key) or alone >= set(joined[label])))
+    ]
+    likely = [label for label, each in joined.items() if tags >= set(each)]
+    for separator in (r"\s+", r"[+&/]"):
+        split = {label: _parts(key, separator) for label, key in own.items()}
+        likely += [label for label, each in split.items() if len(set(each)) > 1 and alone >= set(each)]
+    if sets := clear or (likely if len(likely) >= _SEVERAL else []):
+        raise InputError(
+            f"{where} gives some rows several labels ({listed(sets, 3)}). {ADVICE}. Compare the models on one label "
+            "at a time, as yes or no. If each of these is one class, list it in `labels`."
+        )
+
+
+def _parts(label: str, separator: str) -> list[str]:
+    return [part for each in re.split(separator, label) if (part := each.strip(" []{}'\""))] or [label]

@@ -1,0 +1,85 @@
+"""Saved predictions: what a file holds, which row each line is for, and what its numbers mean."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reportgen.dataset.files import read_file
+from reportgen.dataset.names import Names, class_number
+from reportgen.dataset.tables import Table
+from reportgen.errors import InputError
+from reportgen.predictions.saved.alignment import line_up
+from reportgen.predictions.saved.contents import Saved
+from reportgen.predictions.saved.layout import ANSWER_COLUMNS, LIST_COLUMNS, REPLIES, Layout
+from reportgen.spec import PredictionFile, Spec
+
+__all__ = ["Saved", "from_table", "read_saved"]
+
+
+def read_saved(file: PredictionFile, model: str, spec: Spec, evaluation: Table, classes: Sequence[str]) -> Saved:
+    """`classes` are the names by which score columns and answers are known."""
+    data = spec.data
+    named = [column for column in (file.key, file.prediction, file.confidence, file.id, file.row) if column]
+    usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence", *REPLIES]
+    wanted = [*named, *usual, data.id or "id", data.label, "true_label", "y_true"]
+
+    def read(header: bool | None) -> Table:
+        encoding = file.encoding or data.encoding
+        return read_file(file.path, sheet=file.sheet, encoding=encoding, wanted=wanted, header=header)
+
+    table = read(file.header)
+    if file.header is None and (header := _header_by_count(table, len(evaluation), classes)) is not None:
+        table = read(header)
+    return from_table(file, model, spec, table, evaluation, classes)
+
+
+def from_table(
+    file: PredictionFile, model: str, spec: Spec, whole: Table, evaluation: Table, classes: Sequence[str]
+) -> Saved:
+    data, table = spec.data, _in_use(file, _rows_of(whole, len(evaluation)))
+    tables = [each for each in (data.eval, data.test) if each]
+    rivals = [own for name, own in spec.models.items() if name != model]
+    others = [*tables, *(each for own in rivals for each in (*own.predictions, own.test_predictions) if each)]
+    aliases = {**(spec.models[model].aliases if model in spec.models else {}), **file.aliases}
+    layout = Layout(table, file, model, data, evaluation, classes, aliases)
+    saved = layout.read(shared=any((each.path, each.sheet) == (file.path, file.sheet) for each in others))
+    if table.name == evaluation.name and table.frame.equals(evaluation.frame):
+        return saved
+    free = [at for at in range(len(table.headers)) if at not in layout.taken]
+    subset = data.subset or any(each.rows for each in tables)
+    return replace(saved, order=line_up(saved, table, evaluation, data, free, subset=subset))
+
+
+def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | None:
+    """A first row of class names or small numbers can be a header or a row. The count of rows tells which."""
+    size = len(table.without_empty_rows())
+    if table.arrays or abs(size - rows) != 1:
+        return None
+    if table.headless:
+        first = [cell for at in range(len(table.headers)) if (cell := table.head(1).strings(at).iloc[0])]
+        return True if size > rows and first == [str(at) for at in range(len(first))] else None
+    known = Names(classes)
+    is_row = any(known.index(header) is not None or class_number(header) is not None for header in table.headers[:1])
+    return False if size < rows and is_row and len(table.headers) == 1 else None
+
+
+def _rows_of(whole: Table, wanted: int) -> Table:
+    table = whole.without_empty_rows()
+    if not len(table):
+        raise InputError(f"{table.name} has no rows. Check that it is the right file.")
+    # With no other column to fill its row, a blank answer looks like an empty row.
+    if len(table) < wanted <= len(whole) and table.frame.index[-1] <= whole.frame.index[wanted - 1]:
+        return whole.head(wanted) if len(whole) == wanted or len(whole.headers) == 1 else table
+    return table
+
+
+def _in_use(file: PredictionFile, table: Table) -> Table:
+    """Without the columns to `ignore`, and with a name for a first column that has none."""
+    if table.headers and not table.headers[0].strip() and table.find("index") is None:
+        table = replace(table, frame=table.frame.set_axis(["index", *table.frame.columns[1:]], axis=1))
+    dropped = {table.find(column) for column in file.ignore}
+    frame = (
+        table.frame.iloc[:, [at for at in range(len(table.headers)) if at not in dropped]] if dropped else table.frame
+    )
+    return replace(
+        table, frame=frame, arrays={key: each for key, each in table.arrays.items() if key not in file.ignore}
+    )

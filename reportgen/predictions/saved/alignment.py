@@ -1,0 +1,200 @@
+"""Line a file's rows up with the table's, and heed any column that shows another order."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.dataset.names import tidy
+from reportgen.dataset.rows import read_ids
+from reportgen.dataset.tables import NO_TEXT, Table
+from reportgen.errors import InputError
+from reportgen.predictions.saved.contents import Order, Saved
+from reportgen.predictions.saved.headers import Headers, words
+from reportgen.spec import Data
+from reportgen.stats.arrays import Ints
+
+_SAMPLE = 500
+_MOST_COLUMNS = 30
+# Rows that were dropped from a table by hand are a handful. More are a sign of a table that is cut off.
+_FEW_EXTRA = 0.01
+
+
+def line_up(saved: Saved, table: Table, evaluation: Table, data: Data, free: Sequence[int], *, subset: bool) -> Order:
+    """`free` are the columns that hold no predictions. With `subset`, the file may hold more rows than the table."""
+    file = saved.file
+    if file.row:
+        order = Order(_by_position(table, table.require(file.row, "row"), evaluation), file.row)
+    elif (
+        data.id
+        and evaluation.find(data.id) is not None
+        and (column := _id_column(saved, table, evaluation, data, free))
+    ):
+        rows = read_ids(table, column).get_indexer(read_ids(evaluation, data.id))
+        order = Order(rows, column, extra=len(table) - int((rows >= 0).sum()))
+        if order.extra > _FEW_EXTRA * len(table) and not subset and (rows >= 0).all():
+            raise InputError(
+                f"{table.name} has predictions for {len(table):,} ids, and {evaluation.name} has only "
+                f"{len(evaluation):,} of them, so it may be cut off. Export it again or, if it is meant to be a "
+                "part of those rows, add `subset: true` under `data`."
+            )
+    elif file.id:
+        raise InputError(f"The `id` of {table.name} is matched with `data.id`. Name that column of the table.")
+    elif len(table) != len(evaluation):
+        raise InputError(
+            f"{table.name} has {len(table):,} rows, but {evaluation.name} has {len(evaluation):,}. "
+            "Save one prediction for each row of that table, in its order, or give both an id column (`data.id`)."
+            + _header_hint(table, evaluation)
+        )
+    else:
+        order = Order(np.arange(len(table)))
+    others = [at for at in free[:_MOST_COLUMNS] if not order.joined_on or at != table.find(order.joined_on)]
+    return _checked(order, saved, table, evaluation, others) if (order.rows >= 0).all() else order
+
+
+def _header_hint(table: Table, evaluation: Table) -> str:
+    longer = max(table, evaluation, key=len)
+    if abs(len(table) - len(evaluation)) == 1 and longer.headless and not longer.arrays:
+        return f" If the first row of {longer.name} is a header, give that file `header: true`."
+    return ""
+
+
+def _id_column(saved: Saved, table: Table, evaluation: Table, data: Data, free: Sequence[int]) -> str | None:
+    """The column of that name, or else one that holds the table's ids, such as a batch's `custom_id`."""
+    if saved.file.id:
+        return table.headers[table.require(saved.file.id, "id")]
+    own = table.find(str(data.id))
+    columns = [at for at in dict.fromkeys([own, *free[:_MOST_COLUMNS]]) if at is not None]
+    ids = set(read_ids(evaluation, str(data.id))) if columns != [own] and columns else set()
+    for at in columns:
+        sample = _cells(table.head(_SAMPLE), at)
+        found = sample.isin(ids).mean()
+        # Small numbers may be row numbers that only look like ids.
+        is_clear = _is_id(table.headers[at]) or not sample.str.fullmatch(rf"\d{{1,{len(str(len(table)))}}}").all()
+        if (at == own and found) or (found > 0.5 and sample.is_unique and is_clear and not _is_counter(sample)):
+            return table.headers[at]
+    return None if own is None else table.headers[own]
+
+
+def _by_position(table: Table, column: int, evaluation: Table) -> Ints:
+    if (positions := _positions(_cells(table, column))) is None or len(table) != len(evaluation):
+        raise InputError(
+            f"{table.headers[column]!r} in {table.name} does not number the {len(evaluation):,} rows of "
+            f"{evaluation.name} once each, from 0 or from 1. Correct `row`, or join the files with `data.id`."
+        )
+    return np.argsort(positions)
+
+
+def _checked(order: Order, saved: Saved, table: Table, evaluation: Table, columns: Sequence[int]) -> Order:
+    confirmed, doubts = None, []
+    for at in columns:
+        header, pairs = table.headers[at], list(_counterparts(table, at, evaluation))
+        if not (pairs or _is_id(header) or _is_index(header)):
+            continue
+        ours = _cells(table, at).iloc[order.rows].reset_index(drop=True)
+        for there in pairs:
+            theirs = _cells(evaluation, there)
+            identifies = theirs.nunique() > len(theirs) / 2
+            if ours.equals(theirs) or (_is_counter(ours) and _is_counter(theirs)):
+                confirmed = confirmed or (header if identifies and not _is_counter(ours) else None)
+                continue
+            found = ours.isin(set(theirs) - {"", NO_TEXT})
+            moved = found.mean() > 0.9 and (found & (ours != theirs)).sum() > 1
+            if moved if identifies else sorted(ours) == sorted(theirs):
+                fault = _other_order(saved, evaluation, header, there, unique=theirs.is_unique and ours.is_unique)
+                # A column that was numbered afresh, or that few values fill, can differ in rows that do line up.
+                if identifies and not (_is_counter(ours) or _is_counter(theirs)):
+                    raise fault
+                doubts.append(fault)
+            elif identifies and not found.any() and _are_both_ids(table, at, evaluation, there):
+                doubts.append(_other_rows(saved, evaluation, header))
+        numbers_rows = _is_index(header) or table.keys[at] == "custom id"
+        positions = _positions(ours) if numbers_rows and not (pairs or order.joined_on or saved.labels) else None
+        if positions is not None and (np.diff(positions) < 0).any():
+            doubts.append(_shuffled(saved, evaluation, header))
+    if doubts and not confirmed:
+        raise doubts[0]
+    return Order(order.rows, order.joined_on, confirmed, order.extra)
+
+
+def _are_both_ids(table: Table, at: int, evaluation: Table, there: int) -> bool:
+    """A batch service gives each reply an `id` of its own, beside the `custom_id` of the request."""
+    if not _is_id(table.headers[at]) or table.keys[at] != evaluation.keys[there] or "custom id" in table.keys:
+        return False
+    return not (_is_counter(_cells(table, at)) or _is_counter(_cells(evaluation, there)))
+
+
+def _counterparts(table: Table, at: int, evaluation: Table) -> Iterator[int]:
+    """The table's columns of the same name, or else those that hold the same ids or texts."""
+    header = table.headers[at]
+    named = [
+        there
+        for there, key in enumerate(evaluation.keys)
+        if (key == table.keys[at] and not (table.headless or evaluation.headless))
+        or (_is_index(header) and _is_index(evaluation.headers[there]))
+    ]
+    yield from named
+    sample = _cells(table.head(_SAMPLE), at)
+    if not named and sample.nunique() > len(sample) / 2 and not _is_counter(sample):
+        for there in range(min(len(evaluation.headers), _MOST_COLUMNS)):
+            opening = evaluation.head(_SAMPLE).strings(there)
+            if opening.nunique() > len(opening) / 2 and sample.isin(set(_cells(evaluation, there))).mean() > 0.9:
+                yield there
+
+
+def _cells(table: Table, at: int) -> pd.Series:
+    return pd.Series([tidy(cell) for cell in table.strings(at).tolist()], dtype=object)
+
+
+def _is_id(header: str) -> bool:
+    return bool({"id", "ids", "uid", "uuid", "guid"} & set(words(header)))
+
+
+def _is_index(header: str) -> bool:
+    return Headers((), "").role(header) == "index"
+
+
+def _is_counter(cells: pd.Series) -> bool:
+    first = cells.iloc[0]
+    return first in ("0", "1") and all(cell == str(at) for at, cell in enumerate(cells, int(first)))
+
+
+def _positions(cells: pd.Series) -> Ints | None:
+    """The numbers at the end of the cells, where they count every row once."""
+    digits = cells.str.extract(r"([0-9]{1,12})$")[0]
+    if digits.isna().any():
+        return None
+    numbers = digits.to_numpy(dtype=object).astype(np.intp)
+    counts_rows = numbers.min() <= 1 and np.array_equal(np.sort(numbers), numbers.min() + np.arange(len(numbers)))
+    return numbers if counts_rows else None
+
+
+def _other_order(saved: Saved, evaluation: Table, header: str, there: int, *, unique: bool) -> InputError:
+    name = evaluation.headers[there]
+    if unique and name.strip():
+        fix = f"Join them on it, with `id: {name}` under `data`" + (
+            f" and {saved.line(id=header)}." * (name != header) or "."
+        )
+    elif unique and _is_counter(_cells(evaluation, there)):
+        fix = f"Put the rows in its order with {saved.line(row=header)}."
+    else:
+        fix = "Save the predictions in the table's order, or join them on a column of ids (`data.id`)."
+    return InputError(
+        f"{saved.file.path.name} and {evaluation.name} list the same values of {header!r} in different orders. {fix} "
+        f"If that column is not about the table's rows, and the rows do line up: {saved.line(ignore=header)}."
+    )
+
+
+def _other_rows(saved: Saved, evaluation: Table, header: str) -> InputError:
+    return InputError(
+        f"No {header!r} of {saved.file.path.name} is in {evaluation.name}, so it may be for other rows. Name the right "
+        f"file or, if these are other ids for the same rows in the same order: {saved.line(ignore=header)}."
+    )
+
+
+def _shuffled(saved: Saved, evaluation: Table, header: str) -> InputError:
+    return InputError(
+        f"The row numbers in {header!r} of {saved.file.path.name} are out of order. If they number the rows of "
+        f"{evaluation.name}: {saved.line(row=header)}. If that table was saved in this same order: "
+        f"{saved.line(ignore=header)}."
+    )

@@ -1,0 +1,116 @@
+"""What a file of predictions was found to hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.spec import PredictionFile
+from reportgen.stats.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column of answers or of true labels. It is `named` where the spec names it."""
+
+    column: str
+    values: pd.Series
+    named: bool = False
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A score for each class. `names` are the classes, where the file gives them."""
+
+    columns: tuple[str, ...]
+    values: np.ndarray
+    names: tuple[str, ...] | None = None
+    named: bool = False
+
+
+@dataclass(frozen=True)
+class Number:
+    """One number for each row: the score of one of two classes, or the confidence in the answer.
+
+    `of_class` is the class that its header names.
+    """
+
+    column: str
+    values: Floats
+    of_class: str | None = None
+    is_confidence: bool = False
+    named: bool = False
+
+
+@dataclass(frozen=True)
+class Order:
+    """Row i of the table is row `rows[i]` of the file, or -1 if the file lacks it."""
+
+    rows: Ints
+    joined_on: str | None = None
+    confirmed_by: str | None = None
+    extra: int = 0
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`unsure` holds classes, and only the true labels can show whether they are those or the model's answers.
+
+    A `shared` file also holds the table's columns, or another model's. `rivals` are columns that could be those.
+    """
+
+    file: PredictionFile
+    order: Order
+    answers: Cells | None = None
+    scores: Matrix | None = None
+    number: Number | None = None
+    labels: Cells | None = None
+    unsure: Cells | None = None
+    shared: bool = False
+    rivals: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self.scores.names if self.scores else None
+
+    @property
+    def outputs(self) -> int | None:
+        if self.scores:
+            return int(self.scores.values.shape[1])
+        return 2 if self.number and not (self.answers or self.unsure) else None
+
+    @property
+    def needs_order(self) -> bool:
+        """Nothing can be read until a list says which class each output is."""
+        if self.scores:
+            return self.scores.named or not self.answers
+        return not (self.number and (self.number.of_class or self.file.scored_class))
+
+    @property
+    def negative_answers(self) -> frozenset[str]:
+        """They show that a label of -1 is a class."""
+        cells = self.answers or (None if self.labels else self.unsure)
+        return frozenset(each for each in (cells.values.unique() if cells else ()) if each.startswith("-1"))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that the predictions may be read from."""
+        singles = (part.column for part in (self.answers, self.unsure, self.number) if part)
+        return (*singles, *(self.scores.columns if self.scores else ()))
+
+    def line(self, **keys: str) -> str:
+        """The spec's line for this file with more keys, for a message."""
+        given = self.file.model_dump(include={"key", "prediction", "confidence", "kind"}, exclude_none=True)
+        return spec_line(self.file, **given | keys)
+
+
+def spec_line(file: PredictionFile, **keys: str) -> str:
+    values = {"path": file.path.name} | {key.rstrip("_"): value for key, value in keys.items()}
+    plain = {
+        key: value if _is_plain(value) else "'{}'".format(value.replace("'", "''")) for key, value in values.items()
+    }
+    return "{" + ", ".join(f"{key}: {value}" for key, value in plain.items()) + "}"
+
+
+def _is_plain(value: str) -> bool:
+    return value != "null" and value == value.strip() and all(each.isalnum() or each in "_. " for each in value)

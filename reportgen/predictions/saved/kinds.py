@@ -1,0 +1,143 @@
+"""What scores mean. A meaning that their values leave open is asked for, never assumed."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from reportgen.errors import InputError
+from reportgen.evidence import ScoreKind
+from reportgen.predictions.saved.contents import Matrix, Number, Saved
+from reportgen.predictions.saved.headers import LOGARITHMS, LOGITS, words
+from reportgen.predictions.saved.scoring import Scoring
+from reportgen.stats.arrays import Floats
+from reportgen.stats.softmax import Scores
+
+SCORE_AGAIN = "Score those rows again."
+# In fewer rows, real logits can happen to look like something else.
+_ENOUGH_ROWS = 20
+_ROUNDING = 1e-4
+
+
+def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
+    saved, refuse, name, declared = scoring.saved, scoring.refuse, scoring.file, scoring.saved.file.kind
+    with np.errstate(invalid="ignore", over="ignore"):
+        facts = [(block.min(axis=1), block.max(axis=1), block.sum(axis=1, dtype=float)) for _, block in scores.blocks()]
+    lowest, highest, total = (np.concatenate(column) for column in zip(*facts, strict=True))
+    refuse(~np.isfinite(highest), f"{name} has NaN, infinite or missing scores for", SCORE_AGAIN)
+    if declared in ("logits", "log_probabilities"):
+        return declared
+    # Probabilities that were rounded for a report no longer add up exactly.
+    slack = min(0.005 * scores.values.shape[1] + 0.001, 0.25)
+    is_positive, is_share = lowest >= -_ROUNDING, (lowest >= -_ROUNDING) & (highest <= 1 + _ROUNDING)
+    whole = 1 if (abs(total - 1) <= slack).mean() >= (abs(total / 100 - 1) <= slack).mean() else 100
+    adds_up = is_positive & (abs(total / whole - 1) <= slack)
+    if adds_up.all():
+        return "probabilities" if whole == 1 else "percentages"
+    if declared == "scores":
+        return "one_vs_rest" if is_positive.all() else "ranks"
+    if adds_up.mean() > 0.9 and is_positive.all():
+        refuse(
+            ~adds_up,
+            f"{name} looks like probabilities, but they do not add up to {whole} in",
+            f"{SCORE_AGAIN} If each class is scored by itself, say so: {saved.line(kind='scores')}.",
+        )
+    says_logits = declared is None and bool(set(words(matrix.columns[0])) & LOGITS)
+    if is_share.all() and not says_logits:
+        return "one_vs_rest"
+    if declared == "probabilities":
+        refuse(
+            ~is_share,
+            f"{name} is declared as probabilities, but they are negative or do not add up to 1 in",
+            "Remove `kind` if they are logits or log-probabilities.",
+        )
+    opening = next(scores.blocks())[1]
+    if says_logits or len(total) < _ENOUGH_ROWS or len(np.unique(opening)) <= 2:
+        return "logits"
+    if opening.shape[1] > 2 and (np.diff(opening[np.isfinite(opening).all(axis=1)], axis=1) <= 0).all():
+        raise InputError(
+            f"Each row of {name} lists its scores from the highest down. Save them in the order of `labels`."
+        )
+    if is_positive.all() and np.allclose(total, total[0]):
+        return "votes"
+    if is_positive.all():
+        raise InputError(
+            f"The scores in {name} are never negative, as logits would be, and are not probabilities either. "
+            f"If they are votes, or percentages of each class by itself: {saved.line(kind='scores')}. "
+            f"If they go into a softmax: {saved.line(kind='logits')}."
+        )
+    # A least-squares fit to marks of 0 and 1 adds up to 1, and strays below 0.
+    return "ranks" if (abs(total - 1) <= slack).all() else "logits"
+
+
+def as_scores(scores: Scores, kind: ScoreKind) -> Scores:
+    if kind in ("logits", "log_probabilities", "ranks"):
+        return scores
+    if kind in ("percentages", "votes"):
+        values = scores.values[scores.rows].astype(float)
+        scores = Scores(values / values.sum(axis=1).mean(), np.arange(len(values)))
+    return scores.as_probabilities()
+
+
+def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) -> ScoreKind:
+    """The kind of one class's score. `has_cut` says that a threshold or the file's answers give the classes."""
+    declared, own = saved.file.kind, set(words(number.column))
+    low, high = values.min(), values.max()
+    if declared in ("logits", "log_probabilities"):
+        return declared
+    if declared == "scores":
+        return "ranks" if has_cut else _ask(saved, number, "only rank the rows")
+    if low >= -_ROUNDING and high <= 1 + _ROUNDING and (declared or not own & LOGITS):
+        return "probabilities"
+    if own & LOGITS and not declared:
+        return "logits"
+    if low >= 0 and 50 < high <= 100 and low < 25:
+        return "percentages"
+    if declared:
+        raise InputError(
+            f"{saved.file.path.name} is declared as probabilities, but they run from {low:.3g} to {high:.3g}. "
+            "Remove `kind`, and give the model its `threshold`."
+        )
+    if high <= 0 and own & LOGARITHMS:
+        return "log_probabilities"
+    # Logits lie on both sides of 0, and reach well below it or well above 1.
+    inner = np.quantile(values, [0.02, 0.98])
+    is_open = low >= 0 or -0.2 < high <= 0 or (inner[0] > -0.75 and inner[1] < 1.75 and values.mean() > 0)
+    if not is_open or (len(values) < _ENOUGH_ROWS and low < 0 < high):
+        return "logits"
+    return "ranks" if has_cut else _ask(saved, number, f"run from {low:.3g} to {high:.3g}, and may not be logits")
+
+
+def two_columns(values: Floats, kind: ScoreKind) -> Scores:
+    """The other class's score, then this one's."""
+    if kind in ("logits", "ranks"):
+        return Scores(np.column_stack([np.zeros(len(values)), values]), np.arange(len(values)))
+    shares = np.clip(as_shares(values, kind), 0, 1)
+    return Scores(np.column_stack([1 - shares, shares]), np.arange(len(values))).as_probabilities()
+
+
+def as_shares(values: Floats, kind: ScoreKind) -> Floats:
+    return (
+        np.exp(np.minimum(values, 0))
+        if kind == "log_probabilities"
+        else values / 100
+        if kind == "percentages"
+        else values
+    )
+
+
+def as_confidence(saved: Saved, number: Number, values: Floats) -> Floats:
+    known = values[np.isfinite(values)]
+    is_logarithm = saved.file.kind == "log_probabilities" or bool(set(words(number.column)) & LOGARITHMS)
+    if is_logarithm and (known <= 0).all():
+        return np.exp(values)
+    # A scale of 1 to 5 or 10 is no percentage.
+    return values / 100 if len(np.unique(known)) > 1 and np.median(known) > 10 else values
+
+
+def _ask(saved: Saved, number: Number, problem: str) -> NoReturn:
+    logarithms = f" If they are log-probabilities: {saved.line(kind='log_probabilities')}."
+    raise InputError(
+        f"The scores in {number.column!r} of {saved.file.path.name} {problem}, so the cut between the classes is "
+        "unknown. Give the model the score from which it answers with the positive class, such as `threshold: 0.5`. "
+        f"If they are logits, cut at 0: {saved.line(kind='logits')}." + logarithms * bool(np.nanmax(number.values) <= 0)
+    )

@@ -1,0 +1,324 @@
+"""The one place that decides which columns of a file are answers, scores, confidence and true labels.
+
+Columns that the spec names come first, then headers, then what the cells hold.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.dataset.names import class_number, column_key
+from reportgen.dataset.tables import Table
+from reportgen.errors import InputError, listed, nearest
+from reportgen.predictions.saved import lists, matrices
+from reportgen.predictions.saved.contents import Cells, Matrix, Number, Order, Saved, spec_line
+from reportgen.predictions.saved.headers import CONFIDENCE, LOGITS, PROBABILITIES, Headers, Words, without, words
+from reportgen.predictions.saved.phrases import Phrases
+from reportgen.spec import Data, PredictionFile
+
+# In order of preference, where a file has several.
+ANSWER_COLUMNS = ("prediction", "pred", "pred label", "predicted", "predicted label", "y pred", "answer")
+LIST_COLUMNS = ("logits", "probabilities", "probs", "scores")
+# Where batch services put a chat model's reply.
+REPLIES = (
+    "response.body.choices.0.message.content",
+    "result.message.content.0.text",
+    "response.candidates.0.content.parts.0.text",
+    "choices.0.message.content",
+)
+_SAMPLE = 200
+
+
+class Layout:
+    """One model's view of a file. `taken` are the columns that have found a use."""
+
+    def __init__(
+        self,
+        table: Table,
+        file: PredictionFile,
+        model: str,
+        data: Data,
+        evaluation: Table,
+        classes: Sequence[str],
+        aliases: Iterable[str],
+    ) -> None:
+        self.table, self.file, self.model, self.data, self.evaluation = table, file, model, data, evaluation
+        self.headers, self.size = Headers(classes, data.label), len(classes)
+        self.phrases = Phrases({name: at for at, name in enumerate((*classes, *aliases))})
+        self.taken: set[int] = set()
+        self.answers: Cells | None = None
+        self.scores: Matrix | None = None
+        self.number: Number | None = None
+
+    def read(self, *, shared: bool) -> Saved:
+        file, table = self.file, self.table
+        for key, column in (("prediction", file.prediction), ("key", file.key), ("confidence", file.confidence)):
+            if column:
+                self._take_named(key, column)
+        if table.headless:
+            self._take_headless()
+        # A column that bears the model's name is its own, and then those that bear none may be another model's.
+        tagged = [view for tag in self._tags() if (view := self._view(tag))]
+        for view in tagged:
+            self._take_by_header(view, shared=False)
+        named = [self.headers.leftover(column) for column in (file.prediction, file.key) if column]
+        if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
+            self._take_by_header(self._view(()), shared=shared)
+        labels, unsure = self._take_truth(shared=shared)
+        if not (self.answers or unsure or self.scores or (self.number and self.size == 2)):
+            raise self._nothing_found()
+        rivals = [table.headers[at] for at in self._free() if shared and self._could_be_predictions(at)]
+        order = Order(np.arange(len(table)))
+        return Saved(file, order, self.answers, self.scores, self.number, labels, unsure, shared, tuple(rivals))
+
+    def _take_named(self, key: str, column: str) -> None:
+        table = self.table
+        if column in table.arrays:
+            self.scores = replace(matrices.in_array(table, column, self.headers), named=True)
+        elif table.arrays and table.find(column) is None:
+            raise InputError(f"{table.name} has no array {column!r}. {nearest(column, self._names())}")
+        elif key == "confidence":
+            at = table.require(column, key)
+            self.taken.add(at)
+            if not (self.number or self.scores):
+                self.number = Number(table.headers[at], table.numbers(at)[:, 0], is_confidence=True, named=True)
+        else:
+            self._take(table.require(column, key), column, named=True, is_score=key == "key")
+
+    def _take(self, at: int, header: str, *, named: bool = False, is_score: bool = False) -> None:
+        """Take a column as whatever its cells are, unless that part is already found."""
+        table, column = self.table, self.table.headers[at]
+        self.taken.add(at)
+        if lists.holds_lists(table.frame.iloc[:, at]) and self._take_lists(at, named=named):
+            return
+        values = table.numbers(at)[:, 0] if matrices.holds_numbers(table, at) else None
+        if values is not None and self._is_score(values, is_score):
+            own = set(words(header))
+            found = Number(column, values, self.headers.scored_class(header), bool(own & CONFIDENCE), named)
+            self.number = self.number or found
+        elif named or not is_score:
+            self.answers = self.answers or Cells(column, table.column(column, "prediction"), named)
+
+    def _is_score(self, values: np.ndarray, said_to_be: bool) -> bool:
+        distinct = np.unique(values[np.isfinite(values)])
+        if said_to_be and (self.answers or self.file.kind):
+            return True
+        are_classes = all(self.headers.classes.index(f"{value:g}") is not None for value in distinct[:_SAMPLE])
+        if matrices.has_fractions(distinct):
+            return not are_classes and (said_to_be or self.size == 2)
+        return self.size == 2 and (len(distinct) > (2 if said_to_be else 10) or bool(self.file.kind))
+
+    def _take_lists(self, at: int, *, named: bool = False) -> bool:
+        table, column = self.table, self.table.headers[at]
+        cells = table.frame.iloc[:, at]
+        # A zero-shot pipeline sorts each row's scores, and lists their classes beside them.
+        beside = [each for each in self._free() if each != at and lists.holds_lists(table.frame.iloc[:, each])]
+        beside = [each for each in beside if {"labels", "classes", "names"} & set(words(table.headers[each]))]
+        paired = lists.read_named(cells, table.frame.iloc[:, beside[0]]) if beside else None
+        self.taken |= {at, *(beside[:1] if paired else ())}
+        if (found := paired or lists.read_named(cells)) is None:
+            values = lists.read_vectors(cells, f"{column!r} in {table.name}")
+            if values is not None and values.shape[1] > 1:
+                self.scores = self.scores or Matrix((column,), values, named=named)
+            elif values is not None and values.size and self._is_score(values[:, 0], False):
+                self.number = self.number or Number(column, values[:, 0], named=named)
+            else:
+                return False
+        elif found.whole:
+            # The order in which a row lists its classes means nothing.
+            known = self.headers.classes
+            order = sorted(range(len(found.names)), key=lambda each: known.index(found.names[each]) or 0)
+            names = [found.names[each] for each in order]
+            matrix = matrices.by_name([column], found.matrix()[:, order], names, self.headers, table.name)
+            self.scores = self.scores or replace(matrix, named=named)
+        elif not self.answers:
+            answers, confidence = found.top()
+            self.answers, self.number = Cells(column, answers, named), Number(column, confidence, is_confidence=True)
+        return True
+
+    def _take_headless(self) -> None:
+        table = self.table
+        if self.scores or self.number or self.file.prediction:
+            return
+        if len(table.arrays) == 1:
+            self.scores = matrices.in_array(table, next(iter(table.arrays)), self.headers)
+        elif len(free := self._free()) == 1:
+            self._take(free[0], "")
+        elif len(columns := matrices.in_headless(table, free, self.size)) > 1:
+            self.taken.update(columns)
+            self.scores = Matrix(tuple(table.headers[at] for at in columns), table.numbers(*columns))
+        elif columns:
+            self._take(columns[0], "", is_score=True)
+
+    def _tags(self) -> list[Words]:
+        file, headers = self.file, self.headers
+        named = [column for column in (file.prediction, file.key) if column and not headers.scored_class(column)]
+        own = [] if headers.class_named(self.model) or self.model.isdigit() else [words(self.model)]
+        return [tag for tag in dict.fromkeys([*map(headers.leftover, named), *own]) if tag]
+
+    def _view(self, tag: Words) -> dict[int | str, str]:
+        """Free columns by position and arrays by name, with their headers less the tag."""
+        table = self.table
+        places: dict[int | str, str] = {at: table.headers[at] for at in self._free()}
+        places |= {key: key for key, array in table.arrays.items() if array.ndim > 1 and len(array) == len(table)}
+        if not tag:
+            return {} if table.headless else places
+        return {place: rest for place, header in places.items() if (rest := without(header, tag)) is not None}
+
+    def _take_by_header(self, view: dict[int | str, str], *, shared: bool) -> None:
+        table, headers = self.table, self.headers
+        # An empty header is here the model's name alone, or else a column of row numbers.
+        own = [place for place, header in view.items() if not header and self._name(place).strip()]
+        roles = {place: "answer" if place in own else headers.role(header) for place, header in view.items()}
+        roles |= {place: "answer" for place, header in view.items() if header in REPLIES}
+        cells = {at: table.frame.iloc[:, at] for at in view if isinstance(at, int)}
+        many = [place for place in view if isinstance(place, str) or lists.holds_lists(cells[place])]
+
+        for place in sorted(many, key=lambda place: _preference(view[place], LIST_COLUMNS)):
+            if self.scores or (self.number and self.number.named) or place in self.taken:
+                continue
+            if isinstance(place, str):
+                if roles[place] in ("answer", "score") or [each for each in many if isinstance(each, str)] == [place]:
+                    self.scores = matrices.in_array(table, place, headers)
+            elif roles[place] == "score" or self._pairs_classes_with_scores(place):
+                self._take_lists(place)
+            elif roles[place] == "answer":
+                self._take(place, view[place])
+
+        single = {at: view[at] for at in cells if at not in many and at not in self.taken}
+        answers = [at for at, header in single.items() if roles[at] == "answer" and not headers.class_named(header)]
+        if not (self.scores or (self.number and self.number.named)):
+            # Columns that the table also has are its own, unless the file is the table.
+            free = {at: header for at, header in single.items() if shared or not self._is_the_tables(at)}
+            free |= {at: header for at, header in single.items() if headers.scored_class(header)}
+            self.scores = matrices.in_columns(table, free, headers, has_answers=bool(answers or self.answers))
+            self.taken |= {at for at in single if self.scores and table.headers[at] in self.scores.columns}
+        for at in self._one_of("prediction", [at for at in answers if at not in self.taken], view, self.answers):
+            self._take(at, view[at])
+
+        numbers = [
+            at
+            for at, header in single.items()
+            if at not in self.taken
+            and (roles[at] == "score" or (self.size == 2 and headers.scored_class(header) and not header.isdigit()))
+            and matrices.holds_numbers(table, at)
+            and (self.answers or not set(words(header)) & CONFIDENCE or self._unnamed_answers())
+            # In the table itself, a plain `score` may be anything.
+            and not (shared and self.size > 2 and not set(words(header)) & (CONFIDENCE | PROBABILITIES))
+        ]
+        for at in self._one_of("key", numbers, view, self.number or self.scores)[:1]:
+            self._take(at, view[at], is_score=True)
+
+    def _one_of(self, key: str, columns: list[int], view: dict[int | str, str], found: object) -> list[int]:
+        """The columns, the likeliest first. Several that say different things are refused."""
+        if found:
+            return []
+        table = self.table
+        columns = sorted(columns, key=lambda at: _preference(view[at], ANSWER_COLUMNS))
+        if key == "key":
+            columns.sort(key=lambda at: bool(set(words(view[at])) & CONFIDENCE))
+            said = [pd.Series(table.numbers(at)[:, 0]).rank() for at in columns if not self.answers]
+            differ = any(each.nunique() > 1 and not abs(each.corr(said[0])) > 0.999 for each in said[1:])
+        else:
+            alike = [at for at in columns if not matrices.holds_numbers(table, at) or self._holds_classes(at)]
+            codes = [pd.factorize(table.strings(at))[0] for at in alike]
+            differ = any((each != codes[0]).any() for each in codes)
+            differ = differ and column_key(view[alike[0]]) not in ANSWER_COLUMNS
+        if differ:
+            lines = " or ".join(spec_line(self.file, **{key: table.headers[at]}) for at in columns[:3])
+            raise InputError(f"{table.name} has several columns that could be the predictions. Name one: {lines}.")
+        return columns
+
+    def _take_truth(self, *, shared: bool) -> tuple[Cells | None, Cells | None]:
+        """The true labels, and a column that may be those or the answers."""
+        table, label = self.table, column_key(self.data.label)
+        views = [self._view(words(self.model)), self._view(())]
+        keys = {at: column_key(header) for view in views[::-1] for at, header in view.items() if isinstance(at, int)}
+        certain = (label, "true label", "y true", "label ids")
+        truths = [
+            at
+            for at, key in keys.items()
+            if key in certain or (self.headers.role(key) == "truth" and self._holds_classes(at))
+        ]
+        truths = [at for at in truths if not lists.holds_lists(table.frame.iloc[:, at])]
+        truths.sort(key=lambda at: (keys[at] in ("label", "labels", "class"), _preference(keys[at], certain)))
+        others = [at for at in self._unnamed_answers() if at not in truths]
+
+        def cells(columns: list[int]) -> Cells | None:
+            self.taken.update(columns[:1])
+            return Cells(table.headers[columns[0]], table.strings(columns[0])) if columns else None
+
+        if self.answers:
+            # In a benchmark, `answer` is often the right one.
+            if others and column_key(self.answers.column) == "answer" and not self.answers.named:
+                unsure, self.answers = self.answers, None
+                return cells(truths), unsure
+            return cells(truths), None
+        # A pipeline and a submission to a contest call the answer `label`.
+        either = [at for at in truths if keys[at] in (label, "label", "labels", "class") and not shared]
+        has_scores = self.scores or self.number
+        if len(others) == 1 and (has_scores or not truths):
+            return cells(truths), cells(others)
+        return cells(truths), cells(either[-1:] if has_scores or not others else [])
+
+    def _unnamed_answers(self) -> list[int]:
+        free = [at for at in self._free() if not self._is_the_tables(at) or self.headers.role(self.table.headers[at])]
+        return [at for at in free if self._holds_classes(at)]
+
+    def _holds_classes(self, at: int) -> bool:
+        cells = [cell for cell in self.table.head(_SAMPLE).strings(at) if cell.strip()]
+        counted = range(-1, self.size + 1)
+        known = {cell for cell in set(cells) if class_number(cell) in counted or self.phrases.read(cell) is not None}
+        is_counter = len(set(cells)) == len(cells) > 2 and all(cell.isdigit() for cell in cells)
+        return not is_counter and len(known) > 1 and sum(cell in known for cell in cells) > 0.8 * len(cells)
+
+    def _could_be_predictions(self, at: int) -> bool:
+        table = self.table.head(_SAMPLE)
+        if self._holds_classes(at) or lists.holds_lists(table.frame.iloc[:, at]):
+            return True
+        return matrices.holds_numbers(table, at) and matrices.has_fractions(table.numbers(at))
+
+    def _pairs_classes_with_scores(self, at: int) -> bool:
+        found = lists.read_named(self.table.frame.iloc[:_SAMPLE, at])
+        return bool(
+            found and any(self.headers.class_named(each) or class_number(each) is not None for each in found.names)
+        )
+
+    def _is_the_tables(self, at: int) -> bool:
+        return not self.table.headless and column_key(self.table.headers[at]) in self.evaluation.keys
+
+    def _free(self) -> list[int]:
+        data, file = self.data, self.file
+        others = {column_key(name) for name in (*data.text, data.id, data.group, data.date, file.id, file.row) if name}
+        others -= {column_key(name) for name in self.headers.classes.names}
+        return [at for at, key in enumerate(self.table.keys) if at not in self.taken and key not in others]
+
+    def _name(self, place: int | str) -> str:
+        return place if isinstance(place, str) else self.table.headers[place]
+
+    def _names(self) -> list[str]:
+        return [*self.table.arrays, *self.table.headers]
+
+    def _nothing_found(self) -> InputError:
+        table, file = self.table, self.file
+        if table.arrays:
+            names = listed(self._names(), 12)
+            return InputError(f"{table.name} holds the arrays {names}. Name one, as in {spec_line(file, key='NAME')}.")
+        if self.number:
+            return InputError(
+                f"{table.name} has one score for each row, in {self.number.column!r}, but the task has {self.size} "
+                "classes. Save a score for each class, or the answers."
+            )
+        return InputError(
+            f"{table.name} has no column named after each class, so the meaning of its columns "
+            f"({listed(table.headers, 12)}) is unknown. Name score columns after their classes, "
+            f"or name the column of answers: {spec_line(file, prediction='COLUMN')}."
+            + (f" A column of one class's scores is {spec_line(file, key='COLUMN')}." if self.size == 2 else "")
+        )
+
+
+def _preference(header: str, usual: Sequence[str]) -> tuple[int, bool, bool]:
+    key, own = column_key(header), set(words(header))
+    return usual.index(key) if key in usual else len(usual), not own & PROBABILITIES, not own & LOGITS

@@ -1,0 +1,172 @@
+"""Make a model of all that its file holds: the answers are what ships, and the scores give calibration and ranking."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, listed
+from reportgen.evidence import Model, Reading, Source
+from reportgen.predictions import models
+from reportgen.predictions.saved import kinds, single, truth
+from reportgen.predictions.saved.answers import Answers, read_answers
+from reportgen.predictions.saved.contents import Cells, Matrix
+from reportgen.predictions.saved.scoring import Scoring
+from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.softmax import Scores
+
+# A model, and the fields of its `Reading`.
+Part = tuple[Model, dict[str, Any]]
+
+
+def from_saved(scoring: Scoring) -> Model:
+    saved, threshold = scoring.saved, scoring.spec.threshold
+    scoring.refuse(scoring.order < 0, f"{scoring.file} has no prediction for the ids of", "Score every row.")
+    cells = _column_of_answers(scoring)
+    answers = read_answers(scoring, cells) if cells else None
+    scored = _scored(scoring, answers)
+    if cells and answers and scored:
+        answers, scored = _paired(scoring, cells, answers, scored)
+    if saved.labels and not (answers and cells and cells.column == saved.labels.column):
+        truth.require_same_labels(
+            scoring, saved.labels, positional=not saved.names and (not answers or answers.by_position)
+        )
+
+    if cells and answers and not (scored and threshold is not None):
+        model, read = _answering(scoring, cells, answers, scored)
+    elif scored:
+        model, read = scored
+    else:
+        raise _nothing_to_score(scoring)
+    # A single score has already been cut, in its own units.
+    if threshold is not None and "scored_class" not in read:
+        model = models.cut_at(model, threshold, models.positive_of(scoring.rows, scoring.positive))
+    return replace(model, source=_source(scoring, model, read))
+
+
+def _column_of_answers(scoring: Scoring) -> Cells | None:
+    saved = scoring.saved
+    if saved.unsure is None or not scoring.labelled or truth.disagreeing(scoring, saved.unsure).any():
+        return saved.answers or saved.unsure
+    if saved.scores or (saved.number and not single.is_like_confidence(scoring, saved.number)):
+        return None
+    raise InputError(
+        f"{saved.unsure.column!r} in {scoring.file} is the true label in every row. Name the column of answers: "
+        f"{saved.line(prediction='COLUMN')}. If the model is right in every row, name that one."
+    )
+
+
+def _scored(scoring: Scoring, answers: Answers | None) -> Part | None:
+    saved = scoring.saved
+    if saved.scores is None:
+        return saved.number and single.as_class_score(scoring, saved.number, answers and answers.predicted)
+    try:
+        return _from_matrix(scoring, saved.scores)
+    except InputError:
+        # The spec asks for the answers, so faulty scores beside them stop nothing.
+        if saved.file.prediction and not saved.scores.named:
+            return None
+        raise
+
+
+def _from_matrix(scoring: Scoring, matrix: Matrix) -> Part | None:
+    if scoring.outputs is None or len(scoring.outputs) != matrix.values.shape[1]:
+        return None
+    scores = Scores(matrix.values, scoring.order)
+    kind = kinds.matrix_kind(scoring, matrix, scores)
+    read = {"scores": matrix.columns, "scores_as": kind, "by_name": matrix.names is not None}
+    return scoring.model(kinds.as_scores(scores, kind), kind), read
+
+
+def _paired(scoring: Scoring, cells: Cells, answers: Answers, scored: Part) -> tuple[Answers | None, Part | None]:
+    """Answers and scores are one model's if the spec names both, or if the answers follow the scores."""
+    saved, model = scoring.saved, scored[0]
+    named = bool((part := saved.scores or saved.number) and part.named)
+    share = models.following(model, answers.predicted)
+    # Where the column may be another model's, or the truth, it has to follow them in every row.
+    enough = 1 if saved.shared or saved.unsure else 0.8 if len(model.outputs) == 2 else 0.5
+    if (cells.named and named) or share >= enough:
+        return answers, scored
+    if saved.unsure or named:
+        return None, scored
+    if cells.named or not saved.scores:
+        return answers, None
+    raise InputError(
+        f"Only {share:.0%} of the answers in {cells.column!r} of {scoring.file} follow its scores. Check that `labels` "
+        f"is in the order of the scores. To ship these answers: {saved.line(prediction=cells.column)}. "
+        f"To go by the scores: {saved.line(ignore=cells.column)}."
+    )
+
+
+def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | None) -> Part:
+    rows, number = scoring.rows, scoring.saved.number
+    read: dict[str, Any] = {"answers": cells.column, "answers_as": answers.form, "restyled": answers.restyled}
+    answered = answers.predicted < len(rows.classes)
+    if scoring.labelled and not answered.any():
+        raise InputError(
+            f"No answer in {scoring.file} ({listed(answers.off_list, 3)}) is one of the classes "
+            f"({listed(rows.classes, 3)}). Check `prediction` and `labels`, or translate them with `aliases`."
+        )
+    if scored:
+        read |= scored[1] | {"overruled": (answered & (answers.predicted != scored[0].predicted)).sum()}
+        model = models.answering(scored[0], answers.predicted)
+        # Reordering the outputs would not move answers that are names.
+        model = model if answers.by_position else replace(model, relabel_by=None)
+    else:
+        classes = models.class_numbers(scoring.classes, rows, scoring.vocabulary)
+        # A model that answers in words can give any class, listed for it or not.
+        can_give = classes if answers.by_position else np.concatenate([classes, np.arange(len(rows.classes))])
+        confidence = _confidence(scoring, answered)
+        read["confidence"] = number.column if number and confidence is not None else None
+        by: Literal["labels", "aliases"] = "labels" if answers.by_position else "aliases"
+        model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by)
+    unread = answers.unread if scoring.spec.unread_answers == "hold" else None
+    return replace(model, off_list=answers.off_list, unread=unread), read
+
+
+def _confidence(scoring: Scoring, answered: Bools) -> Floats | None:
+    saved, number = scoring.saved, scoring.saved.number
+    if number is None or not (number.is_confidence or single.is_like_confidence(scoring, number)):
+        return None
+    values = single.confidence_of(scoring, number)
+    # A row with no answer and no confidence was given none.
+    values = np.where(np.isnan(values) & ~answered, 0.0, values)
+    faulty = ~((values >= 0) & (values <= 1 + 1e-4))
+    if faulty.any() and not number.named and (saved.file.prediction or not number.is_confidence):
+        return None
+    scoring.refuse(
+        faulty,
+        f"{scoring.file} has a confidence that is missing or not from 0 to 1 for",
+        "Give shares such as 0.85 or 85%, or leave that column out"
+        + (" of the spec." if number.named else f": {saved.line(ignore=number.column)}."),
+    )
+    return np.minimum(values, 1.0)
+
+
+def _nothing_to_score(scoring: Scoring) -> InputError:
+    if scoring.saved.scores:
+        return InputError(f"The scores in {scoring.file} have no class names. Add `labels`: the names in output order.")
+    return InputError(
+        f"{scoring.file} has one score for each row, but the task has {len(scoring.classes)} classes. "
+        "Save a score for each class, or the answers."
+    )
+
+
+def _source(scoring: Scoring, model: Model, read: dict[str, Any]) -> Source:
+    saved, order = scoring.saved, scoring.saved.order
+    used = {read.get("answers"), read.get("confidence"), *read.get("scores", ())}
+    labels = saved.labels.column if saved.labels and saved.labels.column not in used else None
+    used.add(labels)
+    reading = Reading(
+        **read,
+        file=scoring.file,
+        threshold=scoring.spec.threshold,
+        labels=labels,
+        left_out=[column for column in saved.columns if column not in used],
+        joined_on=order.joined_on,
+        confirmed_by=order.confirmed_by,
+        extra_rows=order.extra,
+    )
+    kind = "top_class" if model.scores is None else "logits" if "log" in str(reading.scores_as) else "probabilities"
+    return Source(kind=kind, name=scoring.file, readings=[reading])

@@ -13,6 +13,7 @@ from reportgen.diagnostics import disagreements, drift
 from reportgen.predictions.checkpoint import locate
 from reportgen.predictions.runs import Job, run_all
 from reportgen.spec import load_spec
+from reportgen.stats.means import count_groups
 
 CUT_ROWS, CUT_WORDS = 1000, 12
 
@@ -23,9 +24,8 @@ def alarms(task, make_then, make_now, rows, samples, rng, *, repeated=False):
     for _ in range(samples):
         then = make_then().sample(5000, rng, repeated=repeated)
         now = (make_now or make_then)().sample(rows, rng, repeated=repeated)
-        raised.append(
-            drift.diagnose(disagreements.diagnose(then), 5000, {}, now.models, now.classes, now.groups, ()).alarm
-        )
+        before, units = disagreements.diagnose(then), count_groups(then.groups)
+        raised.append(drift.diagnose(before, 5000, {}, now.models, now.classes, now.groups, (), then_groups=units).alarm)
     then_rate, now_rate = (np.mean(each.first != each.second) for each in (make_then(), (make_now or make_then)()))
     return {
         "task": task,
@@ -33,6 +33,18 @@ def alarms(task, make_then, make_now, rows, samples, rng, *, repeated=False):
         "disagreement": f"{then_rate:.0%} to {now_rate:.0%}",
         "alarm": Rate(raised) if make_now else Rate(raised, at_most=0.06),
     }
+
+
+@cache
+def with_blanks(world, first, second, together=False):
+    """Each model gives no answer on that share of the rows: on the same ones, or independently."""
+    whole = population(world)
+    luck = np.random.default_rng(0).random((2, len(whole.truth)))
+    return replace(
+        whole,
+        first=np.where(luck[0] < first, whole.classes, whole.first),
+        second=np.where(luck[0 if together else 1] < second, whole.classes, whole.second),
+    )
 
 
 @cache
@@ -66,6 +78,16 @@ def drift_alarms():
     yield partial(
         alarms, "113 long-tailed, repeated rows, no change", partial(population, World(113)), None, 1600, repeated=True
     )
+    blank = partial(partial, with_blanks, World(10))
+    for share, rows in ((0.002, 300), (0.05, 300), (0.05, 1600), (0.3, 1600)):
+        yield partial(alarms, f"10 long-tailed, {share:.1%} blank, no change", blank(share, share), None, rows)
+    yield partial(
+        alarms, "10 long-tailed, 5.0% blank, repeated rows, no change", blank(0.05, 0.05), None, 1600, repeated=True
+    )
+    for then, now, rows in ((0, 0.9, 300), (0, 0.02, 300), (0.05, 0.1, 300), (0.05, 0.1, 1600)):
+        task = f"10 long-tailed, both blank together, from {then:.0%} to {now:.0%}"
+        yield partial(alarms, task, blank(then, then, True), blank(now, now, True), rows)
+    yield partial(alarms, "10 long-tailed, one model blank, from 0% to 2%", blank(0, 0), blank(0, 0.02), 300)
 
 
 def real_drift():

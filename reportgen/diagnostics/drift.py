@@ -1,8 +1,9 @@
-"""Do the models disagree more on new rows than they did on validation? No labels are needed."""
+"""Do the models disagree more, or answer less, on new rows than on validation? No labels are needed."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import scipy
 
 from reportgen.diagnostics.disagreements import Disagreements, profile
 from reportgen.diagnostics.slices import AxisResult
@@ -13,10 +14,12 @@ from reportgen.stats.means import ALPHA, Estimate, effective_groups, mean
 
 LEAST_GROUPS = 30
 _SHOWN = 4
+# Each model's part of ALPHA. Answers that fail tend to fail in bulk, which a small part finds as surely as a large one.
+_UNANSWERED_ALPHA = ALPHA / 10
 
 
 class Shift(Record):
-    """A share or mean then and now. These describe the change; only disagreement raises the alarm."""
+    """A share or mean then and now. These describe the change; none of them raises the alarm."""
 
     name: str
     within: str
@@ -24,9 +27,22 @@ class Shift(Record):
     now: float
 
 
+class Unanswered(Record):
+    """The share of a model's answers that are blank or name no class."""
+
+    then: float
+    now: float
+    p: float
+    rose: bool
+
+
 class Drift(Record):
+    """`change`, `ci` and `p` are about disagreement. `unanswered` holds the models that ever gave no class."""
+
     rows: int
     alarm: bool
+    disagreement_rose: bool
+    unanswered: dict[str, Unanswered]
     disagreement_then: float
     disagreement_now: float
     change: float
@@ -45,15 +61,22 @@ def diagnose(
     classes: tuple[str, ...],
     groups: Ints,
     axes: Sequence[Axis],
+    *,
+    then_groups: int | None = None,
 ) -> Drift:
     now = mean(models[0].predicted != models[1].predicted, groups)
     # Were nothing changed, the new rows would vary at least as independent rows at the old rate do.
     variance = max(now.variance, then.share * (1 - then.share) / len(groups))
     change = Estimate(now.value - then.share, variance + then.share_variance, effective_groups(groups) - 1)
     p = change.p / 2 if change.value > 0 else 1 - change.p / 2
-    confidence, answers, slices = [], [], []
+    # A memo does not say how its blank answers cluster, so its rows count for no more than they do for disagreement.
+    then_units = min(then_groups or then_rows, then.share * (1 - then.share) / then.share_variance or then_rows)
+    confidence, answers, slices, unanswered = [], [], [], {}
     for model in models:
         old, new = then.profiles[model.name], profile(model, classes)
+        blank_then = round(then_rows * (1 - sum(old.class_shares.values()))) / then_rows
+        if (blank_now := float(np.mean(model.predicted == len(classes)))) or blank_then:
+            unanswered[model.name] = _unanswered(blank_then, then_units, blank_now, effective_groups(groups))
         if old.mean_confidence is not None and new.mean_confidence is not None:
             confidence.append(
                 Shift(name=model.name, within=model.name, then=old.mean_confidence, now=new.mean_confidence)
@@ -64,9 +87,13 @@ def diagnose(
             shares = dict(zip(axis.slices, np.bincount(axis.member) / len(groups), strict=False))
             before = {name: each.n / then_rows for name, each in then_axes[axis.name].slices.items()}
             slices += _largest(_shifts(axis.name, before, shares), 1)
+    # A model that always answered cannot raise a false alarm, so it takes no part of ALPHA.
+    disagreement_rose = p < ALPHA - _UNANSWERED_ALPHA * len(unanswered)
     return Drift(
         rows=len(groups),
-        alarm=p < ALPHA,
+        alarm=disagreement_rose or any(each.rose for each in unanswered.values()),
+        disagreement_rose=disagreement_rose,
+        unanswered=unanswered,
         disagreement_then=then.share,
         disagreement_now=now.value,
         change=change.value,
@@ -76,6 +103,14 @@ def diagnose(
         classes=answers,
         slices=_largest(slices, _SHOWN),
     )
+
+
+def _unanswered(then: float, then_units: float, now: float, now_units: float) -> Unanswered:
+    """Fisher's exact test on as many rows as the groups are worth: the shares are often too near 0 for a t test."""
+    shares = ((now, now_units), (then, then_units))
+    counts = [[round(share * units), round((1 - share) * units)] for share, units in shares]
+    p = float(scipy.stats.fisher_exact(counts, alternative="greater").pvalue)
+    return Unanswered(then=then, now=now, p=p, rose=p < _UNANSWERED_ALPHA)
 
 
 def _shifts(within: str, then: Mapping[str, float], now: Mapping[str, float]) -> list[Shift]:

@@ -13,8 +13,7 @@ from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
-from reportgen.output import write_files
-from reportgen.pipeline import make_memo
+from reportgen.pipeline import make_memo, open_folder
 from reportgen.predictions.saved import Saved, from_array, from_table, require_row_count
 from reportgen.render.formats import DEFAULT_FORMATS, check_formats, render_files
 from reportgen.spec import Spec, parse_spec
@@ -69,9 +68,11 @@ def compare(
     classes = list(read_labels(spec.labels, spec.data.encoding) if spec.labels else evaluation.label_counts)
     given = {str(name): _saved(spec, str(name), values, table, classes) for name, values in predictions.items()}
     formats = check_formats(formats if out else ["json"], spec.templates)
-    memo, files = make_memo(Inputs.open(spec, table=evaluation, given=given), out=Path(out) if out else None)
-    if out:
-        write_files(Path(out), {**render_files(memo, formats, spec.templates), **files})
+    inputs = Inputs.open(spec, table=evaluation, given=given)
+    folder = open_folder(inputs, Path(out), formats, in_memory=True) if out else None
+    memo, files = make_memo(inputs, out=Path(out) if out else None)
+    if folder:
+        folder.write({**render_files(memo, formats, spec.templates), **files}, memo.to_json(), built=True)
     return memo
 
 

@@ -14,9 +14,10 @@ from reportgen.dataset.rows import Labelled, Rows, SetAside, find_groups, read_t
 from reportgen.dataset.tables import Table, read_table
 from reportgen.diagnostics import drift
 from reportgen.errors import InputError, nearest
+from reportgen.evidence import Model
 from reportgen.inputs import Inputs, axis_inputs, needs_text
 from reportgen.memo import Memo
-from reportgen.output import require_writable, write_files
+from reportgen.output import Folder, spec_files
 from reportgen.predictions.checkpoint import Checkpoint
 from reportgen.predictions.saved import Saved, read_saved
 from reportgen.predictions.sources import Run, predict
@@ -48,19 +49,22 @@ def monitor_rows(
     formats = check_formats(formats, spec.templates)
     if unsupported := set(formats) - {"html", "pdf", "json"}:
         raise InputError(f"The note cannot be written as {unsupported.pop()}. Choose from html, pdf and json.")
-    found = measure_drift(spec, memo, rows_path, predictions, out)
+    folder = Folder(out, "monitor", [memo_path, rows_path, *predictions.values(), *spec_files(spec)])
+    folder.require([f"monitor.{name}" for name in formats])
+    found = measure_drift(spec, memo, rows_path, predictions)
+    stored = json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n"
     context = {"memo": memo, "names": list(memo.models), "drift": found}
     page = Page(memo.document, "monitor.html.j2", context, spec.templates)
     makers = {
         "html": page.html,
         "pdf": lambda: to_pdf(page.html(for_print=True)),
-        "json": lambda: json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n",
+        "json": lambda: stored,
     }
-    written = write_files(out, {f"monitor.{name}": makers[name]() for name in formats})  # type: ignore[operator]
+    written = folder.write({f"monitor.{name}": makers[name]() for name in formats}, stored)  # type: ignore[operator]
     return Note(found, as_text("terminal/monitor.j2", document=memo.document, **context), written)
 
 
-def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[str, Path], out: Path) -> drift.Drift:
+def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[str, Path]) -> drift.Drift:
     if list(memo.models) != list(spec.models):
         raise InputError("The memo compares other models than the spec. Name the memo.json built from this spec.")
     for name in predictions:
@@ -81,10 +85,38 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
     axes = build_axes(
         wanted, replace(axis_inputs(spec, rows, runs), cuts={axis.name: axis.cuts for axis in inputs.axes})
     )
-    require_writable(out)
-    models = list(predict(spec, runs, rows, inputs.vocabulary)[0].values())
+    models = {run.model: _from_saved(run, inputs, rows) for run in runs if isinstance(run.origin, Saved)}
+    models |= predict(spec, [run for run in runs if run.model not in models], rows, inputs.vocabulary)[0]
     then_axes = memo.slices.axes if memo.slices else {}
-    return drift.diagnose(memo.disagreements, memo.data.rows, then_axes, models, rows.classes, groups, axes)
+    both, then = [models[name] for name in spec.models], memo.data
+    return drift.diagnose(
+        memo.disagreements, then.rows, then_axes, both, rows.classes, groups, axes, then_groups=then.groups
+    )
+
+
+def _from_saved(run: Run, inputs: Inputs, rows: Rows) -> Model:
+    """A build refuses answers of which none names a class. Here they are the worst case of what is watched for."""
+
+    def read(saved: Saved) -> Model:
+        return predict(inputs.spec, [replace(run, origin=saved)], rows, inputs.vocabulary)[0][run.model]
+
+    saved = run.origin
+    assert isinstance(saved, Saved)
+    try:
+        return read(saved)
+    except InputError:
+        if saved.answers is None or (pd.to_numeric(saved.answers, errors="coerce") % 1 > 0).mean() > 0.5:
+            raise
+        # That is the only fault if the file can be read with a class for one answer, and then no other names one.
+        answers, first = saved.answers.astype(object), saved.order[rows.kept[0]]
+        answers.iloc[first] = rows.classes[0]
+        confidence = (
+            None if saved.confidence is None else np.where(np.arange(len(answers)) == first, 0, saved.confidence)
+        )
+        model = read(replace(saved, answers=answers, confidence=confidence))
+        if (model.predicted[1:] < len(rows.classes)).any():
+            raise
+        return replace(model, predicted=np.full_like(model.predicted, len(rows.classes)), confidence=None)
 
 
 def _read_rows(spec: Spec, path: Path, classes: tuple[str, ...]) -> Rows:

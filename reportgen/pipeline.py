@@ -5,26 +5,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reportgen import front, review
+from reportgen import front
 from reportgen.course.figures import course_figures
-from reportgen.course.files import student_files
+from reportgen.course.files import HOMEWORK, LAB, student_files
 from reportgen.decision.recommendation import recommend
 from reportgen.decision.release import check_release
-from reportgen.diagnostics.registry import Diagnostics, run_diagnostics
-from reportgen.diagnostics.sealed import SealedTest, judge_on_test
+from reportgen.diagnostics.registry import run_diagnostics
+from reportgen.diagnostics.sealed import judge_on_test
 from reportgen.errors import InputError
-from reportgen.evidence import Evidence
 from reportgen.floor import compare_with_floor, train_floor
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
-from reportgen.output import Files, file_name, require_writable, write_files
+from reportgen.output import Files, Folder, is_same, require_writable, spec_files
+from reportgen.output.names import EXPORT, FLAWED, predictions_file
+from reportgen.predictions.checkpoint import Checkpoint
 from reportgen.predictions.processes import is_main_process
-from reportgen.render.formats import DEFAULT_FORMATS, check_formats, render_files
+from reportgen.render.formats import DEFAULT_FORMATS, certain_files, check_formats, render_files
 from reportgen.render.worker import Worker
-from reportgen.sealed import Ledger, TestRows, choices_key
+from reportgen.review import Review
+from reportgen.sealed import Ledger, TestRows
 from reportgen.spec import Spec, load_spec
-
-_FLAWED = "flawed checkpoint"
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,13 @@ def build_spec(
             raise InputError("A baseline is trained on `data.train`. Name that table in the spec.")
         spec = spec.model_copy(update={"baseline": spec.baseline.model_copy(update={"enabled": True})})
     formats = check_formats(formats, spec.templates, worker)
-    inputs = Inputs.open(spec, extra={_FLAWED: spec.course.flawed} if spec.course.flawed else None)
-    require_writable(out)
+    inputs = Inputs.open(spec, extra={FLAWED: spec.course.flawed} if spec.course.flawed else None)
+    folder = open_folder(inputs, out, formats)
     memo, files = make_memo(inputs, out=out, final=final)
     if not is_main_process():
         return Built(memo, [])
     rendered = (worker and worker.render(memo, formats, spec.templates)) or render_files(memo, formats, spec.templates)
-    return Built(memo, write_files(out, {**rendered, **files}))
+    return Built(memo, folder.write({**rendered, **files}, memo.to_json(), built=True))
 
 
 def render(
@@ -79,24 +79,50 @@ def render(
     templates: str | Path | None = None,
 ) -> list[Path]:
     """Write a memo, or a saved memo.json, in other forms. It needs no data and no model."""
-    folder = None if templates is None else Path(templates)
-    formats = check_formats(formats, folder)
-    return write_files(Path(out), render_files(memo if isinstance(memo, Memo) else Memo.load(memo), formats, folder))
+    overrides = None if templates is None else Path(templates)
+    formats = check_formats(formats, overrides)
+    folder = Folder(Path(out), "memo", [] if isinstance(memo, Memo) else [Path(memo)], overrides)
+    memo = memo if isinstance(memo, Memo) else Memo.load(memo)
+    # The memo.json that is being read is already that form.
+    there = [folder.path / "memo.json"] if "json" in formats and folder.reads("memo.json") else []
+    formats = [name for name in formats if name != "json" or not there]
+    folder.require(certain_files(formats))
+    return [*folder.write(render_files(memo, formats, overrides), memo.to_json()), *there]
+
+
+def open_folder(inputs: Inputs, out: Path, formats: Iterable[str], *, in_memory: bool = False) -> Folder:
+    """The folder for a build. What is in the way of a file that is sure to be written is refused now.
+
+    The predictions of a spec that is `in_memory` have names that are no files.
+    """
+    spec = inputs.spec
+    export, tags = [EXPORT] if spec.disagreements.export else [], spec.disagreements.tags
+    # The tags may come from the export itself, which a rebuild carries over.
+    own_tags = export and tags and is_same(tags, out / EXPORT)
+    unread = {*(["disagreements"] if own_tags else []), *(["models"] if in_memory else [])}
+    read = spec_files([part for key, part in spec if key not in unread])
+    folder = Folder(out, "memo", list(read), spec.templates)
+    names = certain_files(formats, _sections(spec), inputs.axes)
+    names += [predictions_file(run.model) for run in inputs.runs if isinstance(run.origin, Checkpoint)]
+    Review.check(inputs, out / EXPORT if export else None)
+    folder.require([*names, *export, *([HOMEWORK, LAB] if spec.protocol else [])], merged=export)
+    return folder
 
 
 def make_memo(inputs: Inputs, *, out: Path | None = None, final: bool = False) -> tuple[Memo, Files]:
     """The memo, and the files that are written whatever the formats are."""
     spec = inputs.spec
     document, data = front.front_matter(spec), front.summarise_data(spec, inputs.dataset, inputs.groups)
-    ledger, test = Ledger.of(spec), TestRows.open(inputs) if final else None
-    tags, tags_to_keep = _read_tags(inputs, out)
+    if test := TestRows.open(inputs) if final else None:
+        require_writable(spec.folder)
+    ledger = Ledger.of(inputs, test)
     floor = train_floor(inputs) if spec.baseline.enabled else None
 
     models, logits = inputs.score()
-    evidence = replace(inputs.evidence(*(models[name] for name in spec.models)), tags=tags)
-    sections: set[str] = {section.name for section in spec.sections} | (
-        {"recommendation"} if final or spec.protocol else set()
-    )
+    evidence = inputs.evidence(*(models[name] for name in spec.models))
+    review = Review(inputs, evidence, out / EXPORT if out and spec.disagreements.export else None)
+    evidence = replace(evidence, tags=review.tags)
+    sections = _sections(spec) | ({"recommendation"} if final else set())
     if spec.discover.enabled and sections & {"slices", "recommendation"}:
         evidence = inputs.with_features(evidence)
     evidence, found = run_diagnostics(evidence, sections)
@@ -104,8 +130,11 @@ def make_memo(inputs: Inputs, *, out: Path | None = None, final: bool = False) -
     if floor:
         found = found.model_copy(update={"baseline": compare_with_floor(inputs, evidence, floor)})
     if ledger:
-        choices = choices_key(evidence, spec, provenance.rows_fingerprint)
-        found = found.model_copy(update={"test": _sealed_test(ledger, choices, test, evidence, found)})
+        outcome = None
+        if test:
+            assert found.calibration
+            outcome = judge_on_test(test.evidence(evidence), recommend(evidence, found).model, found.calibration)
+        found = found.model_copy(update={"test": ledger.judge(evidence, provenance.rows_fingerprint, outcome)})
 
     check = evidence.settings.check
     memo = Memo(
@@ -115,40 +144,16 @@ def make_memo(inputs: Inputs, *, out: Path | None = None, final: bool = False) -
         decision=front.terms(evidence),
         recommendation=recommend(evidence, found) if "recommendation" in sections else None,
         check=check_release(evidence, check) if check else None,
-        course=course_figures(evidence, found, models.get(_FLAWED)) if spec.protocol else None,
+        course=course_figures(evidence, found, models.get(FLAWED)) if spec.protocol else None,
         provenance=provenance,
     )
-    files: dict = {f"predictions/{file_name(name)}.npy": values for name, values in logits.items()}
+    files: dict = {predictions_file(name): values for name, values in logits.items()}
     if spec.disagreements.export:
-        files[review.FILE_NAME] = review.export(evidence, tags_to_keep)
+        files[EXPORT] = review.export
     if spec.protocol:
         files |= {name: json.dumps(value, indent=2) + "\n" for name, value in student_files(memo).items()}
     return memo, files
 
 
-def _read_tags(inputs: Inputs, out: Path | None) -> tuple[dict[int, str] | None, dict[int, str]]:
-    """The tags for the memo, and those with any that were typed into an earlier export, which must not be lost."""
-    wanted, encoding = inputs.spec.disagreements, inputs.spec.data.encoding
-    earlier = out / review.FILE_NAME if out and wanted.export else None
-    if not (wanted.tags or earlier):
-        return None, {}
-    keys = review.row_keys(inputs.ids, inputs.dataset.eval.numbers)
-    tags = review.read_tags(wanted.tags, *keys, encoding) if wanted.tags else None
-    typed = review.read_tags(earlier, *keys, "utf-8-sig") if earlier and earlier.exists() else {}
-    return tags, (tags or {}) | typed
-
-
-def _sealed_test(
-    ledger: Ledger, choices: str, test: TestRows | None, evidence: Evidence, found: Diagnostics
-) -> SealedTest:
-    earlier = [opening.choices for opening in ledger.openings()]
-    # Openings after the first one with these choices cannot have shaped them.
-    others = earlier.index(choices) if choices in earlier else len(earlier)
-    final = None
-    if test:
-        assert found.calibration
-        final = judge_on_test(test.evidence(evidence), recommend(evidence, found).model, found.calibration)
-        if is_main_process():
-            ledger.record(choices, list(evidence.names))
-    state = "stale" if others else "opened" if final or earlier else "sealed"
-    return SealedTest(state=state, other_openings=others, final=final)
+def _sections(spec: Spec) -> set[str]:
+    return {*(section.name for section in spec.sections), *(["recommendation"] if spec.protocol else [])}

@@ -1,10 +1,12 @@
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.tasks import draw_logits, draw_truth
+from tests.tasks import ROOT, draw_logits, draw_texts, draw_truth
 
 MODELS = {name: {"predictions": f"{name}.npy", "test_predictions": f"{name}-test.npy"} for name in "ab"}
 
@@ -66,3 +68,153 @@ def test_other_models_or_choices_make_the_test_stale(project, change, state):
     assert ("no longer fresh" in (project.out / "memo.html").read_text()) == (state == "stale")
     assert project.build(final=True).test.state == state
     assert len(json.loads((project.folder / "reportgen-ledger.json").read_text())) == 2
+
+
+class Opened:
+    """A small task with texts, whose test has been scored once."""
+
+    def __init__(self, project, columns=("id", "text", "label")):
+        self.project, self.folder, rng = project.task(skills=(1.5, 2.5)), project.folder, np.random.default_rng(5)
+        self.draw(rng, columns)
+        self.state(final=True)
+
+    def draw(self, rng, columns):
+        truth = draw_truth(200, 4, rng)
+        rows = {"id": rng.permutation(10**4)[:200], "text": draw_texts(200, rng), "region": "north"}
+        self.rows = pd.DataFrame(rows | {"label": np.array(self.project.labels)[truth]})[list(columns)]
+        self.logits = {name: draw_logits(truth, 4, rng) for name in "ab"}
+        self.save(self.rows)
+
+    def save(self, rows, write=lambda rows, folder: rows.to_csv(folder / "test.csv", index=False)):
+        write(rows, self.folder)
+        for name, logits in self.logits.items():
+            np.save(self.folder / f"{name}-test.npy", logits[rows.index])
+
+    def state(self, final=False, a=(), data=(), **spec):
+        models = MODELS | {"a": MODELS["a"] | dict(a)}
+        self.project.write(
+            **{"models": models, "slices": [], "sections": []} | spec, data={"test": "test.csv", **dict(data)}
+        )
+        return self.project.build(final=final).test.state
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"a": {"in_production": True}},
+        {"a": {"properties": ["on premises"]}},
+        {"a": {"aliases": {"x": "class ban"}}},
+        {"a": {"labels": ["class baly", "class ban", "class bast", "class ben"]}},
+        {"a": {"predictions": ["a.npy", "b.npy"]}},
+        {"a": {"precision": "bf16"}},
+        {"precision": "bf16"},
+        {"check": {"candidate": "b"}},
+        {"decision": {"requirements": {"min_accuracy": 0.5}}},
+        {"data": {"group": "region"}},
+        {"resamples": 2000},
+    ],
+    ids=str,
+)
+def test_all_that_decides_counts(project, change):
+    assert Opened(project).state(**change) == "stale"
+
+
+def test_a_key_that_no_rule_names_counts(project):
+    from reportgen.inputs import Inputs
+    from reportgen.sealed.choices import choices_key
+    from reportgen.spec import load_spec
+
+    inputs = Inputs.open(spec := load_spec(project.task().spec))
+    evidence = inputs.evidence(*inputs.score()[0].values())
+    models = spec.models | {"a": spec.models["a"].model_copy(update={"threshold": 0.3})}
+    tuned = replace(inputs, spec=spec.model_copy(update={"models": models}))
+    assert choices_key(tuned, evidence) != choices_key(inputs, evidence)
+
+
+def test_looks_names_and_paths_do_not_count(project):
+    task = Opened(project)
+    np.save(project.folder / "moved.npy", project.logits["a"].astype(float))
+    project.rows.rename(columns={"label": "y"}).to_parquet(project.folder / "rows.parquet")
+    task.save(task.rows.rename(columns={"label": "y"}))
+    changes = {
+        "models": {"old": MODELS["a"] | {"predictions": {"path": "moved.npy", "kind": "logits"}}, "new": MODELS["b"]},
+        "data": {"eval": "rows.parquet", "label": "y", "about": "Tickets."},
+        "sections": [{"slices": {"notes": "Mine."}}],
+    }
+    assert [task.state(final, title="New", quotes=True, seed=42, **changes) for final in (False, True)] == [
+        "opened"
+    ] * 2
+
+
+RESAVED = {
+    "test.parquet": lambda rows, folder: rows.to_parquet(folder / "test.parquet", index=False),
+    "test.jsonl": lambda rows, folder: rows.to_json(folder / "test.jsonl", orient="records", lines=True),
+    "test.xlsx": lambda rows, folder: rows.to_excel(folder / "test.xlsx", index=False),
+    "test.csv": lambda rows, folder: rows.to_csv(folder / "test.csv", sep=";", lineterminator="\r\n"),
+}
+
+
+@pytest.mark.parametrize("name", RESAVED)
+@pytest.mark.parametrize("columns", [("id", "text", "label"), ("label", "region")])
+def test_a_test_that_is_saved_again_is_the_same_test(project, name, columns):
+    task = Opened(project, columns)
+    task.save(task.rows.iloc[::-1, ::-1].assign(more=1), RESAVED[name])
+    assert [task.state(data={"test": name}, seed=seed) for seed in (42, 7)] == ["opened", "stale"]
+    assert task.state(True, data={"test": name}) == "opened"
+
+
+@pytest.mark.parametrize("kept", [199, 60])
+def test_dropping_rows_does_not_make_a_new_test(project, kept):
+    task = Opened(project)
+    task.save(task.rows[:kept])
+    assert task.state(final=True) == "stale"
+
+
+@pytest.mark.parametrize("columns", [("text", "label"), ("id", "label")])
+def test_other_rows_are_a_new_test(project, columns):
+    task = Opened(project, columns)
+    task.draw(np.random.default_rng(6), columns)
+    assert [task.state(final, seed=7) for final in (False, True)] == ["sealed", "opened"]
+
+
+def test_other_test_predictions_count_and_missing_ones_do_not(project):
+    task = Opened(project)
+    (project.folder / "a-test.npy").unlink()
+    assert task.state() == "opened"
+    np.save(project.folder / "a-test.npy", task.logits["b"])
+    assert [task.state(final) for final in (False, True)] == ["stale", "stale"]
+
+
+def test_going_back_to_the_first_choice_is_a_choice(project):
+    task = Opened(project)
+    assert [task.state(seed=7), task.state(), task.state(final=True)] == ["stale", "opened", "opened"]
+    assert [task.state(final=True, seed=7), task.state(), task.state(final=True)] == ["stale"] * 3
+    ledger = (project.folder / "reportgen-ledger.json").read_text()
+    assert not any(text[:12] in ledger for text in task.rows.text) and str(project.folder) not in ledger
+
+
+def test_an_ordinary_build_needs_no_readable_test(project, caplog):
+    assert Opened(project).state(data={"test": {"hub": "./absent", "split": "test"}}) == "sealed"
+    assert "cannot be compared" in caplog.text
+
+
+def test_a_folder_of_shards_has_a_key_that_follows_its_files(tmp_path):
+    from reportgen.sealed.identity import source_key
+    from reportgen.spec import TableSource
+
+    keys = set()
+    for name in ("0.csv", "1.csv"):
+        (tmp_path / name).write_text(name)
+        keys.add(source_key(TableSource(path=tmp_path)))
+    assert len(keys) == 2
+
+
+def test_an_opening_of_version_1_follows_its_rows_once_they_are_recorded(project):
+    shutil.copytree(ROOT / "tests/released/v1/project", project.folder, dirs_exist_ok=True)
+    before = json.loads((project.folder / "reportgen-ledger.json").read_text())
+    project.spec.write_text(project.spec.read_text() + "seed: 7\n")
+    project.build(final=True)
+    pd.read_csv(project.folder / "test.csv").to_csv(project.folder / "test.csv", sep=";", index=False)
+    test = project.build().test
+    assert (test.state, test.other_openings) == ("stale", 1)
+    assert json.loads((project.folder / "reportgen-ledger.json").read_text())[:1] == before

@@ -25,7 +25,9 @@ def alarms(task, make_then, make_now, rows, samples, rng, *, repeated=False):
         then = make_then().sample(5000, rng, repeated=repeated)
         now = (make_now or make_then)().sample(rows, rng, repeated=repeated)
         before, units = disagreements.diagnose(then), count_groups(then.groups)
-        raised.append(drift.diagnose(before, 5000, {}, now.models, now.classes, now.groups, (), then_groups=units).alarm)
+        raised.append(
+            drift.diagnose(before, 5000, {}, now.models, now.classes, now.groups, (), then_groups=units).alarm
+        )
     then_rate, now_rate = (np.mean(each.first != each.second) for each in (make_then(), (make_now or make_then)()))
     return {
         "task": task,

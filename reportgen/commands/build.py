@@ -27,7 +27,7 @@ def build(
         loaded = load_spec(spec)
         from reportgen.pipeline import build_spec
 
-        _report(build_spec(loaded, out, formats, final=final, baseline=baseline, worker=worker), out)
+        _report(build_spec(loaded, out, formats, final=final, baseline=baseline, worker=worker))
 
 
 def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: Formats = "html,pdf,json") -> None:
@@ -42,7 +42,7 @@ def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: F
                 f"{spec.name} has no `check`. Add one, such as: check: {{candidate: {list(loaded.models)[1]}}}"
             )
         built = build_spec(loaded, out, formats, worker=worker)
-    _report(built, out)
+    _report(built)
     if built.memo.check and not built.memo.check.passed:
         raise typer.Exit(CHECK_FAILED)
 
@@ -59,7 +59,7 @@ def render(
     say_written(pipeline.render(memo, out=out, formats=formats, templates=templates))
 
 
-def _report(built: "Built", out: Path) -> None:
+def _report(built: "Built") -> None:
     from reportgen.render.templating import as_text
 
     if not built.written:
@@ -68,6 +68,3 @@ def _report(built: "Built", out: Path) -> None:
     if text := as_text("terminal/build.j2", memo=memo, document=memo.document, names=list(memo.models)):
         say(text)
     say_written(built.written)
-    forms = (out / f"memo.{suffix}" for suffix in ("html", "pdf", "json", "md"))
-    if stale := [path.name for path in forms if path.exists() and path not in built.written]:
-        say(f"Left from an earlier build, and not updated: {', '.join(stale)}", err=True)

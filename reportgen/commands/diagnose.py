@@ -25,7 +25,8 @@ def diagnose(
 ) -> None:
     """Say whether a model is broken, how, and what repairs it. Exits 1 if it is."""
     from reportgen.diagnosis import diagnose_spec
-    from reportgen.output import require_writable, write_files
+    from reportgen.output import Folder, spec_files
+    from reportgen.output.names import FAMILIES
     from reportgen.predictions.processes import is_main_process
     from reportgen.spec import load_spec, parse_spec
     from reportgen.starter import model_entry
@@ -50,13 +51,14 @@ def diagnose(
         spec = load_spec(Path(target), one_model=True)
     if model is not None and model not in spec.models:
         raise InputError(f"The spec has no model {model!r}. {nearest(model, spec.models)}")
-    if out:
-        require_writable(out)
+    folder = Folder(out, "diagnosis", list(spec_files(spec))) if out else None
+    if folder:
+        folder.require(FAMILIES["diagnosis"])
     diagnosis = diagnose_spec(spec, model)
     if not is_main_process():
         return
     say(diagnosis.text())
-    if out:
-        say_written(write_files(out, diagnosis.files()))
+    if folder:
+        say_written(folder.write(diagnosis.files()))
     if any(health.broken for health in diagnosis.health.values()):
         raise typer.Exit(CHECK_FAILED)

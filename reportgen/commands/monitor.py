@@ -20,7 +20,7 @@ def monitor(
     out: Out = Path("out"),
     formats: Annotated[str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json.")] = "html,pdf,json",
 ) -> None:
-    """Test whether the models disagree more on new rows than they did. Exits 1 on an alarm."""
+    """Test whether the models disagree more, or answer less, on new rows. Exits 1 on an alarm."""
     from reportgen.monitoring import monitor_rows
 
     if wrong := [each for each in predictions or () if "=" not in each]:

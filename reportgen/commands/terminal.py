@@ -29,6 +29,11 @@ def say_written(paths: Iterable[Path]) -> None:
         say("Wrote " + ", ".join(shown[:6]) + (f" and {len(shown) - 6} more" if len(shown) > 6 else ""))
 
 
+class _Saying(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), err=True)
+
+
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
@@ -36,7 +41,10 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         # exit, is waste.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
-        logging.basicConfig(format="%(message)s")
+        log, handler = logging.getLogger("reportgen"), _Saying()
+        level = log.level
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
         try:
             command(*args, **kwargs)
         except InputError as error:
@@ -45,5 +53,8 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         except MemoryError:
             say("Error: this input does not fit in memory. Use fewer rows, or save scores as .npy.", err=True)
             raise typer.Exit(UNUSABLE) from None
+        finally:
+            log.removeHandler(handler)
+            log.setLevel(level)
 
     return run

@@ -1,9 +1,10 @@
 """The forms in which a memo can be written."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from reportgen.errors import InputError, nearest
+from reportgen.evidence import Axis
 from reportgen.memo import Memo
 from reportgen.render import pdf
 from reportgen.render.csv_text import as_csv
@@ -26,6 +27,18 @@ def check_formats(formats: Iterable[str], templates: Path | None = None, worker:
         pdf.require_engine()
     if templates:
         check_overrides(templates)
+    return names
+
+
+def certain_files(formats: Iterable[str], sections: Collection[str] = (), axes: Iterable[Axis] = ()) -> list[str]:
+    """The files that these formats give whatever the models answer."""
+    names = [f"memo.{name}" for name in formats if name not in ("csv", "charts")]
+    if "csv" in formats:
+        tables = {"confusion": "classes", "noise_floor": "class_sizes"}
+        if any(len(axis.slices) > 1 and not axis.reason for axis in axes):
+            tables["slices"] = "slices"
+        made = (table for section, table in tables.items() if section in sections or "recommendation" in sections)
+        names += [f"tables/{table}.csv" for table in ("models", *made)]
     return names
 
 

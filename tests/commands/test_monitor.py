@@ -1,11 +1,12 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from tests.tasks import draw_logits, draw_texts, draw_truth, run
+from tests.tasks import ROOT, draw_logits, draw_texts, draw_truth, run
 
 
 def monitor(project, skill, *options, rows=800, columns=False):
@@ -42,3 +43,43 @@ def test_the_note_is_one_page_with_the_shifts_beside_the_alarm(project):
 def test_too_few_rows_are_refused(project):
     result = monitor(project, 1.7, rows=10)
     assert (result.exit_code, "too few independent rows" in result.output) == (2, True)
+
+
+def watch(project, rows, *options):
+    rows.to_csv(project.folder / "new.csv", index=False)
+    files = ("--memo", project.out / "memo.json", "--rows", project.folder / "new.csv", "--out", project.out)
+    result = run("monitor", project.spec, *files, *(options or ("--format", "json")))
+    assert result.exit_code != 2, result.output
+    return result, json.loads((project.out / "monitor.json").read_text())
+
+
+@pytest.mark.parametrize("answer", ["", "Error 429"])
+@pytest.mark.parametrize(("models", "share"), [("ab", 0.9), ("ab", 1.0), ("b", 0.1), ("a", 1.0)])
+def test_answers_that_name_no_class_raise_the_alarm_against_a_released_memo(project, answer, models, share):
+    shutil.copytree(ROOT / "tests/released/v1/project", project.folder, dirs_exist_ok=True)
+    rows = pd.read_csv(project.folder / "test.csv").assign(a=lambda rows: rows.label, b=lambda rows: rows.label)
+    rows.loc[rows.index < share * len(rows), list(models)] = answer
+    result, drift = watch(project, rows)
+    assert (result.exit_code, "blank or off the list" in result.output, f"{share:.1%}" in result.output) == (
+        1,
+        True,
+        True,
+    )
+    assert {name: (each["then"], each["now"], each["rose"]) for name, each in drift["unanswered"].items()} == (
+        dict.fromkeys(models, (0, share, True))
+    )
+
+
+@pytest.mark.parametrize(("every", "status"), [(5, 0), (10, 0), (2, 1)])
+def test_blank_answers_are_held_against_validations(project, every, status):
+    def answered(every):
+        answers = project.rows.label.where(project.rows.index % every > 0, "")
+        return project.rows.assign(a=answers, b=answers)
+
+    project.task(models={name: {"predictions": {"path": "old.csv", "prediction": name}} for name in "ab"}, sections=[])
+    answered(5).to_csv(project.folder / "old.csv", index=False)
+    project.build()
+    result, drift = watch(project, answered(every), "--format", "json,pdf")
+    assert (result.exit_code, drift["disagreement_rose"], drift["unanswered"]["a"]["then"]) == (status, False, 0.2)
+    (page,) = PdfReader(project.out / "monitor.pdf").pages
+    assert ("failed requests" in " ".join(page.extract_text().split())) == bool(status)

@@ -7,10 +7,10 @@ from pathlib import Path
 from reportgen.course.grading.marks import mark_sheet
 from reportgen.course.grading.quoted import mark_answers
 from reportgen.course.grading.reference import Reference, load_reference
-from reportgen.course.grading.report import FEEDBACK, report_files, summary
+from reportgen.course.grading.report import FEEDBACK, GRADEBOOK, KEY, report_files, summary
 from reportgen.course.grading.results import Graded
 from reportgen.course.grading.submissions import Submission, find_submissions
-from reportgen.output import require_writable, write_files
+from reportgen.output import Folder
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,11 @@ class Grading:
 def grade_class(reference_path: Path, paths: Sequence[Path], out: Path) -> Grading:
     """Raises InputError where the reference or `out` cannot be used, and never for a submission."""
     reference = load_reference(reference_path)
-    require_writable(out)
+    folder = Folder(out, "grading", [reference_path, *paths])
+    folder.require([GRADEBOOK, KEY])
     submissions = find_submissions(paths, skip=(reference_path, out, out / FEEDBACK))
     results = [grade_submission(reference, each) for each in submissions]
-    return Grading(results, summary(reference, results), write_files(out, report_files(reference, results)))
+    return Grading(results, summary(reference, results), folder.write(report_files(reference, results)))
 
 
 def grade_submission(reference: Reference, submission: Submission) -> Graded:

@@ -1,84 +1,23 @@
-"""The sealed test split: its ledger, and scoring it once the choices are fixed."""
+"""The rows of the test split, and their evidence."""
 
-import json
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from reportgen.dataset.axes import build_axes
 from reportgen.dataset.names import Names
-from reportgen.dataset.rows import Rows, find_groups, keep_rows, read_labelled
-from reportgen.dataset.tables import read_json
-from reportgen.errors import InputError, reading
+from reportgen.dataset.rows import Labelled, Rows, find_groups, keep_rows, read_labelled
+from reportgen.errors import InputError
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs, axis_inputs, needs_text
-from reportgen.output import require_writable, write_files
-from reportgen.predictions.cache import content_key
-from reportgen.predictions.checkpoint import fingerprint
 from reportgen.predictions.saved import Saved, read_saved
 from reportgen.predictions.sources import Run, predict
-from reportgen.record import Record
 from reportgen.references import resolve
 from reportgen.spec import Spec
 
-LEDGER = "reportgen-ledger.json"
 
-
-class Opening(Record):
-    opened: str
-    test: str
-    choices: str
-    models: list[str]
-
-
-@dataclass(frozen=True)
-class Ledger:
-    """The openings of one test split, by any spec in the folder."""
-
-    folder: Path
-    test: str
-
-    @classmethod
-    def of(cls, spec: Spec) -> "Ledger | None":
-        if (source := spec.data.test) is None:
-            return None
-        files = (path for path in (source.path, source.rows) if path)
-        ledger = cls(spec.folder, content_key(fingerprint(files, names=False), source.hub, source.split, source.sheet))
-        ledger.openings()
-        return ledger
-
-    def openings(self) -> list[Opening]:
-        return [each for each in self._entries() if each.test == self.test]
-
-    def record(self, choices: str, models: list[str]) -> None:
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        entries = [*self._entries(), Opening(opened=now, test=self.test, choices=choices, models=models)]
-        write_files(self.folder, {LEDGER: json.dumps([dict(each) for each in entries], indent=1) + "\n"})
-
-    def _entries(self) -> list[Opening]:
-        if not (path := self.folder / LEDGER).exists():
-            return []
-        with reading(path, "the ledger of test openings"):
-            return TypeAdapter(list[Opening]).validate_python(read_json(path))
-
-
-def choices_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
-    """Changes with anything that could have been tuned after a look at the test rows."""
-    models = [
-        (
-            model.source.fingerprint,
-            model.outputs.tolist(),
-            own.input,
-            own.max_length,
-            own.latency_ms,
-            own.cost_per_1k,
-        )
-        for model, own in zip(evidence.models, spec.models.values(), strict=True)
-    ]
-    settings = evidence.settings.model_dump(mode="json", include={"decision", "gate", "seed"})
-    return content_key(models, settings, rows_fingerprint)
+def read_test(spec: Spec) -> Labelled:
+    if spec.data.test is None:
+        raise InputError("--final scores `data.test`, which this spec does not name. Add it.")
+    return read_labelled(spec.data.test, spec, needs_text=needs_text(spec, spec.models))
 
 
 @dataclass(frozen=True)
@@ -90,12 +29,9 @@ class TestRows:
     runs: list[Run]
 
     @classmethod
-    def open(cls, inputs: Inputs) -> "TestRows":
+    def open(cls, inputs: Inputs, table: Labelled | None = None) -> "TestRows":
         spec, classes = inputs.spec, inputs.dataset.eval.classes
-        if spec.data.test is None:
-            raise InputError("--final scores `data.test`, which this spec does not name. Add it.")
-        require_writable(spec.folder)
-        table = read_labelled(spec.data.test, spec, needs_text=needs_text(spec, spec.models))
+        table = table or read_test(spec)
         merged = inputs.vocabulary.translate(table.label_counts, table.table.name)
         # A class that is new in the test rows is every model's error, unless it is too small to keep.
         known, least = Names(classes), spec.data.min_class_count

@@ -1,0 +1,51 @@
+"""The names under which the commands write. No file by another name is ever replaced or removed."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+import xxhash
+
+from reportgen.course.files import HOMEWORK, LAB
+
+Family = Literal["memo", "monitor", "diagnosis", "grading"]
+
+EXPORT = "disagreements.csv"
+FLAWED = "flawed checkpoint"
+# What only a build can write: memo.json is not enough to make these again.
+BUILT = ("predictions/*.npy", EXPORT, HOMEWORK, LAB)
+FAMILIES: dict[Family, tuple[str, ...]] = {
+    "memo": ("memo.html", "memo.pdf", "memo.json", "memo.md", "tables/*.csv", "charts/*.svg", *BUILT),
+    "monitor": ("monitor.html", "monitor.pdf", "monitor.json"),
+    "diagnosis": ("diagnosis.html", "diagnosis.json"),
+    "grading": ("gradebook.csv", "answer-key.html", "feedback/*.html"),
+}
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)
+
+
+def file_name(name: str) -> str:
+    """A user's name as one safe part of a path. A name that had to change gets a suffix that keeps it apart.
+
+    >>> file_name("encoder v2.1"), file_name("../x")  # doctest: +ELLIPSIS
+    ('encoder v2.1', 'x-...')
+    """
+    safe = re.sub(r"[^\w .+()-]", "_", name).strip(" .-").encode()[:120].decode(errors="ignore")
+    if safe == name and not _RESERVED.fullmatch(name):
+        return name
+    return f"{safe.replace('.', '_')}-{xxhash.xxh32_hexdigest(name.encode(errors='surrogatepass'))}".lstrip(" _-")
+
+
+def predictions_file(model: str) -> str:
+    return f"predictions/{file_name(model)}.npy"
+
+
+def present(out: Path, patterns: tuple[str, ...]) -> list[str]:
+    """The plain files of the folder that have such a name."""
+    names = (path.relative_to(out).as_posix() for pattern in patterns for path in sorted(out.glob(pattern)))
+    return [name for name in names if not link_on_the_way(out, name) and (out / name).is_file()]
+
+
+def link_on_the_way(out: Path, name: str) -> Path | None:
+    """A link can lead anywhere, so nothing is written or removed through one."""
+    path = out / name
+    return next((each for each in (path.parent, path) if each != out and each.is_symlink()), None)

@@ -1,0 +1,140 @@
+"""Change several files together, so that a failure leaves the earlier ones as they were."""
+
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from reportgen.errors import InputError, listed
+from reportgen.output.manifest import MANIFEST
+
+Content = str | bytes | np.ndarray
+LOCK = ".reportgen.lock"
+_STAGING = ".reportgen-staging"
+
+
+def require_writable(out: Path) -> None:
+    """Find out before inference, not after it."""
+    with locked(out):
+        pass
+
+
+def write_files(out: Path, files: Mapping[str, Content]) -> list[Path]:
+    """Replaces whatever is there. An output folder is written through `Folder`, which asks whose each file is."""
+    with locked(out) as staging:
+        swap(out, staging, [(name, stage(staging, content)) for name, content in files.items()])
+    return [out / name for name in files]
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[Path]:
+    """One run at a time in a folder. Gives an empty folder on the same disk."""
+    root = out / _STAGING
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with FileLock(out / LOCK):
+            root.mkdir(exist_ok=True)
+            try:
+                yield Path(tempfile.mkdtemp(dir=root))
+            finally:
+                shutil.rmtree(root, ignore_errors=True)
+    except OSError as error:
+        raise InputError(
+            f"Nothing can be written to {out}: {error.strerror or error}. Any earlier output there is unchanged. "
+            "Free some space, or choose another --out."
+        ) from error
+
+
+def stage(staging: Path, content: Content) -> Path:
+    # Not mkstemp, whose files only their owner may read.
+    path = Path(tempfile.mkdtemp(dir=staging)) / "new"
+    with path.open("wb") as file:
+        if isinstance(content, np.ndarray):
+            np.save(file, content)
+        else:
+            file.write(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def swap(out: Path, staging: Path, steps: Iterable[tuple[str, Path | None]]) -> None:
+    """Put each staged file under its name, or remove the name where there is none. A failure undoes every step."""
+    done: list[tuple[Path, Path]] = []
+    folders: set[Path] = set()
+    with _uninterrupted():
+        try:
+            for at, (name, staged) in enumerate(steps):
+                path, earlier = out / name, staging / str(at)
+                folders.add(path.parent)
+                if staged is None:
+                    path.replace(earlier)
+                else:
+                    path.parent.mkdir(exist_ok=True)
+                    _keep(path, earlier)
+                    staged.replace(path)
+                done.append((path, earlier))
+        except OSError as error:
+            stuck = _undo(done)
+            state = (
+                f"{listed(stuck, 30)} could not be put back either, so the folder holds files of two runs."
+                if stuck
+                else f"The earlier output in {out} is unchanged."
+            )
+            raise InputError(
+                f"{path} cannot be {'written' if staged else 'removed'}: {error.strerror or error}. {state} "
+                "Close the file if a program has it open and run this again, or choose another --out."
+            ) from error
+        finally:
+            for folder in folders - {out}:
+                # Only an empty one goes.
+                with suppress(OSError):
+                    folder.rmdir()
+
+
+def _keep(path: Path, earlier: Path) -> None:
+    """The file stays in its place, so that even a process that is killed outright leaves it whole."""
+    if path.exists():
+        try:
+            earlier.hardlink_to(path)
+        except OSError:
+            shutil.copy2(path, earlier)
+
+
+def _undo(done: list[tuple[Path, Path]]) -> list[str]:
+    """Gives the files that stay changed. The manifest then stays too, since it lists them."""
+    stuck: list[str] = []
+    for path, earlier in reversed(done):
+        if stuck and path.name == MANIFEST:
+            continue
+        try:
+            if earlier.exists():
+                earlier.replace(path)
+            else:
+                path.unlink()
+        except OSError:
+            stuck.append(path.name)
+    return list(dict.fromkeys(stuck))
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and a polite kill until all files are from the same build."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    handlers = {
+        each: signal.signal(each, lambda number, _: received.append(number)) for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+        for number in received:
+            signal.raise_signal(number)

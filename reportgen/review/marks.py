@@ -1,0 +1,102 @@
+"""What tells one row of the eval table from another, whatever order the table is in."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from reportgen.dataset.names import column_key, label_key, tidy
+from reportgen.dataset.tables import read_file
+from reportgen.evidence import Evidence
+from reportgen.inputs import Inputs
+from reportgen.stats.arrays import Ints
+
+
+class Marks(NamedTuple):
+    """None is what a file does not say. `text` and `cells` are hashes; `cells` is of all but the label."""
+
+    id: str | None = None
+    row: str | None = None
+    position: str | None = None
+    text: str | None = None
+    cells: str | None = None
+    label: str | None = None
+    outputs: tuple[tuple[str, float | None], ...] | None = None
+
+
+def short_hash(*cells: str) -> str:
+    return xxhash.xxh3_64_hexdigest("\0".join(map(tidy, cells)).encode(errors="replace"))[:12]
+
+
+def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequence[int]) -> list[Marks]:
+    table, names = inputs.dataset.eval.source.table, (*evidence.classes, "")
+    others = set(range(len(table.headers))) - {table.find(inputs.spec.data.label)}
+    kept = evidence.table_positions[rows]
+    columns = [
+        table.strings(at).iloc[kept].tolist() for at in sorted(others, key=lambda at: column_key(table.headers[at]))
+    ]
+    outputs = [
+        zip(
+            (names[each] for each in model.predicted[rows].tolist()),
+            [None] * len(rows)
+            if model.confidence is None
+            else [round(each, 4) for each in model.confidence[rows].tolist()],
+            strict=True,
+        )
+        for model in evidence.models
+    ]
+    return [
+        Marks(
+            id=evidence.ids[row] if evidence.ids else None,
+            row=str(evidence.row_numbers[row]),
+            position=str(positions[row]),
+            text=short_hash(evidence.texts[row]) if evidence.texts else "",
+            cells=short_hash(*cells),
+            label=names[evidence.truth[row]],
+            outputs=(first, second),
+        )
+        for row, first, second, *cells in zip(rows, *outputs, *columns, strict=True)
+    ]
+
+
+def row_keys(evidence: Evidence, rows: Sequence[int], marks: Sequence[Marks]) -> list[str]:
+    """A text that one row has is enough, so that its other cells may change. The letter keeps a spreadsheet off it.
+
+    The ending shows whether the label beside it has been typed over.
+    """
+    counts = Counter(map(tidy, evidence.texts or ()))
+    return [
+        f"k{each.text}{label_check(each.label or '')}"
+        if evidence.texts and not evidence.ids and counts[tidy(evidence.texts[row])] == 1
+        else f"k{each.text}-{each.cells}{label_check(each.label or '')}"
+        for row, each in zip(rows, marks, strict=True)
+    ]
+
+
+def label_check(label: str) -> str:
+    return f"_{short_hash(label_key(label))[:4]}"
+
+
+def from_row_key(key: str) -> dict[str, str | None]:
+    text, _, cells = key.removeprefix("k").partition("_")[0].partition("-")
+    return {"text": text, "cells": cells or None}
+
+
+def frame_positions(inputs: Inputs) -> Ints:
+    """Where pandas puts each scored row: it keeps the empty records and those outside `rows`, but no blank line."""
+    rows, source = inputs.dataset.eval, inputs.spec.data.eval
+    table, path = rows.source.table, source.path
+    if path is None:
+        return rows.numbers - 1
+    has_lines = path.suffix.lower() in (".csv", ".tsv", ".txt")
+    whole = not source.rows and table.frame.index[-1] == len(table) + has_lines
+    if whole or table.name != path.name or not path.is_file():
+        return rows.kept
+    encoding = source.encoding or inputs.spec.data.encoding
+    records = read_file(path, sheet=source.sheet, encoding=encoding, wanted=table.headers).frame.index.to_numpy()
+    if has_lines:
+        lines = path.read_text(encoding=encoding).split("\n")
+        records = records[[bool(lines[number - 1].strip(" ")) for number in records]]
+    return np.searchsorted(records, rows.numbers)

@@ -222,6 +222,14 @@ def test_a_released_brief_that_may_be_edited_is_copied_first(released):
     assert (released.out / "memo.md.earlier").read_bytes() == edited != path.read_bytes()
 
 
+def test_a_note_under_a_brief_in_older_wording_is_refused(task):
+    task.build(["md", "json"])
+    (task.out / MANIFEST).unlink()
+    path = task.out / "memo.md"
+    path.write_bytes(path.read_bytes().replace(b"Both were tested", b"Each was tried") + b"\nMine.\n")
+    assert "memo.md has been edited" in task.refusal("--format", "md")
+
+
 @pytest.mark.parametrize("hidden", ["absent", "older"])
 def test_a_checkout_without_hidden_files_and_with_other_line_ends_is_rebuilt(task, hidden):
     task.build(["json", "md", "csv"])

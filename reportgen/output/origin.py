@@ -96,7 +96,11 @@ class Survey:
             return "ours"
         # These are the forms that people edit, so their looks are not enough.
         again = self._again(name)
-        return "ours" if text == again else "edited" if again and _extends(text, again) else "likely"
+        if again is None or text == again:
+            return "ours" if again else "likely"
+        # The wording may have changed since it was written, but nothing of ours follows the brief's last line.
+        _, last, after = text.rpartition(f"\n{again.splitlines()[-1]}\n")
+        return "edited" if _extends(text, again) or (name == "memo.md" and last and after) else "likely"
 
     def _by_memo(self, name: str) -> Origin:
         """Users' own logits and students' own results look like ours, so only the memo beside them can tell."""

@@ -61,7 +61,7 @@ def read_sheet(path: Path, inputs: Inputs, *, replaced: bool) -> Sheet:
         if own.keys().isdisjoint(_KEYS):
             table.require("id" if inputs.ids else "row", "disagreements.tags")
     headers = [from_cell(header) for header in table.headers]
-    columns = [[from_cell(cell) for cell in table.strings(at)] for at in range(len(headers))]
+    columns = [[from_cell(cell) for cell in table.strings(at).tolist()] for at in range(len(headers))]
     _set_apart_overtyped(headers, columns, own)
     added = [at for at in range(len(headers)) if at not in own.values()]
     models = [model_columns(name) for name in inputs.spec.models]

@@ -15,8 +15,8 @@ from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
-from reportgen.output import file_name, write_files
-from reportgen.pipeline import make_memo
+from reportgen.output import file_name
+from reportgen.pipeline import make_memo, open_folder
 from reportgen.render.formats import DEFAULT_FORMATS, check_formats, render_files
 from reportgen.spec import parse_spec
 
@@ -67,9 +67,11 @@ def compare(
     index = truth.index if isinstance(truth, pd.Series) else None if frame is None else frame.index
     given = {str(name): _predictions(str(name), values, table, index) for name, values in predictions.items()}
     formats = check_formats(formats if out else ["json"], spec.templates)
-    memo, files = make_memo(Inputs.open(spec, table=evaluation, given=given), out=Path(out) if out else None)
-    if out:
-        write_files(Path(out), {**render_files(memo, formats, spec.templates), **files})
+    inputs = Inputs.open(spec, table=evaluation, given=given)
+    folder = open_folder(inputs, Path(out), formats, in_memory=True) if out else None
+    memo, files = make_memo(inputs, out=Path(out) if out else None)
+    if folder:
+        folder.write({**render_files(memo, formats, spec.templates), **files}, memo.to_json(), built=True)
     return memo
 
 

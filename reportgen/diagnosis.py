@@ -6,19 +6,23 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from reportgen.diagnostics.health import Health, examine
-from reportgen.front import front_matter
+from reportgen.diagnostics.scores import ModelScores, score_model
+from reportgen.front import front_matter, summarise_data
 from reportgen.inputs import Inputs
-from reportgen.memo import Front
+from reportgen.memo import DataSummary, Front
 from reportgen.render.page import Page
 from reportgen.render.tables import signature
 from reportgen.render.templating import as_text
 from reportgen.spec import Settings, Spec
 from reportgen.spec.inputs import Baseline
+from reportgen.spec.settings import Decision
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     document: Front
+    data: DataSummary
+    models: dict[str, ModelScores]
     health: dict[str, Health]
 
     def text(self) -> str:
@@ -38,8 +42,14 @@ def diagnose_spec(spec: Spec, only: str | None = None) -> Diagnosis:
     models = {name: model for name, model in spec.models.items() if only in (None, name)}
     # Only the rows and the models matter here, so nothing else in the spec may stop it or cost time.
     unused = dict(Settings(seed=spec.seed)) | {"slices": (), "baseline": Baseline(enabled=False)}
+    unused |= {
+        "data": spec.data.model_copy(update={"date": None}),
+        "decision": Decision(positive=spec.decision.positive),
+        "quotes": spec.quotes,
+    }
     spec = spec.model_copy(update=unused | {"models": models, "title": " and ".join(models)})
     inputs = Inputs.open(spec)
     scored = inputs.score()[0]
     health = {name: examine(inputs.evidence(model, model), model) for name, model in scored.items()}
-    return Diagnosis(front_matter(spec), health)
+    scores = {name: score_model(inputs.evidence(model, model), model) for name, model in scored.items()}
+    return Diagnosis(front_matter(spec), summarise_data(spec, inputs.dataset, inputs.groups), scores, health)

@@ -19,6 +19,7 @@ AxisKind = Literal[
     "char_length", "token_length", "redaction", "numeric", "opener", "all_caps", "column", "pattern", "where"
 ]
 AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1"]
+NUMBERED_FROM: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
 ScoreKind = Literal["logits", "log_probabilities", "probabilities", "percentages", "votes", "one_vs_rest", "ranks"]
 
 

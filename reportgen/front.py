@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from reportgen import limits
 from reportgen.dataset.dates import Period, read_period
 from reportgen.dataset.rows import Dataset, Rows
 from reportgen.errors import InputError, reading
-from reportgen.evidence import Evidence
-from reportgen.memo import DataSummary, Front, Provenance, Terms
+from reportgen.evidence import NUMBERED_FROM, Evidence
+from reportgen.memo import DataSummary, Front, Provenance, TableReading, Terms
 from reportgen.spec import Spec
 
 
@@ -53,6 +54,20 @@ def summarise_data(spec: Spec, dataset: Dataset, groups: np.ndarray) -> DataSumm
         period=period,
         overlaps_training_period=period[0] <= trained[1] if period and trained else None,
         chose_models=data.chose_models,
+        reading=_reading(dataset),
+    )
+
+
+def _reading(dataset: Dataset) -> TableReading:
+    source, numbering = dataset.eval.source, dataset.vocabulary.numbering
+    return TableReading(
+        headless=source.table.headless and source.table.frame.shape[1] > 1,
+        labels=str(source.labels.name),
+        labels_as=NUMBERED_FROM[numbering[0]] if numbering else "names",
+        no_label=source.no_label,
+        texts=[str(column.name) for column in source.text_columns],
+        copies_by=dataset.copies_by,
+        withheld=len(dataset.stand_ins),
     )
 
 
@@ -68,12 +83,13 @@ def terms(evidence: Evidence) -> Terms:
     )
 
 
-def provenance(evidence: Evidence) -> Provenance:
+def provenance(evidence: Evidence, classes: Sequence[str]) -> Provenance:
+    """`classes` have their true names, so that the fingerprint does not depend on which are withheld."""
     packages = ["reportgen", "numpy", "scipy", "pandas"]
     if any(model.source.kind == "checkpoint" for model in evidence.models):
         packages += ["torch", "transformers", "peft"]
     digest = xxhash.xxh3_128(np.ascontiguousarray(evidence.truth, "<i8").data)
-    for text in (*evidence.classes, *(evidence.texts or ())):
+    for text in (*classes, *(evidence.texts or ())):
         digest.update(text.encode() + b"\0")
     return Provenance(
         versions={name: version(name) for name in packages},

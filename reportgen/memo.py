@@ -13,6 +13,7 @@ from reportgen.decision.recommendation import Recommendation
 from reportgen.decision.release import Release
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.errors import InputError
+from reportgen.evidence import AnswerForm
 from reportgen.record import Record
 from reportgen.spec.document import Noun, Section
 from reportgen.spec.settings import ClassSet, MetricName
@@ -33,6 +34,18 @@ class Front(Record):
     sections: list[Section]
 
 
+class TableReading(Record):
+    """How the eval table was read. `withheld` counts the labels that are named by their place."""
+
+    headless: bool
+    labels: str
+    labels_as: AnswerForm
+    no_label: list[str]
+    texts: list[str]
+    copies_by: str | None
+    withheld: int
+
+
 class DataSummary(Record):
     name: str
     about: str | None
@@ -49,6 +62,7 @@ class DataSummary(Record):
     period: tuple[str, str] | None
     overlaps_training_period: bool | None
     chose_models: bool
+    reading: TableReading | None = None
 
 
 class Terms(Record):

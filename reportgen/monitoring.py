@@ -11,22 +11,21 @@ import pandas as pd
 from reportgen.dataset.axes import build_axes
 from reportgen.dataset.duplicates import find_overlap, join_groups
 from reportgen.dataset.files import read_table
-from reportgen.dataset.rows import Labelled, Rows, SetAside, find_groups, read_texts
+from reportgen.dataset.rows import UNLABELLED, Labelled, Rows, SetAside, find_groups, read_texts
 from reportgen.dataset.tables import Table
 from reportgen.diagnostics import drift
 from reportgen.errors import InputError, nearest
 from reportgen.inputs import Inputs, axis_inputs, needs_text
 from reportgen.memo import Memo
-from reportgen.output import require_writable, write_files
+from reportgen.output import Folder, spec_files
 from reportgen.predictions.checkpoint import Checkpoint
-from reportgen.predictions.saved import Saved, read_saved
-from reportgen.predictions.saved.contents import Cells, Order
+from reportgen.predictions.saved import from_table, read_saved
 from reportgen.predictions.sources import Run, predict
 from reportgen.render.formats import check_formats
 from reportgen.render.page import Page
 from reportgen.render.pdf import to_pdf
 from reportgen.render.templating import as_text
-from reportgen.spec import Spec, TableSource, load_spec
+from reportgen.spec import PredictionFile, Spec, TableSource, load_spec
 from reportgen.stats.means import effective_groups
 
 
@@ -50,19 +49,22 @@ def monitor_rows(
     formats = check_formats(formats, spec.templates)
     if unsupported := set(formats) - {"html", "pdf", "json"}:
         raise InputError(f"The note cannot be written as {unsupported.pop()}. Choose from html, pdf and json.")
-    found = measure_drift(spec, memo, rows_path, predictions, out)
+    folder = Folder(out, "monitor", [memo_path, rows_path, *predictions.values(), *spec_files(spec)])
+    folder.require([f"monitor.{name}" for name in formats])
+    found = measure_drift(spec, memo, rows_path, predictions)
+    stored = json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n"
     context = {"memo": memo, "names": list(memo.models), "drift": found}
     page = Page(memo.document, "monitor.html.j2", context, spec.templates)
     makers = {
         "html": page.html,
         "pdf": lambda: to_pdf(page.html(for_print=True)),
-        "json": lambda: json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n",
+        "json": lambda: stored,
     }
-    written = write_files(out, {f"monitor.{name}": makers[name]() for name in formats})  # type: ignore[operator]
+    written = folder.write({f"monitor.{name}": makers[name]() for name in formats}, stored)  # type: ignore[operator]
     return Note(found, as_text("terminal/monitor.j2", document=memo.document, **context), written)
 
 
-def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[str, Path], out: Path) -> drift.Drift:
+def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[str, Path]) -> drift.Drift:
     if list(memo.models) != list(spec.models):
         raise InputError("The memo compares other models than the spec. Name the memo.json built from this spec.")
     for name in predictions:
@@ -83,10 +85,19 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
     axes = build_axes(
         wanted, replace(axis_inputs(spec, rows, runs), cuts={axis.name: axis.cuts for axis in inputs.axes})
     )
-    require_writable(out)
-    models = list(predict(spec, runs, rows, inputs.vocabulary)[0].values())
+    models = predict(spec, runs, rows, inputs.vocabulary)[0]
     then_axes = memo.slices.axes if memo.slices else {}
-    return drift.diagnose(memo.disagreements, memo.data.rows, then_axes, models, rows.classes, groups, axes)
+    both, then = [models[name] for name in spec.models], memo.data
+    return drift.diagnose(
+        memo.disagreements,
+        then.rows,
+        then_axes,
+        both,
+        inputs.dataset.shown_classes,
+        groups,
+        axes,
+        then_groups=then.groups,
+    )
 
 
 def _read_rows(spec: Spec, path: Path, classes: tuple[str, ...]) -> Rows:
@@ -94,8 +105,9 @@ def _read_rows(spec: Spec, path: Path, classes: tuple[str, ...]) -> Rows:
     table: Table = read_table(
         TableSource.model_construct(path=path), folder=Path(), encoding=spec.data.encoding, wanted=wanted
     )
+    table = table.with_fields(axis.column for axis in spec.slices if axis.column)
     unlabelled = Labelled(
-        table, pd.Series("?", index=table.frame.index), read_texts(table, spec, needs_text(spec, spec.models))
+        table, pd.Series(UNLABELLED, index=table.frame.index), read_texts(table, spec, needs_text(spec, spec.models))
     )
     if not len(kept := np.flatnonzero(unlabelled.usable)):
         raise InputError(f"No row of {table.name} has a text. Check the column that `data.text` names.")
@@ -103,7 +115,7 @@ def _read_rows(spec: Spec, path: Path, classes: tuple[str, ...]) -> Rows:
 
 
 def _on_new_rows(run: Run, spec: Spec, memo: Memo, rows: Rows, path: Path | None) -> Run:
-    origin, table = run.origin, rows.source.table
+    origin, table, classes = run.origin, rows.source.table, run.outputs or rows.classes
     if isinstance(origin, Checkpoint):
         if origin.fingerprint != memo.models[run.model].source.fingerprint:
             raise InputError(f"The checkpoint of {run.model!r} is not the one in the memo. Build the memo again.")
@@ -114,10 +126,10 @@ def _on_new_rows(run: Run, spec: Spec, memo: Memo, rows: Rows, path: Path | None
                 f"{run.model!r} has no checkpoint to run on the new rows. Add --predictions {run.model}=FILE, "
                 f"or a column {run.model!r} of its answers to {table.name}."
             )
-        return replace(
-            run, origin=Saved(origin.file, Order(np.arange(len(table))), Cells(run.model, table.strings(column)))
-        )
-    saved = read_saved(
-        origin.file.model_copy(update={"path": path}), run.model, spec, table, run.outputs or rows.classes
-    )
+        kept = origin.file.model_dump(include={"kind", "scored_class", "aliases"})
+        file = PredictionFile.model_construct(path=Path(table.name), prediction=run.model, **kept)
+        own = replace(table, frame=table.frame.iloc[:, [column]])
+        saved = from_table(file, run.model, spec, own, table, classes)
+    else:
+        saved = read_saved(origin.file.model_copy(update={"path": path}), run.model, spec, table, classes)
     return run.on(replace(saved, labels=None))

@@ -2,16 +2,25 @@
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from reportgen.errors import InputError
 from reportgen.locations import BUNDLED
 
 _LABEL_COLUMNS = ("label", "labels", "true_label", "target", "class", "category", "intent", "issue", "y")
-_TEXT_COLUMNS = ("text", "sentence", "content", "body", "narrative", "message")
-_FILE_KINDS = (".npy", ".npz", ".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
+# Only a column that ends in one of these words is made an axis, since an axis prints its values.
+_SEGMENTS = frozenset(
+    """region area zone country state city market locale language lang product service plan tier segment channel source
+    platform device browser os category type kind group department topic domain genre priority severity difficulty
+    split version year quarter month weekday gender sex age band""".split()
+)
+_PEOPLE = frozenset(
+    """name email mail phone contact address user username customer client agent author annotator reviewer owner
+    assignee person patient employee student account sender recipient by""".split()
+)
 _FEW_VALUES = 30
 
 
@@ -27,13 +36,16 @@ def copy_example(folder: Path) -> Path:
 
 def model_entry(reference: str) -> dict[str, object]:
     """A file holds predictions. Anything else is a checkpoint's folder or hub id."""
-    is_file = Path(reference).is_file() or Path(reference).suffix.lower() in _FILE_KINDS
+    from reportgen.dataset.files.kinds import kind_of
+
+    is_file = Path(reference).is_file() or kind_of(reference)
     return {"predictions" if is_file else "checkpoint": reference}
 
 
 def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]:
     """Write the spec, and return what still stands in the way of building it."""
     from reportgen.dataset.files import read_file
+    from reportgen.dataset.headless import TEXT_COLUMNS
     from reportgen.inputs import Inputs
     from reportgen.render.templating import bundled_environment
     from reportgen.spec import load_spec
@@ -41,7 +53,7 @@ def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]
     if spec.exists():
         raise InputError(f"{spec} already exists. Choose another name with --spec.")
     table = read_file(
-        table_path, sheet=None, encoding="utf-8-sig", wanted=[*_LABEL_COLUMNS, *_TEXT_COLUMNS]
+        table_path, sheet=None, encoding="utf-8-sig", wanted=[*_LABEL_COLUMNS, *TEXT_COLUMNS]
     ).without_empty_rows()
     if not len(table):
         raise InputError(f"{table.name} has no rows. Name the table of labelled rows.")
@@ -59,13 +71,16 @@ def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]
         for header, values in columns.items()
         if distinct[header] > _FEW_VALUES
     }
-    text = named(_TEXT_COLUMNS) or max(
+    text = named(TEXT_COLUMNS) or max(
         (header for header in wordy if wordy[header] >= 3), key=wordy.__getitem__, default=None
     )
     repeating = [header for header, size in distinct.items() if 1 < size <= len(table) / 2 and header != text]
-    if (label := named(_LABEL_COLUMNS) or next(iter(repeating), None)) is None:
+    repeating = [header for header in repeating if not _may_be_people(header, columns[header].unique())]
+    if (label := named(_LABEL_COLUMNS) or next(iter(columns if len(columns) == 1 else repeating), None)) is None:
         raise InputError(f"No column of {table.name} looks like labels. Call that column `label`.")
     identifier = named(["id"])
+    few = [header for header in repeating if header != label and distinct[header] <= _FEW_VALUES]
+    axes = [header for header in few if _SEGMENTS.intersection(_words(header)[-1:])]
     names = [Path(each).stem if Path(each).is_file() else Path(each).name for each in models]
     if len({name.casefold() for name in names}) < 2 or not all(names):
         names = ["first", "second"]
@@ -84,7 +99,8 @@ def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]
             id=identifier if identifier and distinct[identifier] == len(table) else None,
             labels=label_list and beside(label_list),
             models=[(name[:80], *model_entry(each), beside(each)) for name, each in zip(names, models, strict=True)],
-            axes=[header for header in repeating if header != label and distinct[header] <= _FEW_VALUES][:5],
+            axes=axes[:5],
+            offered=[header for header in few if header not in axes][:5],
         )
     )
     try:
@@ -96,3 +112,13 @@ def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]
     except InputError as error:
         return [f"Before it builds: {error}"]
     return []
+
+
+def _words(header: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
+
+
+def _may_be_people(header: str, values: Iterable[str]) -> bool:
+    words = _words(header)
+    by_name = _PEOPLE.intersection(words) and not _SEGMENTS.intersection(words[-1:])
+    return bool(by_name) or any(re.search(r"@|(\d[ .()-]{0,2}){7}", value) for value in values)

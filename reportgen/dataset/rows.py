@@ -37,11 +37,12 @@ class SetAside(Record):
 
 @dataclass(frozen=True)
 class Labelled:
-    """A table with its label and text columns found."""
+    """A table with its label and text columns found. `no_label` are the marks that were made blank."""
 
     table: Table
     labels: pd.Series
     text_columns: tuple[pd.Series, ...]
+    no_label: tuple[str, ...] = ()
 
     @cached_property
     def has_label(self) -> Bools:
@@ -61,10 +62,9 @@ class Labelled:
 
     def under(self, vocabulary: Vocabulary) -> "Labelled":
         """With marks of no label blank, and the table's own class names as the list of classes gives them."""
-        changes = vocabulary.renaming(self.stored_classes) | {
-            label: "" for label in self.label_counts if class_number(vocabulary.merge(label)) in vocabulary.no_label
-        }
-        source = replace(self, labels=self.labels.map(changes).fillna(self.labels)) if changes else self
+        marks = tuple(each for each in self.label_counts if class_number(vocabulary.merge(each)) in vocabulary.no_label)
+        changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
+        source = replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
         if len(source.label_counts) <= limits.CLASSES:
             require_one_label(source.label_counts, vocabulary.spelled_out, self.table.name)
         return source

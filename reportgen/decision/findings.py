@@ -13,6 +13,7 @@ Kind = Literal[
     "broken",
     "requirement_failed",
     "test_contradicts",
+    "unread_answers",
     "gap",
     "baseline_unbeaten",
     "behind_on_slice",
@@ -50,11 +51,14 @@ class Finding(Record):
 
 
 def rank_findings(
-    found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]]
+    found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]], unread: Sequence[str] = ()
 ) -> list[Finding]:
-    """The first finding of each kind about each model, from the weightiest kind down."""
+    """The first finding of each kind about each model, from the weightiest kind down.
+
+    `unread` are the models whose unread answers could change the choice.
+    """
     first: dict[tuple[Kind, str | None], Finding] = {}
-    for finding in _findings(found, choice, requirements):
+    for finding in (*(_condition("unread_answers", name) for name in unread), *_findings(found, choice, requirements)):
         first.setdefault((finding.kind, finding.model), finding)
     return sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
 

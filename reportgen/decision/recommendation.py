@@ -1,19 +1,27 @@
 """Which model to ship, on what evidence, and what would change that."""
 
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, get_args
 
 from reportgen.decision.findings import Finding, rank_findings
+from reportgen.decision.release import Release, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO, Choice, Facts, Rule, choose
+from reportgen.decision.unread import at_best
+from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.evidence import Evidence
 from reportgen.record import Interval, Record
 
 Change = Literal["up", "down", "sideways"]
+Hold = Literal["test_contradicts", "unread_answers", "check_failed"]
 
 
 class Recommendation(Record):
-    """Leads are the recommended model's over the other. `findings` run from the weightiest down."""
+    """Leads are the recommended model's over the other. `findings` run from the weightiest down.
+
+    `hold` gives the reasons not to release that model yet.
+    """
 
     model: str | None
     other: str | None
@@ -28,29 +36,38 @@ class Recommendation(Record):
     decisive_ratio: float
     requirements: dict[str, list[Requirement]]
     findings: list[Finding]
+    hold: list[Hold] = []
+
+
+def decide(
+    evidence: Evidence, found: Diagnostics, *, recommending: bool
+) -> tuple[Recommendation | None, Release | None]:
+    """The recommendation and the release check, each of which holds the other back."""
+    check, pick = evidence.settings.check, recommend(evidence, found) if recommending else None
+    if check is None:
+        return pick, None
+    is_candidate = pick is not None and pick.model == check.candidate
+    unread = [
+        str(each.model) for each in (pick.findings if pick and is_candidate else ()) if each.kind == "unread_answers"
+    ]
+    release = check_release(evidence, check, unread)
+    if pick and is_candidate and not release.passed:
+        pick = pick.model_copy(update={"hold": [*pick.hold, "check_failed"]})
+    return pick, release
 
 
 def recommend(evidence: Evidence, found: Diagnostics) -> Recommendation:
-    assert found.noise_floor and found.calibration
+    assert found.noise_floor
     gap, decision = found.noise_floor, evidence.settings.decision
-    requirements = {
-        model.name: list(check_requirements(evidence, model, found.calibration.models[model.name]))
-        for model in evidence.models
-    }
-    choice = choose(
-        Facts(
-            gap=gap,
-            margin=decision.margin,
-            broken=evidence.broken,
-            requirements=requirements,
-            cost=found.price.cost,
-            latency=found.price.latency,
-            production=next((model.name for model in evidence.models if model.source.in_production), None),
-            steadier=gap.recipes.steadier if gap.recipes else None,
-            prior=decision.prior,
-        )
-    )
-    findings, model = rank_findings(found, choice, requirements), choice.model
+    facts = _facts(evidence, found, gap)
+    choice, requirements = choose(facts), facts.requirements
+    unread = [
+        name
+        for name, best in at_best(evidence)
+        if _overturns(choose(_facts(best, found, deciding_comparison(best).measure("gap"))), choice)
+    ]
+    choice = replace(choice, proven=choice.proven and not unread)
+    findings, model = rank_findings(found, choice, requirements, unread), choice.model
     return Recommendation(
         model=model,
         other=None if model is None else next(name for name in evidence.names if name != model),
@@ -65,7 +82,32 @@ def recommend(evidence: Evidence, found: Diagnostics) -> Recommendation:
         decisive_ratio=DECISIVE_RATIO,
         requirements=requirements,
         findings=findings,
+        hold=[kind for kind in get_args(Hold) if any(finding.kind == kind for finding in findings)],
     )
+
+
+def _facts(evidence: Evidence, found: Diagnostics, gap: Gap) -> Facts:
+    assert found.noise_floor and found.calibration
+    decision, recipes = evidence.settings.decision, found.noise_floor.recipes
+    return Facts(
+        gap=gap,
+        margin=decision.margin,
+        broken=evidence.broken,
+        requirements={
+            model.name: list(check_requirements(evidence, model, found.calibration.models[model.name]))
+            for model in evidence.models
+        },
+        cost=found.price.cost,
+        latency=found.price.latency,
+        production=next((model.name for model in evidence.models if model.source.in_production), None),
+        steadier=recipes.steadier if recipes else None,
+        prior=decision.prior,
+    )
+
+
+def _overturns(other: Choice, choice: Choice) -> bool:
+    """A proven choice no longer is, or another one is proven. Swapping one toss-up for another changes nothing."""
+    return (choice.proven and not other.proven) or (other.proven and other.model != choice.model)
 
 
 def confidence_change(prior: str | None, choice: Choice, findings: list[Finding]) -> Change | None:

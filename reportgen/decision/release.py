@@ -1,8 +1,9 @@
 """The release gate: may the candidate replace the other model? Lack of evidence is a no."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from reportgen.decision.unread import at_best
 from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.diagnostics.slice_tests import Split
 from reportgen.evidence import Evidence
@@ -14,7 +15,7 @@ from reportgen.stats.means import ALPHA, holm, mean
 class Clause(Record):
     """`lead` is the candidate's. It passes when `worst` is above `needed`; `shortfall` is what it lacks."""
 
-    kind: Literal["health", "no_worse", "better", "class", "slice", "slice_worse"]
+    kind: Literal["health", "no_worse", "better", "class", "slice", "slice_worse", "unread"]
     name: str | None = None
     axis: str | None = None
     passed: bool
@@ -31,10 +32,15 @@ class Release(Record):
     clauses: list[Clause]
 
 
-def check_release(evidence: Evidence, check: Check) -> Release:
+def check_release(evidence: Evidence, check: Check, unread: Sequence[str] = ()) -> Release:
+    """`unread` are the models whose unread answers already hold the candidate."""
     clauses = [Clause(kind="health", name=name, passed=False) for name in evidence.broken] or list(
         _clauses(evidence, check)
     )
+    if all(each.passed for each in clauses):
+        rivals = ((name, best) for name, best in at_best(evidence) if name != check.candidate)
+        unread = [*unread, *(name for name, best in rivals if not all(each.passed for each in _clauses(best, check)))]
+        clauses += [Clause(kind="unread", name=name, passed=False) for name in dict.fromkeys(unread)]
     return Release(
         candidate=check.candidate,
         rule=check.rule,

@@ -25,6 +25,8 @@ class ModelScores(Record):
     runs: int
     off_list_rows: int
     off_list: dict[str, int]
+    off_list_withheld: bool = False
+    unread_rows: int = 0
     unknown_class_rows: int
     unknown_classes: list[str]
     source: Source
@@ -39,6 +41,7 @@ def score_model(evidence: Evidence, model: Model) -> ModelScores:
     by_rule = {rule: float(metric(*counts)) for rule, metric in metrics.MACRO_F1.items()}
     correct = evidence.correct(model)
     unknown = evidence.truth[model.position(evidence.truth) < 0]
+    listable = _listable(evidence, model)
     return ModelScores(
         accuracy=correct.mean(),
         accuracy_ci=share_bounds(correct, evidence.groups),
@@ -48,7 +51,9 @@ def score_model(evidence: Evidence, model: Model) -> ModelScores:
         balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
         runs=1 + len(model.other_runs),
         off_list_rows=sum(map(len, model.off_list.values())),
-        off_list=_listable(evidence, model),
+        off_list=listable,
+        off_list_withheld=len(listable) < min(len(model.off_list), _OFF_LIST_SHOWN),
+        unread_rows=0 if model.unread is None else model.unread.sum(),
         unknown_class_rows=len(unknown),
         unknown_classes=[evidence.classes[label] for label in np.unique(unknown)],
         source=model.source,

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.diagnostics.calibration import Calibration, ModelCalibration
 from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.gate import Passed, passed
-from reportgen.evidence import Evidence, Model
+from reportgen.evidence import Evidence, Model, Reading
 from reportgen.record import Record
 from reportgen.stats.ece import ece, perfect_ece
 
@@ -22,6 +22,7 @@ class ModelOnTest(Record):
     temperature_held: bool | None = None
     gate: Passed | None = None
     gate_held: bool | None = None
+    reading: Reading | None = None
 
 
 class Final(Record):
@@ -51,6 +52,7 @@ def judge_on_test(test: Evidence, chosen: str | None, calibration: Calibration) 
 def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTest:
     correct, confidence = test.correct(model), model.confidence
     figures: dict = {"accuracy": correct.mean(), "error_rate": (~correct).mean()}
+    figures["reading"] = next(iter(model.source.readings), None)
     if confidence is None:
         return ModelOnTest(**figures)
     figures["ece_before"] = before = ece(confidence, correct)

@@ -10,7 +10,7 @@ from reportgen.errors import InputError
 from reportgen.predictions.saved.alignment import line_up
 from reportgen.predictions.saved.contents import Saved
 from reportgen.predictions.saved.layout import ANSWER_COLUMNS, LIST_COLUMNS, REPLIES, Layout
-from reportgen.spec import PredictionFile, Spec
+from reportgen.spec import PredictionFile, Spec, TableSource
 
 __all__ = ["Saved", "from_table", "read_saved"]
 
@@ -38,7 +38,8 @@ def from_table(
     data, table = spec.data, _in_use(file, _rows_of(whole, len(evaluation)))
     tables = [each for each in (data.eval, data.test) if each]
     rivals = [own for name, own in spec.models.items() if name != model]
-    others = [*tables, *(each for own in rivals for each in (*own.predictions, own.test_predictions) if each)]
+    others: list[TableSource | PredictionFile] = [*tables]
+    others += [each for own in rivals for each in (*own.predictions, own.test_predictions) if each]
     aliases = {**(spec.models[model].aliases if model in spec.models else {}), **file.aliases}
     layout = Layout(table, file, model, data, evaluation, classes, aliases)
     saved = layout.read(shared=any((each.path, each.sheet) == (file.path, file.sheet) for each in others))
@@ -64,11 +65,12 @@ def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | 
 
 def _rows_of(whole: Table, wanted: int) -> Table:
     table = whole.without_empty_rows()
+    # With no other column to fill its row, a blank answer looks like an empty row.
+    fits = len(whole) == wanted or (len(whole) > wanted and len(whole.headers) == 1)
+    if len(table) < wanted and fits and table.frame.index.isin(whole.frame.index[:wanted]).all():
+        return whole.head(wanted)
     if not len(table):
         raise InputError(f"{table.name} has no rows. Check that it is the right file.")
-    # With no other column to fill its row, a blank answer looks like an empty row.
-    if len(table) < wanted <= len(whole) and table.frame.index[-1] <= whole.frame.index[wanted - 1]:
-        return whole.head(wanted) if len(whole) == wanted or len(whole.headers) == 1 else table
     return table
 
 

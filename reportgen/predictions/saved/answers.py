@@ -11,7 +11,7 @@ from reportgen.dataset.names import Names, as_position, class_number, label_key,
 from reportgen.dataset.numbers import MISSING
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, nearest
-from reportgen.evidence import AnswerForm
+from reportgen.evidence import NUMBERED_FROM, AnswerForm
 from reportgen.predictions.models import class_numbers
 from reportgen.predictions.saved.contents import Cells
 from reportgen.predictions.saved.phrases import Phrases, bare
@@ -106,5 +106,4 @@ def _other_readings(
         choices.sort(key=lambda each: each != vocabulary.numbering)
     for numbering in choices if is_digits else choices[:1]:
         by_number: dict[int | None, int] = dict(zip(numbering, classes.tolist(), strict=True))
-        forms: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
-        yield forms[numbering[0]], np.array([by_number.get(number, none) for number in counted])
+        yield NUMBERED_FROM[numbering[0]], np.array([by_number.get(number, none) for number in counted])

@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from reportgen.dataset.names import class_number
+from reportgen.dataset.numbers import is_number
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Model, Reading, Source
 from reportgen.predictions import models
@@ -60,7 +62,8 @@ def _column_of_answers(scoring: Scoring) -> Cells | None:
 def _scored(scoring: Scoring, answers: Answers | None) -> Part | None:
     saved = scoring.saved
     if saved.scores is None:
-        return saved.number and single.as_class_score(scoring, saved.number, answers and answers.predicted)
+        predicted = answers.predicted if answers else None
+        return single.as_class_score(scoring, saved.number, predicted) if saved.number else None
     try:
         return _from_matrix(scoring, saved.scores)
     except InputError:
@@ -103,6 +106,12 @@ def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | 
     rows, number = scoring.rows, scoring.saved.number
     read: dict[str, Any] = {"answers": cells.column, "answers_as": answers.form, "restyled": answers.restyled}
     answered = answers.predicted < len(rows.classes)
+    fractions = [answer for answer in answers.off_list if is_number(answer) and class_number(answer) is None]
+    if sum(len(answers.off_list[answer]) for answer in fractions) > len(answered) / 2:
+        raise InputError(
+            f"The answers in {scoring.file} look like scores ({listed(fractions, 3)}), not classes. Name the column of "
+            "classes as `prediction`. With more than two classes, scores need a column for each."
+        )
     if scoring.labelled and not answered.any():
         raise InputError(
             f"No answer in {scoring.file} ({listed(answers.off_list, 3)}) is one of the classes "

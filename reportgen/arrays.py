@@ -15,7 +15,6 @@ from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
-from reportgen.output import file_name
 from reportgen.pipeline import make_memo, open_folder
 from reportgen.render.formats import DEFAULT_FORMATS, check_formats, render_files
 from reportgen.spec import parse_spec
@@ -60,7 +59,7 @@ def compare(
     own = settings.pop("models", {})
     if strangers := set(own) - set(predictions):
         raise InputError(f"`models` has settings for {sorted(strangers)}, which `predictions` does not hold.")
-    models = {name: _model(str(name), own.get(name, {})) for name in predictions}
+    models = {name: _model(own.get(name, {})) for name in predictions}
     spec = parse_spec({**settings, "data": data, "models": models}, folder=Path(), name="compare()")
     table = Table("the given rows", rows)
     evaluation = labelled(table, spec, texts is not None)
@@ -94,12 +93,11 @@ def _labels(labels: Any) -> Any:
     return dict(labels) if isinstance(labels, Mapping) else [str(name) for name in labels]
 
 
-def _model(name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _model(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Keys that say how a file is read stand beside the model's own."""
     about_file = {key: value for key, value in settings.items() if key in _FILE_KEYS}
     own = {key: value for key, value in settings.items() if key not in _FILE_KEYS}
-    path = f"the predictions of {file_name(name)}"
-    return own | {"predictions": {"path": path, **about_file}, "labels": _labels(own.get("labels"))}
+    return own | {"predictions": {"path": "predictions", **about_file}, "labels": _labels(own.get("labels"))}
 
 
 def _predictions(name: str, values: Any, table: Table, index: pd.Index | None) -> Table:

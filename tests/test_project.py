@@ -26,9 +26,10 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    ("library", "home"), [("torch", "predictions"), ("matplotlib", "render"), ("weasyprint", "render")]
+    ("library", "homes"),
+    [("torch", {"predictions", "dataset"}), ("matplotlib", {"render"}), ("weasyprint", {"render"})],
 )
-def test_heavy_libraries_stay_in_their_layer(library, home):
+def test_heavy_libraries_stay_in_their_layer(library, homes):
     users = {
         path.relative_to(ROOT / "reportgen").parts[0]
         for path in (ROOT / "reportgen").rglob("*.py")
@@ -36,7 +37,7 @@ def test_heavy_libraries_stay_in_their_layer(library, home):
         if isinstance(node, ast.Import | ast.ImportFrom)
         and (getattr(node, "module", None) or node.names[0].name).split(".")[0] == library
     }
-    assert users == {home}
+    assert users == homes
 
 
 def test_the_wheel_carries_its_templates_assets_and_example(tmp_path):

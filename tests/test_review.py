@@ -136,14 +136,20 @@ def test_ids_can_be_declared_later_and_survive_a_spreadsheet(project):
     task.assert_kept()
 
 
-@pytest.mark.parametrize(
-    "saving", [{"sep": ";", "encoding": "cp1252"}, {"sep": "\t", "encoding": "utf-16"}, {"quoting": 1}], ids=str
-)
+@pytest.mark.parametrize("saving", [{"sep": ";"}, {"sep": "\t", "encoding": "utf-8-sig"}, {"quoting": 1}], ids=str)
 def test_a_file_that_a_spreadsheet_saved_is_read(project, saving):
     task = Reviewed(project, "no texts").tag()
     pd.read_csv(task.path).to_csv(task.path, index=False, decimal="," if "sep" in saving else ".", **saving)
     sort(task)
     task.assert_kept()
+
+
+def test_a_file_in_another_encoding_is_refused_and_kept(project):
+    task = Reviewed(project, "no texts").tag()
+    pd.read_csv(task.path).to_csv(task.path, index=False, encoding="utf-16")
+    before = task.path.read_bytes()
+    assert "Save it as UTF-8" in project.refusal()
+    assert task.path.read_bytes() == before
 
 
 def test_all_kinds_of_typing_are_kept_and_no_text_without_quotes(project):

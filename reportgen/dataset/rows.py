@@ -14,7 +14,7 @@ from reportgen.dataset.disclosure import Disclosure, is_class_number, stand_in
 from reportgen.dataset.files import read_table
 from reportgen.dataset.headless import with_found_columns
 from reportgen.dataset.labels import read_counts, require_few_classes
-from reportgen.dataset.multilabel import ADVICE, require_one_label
+from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.names import class_number, label_key, tidy
 from reportgen.dataset.tables import LISTS, Table
 from reportgen.errors import InputError, listed
@@ -64,10 +64,7 @@ class Labelled:
         """With marks of no label blank, and the table's own class names as the list of classes gives them."""
         marks = tuple(each for each in self.label_counts if class_number(vocabulary.merge(each)) in vocabulary.no_label)
         changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
-        source = replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
-        if len(source.label_counts) <= limits.CLASSES:
-            require_one_label(source.label_counts, vocabulary.spelled_out, self.table.name)
-        return source
+        return replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
 
     def inputs(self, rows: Ints) -> list[tuple[str, ...]]:
         return list(zip(*(column.iloc[rows].tolist() for column in self.text_columns), strict=True))

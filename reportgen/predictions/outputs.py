@@ -15,7 +15,7 @@ ClassNames = tuple[str, ...]
 class Outputs:
     """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec.
 
-    Their order is not `needed` where the run's answers can be read without it. `answers` are those that are negative.
+    Their order is not `needed` where the run's answers can be read without it. `answers` are those that are numbers.
     """
 
     source: str
@@ -23,7 +23,7 @@ class Outputs:
     stored: ClassNames | None
     declared: ClassNames | None
     needed: bool = True
-    answers: frozenset[str] = frozenset()
+    answers: frozenset[int] = frozenset()
 
 
 def name_outputs(
@@ -32,8 +32,8 @@ def name_outputs(
     """Each run's class names in output order (None for plain answers), and all classes together."""
     names = [_known_names(run, shared) for run in runs]
     lists = [each for each in names if each]
-    spelled_out = [name for each in (*lists, *(run.answers for run in runs)) for name in each]
-    sizes = [*map(len, lists), *filter(None, (run.count for run in runs))]
+    spelled_out = [str(name) for each in (*lists, *(run.answers for run in runs)) for name in each]
+    sizes = [*map(len, lists), *filter(None, (run.count or len(run.answers) for run in runs if not lists))]
     merged_labels = [merge(label) for label in label_counts]
     no_label = marks_of_no_label(merged_labels, spelled_out, sizes)
     labels = [label for label in merged_labels if class_number(label) not in no_label]

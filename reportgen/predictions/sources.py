@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import xxhash
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.labels import read_labels, read_merge
+from reportgen.dataset.multilabel import require_one_label
 from reportgen.dataset.names import Names, class_number
 from reportgen.dataset.rows import Labelled, Rows
 from reportgen.dataset.tables import Table
@@ -62,27 +64,42 @@ def open_runs(
     seen = [label for label in evaluation.label_counts if class_number(label) != -100]
     # Beside 0 and 1, -1 is more often no label than a third class.
     seen = [label for label in seen if class_number(label) != -1 or len(seen) == 2]
-    checkpoints = iter(_checkpoints(spec, models))
-    runs, outputs = [], []
+    located, merge = _checkpoints(spec, models), read_merge(data.merge, data.encoding)
+    own_lists = {
+        name: read_labels(model.labels, data.encoding, evaluation.label_counts)
+        for name, model in models.items()
+        if model.labels
+    }
+    lists = [shared, merge.entries, *own_lists.values(), *(each.class_names for each in located)]
+    require_one_label(evaluation.label_counts, [name for each in lists for name in each or ()], table.name)
+    checkpoints, runs, outputs = iter(located), [], []
     for name, model in models.items():
-        declared = read_labels(model.labels, data.encoding, evaluation.label_counts) if model.labels else None
+        declared = own_lists.get(name)
         for _ in model.checkpoint:
             checkpoint = next(checkpoints)
             runs.append(Run(name, model, checkpoint))
             outputs.append(Outputs(checkpoint.name, checkpoint.outputs, checkpoint.class_names, declared))
         for file in model.predictions:
             classes = declared or shared or seen
-            saved = (
-                from_table(file, name, spec, given[name], table, classes)
-                if given
-                else read_saved(file, name, spec, table, classes)
-            )
+            if given:
+                saved = from_table(
+                    file.model_copy(update={"path": Path(name)}), name, spec, given[name], table, classes
+                )
+            else:
+                saved = read_saved(file, name, spec, table, classes)
             runs.append(Run(name, model, saved))
             outputs.append(
-                Outputs(file.path.name, saved.outputs, saved.names, declared, saved.needs_order, saved.negative_answers)
+                Outputs(
+                    saved.file.path.name,
+                    saved.outputs,
+                    saved.names,
+                    declared,
+                    saved.needs_order,
+                    saved.numbers_answered,
+                )
             )
     _require_own_columns(runs)
-    names, vocabulary = name_outputs(outputs, shared, evaluation.label_counts, read_merge(data.merge, data.encoding))
+    names, vocabulary = name_outputs(outputs, shared, evaluation.label_counts, merge)
     return [replace(run, outputs=each) for run, each in zip(runs, names, strict=True)], vocabulary
 
 

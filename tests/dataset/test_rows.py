@@ -51,7 +51,7 @@ def test_what_a_label_means(opened, written, labels, read):
     [
         (["x", "1"], ["x", "y"], "mix class names with positions"),
         (["0", "1"], ["1", "2"], "mix class names with positions"),
-        (["1", "2"], ["x", "y"], "nor are they all positions from 0 to 1"),
+        (["1", "3"], ["x", "y"], "nor are they all positions from 0 to 1"),
         (["x", "x"], None, "one class only"),
         (["", ""], None, "No row of rows.csv has a label"),
         (["x", "y"], ["x", "y", "x "], "'x' more than once"),
@@ -161,7 +161,14 @@ def test_the_order_of_day_and_month_is_never_guessed(opened):
         inputs = opened(["x", "y"], columns={"on": dates}, data={"date": "on"})
         return summarise_data(inputs.spec, inputs.dataset, inputs.groups).period
 
-    for dates in (("2024-04-27 10:00", "2024-02-01"), ("27.04.2024", "01.02.2024"), ("4/27/2024", "2/1/2024")):
+    for dates in (
+        ("2024-04-27 10:00", "2024-02-01"),
+        ("27.04.2024", "01.02.2024"),
+        ("4/27/2024", "2/1/2024"),
+        ("27 April 2024", "1-Feb-24"),
+        ("Apr 27, 2024 10:00", "Thursday, February 1, 2024"),
+        ("27/04/24", "01/02/24"),
+    ):
         assert period(*dates) == ("2024-02-01", "2024-04-27")
     with pytest.raises(InputError, match="day first or month first"):
         period("01/02/2024", "03/04/2024")

@@ -116,7 +116,7 @@ def test_an_encoding_is_declared_and_never_guessed(tmp_path, encoding):
         ("t.jsonl", '{"text": "a", "label": ["b", "c"]}', "row 1: 'label' holds a list"),
         ("t.jsonl", '\n{"text": "\\ud83d", "label": "b"}', "row 2: 'text' holds .* broken Unicode"),
         ("t.parquet", CLEAN, r"cannot be read as a \.parquet"),
-        ("t.xls", CLEAN, "Save it as"),
+        ("t.pkl", CLEAN, "Save it as"),
     ],
 )
 def test_a_faulty_table_is_refused_with_the_place(tmp_path, name, content, cause):

@@ -35,7 +35,7 @@ def test_the_merge_map_and_the_counts_are_audited(project):
     }
     (project.folder / "merge.json").write_text(json.dumps(merge))
     data = {"merge": str(project.folder / "merge.json"), "min_class_count": 5}
-    audit = compare(labels, {"a": labels, "b": labels}, data=data, sections=[]).audit
+    audit = compare(labels, {"a": labels, "b": labels}, data=data, sections=[], quotes=True).audit
     found = {
         name: [each.old for each in getattr(audit, name)]
         for name in ("identity", "chains", "loops", "unmatched", "second_look")

@@ -90,10 +90,14 @@ class TestDiscovery:
             {"plan": rng.choice(["free", "paid", "trial"], ROWS), "device": rng.choice(["ios", "web", "tv"], ROWS)}
         )
         hurt = ((frame.plan == "free") & (frame.device == "ios")).to_numpy()
-        found = self.task(rng, hurt, None, frame=frame)().slices.discovered
-        assert [(sorted(part.value for part in each.conditions), each.n) for each in found] == [
-            (["free", "ios"], hurt.sum())
-        ]
+        build = self.task(rng, hurt, None, frame=frame)
+        (found,) = build().slices.discovered
+        assert ({(part.column, part.value) for part in found.conditions}, found.n) == (
+            {("plan", None), ("device", None)},
+            hurt.sum(),
+        )
+        (shown,) = build(slices=[{"name": name, "column": name} for name in frame]).slices.discovered
+        assert (sorted(part.slice for part in shown.conditions), shown.n) == (["free", "ios"], hurt.sum())
 
     def test_a_name_in_few_rows_or_in_one_form_letter_never_appears(self, rng):
         texts, hurt = draw_texts(ROWS, rng), np.arange(ROWS) < 450

@@ -132,7 +132,7 @@ def test_a_prompted_models_answers(task):
     answers = task.rows.label.to_numpy(dtype=object).copy()
     answers[:5] = ["", "Unsure", "Unsure", f" {answers[3].upper()}", "The Last"]
     memo = save(task, pd.DataFrame({"answer": answers}), model={"aliases": {"the last": task.rows.label[4]}}).json()
-    assert (memo["models"]["b"]["accuracy"], memo["models"]["b"]["off_list"]) == (197 / 200, {"Unsure": 2, "": 1})
+    assert (memo["models"]["b"]["accuracy"], memo["models"]["b"]["off_list"]) == (197 / 200, {"": 1})
     assert memo["calibration"]["before"]["verdict"] == "not_testable"
     assert memo["recommendation"]["model"] == "b"
 

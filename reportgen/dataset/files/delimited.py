@@ -29,7 +29,9 @@ def read_delimited(name: str, text: str, kind: str, wanted: Sequence[str], heade
     if kind not in (".csv", ".tsv") and delimiter != " " and not (width > 1 and (named or _is_even(opening[start:]))):
         # A plain list, in which commas and quotes are text.
         rows = [(number, [_unquoted(line)]) for number, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
-        rows = rows[start if named else 0 :]
+        header = has_header(rows[start:], wanted) if header is None else header
+        # With no header, a blank first line is a blank value.
+        rows = rows[start:] if header else rows
     else:
         # A space after each delimiter is layout where the first row has it too; otherwise it belongs to the text.
         spaced = delimiter == " " or (start < len(opening) and f"{delimiter} " in text.split("\n", start + 1)[start])

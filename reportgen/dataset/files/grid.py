@@ -65,8 +65,8 @@ def has_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
     if len(rows) < 2 or _named(rows[0][1], wanted):
         return True
     top = [cell.strip() for cell in rows[0][1]]
-    # pandas numbers the columns that have no names.
-    counted = [cell for cell in top if cell] == [str(at) for at in range(len(top) - top.count(""))]
+    # Columns of scores may be headed by their classes' numbers.
+    counted = len(set(top)) == len(top) and all(cell.lstrip("-").isdigit() for cell in top if cell)
     alike = False
     for at, cell in enumerate(top):
         below = [cells[at].strip() for _, cells in rows[1:_COMPARED_ROWS] if at < len(cells) and cells[at].strip()]

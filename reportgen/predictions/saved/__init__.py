@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reportgen.dataset.files import read_file
-from reportgen.dataset.names import Names, class_number
+from reportgen.dataset.names import Names, as_position
+from reportgen.dataset.numbers import is_number
 from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.predictions.saved.alignment import line_up
@@ -57,10 +58,11 @@ def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | 
         return None
     if table.headless:
         first = [cell for at in range(len(table.headers)) if (cell := table.head(1).strings(at).iloc[0])]
-        return True if size > rows and first == [str(at) for at in range(len(first))] else None
-    known = Names(classes)
-    is_row = any(known.index(header) is not None or class_number(header) is not None for header in table.headers[:1])
-    return False if size < rows and is_row and len(table.headers) == 1 else None
+        is_header = len(set(first)) == len(first) and all(as_position(cell) is not None for cell in first)
+        # In a single column, any class but 0 is a row.
+        return True if size > rows and is_header and (len(first) > 1 or first == ["0"]) else None
+    is_row = len(table.headers) == 1 and Names(classes).index(table.headers[0]) is not None
+    return False if size < rows and (is_row or all(map(is_number, table.headers))) else None
 
 
 def _rows_of(whole: Table, wanted: int) -> Table:

@@ -106,7 +106,7 @@ def _checked(order: Order, saved: Saved, table: Table, evaluation: Table, column
                 if identifies and not (_is_counter(ours) or _is_counter(theirs)):
                     raise fault
                 doubts.append(fault)
-            elif identifies and not found.any() and _are_both_ids(table, at, evaluation, there):
+            elif identifies and not (found.any() or order.joined_on) and _are_both_ids(table, at, evaluation, there):
                 doubts.append(_other_rows(saved, evaluation, header))
         numbers_rows = _is_index(header) or table.keys[at] == "custom id"
         positions = _positions(ours) if numbers_rows and not (pairs or order.joined_on or saved.labels) else None

@@ -85,14 +85,14 @@ def _other_readings(
     answers: Sequence[str], is_name: Bools, order: Sequence[str] | None, rows: Rows, vocabulary: Vocabulary
 ) -> Iterator[tuple[AnswerForm, Ints]]:
     none, known = len(rows.classes), Names(rows.classes)
-    words = [bare(answer[:100]) for answer in answers]
+    words = [answer if class_number(answer[:100]) is not None else bare(answer[:100]) for answer in answers]
     counted = [class_number(word) for word in words]
-    are_numbers = all(as_position(name) is not None for name in rows.classes)
+    are_numbers = all(class_number(name) is not None for name in rows.classes)
     # A number is a position where a list gives positions, and True is not.
     if order is None or not any(as_position(word) is not None for word in words):
         meant = [by_truth(word, rows.classes) for word in words]
         yield "yes_or_no", np.array([none if name is None else known.index(name) for name in meant])
-    if order is None and (are_numbers or all(class_number(name) is not None for name in rows.classes)):
+    if order is None and are_numbers:
         order = sorted(rows.classes, key=lambda name: class_number(name) or 0)
         # Without a list, the classes show their positions only where none is skipped.
         if tuple(map(class_number, order)) not in numberings(len(order)):

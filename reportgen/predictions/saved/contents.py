@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reportgen import limits
+from reportgen.dataset.names import class_number
 from reportgen.spec import PredictionFile
 from reportgen.stats.arrays import Floats, Ints
 
@@ -87,10 +89,13 @@ class Saved:
         return not (self.number and (self.number.of_class or self.file.scored_class))
 
     @property
-    def negative_answers(self) -> frozenset[str]:
-        """They show that a label of -1 is a class."""
-        cells = self.answers or (None if self.labels else self.unsure)
-        return frozenset(each for each in (cells.values.unique() if cells else ()) if each.startswith("-1"))
+    def numbers_answered(self) -> frozenset[int]:
+        """They show whether a label of -1 is a class."""
+        cells = self.answers or self.unsure
+        numbers = map(class_number, cells.values.unique()[: limits.CLASSES] if cells else ())
+        # A column that may be the true labels would always have that label.
+        is_sure = self.answers or not (self.labels and (self.scores or self.number))
+        return frozenset(number for number in numbers if number is not None and is_sure)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -28,9 +28,9 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
         return declared
     # Probabilities that were rounded for a report no longer add up exactly.
     slack = min(0.005 * scores.values.shape[1] + 0.001, 0.25)
-    is_positive, is_share = lowest >= -_ROUNDING, (lowest >= -_ROUNDING) & (highest <= 1 + _ROUNDING)
+    is_positive, is_share = lowest >= 0, (lowest >= 0) & (highest <= 1 + _ROUNDING)
     whole = 1 if (abs(total - 1) <= slack).mean() >= (abs(total / 100 - 1) <= slack).mean() else 100
-    adds_up = is_positive & (abs(total / whole - 1) <= slack)
+    adds_up = (lowest >= -_ROUNDING) & (abs(total / whole - 1) <= slack)
     if adds_up.all():
         return "probabilities" if whole == 1 else "percentages"
     if declared == "scores":
@@ -53,7 +53,7 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
     opening = next(scores.blocks())[1]
     if says_logits or len(total) < _ENOUGH_ROWS or len(np.unique(opening)) <= 2:
         return "logits"
-    if opening.shape[1] > 2 and (np.diff(opening[np.isfinite(opening).all(axis=1)], axis=1) <= 0).all():
+    if opening.shape[1] > 2 and (opening[:, 1:] <= opening[:, :-1]).all():
         raise InputError(
             f"Each row of {name} lists its scores from the highest down. Save them in the order of `labels`."
         )
@@ -86,7 +86,7 @@ def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) 
         return declared
     if declared == "scores":
         return "ranks" if has_cut else _ask(saved, number, "only rank the rows")
-    if low >= -_ROUNDING and high <= 1 + _ROUNDING and (declared or not own & LOGITS):
+    if low >= -_ROUNDING * high and high <= 1 + _ROUNDING and (declared or not own & LOGITS):
         return "probabilities"
     if own & LOGITS and not declared:
         return "logits"

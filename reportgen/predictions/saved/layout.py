@@ -91,7 +91,9 @@ class Layout:
         """Take a column as whatever its cells are, unless that part is already found."""
         table, column = self.table, self.table.headers[at]
         self.taken.add(at)
-        if lists.holds_lists(table.frame.iloc[:, at]) and self._take_lists(at, named=named):
+        # A class may be called `[0, 10]`.
+        is_class = any(self.phrases.plain(cell) is not None for cell in table.head(1).strings(at))
+        if not is_class and lists.holds_lists(table.frame.iloc[:, at]) and self._take_lists(at, named=named):
             return
         values = table.numbers(at)[:, 0] if matrices.holds_numbers(table, at) else None
         if values is not None and self._is_score(values, is_score):

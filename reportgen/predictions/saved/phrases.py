@@ -65,8 +65,13 @@ class Phrases:
                 return found
         if len(text) > _LONGEST:
             return None
-        fields = {self.plain(bare(value)) for value in _json_fields(text)} - {None}
+        fields = {self._whole(value) for value in _json_fields(text)} - {None}
         return (fields.pop() if len(fields) == 1 else None) if fields else self._in_sentence(_MARKUP.sub("\n", text))
+
+    def _whole(self, text: str) -> int | None:
+        """The class that is all of the text."""
+        meanings = self._by_words.get(tuple(_WORD.findall(label_key(text))), set()) if text.strip() else set()
+        return min(meanings) if len(meanings) == 1 else self.plain(bare(text))
 
     def _in_sentence(self, text: str) -> int | None:
         text = "\n".join(map(label_key, text.split("\n")))

@@ -1,0 +1,130 @@
+"""A prompted model's answers."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import reportgen
+from reportgen.predictions.saved.phrases import Phrases
+from tests.render.pages import soup, words
+from tests.tasks import draw_truth, with_accuracy
+
+INTENTS = ["lost_card", "card", "top-up failed", "Fees, or interest", "other", "not_spam", "spam", "退款"]
+
+
+def read(answer, classes=INTENTS):
+    found = Phrases({name: at for at, name in enumerate(classes)}).read(answer)
+    return None if found is None else classes[found]
+
+
+STYLES = [
+    '"{}"',
+    "'{}'.",
+    "**{}**",
+    "`{}`",
+    "_{}_",
+    "{}.",
+    "[{}]",
+    "['{}']",
+    "- {}",
+    "1. {}",
+    "### {}\n",
+    "Intent: {}",
+    "**Category:** {}",
+    "Label - {}",
+    "label={}",
+    "类别：{}。",
+    "The answer is {}.",
+    'The category is "{}".',
+    "I would classify this as {}.",
+    "Sure! Here is the label:\n\n{}",
+    "{}\n\nThe customer could not pay.",
+    "{} (confidence: high)",
+    "<answer>{}</answer>",
+    "{}<|im_end|>",
+    "\\boxed{{{}}}",
+    '{{"label": "{}"}}',
+    '```json\n{{"reason": "not about spam or a card", "intent": "{}", "confidence": 0.9}}\n```',
+    "```\n{}\n```",
+    "<think>Is it spam, or a lost card? No.</think>\n{}",
+]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_an_answer_that_names_one_class_is_that_class(style):
+    for name in INTENTS:
+        for spelling in (name, name.upper(), name.replace("_", " ").capitalize(), name.replace(" ", "_")):
+            assert read(style.format(spelling)) == name, spelling
+
+
+@given(
+    st.permutations(INTENTS), st.sampled_from([" or ", " and ", ", ", "/", "\n", "; "]), st.sampled_from(STYLES[:22])
+)
+def test_two_classes_are_never_one(names, between, style):
+    assert read(style.format(names[0] + between + names[1])) is None
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "I cannot tell.",
+        "not lost_card",
+        "This is not a lost card.",
+        "It isn't spam",
+        "non-spam",
+        "Is it spam?",
+        "lost_card_abroad",
+        "credit card",
+        "cards",
+        "spam, or something else",
+        "I need some other information about it.",
+        "<think>It is spam",
+        '{"first": "spam", "second": "card"}',
+    ],
+)
+def test_what_names_no_one_class_stays_unread(answer):
+    assert read(answer) is None
+
+
+@pytest.mark.parametrize(
+    ("classes", "answers"),
+    [
+        (["C", "C++", "C#"], {"**C++**": "C++", "Language: c#.": "C#", "C.": "C", "C+": None}),
+        (["A", "B", "A+", "A-"], {"(B)": "B", "The answer is A+.": "A+", "Grade: A-": "A-", "A fine essay": None}),
+        (["-1", "0", "1"], {"Score: -1": "-1", "1.": "1", "1.5": None, "0 or 1": None}),
+        (["1", "2", "3", "4", "5"], {"Rating: 4": "4", "4 out of 5": None, "4/5": None, "Error 5": None}),
+        (["yes", "no"], {"No, it is not.": "no", "Yes!": "yes", "No idea": None, "There is no way to tell": None}),
+        (["US", "us"], {"**US**": "US", "Us.": None}),
+        (["positive", "very positive"], {"It is very positive.": "very positive", "Sentiment: positive": "positive"}),
+    ],
+)
+def test_classes_that_are_easily_confused(classes, answers):
+    assert {answer: read(answer, classes) for answer in answers} == answers
+
+
+def compared(unread, accuracy, **settings):
+    """`b` gives that share of its answers in words that name no class."""
+    rng = np.random.default_rng(0)
+    truth, names = draw_truth(2000, 3, rng), np.array(["x", "y", "z"], dtype=object)
+    first, second = (names[with_accuracy(truth, 3, each, rng)] for each in (0.85, accuracy))
+    second[: int(2000 * unread)] = "one of those"
+    return reportgen.compare(names[truth], {"a": first, "b": second}, check={"candidate": "a"}, **settings)
+
+
+def test_unread_answers_that_could_change_the_verdict_hold_the_release():
+    memo = compared(0.2, 0.9)
+    pick = memo.recommendation
+    assert (pick.model, pick.basis, pick.hold) == ("a", "provisional", ["unread_answers", "check_failed"])
+    assert (memo.check.passed, memo.check.clauses[-1].kind) == (False, "unread")
+    summary = words(soup(memo).select_one("#summary"))
+    assert "do not release it yet" in summary and "400 answers" in summary
+    assert not compared(0.2, 0.9, sections=[]).check.passed
+
+
+@pytest.mark.parametrize(("accuracy", "models"), [(0.6, {}), (0.9, {"b": {"unread_answers": "wrong"}})])
+def test_those_that_could_not_or_are_confirmed_wrong_hold_nothing(accuracy, models):
+    memo = compared(0.2, accuracy, models=models)
+    pick = memo.recommendation
+    assert (pick.model, pick.basis, pick.hold, memo.check.passed) == ("a", "proven", [], True)

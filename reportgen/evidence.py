@@ -169,12 +169,19 @@ class Features:
 
 @dataclass(frozen=True)
 class LabelTrail:
-    """Each raw label's rows in training and evaluation together, and what merging made of it."""
+    """Each raw label's rows in training and evaluation together, and what merging made of it.
+
+    These are true names. `stand_ins` replace those that may not appear in the output.
+    """
 
     raw_counts: Mapping[str, int] = field(default_factory=dict)
     merged: Mapping[str, str] = field(default_factory=dict)
     entries: Mapping[str, str] = field(default_factory=dict)
     min_class_count: int = 1
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+
+    def shown(self, name: str) -> str:
+        return self.stand_ins.get(name, name)
 
 
 @dataclass(frozen=True)

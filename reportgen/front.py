@@ -67,7 +67,7 @@ def _reading(dataset: Dataset) -> TableReading:
         no_label=source.no_label,
         texts=[str(column.name) for column in source.text_columns],
         copies_by=dataset.copies_by,
-        withheld=len(dataset.stand_ins),
+        withheld=len(dataset.trail.stand_ins),
     )
 
 

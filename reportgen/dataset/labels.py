@@ -17,7 +17,7 @@ from reportgen.spec.inputs import LabelList, in_output_order
 
 _HEADINGS = ("label", "labels", "class", "classes", "name")
 _NUMBERED = (
-    re.compile(r"\s*(?P<at>\d+)(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
+    re.compile(r"\s*(?P<at>\d+)(\.0\b)?(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
     re.compile(r"(?P<name>.*?\S)(\s*[:,;=|]\s*|\s+)(?P<at>\d+)\s*"),
 )
 

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 FASTTEXT_MARK = "__label__"
 _SPREADSHEET_INTEGER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
 _NUMPY_INTEGER = re.compile(r"-?[0-9]\.[0-9]{0,3}0{15}e\+0[0-3]")
-_TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u200b\ufeff")
+# East Asian keyboards also type wide forms of the ASCII characters.
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u200b\ufeff") | NARROW
 
 
 def tidy(value: str) -> str:

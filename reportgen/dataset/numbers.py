@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from reportgen.dataset.names import NARROW
 from reportgen.errors import InputError, listed
 from reportgen.stats.arrays import Floats
 
@@ -53,7 +54,7 @@ def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Fl
 
 
 def _bare(cell: str) -> str:
-    return _DRESSING.sub("", cell).strip().replace("−", "-")
+    return _DRESSING.sub("", cell if cell.isascii() else cell.translate(NARROW).replace("−", "-")).strip()
 
 
 def _value(bare: str, mark: str) -> float:

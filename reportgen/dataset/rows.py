@@ -97,20 +97,19 @@ class Rows:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`stand_ins` name the classes that are withheld. `copies_by` is a column that groups rows in place of a text."""
+    """`copies_by` is a column that groups rows in place of a text."""
 
     eval: Rows
     train: Rows | None
     training: Training | None
     trail: LabelTrail
     vocabulary: Vocabulary
-    stand_ins: Mapping[str, str]
     copies_by: str | None = None
 
     @property
     def shown_classes(self) -> tuple[str, ...]:
         """The classes as the output may name them."""
-        return tuple(self.stand_ins.get(name, name) for name in self.eval.classes)
+        return tuple(map(self.trail.shown, self.eval.classes))
 
 
 def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Labelled:
@@ -206,9 +205,8 @@ def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dat
         training = _training(per_class[:-1], train_rows, data.group)
     disclosure = Disclosure.of(spec, [*vocabulary.spelled_out, *(sources[1][1] if data.train_counts else ())])
     stand_ins = _stand_ins({"": evaluation, "training": train}, merged, disclosure)
-    shown = {label: stand_ins.get(name, name) for label, name in merged.items()}
-    trail = LabelTrail(dict(raw), shown, vocabulary.merge.entries, data.min_class_count)
-    return Dataset(rows, train_rows, training, trail, vocabulary, stand_ins)
+    trail = LabelTrail(dict(raw), merged, vocabulary.merge.entries, data.min_class_count, stand_ins)
+    return Dataset(rows, train_rows, training, trail, vocabulary)
 
 
 def _stand_ins(

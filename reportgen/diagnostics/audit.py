@@ -79,9 +79,12 @@ def diagnose(evidence: Evidence) -> Audit:
         loops=[entry for entry in moving if _loops(entry.old, trail)],
         unmatched=[entry for entry in moving if not entry.rows],
         second_look=_second_look(entries),
-        near_duplicate_labels=_families(list(dict.fromkeys([*evidence.classes, *sorted(sizes)]))),
-        just_kept=_sized(sizes, least, least + 1) if least > 1 else [],
-        just_dropped=_sized(sizes, least - 1, least - 1),
+        near_duplicate_labels=[
+            list(map(trail.shown, family))
+            for family in _families(list(dict.fromkeys([*evidence.classes, *sorted(sizes)])))
+        ],
+        just_kept=_sized(trail, sizes, least, least + 1) if least > 1 else [],
+        just_dropped=_sized(trail, sizes, least - 1, least - 1),
         conflicting_texts=texts,
         conflicts=conflicts[:_CONFLICTS_SHOWN],
     )
@@ -108,8 +111,8 @@ def _class_sizes(evidence: Evidence) -> Counter[str]:
     return sizes or +Counter(dict(zip(evidence.classes, evidence.support.tolist(), strict=True)))
 
 
-def _sized(sizes: Counter[str], low: int, high: int) -> list[ClassSize]:
-    return [ClassSize(name=name, rows=size) for name, size in sorted(sizes.items()) if low <= size <= high]
+def _sized(trail: LabelTrail, sizes: Counter[str], low: int, high: int) -> list[ClassSize]:
+    return [ClassSize(name=trail.shown(name), rows=size) for name, size in sorted(sizes.items()) if low <= size <= high]
 
 
 def _entries(trail: LabelTrail) -> list[MapEntry]:

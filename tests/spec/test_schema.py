@@ -12,7 +12,7 @@ REFERENCE = (ROOT / "docs/spec.md").read_text(encoding="utf-8")
 LEAST = {"data": {"eval": "rows.csv"}, "models": {"a": {"predictions": "a.npy"}, "b": {"predictions": "b.npy"}}}
 EXAMPLES = [
     example
-    for page in ("spec", "inputs")
+    for page in ("spec", "inputs", "predictions")
     for example in re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(encoding="utf-8"), re.S)
 ]
 

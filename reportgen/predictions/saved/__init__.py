@@ -20,8 +20,15 @@ def read_saved(file: PredictionFile, model: str, spec: Spec, evaluation: Table, 
     """`classes` are the names by which score columns and answers are known."""
     data = spec.data
     named = [column for column in (file.key, file.prediction, file.confidence, file.id, file.row) if column]
-    usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence", *REPLIES]
-    wanted = [*named, *usual, data.id or "id", data.label, "true_label", "y_true"]
+    usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence"]
+    wanted = [
+        *named,
+        *(() if file.key or file.prediction else usual),
+        *REPLIES,
+        data.id or "id",
+        "true_label",
+        "y_true",
+    ]
 
     def read(header: bool | None) -> Table:
         encoding = file.encoding or data.encoding
@@ -45,7 +52,7 @@ def from_table(
     layout = Layout(table, file, model, data, evaluation, classes, aliases)
     saved = layout.read(shared=any((each.path, each.sheet) == (file.path, file.sheet) for each in others))
     if table.name == evaluation.name and table.frame.equals(evaluation.frame):
-        return saved
+        return replace(saved, labels=None)
     free = [at for at in range(len(table.headers)) if at not in layout.taken]
     subset = data.subset or any(each.rows for each in tables)
     return replace(saved, order=line_up(saved, table, evaluation, data, free, subset=subset))

@@ -1,4 +1,4 @@
-"""What the words of a header say about its column. The words are those of the tools in docs/inputs.md."""
+"""What the words of a header say about its column. The words are those of the tools in docs/predictions.md."""
 
 import re
 from collections import defaultdict

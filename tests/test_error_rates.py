@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks.verdicts import confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, slices
 from benchmarks.verdicts.rates import Rate, misses
 from benchmarks.verdicts.worlds import World, population, silent_on_rare
 
@@ -25,6 +25,8 @@ QUICK = {
     "unequal calibration": (partial(confidence.ranking, "", TEN, 6430, errors=(0.03, 0.08)), 40),
     "the gate": (partial(confidence.promise, None, 1600), 200),
     "the bug hunt": (partial(health.hunt, "", health.simulated, 1600), 140),
+    "scores of noise": (partial(answers.needs_threshold, 300, 0), 200),
+    "unread answers": (partial(answers.unread, 1600, 0.03, 0.3), 20),
     "a planted word": (partial(discovery.search, World(2, False), 0.15), 24),
     "no drift": (partial(drift.alarms, "", partial(population, TEN), None, 300), 200),
 }

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.publish import SHARED, publish, table
-from benchmarks.verdicts import confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, slices
 from benchmarks.verdicts.rates import misses
 
 # Each table's simulated settings, and those that need the real complaints.
@@ -22,6 +22,7 @@ TABLES = {
     "calibration": (confidence.calibration, tuple),
     "gate": (confidence.gate, tuple),
     "health": (health.health, health.real_health),
+    "answers": (answers.answers, tuple),
     "discovery": (discovery.discovery, tuple),
     "drift": (drift.drift_alarms, drift.real_drift),
 }

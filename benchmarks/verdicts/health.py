@@ -63,6 +63,8 @@ def insert(truth, logits, rng):
 def collapse(truth, logits, rng):
     size = logits.shape[1]
     favoured = rng.choice(size, rng.integers(1, 4) if size >= 40 else 1, replace=False)
+    # Two classes' scores that still rank need a threshold, and are not broken. These no longer follow the rows.
+    logits = rng.permutation(logits) if size == 2 else logits
     return logits + 1000 * np.isin(np.arange(size), favoured), "collapsed"
 
 

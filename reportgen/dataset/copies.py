@@ -17,7 +17,7 @@ def find_copies(rows: Rows, predictions: Iterable[np.ndarray]) -> tuple[str, Int
     """A column of prose that repeats, and its groups. It is the models' input if its name or their outputs say so."""
     table, found = rows.source.table, []
     for at, key in enumerate(table.keys[:_MOST_COLUMNS]):
-        if is_prose(table.head(1000).strings(at)):
+        if is_prose(table.strings(at, 1000)):
             cells = table.strings(at).iloc[rows.kept].to_numpy(dtype=object)
             groups = renumber(np.where(cells == "", np.arange(len(cells)), cells))
             # Few values are the names of categories, however long.

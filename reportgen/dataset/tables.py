@@ -45,10 +45,7 @@ class Table:
         return [column_key(header) for header in self.headers]
 
     def head(self, rows: int) -> "Table":
-        """The first rows. It shares this table's headers, which are slow to work out where there are thousands."""
-        part = replace(self, frame=self.frame.iloc[:rows])
-        part.__dict__.update(headers=self.headers, keys=self.keys)
-        return part
+        return replace(self, frame=self.frame.iloc[:rows])
 
     def find(self, column: str) -> int | None:
         key = column_key(column)
@@ -70,9 +67,9 @@ class Table:
             f"{self.name} has no column {column!r}, which `{key}` asks for. {nearest(column, self.headers)}"
         )
 
-    def strings(self, index: int) -> pd.Series:
-        """Any column as text, with "" for an empty cell and a mark for one that is no text, such as an image."""
-        column = self.frame.iloc[:, index]
+    def strings(self, index: int, rows: int | None = None) -> pd.Series:
+        """A column or its first `rows` as text: "" for an empty cell, and a mark for one such as an image."""
+        column = self.frame.iloc[:rows, index]
         if column.dtype == object:
             column = pd.Series(map(_printable, column.tolist()), column.index, object, column.name)
         return column.astype("str").where(column.notna(), "")

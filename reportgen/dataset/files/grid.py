@@ -100,4 +100,6 @@ def as_table(name: str, rows: Sequence[Row], header: bool) -> Table:
 
 
 def _named(cells: Sequence[str], wanted: Sequence[str]) -> int:
-    return len({column_key(name) for name in wanted} & {column_key(cell[:500]) for cell in cells})
+    # Thousands of scores in each row take long to tidy, and none is a header.
+    words = (cell[:500] for cell in cells if len(cell) < 4 or not cell[2:].isdigit() or cell in wanted)
+    return len({column_key(name) for name in wanted} & set(map(column_key, words)))

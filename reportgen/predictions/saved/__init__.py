@@ -64,7 +64,7 @@ def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | 
     if table.arrays or abs(size - rows) != 1:
         return None
     if table.headless:
-        first = [cell for at in range(len(table.headers)) if (cell := table.head(1).strings(at).iloc[0])]
+        first = [cell for at in range(len(table.headers)) if (cell := table.strings(at, 1).iloc[0])]
         is_header = len(set(first)) == len(first) and all(as_position(cell) is not None for cell in first)
         # In a single column, any class but 0 is a row.
         return True if size > rows and is_header and (len(first) > 1 or first == ["0"]) else None

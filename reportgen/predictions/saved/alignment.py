@@ -67,7 +67,7 @@ def _id_column(saved: Saved, table: Table, evaluation: Table, data: Data, free: 
     columns = [at for at in dict.fromkeys([own, *free[:_MOST_COLUMNS]]) if at is not None]
     ids = set(read_ids(evaluation, str(data.id))) if columns != [own] and columns else set()
     for at in columns:
-        sample = _cells(table.head(_SAMPLE), at)
+        sample = _cells(table, at, _SAMPLE)
         found = sample.isin(ids).mean()
         # Small numbers may be row numbers that only look like ids.
         is_clear = _is_id(table.headers[at]) or not sample.str.fullmatch(rf"\d{{1,{len(str(len(table)))}}}").all()
@@ -134,16 +134,16 @@ def _counterparts(table: Table, at: int, evaluation: Table) -> Iterator[int]:
         or (_is_index(header) and _is_index(evaluation.headers[there]))
     ]
     yield from named
-    sample = _cells(table.head(_SAMPLE), at)
+    sample = _cells(table, at, _SAMPLE)
     if not named and sample.nunique() > len(sample) / 2 and not _is_counter(sample):
         for there in range(min(len(evaluation.headers), _MOST_COLUMNS)):
-            opening = evaluation.head(_SAMPLE).strings(there)
+            opening = evaluation.strings(there, _SAMPLE)
             if opening.nunique() > len(opening) / 2 and sample.isin(set(_cells(evaluation, there))).mean() > 0.9:
                 yield there
 
 
-def _cells(table: Table, at: int) -> pd.Series:
-    return pd.Series([tidy(cell) for cell in table.strings(at).tolist()], dtype=object)
+def _cells(table: Table, at: int, rows: int | None = None) -> pd.Series:
+    return pd.Series([tidy(cell) for cell in table.strings(at, rows).tolist()], dtype=object)
 
 
 def _is_id(header: str) -> bool:

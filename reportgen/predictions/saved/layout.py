@@ -92,7 +92,7 @@ class Layout:
         table, column = self.table, self.table.headers[at]
         self.taken.add(at)
         # A class may be called `[0, 10]`.
-        is_class = any(self.phrases.plain(cell) is not None for cell in table.head(1).strings(at))
+        is_class = any(self.phrases.plain(cell) is not None for cell in table.strings(at, 1))
         if not is_class and lists.holds_lists(table.frame.iloc[:, at]) and self._take_lists(at, named=named):
             return
         values = table.numbers(at)[:, 0] if matrices.holds_numbers(table, at) else None
@@ -270,17 +270,17 @@ class Layout:
         return [at for at in free if self._holds_classes(at)]
 
     def _holds_classes(self, at: int) -> bool:
-        cells = [cell for cell in self.table.head(_SAMPLE).strings(at) if cell.strip()]
+        cells = [cell for cell in self.table.strings(at, _SAMPLE) if cell.strip()]
         counted = range(-1, self.size + 1)
         known = {cell for cell in set(cells) if class_number(cell) in counted or self.phrases.read(cell) is not None}
         is_counter = len(set(cells)) == len(cells) > 2 and all(cell.isdigit() for cell in cells)
         return not is_counter and len(known) > 1 and sum(cell in known for cell in cells) > 0.8 * len(cells)
 
     def _could_be_predictions(self, at: int) -> bool:
-        table = self.table.head(_SAMPLE)
+        table = self.table
         if self._holds_classes(at) or lists.holds_lists(table.frame.iloc[:, at]):
             return True
-        return matrices.holds_numbers(table, at) and matrices.has_fractions(table.numbers(at))
+        return matrices.holds_numbers(table, at) and any("." in cell for cell in table.strings(at, _SAMPLE))
 
     def _pairs_classes_with_scores(self, at: int) -> bool:
         found = lists.read_named(self.table.frame.iloc[:_SAMPLE, at])

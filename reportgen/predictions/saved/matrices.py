@@ -12,12 +12,12 @@ from reportgen.errors import InputError, listed
 from reportgen.predictions.saved.contents import Matrix
 from reportgen.predictions.saved.headers import ANY_MATRIX, LOGITS, PROBABILITIES, SCORE, Headers
 
-_SAMPLE = 200
+_SAMPLE = 100
 _CLASS_ARRAYS = ("classes", "class names", "labels", "label names", "names", "id2label", "target names")
 
 
 def holds_numbers(table: Table, index: int) -> bool:
-    cells = [cell.strip() for cell in table.head(_SAMPLE).strings(index)]
+    cells = [cell.strip() for cell in table.strings(index, _SAMPLE).tolist()]
     given = [cell for cell in cells if not MISSING.fullmatch(cell)]
     return sum(map(is_number, given)) > len(given) / 2
 

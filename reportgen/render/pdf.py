@@ -2,10 +2,13 @@
 
 import io
 import logging
+import os
 import re
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from shutil import rmtree
 from typing import Any
 
 from reportgen.errors import InputError
@@ -18,12 +21,14 @@ _INSTALL_PANGO = {
     "win32": "pacman -S mingw-w64-x86_64-pango  (in MSYS2)",
 }
 _ON_LINUX = "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0  (or: sudo dnf install pango)"
+_HOMEBREW = "/opt/homebrew"
+_ENVIRONMENT = threading.RLock()
 
 
 def require_engine() -> Any:
     try:
         # Without Pango, WeasyPrint prints a page of advice before it raises.
-        with redirect_stdout(io.StringIO()):
+        with redirect_stdout(io.StringIO()), _finding_homebrew():
             import weasyprint
     except OSError as error:
         raise InputError(
@@ -44,9 +49,51 @@ def to_pdf(html: str) -> bytes:
                 raise ValueError("only the memo's own assets are read")
             return super().fetch(url, headers)
 
-    with _reporting_missing_glyphs():
-        document = weasyprint.HTML(string=html, url_fetcher=OwnAssets())
-        return bytes(document.write_pdf(pdf_variant="pdf/ua-1", pdf_tags=True))
+    options = {"pdf_variant": "pdf/ua-1", "pdf_tags": True}
+    with _reporting_missing_glyphs(), _font_store() as store:
+        document = weasyprint.HTML(string=html, url_fetcher=OwnAssets()).render(font_config=store, **options)
+        # fontTools, which subsets the fonts where HarfBuzz cannot, stamps each with this time or else the present one.
+        # It is set only now because Fontconfig, on seeing it, would scan the system's fonts afresh.
+        with _variable("SOURCE_DATE_EPOCH", "0"):
+            return bytes(document.write_pdf(**options))
+
+
+def _finding_homebrew() -> AbstractContextManager[None]:
+    """On Apple Silicon, Homebrew's libraries are outside the folders that ctypes searches for WeasyPrint."""
+    if sys.platform != "darwin":
+        return nullcontext()
+    from ctypes.macholib.dyld import DEFAULT_LIBRARY_FALLBACK  # type: ignore[attr-defined]
+
+    # The variable replaces the usual folders. ctypes reads it at each search, so it is not too late to set it.
+    name = "DYLD_FALLBACK_LIBRARY_PATH"
+    usual = os.environ.get(name) or ":".join(DEFAULT_LIBRARY_FALLBACK)
+    return _variable(name, f"{usual}:{os.environ.get('HOMEBREW_PREFIX') or _HOMEBREW}/lib")
+
+
+@contextmanager
+def _variable(name: str, value: str) -> Iterator[None]:
+    with _ENVIRONMENT:
+        before, os.environ[name] = os.environ.get(name), value
+        try:
+            yield
+        finally:
+            if before is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = before
+
+
+@contextmanager
+def _font_store() -> Iterator[Any]:
+    """WeasyPrint copies the fonts to a temporary folder, and leaves its removal to the garbage collector."""
+    from weasyprint.text.fonts import FontConfiguration
+
+    store = FontConfiguration()
+    try:
+        yield store
+    finally:
+        if store._folder:
+            rmtree(store._folder, ignore_errors=True)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -19,10 +20,13 @@ from reportgen.render.format_names import format_names
 
 class Worker:
     def __init__(self, *, pdf: bool) -> None:
+        # A process that is killed cannot remove its temporary files, so this one does.
+        self._scratch = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
+        own = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
         # It must import what this process would, and nothing else from the current folder.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, *(["pdf"] if pdf else [])],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | own,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
@@ -42,6 +46,7 @@ class Worker:
     def stop(self) -> None:
         self._process.kill()
         self._process.communicate()
+        self._scratch.cleanup()
 
     def _reply(self) -> object:
         assert self._process.stdout

@@ -1,6 +1,10 @@
+import gc
 import io
 import logging
+import os
 import sys
+import tempfile
+import time
 
 import pytest
 from PIL import Image
@@ -69,6 +73,51 @@ def test_without_pango_the_build_stops_first_and_says_what_to_do(project, monkey
     result = run("build", project.spec, "--out", project.out)
     assert result.exit_code == 2 and "install" in result.output and "--format html,json" in result.output
     assert run("build", project.write().spec, "--out", project.out, "--format", "html,json").exit_code == 0
+
+
+def short_page(gallery):
+    return Page.of(edited(gallery["top-class-only"], {"document.sections": []})).html(for_print=True)
+
+
+def test_nothing_stays_in_the_temporary_folder(gallery, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    gc.disable()
+    try:
+        pdf.to_pdf(short_page(gallery))
+        assert list(tmp_path.iterdir()) == []
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("subsetter", [True, False])
+def test_the_bytes_do_not_depend_on_the_time(gallery, monkeypatch, subsetter):
+    if not subsetter:
+        monkeypatch.setattr("weasyprint.pdf.fonts.harfbuzz_subset", None)
+    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    html, now = short_page(gallery), time.time
+    first = pdf.to_pdf(html)
+    monkeypatch.setattr(time, "time", lambda: now() + 3600)
+    assert pdf.to_pdf(html) == first
+    assert "SOURCE_DATE_EPOCH" not in os.environ
+
+
+@pytest.mark.parametrize("prefix", [None, "brew"])
+def test_homebrews_pango_is_found_on_a_mac(tmp_path, monkeypatch, prefix):
+    """The stand-in for WeasyPrint searches with the function that ctypes uses on macOS."""
+    (folder := tmp_path / (prefix or "opt") / "lib").mkdir(parents=True)
+    (folder / "libpango-1.0.dylib").touch()
+    (tmp_path / "weasyprint.py").write_text(
+        "from ctypes.macholib.dyld import dyld_find\nfound = dyld_find('libpango-1.0.dylib')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "weasyprint", None)
+    del sys.modules["weasyprint"]
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(pdf, "_HOMEBREW", str(tmp_path / "opt"))
+    monkeypatch.setenv("HOMEBREW_PREFIX", str(tmp_path / prefix) if prefix else "")
+    before = dict(os.environ)
+    assert pdf.require_engine().found == str(folder / "libpango-1.0.dylib")
+    assert os.environ == before
 
 
 def test_a_name_with_no_spaces_wraps_inside_its_table():

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from reportgen.render.worker import cores
+from tests.tasks import ROOT
 
 pytestmark = pytest.mark.skipif(cores() == 1, reason="one core gets no second process")
 
@@ -23,10 +24,11 @@ def build(project, *options, hook="pass"):
     """Run the command as its script does. `hook` runs in the second process as that starts."""
     (site := project.folder / "site").mkdir(exist_ok=True)
     (site / "sitecustomize.py").write_text(f"import os, sys\nif '-m' in sys.orig_argv:\n    {hook}\n")
+    (temporary := project.folder / "temporary").mkdir(exist_ok=True)
     return subprocess.run(
         [sys.executable, "-P", "-c", COMMAND, "build", *options],
         cwd=project.folder,
-        env=os.environ | {"PYTHONPATH": str(site)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT)]), "TMPDIR": str(temporary)},
         capture_output=True,
         text=True,
         timeout=120,
@@ -47,13 +49,15 @@ def test_it_writes_what_one_process_writes_and_runs_no_code_from_the_folder(proj
     assert (done.returncode, done.stderr) == (0, "") and "drew here: False" in done.stdout
     assert written(project) == expected
     assert not (project.folder / "ran").exists()
+    assert not any((project.folder / "temporary").iterdir())
 
 
-@pytest.mark.parametrize("hook", ["os._exit(9)", "print('Welcome', flush=True)"])
+@pytest.mark.parametrize("hook", ["import tempfile; tempfile.mkdtemp(); os._exit(9)", "print('Welcome', flush=True)"])
 def test_the_command_draws_for_itself_when_the_second_process_fails(project, hook):
     done = build(project.task(), hook=hook)
     assert (done.returncode, done.stderr) == (0, "") and "drew here: True" in done.stdout
     assert written(project)["pdf"].startswith(b"%PDF")
+    assert not any((project.folder / "temporary").iterdir())
 
 
 def test_a_fault_in_a_template_is_reported_once(project):

@@ -13,14 +13,31 @@ import xxhash
 
 from reportgen.dataset.tables import read_json
 from reportgen.errors import InputError, first_line, reading
+from reportgen.predictions.suitability import require_classifier, require_classifying_adapter
 from reportgen.spec import ModelSpec
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model", "*.tiktoken")
-SMALL_FILES = ("*.json", "*.txt", "*.model", "*.tiktoken")
+TOKENIZER_SETTINGS = "tokenizer_config.json"
+# Memos and ledgers store fingerprints, so the files that one covers are fixed. The cache also heeds the others.
+_FINGERPRINTED = ("*.json", "*.txt", "*.model", "*.tiktoken", "*.py", "*.safetensors", "*.bin")
+_OTHER_VOCABULARY = ("*.codes", "*.bpe", "*.spm", "*.tokenizer", "dict.txt", "emoji.json", "word_*.json")
+SMALL_FILES = ("*.json", "*.txt", "*.model", "*.tiktoken", *_OTHER_VOCABULARY)
 _SAFE_WEIGHTS = ("model*.safetensors", "adapter_model.safetensors")
 _PICKLED_WEIGHTS = ("pytorch_model*.bin", "adapter_model.bin")
-_OTHER_PROBLEMS = ("regression", "multi_label_classification", "token_classification")
+_WHOLE_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 _HEAD = re.compile(r"(^|\.)(classifier|score|logits_proj|(classifier|classification_head)\.out_proj)\.weight$")
+
+
+@dataclass(frozen=True)
+class _Folder:
+    """`files` are those that count. Other programs add to a folder of the hub's cache, so there not all do."""
+
+    path: Path
+    files: tuple[Path, ...]
+
+    def holds(self, *patterns: str) -> bool:
+        return bool(_among(self.files, patterns))
 
 
 @dataclass(frozen=True)
@@ -31,10 +48,20 @@ class Checkpoint:
     model: Path
     adapter: Path | None
     tokenizer: Path
+    files: tuple[Path, ...]
 
     @cached_property
     def config(self) -> dict[str, Any]:
         return _read_config(self.model / "config.json")
+
+    @cached_property
+    def adapter_config(self) -> dict[str, Any]:
+        return _read_config(self.adapter / "adapter_config.json") if self.adapter else {}
+
+    @property
+    def weights(self) -> list[Path]:
+        """The files of the model without its adapter."""
+        return matching(self.model, _WHOLE_WEIGHTS[:1]) or matching(self.model, _WHOLE_WEIGHTS[1:])
 
     @property
     def class_names(self) -> tuple[str, ...] | None:
@@ -61,40 +88,42 @@ class Checkpoint:
 
     @cached_property
     def fingerprint(self) -> str:
-        folders = dict.fromkeys(filter(None, (self.model, self.adapter, self.tokenizer)))
-        patterns = (*SMALL_FILES, "*.py", *_SAFE_WEIGHTS, *_PICKLED_WEIGHTS)
-        files = (path for folder in folders for path in matching(folder, patterns))
-        return fingerprint(path for path in files if _shapes_the_model(path))
+        return fingerprint(path for path in _among(self.files, _FINGERPRINTED) if _shapes_the_model(path))
+
+    @cached_property
+    def content(self) -> str:
+        """It changes with any file that can change the logits."""
+        return self.fingerprint + fingerprint(_among(self.files, _OTHER_VOCABULARY))
 
 
 def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
     folder = _fetch_model(reference, spec_folder, model.revision, model.trust_remote_code)
     name = public_name(reference, spec_folder)
-    if not (folder / "adapter_config.json").is_file():
+    if not folder.holds("adapter_config.json"):
         base, adapter = folder, None
-    elif matching(folder, ("model*.safetensors", "pytorch_model*.bin")):
+    elif folder.holds(*_WHOLE_WEIGHTS):
         raise InputError(
             f"{name} holds both whole weights and an adapter, so the adapter might be applied twice. "
             "If the weights are already merged, remove adapter_config.json and adapter_model.*; "
             "otherwise move the adapter to its own folder."
         )
     else:
-        base, adapter = _fetch_base(name, folder, model, spec_folder), folder
-    if not (base / "config.json").is_file() or not matching(base, _SAFE_WEIGHTS + _PICKLED_WEIGHTS):
+        config = _read_config(folder.path / "adapter_config.json")
+        require_classifying_adapter(name, config)
+        base, adapter = _fetch_base(name, config, model, spec_folder), folder.path
+    if not base.holds("config.json") or not base.holds(*_SAFE_WEIGHTS, *_PICKLED_WEIGHTS):
         raise InputError(
             f"{name} is not a checkpoint: it needs config.json and model.safetensors, or adapter_config.json. "
             "Name the folder that `save_pretrained` wrote."
         )
-    tokenizer = next((each for each in (folder, base) if matching(each, TOKENIZER_FILES)), None)
-    if tokenizer is None and adapter is None and model.base:
-        tokenizer = fetch(model.base, spec_folder, SMALL_FILES)
-    if tokenizer is None or not matching(tokenizer, TOKENIZER_FILES):
-        raise InputError(
-            f"{name} has no tokenizer files. Save them beside the model with `tokenizer.save_pretrained`, "
-            "or set `base` to the model whose tokenizer it was trained with."
-        )
-    checkpoint = Checkpoint(name, base, adapter, tokenizer)
-    _require_single_label(checkpoint)
+    folders = [folder, base]
+    if adapter is None and model.base and not folder.holds(*TOKENIZER_FILES):
+        folders.append(_fetch_folder(model.base, spec_folder, SMALL_FILES, None))
+    tokenizer = _with_tokenizer(name, folders)
+    files = dict.fromkeys(path for each in (base, folder, tokenizer) for path in each.files)
+    checkpoint = Checkpoint(name, base.path, adapter, tokenizer.path, tuple(files))
+    if not checkpoint.adapter_head:
+        require_classifier(name, checkpoint.config)
     return checkpoint
 
 
@@ -103,7 +132,7 @@ def locate_all(wanted: Sequence[tuple[str, ModelSpec]], spec_folder: Path) -> li
 
     def fingerprinted(each: tuple[str, ModelSpec]) -> Checkpoint:
         checkpoint = locate(*each, spec_folder)
-        _ = checkpoint.fingerprint
+        _ = checkpoint.content
         return checkpoint
 
     with ThreadPoolExecutor(4) as pool:
@@ -115,7 +144,9 @@ def fetch(reference: str, spec_folder: Path, patterns: Sequence[str], revision: 
     local = _beside(reference, spec_folder)
     if local.is_dir():
         return local
-    if local.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", reference):
+    # A longer name is a subfolder of a hub repository, unless it starts with a folder that is here.
+    mistyped = reference.count("/") > 1 and (spec_folder / reference.split("/")[0]).is_dir()
+    if local.exists() or mistyped or not _HUB_ID.fullmatch(reference):
         raise InputError(f"There is no folder {local}. Paths in a spec are relative to the spec.")
     from reportgen.predictions.hub import download
 
@@ -161,28 +192,49 @@ def _shapes_the_model(path: Path) -> bool:
     return path.suffix in (".py", ".model") or any(stem in path.name for stem in stems)
 
 
-def _fetch_model(reference: str, spec_folder: Path, revision: str | None, remote_code: bool) -> Path:
+def _among(files: Iterable[Path], patterns: Sequence[str]) -> list[Path]:
+    return [path for path in files if any(path.match(pattern) for pattern in patterns)]
+
+
+def _fetch_folder(reference: str, spec_folder: Path, patterns: Sequence[str], revision: str | None) -> _Folder:
+    path = fetch(reference, spec_folder, patterns, revision)
+    if _beside(reference, spec_folder).is_dir():
+        patterns = (*SMALL_FILES, "*.py", *_SAFE_WEIGHTS, *_PICKLED_WEIGHTS)
+    return _Folder(path, tuple(matching(path, patterns)))
+
+
+def _fetch_model(reference: str, spec_folder: Path, revision: str | None, remote_code: bool) -> _Folder:
     extra = (*SMALL_FILES, "*.py") if remote_code else SMALL_FILES
-    folder = fetch(reference, spec_folder, (*extra, *_SAFE_WEIGHTS), revision)
-    if matching(folder, _SAFE_WEIGHTS):
+    folder = _fetch_folder(reference, spec_folder, (*extra, *_SAFE_WEIGHTS), revision)
+    if folder.holds(*_SAFE_WEIGHTS):
         return folder
-    return fetch(reference, spec_folder, (*extra, *_PICKLED_WEIGHTS), revision)
+    return _fetch_folder(reference, spec_folder, (*extra, *_PICKLED_WEIGHTS), revision)
 
 
-def _fetch_base(name: str, adapter: Path, model: ModelSpec, spec_folder: Path) -> Path:
+def _fetch_base(name: str, config: dict[str, Any], model: ModelSpec, spec_folder: Path) -> _Folder:
     if model.base:
         return _fetch_model(model.base, spec_folder, None, model.trust_remote_code)
-    config = _read_config(adapter / "adapter_config.json")
     base = str(config.get("base_model_name_or_path") or "")
-    fix = "Set `base` on this model to the folder or hub id of the model that it was trained on."
+    fix = "Set `base` on this model to the folder or hub id of the model that it was trained on"
     if not base:
-        raise InputError(f"The adapter {name} does not name its base model. {fix}")
+        raise InputError(f"The adapter {name} does not name its base model. {fix}.")
     try:
         return _fetch_model(base, spec_folder, config.get("revision"), model.trust_remote_code)
     except InputError as error:
         raise InputError(
-            f"The adapter {name} was trained on {base!r}, which cannot be found on disk or fetched from the hub. {fix}"
+            f"The adapter {name} needs its base, {base!r}. {error} {fix}, if that is elsewhere."
         ) from error
+
+
+def _with_tokenizer(name: str, folders: Sequence[_Folder]) -> _Folder:
+    # A tokenizer of characters or bytes has settings and no vocabulary.
+    for patterns in (TOKENIZER_FILES, (TOKENIZER_SETTINGS,)):
+        if found := next((each for each in folders if each.holds(*patterns)), None):
+            return found
+    raise InputError(
+        f"{name} has no tokenizer files. Save them beside the model with `tokenizer.save_pretrained`, "
+        "or set `base` to the model whose tokenizer it was trained with."
+    )
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -203,15 +255,3 @@ def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
     with reading(path, "tensors"), safe_open(path, framework="numpy") as tensors:
         keys = tensors.keys()
         return {key: tuple(tensors.get_slice(key).get_shape()) for key in keys}
-
-
-def _require_single_label(checkpoint: Checkpoint) -> None:
-    problem = checkpoint.config.get("problem_type")
-    # A tagger's head can have the very shape of a classifier's, so it would load without complaint.
-    if "TokenClassification" in str(checkpoint.config.get("architectures")):
-        problem = "token_classification"
-    if problem in _OTHER_PROBLEMS and not checkpoint.adapter_head:
-        raise InputError(
-            f"{checkpoint.name} is a {problem.replace('_', ' ')} model, by its config.json. "
-            "Name a classifier that gives each row one class."
-        )

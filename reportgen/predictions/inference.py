@@ -1,11 +1,18 @@
-"""Run a loaded classifier over inputs, in batches of similar length."""
+"""Run a loaded classifier so that each row gets the logits that it would get alone.
 
-import re
+A batch holds rows of one length. Many architectures read their padding, some only at certain lengths, and others
+choose their positions or their attention by the batch's width. No trial finds them all, and without padding none
+can go wrong. The price is at most one part-filled batch for each length.
+"""
+
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,156 +20,190 @@ import torch
 from reportgen.errors import InputError, first_line
 from reportgen.predictions import kernels, lanes
 from reportgen.predictions.cache import ScoredRow
-from reportgen.predictions.loader import Classifier
+from reportgen.predictions.encoding import Encoded, Row, encode
+from reportgen.predictions.loader import Classifier, quietly
+from reportgen.predictions.memory import is_exhausted, way_to_fit
+from reportgen.predictions.state import as_loaded
 
 # A CPU is at full rate while a batch still fits its caches; an accelerator needs far more to fill it.
 _CPU_TOKENS = 512
 _ACCELERATOR_TOKENS = 32_768
 _WINDOW = 20_000
-# Only CUDA has an exception class for this.
-_OUT_OF_MEMORY = re.compile("out of memory|enough memory|allocate memory|ALLOC_FAILED|Invalid buffer size")
+_WARM_UP_TOKENS = 8
+# CANINE and Funnel pool their tokens, and fail on a row too short to pool. None needs more than this.
+_POOLABLE = 32
+# What rounding may move a logit by, as a share of the row's largest.
+_ROUNDING = {"fp32": 5e-5, "bf16": 5e-2}
 
-Encoded = dict[str, list[int]]
+Batch = dict[str, ScoredRow]
 
 
-class _Row(NamedTuple):
-    key: str
-    encoded: Encoded
-    truncated: bool
+class RowError(InputError):
+    """The model fails on this row even alone."""
 
-    @property
-    def tokens(self) -> int:
-        return len(self.encoded["input_ids"])
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
 
 
 def score(
     classifier: Classifier, inputs: Mapping[str, tuple[str, ...]], *, device: str, precision: str
-) -> Iterator[dict[str, ScoredRow]]:
+) -> Iterator[Batch]:
     """Yield each batch's rows under their keys."""
     target = kernels.choose_device(device)
-    _place(classifier.model, target, precision)
-    at_once = lanes.count(target)
     budget = _CPU_TOKENS if target.type == "cpu" else _ACCELERATOR_TOKENS
+    scorer = _Scorer(classifier, target, precision, budget, lanes.count(target))
     keys = list(inputs)
-    pad = None
+    with quietly():
+        for start in range(0, len(keys), _WINDOW):
+            rows = encode(classifier, {key: inputs[key] for key in keys[start : start + _WINDOW]})
+            rows.sort(key=lambda row: -row.tokens)
+            if start == 0:
+                scorer.warm_up(rows[0].encoded)
+            yield from scorer.run(rows) if start else scorer.run_with_trial(rows)
 
-    def timed(model: Any, batch: list[_Row]) -> tuple[Any, float]:
-        began = time.perf_counter()
-        logits = _forward(replace(classifier, model=model), [row.encoded for row in batch], batch[0].tokens, target)
-        return logits, time.perf_counter() - began
 
-    for start in range(0, len(keys), _WINDOW):
-        window = keys[start : start + _WINDOW]
-        rows = list(map(_Row, window, *_encode(classifier, [inputs[key] for key in window])))
-        if pad is None:
-            pad = _warm_up(classifier, rows[0].encoded, target)
-        rows.sort(key=lambda row: -row.tokens)
+@dataclass
+class _Scorer:
+    """It starts with every speed-up, and gives up each one that the model or the memory does not allow."""
+
+    classifier: Classifier
+    device: torch.device
+    precision: str
+    budget: int
+    at_once: int
+    undo_onednn: Callable[[], None] | None = None
+
+    def warm_up(self, row: Encoded) -> None:
+        """Memory that runs out on so few tokens is the model's fault, not a row's."""
+        short = {name: values[:-1][: _WARM_UP_TOKENS - 1] + values[-1:] for name, values in row.items()}
+        try:
+            self.classifier.model.to(self.device)
+            with suppress(InputError):
+                _forward(self.classifier, [short], self.device)
+        except (MemoryError, RuntimeError) as error:
+            cause = "does not fit in memory" if is_exhausted(error) else f"fails ({first_line(error)})"
+            raise InputError(
+                f"The model itself {cause} on {self.device}. {way_to_fit(self.precision, self.device.type)}"
+            ) from error
+
+    def run_with_trial(self, rows: list[Row]) -> Iterator[Batch]:
+        """Hold back the first batches until a row of each has matched its logits alone, on torch's own kernel."""
+        onednn = self.device.type == "cpu" and self.precision == "fp32" and kernels.onednn_is_faster()
+        trial = _spread(list(_batches(rows, self.budget)), longest=onednn)
+        alone = {key: row for batch in self.run([batch[-1] for batch in trial]) for key, row in batch.items()}
+        first = {row.key: row for batch in trial for row in batch}
+        rows = [*first.values(), *(row for row in rows if row.key not in first)]
+        if onednn:
+            self.undo_onednn = kernels.use_onednn(self.classifier.model)
+        while True:
+            with closing(self.run(rows)) as batches:
+                held: list[Batch] = []
+                while sum(map(len, held)) < len(first):
+                    held.append(next(batches))
+                pairs = [(alone[key].logits, batch[key].logits) for batch in held for key in batch if key in alone]
+                if all(self._agree(*pair) for pair in pairs) or not (self.undo_onednn or self.budget):
+                    yield from held
+                    yield from batches
+                    return
+            if not self._leave_onednn():
+                self.budget = 0
+
+    def run(self, rows: list[Row]) -> Generator[Batch, None, None]:
         while rows:
-            conditions = f"{kernels.describe(target, at_once)}, {precision}"
-            waiting = deque(_batches(rows, budget, pad))
+            waiting = deque(_batches(rows, self.budget))
+            timed = partial(self._timed, f"{kernels.describe(self.device, self.at_once)}, {self.precision}")
             try:
-                for logits, seconds in lanes.run(timed, classifier.model, list(waiting), at_once):
-                    batch = waiting.popleft()
-                    per_token = seconds / at_once / sum(row.tokens for row in batch)
-                    yield {
-                        row.key: ScoredRow(
-                            own, row.tokens, row.truncated, per_token * row.tokens, conditions, classifier.max_length
-                        )
-                        for row, own in zip(batch, logits, strict=True)
-                    }
+                for batch in lanes.run(timed, self.classifier.model, list(waiting), self.at_once):
+                    waiting.popleft()
+                    yield batch
             except MemoryError as error:
-                if len(failed := waiting[0]) > 1:
-                    budget = len(failed) // 2 * failed[0].tokens
-                elif at_once > 1:
-                    at_once = 1
-                else:
-                    raise InputError(
-                        "One row does not fit in memory. Lower `max_length`, or set `precision: bf16`."
-                    ) from error
+                self._use_less_memory(waiting[0], error)
+            except (RowError, FloatingPointError):
+                if not self._leave_onednn():
+                    raise
             rows = [row for batch in waiting for row in batch]
 
+    def _timed(self, conditions: str, model: Any, batch: list[Row]) -> Batch:
+        began = time.perf_counter()
+        logits = _logits(replace(self.classifier, model=model), batch, self.device)
+        seconds = (time.perf_counter() - began) / self.at_once / len(batch)
+        if self.undo_onednn and not np.isfinite(logits).all():
+            raise FloatingPointError
+        return {
+            row.key: ScoredRow(own, row.tokens, row.truncated, seconds, conditions, self.classifier.max_length)
+            for row, own in zip(batch, logits, strict=True)
+        }
 
-def _batches(longest_first: Sequence[_Row], budget: int, pad: bool) -> Iterator[list[_Row]]:
-    done = 0
-    while done < len(longest_first):
-        width = longest_first[done].tokens
-        batch = [row for row in longest_first[done : done + max(budget // width, 1)] if pad or row.tokens == width]
-        yield batch
-        done += len(batch)
+    def _agree(self, alone: Any, batched: Any) -> bool:
+        allowed = _ROUNDING[self.precision] * np.abs(np.nan_to_num(alone)).max()
+        return bool(np.allclose(alone, batched, rtol=0, atol=allowed, equal_nan=True))
+
+    def _leave_onednn(self) -> bool:
+        undo, self.undo_onednn = self.undo_onednn, None
+        if undo:
+            undo()
+        return undo is not None
+
+    def _use_less_memory(self, failed: list[Row], error: MemoryError) -> None:
+        if len(failed) > 1:
+            self.budget = len(failed) // 2 * failed[0].tokens
+        elif self.at_once > 1:
+            self.at_once = 1
+        else:
+            bf16 = ", or set `precision: bf16`" if self.precision == "fp32" else ""
+            raise InputError(
+                f"A row of {failed[0].tokens:,} tokens does not fit in memory. Lower `max_length`{bf16}."
+            ) from error
 
 
-def _encode(classifier: Classifier, inputs: Sequence[tuple[str, ...]]) -> tuple[list[Encoded], list[bool]]:
-    tokenizer, limit = classifier.tokenizer, classifier.max_length
-    columns = [list(column) for column in zip(*inputs, strict=True)]
-    encoded = tokenizer(*columns, truncation=True, max_length=limit, return_attention_mask=True)
-    rows = [{name: values[at] for name, values in encoded.items()} for at in range(len(inputs))]
-    if not all(row["input_ids"] for row in rows):
-        raise InputError("The tokenizer gives no tokens for some texts. Check that it belongs to this model.")
-    if (largest := max(max(row["input_ids"]) for row in rows)) >= classifier.vocabulary:
-        raise InputError(
-            f"The tokenizer gives token {largest:,}, but the model knows {classifier.vocabulary:,} tokens. "
-            "Save the tokenizer that it was trained with beside it."
-        )
-    # One token more tells a row that was cut from one that just fits.
-    full = [at for at, row in enumerate(rows) if len(row["input_ids"]) == limit]
-    truncated = [False] * len(rows)
-    if full:
-        longer = tokenizer(*([column[at] for at in full] for column in columns), truncation=True, max_length=limit + 1)
-        for at, ids in zip(full, longer["input_ids"], strict=True):
-            truncated[at] = len(ids) > limit
-    return rows, truncated
+def _batches(rows: Sequence[Row], budget: int) -> Iterator[list[Row]]:
+    for width, group in groupby(rows, key=lambda row: row.tokens):
+        alike, size = list(group), max(budget // width, 1)
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
 
-def _place(model: Any, device: torch.device, precision: str) -> None:
-    # Rotary frequencies rounded to bf16 would misplace the later tokens of a long text.
-    exact = {name: buffer for name, buffer in model.named_buffers() if name.endswith("inv_freq")}
+def _spread(longest_first: list[list[Row]], *, longest: bool) -> list[list[Row]]:
+    """Of the batches of several rows, the widest, a middling one and the narrowest; and the `longest` of all."""
+    by_width: dict[int, list[Row]] = {}
+    for batch in longest_first:
+        if len(batch) > 1:
+            by_width.setdefault(batch[0].tokens, batch)
+    shared = list(by_width.values())
+    chosen = longest_first[: int(longest)] + shared[:1] + shared[len(shared) // 2 :][:1] + shared[-1:]
+    return list({batch[0].tokens: batch for batch in chosen}.values())
+
+
+def _logits(classifier: Classifier, batch: list[Row], device: torch.device) -> Any:
     try:
-        model.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
-    except RuntimeError as error:
-        raise InputError(
-            f"The model cannot be moved to {device}: {first_line(error)}. Set `precision: bf16` or `device: cpu`."
-        ) from error
-    for name, buffer in exact.items():
-        owner, _, attribute = name.rpartition(".")
-        setattr(model.get_submodule(owner), attribute, buffer.to(device))
+        return _forward(classifier, [row.encoded for row in batch], device)
+    except InputError as error:
+        # BART takes only rows with equally many end-of-text tokens together.
+        if len(batch) > 1:
+            return np.vstack([_logits(classifier, [row], device) for row in batch])
+        for padded in _padded(classifier, batch[0]):
+            with suppress(InputError):
+                return _forward(classifier, [padded], device)
+        raise RowError(batch[0].key, str(error)) from error
 
 
-def _warm_up(classifier: Classifier, row: Encoded, device: torch.device) -> bool:
-    """Choose the kernel, and say whether rows may be padded: a few architectures read the padding."""
-    size = min(len(row["input_ids"]), classifier.max_length - 2, 24)
-    short = {name: values[: size - 1] + values[-1:] for name, values in row.items()}
-    alone = _forward(classifier, [short], size, device)
-    exact = classifier.model.dtype == torch.float32
-
-    def same_at(width: int) -> bool:
-        try:
-            return bool(np.allclose(alone, _forward(classifier, [short], width, device), atol=1e-3 if exact else 0.25))
-        except InputError:
-            return False
-
-    if device.type == "cpu" and exact and kernels.onednn_is_faster():
-        kernels.use_onednn(classifier.model, lambda: same_at(size))
+def _padded(classifier: Classifier, row: Row) -> Iterator[Encoded]:
+    """A very short row with ever more padding, which is how it went through training."""
+    pad = classifier.tokenizer.pad_token_id
     # A pad token that was added to the tokenizer alone has no embedding, which CUDA does not survive.
-    return classifier.tokenizer.pad_token_id < classifier.vocabulary and same_at(size + 2)
+    if pad is not None and pad < classifier.vocabulary:
+        for extra in range(1, min(_POOLABLE, classifier.max_length) - row.tokens + 1):
+            yield {name: values + [pad if name == "input_ids" else 0] * extra for name, values in row.encoded.items()}
 
 
-def _forward(classifier: Classifier, rows: Sequence[Encoded], width: int, device: torch.device) -> Any:
-    fill = {"input_ids": classifier.tokenizer.pad_token_id}
+def _forward(classifier: Classifier, rows: Sequence[Encoded], device: torch.device) -> Any:
     try:
-        with torch.inference_mode():
-            batch = {
-                name: torch.tensor(
-                    [row[name] + [fill.get(name, 0)] * (width - len(row[name])) for row in rows],
-                    device=device,
-                )
-                for name in rows[0]
-            }
+        with as_loaded(classifier.model), torch.inference_mode():
+            batch = {name: torch.tensor([row[name] for row in rows], device=device) for name in rows[0]}
             logits = classifier.model(**batch).logits.float().cpu().numpy()
-    except (RuntimeError, IndexError, TypeError, ValueError) as error:
-        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
+    except Exception as error:  # Each architecture rejects an input in its own way.
+        if is_exhausted(error):
             raise MemoryError from error
-        raise InputError(
-            f"The model fails on its input: {first_line(error)}. Check its tokenizer and `max_length`."
-        ) from error
+        raise InputError(first_line(error)) from error
     # A binary head with one logit z stands for the two logits (0, z).
     return np.hstack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits

@@ -45,19 +45,22 @@ def onednn_is_faster() -> bool:
     return 1.2 * seconds(lambda: _onednn_linear(packed, None, inputs)) < seconds(lambda: linear(inputs, weight))
 
 
-def use_onednn(model: torch.nn.Module, unchanged: Callable[[], bool]) -> None:
-    """Run the large linear layers through oneDNN, and undo that unless the model's outputs are `unchanged`."""
+def use_onednn(model: torch.nn.Module) -> Callable[[], None]:
+    """Run the large linear layers through oneDNN. Returns the function that undoes it."""
     layers = [each for each in model.modules() if type(each) in (torch.nn.Linear, Conv1D)]
     packed = {}
-    for layer in (each for each in layers if min(each.weight.shape) >= 16):
+    for layer in (each for each in layers if min(each.weight.shape) >= 16 and each.weight.dtype == torch.float32):
         packed[layer] = _by_output(layer, layer.weight.detach()).to_mkldnn()
         layer.forward = _product_with(packed[layer], None if layer.bias is None else layer.bias.detach().to_mkldnn())
-        # This frees the weight and keeps its shape. An architecture that reads its values fails the check.
+        # This frees the weight and keeps its shape. Any batch for which the model reads its values comes out as NaN.
         layer.weight = Parameter(torch.tensor(torch.nan).expand(layer.weight.shape))
-    if not unchanged():
+
+    def undo() -> None:
         for layer in list(packed):
             del layer.forward
             layer.weight = Parameter(_by_output(layer, packed.pop(layer).to_dense()))
+
+    return undo
 
 
 def _by_output(layer: torch.nn.Module, weight: torch.Tensor) -> torch.Tensor:

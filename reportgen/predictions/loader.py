@@ -1,6 +1,5 @@
 """Load a checkpoint so that every weight is known to come from its files."""
 
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -16,12 +15,14 @@ import transformers
 from safetensors.torch import load_file
 
 from reportgen.errors import InputError, first_line, listed, reading
+from reportgen.predictions import four_bit
 from reportgen.predictions.checkpoint import Checkpoint, adapter_file
+from reportgen.predictions.memory import is_exhausted, way_to_fit
 from reportgen.spec import ModelSpec
 
 _DEFAULT_LIMIT = 512
-# Prompt tuning wraps a model in one layer fewer than LoRA does.
-_WRAPPERS = re.compile(r"^base_model\.(model\.)?|\.base_layer")
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+_NO_TOKEN = -1
 _PICKLED = "Its pickled weights hold more than tensors, and code in them is never run. Save it as safetensors."
 
 
@@ -30,41 +31,34 @@ class Classifier:
     model: Any
     tokenizer: Any
     max_length: int
+    unsaved_tokens: frozenset[int] = frozenset()
 
     @property
     def vocabulary(self) -> int:
         return getattr(self.model.config.get_text_config(), "vocab_size", None) or sys.maxsize
 
 
-def load(checkpoint: Checkpoint, spec: ModelSpec) -> Classifier:
-    """Load in fp32 on the CPU, with any adapter merged in."""
-    with _loading(checkpoint):
+def load(checkpoint: Checkpoint, spec: ModelSpec, precision: str = "fp32") -> Classifier:
+    """Load on the CPU, with any adapter merged in."""
+    with _loading(checkpoint, precision):
         tokenizer = load_tokenizer(checkpoint.tokenizer, spec.trust_remote_code)
-        head = {"num_labels": checkpoint.adapter_head} if checkpoint.adapter_head else {}
-        model, info = transformers.AutoModelForSequenceClassification.from_pretrained(
-            checkpoint.model,
-            dtype=torch.float32,
-            weights_only=True,
-            trust_remote_code=spec.trust_remote_code,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,
-            **head,
-        )
-        unset = {*info["missing_keys"], *(key for key, *_ in info["mismatched_keys"])}
-        if checkpoint.adapter is None:
-            _require_weights(checkpoint, unset)
-        else:
-            model = _with_adapter(model, checkpoint, checkpoint.adapter, unset)
-        _align_padding(model, tokenizer, checkpoint)
+        model, unsaved_tokens = _assembled(checkpoint, spec, _DTYPES[precision])
+        if checkpoint.adapter:
+            from reportgen.predictions.adapters import merged
+
+            model = merged(model)
+            if model is None:
+                model, _ = _assembled(checkpoint, spec, _DTYPES[precision])
+        _cast(model, _DTYPES[precision])
+        _declare_pad_token(model, tokenizer, checkpoint)
         model.config.use_cache = False
-        return Classifier(model.eval(), tokenizer, _max_length(model, tokenizer, checkpoint, spec))
+        return Classifier(model.eval(), tokenizer, _max_length(model, tokenizer, checkpoint, spec), unsaved_tokens)
 
 
 def load_embedder(checkpoint: Checkpoint, spec: ModelSpec) -> Classifier:
-    with _loading(checkpoint):
+    with _loading(checkpoint, "fp32"):
         tokenizer = load_tokenizer(checkpoint.tokenizer)
         model = transformers.AutoModel.from_pretrained(checkpoint.model, dtype=torch.float32, trust_remote_code=False)
-        _align_padding(model, tokenizer, checkpoint)
 
     def pool(_: Any, __: Any, inputs: dict[str, torch.Tensor], output: Any) -> SimpleNamespace:
         mask = inputs["attention_mask"].unsqueeze(-1)
@@ -94,29 +88,89 @@ def read_tensors(path: Path) -> dict[str, torch.Tensor]:
 
 
 @contextmanager
-def _loading(checkpoint: Checkpoint) -> Iterator[None]:
-    """Silence the libraries' reports of missing weights, which are checked here, and word their errors."""
+def quietly() -> Iterator[None]:
+    """Silence the library's reports of missing weights and of padding, which are both seen to here."""
     verbosity = transformers.logging.get_verbosity()
     bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        if "trust_remote_code" in str(error):
-            fix = "It ships its own code. If you trust that code, set `trust_remote_code: true` on this model."
-        elif "weights_only" in str(error).lower().replace(" ", "_"):
-            fix = _PICKLED
-        else:
-            fix = f"{first_line(error).rstrip('.')}. Check that it is a whole classifier, or an adapter for its base."
-        raise InputError(f"{checkpoint.name} cannot be loaded. {fix}") from error
+        yield
     finally:
         transformers.logging.set_verbosity(verbosity)
         if bars:
             transformers.logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(checkpoint: Checkpoint, precision: str) -> Iterator[None]:
+    """Word the libraries' errors."""
+    try:
+        with quietly(), warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = first_line(error).rstrip(".")
+        if is_exhausted(error):
+            fix = f"The model itself does not fit in memory. {way_to_fit(precision, 'cpu')}"
+        elif "trust_remote_code" in str(error):
+            fix = "It ships its own code. If you trust that code, set `trust_remote_code: true` on this model."
+        elif "weights_only" in str(error).lower().replace(" ", "_"):
+            fix = _PICKLED
+        elif checkpoint.config.get("quantization_config"):
+            fix = (
+                f"Its base is stored quantized: {cause}. Set `base` to the full-precision model."
+                if checkpoint.adapter
+                else f"It is stored quantized: {cause}. Name the full-precision model."
+            )
+        else:
+            fix = f"{cause}. Check that it is a whole classifier, or an adapter for its base."
+        raise InputError(f"{checkpoint.name} cannot be loaded. {fix}") from error
+
+
+def _assembled(checkpoint: Checkpoint, spec: ModelSpec, dtype: torch.dtype) -> tuple[Any, frozenset[int]]:
+    """The model with any adapter on it, and the tokens whose embeddings no file holds."""
+    model, unset = _base(checkpoint, spec, dtype)
+    unsaved_tokens = frozenset[int]()
+    if checkpoint.adapter:
+        from reportgen.predictions import adapters
+
+        saved = read_tensors(adapter_file(checkpoint.adapter))
+        _require_weights(checkpoint, unset - set(adapters.unwrapped(saved)))
+        unsaved_tokens = adapters.make_room_for_tokens(model, checkpoint, saved)
+        model, unset = adapters.with_adapter(model, checkpoint, saved)
+    _require_weights(checkpoint, unset)
+    return model, unsaved_tokens
+
+
+def _base(checkpoint: Checkpoint, spec: ModelSpec, dtype: torch.dtype) -> tuple[Any, set[str]]:
+    """The model without any adapter, and the weights that its files do not supply."""
+    auto = transformers.AutoModelForSequenceClassification
+    own_code = {"trust_remote_code": spec.trust_remote_code}
+    head = {"num_labels": checkpoint.adapter_head} if checkpoint.adapter_head else {}
+    options = {"dtype": dtype, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    if four_bit.is_four_bit(checkpoint.config):
+        config = transformers.AutoConfig.from_pretrained(checkpoint.model, **own_code, **head)
+        del config.quantization_config
+        with torch.device("meta"):
+            outline = auto.from_config(config, **own_code)
+        packed = {key: value for path in checkpoint.weights for key, value in read_tensors(path).items()}
+        tensors = four_bit.unpacked(packed, outline, dtype)
+        model, info = type(outline).from_pretrained(None, config=config, state_dict=tensors, **options)
+    else:
+        model, info = auto.from_pretrained(checkpoint.model, weights_only=True, **options, **own_code, **head)
+    return model, {*info["missing_keys"], *(key for key, *_ in info["mismatched_keys"])}
+
+
+def _cast(model: Any, dtype: torch.dtype) -> None:
+    """XLNet and some others make a few tensors in fp32 whatever is asked for, and then fail on the mixture."""
+    # Rotary frequencies rounded to bf16 would misplace the later tokens of a long text.
+    exact = {name: buffer for name, buffer in model.named_buffers() if name.endswith("inv_freq")}
+    model.to(dtype)
+    for name, buffer in exact.items():
+        owner, _, attribute = name.rpartition(".")
+        setattr(model.get_submodule(owner), attribute, buffer)
 
 
 def _require_weights(checkpoint: Checkpoint, unset: set[str]) -> None:
@@ -129,59 +183,33 @@ def _require_weights(checkpoint: Checkpoint, unset: set[str]) -> None:
         raise InputError(f"{checkpoint.name} lacks the weights {listed(sorted(unset))}, which would be random. {fix}")
 
 
-def _with_adapter(base: Any, checkpoint: Checkpoint, folder: Path, unset: set[str]) -> Any:
-    import peft
-
-    saved = read_tensors(adapter_file(folder))
-    plain = {_WRAPPERS.sub("", key): value for key, value in saved.items()}
-    _require_weights(checkpoint, unset - set(plain))
-
-    # An adapter whose training added tokens carries a larger embedding table than its base.
-    table = base.get_input_embeddings().weight
-    embeddings = plain.get(next(key for key, value in base.named_parameters() if value is table))
-    if embeddings is not None and len(embeddings) != len(table):
-        base.resize_token_embeddings(len(embeddings), mean_resizing=False)
-
-    model = peft.PeftModel.from_pretrained(base, folder, torch_device="cpu")
-    loaded = peft.get_peft_model_state_dict(model, save_embedding_layers=embeddings is not None)
-    stray = {key for key, value in saved.items() if key not in loaded or not _same(loaded[key], value)}
-    if stray:
-        raise InputError(
-            f"The adapter {checkpoint.name} holds weights that match nothing in its base: {listed(sorted(stray), 3)}. "
-            "Set `base` to the model that it was trained on."
-        )
-    _require_weights(checkpoint, set(loaded) - set(saved))
-    return model if model.active_peft_config.is_prompt_learning else model.merge_and_unload()
-
-
-def _same(loaded: torch.Tensor, saved: torch.Tensor) -> bool:
-    return loaded.shape == saved.shape and bool(
-        torch.allclose(loaded.float(), saved.float(), rtol=0, atol=0, equal_nan=True)
-    )
-
-
-def _align_padding(model: Any, tokenizer: Any, checkpoint: Checkpoint) -> None:
-    """A decoder is scored at its last token that is not the config's pad token, so the two must agree."""
-    if tokenizer.pad_token_id is None:
-        declared = getattr(model.config, "pad_token_id", None)
-        pad = declared if declared in range(len(tokenizer)) else tokenizer.eos_token_id
-        if pad is None:
-            raise InputError(f"{checkpoint.name} has no pad or end-of-text token. Save its tokenizer with one.")
-        tokenizer.pad_token = tokenizer.convert_ids_to_tokens(pad)
-    model.config.pad_token_id = model.config.get_text_config().pad_token_id = tokenizer.pad_token_id
-    tokenizer.padding_side = "right"
+def _declare_pad_token(model: Any, tokenizer: Any, checkpoint: Checkpoint) -> None:
+    """A decoder takes no batch without a pad token in its config, and is scored at its last token of another kind."""
+    text = model.config.get_text_config()
+    declared = [getattr(config, "pad_token_id", None) for config in (text, model.config)]
+    if checkpoint.adapter:
+        # The config is the base's, so it does not show what training set: the tokenizer's, or else the usual stand-in.
+        known = [each for each in declared if each in range(len(tokenizer))]
+        declared = [tokenizer.pad_token_id, *known, tokenizer.eos_token_id]
+    model.config.pad_token_id = text.pad_token_id = next((each for each in declared if each is not None), _NO_TOKEN)
 
 
 def _max_length(model: Any, tokenizer: Any, checkpoint: Checkpoint, spec: ModelSpec) -> int:
-    positions = max(getattr(model.config, "max_position_embeddings", None) or 0, 0)
+    inner = model.get_base_model() if hasattr(model, "get_base_model") else model
+    positions = max(getattr(inner.config, "max_position_embeddings", None) or 0, 0)
     # RoBERTa and its kin number their positions from after the pad id.
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    table = getattr(getattr(inner.base_model, "embeddings", None), "position_embeddings", None)
     if positions and (reserved := getattr(table, "padding_idx", None)) is not None:
         positions -= reserved + 1
-    if spec.max_length is None:
-        # A tokenizer with no limit declares about 1e30.
-        declared = tokenizer.model_max_length if tokenizer.model_max_length < 10**8 else _DEFAULT_LIMIT
-        return int(min(declared, positions or declared))
-    if positions and spec.max_length > positions:
+    if positions and (spec.max_length or 0) > positions:
         raise InputError(f"{checkpoint.name} takes at most {positions} tokens. Lower its `max_length`.")
-    return spec.max_length
+    # A tokenizer with no limit declares about 1e30.
+    declared = tokenizer.model_max_length if tokenizer.model_max_length < 10**8 else _DEFAULT_LIMIT
+    limit = spec.max_length or declared
+    return int(min(limit, positions - _prompt_positions(inner.config, checkpoint)) if positions else limit)
+
+
+def _prompt_positions(config: Any, checkpoint: Checkpoint) -> int:
+    """A learnt prompt takes rows of the table of positions. Rotary and relative positions have no table to overrun."""
+    no_table = getattr(config, "rope_parameters", None) or not getattr(config, "position_biased_input", True)
+    return 0 if no_table else int(checkpoint.adapter_config.get("num_virtual_tokens") or 0)

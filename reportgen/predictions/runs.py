@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reportgen.predictions.loader import Classifier
 
 # Raise this when a change to loading or scoring changes the logits.
-_SCORING_VERSION = 1
+_SCORING_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Job:
 
     @cached_property
     def cache(self) -> RowCache:
-        settings = (_SCORING_VERSION, self.checkpoint.fingerprint, self.spec.max_length, self.precision)
+        settings = (_SCORING_VERSION, self.checkpoint.content, self.spec.max_length, self.precision)
         return RowCache(content_key(*settings, "embed") if self.embed else content_key(*settings))
 
     @cached_property
@@ -78,6 +78,9 @@ class Job:
 
     def missing(self) -> dict[str, tuple[str, ...]]:
         return {key: row for key, row in zip(self.keys, self.inputs, strict=True) if key not in self.known}
+
+    def rows_with(self, keys: set[str]) -> str:
+        return listed(int(number) for number, key in zip(self.row_numbers, self.keys, strict=True) if key in keys)
 
 
 def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
@@ -127,7 +130,9 @@ def _run(job: Job, device: str) -> None:
 def _load(job: Job) -> "Classifier":
     from reportgen.predictions import loader
 
-    return (loader.load_embedder if job.embed else loader.load)(job.checkpoint, job.spec)
+    if job.embed:
+        return loader.load_embedder(job.checkpoint, job.spec)
+    return loader.load(job.checkpoint, job.spec, job.precision)
 
 
 def _batches(
@@ -138,12 +143,16 @@ def _batches(
     try:
         for batch in inference.score(classifier, inputs, device=device, precision=job.precision):
             if broken := {key for key, row in batch.items() if not np.isfinite(row.logits).all()}:
-                rows = (int(number) for number, key in zip(job.row_numbers, job.keys, strict=True) if key in broken)
                 raise InputError(
-                    f"It gives NaN or infinite logits for rows {listed(rows)}, and was stopped there. "
+                    f"It gives NaN or infinite logits for rows {job.rows_with(broken)}, and was stopped there. "
                     "Its weights are damaged or its training diverged: use an earlier checkpoint."
                 )
             yield batch
+    except inference.RowError as error:
+        raise InputError(
+            f"{job.checkpoint.name} cannot be scored. It fails on rows {job.rows_with({error.key})}: "
+            f"{str(error).rstrip('.')}. Check its tokenizer and `max_length`."
+        ) from error
     except InputError as error:
         raise InputError(f"{job.checkpoint.name} cannot be scored. {error}") from error
 

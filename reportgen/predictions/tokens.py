@@ -1,6 +1,6 @@
 """Count tokens with the `tokenizers` library alone, which starts far faster than torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,26 +9,22 @@ from tokenizers import Tokenizer
 
 from reportgen.errors import InputError, first_line, reading
 from reportgen.locations import cache_folder
-from reportgen.predictions.checkpoint import SMALL_FILES, TOKENIZER_FILES, fingerprint, matching
+from reportgen.predictions.checkpoint import SMALL_FILES, TOKENIZER_FILES, TOKENIZER_SETTINGS, fingerprint, matching
 from reportgen.stats.arrays import Ints
 
 _BATCH = 10_000
 # A word that is cut in two can take a few more tokens than it would whole.
 _SLACK = 8
 
+Counter = Callable[[list[str]], list[int]]
+
 
 def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
     """Each text's length with its special tokens, or `limit` where it is longer."""
-    tokenizer = _load(folder)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
+    measure = _counter(folder)
 
     def count(batch: Sequence[str]) -> list[int]:
-        return [
-            len(encoding)
-            for start in range(0, len(batch), _BATCH)
-            for encoding in tokenizer.encode_batch_fast(list(batch[start : start + _BATCH]))
-        ]
+        return [size for start in range(0, len(batch), _BATCH) for size in measure(list(batch[start : start + _BATCH]))]
 
     # The opening of a long text nearly always reaches the limit, which spares reading the rest.
     opening = 6 * (limit + _SLACK)
@@ -38,20 +34,20 @@ def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
     return np.minimum(lengths, limit)
 
 
-def _load(folder: Path) -> Tokenizer:
+def _counter(folder: Path) -> Counter:
     if (path := folder / "tokenizer.json").is_file():
         with reading(path, "a tokenizer"):
-            return Tokenizer.from_file(str(path))
-    if not matching(folder, TOKENIZER_FILES):
+            return _counting_with(Tokenizer.from_file(str(path)))
+    if not matching(folder, (*TOKENIZER_FILES, TOKENIZER_SETTINGS)):
         raise InputError(f"{folder.name} has no tokenizer files. Set `tokenizer` to a folder or hub id that has.")
     # Only transformers can convert an older tokenizer; keep the result so that it is imported once.
     converted = cache_folder() / f"{fingerprint(matching(folder, SMALL_FILES))}.tokenizer.json"
     with suppress(Exception):
-        return Tokenizer.from_file(str(converted))
+        return _counting_with(Tokenizer.from_file(str(converted)))
     from reportgen.predictions.loader import load_tokenizer
 
     try:
-        tokenizer: Tokenizer = load_tokenizer(folder).backend_tokenizer
+        tokenizer = load_tokenizer(folder)
     except InputError:
         raise
     except Exception as error:  # Each tokenizer class fails in its own way.
@@ -59,7 +55,16 @@ def _load(folder: Path) -> Tokenizer:
             f"The tokenizer in {folder.name} cannot count tokens: {first_line(error)}. Set `tokenizer` to one "
             "with a tokenizer.json, or list `slices` without token_length."
         ) from error
+    # BERTweet's and CANINE's exist only in Python.
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        return lambda texts: [len(tokenizer.encode(text, verbose=False)) for text in texts]
     with suppress(OSError):
         converted.parent.mkdir(parents=True, exist_ok=True)
-        converted.write_text(tokenizer.to_str(), encoding="utf-8")
-    return tokenizer
+        converted.write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
+    return _counting_with(tokenizer.backend_tokenizer)
+
+
+def _counting_with(tokenizer: Tokenizer) -> Counter:
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda texts: [len(encoding) for encoding in tokenizer.encode_batch_fast(texts)]

@@ -13,20 +13,6 @@ from tests.predictions.tiny import assert_close, logits, plain_logits
 from tests.tasks import run
 
 
-@pytest.fixture
-def on_forward(monkeypatch):
-    """Call a function with the token ids of each batch that reaches the tiny BERT."""
-
-    def watch(function):
-        kind = tiny.transformers.BertForSequenceClassification
-        forward = kind.forward
-        monkeypatch.setattr(
-            kind, "forward", lambda self, **batch: function(batch["input_ids"]) or forward(self, **batch)
-        )
-
-    return watch
-
-
 @pytest.mark.parametrize("onednn", [False, True])
 @pytest.mark.parametrize("shape", tiny.SHAPES)
 def test_whole_models_and_adapters_give_the_plain_logits(task, monkeypatch, shape, onednn):
@@ -35,19 +21,10 @@ def test_whole_models_and_adapters_give_the_plain_logits(task, monkeypatch, shap
     products, product = [], kernels._onednn_linear
     monkeypatch.setattr(kernels, "onednn_is_faster", lambda: onednn)
     monkeypatch.setattr(kernels, "_onednn_linear", lambda *each: products.append(len(each[-1])) or product(*each))
-    tiny.write(task, tiny.whole(shape), tiny.adapter(shape), device="cpu").build()
+    tiny.write(tiny.with_lengths(task), tiny.whole(shape), tiny.adapter(shape), device="cpu").build()
     assert_close(logits(task, "a"), plain_logits(tiny.whole(shape), task.rows.text))
     assert_close(logits(task, "b"), plain_logits(tiny.adapter(shape), task.rows.text))
     assert (max(products, default=0) > 1) == onednn
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-def test_onednn_is_undone_for_a_model_that_reads_its_weights():
-    model, inputs = torch.nn.TransformerEncoderLayer(32, 2, 32).eval(), torch.ones(3, 1, 32)
-    with torch.inference_mode():
-        before = model(inputs)
-        kernels.use_onednn(model, lambda: False)
-        assert_close(model(inputs), before)
 
 
 def test_written_logits_follow_the_table_and_serve_as_predictions(task):
@@ -105,41 +82,12 @@ def test_bf16_is_used_only_when_asked_for_and_is_recorded(task):
     np.testing.assert_allclose(logits(task, "b"), plain_logits(folder, task.rows.text, dtype=torch.bfloat16), atol=0.1)
 
 
-@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
-def test_batches_shrink_after_running_out_of_memory(task, scored, on_forward, error):
-    expected = plain_logits(tiny.whole("bert"), task.rows.text)
-
-    def small_device(ids):
-        if len(ids) > 3:
-            raise error
-
-    on_forward(small_device)
-    tiny.write(task, tiny.whole("bert")).build()
-    assert_close(logits(task), expected)
-    assert max(scored) <= 3
-
-
-def test_a_row_too_large_for_memory_is_refused(task, on_forward):
-    def smaller_device(ids):
-        if ids.shape[1] > 30:
-            raise torch.OutOfMemoryError
-
-    on_forward(smaller_device)
-    assert "Lower `max_length`" in tiny.write(task, tiny.whole("bert")).refusal()
-
-
 def test_each_distinct_text_is_scored_once(task, scored):
     pd.concat([task.rows] * 2).to_csv(task.folder / "rows.csv", index=False)
     np.save(task.folder / "b.npy", np.vstack([task.logits["b"]] * 2))
     tiny.write(task, tiny.whole("bert")).build()
     assert sum(scored) == 24
     np.testing.assert_array_equal(logits(task)[:24], logits(task)[24:])
-
-
-def test_a_model_that_reads_its_padding_is_not_padded(task):
-    folder = tiny.whole("fnet", pad_token_id=0)
-    tiny.write(task, folder).build()
-    assert_close(logits(task), plain_logits(folder, task.rows.text))
 
 
 def test_a_missing_device_is_refused(task):

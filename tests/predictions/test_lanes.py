@@ -10,14 +10,10 @@ from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
 
 
-@pytest.fixture
-def two_lanes(monkeypatch):
-    """With batches so small that the tiny task fills both."""
+@pytest.fixture(autouse=True)
+def _small_batches(monkeypatch):
+    """So that the tiny task fills both lanes."""
     monkeypatch.setattr(inference, "_CPU_TOKENS", 64)
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(before)
 
 
 @pytest.mark.parametrize(("threads", "expected"), [(1, 1), (2, 2), (6, 3), (7, 1), (64, 4)])

@@ -92,6 +92,10 @@ def small_vocabulary(shape):
     return tiny.whole(shape, vocab_size=50)
 
 
+def on_classifier(shape):
+    return tiny.adapter(shape, on=tiny.whole(shape))
+
+
 def tagger(shape):
     return tiny.whole(shape, kind=transformers.AutoModelForTokenClassification)
 
@@ -99,6 +103,7 @@ def tagger(shape):
 GONE = config("adapter_config.json", base_model_name_or_path="/gone/base")
 FAULTS = {
     "adapter without head": (tiny.adapter, "qwen2", weights(without("score")), "score.weight", "modules_to_save"),
+    "head only in the base": (on_classifier, "qwen2", weights(without("score")), "score.weight", "modules_to_save"),
     "no pooler": (tiny.adapter, "bert", base_without("bert", "pooler"), "pooler.dense", "modules_to_save"),
     "no head layer": (tiny.adapter, "modernbert", base_without("modernbert", "head."), "head.dense", "modules_to_save"),
     "stray keys": (tiny.adapter, "qwen2", weights(stray_keys), "match nothing", "Set `base`"),

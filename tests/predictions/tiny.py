@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tests.tasks import WORDS
 
 SHAPES = ("bert", "modernbert", "gpt2", "qwen2")
 CLASSES = 4
+SIZES = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
 _VOCABULARY = [*_SPECIAL, *WORDS, "I", "The", "XXXX", "URGENT", "Complaint"]
 _LORA_TARGETS = {"bert": ["query", "value"], "modernbert": ["Wqkv"], "gpt2": ["c_attn"], "qwen2": ["q_proj", "v_proj"]}
@@ -40,7 +42,6 @@ def tokenizer(shape):
 
 
 def config(shape, **settings):
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     tokens = {"vocab_size": 260, "max_position_embeddings": 256, "bos_token_id": 0, "eos_token_id": 0}
     own = {
         "modernbert": {"pad_token_id": 0, "cls_token_id": 2, "sep_token_id": 3, "num_hidden_layers": 2},
@@ -49,7 +50,7 @@ def config(shape, **settings):
     }
     # Large weights make the logits depend strongly on the text, so that a wrong input shows.
     shared = {"initializer_range": 0.3, "num_labels": CLASSES}
-    return transformers.AutoConfig.for_model(shape, **sizes | tokens | shared | own.get(shape, {}) | settings)
+    return transformers.AutoConfig.for_model(shape, **SIZES | tokens | shared | own.get(shape, {}) | settings)
 
 
 @cache
@@ -82,19 +83,46 @@ def adapter(shape, seed=0, on=None, classes=CLASSES):
     return folder
 
 
-def plain_logits(folder, texts, max_length=256, dtype=torch.float32, classes=CLASSES):
-    """`texts` holds strings, or pairs of them."""
+def plain_logits(folder, texts, max_length=256, dtype=torch.float32, classes=CLASSES, tokens=None):
+    """`texts` holds strings, or pairs of them. `tokens` is the size to which training grew an adapter's base."""
     if (folder / "adapter_config.json").exists():
         source = json.loads((folder / "adapter_config.json").read_text())["base_model_name_or_path"]
-        model = AutoClassifier.from_pretrained(source, num_labels=classes, ignore_mismatched_sizes=True)
+        model = AutoClassifier.from_pretrained(source, num_labels=classes, ignore_mismatched_sizes=True, dtype=dtype)
+        if tokens:
+            model.resize_token_embeddings(tokens, mean_resizing=False)
         model = peft.PeftModel.from_pretrained(model, folder)
     else:
         source, model = folder, AutoClassifier.from_pretrained(folder, dtype=dtype)
-    encode = transformers.AutoTokenizer.from_pretrained(source)
+    encode = transformers.AutoTokenizer.from_pretrained(folder if any(folder.glob("tokenizer*")) else source)
+    return one_at_a_time(model, encode, texts, max_length)
+
+
+def one_at_a_time(model, encode, texts, max_length=256):
+    """Each row meets a model that has seen no other."""
     rows = [(text,) if isinstance(text, str) else text for text in texts]
     inputs = [encode(*row, truncation=True, max_length=max_length, return_tensors="pt") for row in rows]
-    with torch.inference_mode():
-        return np.vstack([model.eval()(**each).logits.float().numpy() for each in inputs])
+    with torch.no_grad():
+        return np.vstack([deepcopy(model.eval())(**each).logits.float().numpy() for each in inputs])
+
+
+def with_texts(project, texts):
+    project.rows["text"] = texts
+    project.rows.to_csv(project.folder / "rows.csv", index=False)
+    return project
+
+
+def with_lengths(project, lengths=(5, 5, 5, 6, 7, 8, 9, 14, 14, 21, 30, 31, 33, 33, 47, 60, 75, 75, 110, 150)):
+    """Long and short texts, counted in words. Some lengths recur, so that there are batches."""
+    rng = np.random.default_rng(0)
+    return with_texts(project, [" ".join(rng.choice(WORDS, size)) for size in np.resize(lengths, len(project.rows))])
+
+
+def saved(project, settings, name="model"):
+    """A classifier of any architecture, with the encoders' tokenizer."""
+    torch.manual_seed(0)
+    AutoClassifier.from_config(settings).save_pretrained(project.folder / name)
+    tokenizer("words").save_pretrained(project.folder / name)
+    return project.folder / name
 
 
 def copy(folder, project, name="model"):

@@ -1,46 +1,67 @@
+# The recipes run in both sh and Windows' cmd, which takes a path with forward slashes only in double quotes.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+VENV_PYTHON := Scripts/python
+PANGO = $(PY) scripts/find_pango.py
+else
 PYTHON ?= python3
-BIN := .venv/bin
+VENV_PYTHON := bin/python
+PANGO = sh scripts/install-pango.sh $(PY)
+endif
+PY := ".venv/$(VENV_PYTHON)"
+FLOORS ?= .venv-floors
+FLOORS_PY := "$(FLOORS)/$(VENV_PYTHON)"
+PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 SHARED := ../shared
 
-.PHONY: memo test lint install pango reference gallery verdicts bench lock
+.PHONY: memo test lint install pango floors reference gallery verdicts bench lock
 
 memo: install
-	$(BIN)/reportgen build memo.yaml --out out
+	$(PY) -m reportgen build memo.yaml --out out
+
+test floors: export OMP_NUM_THREADS := 1
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(PY) $(PYTEST)
 
 lint: install
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
 
 install: .venv/installed pango
 
 .venv/installed: pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.11")'
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed. Name one: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.lock --editable '.[dev]'
-	touch $@
+	$(PY) -m pip install --quiet --requirement requirements.lock --editable ".[dev]"
+	$(PY) -c "import pathlib; pathlib.Path('$@').touch()"
 
 pango: .venv/installed
-	@sh scripts/install-pango.sh $(BIN)/python
+	@$(PANGO)
+
+# The tests, on the lowest version of each dependency that pyproject.toml allows.
+floors:
+	$(PYTHON) -m venv "$(FLOORS)"
+	$(FLOORS_PY) scripts/floors.py > "$(FLOORS)/floors.txt"
+	$(FLOORS_PY) -m pip install --quiet --requirement "$(FLOORS)/floors.txt" --editable ".[dev]"
+	$(FLOORS_PY) $(PYTEST) $(TESTS)
 
 reference: install
-	$(BIN)/reportgen build $(SHARED)/cfpb/memo.yaml --baseline --out out/reference
+	$(PY) -m reportgen build $(SHARED)/cfpb/memo.yaml --baseline --out out/reference
 	pdftoppm -png -r 80 -singlefile out/reference/memo.pdf out/reference/page-one
 
 gallery: install
-	$(BIN)/python -m benchmarks.gallery out/gallery
+	$(PY) -m benchmarks.gallery out/gallery
 
 verdicts: install
-	$(BIN)/python -m benchmarks.verdicts
-	$(BIN)/python -m benchmarks.grading
+	$(PY) -m benchmarks.verdicts
+	$(PY) -m benchmarks.grading
 
 bench: install
-	$(BIN)/pip install --quiet --constraint requirements.lock --requirement benchmarks/requirements.txt
-	$(BIN)/python -m benchmarks.speed $(BENCH)
+	$(PY) -m pip install --quiet --constraint requirements.lock --requirement benchmarks/requirements.txt
+	$(PY) -m benchmarks.speed $(BENCH)
 
 # Run in a fresh .venv after changing pyproject.toml. The +cpu mark is dropped so that any build of torch fits.
 lock:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
+	$(PY) -m pip freeze --exclude-editable | $(PY) -c "print(open(0).read().replace('+cpu', ''), end='')" > requirements.lock

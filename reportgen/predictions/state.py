@@ -8,6 +8,8 @@ from typing import Any
 import torch
 
 _CONTAINERS = (dict, OrderedDict, list, set)
+# Copying a module's dozen tables of hooks would take most of the time.
+_NEVER_CHANGED = {name for name in vars(torch.nn.Module()) if "hook" in name} - {"_forward_hooks", "_forward_pre_hooks"}
 # A larger buffer is a table or a packed weight, which is only read.
 _SMALL_BUFFER = 2**14
 
@@ -25,7 +27,10 @@ def as_loaded(model: torch.nn.Module) -> Iterator[None]:
     weights = [(weight, weight._version) for module in modules for weight in _own_weights(module)]
     try:
         for owner, attributes in loaded.values():
-            copies = {name: each.copy() if type(each) in _CONTAINERS else each for name, each in attributes.items()}
+            copies = attributes.copy()
+            for name in attributes.keys() - _NEVER_CHANGED:
+                if type(attributes[name]) in _CONTAINERS:
+                    copies[name] = attributes[name].copy()
             _set_attributes(owner, copies)
         for module in modules:
             for name, buffer in module._buffers.items():

@@ -16,11 +16,11 @@ ENDS = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3, "decoder_start_
 # All but the last two read their padding. Those choose their attention or their positions by the batch's width.
 CONFIGS = {
     "canine": lambda: tiny.config("canine", num_hash_buckets=256),
-    "convbert": lambda: tiny.config("convbert", embedding_size=32, pad_token_id=0),
+    "convbert": lambda: tiny.config("convbert", embedding_size=32, pad_token_id=0, conv_kernel_size=17),
     "fnet": lambda: tiny.config("fnet", pad_token_id=0),
     "funnel": lambda: transformers.FunnelConfig(block_sizes=[1, 1, 1], d_head=16, **SMALL),
-    "big_bird": lambda: tiny.config("big_bird", block_size=4, num_random_blocks=1, sep_token_id=3),
-    "phi3": lambda: tiny.config("phi3", pad_token_id=0, original_max_position_embeddings=32, rope_parameters=LONG_ROPE),
+    "big_bird": lambda: tiny.config("big_bird", block_size=4, num_random_blocks=1, num_hidden_layers=2),
+    "phi3": lambda: tiny.config("phi3", pad_token_id=0, original_max_position_embeddings=20, rope_parameters=LONG_ROPE),
 }
 needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 
@@ -49,7 +49,10 @@ def test_bart_takes_a_text_that_holds_its_end_token(task):
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
     halves = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in sizes.items()}
     folder = tiny.saved(task, transformers.BartConfig(init_std=0.3, **SMALL, **halves, **ENDS))
-    tiny.with_texts(task, ["ban ben [SEP] dan den", *task.rows.text[1:]])
+    tokenizer = tiny.tokenizer("words")
+    tokenizer.add_special_tokens({"eos_token": "[SEP]"})
+    tokenizer.save_pretrained(folder)
+    tiny.with_texts(task, [*task.rows.text[:-1], "ban ben [SEP] dan den"])
     tiny.write(task, folder).build()
     assert_close(logits(task), plain_logits(folder, task.rows.text))
 

@@ -111,7 +111,7 @@ def with_texts(project, texts):
     return project
 
 
-def with_lengths(project, lengths=(5, 5, 5, 6, 7, 8, 9, 14, 14, 21, 30, 31, 33, 33, 47, 60, 75, 75, 110, 150)):
+def with_lengths(project, lengths=(30, 5, 5, 6, 7, 8, 9, 14, 14, 21, 5, 31, 33, 33, 47, 60, 75, 75, 110, 150)):
     """Long and short texts, counted in words. Some lengths recur, so that there are batches."""
     rng = np.random.default_rng(0)
     return with_texts(project, [" ".join(rng.choice(WORDS, size)) for size in np.resize(lengths, len(project.rows))])

@@ -1,9 +1,4 @@
-"""Run a loaded classifier so that each row gets the logits that it would get alone.
-
-A batch holds rows of one length. Many architectures read their padding, some only at certain lengths, and others
-choose their positions or their attention by the batch's width. No trial finds them all, and without padding none
-can go wrong. The price is at most one part-filled batch for each length.
-"""
+"""Run a loaded classifier so that each row gets the logits that it would get alone."""
 
 import time
 from collections import deque
@@ -11,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,6 +13,7 @@ import torch
 
 from reportgen.errors import InputError, first_line
 from reportgen.predictions import kernels, lanes
+from reportgen.predictions.batches import batched, may_pad, spread
 from reportgen.predictions.cache import ScoredRow
 from reportgen.predictions.encoding import Encoded, Row, encode
 from reportgen.predictions.loader import Classifier, quietly
@@ -52,7 +47,7 @@ def score(
     """Yield each batch's rows under their keys."""
     target = kernels.choose_device(device)
     budget = _CPU_TOKENS if target.type == "cpu" else _ACCELERATOR_TOKENS
-    scorer = _Scorer(classifier, target, precision, budget, lanes.count(target))
+    scorer = _Scorer(classifier, target, precision, budget, lanes.count(target), may_pad(classifier))
     keys = list(inputs)
     with quietly():
         for start in range(0, len(keys), _WINDOW):
@@ -60,7 +55,10 @@ def score(
             rows.sort(key=lambda row: -row.tokens)
             if start == 0:
                 scorer.warm_up(rows[0].encoded)
-            yield from scorer.run(rows) if start else scorer.run_with_trial(rows)
+                onednn = target.type == "cpu" and precision == "fp32" and kernels.onednn_is_faster()
+                yield from scorer.run_with_trial(rows, onednn=onednn)
+            else:
+                yield from scorer.run(rows)
 
 
 @dataclass
@@ -72,6 +70,7 @@ class _Scorer:
     precision: str
     budget: int
     at_once: int
+    pad: bool
     undo_onednn: Callable[[], None] | None = None
 
     def warm_up(self, row: Encoded) -> None:
@@ -87,31 +86,35 @@ class _Scorer:
                 f"The model itself {cause} on {self.device}. {way_to_fit(self.precision, self.device.type)}"
             ) from error
 
-    def run_with_trial(self, rows: list[Row]) -> Iterator[Batch]:
+    def run_with_trial(self, rows: list[Row], *, onednn: bool = False) -> Iterator[Batch]:
         """Hold back the first batches until a row of each has matched its logits alone, on torch's own kernel."""
-        onednn = self.device.type == "cpu" and self.precision == "fp32" and kernels.onednn_is_faster()
-        trial = _spread(list(_batches(rows, self.budget)), longest=onednn)
-        alone = {key: row for batch in self.run([batch[-1] for batch in trial]) for key, row in batch.items()}
+        trial = spread(list(batched(rows, self.budget, pad=self.pad)), longest=onednn)
+        tried = {row.key: row for row in (*rows[: int(onednn)], *(batch[-1] for batch in trial if len(batch) > 1))}
+        singles = self.run(list(tried.values()), singly=True)
+        alone = {key: row.logits for batch in singles for key, row in batch.items()}
         first = {row.key: row for batch in trial for row in batch}
-        rows = [*first.values(), *(row for row in rows if row.key not in first)]
         if onednn:
             self.undo_onednn = kernels.use_onednn(self.classifier.model)
-        while True:
-            with closing(self.run(rows)) as batches:
-                held: list[Batch] = []
-                while sum(map(len, held)) < len(first):
-                    held.append(next(batches))
-                pairs = [(alone[key].logits, batch[key].logits) for batch in held for key in batch if key in alone]
-                if all(self._agree(*pair) for pair in pairs) or not (self.undo_onednn or self.budget):
-                    yield from held
-                    yield from batches
-                    return
-            if not self._leave_onednn():
-                self.budget = 0
+        with closing(self.run([*first.values(), *(row for row in rows if row.key not in first)])) as batches:
+            held: list[Batch] = []
+            while sum(map(len, held)) < len(first):
+                held.append(next(batches))
+            if all(self._agree(alone[key], batch[key].logits) for batch in held for key in batch if key in alone):
+                yield from held
+                yield from batches
+                return
+        # With no speed-up left there is nothing to try, so this ends.
+        if onednn:
+            self._leave_onednn()
+        elif self.pad:
+            self.pad = False
+        else:
+            self.budget = 0
+        yield from self.run_with_trial(rows)
 
-    def run(self, rows: list[Row]) -> Generator[Batch, None, None]:
+    def run(self, rows: list[Row], *, singly: bool = False) -> Generator[Batch, None, None]:
         while rows:
-            waiting = deque(_batches(rows, self.budget))
+            waiting = deque(batched(rows, 0 if singly else self.budget, pad=self.pad))
             timed = partial(self._timed, f"{kernels.describe(self.device, self.at_once)}, {self.precision}")
             try:
                 for batch in lanes.run(timed, self.classifier.model, list(waiting), self.at_once):
@@ -127,17 +130,18 @@ class _Scorer:
     def _timed(self, conditions: str, model: Any, batch: list[Row]) -> Batch:
         began = time.perf_counter()
         logits = _logits(replace(self.classifier, model=model), batch, self.device)
-        seconds = (time.perf_counter() - began) / self.at_once / len(batch)
+        per_token = (time.perf_counter() - began) / self.at_once / sum(row.tokens for row in batch)
         if self.undo_onednn and not np.isfinite(logits).all():
             raise FloatingPointError
+        limit = self.classifier.max_length
         return {
-            row.key: ScoredRow(own, row.tokens, row.truncated, seconds, conditions, self.classifier.max_length)
+            row.key: ScoredRow(own, row.tokens, row.truncated, per_token * row.tokens, conditions, limit)
             for row, own in zip(batch, logits, strict=True)
         }
 
-    def _agree(self, alone: Any, batched: Any) -> bool:
+    def _agree(self, alone: Any, together: Any) -> bool:
         allowed = _ROUNDING[self.precision] * np.abs(np.nan_to_num(alone)).max()
-        return bool(np.allclose(alone, batched, rtol=0, atol=allowed, equal_nan=True))
+        return bool(np.allclose(alone, together, rtol=0, atol=allowed, equal_nan=True))
 
     def _leave_onednn(self) -> bool:
         undo, self.undo_onednn = self.undo_onednn, None
@@ -157,43 +161,23 @@ class _Scorer:
             ) from error
 
 
-def _batches(rows: Sequence[Row], budget: int) -> Iterator[list[Row]]:
-    for width, group in groupby(rows, key=lambda row: row.tokens):
-        alike, size = list(group), max(budget // width, 1)
-        yield from (alike[start : start + size] for start in range(0, len(alike), size))
-
-
-def _spread(longest_first: list[list[Row]], *, longest: bool) -> list[list[Row]]:
-    """Of the batches of several rows, the widest, a middling one and the narrowest; and the `longest` of all."""
-    by_width: dict[int, list[Row]] = {}
-    for batch in longest_first:
-        if len(batch) > 1:
-            by_width.setdefault(batch[0].tokens, batch)
-    shared = list(by_width.values())
-    chosen = longest_first[: int(longest)] + shared[:1] + shared[len(shared) // 2 :][:1] + shared[-1:]
-    return list({batch[0].tokens: batch for batch in chosen}.values())
-
-
 def _logits(classifier: Classifier, batch: list[Row], device: torch.device) -> Any:
     try:
-        return _forward(classifier, [row.encoded for row in batch], device)
+        return _forward(classifier, [_padded(classifier, row, batch[0].tokens) for row in batch], device)
     except InputError as error:
         # BART takes only rows with equally many end-of-text tokens together.
         if len(batch) > 1:
             return np.vstack([_logits(classifier, [row], device) for row in batch])
-        for padded in _padded(classifier, batch[0]):
+        # A very short row gets the least padding that works, since it was padded in training too.
+        for width in range(batch[0].tokens + 1, _POOLABLE + 1) if classifier.pad_token is not None else ():
             with suppress(InputError):
-                return _forward(classifier, [padded], device)
+                return _forward(classifier, [_padded(classifier, batch[0], width)], device)
         raise RowError(batch[0].key, str(error)) from error
 
 
-def _padded(classifier: Classifier, row: Row) -> Iterator[Encoded]:
-    """A very short row with ever more padding, which is how it went through training."""
-    pad = classifier.tokenizer.pad_token_id
-    # A pad token that was added to the tokenizer alone has no embedding, which CUDA does not survive.
-    if pad is not None and pad < classifier.vocabulary:
-        for extra in range(1, min(_POOLABLE, classifier.max_length) - row.tokens + 1):
-            yield {name: values + [pad if name == "input_ids" else 0] * extra for name, values in row.encoded.items()}
+def _padded(classifier: Classifier, row: Row, width: int) -> Encoded:
+    fill = {"input_ids": classifier.pad_token or 0}
+    return {name: values + [fill.get(name, 0)] * (width - row.tokens) for name, values in row.encoded.items()}
 
 
 def _forward(classifier: Classifier, rows: Sequence[Encoded], device: torch.device) -> Any:

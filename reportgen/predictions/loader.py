@@ -37,6 +37,12 @@ class Classifier:
     def vocabulary(self) -> int:
         return getattr(self.model.config.get_text_config(), "vocab_size", None) or sys.maxsize
 
+    @property
+    def pad_token(self) -> int | None:
+        """None unless it has an embedding: one that was added to the tokenizer alone would crash CUDA."""
+        pad = getattr(self.model.config, "pad_token_id", None)
+        return pad if pad is not None and 0 <= pad < self.vocabulary else None
+
 
 def load(checkpoint: Checkpoint, spec: ModelSpec, precision: str = "fp32") -> Classifier:
     """Load on the CPU, with any adapter merged in."""

@@ -5,7 +5,7 @@ import pytest
 import torch
 import transformers
 
-from reportgen.predictions import kernels
+from reportgen.predictions import batches, kernels
 from reportgen.predictions.cache import RowCache, ScoredRow, content_key
 from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
@@ -37,6 +37,40 @@ def test_architectures_that_heed_padding_or_width(task, two_lanes, shape):
     assert_close(logits(task), plain_logits(folder, task.rows.text))
 
 
+@pytest.mark.parametrize("shape", batches.IGNORE_PADDING)
+def test_architectures_that_are_padded_ignore_any_amount_of_it(shape):
+    own = {"deberta-v2": {"conv_kernel_size": 3, "relative_attention": True, "position_buckets": 8}}.get(shape, {})
+    windows = {"sliding_window": 8} if shape in ("mistral", "gemma2") else {}
+    windows |= {"local_attention": 8, "classifier_pooling": "mean"} if shape == "modernbert" else {}
+    torch.manual_seed(0)
+    settings = tiny.config(shape, num_hidden_layers=2, num_key_value_heads=2, pad_token_id=1, **own, **windows)
+    model = tiny.AutoClassifier.from_config(settings).eval()
+    ids, mask = torch.randint(4, 200, (33, 33)), torch.ones(33, 33, dtype=torch.long).tril()
+    with torch.no_grad():
+        alone = [model(input_ids=row[None, : at + 1]).logits for at, row in enumerate(ids)]
+        assert_close(model(input_ids=ids.where(mask > 0, 1), attention_mask=mask).logits, torch.cat(alone))
+
+
+def test_a_padded_architecture_is_not_padded_under_long_rope(task):
+    rope = LONG_ROPE | {"original_max_position_embeddings": 40, "factor": 4.0}
+    folder = tiny.saved(task, tiny.config("llama", pad_token_id=0, rope_parameters=rope))
+    # The batch that straddles the limit is neither the widest, the most padded nor the narrowest.
+    tiny.write(
+        tiny.with_lengths(task.task(rows=44), [150, *[60] * 2, *[50] * 9, *[39] * 6, *[37] * 26]), folder
+    ).build()
+    assert_close(logits(task), plain_logits(folder, task.rows.text))
+
+
+def test_padding_ends_if_the_trial_finds_it_read(task, scored, on_forward):
+    def reading(model, ids, logits):
+        logits += (ids == 0).sum(1, keepdim=True) > 20
+
+    on_forward(reading)
+    tiny.write(task, tiny.whole("bert")).build()
+    assert_close(logits(task), plain_logits(tiny.whole("bert"), task.rows.text))
+    assert max(scored) > 1
+
+
 def test_xlnet_in_bf16_is_read_at_its_last_real_token(task):
     folder = tiny.saved(task, transformers.XLNetConfig(n_layer=1, **SMALL | {"initializer_range": 0.03}))
     tiny.write(task, {"checkpoint": folder, "precision": "bf16"}).build()
@@ -66,19 +100,20 @@ def test_a_row_too_short_to_pool_gets_the_least_padding_that_works(task):
 
 def test_a_row_that_fails_alone_is_named(task, on_forward):
     def fussy(model, ids, logits):
-        assert ids.shape[1] != 49, "No such length."
+        assert 49 not in (ids > 0).sum(1), "No such length."
 
     on_forward(fussy)
     assert "fails on rows 16: No such length" in tiny.write(task, tiny.whole("bert")).refusal()
 
 
-@pytest.mark.parametrize("widths", [range(10), range(70, 999)], ids=["short", "long"])
-def test_a_model_that_mixes_its_rows_gets_one_at_a_time(task, scored, on_forward, widths):
+@pytest.mark.parametrize("widths", [range(40), range(70, 999)], ids=["short", "long"])
+def test_a_model_that_mixes_its_rows_gets_one_at_a_time(task, scored, monkeypatch, on_forward, widths):
     def mixing(model, ids, logits):
         if ids.shape[1] in widths:
             logits += 0.01 * (logits.mean(0) - logits)
 
     on_forward(mixing)
+    monkeypatch.setattr(batches, "IGNORE_PADDING", ())
     tiny.write(task, tiny.whole("bert")).build()
     assert_close(logits(task), plain_logits(tiny.whole("bert"), task.rows.text))
     assert set(scored) == {1}
@@ -112,8 +147,7 @@ def test_a_model_that_rescales_its_weights_on_first_use_does_so_once(task, two_l
 @pytest.mark.parametrize(("width", "read"), [(49, torch.sum), (152, lambda weight: (weight > 0).float().mean())])
 def test_onednn_is_undone_for_a_model_that_reads_its_weights_at_one_length(task, monkeypatch, on_forward, width, read):
     def reading(model, ids, logits):
-        if ids.shape[1] == width:
-            logits += read(model.bert.pooler.dense.weight)
+        logits[(ids > 0).sum(1) == width] += read(model.bert.pooler.dense.weight)
 
     monkeypatch.setattr(kernels, "onednn_is_faster", lambda: True)
     on_forward(reading)
@@ -126,8 +160,8 @@ def test_the_trial_costs_little_and_leaves_a_sound_model_its_batches(task, on_fo
     on_forward(lambda model, ids, logits: shapes.append(ids.shape))
     tiny.write(task.task(rows=300), tiny.whole("bert")).build()
     needed = sum(map(len, tiny.tokenizer("bert")(list(task.rows.text))["input_ids"]))
-    assert needed <= sum(shape.numel() for shape in shapes) < 1.02 * needed
-    assert len(shapes) < 50
+    assert sum(shape.numel() for shape in shapes if shape[0] == 1) < 0.02 * needed
+    assert sum(shape[0] for shape in shapes) <= 300 + 5 and len(shapes) < 25
 
 
 def test_logits_that_the_first_way_of_scoring_cached_are_not_served(task, scored):

@@ -24,7 +24,9 @@ def may_pad(classifier: Classifier) -> bool:
         # Not a model's own code, nor an adapter that is not merged.
         and type(model).__module__.startswith("transformers.")
         and "longrope" not in str(getattr(model.config, "rope_parameters", None))
+        # A decoder skips only the pad token of its config.
         and classifier.pad_token is not None
+        and classifier.pad_token == model.config.pad_token_id
     )
 
 

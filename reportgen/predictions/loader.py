@@ -40,8 +40,8 @@ class Classifier:
     @property
     def pad_token(self) -> int | None:
         """None unless it has an embedding: one that was added to the tokenizer alone would crash CUDA."""
-        pad = getattr(self.model.config, "pad_token_id", None)
-        return pad if pad is not None and 0 <= pad < self.vocabulary else None
+        declared = (getattr(self.model.config, "pad_token_id", None), self.tokenizer.pad_token_id)
+        return next((pad for pad in declared if pad is not None and 0 <= pad < self.vocabulary), None)
 
 
 def load(checkpoint: Checkpoint, spec: ModelSpec, precision: str = "fp32") -> Classifier:

@@ -91,10 +91,11 @@ def test_bart_takes_a_text_that_holds_its_end_token(task):
     assert_close(logits(task), plain_logits(folder, task.rows.text))
 
 
-def test_a_row_too_short_to_pool_gets_the_least_padding_that_works(task):
-    folder = tiny.saved(task, CONFIGS["canine"]())
+@pytest.mark.parametrize(("shape", "least"), [("canine", 4), ("funnel", 5)])
+def test_a_row_too_short_to_pool_gets_the_least_padding_that_works(task, shape, least):
+    folder = tiny.saved(task, CONFIGS[shape]())
     tiny.write(tiny.with_texts(task, ["ban", *task.rows.text[1:]]), folder).build()
-    padded = tiny.tokenizer("words")("ban", padding="max_length", max_length=4, return_tensors="pt")
+    padded = tiny.tokenizer("words")("ban", padding="max_length", max_length=least, return_tensors="pt")
     assert_close(logits(task)[:1], tiny.AutoClassifier.from_pretrained(folder)(**padded).logits.detach())
 
 

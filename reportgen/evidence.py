@@ -26,13 +26,15 @@ ScoreKind = Literal["logits", "log_probabilities", "probabilities", "percentages
 class Reading(Record):
     """How one file of predictions was read: the columns of each part, and what their values were taken for.
 
-    `restyled` answers were read through their formatting, and `overruled` ones are not the top score.
+    `restyled` answers were read through their formatting, `unread` ones name no class, and `overruled` ones
+    are not the top score.
     """
 
     file: str
     answers: str | None = None
     answers_as: AnswerForm | None = None
     restyled: int = 0
+    unread: int = 0
     overruled: int = 0
     scores: tuple[str, ...] = ()
     scores_as: ScoreKind | None = None

@@ -165,6 +165,6 @@ def _count_rows(table: Table) -> list[tuple[str, str]]:
     if label is None or count is None:
         return []
     first = (table.headers[label], table.headers[count])
-    is_row = is_number(first[1]) and column_key(first[0]) not in ("", "label")
+    is_row = is_number(first[1]) and column_key(first[0]) not in ("index", "label")
     rows = list(zip(table.strings(label), table.strings(count), strict=True))
     return [first] * is_row + rows

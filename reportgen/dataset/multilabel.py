@@ -34,7 +34,7 @@ def require_one_label(labels: Collection[str], classes: Iterable[str], where: st
         if _VECTOR.fullmatch(key) or (label in joined and (_QUOTED_LIST.fullmatch(key) or alone >= set(joined[label])))
     ]
     likely = [label for label, each in joined.items() if tags >= set(each)]
-    for separator in (r"\s+", r"[+&/]"):
+    for separator in (r"\s+", r"[+&/#]| and "):
         split = {label: _parts(key, separator) for label, key in own.items()}
         likely += [label for label, each in split.items() if len(set(each)) > 1 and alone >= set(each)]
     if sets := clear or (likely if len(likely) >= _SEVERAL else []):

@@ -10,7 +10,7 @@ _SPREADSHEET_INTEGER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
 _NUMPY_INTEGER = re.compile(r"-?[0-9]\.[0-9]{0,3}0{15}e\+0[0-3]")
 # East Asian keyboards also type wide forms of the ASCII characters.
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_TYPOGRAPHY = str.maketrans("‘’“”", "''\"\"", "\u200b\ufeff") | NARROW
+_TYPOGRAPHY = str.maketrans("‘’“”−–", "''\"\"--", "\u200b\ufeff") | NARROW
 
 
 def tidy(value: str) -> str:

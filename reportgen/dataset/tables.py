@@ -24,7 +24,7 @@ class Table:
     """Cells as they were saved. The index is the line or row at which the user finds each.
 
     A `headless` file names no columns, so they are `column 1`, `column 2` and so on.
-    `arrays` are those of an array file that are not one value for each row.
+    `arrays` are those of a file's arrays that are not one value for each row.
     """
 
     name: str
@@ -103,7 +103,7 @@ class Table:
         return replace(self, frame=pd.concat([self.frame, pd.DataFrame(found)], axis=1)) if found else self
 
     def without_empty_rows(self) -> "Table":
-        empty = np.arange(0 if self.arrays else len(self))
+        empty = np.arange(0 if any(len(each) == len(self) for each in self.arrays.values()) else len(self))
         for index in range(self.frame.shape[1]):
             if len(empty):
                 cells = replace(self, frame=self.frame.iloc[empty, [index]]).strings(0)

@@ -26,7 +26,6 @@ class ModelScores(Record):
     off_list_rows: int
     off_list: dict[str, int]
     off_list_withheld: bool = False
-    unread_rows: int = 0
     unknown_class_rows: int
     unknown_classes: list[str]
     source: Source
@@ -53,7 +52,6 @@ def score_model(evidence: Evidence, model: Model) -> ModelScores:
         off_list_rows=sum(map(len, model.off_list.values())),
         off_list=listable,
         off_list_withheld=len(listable) < min(len(model.off_list), _OFF_LIST_SHOWN),
-        unread_rows=0 if model.unread is None else model.unread.sum(),
         unknown_class_rows=len(unknown),
         unknown_classes=[evidence.classes[label] for label in np.unique(unknown)],
         source=model.source,

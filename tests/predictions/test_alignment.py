@@ -44,6 +44,15 @@ SIGNS = {
         lambda t: t.save(shuffled(t, custom_id=[f"request-{at}" for at in range(1, 121)])),
         "row: custom_id",
     ),
+    "row numbers under any name": (lambda t: t.save(shuffled(t, doc=range(120))), "row: doc"),
+    "a text within a prompt": (
+        lambda t: t.save(shuffled(t, prompt="Sort this: " + t.rows.text)),
+        "'prompt' in different orders",
+    ),
+    "a text that was cut": (
+        lambda t: t.save(shuffled(t, text=t.rows.text.str[:30].str.lower())),
+        "'text' in different orders",
+    ),
     "other ids": (lambda t: t.save(t.columns() | {"id": "t" + t.rows.id}), "may be for other rows"),
     "labels under another name": (lambda t: t.save(shuffled(t, gold=t.rows.label)), "another order"),
     "ids numbered afresh": (
@@ -72,6 +81,7 @@ LINED_UP = {
         pd.DataFrame(t.columns() | {"text": t.rows.text.tolist()}, t.shuffled), csv={"index": True}
     ),
     "the index of a split": lambda t: t.save(pd.DataFrame(t.columns(), 7 * t.shuffled), csv={"index": True}),
+    "texts within prompts": lambda t: t.save(t.columns() | {"prompt": "Sort this: " + t.rows.text}),
     "ids that only count": lambda t: t.save(t.columns() | {"id": range(120)}),
     "texts that were cleaned": lambda t: t.save(t.columns() | {"text": t.rows.text.str.lower()}),
 }

@@ -93,6 +93,7 @@ def test_a_score_is_not_taken_for_the_other_class_than_the_positive(two):
     two.save(two.p[:, 0], "b.npy", spec=spec, class_="ham").assert_read()
     two.save(two.p[:, 1], "b.npy", spec=spec).assert_read()
     assert len(offered(two.save({"ham_score": two.p[:, 1]}))) == 2
+    assert len(offered(two.save({"p_ok": two.p[:, 0]}, key="p_ok"))) == 2
 
 
 THRESHOLDS = {

@@ -13,6 +13,7 @@ from reportgen import InputError
 from tests.predictions.files import Task
 
 BARE = {"header": False}
+THOUGHT = [{"type": "thinking", "thinking": "late_fee"}]
 
 
 @pytest.fixture
@@ -68,6 +69,11 @@ WITH_SCORES = {
     "pandas' JSON": lambda t: t.save(pd.DataFrame(t.columns()).to_json, "b.json"),
     "pandas' JSON by row": lambda t: t.save(pd.DataFrame(t.columns()).to_json(orient="index"), "b.json"),
     "pandas' split JSON": lambda t: t.save(pd.DataFrame(t.columns()).to_json(orient="split"), "b.json"),
+    "JSON with its classes": lambda t: t.save({"classes": t.labels[::-1], "probs": t.p[:, ::-1].tolist()}, "b.json"),
+    "JSON with id2label": lambda t: t.save(
+        {"id2label": dict(enumerate(t.labels[::-1])), "logits": t.z[:, ::-1].tolist()}, "b.json"
+    ),
+    "JSON by id": lambda t: t.save(dict(zip(t.rows.id, t.p.tolist(), strict=True)), "b.json"),
     "a pipeline, top_k=None": lambda t: t.save(as_pairs(t), "b.json"),
     "a pipeline's lists in a CSV": lambda t: t.save(
         {"output": [str(row) for row in json.loads(json.dumps(as_pairs(t)))]}
@@ -131,6 +137,21 @@ WITH_CONFIDENCE = {
     "fastText": lambda t: t.save(fasttext(t, 1), "b.txt"),
     "PyCaret": lambda t: t.save({"label": t.rows.label, "prediction_label": t.said, "prediction_score": t.sure}),
     "beside a named column": lambda t: t.save({"reply": t.said, "confidence": t.sure}, prediction="reply"),
+    "BlazingText": lambda t: t.save(
+        [{"label": [f"__label__{n}"], "prob": [p]} for n, p in zip(t.said, t.sure, strict=True)], "b.jsonl"
+    ),
+    "the best few in columns": lambda t: t.save(
+        [
+            {
+                f"{key}_{at}": cell
+                for at, pair in enumerate(row, 1)
+                for key, cell in zip(("label", "score"), pair, strict=True)
+            }
+            for row in t.ranked()
+        ],
+        "b.jsonl",
+    ),
+    "a class number of its own": lambda t: t.save({"name": t.said, "class": 2 - t.top, "confidence": t.sure}),
     "in percent": lambda t: t.save({"prediction": t.said, "confidence": 100 * t.sure}),
     "as a logarithm": lambda t: t.save({"answer": t.said, "logprob": np.log(t.sure)}),
     "no header": lambda t: t.save({"x": t.said, "y": t.sure}, csv=BARE),
@@ -172,6 +193,21 @@ ANSWERS = {
         t, lambda text: {"response": {"body": {"choices": [{"message": {"content": text}}]}}}
     ),
     "Anthropic's batches": lambda t: chat(t, lambda text: {"result": {"message": {"content": [{"text": text}]}}}),
+    "replies after thoughts": lambda t: chat(
+        t, lambda text: {"result": {"message": {"content": [*THOUGHT * (text == "other"), {"text": text}]}}}
+    ),
+    "Gemini's batches": lambda t: chat(
+        t,
+        lambda text: {
+            "response": {
+                "candidates": [{"content": {"parts": [{"text": "lost card?", "thought": True}, {"text": text}]}}]
+            }
+        },
+    ),
+    "a tool call": lambda t: chat(
+        t, lambda text: {"modelOutput": {"content": [{"type": "tool_use", "input": {"intent": text}}]}}
+    ),
+    "Spark's indexer": lambda t: t.save({"prediction": 2.0 - t.top, "predictedLabel": t.said}),
     "a field by its path": lambda t: t.save([{"a": [{"b": name}]} for name in t.said], "b.jsonl", prediction="a[0].b"),
 }
 
@@ -193,6 +229,9 @@ ONE_SCORE = {
     "of the first class, by its name": lambda t: t.save({"P(ham)": t.p[:, 0]}),
     "of the first class, by the spec": lambda t: t.save(t.p[:, 0], "b.npy", class_="ham"),
     "of the first class, by the answers": lambda t: t.save({"y_pred": t.said, "y_prob": t.p[:, 0]}),
+    "of the first class, as not the second": lambda t: t.save({"prob_not_spam": t.p[:, 0]}),
+    "a contest's submission": lambda t: t.save({"id": t.rows.id, "target": t.p[:, 1]}),
+    "a pandas Series": lambda t: t.save(pd.Series(t.p[:, 1])),
     "called a confidence": lambda t: t.save({"prediction": t.said, "confidence": t.p[:, 1]}),
     "beside True and False": lambda t: t.save({"y_pred": t.top == 1, "y_score": t.p[:, 1]}),
     "beside -1 and 1": lambda t: t.save({"y_pred": 2 * t.top - 1, "decision_function": t.z[:, 1] - t.z[:, 0]}),
@@ -210,7 +249,7 @@ def test_a_pipeline_of_two_classes_gives_a_confidence_and_ranks_by_it(two):
     two.assert_ranks(model, "spam", two.p[:, 1])
 
 
-@pytest.mark.parametrize("answers", ["prediction", "predict", "label", "response"])
+@pytest.mark.parametrize("answers", ["prediction", "predict", "label", "response", "I_label"])
 def test_answers_at_a_tuned_cut_ship_and_the_scores_still_rank(two, answers):
     top = (two.p[:, 1] > 0.15).astype(int)
     two.save({answers: two.named(top), **two.columns("p_{}")})
@@ -255,6 +294,11 @@ REFUSALS = {
     ),
     "from the highest down": lambda t: t.save({"scores": np.sort(t.z)[:, ::-1].tolist()}),
     "one score for each row.*3 classes": lambda t: t.save({"score": t.sure}),
+    "highest down, so": lambda t: t.save(np.sort(t.p)[:, ::-1], "b.npy"),
+    "multi-label": lambda t: t.save((t.p > 0.3).astype(int), "b.npy"),
+    "scores are in another order: 'other', 'lost card', 'late_fee'": lambda t: t.save(
+        {"predicted": t.said, "p": t.p[:, ::-1].tolist()}, key="p"
+    ),
     "holds more than tensors": lambda t: t.save(lambda path: torch.save(pd.DataFrame(t.z), path), "b.pt"),
     "number the classes in another order.*'other', 'lost card', 'late_fee'": lambda t: t.save(
         {"predictions": t.z[:, ::-1], "label_ids": 2 - t.truth}, "b.npz"
@@ -267,3 +311,40 @@ REFUSALS = {
 def test_what_has_no_one_reading_is_refused(three, cause):
     with pytest.raises(InputError, match=cause):
         REFUSALS[cause](three).read()
+
+
+@pytest.mark.parametrize("columns", [("score_1", "score_2"), ("prob_v0", "prob_v1")])
+def test_two_models_scores_are_not_one_models_two_classes(two, columns):
+    with pytest.raises(InputError, match="key: COLUMN"):
+        two.save(dict(zip(columns, (two.p[:, 1], two.p[:, 1] ** 2), strict=True))).read()
+
+
+def test_class_names_with_marks_or_a_models_name(project):
+    income = Task(project, ["<=50K", ">50K"])
+    income.save(pd.DataFrame(income.columns("prob_{}")).iloc[:, ::-1]).assert_read()
+    grades = Task(project, ["A", "B", "C"])
+    grades.rows = grades.rows.assign(**grades.columns("a_p_{}", grades.p[::-1]), **grades.columns("b_p_{}"))
+    grades.save(lambda _: None, "rows.csv").assert_read()
+
+
+def test_true_is_the_class_in_the_header_or_the_positive_one(two):
+    answers = {"scores": False, "confidence": False}
+    two.save({"is_ham": 1 - two.top}, prediction="is_ham").assert_read(**answers)
+    two.save({"prediction": two.top == 0}, spec={"decision": {"positive": "ham"}}).assert_read(**answers)
+    with pytest.raises(InputError, match="'True': 'ham', 'False': 'spam'"):
+        two.save({"prediction": two.top == 0}).read()
+    two.save({"prediction": two.top == 0}, aliases={"True": "ham", "False": "spam"}).assert_read(**answers)
+
+
+def test_saved_labels_show_that_answers_count_from_zero(project):
+    stars = Task(project, ["1", "2", "3"])
+    top = stars.top.clip(1)
+    stars.save({"prediction": top, "label_ids": stars.truth})
+    stars.assert_read(answers=stars.named(top), scores=False, confidence=False)
+
+
+def test_a_stray_name_in_one_rows_scores_is_no_class(three):
+    rows = as_pairs(three)
+    rows[3].append({"label": "ada@example.org", "score": 1e-6})
+    three.save(rows, "b.json").assert_read()
+    assert "ada@" not in three.project.build().to_json()

@@ -74,6 +74,9 @@ def test_two_classes_are_never_one(names, between, style):
         "This is not a lost card.",
         "It isn't spam",
         "non-spam",
+        "Spam: No",
+        '{"spam": false}',
+        "spam = 0.1",
         "Is it spam?",
         "lost_card_abroad",
         "credit card",
@@ -93,7 +96,7 @@ def test_what_names_no_one_class_stays_unread(answer):
     [
         (["C", "C++", "C#"], {"**C++**": "C++", "Language: c#.": "C#", "C.": "C", "C+": None}),
         (["A", "B", "A+", "A-"], {"(B)": "B", "The answer is A+.": "A+", "Grade: A-": "A-", "A fine essay": None}),
-        (["-1", "0", "1"], {"Score: -1": "-1", "1.": "1", "1.5": None, "0 or 1": None}),
+        (["-1", "0", "1"], {"Score: -1": "-1", "−1": "-1", "1.": "1", "1.5": None, "0 or 1": None}),
         (["1", "2", "3", "4", "5"], {"Rating: 4": "4", "4 out of 5": None, "4/5": None, "Error 5": None}),
         (["yes", "no"], {"No, it is not.": "no", "Yes!": "yes", "No idea": None, "There is no way to tell": None}),
         (["US", "us"], {"**US**": "US", "Us.": None}),

@@ -13,9 +13,9 @@ _LABELLED = re.compile(rf"((?:{FASTTEXT_MARK}\S+\s*)*)(.*)")
 
 def read_fasttext(name: str, text: str) -> Table | None:
     """None where the lines are not fastText's."""
-    if not text.startswith(FASTTEXT_MARK):
+    if not text[:10_000].lstrip().startswith(FASTTEXT_MARK):
         return None
-    lines = [line.strip() for line in text.rstrip().split("\n")]
+    lines = [line.strip() for line in text.removesuffix("\n").split("\n")]
     if not all(line.startswith(FASTTEXT_MARK) for line in lines if line):
         return None
     index = range(1, len(lines) + 1)

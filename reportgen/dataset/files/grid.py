@@ -93,10 +93,16 @@ def as_table(name: str, rows: Sequence[Row], header: bool) -> Table:
     frame = pd.DataFrame(
         [cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in body],
         index=[line for line, _ in body],
-        columns=top if header else unnamed(width),
+        columns=_with_index_named(top) if header else unnamed(width),
         dtype="str",
     )
     return Table(name, frame, headless=not header)
+
+
+def _with_index_named(header: list[str]) -> list[str]:
+    """pandas and R leave the header of their row names blank."""
+    is_free = header[1:] and not header[0].strip() and not _named(header, ["index"])
+    return ["index", *header[1:]] if is_free else header
 
 
 def _named(cells: Sequence[str], wanted: Sequence[str]) -> int:

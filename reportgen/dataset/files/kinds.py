@@ -30,7 +30,8 @@ def kind_of(name: str) -> str | None:
     ('.csv', '.parquet', '.zip', None)
     """
     path = PurePath(name.lower())
-    if path.suffix in _COMPRESSED:
+    # SageMaker adds .out to the name of its input.
+    if path.suffix in _COMPRESSED or (path.suffix == ".out" and kind_of(path.stem)):
         return kind_of(path.stem)
     return path.suffix if path.suffix in (*_KINDS, ".zip") else None
 

@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.dataset.tables import Table, unnamed
 from reportgen.errors import InputError, listed, reading
+from reportgen.spec.inputs import in_output_order
 
 _WRAPPERS = ("data", "predictions", "results", "rows", "records", "items", "outputs", "examples")
 
@@ -66,7 +68,13 @@ def _whole(name: str, value: Any) -> Table:
     longest = max(map(len, lists.values()), default=0)
     if longest >= len(value) or len(lists) == 1:
         columns = {key: pd.Series(part, dtype=object) for key, part in lists.items() if len(part) == longest}
-        return Table(name, pd.DataFrame(columns).set_axis(range(1, longest + 1)))
+        others = {key: in_output_order(part) if isinstance(part, dict) else part for key, part in value.items()}
+        names = {
+            key: np.array(part)
+            for key, part in others.items()
+            if key not in columns and isinstance(part, list) and all(isinstance(each, str | int) for each in part)
+        }
+        return Table(name, pd.DataFrame(columns).set_axis(range(1, longest + 1)), arrays=names)
     first = next(iter(value.values()))
     if not all(isinstance(part, dict) for part in value.values()):
         return _keyed(name, pd.DataFrame({"value": pd.Series(value, dtype=object)}))

@@ -10,7 +10,8 @@ from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.predictions.saved.alignment import line_up
 from reportgen.predictions.saved.contents import Saved
-from reportgen.predictions.saved.layout import ANSWER_COLUMNS, LIST_COLUMNS, REPLIES, Layout
+from reportgen.predictions.saved.layout import ANSWER_COLUMNS, LIST_COLUMNS, Layout
+from reportgen.predictions.saved.replies import with_replies
 from reportgen.spec import PredictionFile, Spec, TableSource
 
 __all__ = ["Saved", "from_table", "read_saved"]
@@ -21,14 +22,7 @@ def read_saved(file: PredictionFile, model: str, spec: Spec, evaluation: Table, 
     data = spec.data
     named = [column for column in (file.key, file.prediction, file.confidence, file.id, file.row) if column]
     usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence"]
-    wanted = [
-        *named,
-        *(() if file.key or file.prediction else usual),
-        *REPLIES,
-        data.id or "id",
-        "true_label",
-        "y_true",
-    ]
+    wanted = [*named, *(() if file.key or file.prediction else usual), data.id or "id", "true_label", "y_true"]
 
     def read(header: bool | None) -> Table:
         encoding = file.encoding or data.encoding
@@ -84,9 +78,8 @@ def _rows_of(whole: Table, wanted: int) -> Table:
 
 
 def _in_use(file: PredictionFile, table: Table) -> Table:
-    """Without the columns to `ignore`, and with a name for a first column that has none."""
-    if table.headers and not table.headers[0].strip() and table.find("index") is None:
-        table = replace(table, frame=table.frame.set_axis(["index", *table.frame.columns[1:]], axis=1))
+    """Without the columns to `ignore`, and with any chat replies out of their envelopes."""
+    table = table if file.prediction or file.key else with_replies(table)
     dropped = {table.find(column) for column in file.ignore}
     frame = (
         table.frame.iloc[:, [at for at in range(len(table.headers)) if at not in dropped]] if dropped else table.frame

@@ -1,5 +1,6 @@
 """Line a file's rows up with the table's, and heed any column that shows another order."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,6 +17,8 @@ from reportgen.stats.arrays import Ints
 
 _SAMPLE = 500
 _MOST_COLUMNS = 30
+# So many cells are looked for, by their letters, among so many of the table.
+_COMPARED, _SEARCHED, _LEAST_LETTERS = 40, 3000, 7
 # Rows that were dropped from a table by hand are a handful. More are a sign of a table that is cut off.
 _FEW_EXTRA = 0.01
 
@@ -89,14 +92,17 @@ def _checked(order: Order, saved: Saved, table: Table, evaluation: Table, column
     confirmed, doubts = None, []
     for at in columns:
         header, pairs = table.headers[at], list(_counterparts(table, at, evaluation))
-        if not (pairs or _is_id(header) or _is_index(header)):
+        sample = _cells(table, at, _SAMPLE)
+        if not (pairs or sample.nunique() > len(sample) / 2):
             continue
         ours = _cells(table, at).iloc[order.rows].reset_index(drop=True)
+        is_matched = sample.nunique() <= len(sample) / 2
         for there in pairs:
             theirs = _cells(evaluation, there)
             identifies = theirs.nunique() > len(theirs) / 2
             if ours.equals(theirs) or (_is_counter(ours) and _is_counter(theirs)):
                 confirmed = confirmed or (header if identifies and not _is_counter(ours) else None)
+                is_matched = True
                 continue
             found = ours.isin(set(theirs) - {"", NO_TEXT})
             moved = found.mean() > 0.9 and (found & (ours != theirs)).sum() > 1
@@ -108,13 +114,38 @@ def _checked(order: Order, saved: Saved, table: Table, evaluation: Table, column
                 doubts.append(fault)
             elif identifies and not (found.any() or order.joined_on) and _are_both_ids(table, at, evaluation, there):
                 doubts.append(_other_rows(saved, evaluation, header))
-        numbers_rows = _is_index(header) or table.keys[at] == "custom id"
-        positions = _positions(ours) if numbers_rows and not (pairs or order.joined_on or saved.labels) else None
-        if positions is not None and (np.diff(positions) < 0).any():
+        if not is_matched and (alike := _resembled_elsewhere(ours, evaluation)) is not None:
+            doubts.append(_other_order(saved, evaluation, header, alike, unique=False))
+        may_count = not (pairs or order.joined_on or saved.labels) and _could_be_positions(sample, header)
+        if may_count and (positions := _positions(ours)) is not None and (np.diff(positions) < 0).any():
             doubts.append(_shuffled(saved, evaluation, header))
     if doubts and not confirmed:
         raise doubts[0]
     return Order(order.rows, order.joined_on, confirmed, order.extra)
+
+
+def _could_be_positions(sample: pd.Series, header: str) -> bool:
+    return sample.is_unique and (_is_id(header) or _is_index(header) or bool(sample.str.isdigit().all()))
+
+
+def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
+    """A column whose cells these hold or are a part of, as a prompt holds its text, but mostly in other rows."""
+
+    def plain(cells: pd.Series) -> list[str]:
+        return [re.sub(r"[\W_]", "", cell[:2000].casefold()) for cell in cells.tolist()]
+
+    def alike(one: str, other: str) -> bool:
+        return min(len(one), len(other)) >= _LEAST_LETTERS and (one in other or other in one)
+
+    own = plain(ours[:_COMPARED])
+    for there in range(min(len(evaluation.headers), _MOST_COLUMNS)) if max(map(len, own)) >= _LEAST_LETTERS else ():
+        opening = evaluation.strings(there, _COMPARED)
+        if opening.nunique() > len(opening) / 2 and sum(map(alike, own, plain(opening))) < len(own) / 2:
+            theirs = plain(evaluation.strings(there, _SEARCHED))
+            found = sum(any(alike(cell, each) for each in theirs) for cell in own)
+            if found > max(2, len(own) / 2 * len(theirs) / len(evaluation)):
+                return there
+    return None
 
 
 def _are_both_ids(table: Table, at: int, evaluation: Table, there: int) -> bool:
@@ -172,16 +203,17 @@ def _positions(cells: pd.Series) -> Ints | None:
 def _other_order(saved: Saved, evaluation: Table, header: str, there: int, *, unique: bool) -> InputError:
     name = evaluation.headers[there]
     if unique and name.strip():
-        fix = f"Join them on it, with `id: {name}` under `data`" + (
+        fix = f"join them on it, with `id: {name}` under `data`" + (
             f" and {saved.line(id=header)}." * (name != header) or "."
         )
     elif unique and _is_counter(_cells(evaluation, there)):
-        fix = f"Put the rows in its order with {saved.line(row=header)}."
+        fix = f"put the rows in its order with {saved.line(row=header)}."
     else:
-        fix = "Save the predictions in the table's order, or join them on a column of ids (`data.id`)."
+        fix = "save the predictions in the table's order, or join them on a column of ids (`data.id`)."
     return InputError(
-        f"{saved.file.path.name} and {evaluation.name} list the same values of {header!r} in different orders. {fix} "
-        f"If that column is not about the table's rows, and the rows do line up: {saved.line(ignore=header)}."
+        f"{saved.file.path.name} and {evaluation.name} list the same values of {header!r} in different orders. "
+        f"If it says which row each prediction is for, {fix} If it does not, as when it was numbered afresh, and the "
+        f"rows do line up: {saved.line(ignore=header)}."
     )
 
 

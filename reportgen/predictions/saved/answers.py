@@ -8,7 +8,6 @@ import pandas as pd
 
 from reportgen.dataset.classes import Vocabulary, by_truth, numberings
 from reportgen.dataset.names import Names, as_position, class_number, label_key, tidy
-from reportgen.dataset.numbers import MISSING
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import NUMBERED_FROM, AnswerForm
@@ -21,13 +20,12 @@ from reportgen.stats.arrays import Bools, Ints
 
 @dataclass(frozen=True)
 class Answers:
-    """`predicted` is one past the last class where an answer is none. Those that are not blank are `unread`."""
+    """`predicted` is one past the last class where an answer is none."""
 
     predicted: Ints
     form: AnswerForm
     restyled: int
     off_list: dict[str, Ints]
-    unread: Bools
 
     @property
     def by_position(self) -> bool:
@@ -47,17 +45,20 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
     plain = numbers(map(phrases.plain, distinct))
     best = numbers(phrases.read(answer) if at == none else at for answer, at in zip(distinct, plain, strict=True))
     form: AnswerForm = "names"
+    shown = _numbering_shown(scoring)
     for other_form, other in _other_readings(distinct, best < none, order, rows, vocabulary):
         # Another reading must read more of the answers. The labels only rule out one that would be mostly wrong.
-        more = (other[codes] < none).sum() > (best[codes] < none).sum()
+        more = int((other[codes] < none).sum()) - int((best[codes] < none).sum())
         right = [(each[codes] == rows.truth).sum() for each in (best, other)]
-        if more and ((best == none).all() or right[1] > right[0] or not scoring.labelled):
+        is_better = right[1] > right[0] or not scoring.labelled
+        if (more > 0 and (is_better or (best == none).all())) or (more == 0 and other_form == shown and is_better):
             form, best = other_form, other
+    if form == "from_0" and (said := _as_yes_or_no(scoring, cells, distinct, best, codes)) is not None:
+        form, best = "yes_or_no", said
 
     predicted = best[codes]
     missed = np.flatnonzero(predicted == none)
     texts = np.array([tidy(answer) for answer in distinct], dtype=object)
-    silent = np.array([bool(MISSING.fullmatch(text)) for text in texts])
     return Answers(
         predicted,
         form,
@@ -65,8 +66,39 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
         off_list={
             str(text): missed[at] for text, at in pd.Series(missed).groupby(texts[codes[missed]]).indices.items()
         },
-        unread=(predicted == none) & ~silent[codes],
     )
+
+
+def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
+    """The way in which the true labels beside the answers are numbered, where that is not as the classes are named."""
+    rows, labels = scoring.rows, scoring.saved.labels
+    if labels is None or not all(class_number(name) is not None for name in rows.classes):
+        return None
+    own = labels.values.to_numpy(dtype=object)[scoring.order[:1000]]
+    saved, true = (np.array([class_number(each) for each in names], float) for names in (own, rows.classes))
+    shift, *others = set((saved - true[rows.truth[:1000]]).tolist())
+    return NUMBERED_FROM.get(int(true.min() + shift)) if shift in (-1, 1) and not others else None
+
+
+def _as_yes_or_no(scoring: Scoring, cells: Cells, answers: Sequence[str], found: Ints, codes: Ints) -> Ints | None:
+    """Of two named classes, True is the one in the header, else the positive one. None where positions stand."""
+    rows, known = scoring.rows, Names(scoring.rows.classes)
+    are_words = any(label_key(answer) in ("true", "false") for answer in answers)
+    if len(scoring.classes) != 2 or scoring.vocabulary.numbering or not (are_words or cells.of_class):
+        return None
+    one, other = class_numbers(scoring.classes, rows, scoring.vocabulary)
+    swapped = np.where(found == one, other, np.where(found == other, one, found))
+    meant, opposite = (
+        (swapped, found) if known.index(cells.of_class or scoring.positive or "") == one else (found, swapped)
+    )
+    if scoring.labelled and (opposite[codes] == rows.truth).sum() > 1.5 * (meant[codes] == rows.truth).sum():
+        yes, no = ("'True'", "'False'") if are_words else ("1", "0")
+        lines = (
+            f"aliases: {{{yes}: {first!r}, {no}: {second!r}}}"
+            for first, second in (scoring.classes, scoring.classes[::-1])
+        )
+        raise InputError(f"{yes} in {scoring.file} could mean either class. Give the model {' or '.join(lines)}.")
+    return meant
 
 
 def _phrases(classes: Sequence[str], vocabulary: Vocabulary, aliases: Mapping[str, str]) -> Phrases:

@@ -13,11 +13,15 @@ from reportgen.stats.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Cells:
-    """A column of answers or of true labels. It is `named` where the spec names it."""
+    """A column of answers or of true labels. It is `named` where the spec names it.
+
+    `of_class` is the class that its header names, as `is_fraud` does.
+    """
 
     column: str
     values: pd.Series
     named: bool = False
+    of_class: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Matrix:
 class Number:
     """One number for each row: the score of one of two classes, or the confidence in the answer.
 
-    `of_class` is the class that its header names.
+    `of_class` is the class that its header names. Any header might mean one, as `prob_ok` does.
     """
 
     column: str
@@ -42,6 +46,7 @@ class Number:
     of_class: str | None = None
     is_confidence: bool = False
     named: bool = False
+    is_headed: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,8 @@ class Order:
 class Saved:
     """`unsure` holds classes, and only the true labels can show whether they are those or the model's answers.
 
-    A `shared` file also holds the table's columns, or another model's. `rivals` are columns that could be those.
+    A `shared` file also holds the table's columns, or another model's. `rivals` are unused columns that could be
+    predictions.
     """
 
     file: PredictionFile

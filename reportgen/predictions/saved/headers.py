@@ -19,11 +19,12 @@ LOGITS = frozenset("logit logits".split())
 LOGARITHMS = frozenset("log logprob logprobs".split())
 PROBABILITIES = frozenset("p prob probs proba probas probability probabilities softmax".split())
 SCORE = frozenset("score scores margin decision formula".split()) | CONFIDENCE | LOGITS | LOGARITHMS | PROBABILITIES
-_TRUTH = frozenset("true truth actual gold ground target targets obs observed reference references expected".split())
+_TRUTH = frozenset("true truth actual gold gt ground target targets obs observed reference references expected".split())
 _LABEL = frozenset("y label labels class classes".split())
 _INDEX = frozenset("index idx row rownames unnamed line position".split())
 _FILLER = _LABEL | frozenset("name id ids idx index top final model raw function val test eval for of is pos".split())
 _FILLER |= {"positive", "value", "category", "pct", "percent"}
+_SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 # What tools call the columns of any matrix.
 ANY_MATRIX = frozenset("v x c col column output outputs".split())
 
@@ -56,6 +57,15 @@ class Headers:
         own = set(words(header))
         if own <= _INDEX | {"0", "id", "ids", "number"} and (own & _INDEX or not own):
             return "index"
+        # SAS calls the answer the class that a row is put into.
+        if own & self._label and own - self._label in ({"i"}, {"into"}):
+            return "answer"
+        if (
+            own & (_TRUTH | {"correct"})
+            and own & (_LABEL | {"answer"})
+            and own <= _TRUTH | _LABEL | {"correct", "answer"}
+        ):
+            return "truth"
         if own <= self._filler | SCORE | ANSWER and own & (SCORE | ANSWER):
             return "score" if own & SCORE else "answer"
         return "truth" if own <= self._filler | _TRUTH and own & (_TRUTH | _LABEL | self._label) else None
@@ -65,14 +75,21 @@ class Headers:
         return tuple(word for word in words(header) if word not in self._filler | SCORE | ANSWER)
 
     def class_named(self, name: str) -> str | None:
-        return self.classes.spelling(name) or self._by_words.get(words(name, signed=self._signed))
+        own = words(name, signed=self._signed)
+        in_full = tuple(_SHORT.get(word, word) for word in own)
+        return self.classes.spelling(name) or self._by_words.get(own) or self._by_words.get(in_full)
 
     def scored_class(self, header: str) -> str | None:
         """
         >>> [Headers(["ham", "spam"], "label").scored_class(each) for each in ("P(spam)", "ham_score", "p_not_spam")]
-        ['spam', 'ham', None]
+        ['spam', 'ham', 'ham']
         """
-        return next(filter(None, (self.class_named(name) for _, name in self._splits(header))), None)
+        names = [name for _, name in self._splits(header)]
+        found = next(filter(None, map(self.class_named, names)), None)
+        denied = (self.class_named(match[1]) for name in names if (match := re.match(r"(?i)no[nt][\W_](.+)", name)))
+        if found is None and len(self.classes.names) == 2 and (other := next(filter(None, denied), None)):
+            return next(name for name in self.classes.names if name != other)
+        return found
 
     def families(self, headers: Mapping[int, str]) -> dict[Words, dict[int, str]]:
         """Columns that share a prefix and a suffix, such as `prob_`, each with the rest of its header."""
@@ -92,8 +109,9 @@ class Headers:
             for end in range(len(own), start, -1):
                 if start or end < len(own):
                     name = header[spans[start].start() : spans[end - 1].end()]
-                    # A class's name may end in a bracket or a stop, which is no word.
-                    whole = header[spans[start].start() :] if end == len(own) else name
+                    # A class's name may begin or end in marks, as `<=50K` does, which are no words.
+                    before = spans[start - 1].end() if start else 0
+                    whole = header[before : spans[end].start() if spans[end:] else None].strip(" _.")
                     yield (*own[:start], "", *own[end:]), tidy(whole if self.classes.index(whole) is not None else name)
                 if own[end - 1] not in affixes:
                     break
@@ -101,13 +119,14 @@ class Headers:
                 break
 
 
-def without(header: str, tag: Words) -> str | None:
+def without(header: str, tag: Words, *, cased: bool = False) -> str | None:
     """The header less a model's name at either end; None where it has no such name.
 
     >>> without("old_prob_spam", ("old",)), without("pred (Old)", ("old",)), without("older", ("old",))
     ('prob_spam', 'pred', None)
     """
-    spans, own, size = list(_WORD.finditer(header[:500])), words(header), len(tag)
+    spans, size = list(_WORD.finditer(header[:500])), len(tag)
+    own = tuple(span[0] for span in spans) if cased else words(header)
     if size and own[:size] == tag:
         return header[spans[size].start() :] if spans[size:] else ""
     return header[: spans[-size - 1].end()] if size and own[-size:] == tag else None

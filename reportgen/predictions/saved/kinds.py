@@ -4,6 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from reportgen.dataset.multilabel import ADVICE
 from reportgen.errors import InputError
 from reportgen.evidence import ScoreKind
 from reportgen.predictions.saved.contents import Matrix, Number, Saved
@@ -26,6 +27,9 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
     refuse(~np.isfinite(highest), f"{name} has NaN, infinite or missing scores for", SCORE_AGAIN)
     if declared in ("logits", "log_probabilities"):
         return declared
+    opening = next(scores.blocks())[1]
+    if declared is None:
+        _require_one_for_each_class(scoring, matrix, opening, total)
     # Probabilities that were rounded for a report no longer add up exactly.
     slack = min(0.005 * scores.values.shape[1] + 0.001, 0.25)
     is_positive, is_share = lowest >= 0, (lowest >= 0) & (highest <= 1 + _ROUNDING)
@@ -50,13 +54,8 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
             f"{name} is declared as probabilities, but they are negative or do not add up to 1 in",
             "Remove `kind` if they are logits or log-probabilities.",
         )
-    opening = next(scores.blocks())[1]
     if says_logits or len(total) < _ENOUGH_ROWS or len(np.unique(opening)) <= 2:
         return "logits"
-    if opening.shape[1] > 2 and (opening[:, 1:] <= opening[:, :-1]).all():
-        raise InputError(
-            f"Each row of {name} lists its scores from the highest down. Save them in the order of `labels`."
-        )
     if is_positive.all() and np.allclose(total, total[0]):
         return "votes"
     if is_positive.all():
@@ -67,6 +66,18 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
         )
     # A least-squares fit to marks of 0 and 1 adds up to 1, and strays below 0.
     return "ranks" if (abs(total - 1) <= slack).all() else "logits"
+
+
+def _require_one_for_each_class(scoring: Scoring, matrix: Matrix, opening: np.ndarray, total: Floats) -> None:
+    size = opening.shape[1]
+    is_varied = len(total) >= _ENOUGH_ROWS and len(np.unique(opening)) > size > 2
+    if is_varied and not matrix.names and (opening[:, 1:] <= opening[:, :-1]).all():
+        raise InputError(
+            f"Each row of {scoring.file} lists its scores from the highest down, so they are not by class. "
+            "Save them in the order of `labels`, or name the column of answers as `prediction`."
+        )
+    if (total < size).any() and np.isin(opening, (0, 1)).all():
+        scoring.refuse(total > 1, f"{scoring.file} marks several classes in", f"{ADVICE}. Save the scores instead.")
 
 
 def as_scores(scores: Scores, kind: ScoreKind) -> Scores:

@@ -10,24 +10,18 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset.names import class_number, column_key
-from reportgen.dataset.tables import Table
+from reportgen.dataset.tables import Table, unnamed
 from reportgen.errors import InputError, listed, nearest
 from reportgen.predictions.saved import lists, matrices
 from reportgen.predictions.saved.contents import Cells, Matrix, Number, Order, Saved, spec_line
 from reportgen.predictions.saved.headers import CONFIDENCE, LOGITS, PROBABILITIES, Headers, Words, without, words
 from reportgen.predictions.saved.phrases import Phrases
+from reportgen.predictions.saved.replies import REPLY
 from reportgen.spec import Data, PredictionFile
 
 # In order of preference, where a file has several.
 ANSWER_COLUMNS = ("prediction", "pred", "pred label", "predicted", "predicted label", "y pred", "answer")
 LIST_COLUMNS = ("logits", "probabilities", "probs", "scores")
-# Where batch services put a chat model's reply.
-REPLIES = (
-    "response.body.choices.0.message.content",
-    "result.message.content.0.text",
-    "response.candidates.0.content.parts.0.text",
-    "choices.0.message.content",
-)
 _SAMPLE = 200
 
 
@@ -48,17 +42,21 @@ class Layout:
         self.headers, self.size = Headers(classes, data.label), len(classes)
         self.phrases = Phrases({name: at for at, name in enumerate((*classes, *aliases))})
         self.taken: set[int] = set()
+        self.shared = False
         self.answers: Cells | None = None
         self.scores: Matrix | None = None
         self.number: Number | None = None
 
     def read(self, *, shared: bool) -> Saved:
-        file, table = self.file, self.table
+        file, table, self.shared = self.file, self.table, shared
         for key, column in (("prediction", file.prediction), ("key", file.key), ("confidence", file.confidence)):
             if column:
                 self._take_named(key, column)
         if table.headless:
             self._take_headless()
+        elif not file.key and (best := matrices.best_of_ranks(table, self.headers)):
+            self._take(best[0], "")
+            self._take(best[1], "confidence", is_score=True)
         # A column that bears the model's name is its own, and then those that bear none may be another model's.
         tagged = [view for tag in self._tags() if (view := self._view(tag))]
         for view in tagged:
@@ -66,10 +64,14 @@ class Layout:
         named = [self.headers.leftover(column) for column in (file.prediction, file.key) if column]
         if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
             self._take_by_header(self._view(()), shared=shared)
+        if not (self.answers or self.scores or self.number or shared):
+            self._take_sole_scores()
         labels, unsure = self._take_truth(shared=shared)
         if not (self.answers or unsure or self.scores or (self.number and self.size == 2)):
             raise self._nothing_found()
-        rivals = [table.headers[at] for at in self._free() if shared and self._could_be_predictions(at)]
+        spare = [at for at in self._free() if self._could_be_predictions(at)] if shared else self._unnamed_answers()
+        said = self.answers or unsure
+        rivals = [table.headers[at] for at in spare if shared or not self._recodes(at, said.values if said else None)]
         order = Order(np.arange(len(table)))
         return Saved(file, order, self.answers, self.scores, self.number, labels, unsure, shared, tuple(rivals))
 
@@ -77,7 +79,7 @@ class Layout:
         table = self.table
         if column in table.arrays:
             self.scores = replace(matrices.in_array(table, column, self.headers), named=True)
-        elif table.arrays and table.find(column) is None:
+        elif any(array.ndim > 1 for array in table.arrays.values()) and table.find(column) is None:
             raise InputError(f"{table.name} has no array {column!r}. {nearest(column, self._names())}")
         elif key == "confidence":
             at = table.require(column, key)
@@ -98,10 +100,19 @@ class Layout:
         values = table.numbers(at)[:, 0] if matrices.holds_numbers(table, at) else None
         if values is not None and self._is_score(values, is_score):
             own = set(words(header))
-            found = Number(column, values, self.headers.scored_class(header), bool(own & CONFIDENCE), named)
+            # pandas heads a column that has no name with 0.
+            of_class = None if column == "0" else self.headers.scored_class(header)
+            found = Number(column, values, of_class, bool(own & CONFIDENCE), named, not table.headless)
             self.number = self.number or found
         elif named or not is_score:
-            self.answers = self.answers or Cells(column, table.column(column, "prediction"), named)
+            self.answers = self.answers or self._cells(at, table.column(column, "prediction"), named=named)
+
+    def _cells(self, at: int, values: pd.Series, *, named: bool = False) -> Cells:
+        header = self.table.headers[at]
+        of_class = None if self.table.headless else self.headers.scored_class(header)
+        # Alone above a list, an unknown word may be a stray line and no header.
+        is_shown = named or self.headers.role(header) or len(self.table.headers) > 1
+        return Cells(header if is_shown else unnamed(1)[0], values, named, of_class)
 
     def _is_score(self, values: np.ndarray, said_to_be: bool) -> bool:
         distinct = np.unique(values[np.isfinite(values)])
@@ -117,18 +128,21 @@ class Layout:
         cells = table.frame.iloc[:, at]
         # A zero-shot pipeline sorts each row's scores, and lists their classes beside them.
         beside = [each for each in self._free() if each != at and lists.holds_lists(table.frame.iloc[:, each])]
-        beside = [each for each in beside if {"labels", "classes", "names"} & set(words(table.headers[each]))]
+        beside = [each for each in beside if {"label", "labels", "classes", "names"} & set(words(table.headers[each]))]
         paired = lists.read_named(cells, table.frame.iloc[:, beside[0]]) if beside else None
         self.taken |= {at, *(beside[:1] if paired else ())}
         if (found := paired or lists.read_named(cells)) is None:
             values = lists.read_vectors(cells, f"{column!r} in {table.name}")
             if values is not None and values.shape[1] > 1:
-                self.scores = self.scores or Matrix((column,), values, named=named)
+                self.scores = self.scores or replace(
+                    matrices.with_stored_names(table, column, values, self.headers), named=named
+                )
             elif values is not None and values.size and self._is_score(values[:, 0], False):
                 self.number = self.number or Number(column, values[:, 0], named=named)
             else:
                 return False
-        elif found.whole:
+        elif (own := found.without_strays(self.headers.class_named)) and own.whole:
+            found = own
             # The order in which a row lists its classes means nothing.
             known = self.headers.classes
             order = sorted(range(len(found.names)), key=lambda each: known.index(found.names[each]) or 0)
@@ -154,10 +168,24 @@ class Layout:
         elif columns:
             self._take(columns[0], "", is_score=True)
 
+    def _take_sole_scores(self) -> None:
+        """Under any header, such as a contest's `target`, where the file has nothing else that could be predictions."""
+        table = self.table
+        free = [
+            at for at in self._free() if not self._is_the_tables(at) or self.headers.role(table.headers[at]) == "truth"
+        ]
+        found = [at for at in free if self._could_be_predictions(at) and not self._holds_classes(at)]
+        if len(found) == 1 and not set(words(table.headers[found[0]])) & CONFIDENCE:
+            at = found[0]
+            if lists.holds_lists(table.frame.iloc[:, at]):
+                self._take_lists(at)
+            elif self.size == 2 and not (abs(table.numbers(at) - 0.5) > 0.5).any():
+                self._take(at, table.headers[at], is_score=True)
+
     def _tags(self) -> list[Words]:
         file, headers = self.file, self.headers
         named = [column for column in (file.prediction, file.key) if column and not headers.scored_class(column)]
-        own = [] if headers.class_named(self.model) or self.model.isdigit() else [words(self.model)]
+        own = [] if self.model in headers.classes.names or self.model.isdigit() else [words(self.model)]
         return [tag for tag in dict.fromkeys([*map(headers.leftover, named), *own]) if tag]
 
     def _view(self, tag: Words) -> dict[int | str, str]:
@@ -167,14 +195,19 @@ class Layout:
         places |= {key: key for key, array in table.arrays.items() if array.ndim > 1 and len(array) == len(table)}
         if not tag:
             return {} if table.headless else places
-        return {place: rest for place, header in places.items() if (rest := without(header, tag)) is not None}
+        # Only its case tells the model `a` from the class `A`.
+        cased = self.headers.class_named(" ".join(tag)) is not None
+        if cased and not self.shared:
+            return {}
+        rests = {place: without(header, tag, cased=cased) for place, header in places.items()}
+        return {place: rest for place, rest in rests.items() if rest is not None}
 
     def _take_by_header(self, view: dict[int | str, str], *, shared: bool) -> None:
         table, headers = self.table, self.headers
         # An empty header is here the model's name alone, or else a column of row numbers.
         own = [place for place, header in view.items() if not header and self._name(place).strip()]
         roles = {place: "answer" if place in own else headers.role(header) for place, header in view.items()}
-        roles |= {place: "answer" for place, header in view.items() if header in REPLIES}
+        roles |= {place: "answer" for place, header in view.items() if header.endswith(REPLY)}
         cells = {at: table.frame.iloc[:, at] for at in view if isinstance(at, int)}
         many = [place for place in view if isinstance(place, str) or lists.holds_lists(cells[place])]
 
@@ -191,7 +224,7 @@ class Layout:
 
         single = {at: view[at] for at in cells if at not in many and at not in self.taken}
         answers = [at for at, header in single.items() if roles[at] == "answer" and not headers.class_named(header)]
-        if not (self.scores or (self.number and self.number.named)):
+        if not (self.scores or (self.number and (self.number.named or self.answers))):
             # Columns that the table also has are its own, unless the file is the table.
             free = {at: header for at, header in single.items() if shared or not self._is_the_tables(at)}
             free |= {at: header for at, header in single.items() if headers.scored_class(header)}
@@ -227,6 +260,9 @@ class Layout:
             alike = [at for at in columns if not matrices.holds_numbers(table, at) or self._holds_classes(at)]
             codes = [pd.factorize(table.strings(at))[0] for at in alike]
             differ = any((each != codes[0]).any() for each in codes)
+            if not differ:
+                # The same answers by name and by number: names need no list to be in the right order.
+                columns.sort(key=lambda at: matrices.holds_numbers(table, at) or not self._holds_classes(at))
             differ = differ and column_key(view[alike[0]]) not in ANSWER_COLUMNS
         if differ:
             lines = " or ".join(spec_line(self.file, **{key: table.headers[at]}) for at in columns[:3])
@@ -247,10 +283,13 @@ class Layout:
         truths = [at for at in truths if not lists.holds_lists(table.frame.iloc[:, at])]
         truths.sort(key=lambda at: (keys[at] in ("label", "labels", "class"), _preference(keys[at], certain)))
         others = [at for at in self._unnamed_answers() if at not in truths]
+        # Beside the answer's name, `class` may be its number.
+        said = self.answers.values if self.answers else table.strings(others[0]) if len(others) == 1 else None
+        truths = [at for at in truths if keys[at] in certain or not self._recodes(at, said)]
 
         def cells(columns: list[int]) -> Cells | None:
             self.taken.update(columns[:1])
-            return Cells(table.headers[columns[0]], table.strings(columns[0])) if columns else None
+            return self._cells(columns[0], table.strings(columns[0])) if columns else None
 
         if self.answers:
             # In a benchmark, `answer` is often the right one.
@@ -268,6 +307,11 @@ class Layout:
     def _unnamed_answers(self) -> list[int]:
         free = [at for at in self._free() if not self._is_the_tables(at) or self.headers.role(self.table.headers[at])]
         return [at for at in free if self._holds_classes(at)]
+
+    def _recodes(self, at: int, answers: pd.Series | None) -> bool:
+        if answers is None:
+            return False
+        return np.array_equal(pd.factorize(answers)[0], pd.factorize(self.table.strings(at))[0])
 
     def _holds_classes(self, at: int) -> bool:
         cells = [cell for cell in self.table.strings(at, _SAMPLE) if cell.strip()]
@@ -305,7 +349,7 @@ class Layout:
 
     def _nothing_found(self) -> InputError:
         table, file = self.table, self.file
-        if table.arrays:
+        if any(array.ndim > 1 for array in table.arrays.values()):
             names = listed(self._names(), 12)
             return InputError(f"{table.name} holds the arrays {names}. Name one, as in {spec_line(file, key='NAME')}.")
         if self.number:

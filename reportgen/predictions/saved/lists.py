@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.dataset.disclosure import LEAST_ROWS
 from reportgen.dataset.tables import LISTS
 from reportgen.errors import InputError
 from reportgen.predictions.saved.headers import ANSWER, SCORE, words
@@ -34,6 +36,13 @@ class Named:
         listed = self.values[~np.isnan(self.values).all(axis=1)]
         sizes, totals = (~np.isnan(listed)).sum(axis=1), np.nansum(listed, axis=1)
         return bool(sizes.max() > 1 and ((sizes == len(self.names)) | (abs(totals - 1) <= 0.005)).all())
+
+    def without_strays(self, is_class: Callable[[str], object]) -> "Named | None":
+        """Without names that are no class and that few rows list. None if one of them is a row's answer."""
+        rows = (~np.isnan(self.values)).sum(axis=0)
+        kept = [at for at, name in enumerate(self.names) if rows[at] >= min(LEAST_ROWS, rows.max()) or is_class(name)]
+        own = Named(tuple(self.names[at] for at in kept), self.values[:, kept])
+        return own if len(kept) == len(self.names) or own.top()[0].equals(self.top()[0]) else None
 
     def matrix(self) -> Floats:
         return np.where(np.isnan(self.values).all(axis=1, keepdims=True), np.nan, np.nan_to_num(self.values))
@@ -87,7 +96,7 @@ def _parsed(cell: Any) -> Any:
     if isinstance(cell, str) and len(cell) < 1_000_000:
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-                return parse(_WRAPPERS.sub("", cell))
+                return parse(_WRAPPERS.sub("", cell).replace(", array([", ", (["))
     return cell
 
 
@@ -104,6 +113,13 @@ def _pairs(value: Any) -> dict[str, float] | None:
     if isinstance(value, LISTS):
         if len(value) == 2 and isinstance(value[0], str) and _is_score(value[1]):
             return {value[0]: value[1]}
+        # What fastText's `predict` returns.
+        if (
+            len(value) == 2
+            and all(isinstance(part, LISTS) and len(part) for part in value)
+            and all(map(_is_score, value[1]))
+        ):
+            return _pairs({"labels": value[0], "scores": value[1]}) if isinstance(value[0][0], str) else None
         parts = [_pairs(part) for part in value]
         return None if None in parts else {name: score for part in parts for name, score in (part or {}).items()}
     if not isinstance(value, dict):

@@ -10,10 +10,10 @@ from reportgen.dataset.numbers import MISSING, is_number
 from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, listed
 from reportgen.predictions.saved.contents import Matrix
-from reportgen.predictions.saved.headers import ANY_MATRIX, LOGITS, PROBABILITIES, SCORE, Headers
+from reportgen.predictions.saved.headers import ANY_MATRIX, LOGITS, PROBABILITIES, SCORE, Headers, words
 
 _SAMPLE = 100
-_CLASS_ARRAYS = ("classes", "class names", "labels", "label names", "names", "id2label", "target names")
+_CLASS_ARRAYS = ("classes", "class names", "labels", "label names", "names", "id2label", "label2id", "target names")
 
 
 def holds_numbers(table: Table, index: int) -> bool:
@@ -55,6 +55,11 @@ def in_array(table: Table, key: str, headers: Headers) -> Matrix:
             f"{table.name} holds {values.dtype} in the shape {values.shape}. "
             "Save numbers with one row for each example and one column for each class."
         )
+    return with_stored_names(table, key, values, headers)
+
+
+def with_stored_names(table: Table, key: str, values: np.ndarray, headers: Headers) -> Matrix:
+    """The file may list its classes beside the scores."""
     for name, array in table.arrays.items():
         if column_key(name) in _CLASS_ARRAYS and array.shape == values.shape[1:]:
             return by_name([key], values, array.astype(str).tolist(), headers, table.name)
@@ -81,7 +86,7 @@ def in_columns(table: Table, free: Mapping[int, str], headers: Headers, *, has_a
         says_scores = marks & SCORE or (
             (has_fractions(values) or not affix) and not (marks & ANY_MATRIX and has_answers)
         )
-        if says_scores or adds_up(values):
+        if (says_scores or adds_up(values)) and not (columns is counted and _rise_together(values)):
             found.append(((len(matched), len(columns), bool(marks & LOGITS), bool(marks & PROBABILITIES)), columns))
     if not found:
         return None
@@ -89,6 +94,27 @@ def in_columns(table: Table, free: Mapping[int, str], headers: Headers, *, has_a
     return by_name(
         [table.headers[at] for at in columns], table.numbers(*columns), [*columns.values()], headers, table.name
     )
+
+
+def _rise_together(values: np.ndarray) -> bool:
+    """So do two models' scores of one class, and never one model's shares of two."""
+    known = values[np.isfinite(values).all(axis=1)]
+    return values.shape[1] == 2 and len(known) > 2 and bool((known >= 0).all() and np.cov(known.T)[0, 1] > 0)
+
+
+def best_of_ranks(table: Table, headers: Headers) -> tuple[int, int] | None:
+    """The first answer and its score, in a file of columns such as `label_1`, `score_1`, `label_2` and `score_2`."""
+    places = {words(header): at for at, header in enumerate(table.headers)}
+    ranked = [
+        (headers.role(" ".join(word for word in own if word != "1")), at, places[second])
+        for own, at in places.items()
+        if "1" in own and (second := tuple("2" if word == "1" else word for word in own)) in places
+    ]
+    answers = [at for role, at, _ in ranked if role in ("answer", "truth") and not has_fractions(table.numbers(at))]
+    scores = (
+        at for role, at, second in ranked if role == "score" and not (np.diff(table.numbers(at, second)) > 0).any()
+    )
+    return next(((answers[0], at) for at in scores), None) if answers else None
 
 
 def _with_other_classes(

@@ -91,6 +91,13 @@ def _paired(scoring: Scoring, cells: Cells, answers: Answers, scored: Part) -> t
     enough = 1 if saved.shared or saved.unsure else 0.8 if len(model.outputs) == 2 else 0.5
     if (cells.named and named) or share >= enough:
         return answers, scored
+    pairs = dict.fromkeys(zip(model.position(model.predicted).tolist(), answers.predicted.tolist(), strict=True))
+    if saved.scores and not cells.named and len(pairs) == len(model.outputs) == len(set(dict(list(pairs)).values())):
+        order = [(*scoring.rows.classes, "")[answer] for _, answer in sorted(pairs)]
+        raise InputError(
+            f"The answers in {cells.column!r} of {scoring.file} show that its scores are in another order: "
+            f"{listed(order, 8)}. Give this model its own `labels`, in that order."
+        )
     if saved.unsure or named:
         return None, scored
     if cells.named or not saved.scores:
@@ -106,6 +113,7 @@ def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | 
     rows, number = scoring.rows, scoring.saved.number
     read: dict[str, Any] = {"answers": cells.column, "answers_as": answers.form, "restyled": answers.restyled}
     answered = answers.predicted < len(rows.classes)
+    read["unread"] = (~answered).sum()
     fractions = [answer for answer in answers.off_list if is_number(answer) and class_number(answer) is None]
     if sum(len(answers.off_list[answer]) for answer in fractions) > len(answered) / 2:
         raise InputError(
@@ -130,7 +138,7 @@ def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | 
         read["confidence"] = number.column if number and confidence is not None else None
         by: Literal["labels", "aliases"] = "labels" if answers.by_position else "aliases"
         model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by)
-    unread = answers.unread if scoring.spec.unread_answers == "hold" else None
+    unread = ~answered if scoring.spec.unread_answers == "hold" else None
     return replace(model, off_list=answers.off_list, unread=unread), read
 
 
@@ -172,7 +180,7 @@ def _source(scoring: Scoring, model: Model, read: dict[str, Any]) -> Source:
         file=scoring.file,
         threshold=scoring.spec.threshold,
         labels=labels,
-        left_out=[column for column in saved.columns if column not in used],
+        left_out=[column for column in (*saved.columns, *(() if saved.shared else saved.rivals)) if column not in used],
         joined_on=order.joined_on,
         confirmed_by=order.confirmed_by,
         extra_rows=order.extra,

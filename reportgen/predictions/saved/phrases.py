@@ -13,6 +13,7 @@ _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|$)|^.*</think>", 
 _MARKUP = re.compile(rf"```\w*\n|</?[\w|]+>|{FASTTEXT_MARK}|\\(?:boxed|text)|^\s*\d+[.)]\s+(?=\D)")
 _WRAPPING = " \t\n\"'“”‘’«»「」`*_~[]()<>{}"
 _BREAK = re.compile(r"""[\n:;,.!=()\[\]{}"*`：，。！→—–]|\s-\s|->|\s'|'\s""")
+_DENIAL = re.compile(r"""["'*]*\s*[:=]\s*["'*]*((no|false|none|null|0)\W*($|[,}\n])|0\.[0-4])""")
 _LONGEST = 5000
 
 _DOUBTS = frozenset(
@@ -91,6 +92,9 @@ class Phrases:
         if not all(each.everyday for each in mentions):
             mentions = [each for each in mentions if not each.everyday or ends_a_phrase(each.end)]
         if len({each.meaning for each in mentions}) != 1 or mentions[0].meaning < 0:
+            return None
+        # As in `spam: no` and `"spam": 0.1`.
+        if any(_DENIAL.match(text, spans[each.end - 1].end()) for each in mentions):
             return None
         named = {at for each in mentions for at in range(each.start, each.end)}
         for each in mentions:

@@ -89,10 +89,11 @@ def _side_by_name(scoring: Scoring, number: Number) -> int:
     named = known.index(number.of_class) if number.of_class else None
     side = 1 if named is None else named
     is_open = named is None and not (scoring.listed_order or numbering_of(classes, 2))
-    if named == 0 or (named is None and scoring.positive and known.index(scoring.positive) == 0):
+    is_positive = bool(scoring.positive) and known.index(str(scoring.positive)) == 0
+    if named == 0 or (named is None and (is_positive or number.is_headed)):
         # Both classes are plausible. The labels may rule the likelier out, and never choose the other.
         is_it = scoring.rows.truth == class_numbers(classes, scoring.rows, scoring.vocabulary)[side]
-        is_open |= Ranking(number.values[scoring.order], is_it).area(np.ones(len(is_it))) < 0.5
+        is_open |= Ranking(number.values[scoring.order], is_it).area(np.ones(len(is_it))) < 0.4
     if is_open:
         lines = " or ".join(scoring.saved.line(class_=name) for name in classes)
         raise InputError(f"{number.column!r} in {scoring.file} could score either class. Say which: {lines}.")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -168,3 +169,57 @@ def test_tiny_and_degenerate_tasks(rows, classes, same, scale, metric, data, mor
         table = project.rows.assign(**{column: project.rows[column][0] for column in same})
         table.to_csv(project.folder / "rows.csv", index=False)
         np.save(project.folder / "b.npy", project.logits["b"].astype(float) * scale)
+
+
+HEADERS = [
+    "prediction",
+    "label",
+    "score",
+    "confidence",
+    "y_true",
+    "logits",
+    "id",
+    "",
+    "b",
+    "p0",
+    "p1",
+    "class ban",
+    "x",
+]
+HEADERS += ["prob_class baly", "answer", "index", "text", "response", "label_1", "label_2", "score_1", "score_2", "0"]
+CELLS = [
+    lambda at: at,
+    lambda at: at % 2,
+    lambda at: at / 24,
+    lambda at: 12.5 - at,
+    lambda at: None,
+    lambda at: at % 3 == 0,
+    lambda at: f"r{23 - at}",
+    lambda at: ["class ban", "class baly", "**x**"][at % 3],
+    lambda at: [at / 24, 1 - at / 24][: 1 + (at != 5)],
+    lambda at: [at / 24, 1 - at / 24],
+    lambda at: [],
+    lambda at: {"class ban": at / 24, "x": None},
+    lambda at: [{"label": "class ban", "score": 10.0 ** (13 * at)}],
+    lambda at: {"body": {"choices": [{"text": at or "class ban"}]}},
+]
+
+
+@settings(max_examples=150 * EFFORT)
+@given(
+    st.sampled_from(["csv", "jsonl", "txt"]),
+    st.dictionaries(st.sampled_from(HEADERS), st.sampled_from(CELLS), min_size=1, max_size=4),
+    st.dictionaries(st.sampled_from(["key", "prediction", "confidence", "row", "id"]), st.integers(0, 3), max_size=1),
+    st.sampled_from([{}, {}, {"threshold": 0.3}]),
+    st.sampled_from([{}, {"labels": None}, {"data": {"id": "id"}}]),
+)
+def test_any_columns_in_a_file_of_predictions(suffix, columns, keys, model, spec):
+    with fresh() as project:
+        records, path = [{name: cell(at) for name, cell in columns.items()} for at in range(24)], f"b.{suffix}"
+        if suffix == "jsonl":
+            (project.folder / path).write_text("".join(json.dumps(record) + "\n" for record in records))
+        else:
+            pd.DataFrame(records).to_csv(project.folder / path, index=False, header=suffix == "csv")
+        file = {"path": path} | {key: list(columns)[at % len(columns)] for key, at in keys.items()}
+        models = {"a": {"predictions": "top.csv"}, "b": {"predictions": file} | model}
+        project.write(models=models, sections=["noise_floor", "calibration"], slices=[], **spec)

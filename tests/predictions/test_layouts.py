@@ -55,6 +55,11 @@ WITH_SCORES = {
     "no header, the answer first": lambda t: t.save(pd.DataFrame(t.p, t.said), csv=BARE | {"index": True}),
     "scikit-learn's classes_": lambda t: t.save({"proba": t.p[:, ::-1], "classes": t.labels[::-1]}, "b.npz"),
     "unnamed arrays": lambda t: t.save(lambda path: np.savez(path, t.z, t.truth), "b.npz"),
+    "two splits of one size": lambda t: t.save(
+        {"test_logits": t.z[::-1], "test_labels": t.truth[::-1], "val_logits": t.z, "val_labels": t.truth},
+        "b.npz",
+        key="val_logits",
+    ),
     "a batch axis": lambda t: t.save(t.z[:, None], "b.npy"),
     "Trainer.predict": lambda t: t.save({"predictions": t.z, "label_ids": t.truth}, "b.npz"),
     "a tensor": lambda t: t.save(lambda path: torch.save(torch.tensor(t.z, requires_grad=True), path), "b.pt"),

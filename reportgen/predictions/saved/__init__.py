@@ -9,6 +9,7 @@ from reportgen.dataset.numbers import is_number
 from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.predictions.saved.alignment import line_up
+from reportgen.predictions.saved.columns import Columns
 from reportgen.predictions.saved.contents import Saved
 from reportgen.predictions.saved.layout import ANSWER_COLUMNS, LIST_COLUMNS, Layout
 from reportgen.predictions.saved.replies import with_replies
@@ -43,11 +44,12 @@ def from_table(
     others: list[TableSource | PredictionFile] = [*tables]
     others += [each for own in rivals for each in (*own.predictions, own.test_predictions) if each]
     aliases = {**(spec.models[model].aliases if model in spec.models else {}), **file.aliases}
-    layout = Layout(table, file, model, data, evaluation, classes, aliases)
-    saved = layout.read(shared=any((each.path, each.sheet) == (file.path, file.sheet) for each in others))
+    shared = any((each.path, each.sheet) == (file.path, file.sheet) for each in others)
+    columns = Columns(table, file, model, data, evaluation, classes, list(aliases), shared)
+    saved = Layout(columns).read()
     if table.name == evaluation.name and table.frame.equals(evaluation.frame):
         return replace(saved, labels=None)
-    free = [at for at in range(len(table.headers)) if at not in layout.taken]
+    free = [at for at in range(len(table.headers)) if at not in columns.taken]
     subset = data.subset or any(each.rows for each in tables)
     return replace(saved, order=line_up(saved, table, evaluation, data, free, subset=subset))
 

@@ -22,8 +22,9 @@ SCORE = frozenset("score scores margin decision formula".split()) | CONFIDENCE |
 _TRUTH = frozenset("true truth actual gold gt ground target targets obs observed reference references expected".split())
 _LABEL = frozenset("y label labels class classes".split())
 _INDEX = frozenset("index idx row rownames unnamed line position".split())
-_FILLER = _LABEL | frozenset("name id ids idx index top final model raw function val test eval for of is pos".split())
-_FILLER |= {"positive", "value", "category", "pct", "percent"}
+_SPLITS = frozenset(("val", "test", "eval"))
+_FILLER = _LABEL | frozenset("name id ids idx index top final model raw function for of is pos".split())
+_FILLER |= _SPLITS | {"positive", "value", "category", "pct", "percent"}
 _SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 # What tools call the columns of any matrix.
 ANY_MATRIX = frozenset("v x c col column output outputs".split())
@@ -72,7 +73,7 @@ class Headers:
 
     def leftover(self, header: str) -> Words:
         """The words that may say whose column it is."""
-        return tuple(word for word in words(header) if word not in self._filler | SCORE | ANSWER)
+        return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | ANSWER)
 
     def class_named(self, name: str) -> str | None:
         own = words(name, signed=self._signed)

@@ -3,52 +3,37 @@
 Columns that the spec names come first, then headers, then what the cells hold.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.names import class_number, column_key
-from reportgen.dataset.tables import Table, unnamed
+from reportgen.dataset.names import column_key
 from reportgen.errors import InputError, listed, nearest
 from reportgen.predictions.saved import lists, matrices
+from reportgen.predictions.saved.columns import Columns
 from reportgen.predictions.saved.contents import Cells, Matrix, Number, Order, Saved, spec_line
-from reportgen.predictions.saved.headers import CONFIDENCE, LOGITS, PROBABILITIES, Headers, Words, without, words
-from reportgen.predictions.saved.phrases import Phrases
+from reportgen.predictions.saved.headers import CONFIDENCE, LOGITS, PROBABILITIES, Role, words
 from reportgen.predictions.saved.replies import REPLY
-from reportgen.spec import Data, PredictionFile
 
 # In order of preference, where a file has several.
 ANSWER_COLUMNS = ("prediction", "pred", "pred label", "predicted", "predicted label", "y pred", "answer")
 LIST_COLUMNS = ("logits", "probabilities", "probs", "scores")
-_SAMPLE = 200
 
 
 class Layout:
-    """One model's view of a file. `taken` are the columns that have found a use."""
+    """The parts that have been found so far."""
 
-    def __init__(
-        self,
-        table: Table,
-        file: PredictionFile,
-        model: str,
-        data: Data,
-        evaluation: Table,
-        classes: Sequence[str],
-        aliases: Iterable[str],
-    ) -> None:
-        self.table, self.file, self.model, self.data, self.evaluation = table, file, model, data, evaluation
-        self.headers, self.size = Headers(classes, data.label), len(classes)
-        self.phrases = Phrases({name: at for at, name in enumerate((*classes, *aliases))})
-        self.taken: set[int] = set()
-        self.shared = False
+    def __init__(self, columns: Columns) -> None:
+        self.columns, self.table, self.file = columns, columns.table, columns.file
+        self.headers, self.size = columns.headers, columns.size
         self.answers: Cells | None = None
         self.scores: Matrix | None = None
         self.number: Number | None = None
 
-    def read(self, *, shared: bool) -> Saved:
-        file, table, self.shared = self.file, self.table, shared
+    def read(self) -> Saved:
+        file, table, shared = self.file, self.table, self.columns.shared
         for key, column in (("prediction", file.prediction), ("key", file.key), ("confidence", file.confidence)):
             if column:
                 self._take_named(key, column)
@@ -58,20 +43,26 @@ class Layout:
             self._take(best[0], "")
             self._take(best[1], "confidence", is_score=True)
         # A column that bears the model's name is its own, and then those that bear none may be another model's.
-        tagged = [view for tag in self._tags() if (view := self._view(tag))]
+        tagged = [view for tag in self.columns.tags() if (view := self.columns.view(tag))]
         for view in tagged:
             self._take_by_header(view, shared=False)
         named = [self.headers.leftover(column) for column in (file.prediction, file.key) if column]
         if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
-            self._take_by_header(self._view(()), shared=shared)
+            self._take_by_header(self.columns.view(()), shared=shared)
         if not (self.answers or self.scores or self.number or shared):
             self._take_sole_scores()
-        labels, unsure = self._take_truth(shared=shared)
+        labels, unsure = self._take_truth()
         if not (self.answers or unsure or self.scores or (self.number and self.size == 2)):
             raise self._nothing_found()
-        spare = [at for at in self._free() if self._could_be_predictions(at)] if shared else self._unnamed_answers()
+        spare = (
+            [at for at in self.columns.free() if self.columns.could_be_predictions(at)]
+            if shared
+            else self.columns.unnamed_answers()
+        )
         said = self.answers or unsure
-        rivals = [table.headers[at] for at in spare if shared or not self._recodes(at, said.values if said else None)]
+        rivals = [
+            table.headers[at] for at in spare if shared or not self.columns.recodes(at, said.values if said else None)
+        ]
         order = Order(np.arange(len(table)))
         return Saved(file, order, self.answers, self.scores, self.number, labels, unsure, shared, tuple(rivals))
 
@@ -83,7 +74,7 @@ class Layout:
             raise InputError(f"{table.name} has no array {column!r}. {nearest(column, self._names())}")
         elif key == "confidence":
             at = table.require(column, key)
-            self.taken.add(at)
+            self.columns.taken.add(at)
             if not (self.number or self.scores):
                 self.number = Number(table.headers[at], table.numbers(at)[:, 0], is_confidence=True, named=True)
         else:
@@ -92,52 +83,36 @@ class Layout:
     def _take(self, at: int, header: str, *, named: bool = False, is_score: bool = False) -> None:
         """Take a column as whatever its cells are, unless that part is already found."""
         table, column = self.table, self.table.headers[at]
-        self.taken.add(at)
+        self.columns.taken.add(at)
         # A class may be called `[0, 10]`.
-        is_class = any(self.phrases.plain(cell) is not None for cell in table.strings(at, 1))
+        is_class = any(self.columns.phrases.plain(cell) is not None for cell in table.strings(at, 1))
         if not is_class and lists.holds_lists(table.frame.iloc[:, at]) and self._take_lists(at, named=named):
             return
         values = table.numbers(at)[:, 0] if matrices.holds_numbers(table, at) else None
-        if values is not None and self._is_score(values, is_score):
+        if values is not None and self.columns.is_score(values, is_score, beside_answers=bool(self.answers)):
             own = set(words(header))
             # pandas heads a column that has no name with 0.
             of_class = None if column == "0" else self.headers.scored_class(header)
             found = Number(column, values, of_class, bool(own & CONFIDENCE), named, not table.headless)
             self.number = self.number or found
         elif named or not is_score:
-            self.answers = self.answers or self._cells(at, table.column(column, "prediction"), named=named)
-
-    def _cells(self, at: int, values: pd.Series, *, named: bool = False) -> Cells:
-        header = self.table.headers[at]
-        of_class = None if self.table.headless else self.headers.scored_class(header)
-        # Alone above a list, an unknown word may be a stray line and no header.
-        is_shown = named or self.headers.role(header) or len(self.table.headers) > 1
-        return Cells(header if is_shown else unnamed(1)[0], values, named, of_class)
-
-    def _is_score(self, values: np.ndarray, said_to_be: bool) -> bool:
-        distinct = np.unique(values[np.isfinite(values)])
-        if said_to_be and (self.answers or self.file.kind):
-            return True
-        are_classes = all(self.headers.classes.index(f"{value:g}") is not None for value in distinct[:_SAMPLE])
-        if matrices.has_fractions(distinct):
-            return not are_classes and (said_to_be or self.size == 2)
-        return self.size == 2 and (len(distinct) > (2 if said_to_be else 10) or bool(self.file.kind))
+            self.answers = self.answers or self.columns.cells(at, table.column(column, "prediction"), named=named)
 
     def _take_lists(self, at: int, *, named: bool = False) -> bool:
         table, column = self.table, self.table.headers[at]
         cells = table.frame.iloc[:, at]
         # A zero-shot pipeline sorts each row's scores, and lists their classes beside them.
-        beside = [each for each in self._free() if each != at and lists.holds_lists(table.frame.iloc[:, each])]
+        beside = [each for each in self.columns.free() if each != at and lists.holds_lists(table.frame.iloc[:, each])]
         beside = [each for each in beside if {"label", "labels", "classes", "names"} & set(words(table.headers[each]))]
         paired = lists.read_named(cells, table.frame.iloc[:, beside[0]]) if beside else None
-        self.taken |= {at, *(beside[:1] if paired else ())}
+        self.columns.taken |= {at, *(beside[:1] if paired else ())}
         if (found := paired or lists.read_named(cells)) is None:
             values = lists.read_vectors(cells, f"{column!r} in {table.name}")
             if values is not None and values.shape[1] > 1:
                 self.scores = self.scores or replace(
                     matrices.with_stored_names(table, column, values, self.headers), named=named
                 )
-            elif values is not None and values.size and self._is_score(values[:, 0], False):
+            elif values is not None and values.size and self.columns.is_score(values[:, 0], False):
                 self.number = self.number or Number(column, values[:, 0], named=named)
             else:
                 return False
@@ -160,10 +135,10 @@ class Layout:
             return
         if len(table.arrays) == 1:
             self.scores = matrices.in_array(table, next(iter(table.arrays)), self.headers)
-        elif len(free := self._free()) == 1:
+        elif len(free := self.columns.free()) == 1:
             self._take(free[0], "")
         elif len(columns := matrices.in_headless(table, free, self.size)) > 1:
-            self.taken.update(columns)
+            self.columns.taken.update(columns)
             self.scores = Matrix(tuple(table.headers[at] for at in columns), table.numbers(*columns))
         elif columns:
             self._take(columns[0], "", is_score=True)
@@ -172,9 +147,11 @@ class Layout:
         """Under any header, such as a contest's `target`, where the file has nothing else that could be predictions."""
         table = self.table
         free = [
-            at for at in self._free() if not self._is_the_tables(at) or self.headers.role(table.headers[at]) == "truth"
+            at
+            for at in self.columns.free()
+            if not self.columns.is_the_tables(at) or self.headers.role(table.headers[at]) == "truth"
         ]
-        found = [at for at in free if self._could_be_predictions(at) and not self._holds_classes(at)]
+        found = [at for at in free if self.columns.could_be_predictions(at) and not self.columns.holds_classes(at)]
         if len(found) == 1 and not set(words(table.headers[found[0]])) & CONFIDENCE:
             at = found[0]
             if lists.holds_lists(table.frame.iloc[:, at]):
@@ -182,71 +159,60 @@ class Layout:
             elif self.size == 2 and not (abs(table.numbers(at) - 0.5) > 0.5).any():
                 self._take(at, table.headers[at], is_score=True)
 
-    def _tags(self) -> list[Words]:
-        file, headers = self.file, self.headers
-        named = [column for column in (file.prediction, file.key) if column and not headers.scored_class(column)]
-        own = [] if self.model in headers.classes.names or self.model.isdigit() else [words(self.model)]
-        return [tag for tag in dict.fromkeys([*map(headers.leftover, named), *own]) if tag]
-
-    def _view(self, tag: Words) -> dict[int | str, str]:
-        """Free columns by position and arrays by name, with their headers less the tag."""
-        table = self.table
-        places: dict[int | str, str] = {at: table.headers[at] for at in self._free()}
-        places |= {key: key for key, array in table.arrays.items() if array.ndim > 1 and len(array) == len(table)}
-        if not tag:
-            return {} if table.headless else places
-        # Only its case tells the model `a` from the class `A`.
-        cased = self.headers.class_named(" ".join(tag)) is not None
-        if cased and not self.shared:
-            return {}
-        rests = {place: without(header, tag, cased=cased) for place, header in places.items()}
-        return {place: rest for place, rest in rests.items() if rest is not None}
-
     def _take_by_header(self, view: dict[int | str, str], *, shared: bool) -> None:
         table, headers = self.table, self.headers
         # An empty header is here the model's name alone, or else a column of row numbers.
         own = [place for place, header in view.items() if not header and self._name(place).strip()]
-        roles = {place: "answer" if place in own else headers.role(header) for place, header in view.items()}
+        roles: dict[int | str, Role | None] = {
+            place: "answer" if place in own else headers.role(header) for place, header in view.items()
+        }
         roles |= {place: "answer" for place, header in view.items() if header.endswith(REPLY)}
         cells = {at: table.frame.iloc[:, at] for at in view if isinstance(at, int)}
         many = [place for place in view if isinstance(place, str) or lists.holds_lists(cells[place])]
 
         for place in sorted(many, key=lambda place: _preference(view[place], LIST_COLUMNS)):
-            if self.scores or (self.number and self.number.named) or place in self.taken:
+            if self.scores or (self.number and self.number.named) or place in self.columns.taken:
                 continue
             if isinstance(place, str):
                 if roles[place] in ("answer", "score") or [each for each in many if isinstance(each, str)] == [place]:
                     self.scores = matrices.in_array(table, place, headers)
-            elif roles[place] == "score" or self._pairs_classes_with_scores(place):
+            elif roles[place] == "score" or self.columns.pairs_classes_with_scores(place):
                 self._take_lists(place)
             elif roles[place] == "answer":
                 self._take(place, view[place])
 
-        single = {at: view[at] for at in cells if at not in many and at not in self.taken}
+        single = {at: view[at] for at in cells if at not in many and at not in self.columns.taken}
+        self._take_single(single, roles, shared=shared)
+
+    def _take_single(self, single: dict[int, str], roles: dict[int | str, Role | None], *, shared: bool) -> None:
+        """Columns with one value in each cell."""
+        table, headers = self.table, self.headers
         answers = [at for at, header in single.items() if roles[at] == "answer" and not headers.class_named(header)]
         if not (self.scores or (self.number and (self.number.named or self.answers))):
             # Columns that the table also has are its own, unless the file is the table.
-            free = {at: header for at, header in single.items() if shared or not self._is_the_tables(at)}
+            free = {at: header for at, header in single.items() if shared or not self.columns.is_the_tables(at)}
             free |= {at: header for at, header in single.items() if headers.scored_class(header)}
             self.scores = matrices.in_columns(table, free, headers, has_answers=bool(answers or self.answers))
-            self.taken |= {at for at in single if self.scores and table.headers[at] in self.scores.columns}
-        for at in self._one_of("prediction", [at for at in answers if at not in self.taken], view, self.answers):
-            self._take(at, view[at])
+            self.columns.taken |= {at for at in single if self.scores and table.headers[at] in self.scores.columns}
+        for at in self._one_of(
+            "prediction", [at for at in answers if at not in self.columns.taken], single, self.answers
+        ):
+            self._take(at, single[at])
 
         numbers = [
             at
             for at, header in single.items()
-            if at not in self.taken
+            if at not in self.columns.taken
             and (roles[at] == "score" or (self.size == 2 and headers.scored_class(header) and not header.isdigit()))
             and matrices.holds_numbers(table, at)
-            and (self.answers or not set(words(header)) & CONFIDENCE or self._unnamed_answers())
+            and (self.answers or not set(words(header)) & CONFIDENCE or self.columns.unnamed_answers())
             # In the table itself, a plain `score` may be anything.
             and not (shared and self.size > 2 and not set(words(header)) & (CONFIDENCE | PROBABILITIES))
         ]
-        for at in self._one_of("key", numbers, view, self.number or self.scores)[:1]:
-            self._take(at, view[at], is_score=True)
+        for at in self._one_of("key", numbers, single, self.number or self.scores)[:1]:
+            self._take(at, single[at], is_score=True)
 
-    def _one_of(self, key: str, columns: list[int], view: dict[int | str, str], found: object) -> list[int]:
+    def _one_of(self, key: str, columns: list[int], view: dict[int, str], found: object) -> list[int]:
         """The columns, the likeliest first. Several that say different things are refused."""
         if found:
             return []
@@ -257,39 +223,42 @@ class Layout:
             said = [pd.Series(table.numbers(at)[:, 0]).rank() for at in columns if not self.answers]
             differ = any(each.nunique() > 1 and not abs(each.corr(said[0])) > 0.999 for each in said[1:])
         else:
-            alike = [at for at in columns if not matrices.holds_numbers(table, at) or self._holds_classes(at)]
+            alike = [at for at in columns if not matrices.holds_numbers(table, at) or self.columns.holds_classes(at)]
             codes = [pd.factorize(table.strings(at))[0] for at in alike]
             differ = any((each != codes[0]).any() for each in codes)
             if not differ:
                 # The same answers by name and by number: names need no list to be in the right order.
-                columns.sort(key=lambda at: matrices.holds_numbers(table, at) or not self._holds_classes(at))
+                columns.sort(key=lambda at: matrices.holds_numbers(table, at) or not self.columns.holds_classes(at))
             differ = differ and column_key(view[alike[0]]) not in ANSWER_COLUMNS
         if differ:
             lines = " or ".join(spec_line(self.file, **{key: table.headers[at]}) for at in columns[:3])
             raise InputError(f"{table.name} has several columns that could be the predictions. Name one: {lines}.")
         return columns
 
-    def _take_truth(self, *, shared: bool) -> tuple[Cells | None, Cells | None]:
+    def _take_truth(self) -> tuple[Cells | None, Cells | None]:
         """The true labels, and a column that may be those or the answers."""
-        table, label = self.table, column_key(self.data.label)
-        views = [self._view(words(self.model)), self._view(())]
+        table, label = self.table, column_key(self.columns.data.label)
+        views = [*map(self.columns.view, self.columns.tags()), self.columns.view(())]
+        tagged = {at for view in views[:-1] for at in view}
         keys = {at: column_key(header) for view in views[::-1] for at, header in view.items() if isinstance(at, int)}
         certain = (label, "true label", "y true", "label ids")
         truths = [
             at
             for at, key in keys.items()
-            if key in certain or (self.headers.role(key) == "truth" and self._holds_classes(at))
+            if key in certain or (self.headers.role(key) == "truth" and self.columns.holds_classes(at))
         ]
         truths = [at for at in truths if not lists.holds_lists(table.frame.iloc[:, at])]
-        truths.sort(key=lambda at: (keys[at] in ("label", "labels", "class"), _preference(keys[at], certain)))
-        others = [at for at in self._unnamed_answers() if at not in truths]
+        truths.sort(
+            key=lambda at: (at not in tagged, keys[at] in ("label", "labels", "class"), _preference(keys[at], certain))
+        )
+        others = [at for at in self.columns.unnamed_answers() if at not in truths]
         # Beside the answer's name, `class` may be its number.
         said = self.answers.values if self.answers else table.strings(others[0]) if len(others) == 1 else None
-        truths = [at for at in truths if keys[at] in certain or not self._recodes(at, said)]
+        truths = [at for at in truths if keys[at] in certain or not self.columns.recodes(at, said)]
 
         def cells(columns: list[int]) -> Cells | None:
-            self.taken.update(columns[:1])
-            return self._cells(columns[0], table.strings(columns[0])) if columns else None
+            self.columns.taken.update(columns[:1])
+            return self.columns.cells(columns[0], table.strings(columns[0])) if columns else None
 
         if self.answers:
             # In a benchmark, `answer` is often the right one.
@@ -298,48 +267,11 @@ class Layout:
                 return cells(truths), unsure
             return cells(truths), None
         # A pipeline and a submission to a contest call the answer `label`.
-        either = [at for at in truths if keys[at] in (label, "label", "labels", "class") and not shared]
+        either = [at for at in truths if keys[at] in (label, "label", "labels", "class") and not self.columns.shared]
         has_scores = self.scores or self.number
         if len(others) == 1 and (has_scores or not truths):
             return cells(truths), cells(others)
         return cells(truths), cells(either[-1:] if has_scores or not others else [])
-
-    def _unnamed_answers(self) -> list[int]:
-        free = [at for at in self._free() if not self._is_the_tables(at) or self.headers.role(self.table.headers[at])]
-        return [at for at in free if self._holds_classes(at)]
-
-    def _recodes(self, at: int, answers: pd.Series | None) -> bool:
-        if answers is None:
-            return False
-        return np.array_equal(pd.factorize(answers)[0], pd.factorize(self.table.strings(at))[0])
-
-    def _holds_classes(self, at: int) -> bool:
-        cells = [cell for cell in self.table.strings(at, _SAMPLE) if cell.strip()]
-        counted = range(-1, self.size + 1)
-        known = {cell for cell in set(cells) if class_number(cell) in counted or self.phrases.read(cell) is not None}
-        is_counter = len(set(cells)) == len(cells) > 2 and all(cell.isdigit() for cell in cells)
-        return not is_counter and len(known) > 1 and sum(cell in known for cell in cells) > 0.8 * len(cells)
-
-    def _could_be_predictions(self, at: int) -> bool:
-        table = self.table
-        if self._holds_classes(at) or lists.holds_lists(table.frame.iloc[:, at]):
-            return True
-        return matrices.holds_numbers(table, at) and any("." in cell for cell in table.strings(at, _SAMPLE))
-
-    def _pairs_classes_with_scores(self, at: int) -> bool:
-        found = lists.read_named(self.table.frame.iloc[:_SAMPLE, at])
-        return bool(
-            found and any(self.headers.class_named(each) or class_number(each) is not None for each in found.names)
-        )
-
-    def _is_the_tables(self, at: int) -> bool:
-        return not self.table.headless and column_key(self.table.headers[at]) in self.evaluation.keys
-
-    def _free(self) -> list[int]:
-        data, file = self.data, self.file
-        others = {column_key(name) for name in (*data.text, data.id, data.group, data.date, file.id, file.row) if name}
-        others -= {column_key(name) for name in self.headers.classes.names}
-        return [at for at, key in enumerate(self.table.keys) if at not in self.taken and key not in others]
 
     def _name(self, place: int | str) -> str:
         return place if isinstance(place, str) else self.table.headers[place]

@@ -64,7 +64,7 @@ def recommend(evidence: Evidence, found: Diagnostics) -> Recommendation:
     unread = [
         name
         for name, best in at_best(evidence)
-        if _overturns(choose(_facts(best, found, deciding_comparison(best).measure("gap"))), choice)
+        if _overturns(_facts(best, found, deciding_comparison(best).measure("gap")), facts)
     ]
     choice = replace(choice, proven=choice.proven and not unread)
     findings, model = rank_findings(found, choice, requirements, unread), choice.model
@@ -105,9 +105,11 @@ def _facts(evidence: Evidence, found: Diagnostics, gap: Gap) -> Facts:
     )
 
 
-def _overturns(other: Choice, choice: Choice) -> bool:
-    """A proven choice no longer is, or another one is proven. Swapping one toss-up for another changes nothing."""
-    return (choice.proven and not other.proven) or (other.proven and other.model != choice.model)
+def _overturns(best: Facts, facts: Facts) -> bool:
+    """A proven choice no longer is, or another is made. A toss-up that a few rows tip has not changed."""
+    other, choice = choose(best), choose(facts)
+    moves = abs((best.gap.gap or 0) - (facts.gap.gap or 0)) > facts.margin
+    return (choice.proven and not other.proven) or (other.model != choice.model and (other.proven or moves))
 
 
 def confidence_change(prior: str | None, choice: Choice, findings: list[Finding]) -> Change | None:

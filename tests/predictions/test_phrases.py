@@ -131,3 +131,14 @@ def test_those_that_could_not_or_are_confirmed_wrong_hold_nothing(accuracy, mode
     memo = compared(0.2, accuracy, models=models)
     pick = memo.recommendation
     assert (pick.model, pick.basis, pick.hold, memo.check.passed) == ("a", "proven", [], True)
+
+
+@pytest.mark.parametrize(("unread", "hold"), [(6, ["unread_answers"]), (3, [])])
+def test_a_toss_up_is_held_only_where_they_move_it_by_more_than_the_margin(unread, hold):
+    truth = np.resize(np.array(["x", "y"], dtype=object), 200)
+    first, second = truth.copy(), truth.copy()
+    # The second model has one mistake more, and would have fewer without its unread answers.
+    first[:40], second[100:141] = truth[1:41], truth[101:142]
+    second[100 : 100 + unread] = "one of those"
+    pick = reportgen.compare(truth, {"a": first, "b": second}, decision={"metric": "accuracy"}).recommendation
+    assert (pick.model, pick.basis, pick.hold) == ("a", "provisional", hold)

@@ -95,7 +95,17 @@ def test_what_names_no_one_class_stays_unread(answer):
     ("classes", "answers"),
     [
         (["C", "C++", "C#"], {"**C++**": "C++", "Language: c#.": "C#", "C.": "C", "C+": None}),
-        (["A", "B", "A+", "A-"], {"(B)": "B", "The answer is A+.": "A+", "Grade: A-": "A-", "A fine essay": None}),
+        (
+            ["A", "B", "A+", "A-"],
+            {
+                "(B)": "B",
+                "B) a late parcel": "B",
+                "B, A": None,
+                "The answer is A+.": "A+",
+                "Grade: A-": "A-",
+                "A fine essay": None,
+            },
+        ),
         (["-1", "0", "1"], {"Score: -1": "-1", "−1": "-1", "1.": "1", "1.5": None, "0 or 1": None}),
         (["1", "2", "3", "4", "5"], {"Rating: 4": "4", "4 out of 5": None, "4/5": None, "Error 5": None}),
         (["yes", "no"], {"No, it is not.": "no", "Yes!": "yes", "No idea": None, "There is no way to tell": None}),

@@ -91,6 +91,9 @@ class Phrases:
         mentions = list(self._mentions(words, gaps))
         if not all(each.everyday for each in mentions):
             mentions = [each for each in mentions if not each.everyday or ends_a_phrase(each.end)]
+        elif mentions and not mentions[0].start and ends_a_phrase(mentions[0].end):
+            # In `C) a late parcel`, the article is no option.
+            mentions = [each for each in mentions if words[each.start] not in ("a", "i") or ends_a_phrase(each.end)]
         if len({each.meaning for each in mentions}) != 1 or mentions[0].meaning < 0:
             return None
         # As in `spam: no` and `"spam": 0.1`.

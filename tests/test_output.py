@@ -12,7 +12,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from reportgen import InputError
-from reportgen.output import file_name, write_files
+from reportgen.output import file_name
+from reportgen.output.swap import locked, stage, swap
+
+
+def write_files(out, files):
+    with locked(out) as staging:
+        swap(out, staging, [(name, stage(staging, content)) for name, content in files.items()])
 
 
 def version(text):
@@ -65,7 +71,8 @@ def test_a_full_disk_leaves_the_earlier_files(tmp_path, monkeypatch):
 def test_a_killed_writer_leaves_one_whole_version(tmp_path, step, name, left):
     write_files(tmp_path, version("old"))
     script = (
-        "import os, signal; from pathlib import Path; from reportgen.output import write_files\n"
+        "import os, runpy, signal; from pathlib import Path\n"
+        f"write_files = runpy.run_path({__file__!r})['write_files']\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"step = Path.{step}\n"
         f"Path.{step} = lambda *each: (step(*each), os.kill(os.getpid(), signal.{name}))[0]\n"

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from pydantic import BaseModel
 
 from reportgen.errors import InputError
 from reportgen.output.manifest import MANIFEST, Manifest, digest, edition_of, manifest_text
-from reportgen.output.names import BUILT, FAMILIES, Family, link_on_the_way, present
+from reportgen.output.names import BUILT, FAMILIES, Family, is_same, link_on_the_way, present
 from reportgen.output.origin import Origin, Survey
 from reportgen.output.swap import LOCK, Content, locked, require_writable, stage, swap
 
@@ -153,12 +152,6 @@ class Folder:
         while (self.path / copy).exists() or (self.path / copy).is_symlink():
             copy += "~"
         return copy
-
-
-def is_same(one: Path, other: Path) -> bool:
-    with suppress(OSError):
-        return one.samefile(other)
-    return False
 
 
 def spec_files(part: object) -> Iterator[Path]:

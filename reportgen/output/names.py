@@ -1,6 +1,7 @@
 """The names under which the commands write. No file by another name is ever replaced or removed."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -49,3 +50,9 @@ def link_on_the_way(out: Path, name: str) -> Path | None:
     """A link can lead anywhere, so nothing is written or removed through one."""
     path = out / name
     return next((each for each in (path.parent, path) if each != out and each.is_symlink()), None)
+
+
+def is_same(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one.samefile(other)
+    return False

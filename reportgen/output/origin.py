@@ -15,7 +15,7 @@ from reportgen.course.files import HOMEWORK, LAB, student_files
 from reportgen.errors import InputError
 from reportgen.memo import Memo
 from reportgen.output.manifest import Manifest, digest, edition_of, read_manifest
-from reportgen.output.names import EXPORT, FLAWED, predictions_file
+from reportgen.output.names import EXPORT, FLAWED, is_same, predictions_file
 from reportgen.render.formats import render_files
 
 # A `likely` file looks like ours, but nothing shows that it is unedited.
@@ -63,7 +63,8 @@ class Survey:
     def origin(self, name: str) -> tuple[Origin, str]:
         """With the edition of a file that is ours."""
         # Where the disk ignores case, a file can be asked for under another spelling than it was listed with.
-        spellings = (each for each in self.manifest if each.casefold() == name.casefold() and self._same(each, name))
+        alike = (each for each in self.manifest if each.casefold() == name.casefold())
+        spellings = (each for each in alike if is_same(self.out / each, self.out / name))
         if (listed := name if name in self.manifest else next(spellings, None)) is not None:
             edition = self.manifest[listed].get(digest(self.out / name, name))
             origin: Origin = "edited" if edition is None else "ours"
@@ -147,9 +148,6 @@ class Survey:
 
     def _changed(self, name: str, listed: Manifest) -> bool:
         return (self.out / name).is_file() and digest(self.out / name, name) not in listed[name]
-
-    def _same(self, one: str, other: str) -> bool:
-        return (self.out / one).exists() and (self.out / one).samefile(self.out / other)
 
 
 def _of_pdf(content: bytes) -> Origin:

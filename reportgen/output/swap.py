@@ -4,7 +4,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,13 +23,6 @@ def require_writable(out: Path) -> None:
     """Find out before inference, not after it."""
     with locked(out):
         pass
-
-
-def write_files(out: Path, files: Mapping[str, Content]) -> list[Path]:
-    """Replaces whatever is there. An output folder is written through `Folder`, which asks whose each file is."""
-    with locked(out) as staging:
-        swap(out, staging, [(name, stage(staging, content)) for name, content in files.items()])
-    return [out / name for name in files]
 
 
 @contextmanager

@@ -50,6 +50,7 @@ def diagnose_spec(spec: Spec, only: str | None = None) -> Diagnosis:
     spec = spec.model_copy(update=unused | {"models": models, "title": " and ".join(models)})
     inputs = Inputs.open(spec)
     scored = inputs.score()[0]
-    health = {name: examine(inputs.evidence(model, model), model) for name, model in scored.items()}
-    scores = {name: score_model(inputs.evidence(model, model), model) for name, model in scored.items()}
+    evidence = {name: inputs.evidence(model, model) for name, model in scored.items()}
+    health = {name: examine(evidence[name], model) for name, model in scored.items()}
+    scores = {name: score_model(evidence[name], model) for name, model in scored.items()}
     return Diagnosis(front_matter(spec), summarise_data(spec, inputs.dataset, inputs.groups), scores, health)

@@ -35,7 +35,6 @@ _DEFAULT_TOKEN_LIMIT = 128
 class Inputs:
     spec: Spec
     dataset: Dataset
-    vocabulary: Vocabulary
     runs: Sequence[Run]
     groups: Ints
     ids: Sequence[str] | None
@@ -59,7 +58,7 @@ class Inputs:
         ids = read_ids(evaluation.table, data.id) if data.id else None
         runs, vocabulary = open_runs(spec, models, evaluation, given)
         dataset = select_rows(spec, evaluation, vocabulary)
-        rows, training, vocabulary = dataset.eval, dataset.training, dataset.vocabulary
+        rows, training = dataset.eval, dataset.training
         if spec.baseline.enabled and not (rows.texts and training and training.texts):
             raise InputError("`baseline` needs texts in both `data.eval` and `data.train`. Check `data.text`.")
         overlap = find_overlap(rows.texts, training.texts if training else None) if rows.texts else None
@@ -76,7 +75,11 @@ class Inputs:
         axes = build_axes(spec.slices, splitter)
         kept_ids = None if ids is None else ids[rows.kept].tolist()
         settings = resolve(spec, rows.classes, axes)
-        return cls(spec, dataset, vocabulary, runs, groups, kept_ids, overlap, splitter, axes, settings)
+        return cls(spec, dataset, runs, groups, kept_ids, overlap, splitter, axes, settings)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.dataset.vocabulary
 
     @property
     def shipped_runs(self) -> list[Run]:

@@ -68,18 +68,14 @@ def in_output_order(mapping: Mapping[Any, Any]) -> list[str] | None:
     >>> in_output_order({"spam": 1, "ham": 0}), in_output_order({2: "spam", 1: "ham"})
     (['ham', 'spam'], ['ham', 'spam'])
     """
-    readings = [
-        [names[place] for place in places]
-        for first in (0, 1)
-        for pairs in (mapping.items(), [(at, name) for name, at in mapping.items()])
-        for names, places in [({str(at): str(name) for at, name in pairs}, _counted(first, len(mapping)))]
-        if set(names) == set(places)
-    ]
-    return readings[0] if readings else None
-
-
-def _counted(first: int, size: int) -> list[str]:
-    return [str(at) for at in range(first, first + size)]
+    by_key = {str(at): str(name) for at, name in mapping.items()}
+    by_value = {str(at): str(name) for name, at in mapping.items()}
+    for first in (0, 1):
+        places = [str(at) for at in range(first, first + len(mapping))]
+        for names in (by_key, by_value):
+            if set(names) == set(places):
+                return [names[place] for place in places]
+    return None
 
 
 def _file_or_names(value: object) -> object:

@@ -38,10 +38,11 @@ def from_arrays(name: str, stored: np.ndarray | Mapping[str, np.ndarray], wanted
     headless = isinstance(stored, np.ndarray)
     named = {unnamed(1)[0]: stored} if isinstance(stored, np.ndarray) else stored
     arrays = {key: _without_lone_axes(array) for key, array in named.items() if array.ndim}
-    sizes = [len(arrays[key]) for key in wanted if key in arrays] or sorted(map(len, arrays.values()), reverse=True)
-    rows = (
-        sizes[0] if set(wanted) & set(arrays) else max(Counter(sizes).items(), key=lambda size: size[1], default=[0])[0]
-    )
+    if asked := [key for key in wanted if key in arrays]:
+        rows = len(arrays[asked[0]])
+    else:
+        sizes = Counter(map(len, arrays.values()))
+        rows = max(sizes, key=lambda size: (sizes[size], size), default=0)
     columns = {key: array for key, array in arrays.items() if array.shape == (rows,)}
     frame = pd.DataFrame({key: _native(array) for key, array in columns.items()}, index=range(rows))
     others = {key: array for key, array in arrays.items() if key not in columns}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -91,15 +92,15 @@ def _by_position(table: Table, column: int, evaluation: Table) -> Ints:
 def _checked(order: Order, saved: Saved, table: Table, evaluation: Table, columns: Sequence[int]) -> Order:
     confirmed, doubts = None, []
     for at in columns:
-        header, pairs = table.headers[at], list(_counterparts(table, at, evaluation))
-        sample = _cells(table, at, _SAMPLE)
-        if not (pairs or sample.nunique() > len(sample) / 2):
+        header, sample = table.headers[at], _cells(table, at, _SAMPLE)
+        pairs = list(_counterparts(table, at, sample, evaluation))
+        if not (pairs or _is_varied(sample)):
             continue
         ours = _cells(table, at).iloc[order.rows].reset_index(drop=True)
-        is_matched = sample.nunique() <= len(sample) / 2
+        is_matched = not _is_varied(sample)
         for there in pairs:
             theirs = _cells(evaluation, there)
-            identifies = theirs.nunique() > len(theirs) / 2
+            identifies = _is_varied(theirs)
             if ours.equals(theirs) or (_is_counter(ours) and _is_counter(theirs)):
                 confirmed = confirmed or (header if identifies and not _is_counter(ours) else None)
                 is_matched = True
@@ -121,7 +122,7 @@ def _checked(order: Order, saved: Saved, table: Table, evaluation: Table, column
             doubts.append(_shuffled(saved, evaluation, header))
     if doubts and not confirmed:
         raise doubts[0]
-    return Order(order.rows, order.joined_on, confirmed, order.extra)
+    return replace(order, confirmed_by=confirmed)
 
 
 def _could_be_positions(sample: pd.Series, header: str) -> bool:
@@ -140,7 +141,7 @@ def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
     own = plain(ours[:_COMPARED])
     for there in range(min(len(evaluation.headers), _MOST_COLUMNS)) if max(map(len, own)) >= _LEAST_LETTERS else ():
         opening = evaluation.strings(there, _COMPARED)
-        if opening.nunique() > len(opening) / 2 and sum(map(alike, own, plain(opening))) < len(own) / 2:
+        if _is_varied(opening) and sum(map(alike, own, plain(opening))) < len(own) / 2:
             theirs = plain(evaluation.strings(there, _SEARCHED))
             found = sum(any(alike(cell, each) for each in theirs) for cell in own)
             if found > max(2, len(own) / 2 * len(theirs) / len(evaluation)):
@@ -155,7 +156,7 @@ def _are_both_ids(table: Table, at: int, evaluation: Table, there: int) -> bool:
     return not (_is_counter(_cells(table, at)) or _is_counter(_cells(evaluation, there)))
 
 
-def _counterparts(table: Table, at: int, evaluation: Table) -> Iterator[int]:
+def _counterparts(table: Table, at: int, sample: pd.Series, evaluation: Table) -> Iterator[int]:
     """The table's columns of the same name, or else those that hold the same ids or texts."""
     header = table.headers[at]
     named = [
@@ -165,16 +166,20 @@ def _counterparts(table: Table, at: int, evaluation: Table) -> Iterator[int]:
         or (_is_index(header) and _is_index(evaluation.headers[there]))
     ]
     yield from named
-    sample = _cells(table, at, _SAMPLE)
-    if not named and sample.nunique() > len(sample) / 2 and not _is_counter(sample):
+    if not named and _is_varied(sample) and not _is_counter(sample):
         for there in range(min(len(evaluation.headers), _MOST_COLUMNS)):
             opening = evaluation.strings(there, _SAMPLE)
-            if opening.nunique() > len(opening) / 2 and sample.isin(set(_cells(evaluation, there))).mean() > 0.9:
+            if _is_varied(opening) and sample.isin(set(_cells(evaluation, there))).mean() > 0.9:
                 yield there
 
 
 def _cells(table: Table, at: int, rows: int | None = None) -> pd.Series:
     return pd.Series([tidy(cell) for cell in table.strings(at, rows).tolist()], dtype=object)
+
+
+def _is_varied(cells: pd.Series) -> bool:
+    """Enough to tell rows apart, as ids and texts do and classes do not."""
+    return cells.nunique() > len(cells) / 2
 
 
 def _is_id(header: str) -> bool:

@@ -66,7 +66,7 @@ class Columns:
         return {place: rest for place, rest in rests.items() if rest is not None}
 
     def is_the_tables(self, at: int) -> bool:
-        return not self.table.headless and column_key(self.table.headers[at]) in self.evaluation.keys
+        return not self.table.headless and self.table.keys[at] in self.evaluation.keys
 
     def holds_classes(self, at: int) -> bool:
         cells = [cell for cell in self.table.strings(at, _SAMPLE) if cell.strip()]

@@ -127,13 +127,9 @@ def two_columns(values: Floats, kind: ScoreKind) -> Scores:
 
 
 def as_shares(values: Floats, kind: ScoreKind) -> Floats:
-    return (
-        np.exp(np.minimum(values, 0))
-        if kind == "log_probabilities"
-        else values / 100
-        if kind == "percentages"
-        else values
-    )
+    if kind == "log_probabilities":
+        return np.exp(np.minimum(values, 0))
+    return values / 100 if kind == "percentages" else values
 
 
 def as_confidence(saved: Saved, number: Number, values: Floats) -> Floats:

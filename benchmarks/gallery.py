@@ -8,7 +8,6 @@ import pandas as pd
 
 import reportgen
 from benchmarks.publish import ROOT
-from reportgen.pipeline import render
 
 SYLLABLES = [one + two for one in "bdfklmnprstv" for two in ("a", "en", "io", "ur")]
 TOPICS = ["Billing", "Refund", "Delivery", "Damaged item", "Login", "Privacy", "Warranty", "Cancellation", "Pricing"]
@@ -135,7 +134,7 @@ CASES = {
 def main(out, *names):
     for name in names or ("reference", *CASES):
         if name == "reference":
-            render(ROOT / "out" / "reference" / "memo.json", out=Path(out) / name)
+            reportgen.Memo.load(ROOT / "out" / "reference" / "memo.json").save(Path(out) / name, ["html", "pdf"])
         else:
             reportgen.compare(**CASES[name](), out=Path(out) / name)
         print(Path(out) / name)

@@ -20,12 +20,12 @@ from pathlib import Path
 
 import numpy as np
 
-from reportgen.course.grading import notebook
-from reportgen.course.grading.grader import grade_submission
-from reportgen.course.grading.quoted import mark_answers
-from reportgen.course.grading.reference import Reference, load_reference
-from reportgen.course.grading.results import Graded
-from reportgen.course.grading.submissions import find_submissions
+from reportgen.grading import notebook
+from reportgen.grading.grader import grade_submission
+from reportgen.grading.quoted import mark_answers
+from reportgen.grading.reference import Reference, load_reference
+from reportgen.grading.results import Graded
+from reportgen.grading.submissions import find_submissions
 from tests.course import student
 from tests.course.settings import build_reference, complaints, made_up
 from tests.course.student import HOMEWORK, LAB, SLIPS, Task

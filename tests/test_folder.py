@@ -54,7 +54,7 @@ def released(project):
 
 @pytest.fixture
 def no_inference(monkeypatch):
-    return lambda: monkeypatch.setattr(Inputs, "score", lambda _: pytest.fail("the models were run"))
+    return lambda: monkeypatch.setattr(Inputs, "evidence", lambda _: pytest.fail("the models were run"))
 
 
 @pytest.mark.parametrize(
@@ -375,5 +375,5 @@ def test_the_files_refused_in_advance_are_really_written(project, skills):
     from reportgen.spec import load_spec
 
     project.task(skills=skills).build(["csv", "md"])
-    certain = certain_files(["csv", "md"], ["recommendation"], Inputs.open(load_spec(project.spec)).axes)
+    certain = certain_files(["csv", "md"], ["recommendation"], Inputs.open(load_spec(project.spec)).split.axes)
     assert len(certain) == 5 and set(certain) <= visible(project.out)

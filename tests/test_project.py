@@ -1,12 +1,15 @@
-"""The package, its layers and its docs."""
+"""The package, its tree and its docs."""
 
-import ast
+import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
+import numpy as np
 import pytest
 import typer
 
@@ -25,21 +28,6 @@ def test_help_imports_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
 
 
-@pytest.mark.parametrize(
-    ("library", "homes"),
-    [("torch", {"predictions", "dataset"}), ("matplotlib", {"render"}), ("weasyprint", {"render"})],
-)
-def test_heavy_libraries_stay_in_their_layer(library, homes):
-    users = {
-        path.relative_to(ROOT / "reportgen").parts[0]
-        for path in (ROOT / "reportgen").rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        and (getattr(node, "module", None) or node.names[0].name).split(".")[0] == library
-    }
-    assert users == homes
-
-
 def test_the_wheel_carries_its_templates_assets_and_example(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True, capture_output=True
@@ -54,12 +42,18 @@ def test_the_wheel_carries_its_templates_assets_and_example(tmp_path):
     assert (tmp_path / "site/out/memo.html").stat().st_size > 10**5
 
 
-def test_the_architecture_page_names_every_module_at_the_top_of_the_package():
-    named = set(re.findall(r"^    (\w+(?:\.py|/))", blocks(ROOT / "docs/architecture.md", "text")[1], re.M))
+def test_the_architecture_page_shows_the_tree_in_its_layers():
+    tree = blocks(ROOT / "docs/architecture.md", "text")[1]
+    named = [each.split() for each in re.findall(r"^    ((?:\w+(?:\.py|/) *?(?:  |$))+)", tree, re.M)]
     found = {
         path.name + "/" * path.is_dir() for path in (ROOT / "reportgen").iterdir() if not path.name.startswith("_")
     }
-    assert named == found
+    layers = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"][0][
+        "layers"
+    ]
+    named = [[name for name in line if name in found] for line in named]
+    assert {name for line in named for name in line} == found
+    assert [" | ".join(name.removesuffix(".py").rstrip("/") for name in line) for line in named] == layers
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -105,3 +99,30 @@ def test_rendering_imports_no_numerical_part_of_scipy():
         "print({'scipy.optimize', 'scipy.sparse', 'scipy.special', 'torch'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_the_architecture_pages_new_diagnostic_and_new_kind_of_model_work(project):
+    """Its files and its two lines are added to a copy of the package, which then builds a memo."""
+    site, page = project.task().folder / "site", ROOT / "docs/architecture.md"
+    for name in ("reportgen", "templates", "assets"):
+        shutil.copytree(ROOT / name, site / name)
+    shown = re.findall(r"```\w+\n(?:#|\{#) (\S+?)(?:, after (\w+))?(?: #\})?\n(.*?)```", page.read_text("utf-8"), re.S)
+    assert [bool(after) for _, after, _ in shown] == [False, False, True, False, True]
+    for name, after, code in shown:
+        if after:
+            code = re.sub(rf"^    {after}: .*\n", rf"\g<0>    {code}", (site / name).read_text("utf-8"), flags=re.M)
+        (site / name).write_text(code, "utf-8")
+    (project.folder / "rules.json").write_text(json.dumps({"URGENT": project.labels[1], "": project.labels[0]}))
+    project.write(models={"a": {"keywords": "rules.json"}, "b": {"predictions": "b.npy"}})
+    command = ["-m", "reportgen", "build", project.spec, "--out", project.out, "--format", "html,json"]
+    subprocess.run([sys.executable, *command], cwd=site, check=True)
+    memo = json.loads((project.out / "memo.json").read_text("utf-8"))
+    answers = np.where(project.rows.text.str.contains("URGENT"), 1, 0)
+    assert memo["models"]["a"]["accuracy"] == (answers == project.truth).mean()
+    assert memo["unused"] == {"a": {"classes": 2}, "b": {"classes": 0}}
+    assert [each["model"] for each in memo["claims"] if each["kind"] == "unused_classes"] == ["a"]
+    assert "never answers with 2 classes" in (project.out / "memo.html").read_text("utf-8")
+
+
+def test_the_package_has_few_loose_modules():
+    assert len(list((ROOT / "reportgen").glob("*.py"))) <= 9

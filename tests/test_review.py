@@ -186,13 +186,13 @@ def test_a_line_above_the_header_is_not_lost(project):
 
 
 def test_what_is_typed_while_the_models_run_is_kept(project, monkeypatch):
-    task, score = Reviewed(project).tag(), Inputs.score
+    task, score = Reviewed(project).tag(), Inputs.evidence
 
     def slowly(inputs):
         task.read().assign(late="yes").to_csv(task.path, index=False)
         return score(inputs)
 
-    monkeypatch.setattr(Inputs, "score", slowly)
+    monkeypatch.setattr(Inputs, "evidence", slowly)
     task.build()
     assert set(task.read().late) == {"yes"}
 

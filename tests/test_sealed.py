@@ -121,11 +121,11 @@ def test_all_that_decides_counts(project, change):
 
 def test_a_key_that_no_rule_names_counts(project):
     from reportgen.inputs import Inputs
-    from reportgen.sealed.choices import choices_key
     from reportgen.spec import load_spec
+    from reportgen.workflows.final_test.choices import choices_key
 
     inputs = Inputs.open(spec := load_spec(project.task().spec))
-    evidence = inputs.evidence(*inputs.score()[0].values())
+    evidence = inputs.evidence()
     models = spec.models | {"a": spec.models["a"].model_copy(update={"threshold": 0.3})}
     tuned = replace(inputs, spec=spec.model_copy(update={"models": models}))
     assert choices_key(tuned, evidence) != choices_key(inputs, evidence)
@@ -199,8 +199,8 @@ def test_an_ordinary_build_needs_no_readable_test(project, caplog):
 
 
 def test_a_folder_of_shards_has_a_key_that_follows_its_files(tmp_path):
-    from reportgen.sealed.identity import source_key
     from reportgen.spec import TableSource
+    from reportgen.workflows.final_test.identity import source_key
 
     keys = set()
     for name in ("0.csv", "1.csv"):
@@ -218,3 +218,30 @@ def test_an_opening_of_version_1_follows_its_rows_once_they_are_recorded(project
     test = project.build().test
     assert (test.state, test.other_openings) == ("stale", 1)
     assert json.loads((project.folder / "reportgen-ledger.json").read_text())[:1] == before
+
+
+def test_a_choice_that_lost_on_the_test_is_held_and_fails_its_check(project):
+    with_test(project, (2.5, 1.0)).write(models=MODELS, data={"test": "test.csv"}, check={"candidate": "b"})
+    assert project.build().check.passed
+    memo = project.build(final=True)
+    assert memo.recommendation.hold == ["test_contradicts", "check_failed"]
+    assert [each.kind for each in memo.check.clauses if not each.passed] == ["test"]
+
+
+def test_the_test_groups_its_near_duplicates_as_validation_does(project):
+    """Thirty form letters of fifty copies each. One model is right on three more of the letters."""
+    data, rng = {"test": "test.csv", "group_near_duplicates": True}, np.random.default_rng(0)
+    project.task(models=MODELS, data=data, slices=[], decision={"metric": "accuracy"})
+    letter, letters = np.repeat(np.arange(30), 50), [" ".join(draw_texts(4, rng)) for _ in range(30)]
+    texts = [f"{letters[each]} {at}" for at, each in enumerate(letter)]
+    truth = letter % 4
+    pd.DataFrame({"text": texts, "label": np.array(project.labels)[truth]}).to_csv(
+        project.folder / "test.csv", index=False
+    )
+    for name, right in (("a", 20), ("b", 23)):
+        np.save(
+            project.folder / f"{name}-test.npy", 5 * np.eye(4)[np.where(letter < right, truth, (truth + 1) % 4)] - 1
+        )
+    assert project.build(final=True).test.final.gap.verdict == "inconclusive"
+    project.write(models=MODELS, data={"test": "test.csv"}, slices=[], decision={"metric": "accuracy"})
+    assert project.build(final=True).test.final.gap.winner == "b"

@@ -11,8 +11,9 @@ from benchmarks.publish import SHARED
 from benchmarks.speed.timing import build, timed, write_spec
 from reportgen.dataset.duplicates import find_overlap
 from reportgen.dataset.files import read_file
-from reportgen.diagnostics.discovery import discover
-from reportgen.diagnostics.registry import run_diagnostics
+from reportgen.diagnostics.pair.discovery import discover
+from reportgen.diagnostics.registry import Diagnostics
+from reportgen.diagnostics.results import Results
 from reportgen.inputs import Inputs
 from reportgen.render import pdf
 from reportgen.render.page import Page
@@ -87,11 +88,14 @@ def steps(spec):
             f"read .{kind}",
             lambda kind=kind: read_file(folder / f"val.{kind}", sheet=None, encoding="utf-8", wanted=["text"]),
         )
-    evidence = inputs.evidence(*inputs.score()[0].values())
-    clock("count tokens", lambda: inputs.splitter.token_lengths(evidence.texts))
+    evidence = inputs.evidence()
+    clock("count tokens", lambda: inputs.axis_inputs.token_lengths(evidence.texts))
     clock("find near-duplicates", lambda: find_overlap(evidence.texts, evidence.training.texts))
-    clock("slice discovery", lambda: discover(inputs.with_features(evidence)))
-    clock("the other diagnostics", lambda: run_diagnostics(evidence, ["recommendation"]))
+    clock("slice discovery", lambda: discover(inputs.with_features(evidence), evidence.pair(*evidence.names)))
+    clock(
+        "the other diagnostics",
+        lambda: Diagnostics.parts(Results(evidence), [each.name for each in inputs.spec.sections]),
+    )
     html = clock("charts and HTML", lambda: Page.of(memo).html(for_print=True))
     clock("PDF", lambda: pdf.to_pdf(html))
     return timings.items()

@@ -8,9 +8,10 @@ import numpy as np
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.worlds import World, population
-from reportgen.decision.recommendation import recommend
-from reportgen.diagnostics.health import examine
-from reportgen.diagnostics.registry import run_diagnostics
+from reportgen.decision.recommendation import decide
+from reportgen.diagnostics.model.health import diagnose
+from reportgen.diagnostics.registry import Diagnostics
+from reportgen.diagnostics.results import Results
 
 
 def needs_threshold(rows, separation, samples, rng):
@@ -19,7 +20,7 @@ def needs_threshold(rows, separation, samples, rng):
     for _ in range(samples):
         truth = (rng.random(rows) < 0.1).astype(np.intp)
         model = worlds.scoring("a", np.column_stack([np.zeros(rows), rng.normal(separation * truth) - 8]))
-        said.append(examine(worlds.evidence(truth, (model, model), 2, rng), model).needs_threshold)
+        said.append(diagnose(worlds.evidence(truth, (model, model), 2, rng), model).needs_threshold)
     return {
         "models": "scores with an AUC of 0.8" if separation else "scores of pure noise",
         "rows": rows,
@@ -36,7 +37,9 @@ def unread(rows, gap, share, samples, rng):
         first, second = evidence.models
         lost = rng.random(rows) < share
         second = replace(second, predicted=np.where(lost, len(evidence.classes), second.predicted), unread=lost)
-        pick = recommend(*run_diagnostics(replace(evidence, models=(first, second)), ["recommendation"]))
+        results = Results(replace(evidence, models=(first, second)))
+        found = Diagnostics(**Diagnostics.parts(results, ["slices", "calibration", "confusion", "noise_floor"]))
+        pick = decide(results, found, recommending=True)[0]
         proven.append((pick.model, pick.basis) == (first.name, "proven"))
     return {
         "models": f"the second {'ahead' if gap > 0 else 'behind'} by {abs(gap)}, {share:.0%} of its answers unread",

@@ -1,4 +1,4 @@
-"""Claims about confidence: which model is better calibrated, and what a gate promises."""
+"""Claims about confidence: which model is better calibrated, and what a threshold promises."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -9,8 +9,9 @@ from scipy.optimize import brentq
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.worlds import ROWS, World
-from reportgen.diagnostics.calibration import rank, scale
-from reportgen.diagnostics.gate import assess_gate
+from reportgen.diagnostics.model.calibration import scale
+from reportgen.diagnostics.model.gate import assess_gate
+from reportgen.diagnostics.pair.calibration import rank
 from reportgen.stats.ece import bin_of
 
 
@@ -46,9 +47,12 @@ def ranking(task, world, rows, samples, rng, *, errors=(0, 0), skills=(1, 1), re
             for name, noise, error, skill in zip("ab", noises, errors, skills, strict=True)
         ]
         evidence = worlds.evidence(truth[picked], models, world.classes, rng, groups=groups)
-        before.append(rank(evidence, None).winner)
+        pair = worlds.pair_of(evidence)
+        before.append(rank(evidence, pair, None).winner)
         if errors[0] == errors[1] or world.classes < 100:
-            after.append(rank(evidence, [scale(evidence, model) for model in models]).winner is not None)
+            after.append(
+                rank(evidence, pair, {model.name: scale(evidence, model) for model in models}).winner is not None
+            )
         if at < samples // 4:
             textbook.append(textbook_winner(evidence, rng))
     if errors[0] == errors[1]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.slices import lose_points
-from benchmarks.verdicts.worlds import World, population
+from benchmarks.verdicts.worlds import World, pair_of, population
 from reportgen.dataset.features import find_features
-from reportgen.diagnostics.discovery import discover
+from reportgen.diagnostics.pair.discovery import discover
 
 ROWS, WORD = 5000, "zebra"
 
@@ -52,7 +52,7 @@ def search(world, points, samples, rng):
         evidence = population(world).sample(ROWS, rng, texts=texts, features=features)
         first, second = evidence.models
         evidence = replace(evidence, models=(first, lose_points(evidence, second, planted, points, rng)))
-        found = discover(evidence)[0]
+        found = discover(evidence, pair_of(evidence))[0]
         ours.append(any(WORD in each.description for each in found) if points else bool(found))
         if at < samples // 100 and find_spec("sliceline"):
             theirs = sliceline_words(evidence)

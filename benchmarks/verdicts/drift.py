@@ -7,11 +7,12 @@ import numpy as np
 
 from benchmarks.publish import SHARED
 from benchmarks.verdicts import worlds
+from benchmarks.verdicts.gaps import unhunted
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.worlds import World, population
-from reportgen.diagnostics import disagreements, drift
-from reportgen.predictions.checkpoint import locate
-from reportgen.predictions.runs import Job, run_all
+from reportgen.diagnostics.pair import disagreements, drift
+from reportgen.predictions.checkpoint.files import locate
+from reportgen.predictions.checkpoint.runs import Job, run_all
 from reportgen.spec import load_spec
 from reportgen.stats.means import count_groups
 
@@ -24,10 +25,8 @@ def alarms(task, make_then, make_now, rows, samples, rng, *, repeated=False):
     for _ in range(samples):
         then = make_then().sample(5000, rng, repeated=repeated)
         now = (make_now or make_then)().sample(rows, rng, repeated=repeated)
-        before, units = disagreements.diagnose(then), count_groups(then.groups)
-        raised.append(
-            drift.diagnose(before, 5000, {}, now.models, now.classes, now.groups, (), then_groups=units).alarm
-        )
+        before, units = unhunted(then).of(disagreements.diagnose), count_groups(then.groups)
+        raised.append(drift.diagnose(now, worlds.pair_of(now), before, 5000, units, {}).alarm)
     then_rate, now_rate = (np.mean(each.first != each.second) for each in (make_then(), (make_now or make_then)()))
     return {
         "task": task,

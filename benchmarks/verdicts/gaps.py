@@ -1,4 +1,4 @@
-"""Claims about the overall gap: a winner, its interval, equivalence, the release gate and recipes."""
+"""Claims about the overall gap: a winner, its interval, equivalence, the release check and recipes."""
 
 from dataclasses import replace
 from functools import partial
@@ -9,8 +9,10 @@ from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate, Width
 from benchmarks.verdicts.worlds import ROWS, World, population, silent_on_rare
 from reportgen.decision.release import check_release
-from reportgen.diagnostics.gaps import Comparison
-from reportgen.diagnostics.recipes import compare_recipes
+from reportgen.diagnostics.model import health
+from reportgen.diagnostics.pair.gaps import deciding_comparison
+from reportgen.diagnostics.pair.recipes import compare_recipes
+from reportgen.diagnostics.results import Results
 from reportgen.spec.settings import Check
 from reportgen.stats import metrics
 
@@ -20,7 +22,7 @@ LONG = World(113)
 
 def textbook_interval(evidence, rng, metric="macro_f1"):
     """The percentile bootstrap over rows."""
-    comparison = Comparison(replace(evidence, groups=np.arange(len(evidence.truth))), metric)
+    comparison = worlds.comparing(replace(evidence, groups=np.arange(len(evidence.truth))), metric)
     return np.nanpercentile(np.diff(comparison.tally.bootstrap(comparison.counted, 400, rng), axis=0), [2.5, 97.5])
 
 
@@ -29,7 +31,7 @@ def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False):
     truth, gaps, textbook = source.gap(), [], []
     for at in range(samples):
         evidence = source.sample(rows, rng, repeated=repeated)
-        gaps.append(Comparison(evidence, "macro_f1").measure("gap"))
+        gaps.append(worlds.comparing(evidence, "macro_f1").gap)
         if at < samples // 4:
             textbook.append(textbook_interval(evidence, rng))
     winners = [gap.winner is not None for gap in gaps]
@@ -72,14 +74,20 @@ def different_kinds():
         yield from (partial(measure, f"{LONG}, {name} silent on rare classes", make, rows) for rows in ROWS)
 
 
+def unhunted(evidence):
+    """The bug hunt is measured apart, so here both models count as sound."""
+    return Results(evidence, {health.diagnose: dict.fromkeys(evidence.names, health.Health(signature="healthy"))})
+
+
 def at_margin(task, make, rows, samples, rng, *, metric="macro_f1", repeated=False):
     source, settings = make(), worlds.Settings(decision={"metric": metric})
     equivalent, passes, tied, point = [], [], [], []
     for at in range(samples):
         evidence = source.sample(rows, rng, repeated=repeated, settings=settings)
-        gap = Comparison(evidence, metric).measure("gap")
+        results = unhunted(evidence)
+        gap = results.of(deciding_comparison).gap
         equivalent.append(gap.verdict == "equivalent")
-        passes.append(check_release(evidence, Check(candidate="b")).passed)
+        passes.append(check_release(results, Check(candidate="b")).passed)
         if at < samples // 4:
             low, high = textbook_interval(evidence, rng, metric)
             tied.append(low <= 0 <= high)
@@ -117,7 +125,7 @@ def other_metric(metric, counted, rows, samples, rng):
             evidence = worlds.evidence(truth, models, 2, rng)
         else:
             evidence = population(world, 0.0, (0.3, 0.5), counted).sample(rows, rng)
-        winners.append(Comparison(evidence, metric, positive=1).measure("gap").winner is not None)
+        winners.append(worlds.comparing(evidence, metric, positive=1).gap.winner is not None)
     return {"claim": f"a winner in {metric}", "task": world, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
 
 
@@ -129,8 +137,8 @@ def recipes(spread, samples, rng):
         runs = [world.logits(truth, each, 1 + spread * rng.standard_normal()).argmax(1) for each in own]
         first, second = ([worlds.answering(name, each, 10) for each in runs[at::2]] for at, name in enumerate("ab"))
         models = [replace(each[0], other_runs=tuple(each[1:])) for each in (first, second)]
-        comparison = Comparison(worlds.evidence(truth, models, 10, rng), "macro_f1")
-        winners.append(compare_recipes(comparison, comparison.measure("gap")).winner is not None)
+        comparison = worlds.comparing(worlds.evidence(truth, models, 10, rng), "macro_f1")
+        winners.append(compare_recipes(comparison).winner is not None)
     task = f"{world}, 3 runs each, skill varies by {spread:.0%}"
     return {"claim": "a better recipe", "task": task, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
 

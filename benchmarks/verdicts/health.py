@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.worlds import ROWS, World
-from reportgen.diagnostics.health import examine
+from reportgen.diagnostics.model.health import diagnose
 
 
 def simulated(rows, rng):
@@ -81,7 +81,7 @@ FAULTS = (shift, permute, swap, insert, collapse, untrain, misalign)
 
 def _signature(truth, logits, rng):
     model = worlds.scoring("a", logits)
-    return examine(worlds.evidence(truth, (model, model), logits.shape[1], rng), model)
+    return diagnose(worlds.evidence(truth, (model, model), logits.shape[1], rng), model)
 
 
 def hunt(task, draw, rows, samples, rng):

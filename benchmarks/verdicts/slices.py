@@ -8,9 +8,7 @@ import numpy as np
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.worlds import ROWS, World, population
-from reportgen.diagnostics.gaps import Comparison
-from reportgen.diagnostics.slice_tests import examine_axes
-from reportgen.diagnostics.slices import weak_spots
+from reportgen.diagnostics.pair.slice_tests import examine_axes, testable_sides, weak_spots
 from reportgen.evidence import Axis
 
 # The shapes of the six built-in axes on real complaints, small slices among them.
@@ -51,7 +49,7 @@ def textbook_signal(evidence, rng):
     """On any axis, the best slice against the worst, by bootstrap, with no correction."""
     alone = replace(evidence, groups=np.arange(len(evidence.truth)))
     for axis in evidence.axes:
-        parts = [Comparison(alone, "macro_f1", rows) for name in axis.slices if len(rows := axis.rows(name))]
+        parts = [worlds.comparing(alone, "macro_f1", rows) for name in axis.slices if len(rows := axis.rows(name))]
         parts.sort(key=lambda part: np.diff(part.scores())[0])
         worst, best = (np.diff(part.tally.bootstrap(part.counted, 200, rng), axis=0) for part in (parts[0], parts[-1]))
         if np.percentile(best - worst, 2.5) > 0:
@@ -71,10 +69,11 @@ def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, pla
         if planted:
             second = lose_points(evidence, second, evidence.axes[PLANTED].member == 0, 0.05, rng)
         evidence = replace(evidence, models=(first, second))
-        tests = examine_axes(evidence)
+        pair = worlds.pair_of(evidence)
+        tests = examine_axes(testable_sides(evidence, pair))
         found.append(tests[f"axis {PLANTED}"].signal if planted else any(test.signal for test in tests.values()))
         if not (harder or planted):
-            weak.append(bool(weak_spots(evidence, [split for test in tests.values() for split in test.splits])))
+            weak.append(bool(weak_spots(evidence, pair, [side for test in tests.values() for side in test.sides])))
         if at < samples // 10 and not planted:
             textbook.append(textbook_signal(evidence, rng))
     if planted:

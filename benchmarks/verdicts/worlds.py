@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.publish import SHARED
+from reportgen.diagnostics.pair.gaps import Comparison
 from reportgen.evidence import Evidence, Model
 from reportgen.inputs import Inputs
 from reportgen.spec import Settings, load_spec
@@ -96,6 +97,14 @@ def scoring(name, logits):
     return Model(name, top, np.arange(logits.shape[1]), confidence, scores)
 
 
+def pair_of(evidence):
+    return evidence.pair(*evidence.names)
+
+
+def comparing(evidence, metric, *rows, **options):
+    return Comparison(evidence, pair_of(evidence), metric, *rows, **options)
+
+
 def evidence(truth, models, classes, rng, *, groups=None, settings=None, **fields):
     rows = np.arange(len(truth))
     return Evidence(
@@ -149,7 +158,7 @@ def real():
     """The inputs and the evidence of the real complaints, from their saved logits."""
     spec = load_spec(SHARED / "cfpb" / "memo-saved.yaml")
     inputs = Inputs.open(spec.model_copy(update={"slices": ()}))
-    return inputs, inputs.evidence(*inputs.score()[0].values())
+    return inputs, inputs.evidence()
 
 
 def real_swapped():

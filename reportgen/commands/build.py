@@ -7,10 +7,10 @@ import typer
 
 from reportgen.commands.terminal import CHECK_FAILED, Formats, Out, SpecPath, say, say_written
 from reportgen.errors import InputError
-from reportgen.render.worker import started
+from reportgen.render.worker import rendering_ahead
 
 if TYPE_CHECKING:
-    from reportgen.pipeline import Built
+    from reportgen.workflows.build import Built
 
 
 def build(
@@ -21,27 +21,27 @@ def build(
     baseline: Annotated[bool, typer.Option("--baseline", help="Also train the word-count baseline.")] = False,
 ) -> None:
     """Score both models, run the diagnostics and write the memo."""
-    with started(formats) as worker:
+    with rendering_ahead(formats):
         from reportgen.spec import load_spec
 
         loaded = load_spec(spec)
-        from reportgen.pipeline import build_spec
+        from reportgen.workflows.build import build_spec
 
-        _report(build_spec(loaded, out, formats, final=final, baseline=baseline, worker=worker))
+        _report(build_spec(loaded, out, formats, final=final, baseline=baseline))
 
 
 def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: Formats = "html,pdf,json") -> None:
     """Build, then exit 1 unless the spec's `check` holds."""
-    with started(formats) as worker:
-        from reportgen.pipeline import build_spec
+    with rendering_ahead(formats):
         from reportgen.spec import load_spec
+        from reportgen.workflows.build import build_spec
 
         loaded = load_spec(spec)
         if loaded.check is None:
             raise InputError(
                 f"{spec.name} has no `check`. Add one, such as: check: {{candidate: {list(loaded.models)[1]}}}"
             )
-        built = build_spec(loaded, out, formats, worker=worker)
+        built = build_spec(loaded, out, formats)
     _report(built)
     if built.memo.check and not built.memo.check.passed:
         raise typer.Exit(CHECK_FAILED)
@@ -54,9 +54,9 @@ def render(
     templates: Annotated[Path | None, typer.Option(metavar="DIR", help="Templates that replace ours.")] = None,
 ) -> None:
     """Write a saved memo in other forms, with no data or model."""
-    from reportgen import pipeline
+    from reportgen.workflows.render import render_memo
 
-    say_written(pipeline.render(memo, out=out, formats=formats, templates=templates))
+    say_written(render_memo(memo, out, formats, templates))
 
 
 def _report(built: "Built") -> None:
@@ -65,6 +65,6 @@ def _report(built: "Built") -> None:
     if not built.written:
         return
     memo = built.memo
-    if text := as_text("terminal/build.j2", memo=memo, document=memo.document, names=list(memo.models)):
+    if text := as_text("terminal/build.j2", memo=memo, document=memo.document, names=list(memo.pair)):
         say(text)
     say_written(built.written)

@@ -24,12 +24,12 @@ def diagnose(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write diagnosis.html and .json here.")] = None,
 ) -> None:
     """Say whether a model is broken, how, and what repairs it. Exits 1 if it is."""
-    from reportgen.diagnosis import diagnose_spec
     from reportgen.output import Folder, spec_files
     from reportgen.output.names import FAMILIES
     from reportgen.predictions.processes import is_main_process
     from reportgen.spec import load_spec, parse_spec
-    from reportgen.starter import model_entry
+    from reportgen.workflows.diagnose import diagnose_spec
+    from reportgen.workflows.init import model_entry
 
     is_spec = Path(target).suffix.lower() in (".yaml", ".yml")
     if is_spec and any(option is not None for option in (data, labels, text, label, merge, base, max_length)):

@@ -10,8 +10,7 @@ from reportgen.commands.terminal import CHECK_FAILED, Out, say, say_written
 
 def grade(
     reference: Annotated[
-        Path,
-        typer.Argument(metavar="REFERENCE", help="A memo.json, a build's folder, or the course's JSON files."),
+        Path, typer.Argument(metavar="REFERENCE", help="A memo.json, a build's folder, or the course's JSON files.")
     ],
     submissions: Annotated[
         list[Path],
@@ -24,7 +23,7 @@ def grade(
     out: Out = Path("out"),
 ) -> None:
     """Compare submissions with a reference, number by number. Exits 1 if any figure differs."""
-    from reportgen.course.grading.grader import grade_class
+    from reportgen.grading.grader import grade_class
 
     grading = grade_class(reference, submissions, out)
     say(grading.text)

@@ -24,12 +24,12 @@ def init(
     example: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the example here instead.")] = None,
 ) -> None:
     """Write a commented spec for a table and two models, or copy the example."""
-    from reportgen import starter
+    from reportgen.workflows.init import copy_example, write_spec
 
     if example and not table:
-        spec = starter.copy_example(example)
+        spec = copy_example(example)
     elif table and first and second and not example:
-        for warning in starter.write_spec(table, (first, second), spec):
+        for warning in write_spec(table, (first, second), spec):
             say(warning, err=True)
     else:
         raise InputError("Run `reportgen init TABLE MODEL MODEL`, or `reportgen init --example DIR`.")

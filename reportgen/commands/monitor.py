@@ -21,7 +21,7 @@ def monitor(
     formats: Annotated[str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json.")] = "html,pdf,json",
 ) -> None:
     """Test whether the models disagree more, or answer less, on new rows. Exits 1 on an alarm."""
-    from reportgen.monitoring import monitor_rows
+    from reportgen.workflows.monitor import monitor_rows
 
     if wrong := [each for each in predictions or () if "=" not in each]:
         raise InputError(f"Write --predictions as MODEL=FILE, not {wrong[0]!r}.")

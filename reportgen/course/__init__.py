@@ -1,1 +1,1 @@
-"""The ECBS5200 week 4 protocol: its conventions, its files, and grading against a memo."""
+"""The ECBS5200 week 4 protocol: its conventions, its figures and its files."""

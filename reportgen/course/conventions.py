@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from reportgen.evidence import Conventions
+from reportgen.spec import ModelSpec, Spec
 
 COURSE = Conventions(
     class_set="true_or_predicted",
@@ -13,10 +14,19 @@ COURSE = Conventions(
     tier_ties="first_appearance",
     worst_ties="label_order",
 )
+FLAWED = "flawed checkpoint"
 MODELS = ("encoder", "decoder")
 RESAMPLES = 1000
 DISAGREEMENT_SEED = 153
 DISAGREEMENT_SAMPLE = 20
+
+
+def conventions_of(spec: Spec) -> Conventions:
+    return COURSE if spec.protocol else Conventions()
+
+
+def extra_models(spec: Spec) -> dict[str, ModelSpec]:
+    return {FLAWED: spec.course.flawed} if spec.course.flawed else {}
 
 
 def course_order(names: Iterable[str]) -> tuple[str, str]:

@@ -1,15 +1,19 @@
 """The figures that the course asks for and the diagnostics do not give."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from reportgen.course.conventions import DISAGREEMENT_SAMPLE, DISAGREEMENT_SEED, course_order
-from reportgen.diagnostics.health import Health, examine
-from reportgen.diagnostics.registry import Diagnostics
-from reportgen.diagnostics.scores import score_model
-from reportgen.evidence import Evidence, Model
-from reportgen.record import Record
+from reportgen.course.conventions import DISAGREEMENT_SAMPLE, DISAGREEMENT_SEED, FLAWED, course_order
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.model import health, scores
+from reportgen.diagnostics.model.health import Health
+from reportgen.diagnostics.pair import calibration, slices
+from reportgen.diagnostics.pair.noise_floor import NoiseFloor
+from reportgen.evidence import Evidence, Model, Pair
+from reportgen.record import Claim, Record
 from reportgen.stats.arrays import Ints
 from reportgen.stats.ece import ece
 from reportgen.stats.metrics import class_counts, class_f1
@@ -48,19 +52,21 @@ class CourseFigures(Record):
     mistaken: dict[str, Mistaken]
 
 
-def course_figures(evidence: Evidence, found: Diagnostics, flawed: Model | None) -> CourseFigures:
-    assert found.slices and found.calibration
-    axes = {name: axis.widest_gap for name, axis in found.slices.axes.items() if axis.widest_gap is not None}
-    calibration = found.calibration.models
+@about("pair", sliced=slices.diagnose, calibrated=calibration.diagnose)
+def diagnose(
+    evidence: Evidence, pair: Pair, sliced: slices.Slices, calibrated: calibration.Calibration
+) -> CourseFigures:
+    axes = {name: axis.widest_gap for name, axis in sliced.axes.items() if axis.widest_gap is not None}
+    flawed = evidence.extras.get(FLAWED)
     rng, only_right = np.random.RandomState(DISAGREEMENT_SEED), {}
-    for name in course_order(evidence.names):
-        rows = evidence.table_positions[evidence.lead == (-1 if name == evidence.names[0] else 1)]
+    for name in course_order(pair.names):
+        rows = evidence.table_positions[pair.lead_of(name) > 0]
         only_right[name] = rng.choice(rows, min(DISAGREEMENT_SAMPLE, len(rows)), replace=False).tolist()
     return CourseFigures(
         classes=list(evidence.classes),
         axes_by_widest_gap=sorted(axes, key=lambda name: -axes[name]),
-        lower_ece_before=_lower({name: each.ece_before for name, each in calibration.items()}),
-        lower_ece_after=_lower({name: each.ece_after for name, each in calibration.items()}),
+        lower_ece_before=_lower({name: each.ece_before for name, each in calibrated.models.items()}),
+        lower_ece_after=_lower({name: each.ece_after for name, each in calibrated.models.items()}),
         only_right=only_right,
         flawed=_flawed(evidence, flawed) if flawed else None,
         mistaken={model.name: _mistaken(evidence, model) for model in evidence.models},
@@ -75,9 +81,9 @@ def _mistaken(evidence: Evidence, model: Model) -> Mistaken:
     judged, target = evidence.halves[1], model.position(evidence.truth)
     temperature = after = None
     if model.scores is not None and (target[judged] >= 0).any():
-        scores = model.scores.take(judged)
-        temperature = scores.fit_temperature(target[judged])
-        after = ece(scores.at(temperature, target[judged]).confidence, evidence.correct(model)[judged])
+        half = model.scores.take(judged)
+        temperature = half.fit_temperature(target[judged])
+        after = ece(half.at(temperature, target[judged]).confidence, evidence.correct(model)[judged])
     return Mistaken(
         weighted_f1=weighted_f1(slice(None)),
         weighted_f1_held_out=weighted_f1(judged),
@@ -95,15 +101,44 @@ def _lower(values: dict[str, float | None]) -> str | None:
 
 
 def _flawed(evidence: Evidence, model: Model) -> Flawed:
-    health, before, after = examine(evidence, model), score_model(evidence, model), None
-    if health.shift is not None:
-        fixed = model.outputs[(model.position(model.predicted) - health.shift) % len(model.outputs)]
-        after = score_model(evidence, replace(model, predicted=fixed))
+    hunted, before, after = health.diagnose(evidence, model), scores.diagnose(evidence, model), None
+    if hunted.shift is not None:
+        fixed = model.outputs[(model.position(model.predicted) - hunted.shift) % len(model.outputs)]
+        after = scores.diagnose(evidence, replace(model, predicted=fixed))
     return Flawed(
-        health=health,
-        shift_k=health.shift,
+        health=hunted,
+        shift_k=hunted.shift,
         accuracy_before_fix=before.accuracy,
         macro_f1_before_fix=before.macro_f1,
         accuracy_after_fix=after.accuracy if after else None,
         macro_f1_after_fix=after.macro_f1 if after else None,
     )
+
+
+class CourseClaim(Claim):
+    wording = "course/claims.j2"
+    kind: Literal["course_axis", "course_calibration", "course_bootstrap", "course_flawed", "course_conventions"]
+
+
+def claims(
+    course: CourseFigures,
+    slices: slices.Slices,
+    calibration: calibration.Calibration,
+    noise_floor: NoiseFloor,
+    broken: Sequence[str],
+) -> Iterator[Claim]:
+    """The course's readings, beside the memo's own."""
+    say = CourseClaim.at
+    for name in () if broken else course.axes_by_widest_gap[:1]:
+        axis = slices.axes[name]
+        yield say("slices.notes", "course_axis", "agrees" if axis.signal else "differs", axis=name, gap=axis.widest_gap)
+    if course.lower_ece_after and not broken:
+        lower = [course.lower_ece_before, course.lower_ece_after]
+        verdict = "agrees" if lower == [calibration.before.winner, calibration.after.winner] else "differs"
+        yield say("calibration.notes", "course_calibration", verdict, names=lower)
+    if noise_floor.bootstrap and noise_floor.bootstrap.excludes_zero != (noise_floor.verdict == "different"):
+        yield say("noise_floor.bootstrap", "course_bootstrap")
+    if flawed := course.flawed:
+        figures = {"shift": flawed.shift_k, "before": flawed.accuracy_before_fix, "after": flawed.accuracy_after_fix}
+        yield say("audit.notes", "course_flawed", flawed.health.signature, **figures)
+    yield say("methods.scores", "course_conventions")

@@ -1,21 +1,24 @@
 """A memo's figures in the shape of the two JSON files that students write."""
 
+import json
 from typing import Any
 
 from reportgen.course.conventions import course_order
-from reportgen.diagnostics.noise_floor import Bootstrap
-from reportgen.memo import Memo
+from reportgen.course.figures import CourseFigures
+from reportgen.diagnostics.pair.noise_floor import Bootstrap
+from reportgen.diagnostics.registry import Diagnostics
 
 HOMEWORK = "week4_homework_results.json"
 LAB = "week4_lab_results.json"
 AXIS_NAMES = {"token_length": "tok_length", "opener": "opener_I", "all_caps": "allcaps"}
 
 
-def student_files(memo: Memo) -> dict[str, dict[str, Any]]:
-    return {HOMEWORK: homework(memo), LAB: lab(memo)}
+def student_files(memo: Diagnostics, course: CourseFigures | None) -> dict[str, str]:
+    values = {HOMEWORK: homework(memo), LAB: lab(memo, course)}
+    return {name: json.dumps(value, indent=2) + "\n" for name, value in values.items()}
 
 
-def homework(memo: Memo, *, rounded: bool = True) -> dict[str, Any]:
+def homework(memo: Diagnostics, *, rounded: bool = True) -> dict[str, Any]:
     def shown(value: float | None, sign: int = 1) -> float | None:
         return None if value is None else round(sign * value, 4) if rounded else sign * value
 
@@ -61,7 +64,7 @@ def homework(memo: Memo, *, rounded: bool = True) -> dict[str, Any]:
     return results | {"qualitative_tags": {}}
 
 
-def lab(memo: Memo) -> dict[str, Any]:
+def lab(memo: Diagnostics, course: CourseFigures | None) -> dict[str, Any]:
     results: dict[str, Any] = {
         model: {
             "accuracy": scores.accuracy,
@@ -81,17 +84,17 @@ def lab(memo: Memo) -> dict[str, Any]:
             }
     if memo.noise_floor:
         results["val_count_histogram"] = {f"n={band}": count for band, count in memo.noise_floor.class_sizes.items()}
-    if memo.course and memo.course.flawed:
-        results["flawed_checkpoint"] = memo.course.flawed.model_dump(exclude={"health"})
+    if course and course.flawed:
+        results["flawed_checkpoint"] = course.flawed.model_dump(exclude={"health"})
     return results
 
 
-def gap_sign(memo: Memo) -> int:
+def gap_sign(memo: Diagnostics) -> int:
     """What turns the memo's gaps into the course's."""
-    return 1 if course_order(memo.models) == tuple(memo.models) else -1
+    return 1 if course_order(memo.pair) == memo.pair else -1
 
 
-def macro_f1_bootstrap(memo: Memo) -> Bootstrap | None:
+def macro_f1_bootstrap(memo: Diagnostics) -> Bootstrap | None:
     """The memo resamples its deciding metric under its traffic mix, which need not be what the course asks for."""
     noise = memo.noise_floor
     return noise.bootstrap if noise and noise.metric == "macro_f1" and noise.unweighted is None else None

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from reportgen import limits
 from reportgen.dataset.names import class_number, label_key
-from reportgen.spec import Spec
+from reportgen.spec import Spec, limits
 
 LEAST_ROWS = 5
 STAND_IN = re.compile(r"\(label of (\w+ )?row \d+\)")

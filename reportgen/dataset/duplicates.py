@@ -7,7 +7,7 @@ import pandas as pd
 import scipy
 
 from reportgen.dataset.words import split_words
-from reportgen.evidence import Overlap
+from reportgen.evidence.rows import Overlap
 from reportgen.stats.arrays import Ints
 from reportgen.stats.links import components
 from reportgen.stats.resampling import hash_codes, renumber

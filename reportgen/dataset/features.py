@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from reportgen import limits
 from reportgen.dataset.axes import column_axis
 from reportgen.dataset.names import column_key
 from reportgen.dataset.numbers import is_number
 from reportgen.dataset.tables import Table
 from reportgen.dataset.words import common_terms
 from reportgen.errors import InputError
-from reportgen.evidence import Axis, Evidence, Features, Trait
+from reportgen.evidence import Axis, Evidence
+from reportgen.evidence.rows import Features, Trait
+from reportgen.spec import limits
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import count_groups
 

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from reportgen import limits
 from reportgen.dataset.files import read_file, read_json
 from reportgen.dataset.files.kinds import kind_of
 from reportgen.dataset.names import Names, as_position, column_key, tidy, usual_spellings
 from reportgen.dataset.numbers import is_number, read_numbers
 from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, listed, reading
+from reportgen.spec import limits
 from reportgen.spec.inputs import LabelList, in_output_order
 
 _HEADINGS = ("label", "labels", "class", "classes", "name")

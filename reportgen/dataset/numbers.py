@@ -21,8 +21,17 @@ _IN_THOUSANDS = {
 
 
 def is_number(cell: str) -> bool:
-    bare = _bare(cell)
-    return not (math.isnan(_value(bare, ".")) and math.isnan(_value(bare, ",")))
+    return not math.isnan(read_number(cell))
+
+
+def read_number(cell: str) -> float:
+    """One number by itself, or NaN. Its decimal mark is a point wherever that fits, and a % sign is ignored.
+
+    >>> read_number("1,250"), read_number("0,125"), read_number("−0.5")
+    (1250.0, 0.125, -0.5)
+    """
+    value = _value(bare := _bare(cell), ".")
+    return _value(bare, ",") if math.isnan(value) else value
 
 
 def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Floats:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import xxhash
 
-from reportgen import limits
 from reportgen.dataset.classes import Vocabulary, natural_order
 from reportgen.dataset.disclosure import Disclosure, is_class_number, stand_in
 from reportgen.dataset.files import read_table
@@ -18,9 +18,9 @@ from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.names import class_number, label_key, tidy
 from reportgen.dataset.tables import LISTS, Table
 from reportgen.errors import InputError, listed
-from reportgen.evidence import LabelTrail, Training
+from reportgen.evidence.rows import LabelTrail, Training
 from reportgen.record import Record
-from reportgen.spec import Spec, TableSource
+from reportgen.spec import Spec, TableSource, limits
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.resampling import renumber
 
@@ -91,25 +91,25 @@ class Rows:
     def texts(self) -> list[str] | None:
         return self.source.texts(self.kept)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """By the classes' true names, so that it does not depend on which are withheld."""
+        digest = xxhash.xxh3_128(np.ascontiguousarray(self.truth, "<i8").data)
+        for text in (*self.classes, *(self.texts or ())):
+            digest.update(text.encode() + b"\0")
+        return digest.hexdigest()
+
     def column(self, name: str, key: str) -> pd.Series:
         return self.source.table.column(name, key).iloc[self.kept]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`copies_by` is a column that groups rows in place of a text."""
-
     eval: Rows
     train: Rows | None
     training: Training | None
     trail: LabelTrail
     vocabulary: Vocabulary
-    copies_by: str | None = None
-
-    @property
-    def shown_classes(self) -> tuple[str, ...]:
-        """The classes as the output may name them."""
-        return tuple(map(self.trail.shown, self.eval.classes))
 
 
 def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Labelled:

@@ -1,1 +1,1 @@
-"""From the diagnostics to a decision: requirements, the recommendation and the release gate."""
+"""From the diagnostics to a decision: requirements, the recommendation, the release check and their claims."""

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, get_args
 
+from reportgen.decision.final_test import SealedTest
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice
+from reportgen.decision.support import support
 from reportgen.diagnostics.registry import Diagnostics
-from reportgen.record import Record
+from reportgen.record import Claim
 
 # In order of weight.
 Kind = Literal[
@@ -38,45 +40,56 @@ Kind = Literal[
 ]
 
 
-class Finding(Record):
-    """Points into the memo. A `risk` can hurt whoever ships the chosen model; a `condition` also limits the choice."""
+Requirements = Mapping[str, Sequence[Requirement]]
 
+
+class Finding(Claim):
+    """A `risk` can hurt whoever ships the chosen model; a `condition` also limits the choice."""
+
+    wording = "sentences/findings.j2"
     kind: Kind
-    model: str | None = None
-    axis: str | None = None
-    slice: str | None = None
-    index: int | None = None
     risk: bool = False
     condition: bool = False
 
 
 def rank_findings(
-    found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]], unread: Sequence[str] = ()
+    found: Diagnostics, choice: Choice, requirements: Requirements, unread: Sequence[str], test: SealedTest | None
 ) -> list[Finding]:
     """The first finding of each kind about each model, from the weightiest kind down.
 
     `unread` are the models whose unread answers could change the choice.
     """
     first: dict[tuple[Kind, str | None], Finding] = {}
-    for finding in (*(_condition("unread_answers", name) for name in unread), *_findings(found, choice, requirements)):
+    for finding in (
+        *(_condition("unread_answers", name) for name in unread),
+        *_findings(found, choice, requirements, test),
+    ):
         first.setdefault((finding.kind, finding.model), finding)
-    return sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
+    ranked = sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
+    return [supported(finding, found, choice.model, requirements, test) for finding in ranked]
+
+
+def supported(
+    finding: Finding, found: Diagnostics, chosen: str | None, requirements: Requirements, test: SealedTest | None
+) -> Finding:
+    """With its verdict and its figures."""
+    own = finding.model_dump(include={"model", "axis", "slice", "index", "risk", "condition"})
+    return Finding.at("", finding.kind, **own | support(finding, found, chosen, requirements, test))
 
 
 def _findings(
-    found: Diagnostics, choice: Choice, requirements: Mapping[str, Sequence[Requirement]]
+    found: Diagnostics, choice: Choice, requirements: Requirements, test: SealedTest | None
 ) -> Iterator[Finding]:
-    broken = [name for name, health in found.health.items() if health.broken]
-    yield from (Finding(kind="broken", model=name) for name in broken)
+    yield from (Finding(kind="broken", model=name) for name in found.broken)
     for name, results in requirements.items():
         for index, result in enumerate(results):
             if result.status == "failed":
                 yield Finding(kind="requirement_failed", model=name, index=index)
             elif not result.certain and name == choice.model:
                 yield _condition("requirement_unsure", name, index=index)
-    if not broken:
+    if not found.broken:
         yield Finding(kind="gap")
-        yield from _about_both(found, choice)
+        yield from _about_both(found, choice, test)
     if choice.model is not None:
         yield from _about_chosen(found, choice.model)
         yield from _about_slices(found, choice.model)
@@ -87,7 +100,7 @@ def _condition(kind: Kind, model: str | None = None, **where: object) -> Finding
     return Finding(kind=kind, model=model, risk=True, condition=True, **where)
 
 
-def _about_both(found: Diagnostics, choice: Choice) -> Iterator[Finding]:
+def _about_both(found: Diagnostics, choice: Choice, test: SealedTest | None) -> Iterator[Finding]:
     if found.baseline and not found.baseline.beaten_by and all(gap.ci for gap in found.baseline.against.values()):
         yield _condition("baseline_unbeaten")
     if (leak := found.leakage.training) and leak.changes_verdict and choice.proven:
@@ -97,7 +110,7 @@ def _about_both(found: Diagnostics, choice: Choice) -> Iterator[Finding]:
         yield _condition("retraining")
     if found.price.notable and choice.rule not in ("cheaper", "faster"):
         yield Finding(kind="price")
-    if final := found.test and found.test.final:
+    if final := test and test.final:
         yield _condition("test_contradicts") if final.outcome == "contradicted" else Finding(kind="test")
     if found.disagreements.rows:
         yield Finding(kind="disagreement")
@@ -142,10 +155,7 @@ def _about_slices(found: Diagnostics, name: str) -> Iterator[Finding]:
     for at, each in enumerate(slices.discovered):
         if each.model == name or each.both_weak:
             yield Finding(
-                kind="discovered",
-                model=name,
-                index=at,
-                risk=each.accuracy[name] < each.accuracy_elsewhere[name],
+                kind="discovered", model=name, index=at, risk=each.accuracy[name] < each.accuracy_elsewhere[name]
             )
-    if not signals and any(result.open_difference for result in slices.axes.values()):
+    if not signals and slices.open_difference:
         yield Finding(kind="no_slice_differs")

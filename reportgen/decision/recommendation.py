@@ -1,20 +1,23 @@
 """Which model to ship, on what evidence, and what would change that."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from reportgen.decision.final_test import SealedTest, judge_on_test
 from reportgen.decision.findings import Finding, rank_findings
-from reportgen.decision.release import Release, check_release
+from reportgen.decision.release import Clause, Release, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO, Choice, Facts, Rule, choose
 from reportgen.decision.unread import at_best
-from reportgen.diagnostics.gaps import Gap, deciding_comparison
+from reportgen.diagnostics.pair.gaps import Comparison, deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
-from reportgen.evidence import Evidence
-from reportgen.record import Interval, Record
+from reportgen.diagnostics.results import Results
+from reportgen.record import Interval, Record, other_of
 
 Change = Literal["up", "down", "sideways"]
 Hold = Literal["test_contradicts", "unread_answers", "check_failed"]
+_CLAUSE_OF = {"test_contradicts": "test", "unread_answers": "unread"}
 
 
 class Recommendation(Record):
@@ -40,66 +43,85 @@ class Recommendation(Record):
 
 
 def decide(
-    evidence: Evidence, found: Diagnostics, *, recommending: bool
-) -> tuple[Recommendation | None, Release | None]:
-    """The recommendation and the release check, each of which holds the other back."""
-    check, pick = evidence.settings.check, recommend(evidence, found) if recommending else None
-    if check is None:
-        return pick, None
-    is_candidate = pick is not None and pick.model == check.candidate
-    unread = [
-        str(each.model) for each in (pick.findings if pick and is_candidate else ()) if each.kind == "unread_answers"
-    ]
-    release = check_release(evidence, check, unread)
-    if pick and is_candidate and not release.passed:
-        pick = pick.model_copy(update={"hold": [*pick.hold, "check_failed"]})
-    return pick, release
+    results: Results, found: Diagnostics, *, recommending: bool
+) -> tuple[Recommendation | None, Release | None, SealedTest | None]:
+    """The recommendation, the release check and the sealed test, each of which can hold the model back."""
+    evidence, check = results.evidence, results.evidence.settings.check
+    weighed = _weigh(results, found) if recommending else None
+    chosen = weighed.choice.model if weighed else None
+    test = judge_on_test(evidence.test, results.pair, chosen, found.calibration) if evidence.test else None
+    findings = rank_findings(found, weighed.choice, weighed.requirements, weighed.unread, test) if weighed else []
+    held = (
+        Clause(kind=_CLAUSE_OF[each.kind], name=each.model, passed=False)
+        for each in findings
+        if each.kind in _CLAUSE_OF and check and check.candidate == chosen
+    )
+    release = check_release(results, check, held) if check else None
+    return _recommendation(weighed, found, findings, release) if weighed else None, release, test
 
 
-def recommend(evidence: Evidence, found: Diagnostics) -> Recommendation:
+def holds(model: str | None, findings: Sequence[Finding], check: Release | None) -> list[Hold]:
+    kinds: set[str] = {finding.kind for finding in findings}
+    if check and check.candidate == model and not check.passed:
+        kinds.add("check_failed")
+    return [reason for reason in get_args(Hold) if reason in kinds]
+
+
+@dataclass(frozen=True)
+class _Weighed:
+    """`unread` are the models whose unread answers could change the choice."""
+
+    choice: Choice
+    prior: str | None
+    requirements: Mapping[str, Sequence[Requirement]]
+    unread: list[str]
+
+
+def _weigh(results: Results, found: Diagnostics) -> _Weighed:
+    facts = _facts(results.of(deciding_comparison), found)
+    unread = [name for name, best in results.of(at_best).items() if _overturns(_facts(best, found), facts)]
+    choice = choose(facts)
+    return _Weighed(replace(choice, proven=choice.proven and not unread), facts.prior, facts.requirements, unread)
+
+
+def _recommendation(
+    weighed: _Weighed, found: Diagnostics, findings: list[Finding], check: Release | None
+) -> Recommendation:
     assert found.noise_floor
-    gap, decision = found.noise_floor, evidence.settings.decision
-    facts = _facts(evidence, found, gap)
-    choice, requirements = choose(facts), facts.requirements
-    unread = [
-        name
-        for name, best in at_best(evidence)
-        if _overturns(_facts(best, found, deciding_comparison(best).measure("gap")), facts)
-    ]
-    choice = replace(choice, proven=choice.proven and not unread)
-    findings, model = rank_findings(found, choice, requirements, unread), choice.model
+    gap, choice, model = found.noise_floor, weighed.choice, weighed.choice.model
     return Recommendation(
         model=model,
-        other=None if model is None else next(name for name in evidence.names if name != model),
+        other=None if model is None else other_of(found.pair, model),
         basis="proven" if choice.proven else "provisional",
         rule=choice.rule,
-        prior=decision.prior,
-        confidence_change=confidence_change(decision.prior, choice, findings),
+        prior=weighed.prior,
+        confidence_change=confidence_change(weighed.prior, choice, findings),
         lead=None if model is None else gap.lead(model),
         lead_ci=None if model is None else gap.lead_ci(model),
         accuracy_lead=None if model is None else gap.accuracy.lead(model),
         accuracy_lead_ci=None if model is None else gap.accuracy.lead_ci(model),
         decisive_ratio=DECISIVE_RATIO,
-        requirements=requirements,
+        requirements=weighed.requirements,
         findings=findings,
-        hold=[kind for kind in get_args(Hold) if any(finding.kind == kind for finding in findings)],
+        hold=holds(model, findings, check),
     )
 
 
-def _facts(evidence: Evidence, found: Diagnostics, gap: Gap) -> Facts:
+def _facts(comparison: Comparison, found: Diagnostics) -> Facts:
     assert found.noise_floor and found.calibration
+    evidence, pair = comparison.evidence, comparison.pair
     decision, recipes = evidence.settings.decision, found.noise_floor.recipes
     return Facts(
-        gap=gap,
+        gap=comparison.gap,
         margin=decision.margin,
-        broken=evidence.broken,
+        broken=pair.broken,
         requirements={
             model.name: list(check_requirements(evidence, model, found.calibration.models[model.name]))
-            for model in evidence.models
+            for model in pair.models
         },
         cost=found.price.cost,
         latency=found.price.latency,
-        production=next((model.name for model in evidence.models if model.source.in_production), None),
+        production=next((model.name for model in pair.models if model.source.in_production), None),
         steadier=recipes.steadier if recipes else None,
         prior=decision.prior,
     )

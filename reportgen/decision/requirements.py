@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.dataset.names import label_key
-from reportgen.diagnostics.calibration import ModelCalibration
+from reportgen.diagnostics.pair.calibration import ModelCalibration
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Ints

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reportgen.decision.requirements import Requirement
-from reportgen.diagnostics.gaps import Gap
-from reportgen.diagnostics.price import Price
+from reportgen.diagnostics.pair.gaps import Gap
+from reportgen.diagnostics.pair.price import Price
 
 DECISIVE_RATIO = 1.5
 
@@ -48,18 +48,16 @@ class Choice:
 
 def choose(facts: Facts) -> Choice:
     gap = facts.gap
-    failed = {name: [each for each in facts.requirements[name] if each.status == "failed"] for name in gap.scores}
-    usable = [name for name in gap.scores if name not in facts.broken and not failed[name]]
+    failed = {name: [each for each in facts.requirements[name] if each.status == "failed"] for name in gap.pair}
+    usable = [name for name in gap.pair if name not in facts.broken and not failed[name]]
     surely_out = all(
-        name in usable or name in facts.broken or any(each.certain for each in failed[name]) for name in gap.scores
+        name in usable or name in facts.broken or any(each.certain for each in failed[name]) for name in gap.pair
     )
     if not usable:
         return Choice(None, "neither_usable", surely_out)
     if len(usable) == 1:
         return Choice(
-            usable[0],
-            "other_broken" if facts.broken else "other_fails",
-            surely_out or gap.winner == usable[0],
+            usable[0], "other_broken" if facts.broken else "other_fails", surely_out or gap.winner == usable[0]
         )
     if gap.winner is not None:
         return Choice(gap.winner, "proven_gap", True)

@@ -5,13 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.evidence import Evidence
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.pair.gaps import Comparison, deciding_comparison
+from reportgen.evidence import Evidence, Pair
 
 
-def at_best(evidence: Evidence) -> Iterator[tuple[str, Evidence]]:
-    """Each model that has unread answers, with the evidence in which every one of them is right."""
-    for model in evidence.models if not evidence.broken else ():
+@about("pair")
+def at_best(evidence: Evidence, pair: Pair) -> dict[str, Comparison]:
+    """For each model that has unread answers, the deciding comparison in which every one of them is right."""
+    return {name: deciding_comparison(evidence, mended) for name, mended in _mended(pair) if not pair.broken}
+
+
+def _mended(pair: Pair) -> Iterator[tuple[str, Pair]]:
+    for model in pair.models:
         if model.unread is not None and model.unread.any():
-            best = replace(model, predicted=np.where(model.unread, evidence.truth, model.predicted))
-            first, second = (best if each is model else each for each in evidence.models)
-            yield model.name, replace(evidence, models=(first, second))
+            best = replace(model, predicted=np.where(model.unread, pair.truth, model.predicted))
+            yield model.name, replace(pair, first=best) if model is pair.first else replace(pair, second=best)

@@ -1,1 +1,1 @@
-"""One module for each question. Each is a pure function of the evidence, and returns a record."""
+"""One module for each question: pure functions of the evidence, their records, and the claims that follow."""

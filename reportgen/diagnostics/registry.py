@@ -1,60 +1,78 @@
-"""Every diagnostic, under its key in memo.json. A new one is registered by a field here."""
+"""Every diagnostic, under its key in memo.json. A field here registers one."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+import inspect
+from collections.abc import Collection, Iterator
+from importlib import import_module
+from typing import Annotated, Any, get_type_hints
 
-from reportgen.diagnostics import audit as _audit
-from reportgen.diagnostics import calibration as _calibration
-from reportgen.diagnostics import communities as _communities
-from reportgen.diagnostics import confusion as _confusion
-from reportgen.diagnostics import disagreements as _disagreements
-from reportgen.diagnostics import health as _health
-from reportgen.diagnostics import leakage as _leakage
-from reportgen.diagnostics import noise_floor as _noise_floor
-from reportgen.diagnostics import price as _price
-from reportgen.diagnostics import scores as _scores
-from reportgen.diagnostics import slices as _slices
-from reportgen.diagnostics.baseline import Baseline
-from reportgen.diagnostics.sealed import SealedTest
-from reportgen.evidence import Evidence
-from reportgen.record import Record
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema
+
+from reportgen.diagnostics.about import DECLARED
+from reportgen.diagnostics.data.audit import Audit
+from reportgen.diagnostics.model.confusion import Confusion
+from reportgen.diagnostics.model.health import Health
+from reportgen.diagnostics.model.scores import ModelScores
+from reportgen.diagnostics.pair.baseline import Baseline
+from reportgen.diagnostics.pair.calibration import Calibration
+from reportgen.diagnostics.pair.communities import Community
+from reportgen.diagnostics.pair.disagreements import Disagreements
+from reportgen.diagnostics.pair.leakage import Leakage
+from reportgen.diagnostics.pair.noise_floor import NoiseFloor
+from reportgen.diagnostics.pair.price import Prices
+from reportgen.diagnostics.pair.slices import Slices
+from reportgen.diagnostics.results import Results
+from reportgen.record import Claim, Record
 
 
-@dataclass(frozen=True)
 class By:
-    """The function that fills a field. One that is a `section` runs only when it is wanted."""
+    """The module whose `diagnose` fills a field, and whose `claims`, if it has any, says what follows from it.
 
-    diagnose: Callable[[Evidence], Any]
-    section: bool = False
+    One that runs `on_request` is null unless it is wanted. A field of type Any holds what `diagnose` returns.
+    """
+
+    def __init__(self, module: str, *, on_request: bool = False) -> None:
+        self.module, self.on_request = import_module(module, __package__), on_request
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        if source is not Any:
+            return handler(source)
+        result = get_type_hints(diagnose := self.module.diagnose)["return"]
+        return handler((dict[str, result] if DECLARED[diagnose].subject == "model" else result) | None)  # type: ignore[valid-type]
 
 
 class Diagnostics(Record):
-    """Fields without a `By` need more than the evidence, so the pipeline fills them."""
+    """Every gap that does not name its own models is the second of `pair` less the first."""
 
-    health: dict[str, _health.Health]
-    models: Annotated[dict[str, _scores.ModelScores], By(_scores.diagnose)]
-    price: Annotated[_price.Prices, By(_price.diagnose)]
-    slices: Annotated[_slices.Slices | None, By(_slices.diagnose, section=True)] = None
-    calibration: Annotated[_calibration.Calibration | None, By(_calibration.diagnose, section=True)] = None
-    confusion: Annotated[_confusion.Confusion | None, By(_confusion.diagnose, section=True)] = None
-    noise_floor: Annotated[_noise_floor.NoiseFloor | None, By(_noise_floor.diagnose, section=True)] = None
-    audit: Annotated[_audit.Audit, By(_audit.diagnose)]
-    leakage: Annotated[_leakage.Leakage, By(_leakage.diagnose)]
-    communities: Annotated[list[_communities.Community], By(_communities.diagnose)]
-    disagreements: Annotated[_disagreements.Disagreements, By(_disagreements.diagnose)]
-    baseline: Baseline | None = None
-    test: SealedTest | None = None
+    pair: tuple[str, str]
+    health: Annotated[dict[str, Health], By(".model.health")]
+    models: Annotated[dict[str, ModelScores], By(".model.scores")]
+    price: Annotated[Prices, By(".pair.price")]
+    slices: Annotated[Slices | None, By(".pair.slices", on_request=True)] = None
+    calibration: Annotated[Calibration | None, By(".pair.calibration", on_request=True)] = None
+    confusion: Annotated[Confusion | None, By(".model.confusion", on_request=True)] = None
+    noise_floor: Annotated[NoiseFloor | None, By(".pair.noise_floor", on_request=True)] = None
+    audit: Annotated[Audit, By(".data.audit")]
+    leakage: Annotated[Leakage, By(".pair.leakage")]
+    communities: Annotated[list[Community], By(".pair.communities")]
+    disagreements: Annotated[Disagreements, By(".pair.disagreements")]
+    baseline: Annotated[Baseline | None, By(".pair.baseline")] = None
 
+    @classmethod
+    def parts(cls, results: Results, wanted: Collection[str]) -> dict[str, Any]:
+        running = ((name, by) for name, by in cls._registered() if name in wanted or not by.on_request)
+        return {"pair": results.pair.names} | {name: results.of(by.module.diagnose) for name, by in running}
 
-def run_diagnostics(evidence: Evidence, sections: Collection[str]) -> tuple[Evidence, Diagnostics]:
-    """The bug hunt runs first; the evidence that is returned names the models that it found broken."""
-    health = _health.diagnose(evidence)
-    evidence = replace(evidence, broken=tuple(name for name, each in health.items() if each.broken))
-    found = {
-        name: by.diagnose(evidence)
-        for name, field in Diagnostics.model_fields.items()
-        for by in field.metadata
-        if not by.section or name in sections or "recommendation" in sections
-    }
-    return evidence, Diagnostics(health=health, **found)
+    @property
+    def broken(self) -> list[str]:
+        return [name for name in self.pair if self.health[name].broken]
+
+    def claims_of_parts(self) -> Iterator[Claim]:
+        """A module's `claims` takes the attributes of the memo that its parameters name."""
+        for name, by in self._registered():
+            if getattr(self, name) and (claims := getattr(by.module, "claims", None)):
+                yield from claims(*(getattr(self, each) for each in inspect.signature(claims).parameters))
+
+    @classmethod
+    def _registered(cls) -> list[tuple[str, By]]:
+        return [(name, by) for name, field in cls.model_fields.items() for by in field.metadata if isinstance(by, By)]

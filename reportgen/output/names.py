@@ -12,7 +12,6 @@ from reportgen.course.files import HOMEWORK, LAB
 Family = Literal["memo", "monitor", "diagnosis", "grading"]
 
 EXPORT = "disagreements.csv"
-FLAWED = "flawed checkpoint"
 # What only a build can write: memo.json is not enough to make these again.
 BUILT = ("predictions/*.npy", EXPORT, HOMEWORK, LAB)
 FAMILIES: dict[Family, tuple[str, ...]] = {

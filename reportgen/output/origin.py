@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import zlib
 from contextlib import suppress
@@ -11,12 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from reportgen.course.conventions import FLAWED
 from reportgen.course.files import HOMEWORK, LAB, student_files
 from reportgen.errors import InputError
 from reportgen.memo import Memo
 from reportgen.output.manifest import Manifest, digest, edition_of, read_manifest
-from reportgen.output.names import EXPORT, FLAWED, is_same, predictions_file
-from reportgen.render.formats import render_files
+from reportgen.output.names import EXPORT, is_same, predictions_file
+from reportgen.render.forms import make_forms
 
 # A `likely` file looks like ours, but nothing shows that it is unedited.
 Origin = Literal["ours", "likely", "edited", "foreign"]
@@ -28,7 +28,7 @@ _SHAPES = {
     r".*\.html": (r'<!DOCTYPE html>\n.{0,1000}<meta name="generator" content="reportgen">', "</html>\n"),
     rf"charts/({_CHARTS})\.svg": (r'<svg [^>]* role="img" stroke-linejoin="round"><title>', "</svg>"),
     r"memo\.md": (r"# .{0,5000}Which of two models should sort .*\n\| Scorecard \|", "\n"),
-    r"memo\.json": (r'\{\n "schema_version": 1,\n "document": \{', "\n}\n"),
+    r"memo\.json": (r'\{\n "schema_version": \d+,\n "document": \{', "\n}\n"),
     r"monitor\.json": (r'\{\n "rows": \d+,\n "alarm": ', "\n}\n"),
     r"diagnosis\.json": (r'\{\n "health": \{', "\n}"),
     r"gradebook\.csv": ("\ufeffsubmission,outcome,figures,matching,[a-z_,]*,files_unreadable,feedback\n", ".html\n"),
@@ -112,7 +112,7 @@ class Survey:
         if "memo.json" in self.manifest:
             return "foreign"
         if name in (HOMEWORK, LAB):
-            same = memo.course and self._text(name) == json.dumps(student_files(memo)[name], indent=2) + "\n"
+            same = memo.course and self._text(name) == student_files(memo, memo.course)[name]
             return "ours" if same else "foreign"
         sources = {predictions_file(model): each.source for model, each in memo.models.items()}
         if name in sources and sources[name].kind == "checkpoint":
@@ -139,7 +139,7 @@ class Survey:
         """The file as the folder's memo.json gives it today."""
         form = name.rpartition(".")[2]
         if self._memo and form not in self._rendered:
-            self._rendered[form] = render_files(self._memo, [form], self.templates)
+            self._rendered[form] = make_forms(self._memo, [form], self.templates)
         text = self._rendered.get(form, {}).get(name)
         return text.replace("\r\n", "\n") if isinstance(text, str) else None
 

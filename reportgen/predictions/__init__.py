@@ -1,1 +1,1 @@
-"""From checkpoints and files to predictions. Only `loader`, `kernels` and `inference` import torch."""
+"""From a spec's models to predictions. kinds/ has one file for each kind of model."""

@@ -29,7 +29,7 @@ class ScoredRow:
     tokens: int
     truncated: bool
     seconds: float
-    conditions: str
+    hardware: str
     max_length: int
 
 
@@ -55,7 +55,7 @@ class RowCache:
     def write(self, rows: Mapping[str, ScoredRow]) -> None:
         records = []
         for key, row in rows.items():
-            facts = json.dumps([row.tokens, row.truncated, row.seconds, row.conditions, row.max_length]).encode()
+            facts = json.dumps([row.tokens, row.truncated, row.seconds, row.hardware, row.max_length]).encode()
             logits = row.logits.astype("<f4").tobytes()
             records.append((key, facts, logits, _checksum(key, facts, logits)))
         with self._database() as database, database:

@@ -21,7 +21,7 @@ class Outputs:
     source: str
     count: int | None
     stored: ClassNames | None
-    declared: ClassNames | None
+    declared: ClassNames | None = None
     needed: bool = True
     answers: frozenset[int] = frozenset()
 

@@ -76,6 +76,11 @@ def figure(value: float | None, significant: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def rounds_to_zero(value: float, ci: Bounds = None) -> bool:
+    """As `points` would write it."""
+    return not round(100 * value, _digits(ci) - 2)
+
+
 def _digits(ci: Bounds) -> int:
     half = (ci[1] - ci[0]) / 2 if ci else 0.01
     return 2 if half >= 0.05 else 3 if half >= 0.002 else 4
@@ -97,15 +102,5 @@ def _fixed(value: float | None, digits: int, *, scale: int = 1, sign: bool = Fal
 
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
-    for each in (
-        score,
-        signed,
-        interval,
-        points,
-        signed_points,
-        points_interval,
-        percent,
-        per_thousand,
-        figure,
-    )
+    for each in (score, signed, interval, points, signed_points, points_interval, percent, per_thousand, figure)
 } | {"number": count}

@@ -2,8 +2,9 @@
 
 import base64
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,17 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from reportgen.locations import ASSETS
-from reportgen.memo import Front, Memo
+from reportgen.memo import Memo
+from reportgen.memo.description import Cover
 from reportgen.render.tables import all_tables
 from reportgen.render.templating import bundled_environment, environment, template_errors
 from reportgen.render.text import printable
+from reportgen.render.wording import with_wording
 
 _SCREEN_ONLY = re.compile(r"<details>.*?</details>", re.S)
 # WeasyPrint breaks a full line too early when white space follows it at the end of a block.
 _TRAILING_SPACE = re.compile(r"(?<!\s)\s+(</(?:p|li|dd|figcaption|td|th)>)")
+_CHART, _FIGURE_NUMBER = re.compile(r"<chart (\d+)>"), "<figure-number>"
 _FONTS = [
     (family, weight, f"{stem}-{style}")
     for family, stem in (("Source Sans 3", "SourceSans3"), ("Source Serif 4", "SourceSerif4"))
@@ -30,7 +34,7 @@ _FONTS = [
 class Page:
     """`template` gives the body. `drawn` collects its charts as SVG; without `charts`, none is drawn."""
 
-    document: Front
+    document: Cover
     template: str
     context: dict[str, Any]
     overrides: Path | None = None
@@ -38,21 +42,29 @@ class Page:
     drawn: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, memo: Memo, overrides: Path | None = None, *, template: str = "memo.html.j2", charts: bool = True
-    ) -> "Page":
-        context = {"memo": memo, "names": list(memo.models), "tables": all_tables(memo)}
-        return cls(memo.document, template, context, overrides, charts)
+    def of(cls, memo: Memo, overrides: Path | None = None, *, charts: bool = True) -> "Page":
+        context = {"memo": memo, "names": list(memo.pair), "tables": all_tables(memo)}
+        return cls(memo.document, "memo.html.j2", context, overrides, charts)
 
     @cached_property
     def body(self) -> str:
-        figures = count(1)
-        return self._render(
+        """A replacement may render the original and drop parts of it, so charts are drawn and numbered last."""
+        asked: list[Callable[[], str]] = []
+
+        def draw(*arguments: str, **figures: Any) -> Markup:
+            asked.append(partial(self._draw, *arguments, **figures))
+            return Markup(f"<chart {len(asked) - 1}>")
+
+        body = self._render(
             self.template,
             **self.context,
-            draw=self._draw if self.charts else None,
-            next_figure=lambda: next(figures),
+            draw=draw if self.charts else None,
+            next_figure=lambda: Markup(_FIGURE_NUMBER),
         )
+        numbers = count(1)
+        body = re.sub(_FIGURE_NUMBER, lambda _: str(next(numbers)), body)
+        with template_errors(self.overrides):
+            return _CHART.sub(lambda mark: asked[int(mark[1])](), body)
 
     def html(self, *, for_print: bool = False) -> str:
         """For the screen the fonts are embedded. The PDF engine reads them from their files, which is faster."""
@@ -62,16 +74,16 @@ class Page:
         body = _SCREEN_ONLY.sub("", self.body) if for_print else self.body
         return self._render("page.html.j2", body=Markup(body), fonts=fonts, css=css) + "\n"
 
-    def _draw(self, name: str, kind: str, alt: str, **arguments: Any) -> Markup:
+    def _draw(self, name: str, kind: str, alt: str, **arguments: Any) -> str:
         from reportgen.render.charts import draw
 
         self.drawn[name] = draw(kind, name, printable(alt), **arguments)
-        return Markup(self.drawn[name])
+        return "\n".join(filter(str.strip, printable(self.drawn[name]).splitlines()))
 
     def _render(self, template: str, **context: Any) -> str:
         env = environment(self.overrides) if self.overrides else bundled_environment()
         with template_errors(self.overrides):
-            text = env.get_template(template).render(document=self.document, **context)
+            text = env.get_template(template).render(with_wording(env, context | {"document": self.document}))
         return "\n".join(filter(str.strip, _TRAILING_SPACE.sub(r"\1", printable(text)).splitlines()))
 
 

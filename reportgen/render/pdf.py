@@ -16,10 +16,7 @@ from reportgen.locations import ASSETS
 
 log = logging.getLogger("reportgen")
 
-_INSTALL_PANGO = {
-    "darwin": "brew install pango",
-    "win32": "pacman -S mingw-w64-x86_64-pango  (in MSYS2)",
-}
+_INSTALL_PANGO = {"darwin": "brew install pango", "win32": "pacman -S mingw-w64-x86_64-pango  (in MSYS2)"}
 _ON_LINUX = "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0  (or: sudo dnf install pango)"
 _HOMEBREW = "/opt/homebrew"
 _ENVIRONMENT = threading.RLock()

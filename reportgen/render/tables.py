@@ -29,12 +29,7 @@ def models(memo: Memo) -> Iterator[Row]:
     for name, scores in memo.models.items():
         row = {"model": name, "accuracy": scores.accuracy, "macro F1": scores.macro_f1}
         if own := memo.calibration and memo.calibration.models[name]:
-            row |= {
-                "ECE": own.ece,
-                "T": own.temperature,
-                "ECE before": own.ece_before,
-                "ECE after": own.ece_after,
-            }
+            row |= {"ECE": own.ece, "T": own.temperature, "ECE before": own.ece_before, "ECE after": own.ece_after}
         yield row | {"latency ms": scores.source.latency_ms, "health": memo.health[name].signature}
 
 
@@ -69,12 +64,7 @@ def tiers(memo: Memo) -> Iterator[Row]:
         for errors, landing in (("tail", own.tail_landing), ("all", own.all_landing)):
             for tier, share in landing.shares.items() if landing else ():
                 assert landing is not None
-                yield {
-                    "model": name,
-                    "errors": errors,
-                    "land in": tier,
-                    **_with_ends("share", share, landing.ci[tier]),
-                }
+                yield {"model": name, "errors": errors, "land in": tier, **_with_ends("share", share, landing.ci[tier])}
 
 
 def classes(memo: Memo) -> Iterator[Row]:
@@ -105,12 +95,7 @@ def runs(memo: Memo) -> Iterator[Row]:
 def signature(memo: Memo) -> Iterator[Row]:
     for name, health in memo.health.items():
         for point in health.points:
-            yield {
-                "model": name,
-                "true class": point.true,
-                "commonest answer": point.predicted,
-                "rows": point.rows,
-            }
+            yield {"model": name, "true class": point.true, "commonest answer": point.predicted, "rows": point.rows}
 
 
 def learning_curve(memo: Memo) -> Iterator[Row]:

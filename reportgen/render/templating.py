@@ -2,26 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.environment import TemplateModule
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from reportgen.errors import InputError, nearest
 from reportgen.locations import BUNDLED, cache_folder
-from reportgen.render.numbers import FILTERS
+from reportgen.memo.description import Cover
+from reportgen.render.numbers import FILTERS, rounds_to_zero
 from reportgen.render.text import clipped, printable
+from reportgen.render.wording import with_wording
 
 TEMPLATES = BUNDLED / "templates"
 
 
 def environment(overrides: Path | None = None) -> jinja2.Environment:
-    """A file in `overrides` replaces the bundled one of the same name, which it can extend as `default/NAME`."""
+    """A file in `overrides` replaces the bundled one of the same name, which it can use as `default/NAME`."""
     bundled = jinja2.FileSystemLoader(TEMPLATES)
     loaders = [bundled, jinja2.PrefixLoader({"default": bundled})]
     env = SandboxedEnvironment(
@@ -31,7 +34,13 @@ def environment(overrides: Path | None = None) -> jinja2.Environment:
         extensions=["jinja2.ext.do"],
         bytecode_cache=_CompiledTemplates(),
     )
+    env.template_class = _Replaceable
     env.filters |= FILTERS | {
+        "plural": _plural,
+        "largest_first": _largest_first,
+        "by_sign": _by_sign,
+        "rounds_to_zero": rounds_to_zero,
+        "leaves_room": _leaves_room,
         "clipped": _clipped,
         "series": _series,
         "markdown": _markdown,
@@ -78,11 +87,27 @@ def template_errors(overrides: Path | None) -> Iterator[None]:
 
 def as_text(template: str, **context: Any) -> str:
     """Render for the terminal: each <p> is a paragraph, and a <pre> keeps its lines."""
-    html = bundled_environment().get_template(template).render(context)
+    html = bundled_environment().get_template(template).render(with_wording(bundled_environment(), context))
     blocks = re.findall(r"<(p|pre)\b[^>]*>(.*?)</\1>", html, re.S)
     return printable(
         "\n".join(Markup(text).unescape() if tag == "pre" else Markup(text).striptags() for tag, text in blocks)
     )
+
+
+class _Replaceable(jinja2.Template):
+    """A replacement that is imported keeps each macro of the original that it does not define."""
+
+    def make_module(self, *arguments: Any, **options: Any) -> TemplateModule:
+        module, name = super().make_module(*arguments, **options), str(self.name)
+        if (
+            name.startswith("default/")
+            or Path(str(self.filename)) == TEMPLATES / name
+            or not (TEMPLATES / name).is_file()
+        ):
+            return module
+        original = self.environment.get_template(f"default/{name}").make_module(*arguments, **options)
+        vars(module).update(vars(original) | vars(module))
+        return module
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
@@ -116,6 +141,24 @@ def _series(items: Sequence[str], last: str = "and") -> Markup:
     """
     items = list(items)
     return Markup(f" {last} ").join([Markup(", ").join(items[:-1]), items[-1]] if len(items) > 1 else items)
+
+
+def _plural(size: object, one: str, many: str) -> str:
+    return one if str(size) == "1" else many
+
+
+def _largest_first(sizes: Mapping[str, Any], field: str = "") -> list[tuple[str, Any]]:
+    return sorted(sizes.items(), key=lambda item: (-(getattr(item[1], field) if field else item[1]), item[0]))
+
+
+def _by_sign(value: float, positive: str, negative: str) -> str:
+    return negative if value < 0 else positive
+
+
+def _leaves_room(summary: Markup, document: Cover) -> bool:
+    """Whether page one is short enough to be set larger. Rows, the title and a logo count as so many characters."""
+    load = len(summary.striptags()) + 110 * summary.count(Markup("<tr>")) + 3 * len(document.title)
+    return load + 250 * (document.paper == "letter") + 150 * bool(document.logo) < 3000
 
 
 def _clipped(text: str, width: int) -> str:

@@ -10,15 +10,14 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
 from reportgen.predictions.processes import is_main_process
-from reportgen.render.format_names import format_names
 
 
-class Worker:
+class _Worker:
     def __init__(self, *, pdf: bool) -> None:
         # A process that is killed cannot remove its temporary files, so this one does.
         self._scratch = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
@@ -31,16 +30,11 @@ class Worker:
             stdout=subprocess.PIPE,
         )
 
-    def loaded_pdf_engine(self) -> bool:
-        """Ask once, before `render`, and only if a PDF is among the formats."""
-        return self._reply() is True
-
     def render(self, *arguments: object) -> dict[str, str | bytes] | None:
-        """What `render_files` gives for the arguments, or None."""
         assert self._process.stdin
         with suppress(OSError):
             _send(arguments, self._process.stdin)
-        files = self._reply()
+        files = self.reply()
         return files if isinstance(files, dict) else None
 
     def stop(self) -> None:
@@ -48,7 +42,7 @@ class Worker:
         self._process.communicate()
         self._scratch.cleanup()
 
-    def _reply(self) -> object:
+    def reply(self) -> object:
         assert self._process.stdout
         try:
             return pickle.load(self._process.stdout)
@@ -57,19 +51,36 @@ class Worker:
             return None
 
 
+_waiting: list[_Worker] = []
+
+
 @contextmanager
-def started(formats: str) -> Iterator[Worker | None]:
-    """None where a second process would gain nothing, or cannot be started."""
-    names, worker = set(format_names(formats)), None
+def rendering_ahead(formats: str) -> Iterator[None]:
+    """A command enters this before its own imports. The one memo that it renders inside goes to the second process."""
+    names = set(format_names(formats))
     draws = names & {"html", "pdf", "charts"} and is_main_process()
     if draws and cores() > 1 and "reportgen.memo" not in sys.modules:
         with suppress(OSError):
-            worker = Worker(pdf="pdf" in names)
+            _waiting.append(_Worker(pdf="pdf" in names))
     try:
-        yield worker
+        yield
     finally:
-        if worker:
-            worker.stop()
+        while _waiting:
+            _waiting.pop().stop()
+
+
+def loaded_pdf_engine() -> bool:
+    """Ask once, before `make_forms`, and only if a PDF is among the formats."""
+    return any(worker.reply() is True for worker in _waiting)
+
+
+def make_forms(*arguments: object) -> dict[str, str | bytes] | None:
+    """What `forms.make_forms` gives for the arguments, or None."""
+    return _waiting[0].render(*arguments) if _waiting else None
+
+
+def format_names(formats: Iterable[str]) -> list[str]:
+    return [name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)]
 
 
 def cores() -> int:
@@ -90,12 +101,11 @@ def _serve(*, pdf: bool) -> None:
 
         require_engine()
         _send(True, replies)
-    from reportgen.render import charts, templating
-    from reportgen.render.formats import render_files
+    from reportgen.render import charts, forms, templating
 
     charts.warm_up()
     templating.warm_up()
-    _send(render_files(*pickle.load(sys.stdin.buffer)), replies)
+    _send(forms.make_forms(*pickle.load(sys.stdin.buffer)), replies)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,6 @@ class Document(Part):
         one="row", many="rows"
     )
     templates: File | None = None
-    sections: Annotated[
-        tuple[Annotated[Section, shorthand("name", Section)], ...],
-        one_or_more(SectionName | dict),
-    ] = tuple(Section(name=name) for name in get_args(SectionName))
+    sections: Annotated[tuple[Annotated[Section, shorthand("name", Section)], ...], one_or_more(SectionName | dict)] = (
+        tuple(Section(name=name) for name in get_args(SectionName))
+    )

@@ -35,16 +35,14 @@ class Part(BaseModel):
 def shorthand(key: str, full: Any) -> BeforeValidator:
     """Let a bare value stand for the mapping `{key: value}`."""
     return BeforeValidator(
-        lambda value: value if isinstance(value, dict | BaseModel) else {key: value},
-        json_schema_input_type=full | str,
+        lambda value: value if isinstance(value, dict | BaseModel) else {key: value}, json_schema_input_type=full | str
     )
 
 
 def one_or_more(item: Any) -> BeforeValidator:
     """Let a single value stand for a list of one."""
     return BeforeValidator(
-        lambda value: value if isinstance(value, list | tuple) else [value],
-        json_schema_input_type=item | list[item],
+        lambda value: value if isinstance(value, list | tuple) else [value], json_schema_input_type=item | list[item]
     )
 
 

@@ -87,8 +87,7 @@ def _file_or_names(value: object) -> object:
 
 
 Labels = Annotated[
-    LabelList,
-    BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[Name] | dict[str, Name]),
+    LabelList, BeforeValidator(_file_or_names, json_schema_input_type=LabelList | str | list[Name] | dict[str, Name])
 ]
 
 
@@ -111,9 +110,13 @@ class PredictionFile(Part):
 Saved = Annotated[PredictionFile, shorthand("path", PredictionFile)]
 
 
+# Marks a key that names a kind of model, which a file in predictions/kinds/ then opens.
+KIND = object()
+
+
 class ModelSpec(Part):
-    checkpoint: Annotated[tuple[FolderOrHubId, ...], one_or_more(str)] = ()
-    predictions: Annotated[tuple[Saved, ...], one_or_more(PredictionFile | str)] = ()
+    checkpoint: Annotated[tuple[FolderOrHubId, ...], one_or_more(str), KIND] = ()
+    predictions: Annotated[tuple[Saved, ...], one_or_more(PredictionFile | str), KIND] = ()
     test_predictions: Saved | None = None
     labels: Labels | None = None
     aliases: dict[str, Text] = Field(default_factory=dict)
@@ -130,13 +133,20 @@ class ModelSpec(Part):
     in_production: bool = False
     properties: Annotated[tuple[Name, ...], one_or_more(str)] = ()
 
+    @property
+    def kind(self) -> str:
+        return next(key for key in KIND_KEYS if getattr(self, key))
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if bool(self.checkpoint) == bool(self.predictions):
-            raise ValueError("give either `checkpoint` or `predictions`")
+        if sum(bool(getattr(self, key)) for key in KIND_KEYS) != 1:
+            raise ValueError("give either " + " or ".join(f"`{key}`" for key in KIND_KEYS))
         if self.input is not None and "{text}" not in self.input:
             raise ValueError("`input` must hold {text}, where the row's text goes")
         return self
+
+
+KIND_KEYS = tuple(key for key, field in ModelSpec.model_fields.items() if KIND in field.metadata)
 
 
 class Baseline(Part):

@@ -11,6 +11,7 @@ BuiltInAxis = Literal["char_length", "token_length", "redaction", "numeric", "op
 MetricName = Literal["macro_f1", "accuracy", "balanced_accuracy", "auc", "precision", "recall"]
 ClassSet = Literal["true", "true_or_predicted"]
 BUILT_IN_AXES: tuple[str, ...] = get_args(BuiltInAxis)
+LEAST_TIERED_CLASSES = 6
 
 
 class Condition(Part):

@@ -1,4 +1,4 @@
-"""The 95% interval of the gap between two models. docs/methods.md gives the reasoning."""
+"""The interval of the gap between two models. docs/methods.md gives the reasoning."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,6 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Floats
-from reportgen.stats.means import ALPHA
 from reportgen.stats.metrics import MACRO_F1, Metric, class_f1, ratio
 from reportgen.stats.tally import Tally
 
@@ -28,14 +27,14 @@ class GapInterval:
     freer: int | None = None
 
 
-def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Generator) -> GapInterval:
+def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Generator, level: float) -> GapInterval:
     gap = _gap(tally, metric)
     swapped = np.abs(np.nan_to_num(tally.swapped_gaps(metric, draws, rng)))
-    half = float(np.quantile(swapped, 1 - ALPHA, method="higher"))
+    half = float(np.quantile(swapped, 1 - level, method="higher"))
     lean = _lean_to_rare(tally)
     if lean or metric.only_class is not None:
         # Swapping mixes the two models, which hides the noise of models that differ in kind.
-        critical = scipy.special.stdtrit(tally.groups - 1, 1 - ALPHA / 2)
+        critical = scipy.special.stdtrit(tally.groups - 1, 1 - level / 2)
         half = max(half, float(critical * tally.jackknife_variance(metric) ** 0.5))
     half = float(np.hypot(half, _UNSEEN_ROWS * _one_group(tally, metric)))
     if not metric.averages_classes:

@@ -9,7 +9,10 @@ import scipy
 from reportgen.stats.arrays import Bools, Floats, Ints
 
 ALPHA = 0.05
-Z95 = NormalDist().inv_cdf(1 - ALPHA / 2)
+
+
+def critical_z(level: float) -> float:
+    return NormalDist().inv_cdf(1 - level / 2)
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,13 @@ class Estimate:
     def p(self) -> float:
         return float(2 * scipy.special.stdtr(self.freedom, -abs(self.z)))
 
-    @property
-    def half_width(self) -> float:
-        return float(scipy.special.stdtrit(self.freedom, 1 - ALPHA / 2) * self.variance**0.5)
+    def half_width(self, level: float) -> float:
+        return float(scipy.special.stdtrit(self.freedom, 1 - level / 2) * self.variance**0.5)
 
     @property
     def ci(self) -> tuple[float, float]:
-        return self.value - self.half_width, self.value + self.half_width
+        reach = self.half_width(ALPHA)
+        return self.value - reach, self.value + reach
 
 
 def count_groups(groups: Ints) -> int:

@@ -32,14 +32,7 @@ class Tally:
 
     @classmethod
     def of(
-        cls,
-        truth: Ints,
-        first: Ints,
-        second: Ints,
-        *,
-        groups: Ints,
-        classes: int,
-        weights: Floats | None = None,
+        cls, truth: Ints, first: Ints, second: Ints, *, groups: Ints, classes: int, weights: Floats | None = None
     ) -> "Tally":
         groups = renumber(groups)
         cell = renumber((truth * classes + first) * classes + second)

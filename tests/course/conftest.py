@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.course.grading.grader import grade_submission
-from reportgen.course.grading.reference import load_reference
-from reportgen.course.grading.submissions import find_submissions
+from reportgen.grading.grader import grade_submission
+from reportgen.grading.reference import load_reference
+from reportgen.grading.submissions import find_submissions
 from tests.course import student
 from tests.course.settings import build_reference, made_up
 from tests.tasks import run

@@ -1,8 +1,8 @@
 import pytest
 
-from reportgen.course.grading import notebook
-from reportgen.course.grading.quoted import mark_answers
-from reportgen.course.grading.reference import load_reference
+from reportgen.grading import notebook
+from reportgen.grading.quoted import mark_answers
+from reportgen.grading.reference import load_reference
 from tests.course import student
 
 READERS = {

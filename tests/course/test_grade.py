@@ -4,7 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from reportgen import Memo
-from reportgen.course.grading.submissions import find_submissions
+from reportgen.grading.submissions import find_submissions
 from tests.course import student
 from tests.course.settings import build_reference, made_up
 from tests.course.student import HOMEWORK, LAB, hand_in

@@ -3,11 +3,11 @@ import json
 import pandas as pd
 import pytest
 
-from reportgen import InputError, limits
+from reportgen import InputError
 from reportgen.dataset.rows import SetAside
-from reportgen.front import summarise_data
 from reportgen.inputs import Inputs
-from reportgen.spec import load_spec
+from reportgen.inputs.description import summarise_data
+from reportgen.spec import limits, load_spec
 
 
 @pytest.fixture
@@ -138,8 +138,8 @@ def test_shares_are_not_counts(opened):
 
 def test_groups_come_from_a_column_or_from_repeated_texts(opened):
     columns = {"text": list("abab"), "who": ["7", "", "", "7.0"]}
-    assert opened(list("xyxy"), columns=columns).groups.tolist() == [0, 1, 0, 1]
-    assert opened(list("xyxy"), columns=columns, data={"group": "who"}).groups.tolist() == [0, 1, 2, 0]
+    assert opened(list("xyxy"), columns=columns).split.groups.tolist() == [0, 1, 0, 1]
+    assert opened(list("xyxy"), columns=columns, data={"group": "who"}).split.groups.tolist() == [0, 1, 2, 0]
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_faulty_columns(opened, columns, data, cause):
 def test_the_order_of_day_and_month_is_never_guessed(opened):
     def period(*dates):
         inputs = opened(["x", "y"], columns={"on": dates}, data={"date": "on"})
-        return summarise_data(inputs.spec, inputs.dataset, inputs.groups).period
+        return summarise_data(inputs).period
 
     for dates in (
         ("2024-04-27 10:00", "2024-02-01"),

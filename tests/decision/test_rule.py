@@ -7,13 +7,13 @@ from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import confidence_change
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice, Facts, Rule, choose
-from reportgen.diagnostics.gaps import Gap, judge
-from reportgen.diagnostics.price import Price
+from reportgen.diagnostics.pair.gaps import Gap, judge
+from reportgen.diagnostics.pair.price import Price
 
 
 def gap(value, half):
     return judge(
-        Gap(metric="accuracy", rows=1, scores={"a": 0.5, "b": 0.5 + value}, gap=value),
+        Gap(pair=("a", "b"), metric="accuracy", rows=1, scores={"a": 0.5, "b": 0.5 + value}, gap=value),
         (value - half, value + half),
         0.02,
     )

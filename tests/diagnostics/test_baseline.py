@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from reportgen.evidence import Training
-from reportgen.predictions import baseline
+from reportgen.evidence.rows import Training
+from reportgen.predictions.kinds import baseline
 from reportgen.stats.metrics import ACCURACY
 from tests.tasks import draw_texts, with_accuracy
 

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from reportgen import compare
-from reportgen.diagnostics import disagreements
-from reportgen.evidence import Source
+from reportgen.diagnostics.pair import disagreements
+from reportgen.diagnostics.results import Results
+from reportgen.evidence.models import Source
 from reportgen.inputs import Inputs
 from reportgen.spec import load_spec
 from tests.tasks import draw_logits, draw_truth
@@ -42,14 +43,15 @@ def test_a_cascade_starts_with_the_fast_model_and_beats_both():
 
 def test_timing_noise_does_not_change_the_cascade(project):
     inputs = Inputs.open(load_spec(project.task(rows=600).spec))
-    models = inputs.score()[0].values()
+    evidence = inputs.evidence()
+    models = evidence.models
 
     def cascade(*latencies):
         timed = (
-            replace(model, source=Source(latency_ms=latency, latency_measured_on="CPU, 2 threads, fp32"))
+            replace(model, source=Source(latency_ms=latency, hardware="CPU, 2 threads"))
             for model, latency in zip(models, latencies, strict=True)
         )
-        return disagreements.diagnose(inputs.evidence(*timed)).cascade
+        return Results(replace(evidence, models=tuple(timed))).of(disagreements.diagnose).cascade
 
     assert cascade(100, 103) == cascade(101, 100)
     assert (cascade(101, 100).first, cascade(150, 100).first) == ("a", "b")

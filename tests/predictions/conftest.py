@@ -11,7 +11,7 @@ def task(project, monkeypatch):
 @pytest.fixture
 def scored(monkeypatch):
     """The size of each batch that a model has scored."""
-    from reportgen.predictions import inference
+    from reportgen.predictions.checkpoint import inference
 
     sizes, score = [], inference.score
 

@@ -68,7 +68,7 @@ class Task:
     def read(self, name="b"):
         inputs = Inputs.open(load_spec(self.project.spec))
         self.classes = np.array([*inputs.dataset.eval.classes, ""], dtype=object)
-        return inputs.score()[0][name]
+        return next(model for model in inputs.evidence().models if model.name == name)
 
     def assert_read(self, *, answers=None, confidence=None, scores=True, within=1e-4):
         model = self.read()

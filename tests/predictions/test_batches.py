@@ -5,8 +5,8 @@ import pytest
 import torch
 import transformers
 
-from reportgen.predictions import batches, kernels
 from reportgen.predictions.cache import RowCache, ScoredRow, content_key
+from reportgen.predictions.checkpoint import batches, kernels
 from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
 

@@ -8,9 +8,9 @@ import pandas as pd
 import transformers
 
 from reportgen.inputs import Inputs
-from reportgen.predictions import hub
-from reportgen.predictions.checkpoint import SMALL_FILES, fetch
-from reportgen.predictions.tokens import token_lengths
+from reportgen.predictions.checkpoint import hub
+from reportgen.predictions.checkpoint.files import SMALL_FILES, fetch
+from reportgen.predictions.checkpoint.tokens import token_lengths
 from reportgen.spec import load_spec
 from tests.predictions import tiny
 from tests.tasks import run, with_accuracy
@@ -84,6 +84,6 @@ def test_embeddings_give_clusters_that_are_named_by_words_and_serve_as_axes(task
         assert sorted(each["n"] for each in axis["slices"].values()) == [100, 200]
 
     inputs = Inputs.open(load_spec(task.spec))
-    features = inputs.with_features(inputs.evidence(*inputs.score()[0].values())).features
+    features = inputs.with_features(inputs.evidence()).features
     names = [each.about for each in features.conditions if each.cluster is not None]
     assert sorted(topic for about in names for topic in TOPICS if topic in about) == sorted(TOPICS)

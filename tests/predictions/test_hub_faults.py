@@ -10,9 +10,9 @@ import torch
 import transformers
 from huggingface_hub import constants
 
-from reportgen.predictions import hub as client
-from reportgen.predictions.checkpoint import fingerprint, locate
-from reportgen.predictions.tokens import token_lengths
+from reportgen.predictions.checkpoint import hub as client
+from reportgen.predictions.checkpoint.files import fingerprint, locate
+from reportgen.predictions.checkpoint.tokens import token_lengths
 from reportgen.spec import ModelSpec
 from tests.predictions import tiny
 from tests.predictions.mock_hub import Hub

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from reportgen.predictions import kernels
+from reportgen.predictions.checkpoint import kernels
 from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
 from tests.tasks import run

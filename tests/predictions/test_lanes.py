@@ -5,7 +5,7 @@ import threading
 import pytest
 import torch
 
-from reportgen.predictions import inference, kernels, lanes
+from reportgen.predictions.checkpoint import inference, kernels, lanes
 from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
 

@@ -30,7 +30,7 @@ def save(task, content, *, data=None, model=None, csv=None, **file):
 
 
 def second(task):
-    return Inputs.open(load_spec(task.spec)).score()[0]["b"]
+    return Inputs.open(load_spec(task.spec)).evidence().models[1]
 
 
 def named(task, values, prefix=""):

@@ -43,6 +43,7 @@ def test_a_memo_keeps_every_value_and_renders(shape, tmp_path):
     path = V1 / "memos" / f"{shape}.json"
     assert run("render", path, "--out", tmp_path, "--format", "html,json,md,csv,charts").exit_code == 0
     before, after = leaves(stored(path)), leaves(stored(tmp_path / "memo.json"))
+    assert (before.pop(("schema_version",)), after["schema_version",]) == (1, 2)
     assert {place: after.get(place, "lost") for place in before} == before
     assert 'id="summary"' in (tmp_path / "memo.html").read_text(encoding="utf-8")
 
@@ -64,3 +65,30 @@ def test_the_ledgers_opening_still_counts_and_is_kept(folder):
     spec.write_text(spec.read_text(encoding="utf-8") + "seed: 7\n", encoding="utf-8")
     assert reportgen.build(spec, out=folder / "out", formats=["json"], final=True).test.state == "stale"
     assert stored(folder / "reportgen-ledger.json")[0].items() >= before[0].items()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_memo_is_the_same_once_it_has_been_saved_in_the_present_format(shape):
+    memo = reportgen.Memo.load(V1 / "memos" / f"{shape}.json")
+    assert memo.claims and reportgen.Memo.from_stored(json.loads(memo.to_json()), "") == memo
+
+
+def test_a_memo_whose_keys_were_sorted_keeps_the_sign_of_its_gaps():
+    path = V1 / "memos/course.json"
+    memo = reportgen.Memo.from_stored(json.loads(json.dumps(stored(path), sort_keys=True)), "")
+    assert memo.pair == memo.noise_floor.pair == ("encoder", "decoder")
+    assert memo.noise_floor.lead("decoder") == stored(path)["noise_floor"]["gap"]
+
+
+def test_a_memo_gains_the_hold_that_its_page_one_stated():
+    value = stored(V1 / "memos/sealed.json")
+    assert reportgen.Memo.from_stored(value, "").recommendation.hold == []
+    value["check"] |= {"candidate": value["recommendation"]["model"], "passed": False}
+    assert reportgen.Memo.from_stored(value, "").recommendation.hold == ["check_failed"]
+
+
+@pytest.mark.parametrize("lost", ["models", "leakage", "health"])
+def test_a_memo_with_a_part_cut_out_is_refused(lost):
+    value = {key: part for key, part in stored(V1 / "memos/ordinary.json").items() if key != lost}
+    with pytest.raises(reportgen.InputError, match=f"not a memo.json .*{lost}"):
+        reportgen.Memo.from_stored(value, "memo.json")

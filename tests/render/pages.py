@@ -15,8 +15,8 @@ def words(node):
     return " ".join(node.get_text().split())
 
 
-def edited(memo, changes):
-    """The memo with the values at some dotted paths replaced."""
+def edited(memo, changes, *, restate=True):
+    """The memo with the values at some dotted paths replaced, and with the claims that then follow."""
     saved = memo.model_dump(mode="json")
     for path, value in changes.items():
         *parents, key = path.split(".")
@@ -24,4 +24,5 @@ def edited(memo, changes):
         for parent in parents:
             node = node[parent]
         node[key] = value
-    return Memo.model_validate(saved)
+    memo = Memo.model_validate(saved)
+    return memo.with_claims() if restate else memo

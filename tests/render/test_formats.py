@@ -135,7 +135,7 @@ def test_a_faulty_template_is_named_and_the_earlier_output_stays(project, name, 
 
 
 @pytest.mark.parametrize(
-    ("content", "says"), [('{"schema_version": 2}', "Upgrade"), ("[]", "not a memo.json"), ("{", "JSON")]
+    ("content", "says"), [('{"schema_version": 3}', "Upgrade"), ("[]", "not a memo.json"), ("{", "JSON")]
 )
 def test_render_refuses_what_is_no_memo(tmp_path, content, says):
     (tmp_path / "memo.json").write_text(content)

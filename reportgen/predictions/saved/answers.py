@@ -10,7 +10,7 @@ from reportgen.dataset.classes import Vocabulary, by_truth, numberings
 from reportgen.dataset.names import Names, as_position, class_number, label_key, tidy
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, nearest
-from reportgen.evidence import NUMBERED_FROM, AnswerForm
+from reportgen.evidence.models import NUMBERED_FROM, AnswerForm
 from reportgen.predictions.models import class_numbers
 from reportgen.predictions.saved.contents import Cells
 from reportgen.predictions.saved.phrases import Phrases, bare

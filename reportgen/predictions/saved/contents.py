@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen import limits
 from reportgen.dataset.names import class_number
-from reportgen.spec import PredictionFile
+from reportgen.spec import PredictionFile, limits
 from reportgen.stats.arrays import Floats, Ints
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.errors import InputError
-from reportgen.evidence import ScoreKind
+from reportgen.evidence.models import ScoreKind
 from reportgen.predictions.saved.contents import Matrix, Number, Saved
 from reportgen.predictions.saved.headers import LOGARITHMS, LOGITS, words
 from reportgen.predictions.saved.scoring import Scoring

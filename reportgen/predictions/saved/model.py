@@ -9,7 +9,8 @@ import pandas as pd
 from reportgen.dataset.names import class_number
 from reportgen.dataset.numbers import is_number
 from reportgen.errors import InputError, listed
-from reportgen.evidence import Model, Reading, Source
+from reportgen.evidence import Model
+from reportgen.evidence.models import Reading, Source
 from reportgen.predictions import models
 from reportgen.predictions.saved import kinds, single, truth
 from reportgen.predictions.saved.answers import Answers, read_answers

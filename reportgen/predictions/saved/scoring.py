@@ -6,7 +6,8 @@ from functools import cached_property
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import UNLABELLED, Rows
 from reportgen.errors import InputError, listed
-from reportgen.evidence import Model, ScoreKind
+from reportgen.evidence import Model
+from reportgen.evidence.models import ScoreKind
 from reportgen.predictions.models import from_scores
 from reportgen.predictions.saved.contents import Saved
 from reportgen.spec import ModelSpec

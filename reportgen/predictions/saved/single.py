@@ -8,7 +8,8 @@ import numpy as np
 from reportgen.dataset.classes import numbering_of
 from reportgen.dataset.names import Names
 from reportgen.errors import InputError, nearest
-from reportgen.evidence import Model, ScoreKind
+from reportgen.evidence import Model
+from reportgen.evidence.models import ScoreKind
 from reportgen.predictions.models import class_numbers, cut_at, positive_of
 from reportgen.predictions.saved import kinds
 from reportgen.predictions.saved.contents import Number

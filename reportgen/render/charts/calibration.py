@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from reportgen.diagnostics.calibration import Calibration
+from reportgen.diagnostics.pair.calibration import Calibration
 from reportgen.render.charts.canvas import (
     COLOURS,
     LINES,
@@ -34,11 +34,7 @@ def reliability(calibration: Calibration, titles: Sequence[str], labels: dict[st
         for at, bins in enumerate(stage):
             shown = np.array([(each.confidence, each.accuracy) for each in bins if each.rows >= _LEAST_ROWS])
             curve.plot(
-                *shown.reshape(-1, 2).T,
-                marker=MARKERS[at],
-                linestyle=LINES[at],
-                color=COLOURS[at],
-                clip_on=False,
+                *shown.reshape(-1, 2).T, marker=MARKERS[at], linestyle=LINES[at], color=COLOURS[at], clip_on=False
             )
             places = [each.low + (0.3 + 0.4 * at) * (each.high - each.low) for each in bins]
             counts.vlines(places, 0, [each.rows for each in bins], color=COLOURS[at], linewidth=4.6)

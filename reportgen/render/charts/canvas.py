@@ -63,13 +63,7 @@ def name_models(axes: Axes, names: list[str], x: float = 0.04) -> None:
         y = 0.94 - 11 * at / axes.bbox.height
         axes.plot([x], [y], marker=MARKERS[at], color=COLOURS[at], transform=axes.transAxes)
         axes.text(
-            x + 0.03,
-            y,
-            clipped(name, 26),
-            color=TEXT_COLOURS[at],
-            va="center",
-            weight=600,
-            transform=axes.transAxes,
+            x + 0.03, y, clipped(name, 26), color=TEXT_COLOURS[at], va="center", weight=600, transform=axes.transAxes
         )
 
 

@@ -5,20 +5,10 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from reportgen.diagnostics.baseline import CurvePoint
-from reportgen.diagnostics.confusion import Confusion
-from reportgen.diagnostics.health import Health
-from reportgen.render.charts.canvas import (
-    COLOURS,
-    INK,
-    MARKERS,
-    MUTED,
-    PERCENT,
-    canvas,
-    name_axes,
-    panel,
-    write,
-)
+from reportgen.diagnostics.model.confusion import Confusion
+from reportgen.diagnostics.model.health import Health
+from reportgen.evidence.models import CurvePoint
+from reportgen.render.charts.canvas import COLOURS, INK, MARKERS, MUTED, PERCENT, canvas, name_axes, panel, write
 from reportgen.render.numbers import count
 
 
@@ -95,10 +85,7 @@ def learning_curve(curve: Sequence[CurvePoint], labels: dict[str, str]) -> Figur
     axes.errorbar(rows, held_out, [point.spread for point in curve], color=INK, marker="o", linewidth=1)
     axes.plot(rows, training, color=MUTED, marker="s", linestyle=(0, (4, 1.5)))
     close = training[-1] - held_out[-1] < 0.15 * (max(training) - min(held_out))
-    for values, label, colour, side in (
-        (held_out, "held_out", INK, "top"),
-        (training, "training", MUTED, "bottom"),
-    ):
+    for values, label, colour, side in ((held_out, "held_out", INK, "top"), (training, "training", MUTED, "bottom")):
         axes.annotate(
             labels[label],
             (rows[-1], values[-1]),

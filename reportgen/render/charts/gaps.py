@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reportgen.diagnostics.noise_floor import NoiseFloor
-from reportgen.diagnostics.recipes import Recipes
-from reportgen.diagnostics.slices import Slice
+from reportgen.diagnostics.pair.noise_floor import NoiseFloor
+from reportgen.diagnostics.pair.recipes import Recipes
+from reportgen.diagnostics.pair.slices import Slice
 from reportgen.record import Histogram
 from reportgen.render.charts.canvas import (
     COLOURS,
@@ -62,15 +62,7 @@ def forest(
         axes.set(xlim=(-reach, reach), ylim=(y + 0.4, 0), yticks=[])
         axes.spines.left.set_visible(False)
         for at, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
-            write(
-                figure,
-                x,
-                6,
-                ahead[at].format(clipped(names[at], 15)),
-                color=TEXT_COLOURS[at],
-                ha=align,
-                size=7.5,
-            )
+            write(figure, x, 6, ahead[at].format(clipped(names[at], 15)), color=TEXT_COLOURS[at], ha=align, size=7.5)
     return figure
 
 

@@ -1,0 +1,62 @@
+"""One table as it is scored. Validation, the sealed test and new rows are all assembled here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from reportgen.dataset.axes import AxisInputs, build_axes
+from reportgen.dataset.copies import find_copies
+from reportgen.dataset.duplicates import find_overlap, join_groups
+from reportgen.dataset.rows import Rows, find_groups
+from reportgen.errors import InputError
+from reportgen.evidence.rows import Axis, Overlap, Training
+from reportgen.spec import AxisSpec, Data
+from reportgen.stats.arrays import Ints
+
+GroupedBy = Literal["column", "text", "near_duplicates"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """`rows` hold the true answers. `groups` numbers the independent units, in order of first appearance.
+
+    `copies_by` is a column that groups the rows in place of a text.
+    """
+
+    rows: Rows
+    groups: Ints
+    grouped_by: GroupedBy | None
+    copies_by: str | None
+    axes: tuple[Axis, ...]
+    overlap: Overlap | None
+    training: Training | None
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        data: Data,
+        axes: Sequence[AxisSpec],
+        axis_inputs: AxisInputs,
+        stored: Iterable[np.ndarray],
+        *,
+        audited: bool = False,
+        training: Training | None = None,
+    ) -> Self:
+        """`stored` are saved predictions for the rows. Texts that are `audited` are searched for repeats and leaks."""
+        searched = rows.texts if audited or data.group_near_duplicates else None
+        overlap = find_overlap(searched, training.texts if training else None) if searched else None
+        copies = None if data.group or rows.texts else find_copies(rows, stored)
+        copies_by, groups = copies or (None, find_groups(rows, data.group))
+        if data.group_near_duplicates:
+            if overlap is None or overlap.family is None:
+                raise InputError(
+                    f"`data.group_near_duplicates` needs texts in {rows.source.table.name}, and few enough to search. "
+                    "Use `data.group`."
+                )
+            groups = join_groups(groups, overlap.family)
+        by: GroupedBy = "column" if data.group else "near_duplicates" if data.group_near_duplicates else "text"
+        grouped_by = by if groups.max() + 1 < len(groups) else None
+        return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training)

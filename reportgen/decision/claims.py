@@ -1,0 +1,190 @@
+"""What the memo says of its decision: what to do, why, how sure, what next, and what would change it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Literal
+
+from reportgen.decision.bearings import bearings
+from reportgen.decision.final_test import SealedTest
+from reportgen.decision.findings import Finding
+from reportgen.decision.recommendation import Recommendation
+from reportgen.decision.release import Release
+from reportgen.diagnostics.pair.noise_floor import NoiseFloor
+from reportgen.diagnostics.registry import Diagnostics
+from reportgen.record import Claim
+
+_ON_PAGE_ONE = 4
+_STEPS = 3
+
+Headline = Literal["ship_neither", "use_until_repaired", "lost_on_test", "held", "choice"]
+Ground = Literal["other_broken", "other_fails", "proven_gap", "keep_production", "replace_production", "tie_break"]
+Remark = Literal["under_margin", "replaces_prior", "certainty", "general_risk", "requirements_met", "confidence_change"]
+Repair = Literal["repair_model", "read_answers", "improve_or_relax", "study_test", "settle_check", "settle_requirement"]
+Step = Literal["try_baseline", "route_slice", "adjust_confidence", "release", "label_more"]
+Trigger = Literal["if_repaired", "if_requirement_met", "if_lead_shrinks", "if_rival_leads"]
+
+_STEP_OF_HOLD = {"test_contradicts": "study_test", "check_failed": "settle_check"}
+_STEP_OF_FINDING = {
+    "baseline_unbeaten": "try_baseline",
+    "behind_on_slice": "route_slice",
+    "requirement_unsure": "settle_requirement",
+    "rescale": "adjust_confidence",
+}
+
+
+class DecisionClaim(Claim):
+    wording = "sentences/decision.j2"
+    kind: Literal[Headline, Ground, Remark, Repair, Step, Trigger]
+
+
+class OutcomeClaim(Claim):
+    wording = "sentences/release.j2"
+    kind: Literal["release_check", "test_outcome"]
+
+
+def decision_claims(
+    found: Diagnostics, pick: Recommendation | None, check: Release | None, test: SealedTest | None, margin: float
+) -> Iterator[Claim]:
+    if pick and found.noise_floor:
+        yield from _Decision(pick, found, found.noise_floor, margin).claims()
+        yield from bearings(pick, found)
+    if check:
+        verdict = "passed" if check.passed else "failed"
+        yield OutcomeClaim.at("summary.check", "release_check", verdict, model=check.candidate, reason=check.rule)
+    if test and (final := test.final):
+        facts = {"model": final.gap.winner, "gap": final.gap.gap, "ci": final.gap.ci}
+        yield OutcomeClaim.at("test.outcome", "test_outcome", final.outcome, **facts)
+
+
+@dataclass(frozen=True)
+class _Decision:
+    pick: Recommendation
+    found: Diagnostics
+    noise: NoiseFloor
+    margin: float
+
+    def claims(self) -> Iterator[Claim]:
+        pick = self.pick
+        yield from (self._headline(), *self._grounds(), self._certainty())
+        for name, results in pick.requirements.items():
+            if results:
+                failed, certain = (
+                    any(each.status == "failed" for each in results),
+                    all(each.certain for each in results),
+                )
+                verdict = "no" if failed else "yes" if certain else "not_shown"
+                yield DecisionClaim.at("summary.requirements", "requirements_met", verdict, model=name)
+        risk = next((each for each in pick.findings if each.risk), None)
+        for each in [each for each in pick.findings if each is not risk][:_ON_PAGE_ONE]:
+            yield each.model_copy(update={"place": "summary.findings"})
+        yield risk.model_copy(update={"place": "summary.risk"}) if risk else self._general_risk()
+        yield from (*islice(self._steps(), _STEPS), self._trigger())
+        if change := pick.confidence_change:
+            reason = None if change != "down" else "unproven" if pick.model == pick.prior else "replaced"
+            yield DecisionClaim.at("recommendation.prior", "confidence_change", change, model=pick.prior, reason=reason)
+
+    def _finding(self, kind: str) -> Finding | None:
+        return next((each for each in self.pick.findings if each.kind == kind), None)
+
+    def _headline(self) -> Claim:
+        pick, models = self.pick, self.found.models
+        say = partial(DecisionClaim.at, "summary.headline", model=pick.model)
+        if pick.model is None or pick.other is None:
+            return say("ship_neither", ("both_miss", "one_broken", "both_broken")[len(self.found.broken)])
+        if pick.rule == "other_broken":
+            return say("use_until_repaired")
+        if pick.hold:
+            return say("lost_on_test" if "test_contradicts" in pick.hold else "held", names=pick.hold)
+        kept = models[pick.model].source.in_production or (
+            pick.model == pick.prior and not models[pick.other].source.in_production
+        )
+        verdict = ("keep" if kept else "ship") + ("" if pick.basis == "proven" else "_for_now")
+        caveat = next(filter(None, map(self._finding, ("baseline_unbeaten", "behind_on_slice", "rescale"))), None)
+        return say(
+            "choice", verdict, **({"reason": caveat.kind, "axis": caveat.axis, "slice": caveat.slice} if caveat else {})
+        )
+
+    def _grounds(self) -> Iterator[Claim]:
+        pick, noise, price = self.pick, self.noise, self.found.price
+        say = partial(DecisionClaim.at, "summary.why", model=pick.model)
+        match pick.rule:
+            case "neither_usable":
+                return
+            case "other_broken" | "keep_production":
+                yield say(pick.rule)
+            case "other_fails":
+                yield say(pick.rule, "scores_higher" if noise.winner == pick.other else None)
+            case "replace_production":
+                yield say(pick.rule, "cost" if price.cost else "latency")
+            case "proven_gap":
+                yield say(pick.rule, lead=pick.lead, ci=pick.lead_ci)
+                if noise.under_margin:
+                    dearer = price.notable.kind if price.notable and price.notable.lower == pick.other else None
+                    yield say("under_margin", dearer, margin=self.margin)
+            case rule:
+                by = {"cheaper": price.cost, "faster": price.latency}.get(rule)
+                yield say("tie_break", noise.verdict, reason=rule, ratio=by.ratio if by else None)
+        if pick.prior not in (None, pick.model) and not self.found.broken:
+            yield say("replaces_prior", names=[pick.prior])
+
+    def _certainty(self) -> Claim:
+        pick, proven = self.pick, self.pick.basis == "proven"
+        say = partial(DecisionClaim.at, "summary.how_sure", "certainty", model=pick.model)
+        if "unread_answers" in pick.hold:
+            return say("rests_on_unread")
+        if pick.rule == "other_broken" or (self.found.broken and proven):
+            return say("fault_shown")
+        if pick.rule in ("other_fails", "neither_usable"):
+            return say("miss_shown" if proven else "miss_narrow")
+        if proven:
+            return say("lead_shown") if pick.rule == "proven_gap" else say("no_worse", margin=self.margin)
+        if (ci := pick.accuracy_lead_ci) is None:
+            return say("unknown")
+        return say("either", loss=-ci[0]) if ci[0] < 0 else say("fewer_mistakes")
+
+    def _general_risk(self) -> Claim:
+        say, pick = partial(DecisionClaim.at, "summary.risk", "general_risk"), self.pick
+        if pick.model is None:
+            return say("shipping_either")
+        if self.found.broken:
+            return say("broken_model", model=self.found.broken[0])
+        if pick.basis == "provisional" and self.noise.verdict == "inconclusive":
+            return say("rival_better", model=pick.other)
+        return say("live_rows")
+
+    def _steps(self) -> Iterator[Claim]:
+        pick, broken = self.pick, self.found.broken
+        say = partial(DecisionClaim.at, "summary.next_step", model=pick.model)
+        steps = [
+            say(
+                "repair_model",
+                "names" if self.found.health[name].cause else "fault",
+                model=name,
+                reason="last" if name == broken[-1] else None,
+            )
+            for name in broken
+        ]
+        steps += [say("read_answers", model=each.model) for each in pick.findings if each.kind == "unread_answers"]
+        steps += [say("improve_or_relax")] if pick.model is None and not broken else []
+        steps += [say(step) for hold, step in _STEP_OF_HOLD.items() if hold in pick.hold]
+        for kind, step in _STEP_OF_FINDING.items():
+            if finding := self._finding(kind):
+                steps.append(say(step, axis=finding.axis, slice=finding.slice))
+        yield from steps or [say("release")]
+        if pick.model is not None and pick.basis == "provisional" and not broken and "unread_answers" not in pick.hold:
+            yield say("label_more", rows=self.noise.rows_needed)
+
+    def _trigger(self) -> Claim:
+        pick, found, noise = self.pick, self.found, self.noise
+        say = partial(DecisionClaim.at, "summary.would_change")
+        if found.broken:
+            name, to_beat = found.broken[0], found.models[pick.model].accuracy if pick.model else None
+            return say("if_repaired", model=name, recovered=found.health[name].recovered_accuracy, to_beat=to_beat)
+        if failed := self._finding("requirement_failed"):
+            return say("if_requirement_met", model=failed.model, index=failed.index, **failed.figures)
+        lead = {"model": pick.model, "lead": noise.half_width, "ci": noise.ci}
+        if pick.rule == "proven_gap":
+            return say("if_lead_shrinks", **lead)
+        return say("if_rival_leads", reason=pick.rule, ratio=pick.decisive_ratio, margin=self.margin, **lead)

@@ -1,0 +1,30 @@
+"""How a diagnostic says what it is about, and which other diagnostics it needs.
+
+It stays a plain function. It takes the evidence, then the model or the pair that it is about, then the result of each
+that it needs, by keyword. The result of a diagnostic about a model is a dict by model name.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+Diagnostic = Callable[..., Any]
+Subject = Literal["data", "model", "pair"]
+_Function = TypeVar("_Function", bound=Diagnostic)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    subject: Subject
+    needs: Mapping[str, Diagnostic]
+
+
+DECLARED: dict[Diagnostic, Declaration] = {}
+
+
+def about(subject: Subject, **needs: Diagnostic) -> Callable[[_Function], _Function]:
+    def declare(function: _Function) -> _Function:
+        DECLARED[function] = Declaration(subject, needs)
+        return function
+
+    return declare

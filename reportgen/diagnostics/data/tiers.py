@@ -1,0 +1,42 @@
+"""Sort classes into head, mid and tail by how often they occur."""
+
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.about import about
+from reportgen.evidence import Evidence
+from reportgen.spec.settings import LEAST_TIERED_CLASSES
+from reportgen.stats.arrays import Ints
+
+Tier = Literal["head", "mid", "tail"]
+TIERS: tuple[Tier, ...] = ("head", "mid", "tail")
+_SHARES = (20 / 113, 40 / 113)
+
+
+def frequencies(evidence: Evidence) -> Ints:
+    return evidence.training.counts if evidence.training else evidence.support
+
+
+@about("data")
+def assign_tiers(evidence: Evidence) -> Ints | None:
+    """Each class's position in TIERS, or None where there are too few classes."""
+    classes, declared = len(evidence.classes), evidence.settings.tiers
+    if classes < LEAST_TIERED_CLASSES:
+        return None
+    if declared:
+        head, mid = declared.head, declared.mid
+    elif (fixed := evidence.conventions.tier_sizes) and sum(fixed) < classes:
+        head, mid = fixed
+    else:
+        head, mid = (round(share * classes) for share in _SHARES)
+    ties = np.arange(classes)
+    if (
+        evidence.conventions.tier_ties == "first_appearance"
+        and evidence.training
+        and evidence.training.truth is not None
+    ):
+        seen, first = np.unique(evidence.training.truth, return_index=True)
+        ties[seen] = first
+    rank = np.argsort(np.lexsort((ties, -frequencies(evidence))))
+    return np.searchsorted([head, head + mid], rank, side="right")

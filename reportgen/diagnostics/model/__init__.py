@@ -1,0 +1,1 @@
+"""Diagnostics of one model at a time."""

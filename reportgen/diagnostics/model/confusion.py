@@ -1,0 +1,253 @@
+"""Which classes does each model get wrong, and what does it answer instead?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Literal, get_args
+
+import numpy as np
+
+from reportgen.dataset.wording import near_duplicates, related
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.data.audit import PipelineCause, pipeline_causes
+from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers, frequencies
+from reportgen.evidence import Evidence, Model
+from reportgen.record import Claim, Interval, Record
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.means import share_bounds
+from reportgen.stats.metrics import class_counts, class_f1
+
+_LEAST_ROWS = 5
+_SHOWN = 3
+# A class absorbs another when it is this many times as frequent.
+_ABSORBS = 5
+
+Link = Literal["near_duplicate", "related_wording", "absorbed", "none"]
+
+
+class TierScores(Record):
+    accuracy: float | None
+    macro_f1: float | None
+    reason: Literal["no_rows"] | None = None
+
+
+class TierSize(Record):
+    classes: int
+    rows: int
+
+
+class Landing(Record):
+    """Where errors that name a class land. `mostly` is null where no tier is shown to take over half of them."""
+
+    errors: int
+    shares: dict[Tier, float]
+    ci: dict[Tier, Interval]
+    mostly: Tier | None
+
+
+class Confuser(Record):
+    """`name` is null for a blank or off-list answer."""
+
+    name: str | None
+    rows: int
+    link: Link
+    pipeline: PipelineCause | None
+
+
+class WorstClass(Record):
+    class_id: int
+    name: str
+    rows: int
+    f1: float
+    confusers: list[Confuser]
+
+
+class ModelConfusion(Record):
+    tiers: dict[Tier, TierScores] | None = None
+    tail_errors: dict[Tier, int] | None = None
+    tail_landing: Landing | None = None
+    all_landing: Landing | None = None
+    classes_at_zero: int
+    rows_at_zero: int
+    worst: list[WorstClass]
+
+
+class ClassRow(Record):
+    name: str
+    tier: Tier | None
+    training_rows: int | None
+    rows: int
+    f1: dict[str, float | None]
+
+
+class Confusion(Record):
+    tiers: dict[Tier, TierSize] | None
+    reason: Literal["few_classes"] | None
+    tiers_by: Literal["training", "evaluation"]
+    least_rows: int
+    worst_ties: Literal["larger_first", "label_order"]
+    classes_seen: int
+    models: dict[str, ModelConfusion]
+    classes: list[ClassRow]
+
+    def untold_ties(self, model: str) -> int:
+        """How many classes tie at F1 zero, where they are more than the worst that are listed."""
+        tied = sum(each.rows >= self.least_rows and each.f1[model] == 0 for each in self.classes)
+        return tied if tied > len(self.models[model].worst) else 0
+
+
+@about("model")
+def f1_by_class(evidence: Evidence, model: Model) -> Floats:
+    return class_f1(*class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1))[:-1]
+
+
+@about("data", f1=f1_by_class, tiers=assign_tiers, causes=pipeline_causes)
+def diagnose(
+    evidence: Evidence, f1: Mapping[str, Floats], tiers: Ints | None, causes: dict[frozenset[str], PipelineCause]
+) -> Confusion:
+    support = evidence.support
+    return Confusion(
+        tiers=None
+        if tiers is None
+        else {
+            tier: TierSize(classes=(tiers == at).sum(), rows=support[tiers == at].sum())
+            for at, tier in enumerate(TIERS)
+        },
+        reason="few_classes" if tiers is None else None,
+        tiers_by="training" if evidence.training else "evaluation",
+        least_rows=_LEAST_ROWS,
+        worst_ties=evidence.conventions.worst_ties,
+        classes_seen=np.count_nonzero(support),
+        models={
+            model.name: ModelConfusion(
+                classes_at_zero=((f1[model.name] == 0) & (support > 0)).sum(),
+                rows_at_zero=support[f1[model.name] == 0].sum(),
+                worst=_worst(evidence, model, f1[model.name], causes),
+                **({} if tiers is None else _by_tier(evidence, model, f1[model.name], tiers)),
+            )
+            for model in evidence.models
+        },
+        classes=[
+            ClassRow(
+                name=evidence.classes[at],
+                tier=None if tiers is None else TIERS[tiers[at]],
+                training_rows=evidence.training.counts[at] if evidence.training else None,
+                rows=support[at],
+                f1={name: scores[at] if support[at] else None for name, scores in f1.items()},
+            )
+            for at in np.argsort(-frequencies(evidence), kind="stable")
+        ],
+    )
+
+
+def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
+    correct, tier_of_row = evidence.correct(model), tiers[evidence.truth]
+    scores = {
+        tier: TierScores(accuracy=correct[rows].mean(), macro_f1=f1[(tiers == at) & (evidence.support > 0)].mean())
+        if (rows := tier_of_row == at).any()
+        else TierScores(accuracy=None, macro_f1=None, reason="no_rows")
+        for at, tier in enumerate(TIERS)
+    }
+    errors = np.flatnonzero(~correct & (model.predicted < len(tiers)))
+    tail = errors[tier_of_row[errors] == TIERS.index("tail")]
+    counts = np.bincount(tiers[model.predicted[tail]], minlength=len(TIERS))
+    return {
+        "tiers": scores,
+        "tail_errors": dict(zip(TIERS, counts.tolist(), strict=True)),
+        "tail_landing": _landing(tiers[model.predicted[tail]], evidence.groups[tail]),
+        "all_landing": _landing(tiers[model.predicted[errors]], evidence.groups[errors]),
+    }
+
+
+def _landing(landed: Ints, groups: Ints) -> Landing | None:
+    if not len(landed):
+        return None
+    shares = np.bincount(landed, minlength=len(TIERS)) / len(landed)
+    bounds = {tier: share_bounds(landed == at, groups) for at, tier in enumerate(TIERS)}
+    return Landing(
+        errors=len(landed),
+        shares=dict(zip(TIERS, shares.tolist(), strict=True)),
+        ci=bounds,
+        mostly=next((tier for tier, (low, _) in bounds.items() if low > 0.5), None),
+    )
+
+
+def _worst(
+    evidence: Evidence, model: Model, f1: Floats, causes: dict[frozenset[str], PipelineCause]
+) -> list[WorstClass]:
+    support = evidence.support
+    ties = np.zeros(len(f1)) if evidence.conventions.worst_ties == "label_order" else -support
+    worst = [at for at in np.lexsort((ties, f1)) if support[at] >= _LEAST_ROWS][:_SHOWN]
+    return [
+        WorstClass(
+            class_id=at,
+            name=evidence.classes[at],
+            rows=support[at],
+            f1=f1[at],
+            confusers=_confusers(evidence, model, at, causes),
+        )
+        for at in worst
+    ]
+
+
+def _confusers(
+    evidence: Evidence, model: Model, label: int, causes: dict[frozenset[str], PipelineCause]
+) -> list[Confuser]:
+    answers = np.bincount(model.predicted[(evidence.truth == label) & (model.predicted != label)])
+    confusers = []
+    for answer in np.argsort(-answers, kind="stable")[: min(_SHOWN, np.count_nonzero(answers))]:
+        name = evidence.classes[answer] if answer < len(evidence.classes) else None
+        link = "none" if name is None else _link(evidence, label, answer)
+        cause = None if name is None else causes.get(frozenset((evidence.classes[label], name)))
+        confusers.append(Confuser(name=name, rows=answers[answer], link=link, pipeline=cause))
+    return confusers
+
+
+def _link(evidence: Evidence, label: int, answer: int) -> Link:
+    names, sizes = (evidence.classes[label], evidence.classes[answer]), frequencies(evidence)
+    if near_duplicates(*names):
+        return "near_duplicate"
+    if related(*names, evidence.classes):
+        return "related_wording"
+    return "absorbed" if sizes[answer] >= _ABSORBS * max(sizes[label], 1) else "none"
+
+
+_Answer = Literal["all_broken", "tail_errors_land", "weakest_class", "no_class_judged"]
+_Advice = Literal["tail_share", "tail_remedy", "shared_fault", "confuser_advice"]
+
+
+class ConfusionClaim(Claim):
+    wording = "sentences/confusion.j2"
+    kind: Literal[_Answer, _Advice]
+
+
+def claims(confusion: Confusion, broken: Sequence[str]) -> Iterator[Claim]:
+    answer = partial(ConfusionClaim.at, "confusion.answer")
+    sound = {name: own for name, own in confusion.models.items() if name not in broken}
+    worst = {name: own.worst[0] for name, own in sound.items() if own.worst}
+    if any(own.tail_landing for own in sound.values()):
+        yield from _tail_claims(sound)
+    elif not worst:
+        yield answer("no_class_judged", least_rows=confusion.least_rows) if sound else answer("all_broken")
+    else:
+        for name, each in worst.items():
+            verdict = "missed" if each.confusers else "never_missed"
+            yield answer("weakest_class", verdict, model=name, names=[each.name], f1=each.f1)
+    links = {each.confusers[0].link for own in sound.values() for each in own.worst if each.confusers}
+    for link in get_args(Link) if len(confusion.classes) > 2 else ():
+        if link in links and (link != "none" or len(links) == 1):
+            yield ConfusionClaim.at("confusion.worst", "confuser_advice", link)
+
+
+def _tail_claims(sound: Mapping[str, ModelConfusion]) -> Iterator[Claim]:
+    remedy = partial(ConfusionClaim.at, "confusion.remedy")
+    landings = {name: own.tail_landing for name, own in sound.items() if own.tail_landing}
+    first, landing = next(iter(landings.items()))
+    if (tier := landing.mostly) and (overall := sound[first].all_landing):
+        yield remedy("tail_share", tier, model=first, share=landing.shares[tier], of_all=overall.shares[tier])
+    alike = all(each.mostly == tier for each in landings.values())
+    for names in [list(landings)] if alike else [[name] for name in landings]:
+        verdict = landings[names[0]].mostly or "diffuse"
+        yield ConfusionClaim.at("confusion.answer", "tail_errors_land", verdict, names=names)
+        yield remedy("tail_remedy", verdict, names=names, model=None if alike else names[0])
+    if alike and tier and len(landings) > 1:
+        yield remedy("shared_fault", names=list(landings))

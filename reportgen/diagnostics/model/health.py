@@ -1,0 +1,249 @@
+"""The bug hunt: is a model broken, and in what way?"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.data.tiers import frequencies
+from reportgen.diagnostics.model.repairs import CLEARLY, Answers, Cause, Repair, find_repair, usual_orders
+from reportgen.evidence import Evidence, Model
+from reportgen.record import Claim, Record
+from reportgen.stats.arrays import Ints
+from reportgen.stats.auc import Ranking
+from reportgen.stats.means import count_groups, grouped_variance, mean
+
+Signature = Literal["healthy", "shifted", "permuted", "partial", "collapsed", "uninformative", "undetermined"]
+Symptom = Literal["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]
+
+_LEAST_GROUPS = 40
+# Cohen's kappa that a model must be shown to fall short of before it is called uninformative.
+_SOME_SKILL = 0.2
+_LARGEST_OFFSET = 100
+
+
+class Moved(Record):
+    says: str
+    means: str
+
+
+class Point(Record):
+    """A true class and its commonest prediction, as output positions."""
+
+    true: int
+    predicted: int
+    rows: int
+
+
+class Health(Record):
+    """Both accuracies are from the half that did not find the repair. `labels` or `aliases` would apply it.
+
+    A model that `needs_threshold` is sound: its scores rank two classes, though its answers hardly tell them apart.
+    """
+
+    signature: Signature
+    needs_threshold: bool = False
+    shift: int | None = None
+    recovered_accuracy: float | None = None
+    unrepaired_accuracy: float | None = None
+    cause: Cause | None = None
+    changed_share: float | None = None
+    moved: list[Moved] = []
+    labels: list[str] | None = None
+    aliases: dict[str, str] | None = None
+    collapsed_to: list[str] = []
+    collapsed_share: float | None = None
+    symptom: Symptom | None = None
+    row_offset: int | None = None
+    chance_accuracy: float | None = None
+    outputs: int = 0
+    points: list[Point] = []
+
+    @property
+    def broken(self) -> bool:
+        return self.signature not in ("healthy", "undetermined")
+
+
+class HealthClaim(Claim):
+    wording = "sentences/health.j2"
+    kind: Literal["model_health", "all_healthy"]
+
+
+def claims(health: Mapping[str, Health]) -> Iterator[Claim]:
+    if all(each.signature == "healthy" and not each.needs_threshold for each in health.values()):
+        yield HealthClaim.at("audit.health", "all_healthy", names=list(health))
+        return
+    for name, each in health.items():
+        yield HealthClaim.at(
+            "health.answer" if each.broken else "audit.health",
+            "model_health",
+            "needs_threshold" if each.needs_threshold else each.signature,
+            model=name,
+            reason=each.cause or each.symptom,
+            unrepaired_accuracy=each.unrepaired_accuracy,
+            recovered_accuracy=each.recovered_accuracy,
+        )
+
+
+@about("model")
+def diagnose(evidence: Evidence, model: Model) -> Health:
+    answers = Answers(
+        model.position(evidence.truth), model.position(model.predicted), evidence.groups, len(model.outputs)
+    )
+    usable = (answers.truth >= 0) & (answers.predicted >= 0)
+    search, judge = (answers.take(half[usable[half]]) for half in evidence.halves)
+    known = answers.take(np.flatnonzero(usable))
+    enough = min(count_groups(half.groups) for half in (search, judge)) >= _LEAST_GROUPS / 2
+    if not enough or len(np.unique(known.truth)) < 2:
+        return Health(signature="undetermined")
+
+    trained = [evidence.training.truth] if evidence.training and evidence.training.truth is not None else []
+    names, counts = [evidence.classes[at] for at in model.outputs], frequencies(evidence)[model.outputs]
+    orders = list(usual_orders(names, counts, [model.position(labels) for labels in (*trained, evidence.truth)]))
+    repair, judged_on = find_repair(search, judge, orders), evidence.halves[1]
+    if repair is None:
+        # A fault in a small class may show on one half only.
+        repair, judged_on = find_repair(judge, search, orders), evidence.halves[0]
+    # Renaming a collapsed model's few answers to frequent classes gains accuracy, and repairs nothing.
+    if repair is None or _collapsed_to(replace(known, predicted=repair.mapping[known.predicted]), informative=True):
+        health = _unrepaired(evidence, model, known)
+    else:
+        health = _repaired(evidence, model, known, repair, judged_on)
+    if not health.broken:
+        return health
+    return health.model_copy(update={"outputs": known.size, "points": _points(known)})
+
+
+def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair, rows: Ints) -> Health:
+    mapping = repair.mapping
+    names = [evidence.classes[at] for at in model.outputs]
+    changed = float((mapping[known.predicted] != known.predicted).mean())
+    uses = np.bincount(known.predicted, minlength=known.size)
+    moved = [
+        Moved(says=names[at], means=names[mapping[at]]) for at in np.argsort(-uses, kind="stable") if mapping[at] != at
+    ]
+    position = model.position(model.predicted[rows])
+    return Health(
+        signature="shifted" if repair.cause == "shift" else "permuted" if changed > 0.5 else "partial",
+        shift=int(-mapping[0] % known.size) if repair.cause == "shift" else None,
+        recovered_accuracy=((model.outputs[mapping[position]] == evidence.truth[rows]) & (position >= 0)).mean(),
+        unrepaired_accuracy=evidence.correct(model)[rows].mean(),
+        cause=repair.cause,
+        changed_share=changed,
+        moved=moved,
+        labels=[names[at] for at in mapping] if model.relabel_by == "labels" else None,
+        aliases={each.says: each.means for each in moved} if model.relabel_by == "aliases" else None,
+    )
+
+
+def _unrepaired(evidence: Evidence, model: Model, known: Answers) -> Health:
+    given, true = known.shares()
+    chance = float(given @ true)
+    skill = mean(known.beyond_chance(np.arange(known.size)), known.groups)
+    informative = skill.z >= CLEARLY
+    few = _collapsed_to(known, informative=informative)
+    if (few or not informative) and _ranks_well(evidence, model):
+        return Health(signature="healthy", needs_threshold=True)
+    if few:
+        return Health(
+            signature="collapsed",
+            collapsed_to=[evidence.classes[model.outputs[at]] for at in few],
+            collapsed_share=given[few].sum(),
+            symptom="flat" if _is_flat(model) else None,
+        )
+    if informative:
+        return Health(signature="healthy")
+    offset = _row_offset(evidence, model)
+    if offset is None and skill.value + 2 * skill.variance**0.5 >= _SOME_SKILL * (1 - chance):
+        return Health(signature="undetermined")
+    rows = evidence.halves[1]
+    return Health(
+        signature="uninformative",
+        symptom="row_offset" if offset else _symptom(model, float(np.abs(given - true).sum() / 2)),
+        row_offset=offset,
+        recovered_accuracy=_offset_hits(evidence, model, offset)[rows].mean() if offset else None,
+        unrepaired_accuracy=evidence.correct(model)[rows].mean(),
+        chance_accuracy=chance,
+    )
+
+
+def _ranks_well(evidence: Evidence, model: Model) -> bool:
+    if len(model.outputs) != 2 or (scores := model.score_for(model.outputs[1])) is None:
+        return False
+    positive = evidence.truth == model.outputs[1]
+    ranking, weights = Ranking(scores, positive), np.ones(len(scores))
+    # With few rows of one class, their spread says little: it is at least that of scores which know nothing.
+    chance = sum(1 / count_groups(evidence.groups[side]) for side in (positive, ~positive)) / 12
+    variance = max(grouped_variance(ranking.influence(weights), evidence.groups), chance)
+    return ranking.area(weights) - 0.5 >= CLEARLY * variance**0.5
+
+
+def _collapsed_to(known: Answers, *, informative: bool) -> list[int]:
+    """The few classes that take nearly all predictions, where the labels are spread over far more."""
+    (given, true), rows = known.shares(), len(known.truth)
+    order = np.argsort(-given, kind="stable")
+
+    def holding(share: float) -> list[int]:
+        return order[: np.searchsorted(np.cumsum(given[order]), share - 1e-9) + 1].tolist()
+
+    def spread(share: float) -> int:
+        return int(np.searchsorted(np.cumsum(np.sort(true)[::-1]), share - 1e-9)) + 1
+
+    few = holding(0.95)
+    if (
+        len(few) == 1
+        and not informative
+        and (1 - true[few[0]]) * rows >= 10
+        and 1 - given[few[0]] <= (1 - true[few[0]]) / 5
+    ):
+        return few
+    if not informative and len(few) <= 5 and 3 * len(few) <= spread(0.95):
+        return few
+    # A sound but weak model also favours frequent classes, so one that shows skill must be narrower still.
+    narrow = holding(0.995)
+    if len(narrow) <= max(3, spread(0.995) / 15) and 3 * len(narrow) <= spread(0.995) and true[narrow].sum() < 0.8:
+        return narrow
+    return []
+
+
+def _is_flat(model: Model) -> bool:
+    chance = 1 / len(model.outputs)
+    return model.confidence is not None and model.confidence.mean() < chance + min(3 * chance, 0.1)
+
+
+def _symptom(model: Model, distance: float) -> Symptom:
+    if _is_flat(model):
+        return "flat"
+    if model.confidence is None:
+        return "no_confidence"
+    return "like_the_labels" if distance < 0.3 else "confident"
+
+
+def _offset_hits(evidence: Evidence, model: Model, offset: int) -> np.ndarray:
+    """Whether the prediction `offset` rows further down the table is this row's label."""
+    place = evidence.table_positions
+    answers = np.full(place.max() + 1, -1)
+    answers[place] = model.predicted
+    return np.roll(answers, -offset)[place] == evidence.truth
+
+
+def _row_offset(evidence: Evidence, model: Model) -> int | None:
+    search, judge = evidence.halves
+    reach = min(_LARGEST_OFFSET, len(evidence.truth) // 2)
+    offsets = [sign * size for size in range(1, reach + 1) for sign in (1, -1)]
+    best = max(offsets, key=lambda offset: _offset_hits(evidence, model, offset)[search].sum())
+    gain = _offset_hits(evidence, model, best).astype(float) - evidence.correct(model)
+    return best if mean(gain[judge], evidence.groups[judge]).z >= CLEARLY else None
+
+
+def _points(known: Answers) -> list[Point]:
+    pairs, counts = np.unique(known.truth * known.size + known.predicted, return_counts=True)
+    commonest: Ints = pairs[np.lexsort((-counts, pairs // known.size))]
+    labels, first = np.unique(commonest // known.size, return_index=True)
+    sizes = np.bincount(known.truth)
+    return [
+        Point(true=label, predicted=commonest[at] % known.size, rows=sizes[label])
+        for label, at in zip(labels, first, strict=True)
+    ]

@@ -1,0 +1,71 @@
+"""How good is each model in itself?"""
+
+import numpy as np
+
+from reportgen.dataset.disclosure import Disclosure
+from reportgen.diagnostics.about import about
+from reportgen.evidence import Evidence, Model
+from reportgen.evidence.models import Source
+from reportgen.record import Interval, Record
+from reportgen.stats import metrics
+from reportgen.stats.means import share_bounds
+
+_OFF_LIST_SHOWN = 10
+# A longer answer is no misspelt class, and may be a form letter echoed back.
+_SHORT_ANSWER = 60
+
+
+class ModelScores(Record):
+    """`off_list` lists answers that are no class; `unknown_classes` are true classes that it cannot output."""
+
+    accuracy: float
+    accuracy_ci: Interval
+    error_rate: float
+    macro_f1: float
+    macro_f1_by_rule: dict[str, float]
+    balanced_accuracy: float
+    runs: int
+    off_list_rows: int
+    off_list: dict[str, int]
+    off_list_withheld: bool = False
+    unknown_class_rows: int
+    unknown_classes: list[str]
+    source: Source
+
+    @property
+    def depends_on_class_set(self) -> bool:
+        return len(set(self.macro_f1_by_rule.values())) > 1
+
+
+@about("model")
+def diagnose(evidence: Evidence, model: Model) -> ModelScores:
+    counts = metrics.class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
+    by_rule = {rule: float(metric(*counts)) for rule, metric in metrics.MACRO_F1.items()}
+    correct = evidence.correct(model)
+    unknown = evidence.truth[model.position(evidence.truth) < 0]
+    listable = _listable(evidence, model)
+    return ModelScores(
+        accuracy=correct.mean(),
+        accuracy_ci=share_bounds(correct, evidence.groups),
+        error_rate=(~correct).mean(),
+        macro_f1=by_rule[evidence.conventions.class_set],
+        macro_f1_by_rule=by_rule,
+        balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
+        runs=1 + len(model.other_runs),
+        off_list_rows=sum(map(len, model.off_list.values())),
+        off_list=listable,
+        off_list_withheld=len(listable) < min(len(model.off_list), _OFF_LIST_SHOWN),
+        unknown_class_rows=len(unknown),
+        unknown_classes=[evidence.classes[label] for label in np.unique(unknown)],
+        source=model.source,
+    )
+
+
+def _listable(evidence: Evidence, model: Model) -> dict[str, int]:
+    disclosure, listable = Disclosure(evidence.settings.quotes), {}
+    for answer, rows in sorted(model.off_list.items(), key=lambda item: -len(item[1]))[: 5 * _OFF_LIST_SHOWN]:
+        # One customer's many rows are no crowd.
+        apart = rows[np.unique(evidence.groups[rows], return_index=True)[1]]
+        if disclosure.quotes or (len(answer) <= _SHORT_ANSWER and disclosure.allows(answer, apart, evidence.texts)):
+            listable[answer[:200]] = len(rows)
+    return dict(list(listable.items())[:_OFF_LIST_SHOWN])

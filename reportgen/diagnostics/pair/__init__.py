@@ -1,0 +1,1 @@
+"""Diagnostics that compare the two models of a pair."""

@@ -1,0 +1,233 @@
+"""The gap between the two models on any rows and metric, with its interval and verdict."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.about import about
+from reportgen.evidence import Evidence, Pair
+from reportgen.record import Interval, Record, Verdict
+from reportgen.spec.settings import MetricName
+from reportgen.stats import metrics
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.auc import Ranking
+from reportgen.stats.gap import GapInterval, gap_interval
+from reportgen.stats.means import Estimate, count_groups, grouped_variance
+from reportgen.stats.resampling import bootstrap_counts, renumber
+from reportgen.stats.tally import Tally
+
+LEAST_GROUPS = 20
+_LEAST_PER_SIDE = 10
+# Enough for the interval's ends to be within about 2% of where endless swaps would put them.
+_SWAPS = 2000
+
+GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined"]
+
+
+class Gap(Record):
+    """The score of the second of `pair` less that of the first.
+
+    `supported_margin` is the smallest margin within which the two are shown to be equivalent.
+    """
+
+    pair: tuple[str, str]
+    metric: MetricName
+    rows: int
+    scores: dict[str, float | None]
+    gap: float | None
+    ci: Interval | None = None
+    verdict: Verdict = "not_testable"
+    winner: str | None = None
+    reason: GapReason | None = None
+    half_width: float | None = None
+    under_margin: bool = False
+    unseen_share: float = 0.0
+    supported_margin: float | None = None
+    guesses_rare_classes: str | None = None
+
+    def lead(self, model: str) -> float | None:
+        return None if self.gap is None else self._sign(model) * self.gap
+
+    def lead_ci(self, model: str) -> Interval | None:
+        if self.ci is None:
+            return None
+        return self.ci if self._sign(model) > 0 else (-self.ci[1], -self.ci[0])
+
+    def worst_lead(self, model: str) -> float | None:
+        """The least lead that the rows allow, counting classes without a row as lost."""
+        return None if (ci := self.lead_ci(model)) is None else ci[0] - self.unseen_share
+
+    def _sign(self, model: str) -> int:
+        return -1 if model == self.pair[0] else 1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A pair on some rows; by default on all of them."""
+
+    evidence: Evidence
+    pair: Pair
+    metric: MetricName
+    rows: Ints | slice = field(default_factory=lambda: slice(None))
+    weights: Floats | None = None
+    positive: int | None = None
+
+    @cached_property
+    def gap(self) -> Gap:
+        return self.measure("gap")
+
+    @cached_property
+    def truth(self) -> Ints:
+        return self.evidence.truth[self.rows]
+
+    @cached_property
+    def groups(self) -> Ints:
+        return renumber(self.evidence.groups[self.rows])
+
+    @cached_property
+    def tally(self) -> Tally:
+        first, second = (model.predicted[self.rows] for model in self.pair.models)
+        classes = len(self.evidence.classes) + 1
+        return Tally.of(self.truth, first, second, groups=self.groups, classes=classes, weights=self.weights)
+
+    @cached_property
+    def counted(self) -> metrics.Metric:
+        """The metric as a function of counts; every metric but AUC is one."""
+        match self.metric:
+            case "macro_f1":
+                return metrics.MACRO_F1[self.evidence.conventions.class_set]
+            case "balanced_accuracy":
+                return metrics.BALANCED_ACCURACY
+            case "precision":
+                return metrics.precision(self._positive)
+            case "recall":
+                return metrics.recall(self._positive)
+        return metrics.ACCURACY
+
+    def scores(self) -> Floats:
+        if not len(self.truth):
+            return np.full(2, np.nan)
+        if self.metric != "auc":
+            return self.tally.scores(self.counted)
+        return np.array([ranking.area(self._weights) if ranking else np.nan for ranking in self._rankings])
+
+    def measure(self, purpose: str) -> Gap:
+        first, second = (None if np.isnan(score) else float(score) for score in self.scores())
+        names = self.pair.names
+        gap = None if first is None or second is None else second - first
+        known = Gap(
+            pair=names,
+            metric=self.metric,
+            rows=len(self.truth),
+            scores=dict(zip(names, (first, second), strict=True)),
+            gap=gap,
+        )
+        if (reason := self._obstacle(gap)) or gap is None:
+            return known.model_copy(update={"reason": reason})
+        interval = self._interval(gap, self.evidence.rng(purpose))
+        classes = len(self.evidence.classes)
+        unseen = 1 - len(np.unique(self.truth)) / classes if self.counted.averages_classes else 0.0
+        return judge(
+            known.model_copy(
+                update={
+                    "half_width": interval.half_width,
+                    "unseen_share": unseen,
+                    "guesses_rare_classes": None if interval.freer is None else names[interval.freer],
+                }
+            ),
+            (interval.low, interval.high),
+            self.evidence.settings.decision.margin,
+        )
+
+    def bootstrap(self) -> Floats:
+        """Both scores (2 by resamples) on paired resamples of whole groups."""
+        draws, seed = self.evidence.settings.resamples, self.evidence.conventions.bootstrap_seed
+        rng, units = self.evidence.rng("bootstrap"), self.groups.max() + 1
+        if self.metric == "auc":
+            weights = (self._weights * bootstrap_counts(units, rng)[self.groups] for _ in range(draws))
+            return np.array([[ranking.area(each) for ranking in self._rankings if ranking] for each in weights]).T
+        if seed is None:
+            return self.tally.bootstrap(self.counted, draws, rng)
+        legacy, rows = np.random.RandomState(seed), len(self.truth)
+        alone = replace(self, evidence=replace(self.evidence, groups=np.arange(rows))).tally
+        drawn = (alone.kind_of_group[legacy.randint(0, rows, size=rows)] for _ in range(draws))
+        return alone.redrawn(self.counted, (np.bincount(kinds, minlength=len(alone.repeats))[None] for kinds in drawn))
+
+    @property
+    def _positive(self) -> int:
+        return self.evidence.positive if self.positive is None else self.positive
+
+    @property
+    def _weights(self) -> Floats:
+        return np.ones(len(self.truth)) if self.weights is None else self.weights
+
+    @cached_property
+    def _rankings(self) -> list[Ranking | None]:
+        scores = (model.score_for(self._positive) for model in self.pair.models)
+        return [None if each is None else Ranking(each[self.rows], self.truth == self._positive) for each in scores]
+
+    def _obstacle(self, gap: float | None) -> GapReason | None:
+        if self.pair.broken:
+            return "broken_model"
+        if self.metric == "auc" and not all(self._rankings):
+            return "no_scores"
+        if count_groups(self.groups) < LEAST_GROUPS:
+            return "too_few_rows"
+        if gap is None:
+            return "undefined"
+        positive = self.truth == self._positive
+        sides = {
+            "auc": [positive, ~positive],
+            "recall": [positive],
+            "precision": [model.predicted[self.rows] == self._positive for model in self.pair.models],
+        }.get(self.metric, [])
+        return "too_few_rows" if any(count_groups(self.groups[side]) < _LEAST_PER_SIDE for side in sides) else None
+
+    def _interval(self, gap: float, rng: np.random.Generator) -> GapInterval:
+        if self.metric != "auc":
+            return gap_interval(self.tally, self.counted, _SWAPS, rng, self.pair.level)
+        first, second = (ranking.influence(self._weights) for ranking in self._rankings if ranking)
+        positive = self.truth == self._positive
+        fewer = min(count_groups(self.groups[side]) for side in (positive, ~positive))
+        variance = grouped_variance(second - first, self.groups) * fewer / (fewer - 1) + 1 / len(positive) ** 2
+        half = Estimate(gap, variance, fewer - 1).half_width(self.pair.level)
+        return GapInterval(gap - half, gap + half, half)
+
+
+def judge(gap: Gap, ci: Interval, margin: float) -> Gap:
+    """Give a measured gap its interval, and the verdict that follows."""
+    low, high = map(float, ci)
+    first, second = gap.pair
+    winner = second if low > 0 else first if high < 0 else None
+    supported = max(-low, high) + gap.unseen_share
+    verdict = "different" if winner is not None else "equivalent" if supported < margin else "inconclusive"
+    return gap.model_copy(
+        update={
+            "ci": (low, high),
+            "verdict": verdict,
+            "winner": winner,
+            "supported_margin": supported,
+            "under_margin": winner is not None and abs(gap.gap or 0) < margin,
+        }
+    )
+
+
+def mix_weights(evidence: Evidence) -> Floats | None:
+    """Row weights, averaging 1, that give each slice its expected share of traffic."""
+    if (mix := evidence.settings.decision.mix) is None:
+        return None
+    axis = evidence.axis(mix.axis)
+    shares = np.array([mix.shares.get(name, 0.0) for name in axis.slices])
+    sizes = np.bincount(axis.member, minlength=len(shares))
+    return (shares / shares.sum())[axis.member] * len(axis.member) / sizes[axis.member]
+
+
+@about("pair")
+def deciding_comparison(evidence: Evidence, pair: Pair, metric: MetricName | None = None) -> Comparison:
+    """The comparison that the decision rests on: the user's metric, under the expected traffic."""
+    metric = metric or evidence.settings.decision.metric
+    if (weights := mix_weights(evidence)) is None:
+        return Comparison(evidence, pair, metric)
+    return Comparison(evidence, pair, metric, np.flatnonzero(weights), weights[weights > 0])

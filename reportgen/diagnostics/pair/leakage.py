@@ -1,0 +1,99 @@
+"""Do the evaluation rows repeat one another or the training rows, and does that flatter the scores?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
+from reportgen.evidence import Evidence, Pair
+from reportgen.record import Claim, Record
+from reportgen.stats.arrays import Ints
+from reportgen.stats.means import contrast
+
+
+class Leak(Record):
+    """The rows with a twin in training, and the comparison without them."""
+
+    rows: int
+    share: float
+    exact_rows: int
+    accuracy_with_twin: dict[str, float]
+    accuracy: Gap
+    error_rate: dict[str, float | None]
+    gap: Gap
+    flatters: bool
+    changes_verdict: bool
+
+
+class Leakage(Record):
+    """`training` is null where no row has a twin there, or for the `reason`."""
+
+    reason: Literal["no_texts", "no_training_texts"] | None = None
+    near_duplicates_searched: bool = False
+    repeated_rows: int | None = None
+    near_duplicate_rows: int | None = None
+    near_duplicate_share: float | None = None
+    training: Leak | None = None
+
+
+@about("pair", whole=deciding_comparison)
+def diagnose(evidence: Evidence, pair: Pair, whole: Comparison) -> Leakage:
+    if (overlap := evidence.overlap) is None:
+        return Leakage(reason="no_texts")
+    near = None if overlap.family is None else _in_company(overlap.family)
+    return Leakage(
+        reason="no_training_texts" if overlap.in_training is None else None,
+        near_duplicates_searched=near is not None,
+        repeated_rows=_in_company(overlap.text[: len(evidence.truth)]),
+        near_duplicate_rows=near,
+        near_duplicate_share=None if near is None else near / len(evidence.truth),
+        training=_leak(evidence, pair, whole),
+    )
+
+
+def _in_company(groups: Ints) -> int:
+    return int((np.bincount(groups)[groups] > 1).sum())
+
+
+def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
+    overlap = evidence.overlap
+    if overlap is None or overlap.in_training is None:
+        return None
+    twins = overlap.in_training if overlap.near_training is None else overlap.near_training
+    if not twins.any():
+        return None
+    fresh = ~twins[whole.rows]
+    rows = np.arange(len(twins))[whole.rows][fresh]
+    without = replace(whole, rows=rows, weights=None if whole.weights is None else whole.weights[fresh])
+    gap = without.measure("leak")
+    accuracy = gap if gap.metric == "accuracy" else replace(without, metric="accuracy").measure("leak")
+    sides = np.flatnonzero(twins), np.flatnonzero(~twins)
+    lifts = [contrast(evidence.correct(model), evidence.groups, *sides) for model in pair.models if not twins.all()]
+    return Leak(
+        rows=twins.sum(),
+        share=twins.mean(),
+        exact_rows=overlap.in_training.sum(),
+        accuracy_with_twin={model.name: evidence.correct(model)[twins].mean() for model in pair.models},
+        accuracy=accuracy,
+        error_rate={name: None if score is None else 1 - score for name, score in accuracy.scores.items()},
+        gap=gap,
+        flatters=any(lift.p < pair.level / 2 and lift.value * twins.mean() >= 0.01 for lift in lifts),
+        changes_verdict=(gap.verdict, gap.winner) != (whole.gap.verdict, whole.gap.winner),
+    )
+
+
+class LeakageClaim(Claim):
+    wording = "sentences/noise_floor.j2"
+    kind: Literal["near_duplicates_ungrouped", "verdict_without_twins"]
+
+
+def claims(leakage: Leakage, grouped_by: str | None) -> Iterator[Claim]:
+    say = partial(LeakageClaim.at, "noise_floor.limits")
+    if grouped_by != "near_duplicates" and (leakage.near_duplicate_rows or 0) > (leakage.repeated_rows or 0):
+        yield say("near_duplicates_ungrouped", share=leakage.near_duplicate_share)
+    if leak := leakage.training:
+        yield say("verdict_without_twins", "changes" if leak.changes_verdict else "stays", rows=leak.rows)

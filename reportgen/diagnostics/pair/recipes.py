@@ -1,0 +1,80 @@
+"""Would the gap survive retraining? A second verdict, on the two recipes, from runs and rows together."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.pair.gaps import Comparison, judge
+from reportgen.record import Interval, Record, Verdict
+from reportgen.stats.means import Estimate, critical_z
+
+
+class Runs(Record):
+    scores: list[float]
+    mean: float
+    spread: float | None
+
+    @property
+    def span(self) -> Interval:
+        return min(self.scores), max(self.scores)
+
+
+class Recipes(Record):
+    """Spreads are standard deviations. `steadier` is named only where its runs vary under half as much."""
+
+    models: dict[str, Runs]
+    gap: float
+    ci: Interval | None = None
+    verdict: Verdict = "not_testable"
+    winner: str | None = None
+    reason: Literal["one_run"] | None = None
+    spread_over_rows: float
+    spread_over_runs: float | None = None
+    steadier: str | None = None
+
+
+def compare_recipes(comparison: Comparison) -> Recipes | None:
+    pair, shipped = comparison.pair, comparison.gap
+    runs = [(model, *model.other_runs) for model in pair.models]
+    if shipped.ci is None or max(map(len, runs)) == 1:
+        return None
+    pairs = [
+        replace(pair, first=runs[0][at % len(runs[0])], second=runs[1][at % len(runs[1])])
+        for at in range(1, max(map(len, runs)))
+    ]
+    gaps = [shipped, *(replace(comparison, pair=each).gap for each in pairs)]
+    if any(gap.ci is None for gap in gaps):
+        return None
+    scores = {
+        each[0].name: np.array([gap.scores[each[0].name] for gap in gaps[: len(each)]], dtype=float) for each in runs
+    }
+    models = {
+        name: Runs(scores=values.tolist(), mean=values.mean(), spread=values.std(ddof=1) if len(values) > 1 else None)
+        for name, values in scores.items()
+    }
+    first, second = models.values()
+    # Each pair's interval also holds its runs' own luck on these rows, so this errs on the wide side.
+    reach = np.mean([np.abs(np.subtract(gap.ci, gap.gap)) for gap in gaps], axis=0)  # type: ignore[arg-type]
+    known = Recipes(
+        models=models, gap=second.mean - first.mean, spread_over_rows=(shipped.half_width or 0) / critical_z(pair.level)
+    )
+    if first.spread is None or second.spread is None:
+        return known.model_copy(update={"reason": "one_run"})
+
+    variances = np.array([values.var(ddof=1) / len(values) for values in scores.values()])
+    freedoms = np.array([len(values) - 1 for values in scores.values()])
+    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum() if variances.any() else freedoms.sum()
+    below, above = np.hypot(reach, Estimate(known.gap, variances.sum(), freedom).half_width(pair.level))
+    verdict = judge(shipped, (known.gap - below, known.gap + above), comparison.evidence.settings.decision.margin)
+    calm, wild = sorted(scores, key=lambda name: scores[name].std(ddof=1))
+    steadier = calm if 2 * scores[calm].std(ddof=1) < scores[wild].std(ddof=1) else None
+    return known.model_copy(
+        update={
+            "ci": verdict.ci,
+            "verdict": verdict.verdict,
+            "winner": verdict.winner,
+            "spread_over_runs": float(np.hypot(first.spread, second.spread)),
+            "steadier": steadier,
+        }
+    )

@@ -1,0 +1,210 @@
+"""Does the gap differ between the slices of an axis? The tests, corrected over all axes, and what they find."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.evidence import Axis, Evidence, Pair
+from reportgen.record import Interval, Record
+from reportgen.spec.settings import LEAST_TIERED_CLASSES
+from reportgen.stats.arrays import Ints
+from reportgen.stats.means import Estimate, contrast, contrast_within, effective_groups, holm, mean
+
+LEAST_SLICE = 30
+# Accuracy has far more power, so it gets most of the chance of a false alarm.
+_SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
+# A slice is a weak spot when a model's accuracy there is this far below its own average.
+_MUCH_WEAKER = 0.05
+_SUBSAMPLES = 50
+_SUBSAMPLED_ROWS = 250_000
+
+TestedMetric = Literal["accuracy", "macro_f1"]
+
+
+class Signal(Record):
+    """Where the gap differs most clearly: `difference` is the slice's gap less that of the other rows."""
+
+    slice: str
+    metric: TestedMetric
+    difference: float
+    ci: Interval
+    favours: str
+    accuracy_gap_elsewhere: float
+    class_mix: Literal["explains", "does_not_explain", "unclear"]
+    difference_within_classes: float | None
+    carried_by: list[str]
+
+
+class WeakSpot(Record):
+    model: str
+    slice: str
+    accuracy: float
+    accuracy_elsewhere: float
+    shortfall: float
+
+
+@dataclass(frozen=True)
+class Side:
+    """One slice against the rest of its axis."""
+
+    evidence: Evidence
+    pair: Pair
+    axis: Axis
+    slice: str
+
+    @property
+    def inside(self) -> Ints:
+        return self.axis.rows(self.slice)
+
+    @property
+    def outside(self) -> Ints:
+        return np.flatnonzero(self.axis.member != self.axis.slices.index(self.slice))
+
+    @property
+    def testable(self) -> bool:
+        return all(effective_groups(self.evidence.groups[rows]) >= LEAST_SLICE for rows in (self.inside, self.outside))
+
+    @cached_property
+    def lead(self) -> Estimate:
+        return mean(self.pair.lead[self.inside], self.evidence.groups[self.inside])
+
+    def contrast(self, values: np.ndarray) -> Estimate:
+        return contrast(values, self.evidence.groups, self.inside, self.outside)
+
+    def macro_f1_contrast(self) -> Estimate:
+        """Macro F1 moves with the number of rows, so the larger side is cut down to the smaller one's size."""
+        small, large = (
+            Comparison(self.evidence, self.pair, "macro_f1", rows)
+            for rows in sorted((self.inside, self.outside), key=len)
+        )
+        metric, tally = small.counted, large.tally
+        rng = self.evidence.rng(f"subsamples {self.axis.name} {self.slice}")
+        groups = min(max(round(tally.groups * len(small.truth) / len(large.truth)), 2), tally.groups)
+        draws = int(np.clip(_SUBSAMPLED_ROWS // groups, 2, _SUBSAMPLES))
+        repeats = rng.multivariate_hypergeometric(tally.repeats, groups, draws, method="count")
+        difference = float(np.diff(small.scores())[0] - np.diff(tally.redrawn(metric, [repeats]), axis=0).mean())
+        variance = small.tally.jackknife_variance(metric) + float(
+            np.mean([tally.jackknife_variance(metric, each) for each in repeats[:4]])
+        )
+        sign = 1 if len(self.inside) <= len(self.outside) else -1
+        # As for a mean, one imagined row keeps the variance above 0.
+        return Estimate(sign * difference, variance + 1 / groups**2, small.tally.groups - 1)
+
+
+@dataclass(frozen=True)
+class AxisTest:
+    """The slice and metric with the strongest evidence. `p` allows for every slice, metric and axis tried."""
+
+    sides: list[Side]
+    side: Side
+    metric: TestedMetric
+    estimate: Estimate
+    p: float
+
+    @property
+    def signal(self) -> bool:
+        return self.p < self.side.pair.level
+
+
+@about("pair")
+def testable_sides(evidence: Evidence, pair: Pair) -> dict[str, list[Side]]:
+    """By axis, the slices that are large enough to compare with the rest."""
+    return {
+        axis.name: [side for name in axis.slices if (side := Side(evidence, pair, axis, name)).testable]
+        for axis in (() if pair.broken else evidence.axes)
+    }
+
+
+def examine_axes(sides: Mapping[str, list[Side]]) -> dict[str, AxisTest]:
+    """One test for each axis that has any."""
+    found = {axis: test for axis, own in sides.items() if (test := _examine(own))}
+    adjusted = holm([test.p for test in found.values()])
+    return {name: replace(test, p=p) for (name, test), p in zip(found.items(), adjusted, strict=True)}
+
+
+def _examine(sides: list[Side]) -> AxisTest | None:
+    # Two slices that make up the whole axis are one comparison.
+    distinct = sides[:1] if len(sides) == 2 and len(sides[0].outside) == len(sides[1].inside) else sides
+    tests = []
+    for side in distinct:
+        estimates: dict[TestedMetric, Estimate] = {
+            "accuracy": side.contrast(side.pair.lead),
+            "macro_f1": side.macro_f1_contrast(),
+        }
+        tests += [
+            AxisTest(sides, side, metric, estimate, estimate.p * len(distinct) / _SHARE_OF_ALPHA[metric])
+            for metric, estimate in estimates.items()
+        ]
+    return min(tests, key=lambda test: test.p, default=None)
+
+
+def open_difference_of(evidence: Evidence, pair: Pair, sides: list[Side]) -> float:
+    if len(sides) == 1:
+        return max(map(abs, sides[0].contrast(pair.lead).ci))
+    rows = [side.inside for side in sides]
+    if len(rows) > 8:
+        # The widest interval is between slices whose own intervals reach furthest apart.
+        ends = np.array([side.lead.ci for side in sides])
+        rows = [rows[at] for at in {*np.argsort(ends[:, 0])[:4], *np.argsort(ends[:, 1])[-4:]}]
+    return max(max(map(abs, contrast(pair.lead, evidence.groups, *two).ci)) for two in combinations(rows, 2))
+
+
+def explain(evidence: Evidence, pair: Pair, test: AxisTest) -> Signal:
+    side, lead, truth = test.side, pair.lead, evidence.truth
+    inside = side.axis.member == side.axis.slices.index(side.slice)
+    plain, within = side.contrast(lead), contrast_within(lead, evidence.groups, inside, truth)
+    class_mix: Literal["explains", "does_not_explain", "unclear"] = "unclear"
+    if within is not None and plain.p < pair.level:
+        if within.p < pair.level and within.value * plain.value > 0:
+            class_mix = "does_not_explain"
+        elif not within.ci[0] <= plain.value <= within.ci[1]:
+            class_mix = "explains"
+    share = np.bincount(truth, lead * np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())) * np.sign(plain.value)
+    largest = np.argsort(-share, kind="stable")[: 2 if len(evidence.classes) >= LEAST_TIERED_CLASSES else 0]
+    return Signal(
+        slice=side.slice,
+        metric=test.metric,
+        difference=test.estimate.value,
+        ci=test.estimate.ci,
+        favours=pair.favoured_by(test.estimate.value),
+        accuracy_gap_elsewhere=lead[~inside].mean(),
+        class_mix=class_mix,
+        difference_within_classes=within.value if within else None,
+        carried_by=[
+            evidence.classes[at] for at in largest if share[at] >= abs(plain.value) / 4 and plain.p < pair.level
+        ],
+    )
+
+
+def weak_spots(evidence: Evidence, pair: Pair, sides: list[Side]) -> list[tuple[str, WeakSpot]]:
+    """For each axis and model, its weakest slice, where that is shown and is large."""
+    tried = [(side, model, side.contrast(evidence.correct(model))) for side in sides for model in pair.models]
+    spots: dict[tuple[str, str], WeakSpot] = {}
+    for (side, model, drop), p in zip(tried, holm([drop.p for *_, drop in tried]), strict=True):
+        correct = evidence.correct(model)
+        accuracy = correct[side.inside].mean()
+        shortfall, key = correct.mean() - accuracy, (side.axis.name, model.name)
+        if p < pair.level and shortfall >= (spots[key].shortfall if key in spots else _MUCH_WEAKER):
+            spots[key] = WeakSpot(
+                model=model.name,
+                slice=side.slice,
+                accuracy=accuracy,
+                accuracy_elsewhere=accuracy - drop.value,
+                shortfall=shortfall,
+            )
+    return [(axis, spot) for (axis, _), spot in spots.items()]
+
+
+def models_behind(pair: Pair, sides: list[Side]) -> dict[tuple[str, str], str]:
+    leads = [side.lead for side in sides]
+    return {
+        (side.axis.name, side.slice): pair.favoured_by(-lead.value)
+        for side, lead, p in zip(sides, leads, holm([lead.p for lead in leads]), strict=True)
+        if p < pair.level
+    }

@@ -1,0 +1,273 @@
+"""Does the comparison change from one kind of row to another?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import AfterValidator
+
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Search, discover
+from reportgen.diagnostics.pair.gaps import Comparison, GapReason
+from reportgen.diagnostics.pair.slice_tests import (
+    LEAST_SLICE,
+    AxisTest,
+    Side,
+    Signal,
+    WeakSpot,
+    examine_axes,
+    explain,
+    models_behind,
+    open_difference_of,
+    testable_sides,
+    weak_spots,
+)
+from reportgen.evidence import Axis, Evidence, Pair
+from reportgen.evidence.rows import AxisKind
+from reportgen.record import Claim, Interval, Record
+from reportgen.stats.means import mean
+
+_SAME_SPLIT = 0.6
+
+
+# The order of a JSON object's keys does not survive every program that saves it again.
+_IN_ORDER = AfterValidator(lambda parts: dict(sorted(parts.items(), key=lambda item: item[1].position)))
+
+
+class Slice(Record):
+    """`gap` and `ci` are macro F1's. `behind` names a model that is shown to be less accurate here."""
+
+    position: int
+    n: int
+    macro_f1: dict[str, float | None]
+    gap: float | None
+    ci: Interval | None
+    reason: GapReason | None
+    accuracy: dict[str, float | None]
+    accuracy_gap: float | None
+    accuracy_ci: Interval | None
+    tested: bool
+    behind: str | None = None
+
+
+class AxisResult(Record):
+    """`open_difference` is the largest difference in accuracy gap between slices that the rows allow."""
+
+    position: int
+    kind: AxisKind
+    cuts: list[float]
+    slices: Annotated[dict[str, Slice], _IN_ORDER]
+    verdict: Literal["signal", "null", "inconclusive", "not_testable"]
+    reason: Literal["no_texts", "no_tokenizer", "one_slice", "too_few_rows", "broken_model"] | None = None
+    p: float | None = None
+    signal: Signal | None = None
+    open_difference: float | None = None
+    widest_gap: float | None = None
+    weak: list[WeakSpot] = []
+    same_split_as: list[str] = []
+
+    def largest(self, most: int) -> dict[str, Slice]:
+        """The largest slices and the one with the signal, in the axis's own order."""
+        kept = {*sorted(self.slices, key=lambda name: -self.slices[name].n)[:most], self.signal and self.signal.slice}
+        return {name: each for name, each in self.slices.items() if name in kept}
+
+
+class Slices(Record):
+    axes: Annotated[dict[str, AxisResult], _IN_ORDER]
+    least_rows: int
+    null_within: float
+    discovered: list[DiscoveredSlice]
+    search: Search
+
+    @property
+    def tested(self) -> dict[str, AxisResult]:
+        """Those with a signal come first."""
+        axes = [(name, axis) for name, axis in self.axes.items() if axis.verdict != "not_testable"]
+        return dict(sorted(axes, key=lambda item: not item[1].signal))
+
+    @property
+    def open_difference(self) -> float | None:
+        return max((axis.open_difference for axis in self.axes.values() if axis.open_difference), default=None)
+
+
+@about("pair", testable=testable_sides, searched=discover)
+def diagnose(
+    evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]], searched: tuple[list[DiscoveredSlice], Search]
+) -> Slices:
+    tests, sides = examine_axes(testable), [side for own in testable.values() for side in own]
+    weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
+    axes = {}
+    for position, axis in enumerate(evidence.axes):
+        test = tests.get(axis.name)
+        tested = {side.slice for side in test.sides} if test else set()
+        slices = {
+            name: _measure(
+                evidence, pair, axis, name, position=at, tested=name in tested, behind=behind.get((axis.name, name))
+            )
+            for at, name in enumerate(axis.slices[each] for each in np.flatnonzero(np.bincount(axis.member)))
+        }
+        axes[axis.name] = AxisResult(
+            position=position,
+            kind=axis.kind,
+            cuts=list(axis.cuts),
+            slices=slices,
+            widest_gap=max((abs(each.gap or 0) for each in slices.values()), default=None),
+            weak=[spot for name, spot in weak if name == axis.name],
+            same_split_as=[other.name for other in evidence.axes if other is not axis and _same_split(axis, other)],
+            **_verdict(evidence, pair, axis, len(slices), test),
+        )
+    discovered, search = searched
+    return Slices(
+        axes=axes,
+        least_rows=LEAST_SLICE,
+        null_within=evidence.settings.null_within,
+        discovered=discovered,
+        search=search,
+    )
+
+
+def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, **known: Any) -> Slice:
+    rows = axis.rows(name)
+    f1 = Comparison(evidence, pair, "macro_f1", rows).measure(f"slice {axis.name} {name}")
+    lead = mean(pair.lead[rows], evidence.groups[rows])
+    return Slice(
+        n=len(rows),
+        macro_f1=f1.scores,
+        gap=f1.gap,
+        ci=f1.ci,
+        reason=f1.reason,
+        accuracy={model.name: evidence.correct(model)[rows].mean() for model in pair.models},
+        accuracy_gap=lead.value,
+        accuracy_ci=lead.ci if f1.ci else None,
+        **known,
+    )
+
+
+def _verdict(evidence: Evidence, pair: Pair, axis: Axis, filled: int, test: AxisTest | None) -> dict:
+    if test is None:
+        reason = "broken_model" if pair.broken else "one_slice" if filled < 2 else "too_few_rows"
+        return {"verdict": "not_testable", "reason": axis.reason or reason}
+    if test.signal:
+        return {"verdict": "signal", "p": test.p, "signal": explain(evidence, pair, test)}
+    open_difference = open_difference_of(evidence, pair, test.sides)
+    verdict = "null" if open_difference <= evidence.settings.null_within else "inconclusive"
+    return {"verdict": verdict, "p": test.p, "open_difference": open_difference}
+
+
+def _same_split(axis: Axis, other: Axis) -> bool:
+    """Cramér's V between the two axes is high."""
+    if axis.reason or other.reason:
+        return False
+    width = len(other.slices)
+    table = np.bincount(axis.member * width + other.member, minlength=len(axis.slices) * width).reshape(-1, width)
+    table = table[table.any(axis=1)][:, table.any(axis=0)].astype(float)
+    if min(table.shape) < 2 or len(axis.member) < 5 * table.size:
+        return False
+    dependence = (table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
+    return bool(dependence / (min(table.shape) - 1) >= _SAME_SPLIT**2)
+
+
+_Overall = Literal["axes_differ", "no_axis_differs", "difference_ruled_out", "difference_open", "no_axis_tested"]
+_OfAxis = Literal["axes_untested", "axis_signal", "class_mix", "axis_without_signal", "both_weak", "weak_spot"]
+_Caveat = Literal["same_split", "routing_advice"]
+_OfSearch = Literal["search_changes_gap", "search_result", "discovered_gap", "discovered_weak"]
+
+
+class SliceClaim(Claim):
+    wording = "sentences/slices.j2"
+    kind: Literal[_Overall, _OfAxis, _Caveat, _OfSearch]
+
+
+def claims(slices: Slices, broken: Sequence[str]) -> Iterator[Claim]:
+    tested, reasons = slices.tested, {name: axis.reason for name, axis in slices.axes.items() if axis.reason}
+    first_reason = next(iter(reasons.values()), None)
+    yield from _answer(slices) if tested else [SliceClaim.at("slices.answer", "no_axis_tested", reason=first_reason)]
+    for at, (name, axis) in enumerate(tested.items()):
+        yield from _axis_claims(name, axis, list(tested)[:at])
+    for reason in sorted(set(reasons.values())):
+        if not broken and (tested or reason != first_reason):
+            axes = [name for name in reasons if reasons[name] == reason]
+            yield SliceClaim.at("slices.untested", "axes_untested", reason=reason, names=axes)
+    if not slices.search.reason:
+        yield from _search_claims(slices.discovered)
+
+
+def _answer(slices: Slices) -> Iterator[Claim]:
+    answer, advice = partial(SliceClaim.at, "slices.answer"), partial(SliceClaim.at, "slices.advice", "routing_advice")
+    signal, null, unsettled = (
+        [name for name, axis in slices.axes.items() if axis.verdict == verdict]
+        for verdict in ("signal", "null", "inconclusive")
+    )
+    if signal:
+        yield answer("axes_differ", "some" if null or unsettled else "all", names=signal)
+        yield advice("declare_mix")
+        return
+    yield answer("no_axis_differs")
+    if null:
+        extent = "every" if not unsettled else "most" if len(null) > len(unsettled) else "some"
+        yield answer(
+            "difference_ruled_out",
+            extent,
+            names=null,
+            bound=max(slices.axes[name].open_difference or 0 for name in null),
+        )
+    if unsettled:
+        yield answer("difference_open", "some" if null else "all", names=unsettled, bound=slices.open_difference)
+    yield advice("open" if not null else "not_by_these_axes" if slices.discovered or unsettled else "no_routing")
+
+
+def _axis_claims(name: str, axis: AxisResult, earlier: Sequence[str]) -> Iterator[Claim]:
+    say = partial(SliceClaim.at, "slices.axis", axis=name)
+    if signal := axis.signal:
+        own, say_there = axis.slices[signal.slice], partial(say, slice=signal.slice, ci=signal.ci)
+        gaps = {"gap": own.accuracy_gap, "elsewhere": signal.accuracy_gap_elsewhere, "difference": signal.difference}
+        yield say_there("axis_signal", signal.metric, model=signal.favours, rows=own.n, **gaps)
+        yield say_there("class_mix", signal.class_mix, names=signal.carried_by, within=signal.difference_within_classes)
+    else:
+        ranked = sorted(
+            filter(lambda item: item[1].tested, axis.slices.items()), key=lambda item: item[1].accuracy_gap or 0
+        )
+        (lowest, low), (highest, high) = ranked[0], ranked[-1]
+        ends = {
+            "low": low.accuracy_gap,
+            "low_ci": low.accuracy_ci,
+            "high": high.accuracy_gap,
+            "high_ci": high.accuracy_ci,
+        }
+        yield say(
+            "axis_without_signal",
+            axis.verdict,
+            names=list(dict.fromkeys([lowest, highest])),
+            bound=axis.open_difference,
+            **ends,
+        )
+    if len(axis.weak) == 2 and len({spot.slice for spot in axis.weak}) == 1:
+        one, other = axis.weak
+        yield say(
+            "both_weak", slice=one.slice, names=[one.model, other.model], first=one.accuracy, second=other.accuracy
+        )
+    else:
+        yield from (say("weak_spot", **dict(spot)) for spot in axis.weak)
+    if twins := [each for each in axis.same_split_as if each in earlier]:
+        yield say("same_split", names=twins)
+
+
+def _search_claims(discovered: Sequence[DiscoveredSlice]) -> Iterator[Claim]:
+    if changes_gap := any(each.finding == "gap" for each in discovered):
+        yield SliceClaim.at("slices.answer", "search_changes_gap")
+    yield SliceClaim.at("slices.search", "search_result", "gap" if changes_gap else "weak" if discovered else "none")
+    for index, each in enumerate(discovered):
+        yield SliceClaim.at(
+            "slices.discovered",
+            f"discovered_{each.finding}",
+            "within_classes" if each.within_classes else "class_mix",
+            model=each.model,
+            names=list(each.accuracy) if each.both_weak else [],
+            index=index,
+            rows=each.n,
+            accuracy=each.accuracy[each.model],
+            elsewhere=each.accuracy_elsewhere[each.model],
+            difference=each.difference,
+            ci=each.ci,
+        )

@@ -1,0 +1,110 @@
+"""All that the diagnostics may see. Every array has one entry for each row that is scored."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from reportgen.evidence.models import Model
+from reportgen.evidence.pair import Pair
+from reportgen.evidence.rows import Axis, Features, LabelTrail, Overlap, Training
+from reportgen.spec.settings import ClassSet, Settings
+from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.resampling import split_halves
+
+__all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows"]
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """Choices that a protocol may fix. With a seed, rows are drawn by NumPy's legacy generator."""
+
+    class_set: ClassSet = "true"
+    halves_seed: int | None = None
+    bootstrap_seed: int | None = None
+    apostrophes: str = "'’"
+    tier_sizes: tuple[int, int] | None = None
+    tier_ties: Literal["label_order", "first_appearance"] = "label_order"
+    worst_ties: Literal["larger_first", "label_order"] = "larger_first"
+
+
+@dataclass(frozen=True)
+class SealedRows:
+    """What the ledger says of the test split and, where this build opens it, its evidence."""
+
+    state: Literal["sealed", "opened", "stale"]
+    other_openings: int = 0
+    evidence: "Evidence | None" = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`groups` numbers the independent units in order of first appearance.
+
+    `row_numbers` are where the user finds each row in the file; `table_positions` count its rows from 0.
+    `models` are the candidates. `extras`, such as the baseline, were scored on the same rows and are not ranked.
+    `on_training` is the evidence of a sample of training rows.
+    """
+
+    classes: tuple[str, ...]
+    truth: Ints
+    groups: Ints
+    models: tuple[Model, ...]
+    row_numbers: Ints
+    table_positions: Ints
+    ids: Sequence[str] | None = None
+    features: Features | None = None
+    tags: Mapping[int, str] | None = None
+    axes: tuple[Axis, ...] = ()
+    texts: Sequence[str] | None = None
+    overlap: Overlap | None = None
+    training: Training | None = None
+    trail: LabelTrail = field(default_factory=LabelTrail)
+    settings: Settings = field(default_factory=Settings)
+    conventions: Conventions = field(default_factory=Conventions)
+    extras: Mapping[str, Model] = field(default_factory=dict)
+    on_training: "Evidence | None" = None
+    test: SealedRows | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(model.name for model in self.models)
+
+    def pair(self, first: str, second: str) -> Pair:
+        return Pair(self.models[self.names.index(first)], self.models[self.names.index(second)], self.truth)
+
+    @cached_property
+    def support(self) -> Ints:
+        return np.bincount(self.truth, minlength=len(self.classes))
+
+    @cached_property
+    def halves(self) -> tuple[Ints, Ints]:
+        """The rows to fit or search on, and the rows to judge on."""
+        if (seed := self.conventions.halves_seed) is not None:
+            order = np.random.RandomState(seed).permutation(len(self.truth))
+            return order[: len(order) // 2], order[len(order) // 2 :]
+        return split_halves(self.groups, self.rng("halves"))
+
+    @property
+    def positive(self) -> int:
+        name = self.settings.decision.positive
+        return int(np.flatnonzero(self.support)[-1]) if name is None else self.classes.index(name)
+
+    def correct(self, model: Model) -> Bools:
+        return model.predicted == self.truth
+
+    def axis(self, name: str) -> Axis:
+        return next(axis for axis in self.axes if axis.name == name)
+
+    def rows_of(self, *, label: str | None, axis: str | None, slice: str | None) -> Ints:
+        """The rows of one class, or of one slice."""
+        if label is not None:
+            return np.flatnonzero(self.truth == self.classes.index(label))
+        return self.axis(str(axis)).rows(str(slice))
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream for each purpose, so that no figure depends on which others were computed."""
+        return np.random.default_rng([self.settings.seed, zlib.crc32(purpose.encode())])

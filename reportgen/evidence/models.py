@@ -1,0 +1,132 @@
+"""A model as the diagnostics see it: its answers and scores on some rows, and where they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from reportgen.record import Record
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.softmax import Scores
+
+AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1"]
+NUMBERED_FROM: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
+ScoreKind = Literal["logits", "log_probabilities", "probabilities", "percentages", "votes", "one_vs_rest", "ranks"]
+
+
+class Reading(Record):
+    """How one file of predictions was read: the columns of each part, and what their values were taken for.
+
+    `restyled` answers were read through their formatting, `unread` ones name no class, and `overruled` ones
+    are not the top score.
+    """
+
+    file: str
+    answers: str | None = None
+    answers_as: AnswerForm | None = None
+    restyled: int = 0
+    unread: int = 0
+    overruled: int = 0
+    scores: tuple[str, ...] = ()
+    scores_as: ScoreKind | None = None
+    by_name: bool = False
+    scored_class: str | None = None
+    threshold: float | None = None
+    confidence: str | None = None
+    labels: str | None = None
+    left_out: tuple[str, ...] = ()
+    joined_on: str | None = None
+    confirmed_by: str | None = None
+    extra_rows: int = 0
+
+
+class Source(Record):
+    """Where a model's predictions came from, and what it costs to run. `hardware` is what it was timed on."""
+
+    kind: Literal["checkpoint", "logits", "probabilities", "top_class"] = "logits"
+    name: str = ""
+    fingerprint: str | None = None
+    precision: str | None = None
+    max_length: int | None = None
+    rows_truncated: int | None = None
+    latency_ms: float | None = None
+    latency_measured_on: str | None = None
+    hardware: str | None = None
+    cost_per_1k: float | None = None
+    in_production: bool = False
+    properties: tuple[str, ...] = ()
+    threshold: float | None = None
+    readings: list[Reading] = []
+
+
+class Trial(Record):
+    """Mean and standard deviation over the folds. `setting` is C for the linear model, alpha for naive Bayes."""
+
+    family: Literal["majority", "linear", "naive_bayes"]
+    setting: float | None = None
+    mean: float
+    spread: float
+    tied_with_best: bool = False
+
+
+class CurvePoint(Record):
+    rows: int
+    held_out: float
+    spread: float
+    training: float
+
+
+class Study(Record):
+    """How a model that is trained here was tuned."""
+
+    metric: Literal["macro_f1", "accuracy"]
+    folds: int
+    trials: list[Trial]
+    best: Trial
+    curve: list[CurvePoint]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`predicted` holds class numbers; one past the last class stands for a blank or off-list answer.
+
+    `outputs` is the class of each output position. `relabel_by` is the spec key that would reorder them.
+    `ranking` orders the rows by the second of two outputs, where scores do that and are no probabilities.
+    `off_list` gives the rows of each answer that is no class; those marked `unread` might have meant one.
+    `logits` are to be saved: one line for each row of the table, NaN where it was not scored.
+    """
+
+    name: str
+    predicted: Ints
+    outputs: Ints
+    confidence: Floats | None = None
+    scores: Scores | None = None
+    other_runs: tuple["Model", ...] = ()
+    off_list: Mapping[str, Ints] = field(default_factory=dict)
+    unread: Bools | None = None
+    ranking: Floats | None = None
+    relabel_by: Literal["labels", "aliases"] | None = "labels"
+    source: Source = field(default_factory=Source)
+    logits: NDArray[np.float32] | None = None
+    study: Study | None = None
+
+    def position(self, classes: Ints) -> Ints:
+        """The output position of each class, or -1 where the model has none for it."""
+        lookup = np.full(max(self.outputs.max(), classes.max(initial=0)) + 1, -1)
+        lookup[self.outputs] = np.arange(len(self.outputs))
+        return lookup[classes]
+
+    def score_for(self, label: int) -> Floats | None:
+        """The log odds of one class. A top class and its confidence give them only where there are two."""
+        output = int(self.position(np.array([label]))[0])
+        if self.scores is not None and output >= 0:
+            return self.scores.log_odds(output)
+        if self.ranking is not None and output >= 0:
+            return self.ranking if output else -self.ranking
+        if self.scores is None and self.confidence is not None and len(self.outputs) == 2:
+            odds = scipy.special.logit(self.confidence)
+            return np.where(self.position(self.predicted) < 0, 0, np.where(self.predicted == label, odds, -odds))
+        return None

@@ -1,0 +1,45 @@
+"""The two models that a comparison is about."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from reportgen.evidence.models import Model
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.means import ALPHA
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Every gap is `second` less `first`. `level` is the chance of a false verdict that each test of them may take.
+
+    `broken` names those that the bug hunt faulted; while there are any, nothing is ranked.
+    """
+
+    first: Model
+    second: Model
+    truth: Ints
+    level: float = ALPHA
+    broken: tuple[str, ...] = ()
+
+    @property
+    def models(self) -> tuple[Model, Model]:
+        return self.first, self.second
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.first.name, self.second.name
+
+    @cached_property
+    def differ(self) -> Bools:
+        return self.first.predicted != self.second.predicted
+
+    @cached_property
+    def lead(self) -> Floats:
+        """+1 where only the second model is right, -1 where only the first is."""
+        return (self.second.predicted == self.truth).astype(float) - (self.first.predicted == self.truth)
+
+    def lead_of(self, name: str) -> Floats:
+        return self.lead if name == self.second.name else -self.lead
+
+    def favoured_by(self, gap: float) -> str:
+        return (self.second if gap > 0 else self.first).name

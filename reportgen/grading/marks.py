@@ -1,0 +1,115 @@
+"""Hold a submission's figures against the reference's, one by one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import isclose
+
+from reportgen.grading.reference import Reference
+from reportgen.grading.results import Key, Mark, Value
+from reportgen.grading.sheet import Sheet, Worst, plain
+from reportgen.grading.slips import likely_slip
+from reportgen.grading.tolerances import agrees, rounding, tolerance
+
+_ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
+
+
+def mark_sheet(reference: Reference, sheet: Sheet) -> list[Mark]:
+    """A file that was not handed in has no marks. In one that was, every figure of the reference is due."""
+    marks = []
+    for key, expected in reference.sheet.figures.items():
+        if key.part in sheet.parts:
+            mark = _mark(reference, key, expected, sheet.figures.get(key))
+            if key.field == "excludes_zero" and mark.status == "differs" and _borderline(reference, sheet):
+                mark = mark.model_copy(update={"status": "matches", "excused": "borderline"})
+            elif mark.status != "matches":
+                mark = mark.model_copy(update={"slip": likely_slip(reference, sheet, key)})
+            marks.append(mark)
+    if "worst" in sheet.parts:
+        marks += [mark for model in reference.models for mark in _mark_worst(reference, model, sheet.worst[model])]
+    return marks
+
+
+def _mark(reference: Reference, key: Key, expected: Value, given: Value | None) -> Mark:
+    if given is None:
+        return Mark(key=key, expected=expected, given=None, status="missing")
+    right, allowed = given == expected, 0.0
+    if isinstance(given, float) and isinstance(expected, float):
+        allowed = tolerance(reference, key, given)
+        right = abs(given - expected) <= allowed
+    return Mark(key=key, expected=expected, given=given, tolerance=allowed, status="matches" if right else "differs")
+
+
+def _borderline(reference: Reference, sheet: Sheet) -> bool:
+    """The student's interval is right, and what they say of zero follows from it."""
+    low, high = (sheet.number(key) for key in _ENDS)
+    if low is None or high is None:
+        return False
+    if not all(agrees(reference, key, sheet.number(key), reference.sheet.number(key)) for key in _ENDS):
+        return False
+    said = sheet.figures[Key("bootstrap", "excludes_zero")]
+    # An end that was rounded to 0 may lie on either side of it.
+    return isinstance(said, bool) and (said == (low > 0 or high < 0) or 0 in (low, high))
+
+
+def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> Iterator[Mark]:
+    """Rows come in any order, and a class with the same F1 may take another's place."""
+    wanted, left = reference.sheet.worst[model], list(listed)
+    paired: dict[int, tuple[Worst, str]] = {}
+    for fit in ("same", "tie", "wrong"):
+        for at, expected in enumerate(wanted):
+            for row in () if at in paired else left:
+                repeated = any(_same_class(row, other) for other, _ in paired.values())
+                if (
+                    fit == "wrong"
+                    or (fit == "same" and _same_class(row, expected))
+                    or (fit == "tie" and not repeated and _ties(reference, model, row, expected))
+                ):
+                    paired[at] = row, fit
+                    left.remove(row)
+                    break
+    for at, expected in enumerate(wanted):
+        key = Key("worst", "class", model, rank=at + 1)
+        row, fit = paired.get(at, (Worst(None, None, None), "missing"))
+        yield Mark(
+            key=key,
+            expected=_title(expected) or "",
+            given=_title(row),
+            status="missing" if fit == "missing" else "differs" if fit == "wrong" else "matches",
+            excused=None if fit != "tie" else "tie" if reference.memo else "unchecked_tie",
+        )
+        if expected.f1 is not None:
+            yield _mark(reference, key._replace(field="f1"), expected.f1, row.f1)
+
+
+def _ties(reference: Reference, model: str, row: Worst, expected: Worst) -> bool:
+    if expected.f1 is None:
+        return False
+    memo = reference.memo
+    if memo is None or memo.confusion is None:
+        # The files list no other class, so only the last place can be shared, and only on the student's word.
+        wanted = reference.sheet.worst[model]
+        known = any(_same_class(replace(row, class_id=None), each) for each in wanted)
+        key, last = Key("worst", "f1", model), max(each.f1 or 0 for each in wanted)
+        close = row.f1 is not None and abs(row.f1 - last) <= rounding(key, row.f1) + rounding(key, last)
+        return expected.f1 == last and close and not known and _title(row) is not None
+    ids = {name: at for at, name in enumerate(memo.course.classes)} if memo.course else {}
+    return any(
+        each.rows >= memo.confusion.least_rows
+        and isclose(each.f1[model] or 0, expected.f1, abs_tol=1e-9)
+        and _same_class(row, Worst(ids.get(each.name), each.name, None))
+        for each in memo.confusion.classes
+    )
+
+
+def _same_class(one: Worst, other: Worst) -> bool:
+    """By name and by number, as far as both give them."""
+    checks = []
+    if one.name is not None and other.name is not None:
+        checks.append(plain(one.name) == plain(other.name))
+    if one.class_id is not None and other.class_id is not None:
+        checks.append(one.class_id == other.class_id)
+    return bool(checks) and all(checks)
+
+
+def _title(row: Worst) -> str | None:
+    return ": ".join(str(part) for part in (row.class_id, row.name) if part is not None) or None

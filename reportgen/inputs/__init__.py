@@ -1,0 +1,151 @@
+"""From a spec to evidence. Everything that can be checked without running a model is checked on opening."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from reportgen.dataset.axes import AxisInputs
+from reportgen.dataset.disclosure import Disclosure
+from reportgen.dataset.features import find_features, searchable_columns
+from reportgen.dataset.names import column_key
+from reportgen.dataset.rows import Dataset, Labelled, Rows, read_ids, read_labelled, select_rows
+from reportgen.dataset.split import Split
+from reportgen.dataset.tables import Table
+from reportgen.errors import InputError
+from reportgen.evidence import Conventions, Evidence
+from reportgen.inputs.named_parts import resolve
+from reportgen.predictions.candidates import needs_text, open_predictors, predict
+from reportgen.predictions.checkpoint.files import SMALL_FILES, fetch
+from reportgen.predictions.kinds.baseline import BaselinePredictor
+from reportgen.predictions.predictor import Predictor
+from reportgen.spec import AxisSpec, Data, ModelSpec, Settings, Spec
+from reportgen.stats.arrays import Ints
+
+_DEFAULT_TOKEN_LIMIT = 128
+
+
+@dataclass(frozen=True)
+class Inputs:
+    spec: Spec
+    conventions: Conventions
+    settings: Settings
+    dataset: Dataset
+    predictors: Sequence[Predictor]
+    split: Split
+    axis_inputs: AxisInputs
+    ids: Sequence[str] | None
+
+    @classmethod
+    def open(
+        cls,
+        spec: Spec,
+        conventions: Conventions | None = None,
+        *,
+        extra: Mapping[str, ModelSpec] | None = None,
+        table: Labelled | None = None,
+        given: Mapping[str, Table] | None = None,
+    ) -> Self:
+        """`extra` are more models to score; `table` and `given` stand in for the spec's files."""
+        data, models, conventions = spec.data, {**spec.models, **(extra or {})}, conventions or Conventions()
+        conventions = replace(conventions, class_set=spec.decision.class_set or conventions.class_set)
+        evaluation = table or read_labelled(data.eval, spec, needs_text=needs_text(spec, models))
+        ids = read_ids(evaluation.table, data.id) if data.id else None
+        predictors, vocabulary = open_predictors(spec, models, evaluation, given or {})
+        dataset = select_rows(spec, evaluation, vocabulary)
+        if spec.baseline.enabled:
+            predictors.insert(0, BaselinePredictor.trained_on(dataset, spec))
+        rows = dataset.eval
+        tools, stored = _axis_inputs(spec, conventions, rows, predictors), _stored(predictors, rows)
+        split = Split.of(rows, data, spec.slices, tools, stored, audited=True, training=dataset.training)
+        settings, kept_ids = resolve(spec, rows.classes, split.axes), None if ids is None else ids[rows.kept].tolist()
+        return cls(spec, conventions, settings, dataset, predictors, split, tools, kept_ids)
+
+    @property
+    def shipped(self) -> list[Predictor]:
+        """The first run of each candidate."""
+        return [next(run for run in self.predictors if run.name == name) for name in self.spec.models]
+
+    def on(self, rows: Rows, predictors: Sequence[Predictor], data: Data, axes: Sequence[AxisSpec] = ()) -> Self:
+        """The same task on other rows, which `data` groups and whose axes are cut where these rows' are."""
+        tools = _axis_inputs(self.spec, self.conventions, rows, predictors)
+        tools = replace(tools, cuts={axis.name: axis.cuts for axis in self.split.axes})
+        split = Split.of(rows, data, axes, tools, _stored(predictors, rows))
+        return replace(self, predictors=predictors, split=split, axis_inputs=tools, ids=None)
+
+    def evidence(self) -> Evidence:
+        """This runs the models."""
+        split, rows, trail = self.split, self.split.rows, self.dataset.trail
+        models = predict(self.predictors, rows, self.dataset.vocabulary)
+        return Evidence(
+            classes=tuple(map(trail.shown, rows.classes)),
+            truth=rows.truth,
+            groups=split.groups,
+            models=tuple(model for name, model in models.items() if name in self.spec.models),
+            extras={name: model for name, model in models.items() if name not in self.spec.models},
+            row_numbers=rows.numbers,
+            table_positions=rows.kept,
+            ids=self.ids,
+            axes=split.axes,
+            texts=rows.texts,
+            overlap=split.overlap,
+            training=split.training,
+            trail=trail,
+            settings=self.settings,
+            conventions=self.conventions,
+        )
+
+    def with_features(self, evidence: Evidence) -> Evidence:
+        """With what slice discovery may search."""
+        data = self.spec.data
+        named = [data.label, *data.text, data.id, data.group, data.date, *evidence.classes]
+        named += [axis.column for axis in self.spec.slices if not axis.pattern]
+        named += [column for run in self.predictors for column in run.columns]
+        columns = list(searchable_columns(self.split.rows.source.table, evidence, list(filter(None, named))))
+        return replace(evidence, features=find_features(evidence, columns, self.axis_inputs.cluster()))
+
+    def with_training_sample(self, evidence: Evidence) -> Evidence:
+        """With the answers of the models that can be run, on as many training rows as the spec asks for."""
+        spec, train = self.spec, self.dataset.train
+        if train is None or not (spec.baseline.enabled and spec.baseline.checkpoint_rows):
+            return evidence
+        picked = np.sort(evidence.rng("training sample").permutation(len(train.kept))[: spec.baseline.checkpoint_rows])
+        sample = replace(train, kept=train.kept[picked], truth=train.truth[picked])
+        ungrouped = spec.data.model_copy(update={"group": None, "group_near_duplicates": False})
+        runs = [run for run in self.shipped if run.runs_here]
+        return replace(evidence, on_training=self.on(sample, runs, ungrouped).evidence())
+
+
+def _stored(predictors: Sequence[Predictor], rows: Rows) -> Iterator[np.ndarray]:
+    return (values for run in predictors if (values := run.stored(rows)) is not None)
+
+
+def _axis_inputs(spec: Spec, conventions: Conventions, rows: Rows, predictors: Sequence[Predictor]) -> AxisInputs:
+    limit = next(iter(spec.models.values())).max_length or _DEFAULT_TOKEN_LIMIT
+    own_text = {column_key(name) for name in spec.data.text}
+
+    def column(name: str) -> pd.Series:
+        return rows.column(name, "slices")
+
+    def token_lengths(texts: Sequence[str]) -> Ints | None:
+        from reportgen.predictions.checkpoint.tokens import token_lengths
+
+        folders = (run.tokenizer for run in predictors if run.tokenizer)
+        folder = fetch(spec.tokenizer, spec.folder, SMALL_FILES) if spec.tokenizer else next(folders, None)
+        return token_lengths(folder, texts, limit) if folder else None
+
+    @cache
+    def cluster() -> Ints | None:
+        from reportgen.predictions.checkpoint.clusters import cluster_texts
+
+        return cluster_texts(spec, rows.texts, rows.numbers) if spec.discover.embeddings and rows.texts else None
+
+    for axis in spec.slices:
+        if axis.column and not axis.pattern and column_key(axis.column) in own_text:
+            raise InputError(f"The axis {axis.name!r} would print every row's text. Give it a `pattern`.")
+    return AxisInputs(
+        rows.texts, column, token_lengths, limit, conventions.apostrophes, cluster, disclosure=Disclosure.of(spec)
+    )

@@ -1,0 +1,104 @@
+"""Check the classes and slices that the settings name against the data, and spell them as the data does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.dataset.axes import find_slice
+from reportgen.dataset.names import Names
+from reportgen.errors import InputError, listed, nearest
+from reportgen.evidence import Axis
+from reportgen.spec import Spec
+from reportgen.spec.places import Places
+from reportgen.spec.settings import LEAST_TIERED_CLASSES, Floor, Mix, Protected, Settings
+
+
+def resolve(settings: Settings, classes: Sequence[str], axes: Sequence[Axis]) -> Settings:
+    known, decision, check = _Known(classes, axes), settings.decision, settings.check
+    at = (settings.places if isinstance(settings, Spec) else Places()).of
+    tiers, costs = settings.tiers, settings.gate.costs
+    if tiers and len(classes) >= LEAST_TIERED_CLASSES and tiers.head + tiers.mid >= len(classes):
+        raise InputError(
+            f"{at('tiers')}: none of the {len(classes)} classes is left for the tail. Lower `head` or `mid`."
+        )
+    if len(classes) != 2 and (decision.metric == "auc" or (costs and costs.miss)):
+        what = (
+            f"{at('decision', 'metric')}: auc" if decision.metric == "auc" else f"{at('gate', 'costs', 'miss')}: this"
+        )
+        raise InputError(f"{what} is for two classes, and this task has {len(classes)}. Remove it.")
+    floors = tuple(
+        known.target(floor, at("decision", "requirements", "floors", index))
+        for index, floor in enumerate(decision.requirements.floors)
+    )
+    decision = decision.model_copy(
+        update={
+            "positive": decision.positive and known.label(decision.positive, at("decision", "positive")),
+            "requirements": decision.requirements.model_copy(update={"floors": floors}),
+            "mix": decision.mix and known.mix(decision.mix, at("decision", "mix")),
+        }
+    )
+    if check:
+        parts = (known.protected(each, at("check", "protect", index)) for index, each in enumerate(check.protect))
+        check = check.model_copy(update={"protect": tuple(part for each in parts for part in each)})
+    plain = Settings(**{name: getattr(settings, name) for name in Settings.model_fields})
+    return plain.model_copy(update={"decision": decision, "check": check})
+
+
+class _Known:
+    def __init__(self, classes: Sequence[str], axes: Sequence[Axis]) -> None:
+        self.classes, self.axes = Names(classes), {axis.name: axis for axis in axes}
+
+    def label(self, name: str, place: str) -> str:
+        if (found := self.classes.spelling(name)) is None:
+            raise InputError(f"{place}: there is no class {name!r}. {nearest(name, self.classes.names)}")
+        return found
+
+    def axis(self, name: str, place: str) -> Axis:
+        if name not in self.axes:
+            raise InputError(f"{place}: {name!r} is not among `slices`. Add it there. {nearest(name, self.axes)}")
+        if self.axes[name].reason:
+            raise InputError(f"{place}: the axis {name!r} needs `data.text` and, to count tokens, `tokenizer`.")
+        return self.axes[name]
+
+    def target(self, part: Floor | Protected, place: str) -> Floor | Protected:
+        if part.label is not None:
+            return part.model_copy(update={"label": self.label(part.label, place)})
+        return part.model_copy(update={"slice": find_slice(self.axis(str(part.axis), place), str(part.slice), place)})
+
+    def protected(self, part: Protected, place: str) -> list[Floor | Protected]:
+        """A bare name is a class, a slice (`axis.slice` if need be) or a whole axis."""
+        if part.label is not None or (part.axis and part.slice):
+            return [self.target(part, place)]
+        name = str(part.name or part.slice or part.axis)
+        if part.axis or (part.name in self.axes and self.classes.index(name) is None):
+            axis = self.axis(name, place)
+            return [Protected.model_construct(axis=axis.name, slice=axis.slices[at]) for at in np.unique(axis.member)]
+        fits = [
+            Protected.model_validate({"class": label}) for label in [self.classes.spelling(name)] if label and part.name
+        ]
+        fits += [
+            Protected.model_construct(axis=axis.name, slice=each)
+            for axis in self.axes.values()
+            for each in axis.slices
+            if Names([each, *(f"{axis.name}{mark}{each}" for mark in ".:/=")]).index(name) is not None
+        ]
+        if len(fits) > 1:
+            raise InputError(
+                f"{place}: {name!r} has several meanings. Write {{class: ...}} or {{axis: ..., slice: ...}}."
+            )
+        if not fits:
+            choices = [*self.classes.names, *(each for axis in self.axes.values() for each in axis.slices)]
+            raise InputError(f"{place}: {name!r} is neither a class nor a slice. {nearest(name, choices)}")
+        return [fits[0]]
+
+    def mix(self, mix: Mix, place: str) -> Mix:
+        axis = self.axis(mix.axis, place)
+        shares = {find_slice(axis, name, place): share for name, share in mix.shares.items()}
+        filled = {axis.slices[at] for at in np.unique(axis.member)}
+        if empty := [name for name, share in shares.items() if share and name not in filled]:
+            raise InputError(f"{place}: traffic is expected in {listed(empty)}, where there are no rows. Remove it.")
+        if left_out := sorted(filled - set(shares)):
+            raise InputError(f"{place}: every slice needs a share; 0 is allowed. Add {listed(left_out)}.")
+        if not (total := sum(shares.values())):
+            raise InputError(f"{place}: the shares are all 0. Give the share of traffic in each slice.")
+        return Mix(axis=axis.name, shares={name: share / total for name, share in shares.items()})

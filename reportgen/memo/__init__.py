@@ -1,0 +1,97 @@
+"""The memo as data. Saved as memo.json, it is enough to render every other file."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
+
+from pydantic import Field, ValidationError
+
+from reportgen.course.figures import CourseFigures
+from reportgen.dataset.files import read_json
+from reportgen.decision.claims import decision_claims
+from reportgen.decision.final_test import SealedTest
+from reportgen.decision.recommendation import Recommendation
+from reportgen.decision.release import Release
+from reportgen.diagnostics.registry import By, Diagnostics
+from reportgen.errors import InputError
+from reportgen.memo import version_1
+from reportgen.memo.description import Cover, DataSummary, Provenance, Terms
+from reportgen.record import Claim
+
+SCHEMA_VERSION = 2
+
+if TYPE_CHECKING:
+    AnyClaim = Claim
+else:
+    AnyClaim = Annotated[Union[*Claim.__subclasses__()], Field(discriminator="kind")]
+
+
+class Memo(Diagnostics):
+    schema_version: Literal[2] = 2
+    document: Cover
+    data: DataSummary
+    decision: Terms
+    recommendation: Recommendation | None = None
+    check: Release | None = None
+    test: SealedTest | None = None
+    course: Annotated[CourseFigures | None, By("reportgen.course.figures", on_request=True)] = None
+    claims: list[AnyClaim] = []
+    provenance: Provenance
+
+    @property
+    def chosen(self) -> str | None:
+        return self.recommendation.model if self.recommendation else None
+
+    @property
+    def grouped_by(self) -> str | None:
+        return self.data.grouped_by
+
+    def with_claims(self) -> Self:
+        """Claims follow from the other parts alone, so a memo of an earlier format gets them too."""
+        decided = decision_claims(self, self.recommendation, self.check, self.test, self.decision.margin)
+        return self.model_copy(update={"claims": [*decided, *self.claims_of_parts()]})
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.from_stored(read_json(Path(path)), Path(path).name)
+
+    @classmethod
+    def from_stored(cls, value: Any, name: str) -> Self:
+        """`value` is the content of a memo.json of any format so far."""
+        version = value.get("schema_version", 1) if isinstance(value, dict) else None
+        if isinstance(version, int) and version > SCHEMA_VERSION:
+            raise InputError(f"{name} was written by a later reportgen (format {version}). Upgrade reportgen.")
+        try:
+            if version != 1:
+                return cls.model_validate(_in_pair_order(value))
+            memo = cls.model_validate(_in_pair_order(version_1.with_new_keys(value)))
+            pick = memo.recommendation and version_1.completed(memo.recommendation, memo, memo.check, memo.test)
+            return memo.model_copy(update={"recommendation": pick}).with_claims()
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            fault = f"its parts do not fit together at {error}"
+        raise InputError(f"{name} is not a memo.json ({fault}). Build the memo again.")
+
+    def to_json(self) -> str:
+        value = self.model_dump(mode="json")
+        first = ("schema_version", "document", "data", "decision", "pair", "recommendation", "claims")
+        ordered = {key: value[key] for key in first} | value
+        return json.dumps(ordered, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
+
+    def __repr__(self) -> str:
+        return f"<Memo {self.document.title!r}: {self.data.rows:,} rows>"
+
+
+def _in_pair_order(stored: Any) -> Any:
+    """Whatever is keyed by the two models lists them as `pair` does, even if a program has sorted the keys."""
+    pair = stored.get("pair") if isinstance(stored, dict) else None
+
+    def ordered(value: Any) -> Any:
+        if isinstance(value, dict):
+            keys = pair if isinstance(pair, list) and value.keys() == set(pair) else value
+            return {key: ordered(value[key]) for key in keys}
+        return list(map(ordered, value)) if isinstance(value, list) else value
+
+    return ordered(stored)

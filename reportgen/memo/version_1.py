@@ -1,0 +1,57 @@
+"""Bring a memo.json of format version 1 up to date. Every value that it stored is kept."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+from reportgen.decision.final_test import SealedTest
+from reportgen.decision.findings import supported
+from reportgen.decision.recommendation import Recommendation, holds
+from reportgen.decision.release import Release
+from reportgen.diagnostics.registry import Diagnostics
+
+Json = dict[str, Any]
+
+
+def with_new_keys(stored: Json) -> Json:
+    """Version 1 left the order of the models, axes and slices to the order of the keys."""
+    memo: Json = deepcopy(stored) | {"schema_version": 2}
+    pair = memo["pair"] = next(_orders_shown(memo), list(memo["models"]))
+    noise, leak, baseline = memo.get("noise_floor"), memo["leakage"].get("training"), memo.get("baseline") or {}
+    gaps = [noise, *(noise.get(key) for key in ("accuracy", "macro_f1", "unweighted"))] if noise else []
+    gaps += [leak["gap"], leak["accuracy"]] if leak else []
+    for gap in filter(None, [*gaps, ((memo.get("test") or {}).get("final") or {}).get("gap")]):
+        gap["pair"] = pair
+    for name, gap in baseline.get("against", {}).items():
+        gap["pair"] = [baseline["name"], name]
+    for position, axis in enumerate(_axes(memo)):
+        axis["position"] = position
+        for place, each in enumerate(axis["slices"].values()):
+            each["position"] = place
+    if confusion := memo.get("confusion"):
+        confusion["worst_ties"] = "label_order" if memo.get("course") else "larger_first"
+    return memo
+
+
+def completed(
+    pick: Recommendation, found: Diagnostics, check: Release | None, test: SealedTest | None
+) -> Recommendation:
+    """Version 1 stored no figures with a finding, and no reasons to hold the release."""
+    findings = [supported(each, found, pick.model, pick.requirements, test) for each in pick.findings]
+    return pick.model_copy(update={"findings": findings, "hold": holds(pick.model, findings, check)})
+
+
+def _axes(memo: Json) -> list[Json]:
+    return list(memo["slices"]["axes"].values()) if memo.get("slices") else []
+
+
+def _orders_shown(memo: Json) -> Iterator[list[str]]:
+    """The keys may since have been sorted, but a gap is still the second model's score less the first's."""
+    gaps = [(each["accuracy"], each["accuracy_gap"]) for axis in _axes(memo) for each in axis["slices"].values()]
+    noise, leak = memo.get("noise_floor"), memo["leakage"].get("training")
+    gaps += [
+        (each["scores"], each["gap"]) for each in (noise, noise and noise["accuracy"], leak and leak["gap"]) if each
+    ]
+    for scores, gap in gaps:
+        if gap:
+            yield sorted(scores, key=scores.get, reverse=gap < 0)

@@ -1,0 +1,76 @@
+"""Count tokens with the `tokenizers` library alone, which starts far faster than torch."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from reportgen.errors import InputError, first_line, reading
+from reportgen.locations import cache_folder
+from reportgen.predictions.checkpoint.files import (
+    SMALL_FILES,
+    TOKENIZER_FILES,
+    TOKENIZER_SETTINGS,
+    fingerprint,
+    matching,
+)
+from reportgen.stats.arrays import Ints
+
+_BATCH = 10_000
+# A word that is cut in two can take a few more tokens than it would whole.
+_SLACK = 8
+
+Counter = Callable[[list[str]], list[int]]
+
+
+def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
+    """Each text's length with its special tokens, or `limit` where it is longer."""
+    measure = _counter(folder)
+
+    def count(batch: Sequence[str]) -> list[int]:
+        return [size for start in range(0, len(batch), _BATCH) for size in measure(list(batch[start : start + _BATCH]))]
+
+    # The opening of a long text nearly always reaches the limit, which spares reading the rest.
+    opening = 6 * (limit + _SLACK)
+    lengths = np.array(count([text[:opening] for text in texts]))
+    unsure = [at for at, text in enumerate(texts) if len(text) > opening and lengths[at] < limit + _SLACK]
+    lengths[unsure] = count([texts[at] for at in unsure])
+    return np.minimum(lengths, limit)
+
+
+def _counter(folder: Path) -> Counter:
+    if (path := folder / "tokenizer.json").is_file():
+        with reading(path, "a tokenizer"):
+            return _counting_with(Tokenizer.from_file(str(path)))
+    if not matching(folder, (*TOKENIZER_FILES, TOKENIZER_SETTINGS)):
+        raise InputError(f"{folder.name} has no tokenizer files. Set `tokenizer` to a folder or hub id that has.")
+    # Only transformers can convert an older tokenizer; keep the result so that it is imported once.
+    converted = cache_folder() / f"{fingerprint(matching(folder, SMALL_FILES))}.tokenizer.json"
+    with suppress(Exception):
+        return _counting_with(Tokenizer.from_file(str(converted)))
+    from reportgen.predictions.checkpoint.loader import load_tokenizer
+
+    try:
+        tokenizer = load_tokenizer(folder)
+    except InputError:
+        raise
+    except Exception as error:  # Each tokenizer class fails in its own way.
+        raise InputError(
+            f"The tokenizer in {folder.name} cannot count tokens: {first_line(error)}. Set `tokenizer` to one "
+            "with a tokenizer.json, or list `slices` without token_length."
+        ) from error
+    # BERTweet's and CANINE's exist only in Python.
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        return lambda texts: [len(tokenizer.encode(text, verbose=False)) for text in texts]
+    with suppress(OSError):
+        converted.parent.mkdir(parents=True, exist_ok=True)
+        converted.write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
+    return _counting_with(tokenizer.backend_tokenizer)
+
+
+def _counting_with(tokenizer: Tokenizer) -> Counter:
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return lambda texts: [len(encoding) for encoding in tokenizer.encode_batch_fast(texts)]

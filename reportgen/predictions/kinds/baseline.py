@@ -1,0 +1,166 @@
+"""Word-count models, tuned on the training rows alone: what any other model has to beat."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, Self
+
+import numpy as np
+
+from reportgen.dataset.classes import Vocabulary
+from reportgen.dataset.rows import Dataset, Rows
+from reportgen.errors import InputError
+from reportgen.evidence.models import CurvePoint, Model, Study, Trial
+from reportgen.evidence.rows import Training
+from reportgen.locations import cache_folder
+from reportgen.predictions.cache import content_key
+from reportgen.predictions.predictor import Predictor
+from reportgen.record import Record
+from reportgen.spec import ModelSpec, Spec
+from reportgen.stats.arrays import Ints
+from reportgen.stats.metrics import ACCURACY, MACRO_F1, Metric, class_counts
+
+FOLDS = 5
+_SETTINGS = (
+    ("linear", 0.3),
+    ("linear", 1.0),
+    ("linear", 3.0),
+    ("naive_bayes", 0.03),
+    ("naive_bayes", 0.3),
+    ("naive_bayes", 1.0),
+)
+_CURVE = (0.25, 0.5)
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class BaselinePredictor(Predictor):
+    training: Training
+
+    @classmethod
+    def trained_on(cls, dataset: Dataset, spec: Spec) -> Self:
+        if not (dataset.eval.texts and dataset.training and dataset.training.texts):
+            raise InputError("`baseline` needs texts in both `data.eval` and `data.train`. Check `data.text`.")
+        name = next(name for name in ("baseline", "word-count baseline", "the baseline") if name not in spec.models)
+        return cls(name, spec, ModelSpec.model_construct(), dataset.eval.classes, dataset.training)
+
+    @classmethod
+    def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
+        for run in runs:
+            metric = ACCURACY if run.spec.decision.metric == "accuracy" else MACRO_F1["true"]
+            fitted = fit_baseline(run.training, rows.texts or (), len(rows.classes), metric, run.spec.seed)
+            yield Model(run.name, np.array(fitted.predicted), np.arange(len(rows.classes)), study=fitted.study)
+
+
+class Fitted(Record):
+    study: Study
+    predicted: list[int]
+
+
+def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric: Metric, seed: int) -> Fitted:
+    """Cross-validate every setting by `metric`, refit the best, and predict `texts`."""
+    assert training.texts is not None and training.truth is not None and training.groups is not None
+    rows = (training.texts, training.truth.tolist(), training.groups.tolist(), texts)
+    key = content_key(_VERSION, version("scikit-learn"), rows, classes, metric is ACCURACY, seed)
+    path = cache_folder() / f"{key}.baseline.json"
+    with suppress(OSError, ValueError):
+        return Fitted.model_validate_json(path.read_bytes())
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            fitted = _Tuning(training.texts, training.truth, training.groups, classes, metric, seed).run(texts)
+        except ValueError as error:
+            raise InputError(
+                f"No baseline can be trained on these training rows ({error}). Add rows, or remove `baseline`."
+            ) from error
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(fitted.model_dump_json(), encoding="utf-8")
+    return fitted
+
+
+class _Tuning:
+    def __init__(
+        self, texts: Sequence[str], truth: Ints, groups: Ints, classes: int, metric: Metric, seed: int
+    ) -> None:
+        from sklearn.model_selection import GroupKFold
+
+        self.texts, self.truth, self.groups = np.array(texts, dtype=object), truth, groups
+        self.classes, self.metric, self.seed = classes, metric, seed
+        self.folds = list(GroupKFold(FOLDS, shuffle=True, random_state=seed).split(truth, groups=groups))
+
+    def run(self, texts: Sequence[str]) -> Fitted:
+        from joblib import Parallel, delayed
+
+        # liblinear shares one random generator between threads, so only processes give the same fit twice.
+        parallel = Parallel(n_jobs=-1 if len(self.truth) > 2000 else 1)
+        scores = np.array(parallel(delayed(self._scores)(*fold, _SETTINGS) for fold in self.folds))
+        majority = [
+            self._score(held, np.full(len(held), np.bincount(self.truth[fit]).argmax())) for fit, held in self.folds
+        ]
+        means, spreads = scores[..., 0].mean(axis=0), scores[..., 0].std(axis=0, ddof=1)
+        best = int(means.argmax())
+        rank = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)[self.groups] / (
+            self.groups.max() + 1
+        )
+        on_fewer_rows = (
+            delayed(self._scores)(fit[rank[fit] < share], held, [_SETTINGS[best]])
+            for share in _CURVE
+            for fit, held in self.folds
+        )
+        predicted, *smaller = parallel([delayed(self._predict)(_SETTINGS[best], texts), *on_fewer_rows])
+        curve = [*np.array(smaller).reshape(len(_CURVE), FOLDS, 2), scores[:, best]]
+        rows = [np.mean([(rank[fit] < share).sum() for fit, _ in self.folds]) for share in (*_CURVE, 1)]
+        trials = [
+            Trial(
+                family=family,
+                setting=setting,
+                mean=mean,
+                spread=spread,
+                tied_with_best=means[best] - mean < spreads[best],
+            )
+            for (family, setting), mean, spread in zip(_SETTINGS, means, spreads, strict=True)
+        ]
+        study = Study(
+            metric="accuracy" if self.metric is ACCURACY else "macro_f1",
+            folds=FOLDS,
+            trials=[Trial(family="majority", mean=np.mean(majority), spread=np.std(majority, ddof=1)), *trials],
+            best=trials[best],
+            curve=[
+                CurvePoint(
+                    rows=round(size), held_out=at[:, 0].mean(), spread=at[:, 0].std(ddof=1), training=at[:, 1].mean()
+                )
+                for size, at in zip(rows, curve, strict=True)
+            ],
+        )
+        return Fitted(study=study, predicted=predicted.tolist())
+
+    def _predict(self, setting: tuple[str, float], texts: Sequence[str]) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return self._pipeline(*setting).fit(self.texts, self.truth).predict(texts)
+
+    def _pipeline(self, family: str, setting: float) -> Any:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.naive_bayes import ComplementNB
+        from sklearn.pipeline import make_pipeline
+        from sklearn.svm import LinearSVC
+
+        linear = LinearSVC(C=setting, tol=1e-2, random_state=self.seed)
+        return make_pipeline(
+            TfidfVectorizer(sublinear_tf=True, min_df=2), linear if family == "linear" else ComplementNB(alpha=setting)
+        )
+
+    def _scores(self, fit: Ints, held: Ints, settings: Sequence[tuple[str, float]]) -> list[tuple[float, float]]:
+        """Each setting's score on the held and on the fitted rows. They share one fit of the pipeline's first step."""
+        pipelines = [self._pipeline(*setting) for setting in settings]
+        fit_words = pipelines[0][0].fit_transform(self.texts[fit])
+        held_words = pipelines[0][0].transform(self.texts[held])
+        with warnings.catch_warnings(action="ignore"):
+            models = [pipeline[-1].fit(fit_words, self.truth[fit]) for pipeline in pipelines]
+        return [
+            (self._score(held, each.predict(held_words)), self._score(fit, each.predict(fit_words))) for each in models
+        ]
+
+    def _score(self, rows: Ints, predicted: Ints) -> float:
+        return float(self.metric(*class_counts(self.truth[rows], predicted, self.classes)))

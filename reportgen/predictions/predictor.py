@@ -1,0 +1,86 @@
+"""What every kind of model offers: class names, a fingerprint, the columns that it reads, and answers for rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+
+from reportgen.dataset.classes import Vocabulary
+from reportgen.dataset.rows import Rows
+from reportgen.dataset.tables import Table
+from reportgen.evidence import Model
+from reportgen.predictions.outputs import ClassNames, Outputs
+from reportgen.spec import ModelSpec, Spec
+
+
+@dataclass(frozen=True)
+class Request:
+    """The models of one kind that a spec names, each with the classes that it is expected to answer with.
+
+    `given` are predictions that are already in memory.
+    """
+
+    spec: Spec
+    models: Mapping[str, ModelSpec]
+    table: Table
+    classes: Mapping[str, Sequence[str]]
+    given: Mapping[str, Table]
+
+
+@dataclass(frozen=True)
+class Predictor(ABC):
+    """One training run of one model. `classes` are its class names in output order, once all models are open.
+
+    A kind's `key` names it in a spec. One that `runs_here` reads the texts, and can answer for any rows.
+    """
+
+    key: ClassVar[str] = ""
+    runs_here: ClassVar[bool] = True
+    saves_logits: ClassVar[bool] = False
+    libraries: ClassVar[tuple[str, ...]] = ()
+
+    name: str
+    spec: Spec
+    model: ModelSpec
+    classes: ClassNames | None
+
+    @classmethod
+    def open(cls, request: Request) -> Sequence[Self]:
+        """One for each run. What can be checked without running it is checked now."""
+        return [cls(name, request.spec, model, None) for name, model in request.models.items()]
+
+    @classmethod
+    @abstractmethod
+    def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterable[Model]:
+        """One model for each run. A kind gets all its runs at once, so that it can share work between them."""
+
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(self.name, None, None)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of the model itself. Without one, it is known by its answers."""
+        return None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.spec.data.text
+
+    @property
+    def tokenizer(self) -> Path | None:
+        return None
+
+    def stored(self, rows: Rows) -> np.ndarray | None:
+        """One value for each row that is known without running it. Copies of a row have the same."""
+        return None
+
+    def for_test(self, rows: Rows) -> Self:
+        return self
+
+    def for_new_rows(self, rows: Rows, path: Path | None) -> Self:
+        """`path` is a file of its predictions for them, if the user gave one."""
+        return self

@@ -1,0 +1,83 @@
+"""Build the memo of a spec, and write it to a folder with the files that go with it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from reportgen.course.conventions import conventions_of, extra_models
+from reportgen.course.files import HOMEWORK, LAB, student_files
+from reportgen.errors import InputError
+from reportgen.inputs import Inputs
+from reportgen.memo import Memo
+from reportgen.output import Folder, is_same, spec_files
+from reportgen.output.names import EXPORT, predictions_file
+from reportgen.output.swap import Content
+from reportgen.pipeline import make_memo
+from reportgen.predictions.processes import is_main_process
+from reportgen.render.formats import certain_files, check_formats, render_files
+from reportgen.spec import Spec
+from reportgen.workflows.final_test.ledger import Ledger
+from reportgen.workflows.review.export import Review
+
+
+@dataclass(frozen=True)
+class Built:
+    memo: Memo
+    written: list[Path]
+
+
+def build_spec(spec: Spec, out: Path, formats: Iterable[str], *, final: bool = False, baseline: bool = False) -> Built:
+    if baseline:
+        if spec.data.train is None:
+            raise InputError("A baseline is trained on `data.train`. Name that table in the spec.")
+        spec = spec.model_copy(update={"baseline": spec.baseline.model_copy(update={"enabled": True})})
+    formats = check_formats(formats, spec.templates)
+    return build_inputs(Inputs.open(spec, conventions_of(spec), extra=extra_models(spec)), out, formats, final=final)
+
+
+def build_inputs(
+    inputs: Inputs, out: Path | None, formats: list[str], *, final: bool = False, in_memory: bool = False
+) -> Built:
+    """Without `out`, nothing is written. The predictions of a spec that is `in_memory` have names that are no files."""
+    spec = inputs.spec
+    wanted = {*(section.name for section in spec.sections), *(["course"] if spec.protocol else [])}
+    wanted |= {"recommendation"} if final or spec.protocol else set()
+    export = out / EXPORT if out and spec.disagreements.export else None
+    review = Review.open(inputs, export)
+    folder = _folder(inputs, out, certain_files(formats, wanted, inputs.split.axes), in_memory) if out else None
+    ledger = Ledger.of(inputs, final=final)
+
+    additions = [review.with_tags, *([ledger.with_test] if ledger else [])]
+    memo, evidence = make_memo(inputs, wanted, additions)
+    if not is_main_process():
+        return Built(memo, [])
+    if ledger:
+        ledger.record()
+    if folder is None:
+        return Built(memo, [])
+
+    stored = memo.to_json()
+    files: dict[str, Content | Callable[[], str]] = {**render_files(memo, formats, spec.templates, stored)}
+    for model in (*evidence.models, *evidence.extras.values()):
+        if model.logits is not None:
+            files[predictions_file(model.name)] = model.logits
+    if export:
+        files[EXPORT] = partial(review.export, evidence)
+    if memo.course:
+        files |= student_files(memo, memo.course)
+    return Built(memo, folder.write(files, stored, built=True))
+
+
+def _folder(inputs: Inputs, out: Path, names: list[str], in_memory: bool) -> Folder:
+    """What is in the way of a file that is sure to be written is refused now."""
+    spec = inputs.spec
+    export, tags = [EXPORT] if spec.disagreements.export else [], spec.disagreements.tags
+    # The tags may come from the export itself, which a rebuild carries over.
+    own_tags = export and tags and is_same(tags, out / EXPORT)
+    unread = {*(["disagreements"] if own_tags else []), *(["models"] if in_memory else [])}
+    read = spec_files([part for key, part in spec if key not in unread])
+    folder = Folder(out, "memo", list(read), spec.templates)
+    logits = [predictions_file(run.name) for run in inputs.predictors if run.saves_logits]
+    folder.require([*names, *logits, *export, *([HOMEWORK, LAB] if spec.protocol else [])], merged=export)
+    return folder

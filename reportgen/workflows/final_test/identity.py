@@ -1,0 +1,77 @@
+"""Know a test split, and the predictions for it, by their content in any order and any format."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import xxhash
+
+from reportgen.dataset.names import label_key, tidy
+from reportgen.dataset.rows import Labelled
+from reportgen.output import spec_files
+from reportgen.predictions.cache import content_key
+from reportgen.predictions.candidates import predict
+from reportgen.predictions.checkpoint.files import fingerprint
+from reportgen.spec import Spec, TableSource
+from reportgen.workflows.final_test.choices import saved_figures
+from reportgen.workflows.final_test.rows import TestRows
+
+_SAMPLE = 64
+
+
+def source_key(source: TableSource) -> str:
+    """By the bytes of its files, or by its name on the hub. It needs no table to be read."""
+    return content_key(_bytes_key([source.path, source.rows]), source.hub, source.split, source.sheet)
+
+
+def files_key(spec: Spec, source: str) -> str:
+    """While this and the choices stay the same, so does `scored_key`."""
+    files = [model.test_predictions for model in spec.models.values()]
+    options = [each and each.model_dump(mode="json", exclude={"path"}, exclude_defaults=True) for each in files]
+    return content_key(source, _bytes_key(list(spec_files(files))), options)
+
+
+def row_hashes(table: Labelled, spec: Spec) -> list[str]:
+    """Of each row's label and its text or, in a table without texts, its id."""
+    columns = list(table.text_columns)
+    if not columns and (at := table.table.find(spec.data.id or "id")) is not None:
+        columns = [table.table.strings(at)]
+    labels = table.labels.map({label: label_key(label) for label in table.labels.unique()})
+    cells = zip(labels.tolist(), *(map(tidy, column.tolist()) for column in columns), strict=True)
+    return [xxhash.xxh3_64_hexdigest("\0".join(row).encode())[:10] for row in cells]
+
+
+def content(table: Labelled, spec: Spec) -> list[str]:
+    """Sorted hashes. Rows without a text say too little one by one, so they get one hash for them all."""
+    hashes = sorted(each for each, usable in zip(row_hashes(table, spec), table.usable, strict=True) if usable)
+    return list(dict.fromkeys(hashes)) if table.text_columns else [content_key(hashes)]
+
+
+def sample(hashes: Sequence[str]) -> str:
+    """The lowest hashes are a random sample of the rows, and the same one from every copy of them."""
+    return " ".join(hashes[:_SAMPLE])
+
+
+def overlaps(recorded: str, hashes: Sequence[str]) -> bool:
+    """Whether half the rows of the smaller table are in the other, judged on the range that both samples cover."""
+    theirs = recorded.split()
+    ours = {each for each in hashes if len(theirs) < _SAMPLE or each <= theirs[-1]}
+    return 0 < min(len(ours), len(theirs)) <= 2 * len(ours.intersection(theirs))
+
+
+def scored_key(test: TestRows) -> str:
+    """The exact rows, each with what the saved predictions say about it. No model runs and nothing is measured."""
+    inputs, rows = test.inputs, test.rows
+    saved = [run for run in test.predictors if not run.runs_here]
+    models = predict(saved, rows, inputs.dataset.vocabulary).values()
+    hashes = row_hashes(rows.source, inputs.spec)
+    figures = (saved_figures(model, rows.truth).tolist() for model in models)
+    return content_key(sorted(zip((hashes[at] for at in rows.kept), *figures, strict=True)))
+
+
+def _bytes_key(paths: Sequence[Path | None]) -> str:
+    files = (
+        file
+        for path in filter(None, paths)
+        for file in (sorted(filter(Path.is_file, path.rglob("[!.]*"))) if path.is_dir() else [path])
+    )
+    return fingerprint(files, names=False)

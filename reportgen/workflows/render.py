@@ -1,0 +1,20 @@
+"""Write a memo, or a saved memo.json, in other forms. It needs no data and no model."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from reportgen.memo import Memo
+from reportgen.output import Folder
+from reportgen.render.formats import certain_files, check_formats, render_files
+
+
+def render_memo(memo: Memo | Path, out: Path, formats: Iterable[str], templates: Path | None = None) -> list[Path]:
+    formats = check_formats(formats, templates)
+    folder = Folder(out, "memo", [] if isinstance(memo, Memo) else [memo], templates)
+    memo = memo if isinstance(memo, Memo) else Memo.load(memo)
+    # The memo.json that is being read is already that form.
+    there = [folder.path / "memo.json"] if "json" in formats and folder.reads("memo.json") else []
+    formats = [name for name in formats if name != "json" or not there]
+    folder.require(certain_files(formats))
+    stored = memo.to_json()
+    return [*folder.write(render_files(memo, formats, templates, stored), stored), *there]

@@ -1,0 +1,133 @@
+"""The tags for the memo, and the next export, which keeps all that was typed into the last."""
+
+import logging
+import re
+from collections import UserString
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from reportgen.dataset.names import usual_spellings
+from reportgen.diagnostics.pair.disagreements import suspect_rows
+from reportgen.errors import InputError
+from reportgen.evidence import Evidence
+from reportgen.inputs import Inputs
+from reportgen.output import is_same
+from reportgen.render.csv_text import as_csv
+from reportgen.stats.arrays import Ints
+from reportgen.workflows.review.marks import Marks, frame_positions, mark_rows, row_keys
+from reportgen.workflows.review.matching import match
+from reportgen.workflows.review.sheet import DIFFER, GONE, SUSPECT, TAGGED, Line, Sheet, model_columns, read_sheet
+
+log = logging.getLogger("reportgen")
+
+
+@dataclass(frozen=True)
+class Review:
+    """`path` is where the export goes, if one is written. `tagged` is the file that `disagreements.tags` names."""
+
+    inputs: Inputs
+    path: Path | None
+    tagged: Sheet | None
+    _marks: list[Marks] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, inputs: Inputs, path: Path | None) -> "Review":
+        """An unusable file is refused now, before inference."""
+        tags = inputs.spec.disagreements.tags
+        tagged = read_sheet(tags, inputs, replaced=False) if tags else None
+        _earlier(inputs, path)
+        return cls(inputs, path, tagged)
+
+    def with_tags(self, evidence: Evidence) -> Evidence:
+        if (path := self.inputs.spec.disagreements.tags) is None or self.tagged is None:
+            return evidence
+        found, lost = self._locate(self.tagged, evidence)
+        tags = {row: line.tag for row, line in found.items() if line.tag}
+        if (strangers := sum(bool(line.tag) for line in lost)) and not self._exports_to(path):
+            if not found:
+                raise InputError(
+                    f"{path.name} has tags only for rows that are not scored. "
+                    "If it belongs to other data, remove `disagreements.tags`."
+                )
+            log.warning(
+                "%s has tags for %d rows that are not found in the table. They are not counted.", path, strangers
+            )
+        return replace(evidence, tags=_in_usual_spelling(tags))
+
+    def export(self, evidence: Evidence) -> str:
+        """Rows on which the models differ, likely label errors, and any row about which something was typed."""
+        # It is read again, because a reviewer may have saved it while the models ran.
+        sheet, pair = _earlier(self.inputs, self.path), evidence.pair(*evidence.names)
+        found, lost = self._locate(sheet, evidence)
+        source = self.inputs.spec.disagreements.tags
+        tags = {} if source and self._exports_to(source) else dict(evidence.tags or {})
+        tags = _in_usual_spelling(tags | {row: line.tag for row, line in found.items() if line.tag})
+        differ, suspect = pair.differ, suspect_rows(evidence, pair)
+        why = dict.fromkeys([*tags, *(row for row, line in found.items() if line.typed)], TAGGED)
+        why |= dict.fromkeys([] if suspect is None else np.flatnonzero(suspect).tolist(), SUSPECT)
+        why |= dict.fromkeys(np.flatnonzero(differ).tolist(), DIFFER)
+
+        texts = evidence.texts if evidence.settings.quotes else None
+        header = ["id" if evidence.ids else "row", "why", "label"]
+        header += [column for name in evidence.names for column in model_columns(name)]
+        header += ["position", "row_key", *(["text"] if texts else []), "tag"]
+        rows = sorted(why)
+        marks = mark_rows(self.inputs, evidence, self._positions, rows)
+        lines: list[list[object]] = []
+        for row, each, key in zip(rows, marks, row_keys(evidence, rows, marks), strict=True):
+            outputs = (cell for output in each.outputs or () for cell in output)
+            own = [each.id or each.row, why[row], each.label, *outputs, each.position, key]
+            added = found[row].added if row in found else [""] * len(sheet.added)
+            lines.append([*own, *([texts[row]] if texts else []), tags.get(row, ""), *map(_as_typed, added)])
+        for line in (kept := [line for line in lost if line.typed]):
+            cells = line.own | ({"why": GONE, "position": ""} if line.names_a_row else {})
+            lines.append([*(cells.get(name, "") for name in header), *map(_as_typed, line.added)])
+        if kept:
+            log.warning(
+                "%s: %d lines with tags or notes fit no one row of the table. They are kept at the end of the file, "
+                "and are not counted.",
+                self.path,
+                len(kept),
+            )
+        return as_csv([*header, *sheet.added], lines)
+
+    def _exports_to(self, path: Path) -> bool:
+        return self.path is not None and is_same(path, self.path)
+
+    def _locate(self, sheet: Sheet, evidence: Evidence) -> tuple[dict[int, Line], list[Line]]:
+        """The line of each row that has one, and the lines that have no row."""
+        if not any(line.typed for line in sheet.lines):
+            return {}, []
+        if not self._marks:
+            self._marks.extend(mark_rows(self.inputs, evidence, self._positions, range(len(evidence.truth))))
+        # Among rows that are alike, lines choose in the order of the export, however the reviewer sorted them.
+        lines = sorted(sheet.lines, key=_export_order)
+        rows = match([line.marks for line in lines], self._marks)
+        return {row: lines[at] for at, row in rows.items()}, [line for at, line in enumerate(lines) if at not in rows]
+
+    @cached_property
+    def _positions(self) -> Ints:
+        return frame_positions(self.inputs)
+
+
+def _earlier(inputs: Inputs, path: Path | None) -> Sheet:
+    return read_sheet(path, inputs, replaced=True) if path and path.is_file() and path.stat().st_size else Sheet()
+
+
+def _export_order(line: Line) -> tuple[bool, int, str, bool]:
+    place = line.marks.position or line.marks.row or ""
+    return line.own.get("why") == GONE, len(place), place, not line.typed
+
+
+def _in_usual_spelling(tags: dict[int, str]) -> dict[int, str]:
+    tags = dict(sorted(tags.items()))
+    usual = usual_spellings(dict.fromkeys(tags.values(), 1))
+    return {row: usual[tag] for row, tag in tags.items()}
+
+
+def _as_typed(cell: str) -> object:
+    """A signed number is no formula, and stays a number."""
+    return UserString(cell) if re.fullmatch(r"[+-]\d+([.,]\d+)?%?", cell) else cell

@@ -1,0 +1,98 @@
+"""The claims that follow from each verdict. Their words are in tests/render/snapshots/."""
+
+import pytest
+
+from reportgen import Memo
+from tests.render.pages import edited
+from tests.tasks import ROOT
+
+
+@pytest.fixture(scope="module")
+def memo():
+    """The decoder is the earlier pick, and the gap is inconclusive."""
+    return Memo.load(ROOT / "out/reference/memo.json")
+
+
+def stated(memo, changes, place):
+    return [(each.kind, each.verdict, each.model) for each in edited(memo, changes).claims if each.place == place]
+
+
+@pytest.mark.parametrize(
+    ("ranking", "before", "after", "winner", "bound"),
+    [
+        ("survives", "decoder", "decoder", "decoder", None),
+        ("flips", "encoder", "decoder", "decoder", None),
+        ("vanishes", "encoder", None, "encoder", 0.02),
+        ("appears", None, "decoder", "decoder", 0.03),
+        ("none", None, None, None, 0.03),
+    ],
+)
+def test_a_calibration_ranking_names_its_winner_and_what_is_left_open(memo, ranking, before, after, winner, bound):
+    changes = {"calibration.ranking": ranking}
+    for stage, name, left_open in (("before", before, 0.03), ("after", after, 0.02)):
+        verdict = "different" if name else "inconclusive"
+        changes[f"calibration.{stage}"] = {"verdict": verdict, "winner": name, "open_difference": left_open}
+    (claim,) = (each for each in edited(memo, changes).claims if each.kind == "calibration_ranking")
+    assert (claim.verdict, claim.model, claim["open_difference"]) == (ranking, winner, bound)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "decoder", "verdict", "trusted"),
+    [
+        ((0.5, 0.6), (0.7, 0.8), "different", "decoder"),
+        ((0.7, 0.8), (0.5, 0.6), "different", "encoder"),
+        ((0.5, 0.9), (0.7, 0.8), "inconclusive", None),
+    ],
+)
+def test_a_model_is_trusted_more_at_the_gate_only_if_the_intervals_part(memo, encoder, decoder, verdict, trusted):
+    ends = {"encoder": encoder, "decoder": decoder}
+    changes = {f"calibration.models.{name}.gate.before.accuracy_ci": ci for name, ci in ends.items()}
+    assert stated(memo, changes, "calibration.trust") == [("trust_at_gate", verdict, trusted)]
+
+
+def test_only_a_fault_that_both_have_is_shared(memo):
+    assert stated(memo, {}, "confusion.remedy")[1:] == [("tail_remedy", "head", None), ("shared_fault", None, None)]
+    assert stated(memo, {"confusion.models.decoder.tail_landing.mostly": None}, "confusion.remedy")[1:] == [
+        ("tail_remedy", "head", "encoder"),
+        ("tail_remedy", "diffuse", "decoder"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("hold", "headline", "step"),
+    [
+        ([], "choice", "try_baseline"),
+        (["check_failed"], "held", "settle_check"),
+        (["test_contradicts", "check_failed"], "lost_on_test", "study_test"),
+    ],
+)
+def test_the_headline_and_the_next_step_follow_the_hold(memo, hold, headline, step):
+    changes = {"recommendation.hold": hold}
+    assert [stated(memo, changes, place)[0][0] for place in ("summary.headline", "summary.next_step")] == [
+        headline,
+        step,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({}, "either"),
+        ({"recommendation.accuracy_lead_ci": (0.01, 0.02)}, "fewer_mistakes"),
+        ({"recommendation.accuracy_lead_ci": None}, "unknown"),
+        ({"recommendation.basis": "proven"}, "no_worse"),
+        ({"recommendation.basis": "proven", "recommendation.rule": "proven_gap"}, "lead_shown"),
+        ({"recommendation.basis": "proven", "recommendation.rule": "other_fails"}, "miss_shown"),
+        ({"recommendation.rule": "other_fails"}, "miss_narrow"),
+        ({"recommendation.hold": ["unread_answers"]}, "rests_on_unread"),
+    ],
+)
+def test_how_sure(memo, changes, verdict):
+    assert stated(memo, changes, "summary.how_sure") == [("certainty", verdict, "decoder")]
+
+
+def test_a_finding_carries_the_figures_of_its_part(memo):
+    found = {each.kind: each for each in memo.recommendation.findings}
+    assert (found["gap"]["lead"], found["gap"]["ci"]) == (memo.noise_floor.gap, memo.noise_floor.ci)
+    assert found["dead_classes"].figures.items() >= {"classes": 30, "rival": 33}.items()
+    assert found["leak"]["error_rate"] == memo.leakage.training.error_rate["decoder"]

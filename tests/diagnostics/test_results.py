@@ -1,0 +1,57 @@
+"""Diagnostics run once, after those that they need, and a pair's level reaches its tests."""
+
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from reportgen.diagnostics.about import DECLARED
+from reportgen.diagnostics.pair import calibration, gaps
+from reportgen.diagnostics.pair.slice_tests import examine_axes
+from reportgen.diagnostics.pair.slice_tests import testable_sides as sides_to_test
+from reportgen.inputs import Inputs
+from reportgen.spec import load_spec
+
+
+def test_a_build_runs_no_diagnostic_twice_and_measures_the_deciding_gap_once(project):
+    project.task(classes=8, check={"candidate": "b"}, data={"train": "rows.csv"})
+    watched = {each.__code__ for each in (*DECLARED, gaps.Comparison.measure)}
+    calls = Counter()
+
+    def count(frame, event, _):
+        if event == "call" and frame.f_code in watched:
+            seen = frame.f_locals
+            about = (seen["self"].metric, seen["purpose"]) if "purpose" in seen else id(seen.get("model"))
+            calls[frame.f_code, about] += 1
+
+    sys.setprofile(count)
+    try:
+        project.build()
+    finally:
+        sys.setprofile(None)
+    assert len(calls) > 20 and set(calls.values()) == {1}
+
+
+def test_a_stricter_level_widens_the_intervals_and_withholds_the_verdicts(project):
+    project.task(rows=2000, skills=(1.8, 2.0), slices=[{"name": "region", "column": "region"}])
+    np.save(project.folder / "a.npy", project.logits["a"] * 1.5)
+    evidence = Inputs.open(load_spec(project.spec)).evidence()
+    usual = evidence.pair("a", "b")
+    strict = replace(usual, level=1e-3)
+
+    def widths(pair):
+        found = (gaps.deciding_comparison(evidence, pair).gap, calibration.rank(evidence, pair, None))
+        return np.diff([each.ci for each in found]).ravel()
+
+    assert widths(strict) / widths(usual) == pytest.approx(3.29 / 1.96, rel=0.2)
+    signals = [examine_axes(sides_to_test(evidence, replace(usual, level=each)))["region"].signal for each in (0, 1.1)]
+    assert signals == [False, True]
+
+
+def test_a_gap_names_its_models_whichever_way_round_they_are(project):
+    evidence = Inputs.open(load_spec(project.task(skills=(1.0, 2.5)).spec)).evidence()
+    one, other = (gaps.deciding_comparison(evidence, evidence.pair(*names)).gap for names in ("ab", "ba"))
+    assert (one.pair, other.pair) == (("a", "b"), ("b", "a"))
+    assert one.gap == -other.gap == one.lead("b") == other.lead("b") > 0

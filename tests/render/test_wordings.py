@@ -1,0 +1,107 @@
+"""Each wording against its snapshot. After changing one, run these with UPDATE_SNAPSHOTS=1 and read the diff."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from jinja2 import nodes
+from markupsafe import Markup
+
+from reportgen import Memo
+from reportgen.record import Claim
+from reportgen.render.templating import TEMPLATES, bundled_environment
+from reportgen.render.wording import with_wording
+from tests.render.pages import edited
+from tests.render.wordings import CLAIMS, FIGURES, RECORDS
+from tests.tasks import ROOT
+
+SNAPSHOTS = Path(__file__).with_name("snapshots")
+FROZEN = ROOT / "tests/released/v1/memos"
+FAMILIES = {kind: each for each in Claim.__subclasses__() for kind in get_args(each.model_fields["kind"].annotation)}
+
+
+def in_words(memo, source, **more):
+    env = bundled_environment()
+    context = with_wording(env, {"memo": memo, "document": memo.document, "names": list(memo.pair), **more})
+    return Markup(env.from_string(source).render(context)).striptags()
+
+
+def assert_snapshot(name, lines):
+    path, text = SNAPSHOTS / f"{name}.txt", "\n".join(lines) + "\n"
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        path.write_text(text, encoding="utf-8")
+    assert text == path.read_text(encoding="utf-8")
+
+
+def title(name, choices):
+    shown = {key: value for key, value in choices.items() if value is not None}
+    return re.sub(r'["{}]', "", f"{name} {json.dumps(shown) if shown else ''}").strip()
+
+
+@pytest.fixture(scope="module")
+def memo():
+    """An invented memo of the models a and b, with every part that a wording reads."""
+    gap = {"gap": 0.031, "ci": [0.011, 0.047], "winner": "b", "reason": "too_few_rows"}
+    accuracy = {key: {"a": 0.5, "b": 0.5} for key in ("accuracy", "accuracy_elsewhere")}
+    found = {"description": "", "spec": "", "conditions": [{"words": "overdue"}], "finding": "weak", "model": "b"}
+    found |= dict.fromkeys(("n", "confirmed_on", "difference", "p", "both_weak", "within_classes"), 0)
+    community = {"classes": [], "rows": 0, "gain": {}}
+    return edited(
+        Memo.load(FROZEN / "ordinary.json"),
+        {f"noise_floor.{key}": value for key, value in gap.items()}
+        | {f"models.{name}.source.latency_ms": value for name, value in (("a", 60), ("b", 20))}
+        | {f"models.{name}.source.cost_per_1k": value for name, value in (("a", 9), ("b", 3))}
+        | {
+            "document.noun": {"one": "ticket", "many": "tickets"},
+            "decision.positive": "refund",
+            "recommendation.basis": "proven",
+            "check": {"candidate": "b", "rule": "no_worse", "passed": False, "clauses": []},
+            "slices.discovered": [found | accuracy | {"ci": [0, 0], "also": []}],
+            "communities": [community, community],
+        },
+        restate=False,
+    )
+
+
+@pytest.fixture(scope="module")
+def worded(memo):
+    lines = []
+    for kind, choices in CLAIMS:
+        edits = {key: value for key, value in choices.items() if "." in key or key == "check"}
+        facts = FIGURES | {"model": "b", "axis": "opener", "slice": "starts_I", "index": 0}
+        claim = FAMILIES[kind].at("", kind, **facts | {key: choices[key] for key in choices.keys() - edits.keys()})
+        lines += [
+            title(kind, choices),
+            "    " + in_words(edited(memo, edits, restate=False), "{{ say(it) }}", it=claim),
+        ]
+    for template, call, edits in RECORDS:
+        source = f'{{% import "sentences/{template}.j2" as says with context %}}{{{{ says.{call} }}}}'
+        lines += [title(call, edits), "    " + in_words(edited(memo, edits, restate=False), source)]
+    return lines
+
+
+def test_each_wording(worded):
+    assert_snapshot("wordings", worded)
+
+
+def test_every_kind_of_claim_has_a_case():
+    assert {kind for kind, _ in CLAIMS} == FAMILIES.keys()
+
+
+@pytest.mark.parametrize("template", sorted({family.wording for family in FAMILIES.values()}))
+def test_every_branch_of_every_wording_has_a_case(worded, template):
+    tree = bundled_environment().parse((TEMPLATES / template).read_text(encoding="utf-8"))
+    texts = [node.data for node in tree.find_all(nodes.TemplateData)]
+    texts += [node.value for node in tree.find_all(nodes.Const) if " " in str(node.value)]
+    said = "\n".join(worded[1::2]).lower()
+    pieces = {Markup(piece).striptags().lower() for text in texts for piece in re.split(r'<[^>]*>|<.*|^">', text)}
+    assert {piece for piece in pieces if piece not in said} == set()
+
+
+@pytest.mark.parametrize("shape", ["ordinary", "broken", "sealed", "course"])
+def test_the_claims_that_follow_from_a_stored_memo(shape):
+    memo = Memo.load(FROZEN / f"{shape}.json")
+    assert_snapshot(shape, [f"{it.place} {it.kind}: {in_words(memo, '{{ say(it) }}', it=it)}" for it in memo.claims])

@@ -1,0 +1,209 @@
+"""A small case for each branch of each wording. Every figure has a value of its own, so that a swap shows."""
+
+from itertools import product
+
+FIGURES = {
+    **{"accuracy": 0.61, "accuracy_elsewhere": 0.79, "elsewhere": 0.78, "rival": 0.55, "without": 0.58},
+    **{"ci": (0.011, 0.047), "lead": 0.029, "gap": 0.031, "difference": 0.033, "within": 0.017, "gain": 0.027},
+    **{"accuracy_lead": 0.012, "accuracy_ci": (-0.004, 0.028), "bound": 0.064, "margin": 0.02, "loss": 0.009},
+    **{"low": -0.013, "low_ci": (-0.04, 0.01), "high": 0.021, "high_ci": (0.0, 0.04), "open_difference": 0.023},
+    **{"first": 0.41, "second": 0.37, "score": 0.44, "baseline": 0.39, "error_rate": 0.35, "f1": 0.12},
+    **{"rows": 120, "classes": 7, "tested": 40, "least_rows": 5, "neither": 30, "shift": 17, "ratio": 3.0},
+    **{"share": 0.14, "of_all": 0.52, "spread": 0.015, "by_chance": 0.18, "macro_f1": 0.006, "recovered": 0.72},
+    **{"to_beat": 0.68, "before": 0.01, "after": 0.47, "ece": 0.08, "ece_before": 0.07, "ece_after": 0.019},
+    **{"confidence": 0.9, "temperature": 1.4, "target": 0.95, "threshold": 0.83, "coverage": 0.26, "surest": 0.03},
+    **{"overall": 0.22, "passed": 80, "wrong": 6, "held": 20, "missed": 9, "cost_per_1k": 150.0},
+    "cost_per_1k_without_gate": 400.0,
+}
+GAP = ["different", "equivalent", "inconclusive", "not_testable"]
+TIERS = ["head", "mid", "tail", "diffuse"]
+A, AB, CLASSES, AXES = ["a"], ["a", "b"], ["refund", "billing"], ["numeric", "opener"]
+TIE_BREAKS = ["cheaper", "faster", "steadier", "prior", "higher_score", "tie"]
+SYMPTOMS = ["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]
+CAUSES = "shift sorted_by_name numbers_sorted_as_text sorted_by_frequency first_appearance slide swap unknown".split()
+
+
+def each(kind, **choices):
+    """A case for every combination. A key with a dot edits the memo."""
+    return [(kind, dict(zip(choices, values, strict=True))) for values in product(*choices.values())]
+
+
+def plain(kinds):
+    return [(kind, {}) for kind in kinds.split()]
+
+
+def editing(kind, path, values, **choices):
+    return each(kind, **{path: values}, **choices)
+
+
+def health(signature, **more):
+    figures = {"unrepaired_accuracy": 0.11, "recovered_accuracy": 0.72, "changed_share": 0.3, "chance_accuracy": 0.1}
+    moved = {"moved": [{"says": "refund", "means": "billing"}], "collapsed_to": ["refund"], "collapsed_share": 0.98}
+    return {"signature": signature, "shift": 3, "row_offset": 2, **figures, **moved, **more}
+
+
+def requirement(kind, **more):
+    return {"kind": kind, "limit": 0.5, "value": 0.4, "status": "failed", **more}
+
+
+def clause(kind, **more):
+    return {"kind": kind, "passed": False, "lead": -0.01, "worst": -0.05, "needed": -0.02, "shortfall": 0.03, **more}
+
+
+def price(kind, clear=True):
+    return {"kind": kind, "lower": "b", "ratio": 3.0, "clear": clear}
+
+
+BROKEN = [health(each) for each in ("shifted", "permuted", "partial", "collapsed", "uninformative")]
+SOUND = [health("healthy"), health("healthy", needs_threshold=True), health("undetermined")]
+ON_SLICE = {"axis": "opener", "name": "starts_I"}
+REQUIREMENTS = [
+    *map(requirement, ("latency", "cost", "ece", "accuracy")),
+    requirement("class", name="refund"),
+    requirement("slice", **ON_SLICE),
+    requirement("property", name="on premises"),
+]
+CLAUSES = [
+    *(clause(kind, name="a") for kind in ("health", "unread", "test", "no_worse", "better")),
+    clause("class", name="refund"),
+    *(clause(kind, **ON_SLICE) for kind in ("slice", "slice_worse")),
+]
+
+CLAIMS = [
+    *plain("use_until_repaired lost_on_test held other_broken proven_gap keep_production read_answers"),
+    *plain("improve_or_relax study_test settle_check try_baseline route_slice settle_requirement"),
+    *plain("adjust_confidence release if_lead_shrinks"),
+    *each("ship_neither", verdict=["both_broken", "both_miss", "one_broken"]),
+    *each("choice", verdict=["keep", "keep_for_now", "ship", "ship_for_now"]),
+    *each("choice", verdict=["ship"], reason=["baseline_unbeaten", "behind_on_slice", "rescale"]),
+    *each("other_fails", verdict=[None, "scores_higher"]),
+    *each("under_margin", verdict=[None, "cost", "latency"]),
+    *each("replace_production", verdict=["cost", "latency"]),
+    *each("tie_break", verdict=["inconclusive"], reason=TIE_BREAKS),
+    *each("tie_break", verdict=["equivalent", "not_testable"], reason=["cheaper"]),
+    *editing("tie_break", "recommendation.basis", ["provisional"], verdict=["inconclusive"], reason=["prior"]),
+    *each("replaces_prior", names=[A]),
+    *each("certainty", verdict="rests_on_unread fault_shown miss_shown miss_narrow lead_shown".split()),
+    *each("certainty", verdict=["no_worse", "either", "fewer_mistakes", "unknown"]),
+    *each("requirements_met", verdict=["yes", "no", "not_shown"]),
+    *each("general_risk", verdict=["shipping_either", "broken_model", "rival_better", "live_rows"]),
+    *each("confidence_change", verdict=["up", "sideways"]),
+    *each("confidence_change", verdict=["down"], reason=["replaced", "unproven"]),
+    *each("repair_model", verdict=["names", "fault"], reason=["last"]),
+    *each("label_more", rows=[120, None]),
+    *each("if_repaired", recovered=[0.72, None]),
+    *editing("if_requirement_met", "recommendation.requirements.b", [REQUIREMENTS[:1], REQUIREMENTS[-1:]]),
+    *each("if_rival_leads", reason=["cheaper", "faster", "keep_production", "replace_production", "prior"]),
+    *each("if_rival_leads", lead=[None], reason=["tie"]),
+    # Findings
+    *plain("leak_changes_verdict leak retraining unread_answers unusable_answers unknown_classes"),
+    *plain("behind_on_slice no_slice_differs level"),
+    *each("dead_classes", rival=[9]),
+    *each("disagreement", first=[40], second=[50]),
+    *editing("broken", "health.b", [*BROKEN, health("uninformative", symptom="row_offset")]),
+    *editing("broken", "health.b", [health("collapsed", collapsed_to=CLASSES)]),
+    *editing("requirement_failed", "recommendation.requirements.b", [[each] for each in REQUIREMENTS]),
+    *editing("requirement_unsure", "recommendation.requirements.b", [REQUIREMENTS[3:4]], verdict=["within_noise"]),
+    *editing("requirement_unsure", "recommendation.requirements.b", [[requirement("cost", value=None)]]),
+    *each("gap", verdict=["different", "slight"], names=[A]),
+    *each("gap", verdict=GAP[1:], names=[A], ci=[(-0.011, 0.047)], reason=["too_few_rows"]),
+    *each("gap", verdict=["inconclusive"], names=[A], ci=[(-0.011, 0.047)], accuracy_lead=[0.0, -0.001]),
+    *editing("gap", "decision.metric", ["accuracy"], verdict=["different"], names=[A]),
+    *each("test_contradicts", names=[A]),
+    *each("test", verdict=["confirmed", "not_contradicted", "not_testable"]),
+    *each("test", verdict=["confirmed"], reason=["stale"]),
+    *each("baseline_unbeaten", verdict=["beats_both", "unbeaten"]),
+    *each("worse_calibrated", verdict=["raw", "rescaled"]),
+    *each("rescale", verdict=["overconfident", "underconfident"]),
+    *each("gate", verdict=["reached", "not_reached"]),
+    *each("unread_answers", rows=[1]),
+    *each("unusable_answers", rows=[1]),
+    *each("dead_classes_bearing", classes=[1]),
+    *editing("price", "price.notable", [price("cost")], verdict=["cost"], names=[["b"]]),
+    *editing("price", "price.notable", [price("latency")], verdict=["latency"], names=[["b"]]),
+    *each("ahead_on_slice", names=[["a", "starts_I"]]),
+    *each("weak_slice", names=[["starts_I"]]),
+    *each("discovered", verdict=["both_weak", "weak", "gap"]),
+    *plain("baseline_unbeaten_bearing leak_bearing rescale_bearing dead_classes_bearing no_slice_differs_bearing"),
+    *each("gap_bearing", verdict=["different"], reason=["proven_gap"]),
+    *each("gap_bearing", verdict=["different"], reason=["other_fails"], lead=[-0.029], ci=[(-0.047, -0.011)]),
+    *each("gap_bearing", verdict=GAP[1:3], reason=["prior"], ci=[(-0.011, 0.047)]),
+    # Slices
+    *plain("no_axis_differs both_weak weak_spot search_changes_gap"),
+    *each("axes_differ", verdict=["all", "some"], names=[AXES]),
+    *each("difference_ruled_out", verdict=["every", "most", "some"], names=[AXES]),
+    *each("difference_open", verdict=["all", "some"], names=[AXES]),
+    *each("no_axis_tested", reason=[None, "broken_model", "no_texts"]),
+    *each("axes_untested", reason=["no_tokenizer", "one_slice"], names=[AXES]),
+    *each("axis_signal", verdict=["accuracy"], elsewhere=[-0.02, 0.0001]),
+    *each("axis_signal", verdict=["macro_f1"]),
+    *each("class_mix", verdict=["explains", "does_not_explain", "unclear"]),
+    *each("class_mix", verdict=["unclear"], names=[CLASSES[:1], CLASSES]),
+    *each("axis_without_signal", verdict=["null", "inconclusive"], names=[["starts_I", "other_opener"]]),
+    *each("same_split", names=[AXES[:1]]),
+    *each("routing_advice", verdict=["declare_mix", "open", "no_routing", "not_by_these_axes"]),
+    *each("search_result", verdict=["none", "weak", "gap"]),
+    *each("discovered_gap", verdict=["within_classes"]),
+    *each("discovered_weak", verdict=["class_mix"], names=[[], AB]),
+    # Calibration
+    *plain("target_reached_alone risk_at_coverage"),
+    *each("miscalibrated", verdict=["overconfident", "underconfident"], names=[A, AB]),
+    *each("calibration_ranking", verdict=["survives", "flips", "vanishes", "appears", "none"]),
+    *each("calibration_before_only", verdict=["different", "inconclusive"], reason=["no_scores"]),
+    *each("calibration_before_only", verdict=["not_testable"], reason=["no_confidence"]),
+    *each("rescaling_advice", verdict=["apply", "skip"], names=[AB]),
+    *each("target_reached", verdict=["raw", "rescaled"]),
+    *each("target_not_reached", names=[A, AB]),
+    *each("trust_at_gate", verdict=["different", "inconclusive"]),
+    *each("cheapest_review", verdict=["none", "rescaled"]),
+    *each("cheapest_alarm", verdict=["none", "raw"]),
+    # Confusion
+    *plain("all_broken no_class_judged shared_fault"),
+    *each("weakest_class", verdict=["missed", "never_missed"], names=[CLASSES[:1]]),
+    *each("tail_errors_land", verdict=TIERS, names=[A]),
+    *each("tail_errors_land", verdict=["head"], names=[AB]),
+    *each("tail_share", verdict=["head"]),
+    *each("tail_remedy", verdict=TIERS, model=[None]),
+    *each("tail_remedy", verdict=["head"]),
+    *each("confuser_advice", verdict=["near_duplicate", "related_wording", "absorbed", "none"]),
+    *each("costliest_confusion", names=[CLASSES]),
+    # The noise floor, speed, and the appendix
+    *plain("rows_needed bootstrap_narrow guesses_rare_classes near_duplicates_ungrouped all_healthy"),
+    *editing("gap_verdict", "noise_floor.verdict", GAP),
+    *each("gap_size", verdict=["beyond_luck", "under_margin"]),
+    *each("gap_bound", verdict=GAP[:3], reason=["unseen_classes"]),
+    *each("bootstrap_differs", verdict=["winner", "no_winner"]),
+    *each("recipe_verdict", verdict=GAP, reason=["one_run"]),
+    *each("verdict_without_twins", verdict=["changes", "stays"]),
+    *editing("speed_compared", "price.latency", [price("latency")], verdict=["timed", "mixed"], names=[["CPU"]]),
+    *editing("speed_compared", "price.latency", [price("latency", clear=False)], verdict=["declared"]),
+    *each("speed_not_compared", verdict=["other_hardware", "unknown"]),
+    *editing("cost_compared", "price.cost", [price("cost")]),
+    *editing("model_health", "health.b", [*BROKEN, *SOUND]),
+    *each("against_baseline", verdict=["beats", "loses", *GAP[1:]], reason=["undefined"]),
+    *each("more_data", verdict=["helps", "not_shown"]),
+    *each("label_errors", verdict=["likely", "none"]),
+    *each("cascade_verdict", verdict=["helps", "not_shown"]),
+    *editing("release_check", "check.clauses", [[each] for each in CLAUSES]),
+    *editing("release_check", "check", [{"candidate": "b", "rule": "better", "passed": True, "clauses": []}]),
+    *each("test_outcome", verdict=["confirmed", "not_contradicted", "contradicted", "not_testable"]),
+    *plain("course_bootstrap course_conventions"),
+    *each("course_axis", verdict=["agrees", "differs"]),
+    *each("course_calibration", verdict=["agrees", "differs"], names=[AB]),
+    *each("course_flawed", verdict=["shifted"]),
+]
+
+# Verdicts that are worded from their own records: the template, a call, and the edits of the memo.
+RECORDS = [
+    *(("health", "cause(memo.health.b)", {"health.b": health("permuted", cause=each)}) for each in CAUSES),
+    *(("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom=each)}) for each in SYMPTOMS),
+    ("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom="row_offset", row_offset=-1)}),
+    ("health", "cause(memo.health.b)", {"health.b": health("collapsed")}),
+    ("health", "spec_lines('b', memo.health.b)", {"health.b": health("partial", labels=CLASSES)}),
+    ("health", "spec_lines('b', memo.health.b)", {"health.b": health("partial", aliases={"x": "refund"})}),
+    *(("release", "clause(memo.check.clauses[0])", {"check.clauses": [each]}) for each in CLAUSES),
+    ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=None)]}),
+    ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=-0.015, passed=True)]}),
+    *(("findings", f"measured({each})", {}) for each in ({"kind": "property", "status": s} for s in ("met", "failed"))),
+    ("gaps", "why_untested('no_speeds')", {}),
+]

@@ -14,7 +14,7 @@ FLOORS_PY := "$(FLOORS)/$(VENV_PYTHON)"
 PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 SHARED := ../shared
 
-.PHONY: memo test lint install pango floors reference gallery verdicts bench lock
+.PHONY: memo test lint install pango floors reference gallery verdicts peers bench lock
 
 memo: install
 	$(PY) -m reportgen build memo.yaml --out out
@@ -55,12 +55,14 @@ reference: install
 gallery: install
 	$(PY) -m benchmarks.gallery out/gallery
 
-verdicts: install
+verdicts: peers
 	$(PY) -m benchmarks.verdicts
 	$(PY) -m benchmarks.grading
 
-bench: install
+peers: install
 	$(PY) -m pip install --quiet --constraint requirements.lock --requirement benchmarks/requirements.txt
+
+bench: peers
 	$(PY) -m benchmarks.speed $(BENCH)
 
 # Run in a fresh .venv after changing pyproject.toml. The +cpu mark is dropped so that any build of torch fits.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
 from reportgen.decision.recommendation import decide
+from reportgen.diagnostics.pair.gaps import deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence
@@ -14,7 +15,7 @@ from reportgen.spec.document import SectionName
 
 def make_memo(
     inputs: Inputs, wanted: Collection[str], additions: Iterable[Callable[[Evidence], Evidence]] = ()
-) -> tuple[Memo, Evidence]:
+) -> tuple[Memo, Results]:
     """`wanted` are the parts that run on request. `additions` give the evidence what a workflow knows."""
     document, data = description.cover(inputs.spec), description.summarise_data(inputs)
     if recommending := "recommendation" in wanted:
@@ -32,10 +33,10 @@ def make_memo(
         **parts,
         document=document,
         data=data,
-        decision=description.terms(evidence),
+        decision=description.terms(evidence, results.of(deciding_comparison).gap.margin),
         recommendation=recommendation,
         check=check,
         test=test,
         provenance=description.provenance(inputs),
     )
-    return memo.with_claims(), evidence
+    return memo.with_claims(), results

@@ -1,13 +1,20 @@
 """A quick seeded part of `make verdicts`. A rate fails when its 95% interval is wholly on the wrong side."""
 
 from functools import partial
+from typing import get_args
 
 import numpy as np
 import pytest
 
 from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts.memos import tables
+from benchmarks.verdicts.memos.judges import JUDGES, Case
+from benchmarks.verdicts.memos.measure import Counts, measure
+from benchmarks.verdicts.memos.simulated import SIMULATED
+from benchmarks.verdicts.memos.truth import Truth
 from benchmarks.verdicts.rates import Rate, misses
 from benchmarks.verdicts.worlds import World, population, silent_on_rare
+from reportgen.record import Claim
 
 LONG, TEN = World(113), World(10)
 QUICK = {
@@ -43,3 +50,37 @@ def test_a_wrong_rate_is_a_miss():
     assert misses(
         {"low": Rate([True] * 4 + [False] * 96, at_most=0.06), "high": Rate([True] * 15 + [False] * 85, at_most=0.06)}
     ) == ["high"]
+
+
+def test_every_kind_of_claim_has_a_judge_and_every_topic_a_row():
+    kinds = {kind for each in Claim.__subclasses__() for kind in get_args(each.model_fields["kind"].annotation)}
+    assert kinds == JUDGES.keys()
+    assert {judge.topic for judge in JUDGES.values()} == tables.POWER.keys()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        tables.CLEAR,
+        tables.BY_GROUP,
+        "99.5% against 98.5%, 2,000 rows",
+        "3% positives, one misses far more",
+        "balanced rows of skewed traffic, a smaller loss",
+        "300 unequal groups, a collapse on 8%",
+        "just short of the required accuracy",
+        "out-of-scope rows, six times as many on test",
+    ],
+)
+def test_whole_memos(name):
+    counts = measure(name, 20, np.random.default_rng(0))
+    row = tables.of_population(name, counts)
+    assert misses(row) == [], {key: str(cell) for key, cell in row.items()}
+
+
+def test_the_judges_reject_a_memo_of_another_population(tmp_path):
+    rng, population, counts = np.random.default_rng(0), SIMULATED[tables.OVERCONFIDENT](), Counts()
+    mirror = Truth(population.but(outputs=population.outputs[::-1]))
+    counts.add(Case(*population.memo(tmp_path, rng), mirror, rng))
+    expected = "choice proven_gap certainty gap gap_bound release_check rescale calibration_ranking trust_at_gate"
+    assert counts.false.keys() >= set(expected.split())
+    assert counts.outcomes.keys() >= {"wrong model", "false on page one"}

@@ -51,7 +51,7 @@ def test_a_test_that_disagrees_says_so_and_does_not_choose_again(project):
         "contradicted",
         False,
     )
-    assert "lost on the sealed test" in (project.out / "memo.html").read_text()
+    assert "the sealed test contradicts it" in (project.out / "memo.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -224,13 +224,13 @@ def test_a_choice_that_lost_on_the_test_is_held_and_fails_its_check(project):
     with_test(project, (2.5, 1.0)).write(models=MODELS, data={"test": "test.csv"}, check={"candidate": "b"})
     assert project.build().check.passed
     memo = project.build(final=True)
-    assert memo.recommendation.hold == ["test_contradicts", "check_failed"]
-    assert [each.kind for each in memo.check.clauses if not each.passed] == ["test"]
+    assert memo.recommendation.hold == ["test_contradicts", "promise_failed", "check_failed"]
+    assert {each.name for each in memo.check.clauses if not each.passed} == {"test_contradicts", "promise_failed"}
 
 
 def test_the_test_groups_its_near_duplicates_as_validation_does(project):
     """Thirty form letters of fifty copies each. One model is right on three more of the letters."""
-    data, rng = {"test": "test.csv", "group_near_duplicates": True}, np.random.default_rng(0)
+    data, rng = {"test": "test.csv"}, np.random.default_rng(0)
     project.task(models=MODELS, data=data, slices=[], decision={"metric": "accuracy"})
     letter, letters = np.repeat(np.arange(30), 50), [" ".join(draw_texts(4, rng)) for _ in range(30)]
     texts = [f"{letters[each]} {at}" for at, each in enumerate(letter)]
@@ -243,5 +243,28 @@ def test_the_test_groups_its_near_duplicates_as_validation_does(project):
             project.folder / f"{name}-test.npy", 5 * np.eye(4)[np.where(letter < right, truth, (truth + 1) % 4)] - 1
         )
     assert project.build(final=True).test.final.gap.verdict == "inconclusive"
-    project.write(models=MODELS, data={"test": "test.csv"}, slices=[], decision={"metric": "accuracy"})
+    project.write(
+        models=MODELS, data=data | {"group_near_duplicates": False}, slices=[], decision={"metric": "accuracy"}
+    )
     assert project.build(final=True).test.final.gap.winner == "b"
+
+
+def test_a_choice_that_a_requirement_forced_does_not_lose_on_the_gap(project):
+    models = {name: MODELS[name] | {"latency_ms": speed} for name, speed in (("a", 10), ("b", 90))}
+    limits = {"requirements": {"max_latency_ms": 50, "min_accuracy": 0.5}}
+    with_test(project, (1.5, 2.5), sharpness=1).write(
+        models=models, data={"test": "test.csv"}, slices=[], decision=limits
+    )
+    memo = project.build(final=True)
+    final = memo.test.final
+    assert (memo.recommendation.model, final.gap.winner) == ("a", "b")
+    assert (final.outcome, final.rests_on, memo.recommendation.hold) == ("confirmed", "requirements", [])
+
+
+def test_a_promise_that_fails_on_the_test_is_on_page_one_and_holds_the_release(project):
+    with_test(project, (1.0, 1.6), sharpness=3)
+    project.write(models=MODELS, data={"test": "test.csv"}, slices=[], gate={"target_accuracy": 0.97})
+    memo = project.build(final=True)
+    on_page_one = {claim.kind for claim in memo.claims if claim.place.startswith("summary.")}
+    assert (memo.test.final.outcome, memo.recommendation.hold) == ("confirmed", ["promise_failed"])
+    assert "promise_failed" in on_page_one and not {"gate", "release"} & on_page_one

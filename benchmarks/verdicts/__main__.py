@@ -1,60 +1,92 @@
-"""Run the tables named on the command line, or all, and put them in docs/error-rates.md."""
+"""Measure how often claims are false. A full run rewrites results.md, and the tables of docs/error-rates.md."""
 
 import argparse
-import zlib
+import inspect
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.publish import SHARED, publish, table
-from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, slices
-from benchmarks.verdicts.rates import misses
+from benchmarks.verdicts import answers, automation, confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts.memos import measure, tables
+from benchmarks.verdicts.rates import misses, seeded
 
-# Each table's simulated settings, and those that need the real complaints.
+RESULTS = Path(__file__).with_name("results.md")
+MEMOS = "whole memos"
+# Each table's simulated settings, and those that need real data. The docstrings are its caption.
 TABLES = {
-    "one-kind": (gaps.one_kind, gaps.real_logits),
-    "different-kinds": (gaps.different_kinds, tuple),
-    "margin": (gaps.margin, tuple),
-    "other-claims": (gaps.other_claims, tuple),
+    "models of one kind": (gaps.one_kind, gaps.real_logits),
+    "models of different kinds": (gaps.different_kinds, None),
+    "worse by the margin": (gaps.margin, None),
+    "other metrics and recipes": (gaps.other_claims, None),
     "slices": (slices.slices, slices.real_slices),
-    "calibration": (confidence.calibration, tuple),
-    "gate": (confidence.gate, tuple),
-    "health": (health.health, health.real_health),
-    "answers": (answers.answers, tuple),
-    "discovery": (discovery.discovery, tuple),
-    "drift": (drift.drift_alarms, drift.real_drift),
+    "calibration": (confidence.calibration, None),
+    "the threshold": (confidence.gate, None),
+    "the share automated": (None, automation.automation),
+    "the bug hunt": (health.health, health.real_health),
+    "answers that understate a model": (answers.answers, None),
+    "slice discovery": (discovery.discovery, None),
+    "the drift alarm": (drift.drift_alarms, drift.real_drift),
 }
+INTRODUCTION = """# Error rates in full
+
+Written by `make verdicts`: {memos} memos of each population and {samples} samples of each other setting, with seed
+{seed}. [The docs](../../docs/error-rates.md) give the method and the summary. A rate is a miss when its exact 95%
+interval lies wholly on the wrong side of its target."""
+BY_POPULATION = """\
+A model is wrong if it is broken, misses a requirement, or is behind a usable one by the margin on the rows that
+will come; or if it is proven better and is behind at all. "Wrong for now" is such a model as a provisional choice with
+no hold, which the memo does not claim to be right. Targets: a wrong model in at most 5%, a kind of claim false in at
+most 6%, and 90% proven for the clear winner and the 25 groups."""
+BY_KIND = """A claim that says only that nothing was shown is made, and asserts nothing."""
 
 
 def settings(name):
     simulated, real = TABLES[name]
-    return [*simulated(), *(real() if SHARED.is_dir() else ())]
+    return [*(simulated() if simulated else ()), *(real() if real and SHARED.is_dir() else ())]
 
 
-def measure(name, samples, seed, at):
+def measure_setting(name, samples, seed, at):
     with threadpool_limits(1):
-        row = settings(name)[at](samples, np.random.default_rng([seed, zlib.crc32(name.encode()), at]))
-    return {key: str(cell) for key, cell in row.items()}, misses(row)
+        return settings(name)[at](samples, seeded(seed, name, at))
+
+
+def section(title, caption, rows):
+    rows = list(rows)
+    print(f"\n{title}: {sum(len(misses(row)) for row in rows)} missed\n{table(rows)}", flush=True)
+    return f"## {title.capitalize()}\n\n{caption}\n\n{table(rows)}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(TABLES), help=", ".join(TABLES))
-    parser.add_argument("--samples", type=int, default=1000, help="below 1,000 the docs are left as they are")
+    parser.add_argument("tables", nargs="*", help="only these, and nothing is written: " + ", ".join([MEMOS, *TABLES]))
+    parser.add_argument("--memos", type=int, default=200, help="of each population")
+    parser.add_argument("--samples", type=int, default=400, help="of each other setting")
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--processes", type=int)
     arguments = parser.parse_args()
+    wanted, sections, counts = arguments.tables or [MEMOS, *TABLES], [INTRODUCTION.format(**vars(arguments))], {}
+    if MEMOS in wanted:
+        # A process keeps all that it has learnt of a population, so each gets a new one.
+        with ProcessPoolExecutor(arguments.processes, max_tasks_per_child=1) as pool:
+            each = pool.map(partial(measure.measure_seeded, arguments.memos, arguments.seed), measure.POPULATIONS)
+            counts = dict(zip(measure.POPULATIONS, each, strict=True))
+        sections += [
+            section("whole memos, by population", BY_POPULATION, map(tables.of_population, counts, counts.values())),
+            section("whole memos, by kind of claim", BY_KIND, tables.by_kind(counts)),
+        ]
     with ProcessPoolExecutor(arguments.processes) as pool:
-        for name in arguments.tables:
-            results = list(
-                pool.map(partial(measure, name, arguments.samples, arguments.seed), range(len(settings(name))))
+        for name in filter(TABLES.get, wanted):
+            rows = pool.map(
+                partial(measure_setting, name, arguments.samples, arguments.seed), range(len(settings(name)))
             )
-            text = table([row for row, _ in results])
-            print(f"\n{name}: {sum(len(missed) for _, missed in results)} missed\n{text}", flush=True)
-            if arguments.samples >= 1000 and SHARED.is_dir():
-                publish("error-rates.md", name, text)
+            sections.append(section(name, inspect.getdoc(next(filter(None, TABLES[name]))), rows))
+    if not arguments.tables and SHARED.is_dir():
+        RESULTS.write_text("\n\n".join(sections) + "\n", encoding="utf-8")
+        publish("error-rates.md", "claims", table(list(tables.by_topic(counts))))
+        publish("error-rates.md", "memos", table(list(tables.headline(counts))))
 
 
 if __name__ == "__main__":

@@ -50,5 +50,8 @@ def unread(rows, gap, share, samples, rng):
 
 
 def answers():
+    """Scores of two classes that never pass 0.5, and a model of ten classes with answers that name none. Targets: a
+    false claim in at most 6%, and scores that rank recognised in 90%. The last row shows what the hold on unread
+    answers leaves proven."""
     yield from (partial(needs_threshold, rows, separation) for separation in (0, 1.19) for rows in (300, 1600))
     yield from (partial(unread, 1600, gap, share) for gap, share in ((0.03, 0.3), (-0.08, 0.02)))

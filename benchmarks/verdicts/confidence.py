@@ -26,9 +26,8 @@ def sharpening(world, wanted):
 
 
 def textbook_winner(evidence, rng):
-    """The percentile bootstrap of the gap in raw ECE, on the same held-out half."""
-    rows = evidence.halves[1]
-    drawn = rows[rng.integers(len(rows), size=(200, len(rows)))]
+    """The percentile bootstrap of the gap in raw ECE."""
+    drawn = rng.integers(len(evidence.truth), size=(200, len(evidence.truth)))
     errors = []
     for model in evidence.models:
         residual, bins = model.confidence - evidence.correct(model), bin_of(model.confidence)
@@ -69,6 +68,8 @@ def ranking(task, world, rows, samples, rng, *, errors=(0, 0), skills=(1, 1), re
 
 
 def calibration():
+    """Targets: a winner between equally calibrated models in at most 6%; ECE 0.03 ranked above 0.08 in 95% or more. The
+    textbook is the percentile bootstrap of the gap in raw ECE, on a quarter of the samples."""
     unequal = partial(ranking, "both calibrated, unequal skill", skills=(0.8, 1.8))
     for world in (World(2), World(10)):
         yield from (partial(unequal, world, rows) for rows in ROWS)
@@ -106,8 +107,8 @@ def promise(world, rows, samples, rng, *, repeated=False):
         evidence = worlds.evidence(np.ones(rows, int), (model, model), 2, rng, groups=groups)
         target = assess_gate(evidence, model, None).target
         thresholds.append(target and target.threshold)
-        # The lowest threshold at which the fitting half happens to reach the target.
-        fit = np.sort(picked[evidence.halves[0]])[::-1]
+        # The lowest threshold at which the sample happens to reach the target.
+        fit = np.sort(picked)[::-1]
         reached = np.flatnonzero(np.cumsum(right[fit]) / np.arange(1, len(fit) + 1) >= 0.9)
         textbook.append(breaks(confidence[fit[reached[-1]]] if len(reached) else None))
     return {
@@ -120,6 +121,8 @@ def promise(world, rows, samples, rng, *, repeated=False):
 
 
 def gate():
+    """Target: the true accuracy at the threshold offered is under the promised 90% in at most 6%. These models have a
+    confidence and no temperature. The textbook takes the lowest threshold that reaches 90% in the sample."""
     for world in (World(2, False), World(10), World(113), None):
         yield from (partial(promise, world, rows) for rows in ROWS)
     yield partial(promise, None, 6430, repeated=True)

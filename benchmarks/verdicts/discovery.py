@@ -66,4 +66,7 @@ def search(world, points, samples, rng):
 
 
 def discovery():
+    """5,000 made-up texts. A word in 8% of them costs one model 15 points, or nothing does. Targets: the word found in
+    90% or more; anything reported on noise in at most 6%. sliceline runs on one sample in a hundred where it is
+    installed, and is given only the words of 5% to 12% of rows. It ranks slices and tests none."""
     yield from (partial(search, world, points) for world in (World(2, False), World(113)) for points in (0.15, 0.0))

@@ -74,6 +74,10 @@ def cut_short():
 
 
 def drift_alarms():
+    """5,000 validation rows and the new rows are drawn afresh for each sample. Target: an alarm on at most 6% where
+    nothing has changed. The other rows are power. The cut texts are 1,000 of the real ones, scored again. Blank answers
+    fall on random rows, independently for each model unless the row says "together". Two blank answers count as
+    agreement."""
     for world, rows in ((World(2, alike=0.95), 300), (World(113), 1600)):
         yield partial(alarms, f"{world}, no change", partial(population, world), None, rows)
     yield partial(

@@ -26,7 +26,7 @@ def textbook_interval(evidence, rng, metric="macro_f1"):
     return np.nanpercentile(np.diff(comparison.tally.bootstrap(comparison.counted, 400, rng), axis=0), [2.5, 97.5])
 
 
-def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False):
+def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False, power=None):
     source = make()
     truth, gaps, textbook = source.gap(), [], []
     for at in range(samples):
@@ -40,7 +40,7 @@ def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False):
         "task": task,
         "rows": rows,
         "true gap": f"{round(truth, 3) + 0:+.3f}",
-        "names a winner": Rate(winners, at_most=0.06) if abs(truth) < 1e-3 else Rate(winners),
+        "names a winner": Rate(winners, at_most=0.06) if abs(truth) < 1e-3 else Rate(winners, at_least=power),
         "holds the truth": Rate([gap.ci[0] <= truth <= gap.ci[1] for gap in gaps], at_least=0.93),
         "width": Width(widths, [gap.gap - truth for gap in gaps], 1.15) if one_kind else "",
         "textbook: winner": Rate([not low <= 0 <= high for low, high in textbook]),
@@ -49,6 +49,10 @@ def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False):
 
 
 def one_kind():
+    """Targets: a winner between equal models in at most 6% of samples; the truth inside the interval in 93% or more; a
+    width of at most 1.15 times what would just hold 95% of the errors. The textbook is the percentile bootstrap, on a
+    quarter of the samples. "Swapped at random" exchanges each complaint's two predictions, which makes the true gap
+    0."""
     every = [World(classes, tailed) for classes in (2, 10, 113) for tailed in (False, True)]
     for world in (*every, World(2, alike=0.95), World(10, alike=0.2), World(113, alike=0.95)):
         yield from (partial(interval, str(world), partial(population, world), rows) for rows in ROWS)
@@ -63,12 +67,19 @@ def real_logits():
 
 
 def different_kinds():
+    """The same targets, without the width. Where the true gap is not 0, naming a winner is power, and a gap of 0.065
+    between models that differ only slightly in their lean to rare classes must be found in 70%."""
     measure = partial(interval, one_kind=False)
     for world, adjusted in ((World(2), 1.0), (World(10), 1.0), (LONG, 0.5), (LONG, 1.0)):
         make = partial(population, world, 0.0, (0.0, adjusted))
         yield from (partial(measure, f"{world}, adjusted by {adjusted:g}", make, rows) for rows in ROWS)
     for gap in (0.067, -0.067):
         yield partial(measure, f"{LONG}, adjusted by 0.5", partial(population, LONG, gap, (0.0, 0.5)), 1600)
+    for adjusted in ((0.55, 0.67), (0.0, 0.2)):
+        task = f"{LONG}, adjusted by {adjusted[0]:g} and {adjusted[1]:g}"
+        yield partial(measure, task, partial(population, LONG, 0.0, adjusted), 1600)
+        for gap in (0.065, -0.065):
+            yield partial(measure, task, partial(population, LONG, gap, adjusted), 1600, power=0.7)
     for copy, name in ((True, "a copy"), (False, "a twin")):
         make = partial(silent_on_rare, LONG, -0.024, copy)
         yield from (partial(measure, f"{LONG}, {name} silent on rare classes", make, rows) for rows in ROWS)
@@ -80,7 +91,7 @@ def unhunted(evidence):
 
 
 def at_margin(task, make, rows, samples, rng, *, metric="macro_f1", repeated=False):
-    source, settings = make(), worlds.Settings(decision={"metric": metric})
+    source, settings = make(), worlds.Settings(decision={"metric": metric, "margin": MARGIN})
     equivalent, passes, tied, point = [], [], [], []
     for at in range(samples):
         evidence = source.sample(rows, rng, repeated=repeated, settings=settings)
@@ -103,6 +114,9 @@ def at_margin(task, make, rows, samples, rng, *, metric="macro_f1", repeated=Fal
 
 
 def margin():
+    """The second model's true gap is -0.02, the declared margin. Targets: `equivalent` in at most 6%, and `check`
+    passing in at most 6%. The textbook calls two models tied when the interval holds 0, and passes a candidate on its
+    point estimate."""
     for world in (World(2, False, 0.95), World(2), World(10, False, 0.95), LONG):
         yield from (partial(at_margin, str(world), partial(population, world, -MARGIN), rows) for rows in ROWS)
     silent = partial(silent_on_rare, LONG, -MARGIN, True)
@@ -144,6 +158,7 @@ def recipes(spread, samples, rng):
 
 
 def other_claims():
+    """A winner between equal models. Target: at most 6%."""
     counted = {
         "accuracy": metrics.ACCURACY,
         "balanced_accuracy": metrics.BALANCED_ACCURACY,

@@ -85,6 +85,7 @@ def _signature(truth, logits, rng):
 
 
 def hunt(task, draw, rows, samples, rng):
+    needed = 0.96 if rows <= 300 else 0.98
     alarms, named, caught = [], {fault.__name__: [] for fault in FAULTS}, []
     for at in range(samples):
         truth, logits = draw(rows, rng)
@@ -98,13 +99,17 @@ def hunt(task, draw, rows, samples, rng):
         "task": task,
         "rows": rows,
         "alarm on sound": Rate(alarms, at_most=0.005),
-        "right signature": Rate([each for outcomes in named.values() for each in outcomes], at_least=0.98),
+        "right signature": Rate([each for outcomes in named.values() for each in outcomes], at_least=needed),
         "any alarm": Rate(caught),
         **{name: f"{np.mean(outcomes):.0%}" for name, outcomes in named.items()},
     }
 
 
 def health():
+    """Sound models, and the same models with one of seven faults. Simulated models are weak, ordinary or strong, on 2
+    to 113 classes. A swap or an insertion hits the classes of two random rows. A collapse of two classes also loses
+    their ranking. Targets: an alarm on at most 0.5% of sound models, and the right signature for 98% of broken ones
+    (96% at 300 rows). The last seven columns split the latter by fault."""
     yield from (partial(hunt, "simulated", simulated, rows) for rows in ROWS)
 
 

@@ -1,9 +1,10 @@
 """A measured rate beside its target."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 
 @dataclass(frozen=True)
@@ -14,17 +15,36 @@ class Rate:
     at_most: float | None = None
     at_least: float | None = None
 
+    @classmethod
+    def of(cls, count, total, **target):
+        return cls([True] * count + [False] * (total - count), **target)
+
     @property
     def value(self):
         return float(np.mean(self.outcomes))
 
     @property
+    def interval(self):
+        count, total = int(np.sum(self.outcomes)), len(self.outcomes)
+        low = special.betaincinv(count, total - count + 1, 0.025) if count else 0.0
+        return low, special.betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+
+    @property
     def missed(self):
-        low, high = stats.binomtest(int(np.sum(self.outcomes)), len(self.outcomes)).proportion_ci()
+        low, high = self.interval
         return (self.at_most is not None and low > self.at_most) or (self.at_least is not None and high < self.at_least)
 
     def __str__(self):
         return f"**{self.value:.1%} (miss)**" if self.missed else f"{self.value:.1%}"
+
+
+class Mean(Rate):
+    """Of outcomes that are shares themselves."""
+
+    @property
+    def interval(self):
+        reach = 1.96 * stats.sem(self.outcomes)
+        return self.value - reach, self.value + reach
 
 
 @dataclass(frozen=True)
@@ -50,3 +70,8 @@ class Width:
 
 def misses(row):
     return [name for name, cell in row.items() if getattr(cell, "missed", False)]
+
+
+def seeded(seed, name, at=0):
+    """A stream for each setting, so that none depends on which others are run."""
+    return np.random.default_rng([seed, zlib.crc32(name.encode()), at])

@@ -50,7 +50,7 @@ def textbook_signal(evidence, rng):
     alone = replace(evidence, groups=np.arange(len(evidence.truth)))
     for axis in evidence.axes:
         parts = [worlds.comparing(alone, "macro_f1", rows) for name in axis.slices if len(rows := axis.rows(name))]
-        parts.sort(key=lambda part: np.diff(part.scores())[0])
+        parts.sort(key=lambda part: np.diff(part.scores)[0])
         worst, best = (np.diff(part.tally.bootstrap(part.counted, 200, rng), axis=0) for part in (parts[0], parts[-1]))
         if np.percentile(best - worst, 2.5) > 0:
             return True
@@ -88,6 +88,9 @@ def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, pla
 
 
 def slices():
+    """Six axes of pure noise, with slices of 5% to 90% of the rows. Targets: any signal in at most 6% of memos; a
+    5-point accuracy difference on a 30% slice found in 85% or more. The textbook compares each axis's best slice with
+    its worst, on a tenth of the samples."""
     for world in (World(2), World(10), World(113)):
         yield from (partial(signals, str(world), partial(population, world), rows) for rows in ROWS)
     long = partial(population, World(113))

@@ -14,8 +14,10 @@ from reportgen.errors import InputError
 from reportgen.evidence.rows import Axis, Overlap, Training
 from reportgen.spec import AxisSpec, Data
 from reportgen.stats.arrays import Ints
+from reportgen.stats.means import count_groups
 
 GroupedBy = Literal["column", "text", "near_duplicates"]
+_LEAST_FAMILIES = 20
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,25 @@ class Split:
         training: Training | None = None,
     ) -> Self:
         """`stored` are saved predictions for the rows. Texts that are `audited` are searched for repeats and leaks."""
-        searched = rows.texts if audited or data.group_near_duplicates else None
+        near = not data.group if data.group_near_duplicates is None else data.group_near_duplicates
+        searched = rows.texts if audited or near else None
         overlap = find_overlap(searched, training.texts if training else None) if searched else None
         copies = None if data.group or rows.texts else find_copies(rows, stored)
         copies_by, groups = copies or (None, find_groups(rows, data.group))
-        if data.group_near_duplicates:
-            if overlap is None or overlap.family is None:
-                raise InputError(
-                    f"`data.group_near_duplicates` needs texts in {rows.source.table.name}, and few enough to search. "
-                    "Use `data.group`."
-                )
-            groups = join_groups(groups, overlap.family)
-        by: GroupedBy = "column" if data.group else "near_duplicates" if data.group_near_duplicates else "text"
+        by: GroupedBy = "column" if data.group else "text"
+        if near and overlap and overlap.family is not None:
+            joined = join_groups(groups, overlap.family)
+            if joined.max() < groups.max() and (data.group_near_duplicates or _leaves_enough(joined)):
+                groups, by = joined, by if data.group else "near_duplicates"
+        elif data.group_near_duplicates:
+            raise InputError(
+                f"`data.group_near_duplicates` needs texts in {rows.source.table.name}, and few enough to search. "
+                "Use `data.group`."
+            )
         grouped_by = by if groups.max() + 1 < len(groups) else None
         return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training)
+
+
+def _leaves_enough(families: Ints) -> bool:
+    """A footer or a prompt that most texts share makes one family of rows that have nothing else in common."""
+    return count_groups(families) >= _LEAST_FAMILIES and np.bincount(families).max() <= len(families) / 2

@@ -14,6 +14,10 @@ _FILLER = frozenset(
 )
 # These turn one label into its opposite or its neighbour on a scale.
 _DISTINGUISHING = frozenset("no non not nt un very somewhat slightly high low more less".split())
+_FUNCTION = frozenset(
+    """about after all any been before being but can cannot could did doe does don get got had has have how its may out
+    over own should than that them then there they what where which who why will without won would""".split()
+)
 _VAGUE = frozenset({"problem", "issue", "trouble", "class", "label", "category", "type"})
 
 
@@ -26,7 +30,7 @@ def words(label: str) -> tuple[str, ...]:
     """
     if STAND_IN.fullmatch(label):
         return ()
-    found = re.findall(r"[^\W\d_]+|\d+|[+#]+", label.casefold().replace("n't", " nt"))
+    found = re.findall(r"[^\W\d_]+|\d+|[+#]+", label.casefold().replace("’", "'").replace("n't", " nt"))
     # A lone letter at the end is a name, as in "Class A".
     kept = [word for at, word in enumerate(found) if word not in _FILLER or (len(word) == 1 and at == len(found) - 1)]
     return tuple(re.sub(r"(?<=\w{3})(ing|ed|(?<!s)s)$", "", word) for word in kept)
@@ -49,7 +53,7 @@ def near_duplicates(one: str, other: str) -> bool:
 
 def related(one: str, other: str, labels: Sequence[str]) -> bool:
     """They share a word that most of the other labels lack."""
-    shared = set(words(one)) & set(words(other)) - _VAGUE - _DISTINGUISHING
+    shared = set(words(one)) & set(words(other)) - _VAGUE - _DISTINGUISHING - _FUNCTION
     return any(
         word.isalpha() and len(word) > 2 and sum(word in words(label) for label in labels) <= max(len(labels) / 2, 2)
         for word in shared

@@ -48,6 +48,8 @@ def _more(finding: Finding, pick: Recommendation, found: Diagnostics) -> dict[st
             return {"accuracy": found.models[name].accuracy, "without": leak.accuracy.scores[name]}
         case "rescale" if found.calibration:
             return found.calibration.models[name].model_dump(include={"temperature", "ece_before", "ece_after"})
-        case "dead_classes" | "no_slice_differs":
+        case "dead_classes" if finding.names:
+            return {"names": finding.names, **finding.figures}
+        case "no_slice_differs":
             return finding.figures
     return None

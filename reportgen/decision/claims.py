@@ -22,14 +22,32 @@ Headline = Literal["ship_neither", "use_until_repaired", "lost_on_test", "held",
 Ground = Literal["other_broken", "other_fails", "proven_gap", "keep_production", "replace_production", "tie_break"]
 Remark = Literal["under_margin", "replaces_prior", "certainty", "general_risk", "requirements_met", "confidence_change"]
 Repair = Literal["repair_model", "read_answers", "improve_or_relax", "study_test", "settle_check", "settle_requirement"]
-Step = Literal["try_baseline", "route_slice", "adjust_confidence", "release", "label_more"]
+Step = Literal[
+    "try_baseline", "route_slice", "adjust_confidence", "release", "label_more", "set_threshold", "declare_traffic"
+]
 Trigger = Literal["if_repaired", "if_requirement_met", "if_lead_shrinks", "if_rival_leads"]
 
-_STEP_OF_HOLD = {"test_contradicts": "study_test", "check_failed": "settle_check"}
+_STEP_OF_HOLD = {
+    "test_contradicts": "study_test",
+    "promise_failed": "study_test",
+    "counterpart_collapses": "set_threshold",
+    "needs_threshold": "set_threshold",
+    "worse_on_training_mix": "declare_traffic",
+    "unproven_on_training_mix": "declare_traffic",
+    "requirement_unsure": "settle_requirement",
+}
+# What keeps a choice from being proven, although the scores alone would prove it.
+_DOUBTS = (
+    "test_contradicts",
+    "counterpart_collapses",
+    "worse_on_training_mix",
+    "unproven_on_training_mix",
+    "needs_threshold",
+    "requirement_unsure",
+)
 _STEP_OF_FINDING = {
     "baseline_unbeaten": "try_baseline",
     "behind_on_slice": "route_slice",
-    "requirement_unsure": "settle_requirement",
     "rescale": "adjust_confidence",
 }
 
@@ -45,16 +63,20 @@ class OutcomeClaim(Claim):
 
 
 def decision_claims(
-    found: Diagnostics, pick: Recommendation | None, check: Release | None, test: SealedTest | None, margin: float
+    found: Diagnostics,
+    pick: Recommendation | None,
+    check: Release | None,
+    test: SealedTest | None,
+    grouped_by: str | None,
 ) -> Iterator[Claim]:
     if pick and found.noise_floor:
-        yield from _Decision(pick, found, found.noise_floor, margin).claims()
+        yield from _Decision(pick, found, found.noise_floor, check, grouped_by).claims()
         yield from bearings(pick, found)
     if check:
         verdict = "passed" if check.passed else "failed"
         yield OutcomeClaim.at("summary.check", "release_check", verdict, model=check.candidate, reason=check.rule)
     if test and (final := test.final):
-        facts = {"model": final.gap.winner, "gap": final.gap.gap, "ci": final.gap.ci}
+        facts = {"model": pick and pick.model, "reason": final.rests_on, "gap": final.gap.gap, "ci": final.gap.ci}
         yield OutcomeClaim.at("test.outcome", "test_outcome", final.outcome, **facts)
 
 
@@ -63,7 +85,8 @@ class _Decision:
     pick: Recommendation
     found: Diagnostics
     noise: NoiseFloor
-    margin: float
+    check: Release | None
+    grouped_by: str | None
 
     def claims(self) -> Iterator[Claim]:
         pick = self.pick
@@ -93,7 +116,7 @@ class _Decision:
         say = partial(DecisionClaim.at, "summary.headline", model=pick.model)
         if pick.model is None or pick.other is None:
             return say("ship_neither", ("both_miss", "one_broken", "both_broken")[len(self.found.broken)])
-        if pick.rule == "other_broken":
+        if pick.rule == "other_broken" and set(pick.hold) <= {"check_failed"}:
             return say("use_until_repaired")
         if pick.hold:
             return say("lost_on_test" if "test_contradicts" in pick.hold else "held", names=pick.hold)
@@ -122,7 +145,7 @@ class _Decision:
                 yield say(pick.rule, lead=pick.lead, ci=pick.lead_ci)
                 if noise.under_margin:
                     dearer = price.notable.kind if price.notable and price.notable.lower == pick.other else None
-                    yield say("under_margin", dearer, margin=self.margin)
+                    yield say("under_margin", dearer, margin=self.noise.margin)
             case rule:
                 by = {"cheaper": price.cost, "faster": price.latency}.get(rule)
                 yield say("tie_break", noise.verdict, reason=rule, ratio=by.ratio if by else None)
@@ -134,13 +157,20 @@ class _Decision:
         say = partial(DecisionClaim.at, "summary.how_sure", "certainty", model=pick.model)
         if "unread_answers" in pick.hold:
             return say("rests_on_unread")
+        if (doubt := next(filter(self._finding, _DOUBTS), None)) and not proven:
+            return say("in_doubt", reason=doubt)
         if pick.rule == "other_broken" or (self.found.broken and proven):
             return say("fault_shown")
         if pick.rule in ("other_fails", "neither_usable"):
             return say("miss_shown" if proven else "miss_narrow")
         if proven:
-            return say("lead_shown") if pick.rule == "proven_gap" else say("no_worse", margin=self.margin)
+            return say("lead_shown") if pick.rule == "proven_gap" else say("no_worse", margin=self.noise.margin)
         if (ci := pick.accuracy_lead_ci) is None:
+            return say("unknown")
+        if self.noise.ci is None:
+            return say("accuracy_only") if ci[0] > 0 else say("unknown")
+        if self.found.models[str(pick.model)].detection:
+            # A count of all mistakes hides the misses that matter.
             return say("unknown")
         return say("either", loss=-ci[0]) if ci[0] < 0 else say("fewer_mistakes")
 
@@ -168,13 +198,17 @@ class _Decision:
         ]
         steps += [say("read_answers", model=each.model) for each in pick.findings if each.kind == "unread_answers"]
         steps += [say("improve_or_relax")] if pick.model is None and not broken else []
-        steps += [say(step) for hold, step in _STEP_OF_HOLD.items() if hold in pick.hold]
+        steps += map(say, dict.fromkeys(step for hold, step in _STEP_OF_HOLD.items() if hold in pick.hold))
+        if "check_failed" in pick.hold and self.check and (worst := self.check.worst) and worst.needed is not None:
+            size = {"rows": worst.rows, "needed": worst.rows_needed}
+            steps.append(say("settle_check", worst.kind, index=self.check.clauses.index(worst), **size))
         for kind, step in _STEP_OF_FINDING.items():
             if finding := self._finding(kind):
                 steps.append(say(step, axis=finding.axis, slice=finding.slice))
+        is_open = self.noise.verdict in ("inconclusive", "not_testable") and pick.basis == "provisional"
+        if pick.model is not None and is_open and not broken and "unread_answers" not in pick.hold:
+            steps.append(say("label_more", **self.noise.size_needed(self.grouped_by)))
         yield from steps or [say("release")]
-        if pick.model is not None and pick.basis == "provisional" and not broken and "unread_answers" not in pick.hold:
-            yield say("label_more", rows=self.noise.rows_needed)
 
     def _trigger(self) -> Claim:
         pick, found, noise = self.pick, self.found, self.noise
@@ -184,7 +218,10 @@ class _Decision:
             return say("if_repaired", model=name, recovered=found.health[name].recovered_accuracy, to_beat=to_beat)
         if failed := self._finding("requirement_failed"):
             return say("if_requirement_met", model=failed.model, index=failed.index, **failed.figures)
-        lead = {"model": pick.model, "lead": noise.half_width, "ci": noise.ci}
+        # A lead decides when it is longer than the interval's reach on the side towards 0.
+        leader = str(pick.model if pick.rule == "proven_gap" else pick.other)
+        reach = (noise.lead(leader) or 0) - ci[0] if (ci := noise.lead_ci(leader)) else None
+        lead = {"model": pick.model, "lead": reach, "ci": noise.ci}
         if pick.rule == "proven_gap":
             return say("if_lead_shrinks", **lead)
-        return say("if_rival_leads", reason=pick.rule, ratio=pick.decisive_ratio, margin=self.margin, **lead)
+        return say("if_rival_leads", reason=pick.rule, ratio=pick.decisive_ratio, margin=self.noise.margin, **lead)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
+from reportgen.decision.requirements import Requirement, check_requirements
+from reportgen.decision.rule import Choice
 from reportgen.diagnostics.model.calibration import ModelCalibration
 from reportgen.diagnostics.model.gate import Passed, passed
 from reportgen.diagnostics.pair.calibration import Calibration
@@ -12,11 +12,17 @@ from reportgen.diagnostics.pair.gaps import Gap, deciding_comparison
 from reportgen.evidence import Evidence, Model, Pair, SealedRows
 from reportgen.evidence.models import Reading
 from reportgen.record import Record
-from reportgen.stats.ece import ece, perfect_ece
+from reportgen.stats.ece import ece, ece_bounds
+
+Outcome = Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
+_OF_STATUS: dict[str, Outcome] = {"failed": "contradicted", "open": "not_contradicted", "met": "confirmed"}
 
 
 class ModelOnTest(Record):
-    """Temperature and threshold are validation's. A threshold has held unless it is shown to miss its target."""
+    """Temperature and threshold are validation's. A threshold has held, or not, only where that is shown.
+
+    `broken_promise` is one that the memo made on validation.
+    """
 
     accuracy: float
     error_rate: float
@@ -25,13 +31,16 @@ class ModelOnTest(Record):
     temperature_held: bool | None = None
     gate: Passed | None = None
     gate_held: bool | None = None
+    broken_promise: Literal["threshold", "temperature"] | None = None
+    requirements: list[Requirement] = []
     reading: Reading | None = None
 
 
 class Final(Record):
     gap: Gap
     models: dict[str, ModelOnTest]
-    outcome: Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
+    outcome: Outcome
+    rests_on: Literal["gap", "requirements"] = "gap"
 
 
 class SealedTest(Record):
@@ -42,24 +51,37 @@ class SealedTest(Record):
     final: Final | None
 
 
-def judge_on_test(sealed: SealedRows, pair: Pair, chosen: str | None, calibration: Calibration | None) -> SealedTest:
-    final = _final(sealed.evidence, pair, chosen, calibration) if sealed.evidence and calibration else None
+def judge_on_test(sealed: SealedRows, pair: Pair, choice: Choice | None, calibration: Calibration | None) -> SealedTest:
+    final = _final(sealed.evidence, pair, choice, calibration) if sealed.evidence and choice and calibration else None
     return SealedTest(state=sealed.state, other_openings=sealed.other_openings, final=final)
 
 
-def _final(test: Evidence, pair: Pair, chosen: str | None, calibration: Calibration) -> Final:
+def _final(test: Evidence, pair: Pair, choice: Choice, calibration: Calibration) -> Final:
     gap = deciding_comparison(test, replace(test.pair(*pair.names), broken=pair.broken)).measure("final")
-    outcome: Literal["confirmed", "not_contradicted", "contradicted", "not_testable"] = "not_testable"
-    if chosen is not None and gap.ci:
-        confirmed = gap.winner == chosen or gap.verdict == "equivalent"
-        outcome = "confirmed" if confirmed else "not_contradicted" if gap.winner is None else "contradicted"
     models = {model.name: _on_test(test, model, calibration.models[model.name]) for model in test.models}
-    return Final(gap=gap, models=models, outcome=outcome)
+    if choice.model is None:
+        return Final(gap=gap, models=models, outcome="not_testable")
+    statuses = {each.status for each in models[choice.model].requirements}
+    if "failed" in statuses or choice.rule in ("other_fails", "other_broken"):
+        # The other model was ruled out whatever it scores, so only the chosen one's requirements are at stake.
+        outcome = next((_OF_STATUS[each] for each in _OF_STATUS if each in statuses), "not_testable")
+        return Final(gap=gap, models=models, outcome=outcome, rests_on="requirements")
+    return Final(gap=gap, models=models, outcome=_by_gap(gap, choice.model, choice.rule == "proven_gap"))
+
+
+def _by_gap(gap: Gap, chosen: str, as_better: bool) -> Outcome:
+    """A model that was not chosen as the better one need only be as good."""
+    if gap.ci is None:
+        return "not_testable"
+    if gap.winner == chosen or (not as_better and gap.is_as_good(chosen)):
+        return "confirmed"
+    return "not_contradicted" if gap.winner is None else "contradicted"
 
 
 def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTest:
     correct, confidence = test.correct(model), model.confidence
     figures: dict = {"accuracy": correct.mean(), "error_rate": (~correct).mean()}
+    figures["requirements"] = [each for each in check_requirements(test, model) if each.ci]
     figures["reading"] = next(iter(model.source.readings), None)
     if confidence is None:
         return ModelOnTest(**figures)
@@ -68,12 +90,13 @@ def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTe
         if model.scores is None:
             return ModelOnTest(**figures)
         confidence = model.scores.at(fixed.temperature, model.position(test.truth)).confidence
-        after = ece(confidence, correct)
-        figures |= {"ece_after": after, "temperature_held": after <= max(before, 2 * perfect_ece(confidence))}
-    if fixed.gate and fixed.gate.target:
-        gate = passed(test, model, confidence, fixed.gate.target.threshold, np.arange(len(correct)))
-        figures |= {
-            "gate": gate,
-            "gate_held": gate.accuracy_ci[1] >= fixed.gate.target_accuracy if gate.accuracy_ci else None,
-        }
+        after, (low, _) = ece(confidence, correct), ece_bounds(confidence, correct, test.groups)[1]
+        figures |= {"ece_after": after, "temperature_held": False if low > before else after <= before or None}
+        figures["broken_promise"] = "temperature" if fixed.worth_rescaling and low > before else None
+    if (promised := fixed.gate) and promised.target:
+        figures["gate"] = gate = passed(test, model, confidence, promised.target.threshold)
+        reaches = {end >= promised.target_accuracy for end in gate.accuracy_ci or ()}
+        figures["gate_held"] = held = reaches.pop() if len(reaches) == 1 else None
+        if held is False and not promised.trivial:
+            figures["broken_promise"] = "threshold"
     return ModelOnTest(**figures)

@@ -15,13 +15,18 @@ Kind = Literal[
     "broken",
     "requirement_failed",
     "test_contradicts",
+    "promise_failed",
     "unread_answers",
+    "counterpart_collapses",
+    "worse_on_training_mix",
+    "needs_threshold",
+    "requirement_unsure",
+    "unproven_on_training_mix",
     "gap",
     "baseline_unbeaten",
     "behind_on_slice",
     "leak_changes_verdict",
     "retraining",
-    "requirement_unsure",
     "worse_calibrated",
     "unusable_answers",
     "unknown_classes",
@@ -40,6 +45,8 @@ Kind = Literal[
 ]
 
 
+_FEW = 3
+
 Requirements = Mapping[str, Sequence[Requirement]]
 
 
@@ -53,19 +60,22 @@ class Finding(Claim):
 
 
 def rank_findings(
-    found: Diagnostics, choice: Choice, requirements: Requirements, unread: Sequence[str], test: SealedTest | None
+    found: Diagnostics, choice: Choice, requirements: Requirements, against: Sequence[Finding], test: SealedTest | None
 ) -> list[Finding]:
     """The first finding of each kind about each model, from the weightiest kind down.
 
-    `unread` are the models whose unread answers could change the choice.
+    `against` are those that hold the choice back, or keep it from being proven.
     """
     first: dict[tuple[Kind, str | None], Finding] = {}
     for finding in (
-        *(_condition("unread_answers", name) for name in unread),
+        *against,
         *_findings(found, choice, requirements, test),
     ):
         first.setdefault((finding.kind, finding.model), finding)
     ranked = sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
+    # Each interval is another chance of a false statement, so this one only fills a page that has little else.
+    levels = [Finding(kind="level", model=name) for name in found.models if choice.model in (None, name)]
+    ranked += levels if len(ranked) < _FEW else []
     return [supported(finding, found, choice.model, requirements, test) for finding in ranked]
 
 
@@ -85,55 +95,54 @@ def _findings(
         for index, result in enumerate(results):
             if result.status == "failed":
                 yield Finding(kind="requirement_failed", model=name, index=index)
-            elif not result.certain and name == choice.model:
-                yield _condition("requirement_unsure", name, index=index)
     if not found.broken:
         yield Finding(kind="gap")
         yield from _about_both(found, choice, test)
     if choice.model is not None:
-        yield from _about_chosen(found, choice.model)
+        yield from _about_chosen(found, choice.model, test)
         yield from _about_slices(found, choice.model)
-    yield from (Finding(kind="level", model=name) for name in found.models if choice.model in (None, name))
 
 
-def _condition(kind: Kind, model: str | None = None, **where: object) -> Finding:
+def condition(kind: Kind, model: str | None = None, **where: object) -> Finding:
     return Finding(kind=kind, model=model, risk=True, condition=True, **where)
 
 
 def _about_both(found: Diagnostics, choice: Choice, test: SealedTest | None) -> Iterator[Finding]:
     if found.baseline and not found.baseline.beaten_by and all(gap.ci for gap in found.baseline.against.values()):
-        yield _condition("baseline_unbeaten")
+        yield condition("baseline_unbeaten")
     if (leak := found.leakage.training) and leak.changes_verdict and choice.proven:
-        yield _condition("leak_changes_verdict")
+        yield condition("leak_changes_verdict")
     recipes = found.noise_floor.recipes if found.noise_floor else None
     if recipes and recipes.ci and choice.rule == "proven_gap" and recipes.winner != choice.model:
-        yield _condition("retraining")
+        yield condition("retraining")
     if found.price.notable and choice.rule not in ("cheaper", "faster"):
         yield Finding(kind="price")
-    if final := test and test.final:
-        yield _condition("test_contradicts") if final.outcome == "contradicted" else Finding(kind="test")
+    if test and test.final and test.final.outcome != "contradicted":
+        yield Finding(kind="test")
     if found.disagreements.rows:
         yield Finding(kind="disagreement")
 
 
-def _about_chosen(found: Diagnostics, name: str) -> Iterator[Finding]:
+def _about_chosen(found: Diagnostics, name: str, test: SealedTest | None) -> Iterator[Finding]:
     scores = found.models[name]
     if scores.off_list_rows:
         yield Finding(kind="unusable_answers", model=name, risk=True)
     if scores.unknown_class_rows:
         yield Finding(kind="unknown_classes", model=name, risk=True)
-    if (leak := found.leakage.training) and leak.flatters:
+    if (leak := found.leakage.training) and name in leak.error_range:
         yield Finding(kind="leak", model=name, risk=True)
     if calibration := found.calibration:
         own = calibration.models[name]
         settled = calibration.before if calibration.after.verdict == "not_testable" else calibration.after
         if settled.winner not in (None, name):
-            yield _condition("worse_calibrated", name)
-        if own.worth_rescaling:
-            yield _condition("rescale", name)
-        if own.gate:
+            yield condition("worse_calibrated", name)
+        tested = test.final.models[name] if test and test.final else None
+        if own.worth_rescaling and not (tested and tested.temperature_held is False):
+            yield condition("rescale", name)
+        broke = tested and tested.broken_promise == "threshold"
+        if own.gate and own.gate.target_accuracy > scores.accuracy and not (own.gate.trivial or broke):
             yield Finding(kind="gate", model=name)
-    if found.confusion and found.confusion.models[name].classes_at_zero:
+    if found.confusion and found.confusion.models[name].failing:
         yield Finding(kind="dead_classes", model=name, risk=True)
 
 
@@ -145,7 +154,7 @@ def _about_slices(found: Diagnostics, name: str) -> Iterator[Finding]:
         behind = [each for each, figures in result.slices.items() if figures.behind == name]
         if behind:
             worst = max(behind, key=lambda each: abs(result.slices[each].accuracy_gap or 0))
-            yield _condition("behind_on_slice", name, axis=axis, slice=worst)
+            yield condition("behind_on_slice", name, axis=axis, slice=worst)
         else:
             yield Finding(kind="ahead_on_slice", axis=axis)
     spots = [(axis, at, spot) for axis, result in slices.axes.items() for at, spot in enumerate(result.weak)]

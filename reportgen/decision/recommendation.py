@@ -1,12 +1,13 @@
 """Which model to ship, on what evidence, and what would change that."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, get_args
 
 from reportgen.decision.final_test import SealedTest, judge_on_test
-from reportgen.decision.findings import Finding, rank_findings
-from reportgen.decision.release import Clause, Release, check_release
+from reportgen.decision.findings import Finding, Requirements, condition, rank_findings
+from reportgen.decision.objections import objections, unproven_on_training_mix
+from reportgen.decision.release import Release, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO, Choice, Facts, Rule, choose
 from reportgen.decision.unread import at_best
@@ -16,8 +17,17 @@ from reportgen.diagnostics.results import Results
 from reportgen.record import Interval, Record, other_of
 
 Change = Literal["up", "down", "sideways"]
-Hold = Literal["test_contradicts", "unread_answers", "check_failed"]
-_CLAUSE_OF = {"test_contradicts": "test", "unread_answers": "unread"}
+Hold = Literal[
+    "test_contradicts",
+    "promise_failed",
+    "unread_answers",
+    "counterpart_collapses",
+    "worse_on_training_mix",
+    "unproven_on_training_mix",
+    "needs_threshold",
+    "requirement_unsure",
+    "check_failed",
+]
 
 
 class Recommendation(Record):
@@ -47,17 +57,21 @@ def decide(
 ) -> tuple[Recommendation | None, Release | None, SealedTest | None]:
     """The recommendation, the release check and the sealed test, each of which can hold the model back."""
     evidence, check = results.evidence, results.evidence.settings.check
-    weighed = _weigh(results, found) if recommending else None
-    chosen = weighed.choice.model if weighed else None
-    test = judge_on_test(evidence.test, results.pair, chosen, found.calibration) if evidence.test else None
-    findings = rank_findings(found, weighed.choice, weighed.requirements, weighed.unread, test) if weighed else []
-    held = (
-        Clause(kind=_CLAUSE_OF[each.kind], name=each.model, passed=False)
-        for each in findings
-        if each.kind in _CLAUSE_OF and check and check.candidate == chosen
-    )
-    release = check_release(results, check, held) if check else None
-    return _recommendation(weighed, found, findings, release) if weighed else None, release, test
+    facts = _facts(results.of(deciding_comparison), found, results.of(check_requirements)) if recommending else None
+    choice = choose(facts) if facts else None
+    test = judge_on_test(evidence.test, results.pair, choice, found.calibration) if evidence.test else None
+    against = list(_against(results, found, facts, choice, test)) if facts and choice else []
+    release = None
+    if check:
+        is_chosen = choice is not None and choice.model == check.candidate
+        held = against if is_chosen else objections(results, check.candidate, test)
+        release = check_release(results, check, [*held, *unproven_on_training_mix(results, check.candidate)])
+    if not (facts and choice):
+        return None, release, test
+    # A promise about its confidence that failed holds a model back, and leaves it the better one.
+    choice = replace(choice, proven=choice.proven and all(each.kind == "promise_failed" for each in against))
+    findings = rank_findings(found, choice, facts.requirements, against, test)
+    return _recommendation(facts, choice, found, findings, release), release, test
 
 
 def holds(model: str | None, findings: Sequence[Finding], check: Release | None) -> list[Hold]:
@@ -67,58 +81,53 @@ def holds(model: str | None, findings: Sequence[Finding], check: Release | None)
     return [reason for reason in get_args(Hold) if reason in kinds]
 
 
-@dataclass(frozen=True)
-class _Weighed:
-    """`unread` are the models whose unread answers could change the choice."""
-
-    choice: Choice
-    prior: str | None
-    requirements: Mapping[str, Sequence[Requirement]]
-    unread: list[str]
-
-
-def _weigh(results: Results, found: Diagnostics) -> _Weighed:
-    facts = _facts(results.of(deciding_comparison), found)
-    unread = [name for name, best in results.of(at_best).items() if _overturns(_facts(best, found), facts)]
-    choice = choose(facts)
-    return _Weighed(replace(choice, proven=choice.proven and not unread), facts.prior, facts.requirements, unread)
+def _against(
+    results: Results, found: Diagnostics, facts: Facts, choice: Choice, test: SealedTest | None
+) -> Iterator[Finding]:
+    for name, best in results.of(at_best).items():
+        mended = {model.name: check_requirements(best.evidence, model) for model in best.pair.models}
+        if _overturns(_facts(best, found, mended), facts):
+            yield condition("unread_answers", name)
+    if choice.model is None:
+        return
+    yield from objections(results, choice.model, test)
+    if test and test.final and test.final.outcome == "contradicted":
+        yield condition("test_contradicts")
+    if choice.proven and choice.rule not in ("other_fails", "other_broken"):
+        yield from unproven_on_training_mix(results, choice.model)
 
 
 def _recommendation(
-    weighed: _Weighed, found: Diagnostics, findings: list[Finding], check: Release | None
+    facts: Facts, choice: Choice, found: Diagnostics, findings: list[Finding], check: Release | None
 ) -> Recommendation:
     assert found.noise_floor
-    gap, choice, model = found.noise_floor, weighed.choice, weighed.choice.model
+    gap, model = found.noise_floor, choice.model
     return Recommendation(
         model=model,
         other=None if model is None else other_of(found.pair, model),
         basis="proven" if choice.proven else "provisional",
         rule=choice.rule,
-        prior=weighed.prior,
-        confidence_change=confidence_change(weighed.prior, choice, findings),
+        prior=facts.prior,
+        confidence_change=confidence_change(facts.prior, choice, findings),
         lead=None if model is None else gap.lead(model),
         lead_ci=None if model is None else gap.lead_ci(model),
         accuracy_lead=None if model is None else gap.accuracy.lead(model),
         accuracy_lead_ci=None if model is None else gap.accuracy.lead_ci(model),
         decisive_ratio=DECISIVE_RATIO,
-        requirements=weighed.requirements,
+        requirements=facts.requirements,
         findings=findings,
         hold=holds(model, findings, check),
     )
 
 
-def _facts(comparison: Comparison, found: Diagnostics) -> Facts:
-    assert found.noise_floor and found.calibration
+def _facts(comparison: Comparison, found: Diagnostics, requirements: Requirements) -> Facts:
+    assert found.noise_floor
     evidence, pair = comparison.evidence, comparison.pair
     decision, recipes = evidence.settings.decision, found.noise_floor.recipes
     return Facts(
         gap=comparison.gap,
-        margin=decision.margin,
         broken=pair.broken,
-        requirements={
-            model.name: list(check_requirements(evidence, model, found.calibration.models[model.name]))
-            for model in pair.models
-        },
+        requirements=requirements,
         cost=found.price.cost,
         latency=found.price.latency,
         production=next((model.name for model in pair.models if model.source.in_production), None),
@@ -130,7 +139,7 @@ def _facts(comparison: Comparison, found: Diagnostics) -> Facts:
 def _overturns(best: Facts, facts: Facts) -> bool:
     """A proven choice no longer is, or another is made. A toss-up that a few rows tip has not changed."""
     other, choice = choose(best), choose(facts)
-    moves = abs((best.gap.gap or 0) - (facts.gap.gap or 0)) > facts.margin
+    moves = abs((best.gap.gap or 0) - (facts.gap.gap or 0)) > facts.gap.margin
     return (choice.proven and not other.proven) or (other.model != choice.model and (other.proven or moves))
 
 

@@ -3,20 +3,25 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
+from reportgen.decision.findings import Finding
 from reportgen.decision.unread import at_best
 from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.pair.noise_floor import rounded_up
 from reportgen.diagnostics.pair.slice_tests import Side, testable_sides
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Record
+from reportgen.record import Interval, Record
 from reportgen.spec.settings import Check
 from reportgen.stats.means import holm, mean
 
 
 class Clause(Record):
-    """`lead` is the candidate's. It passes when `worst` is above `needed`; `shortfall` is what it lacks."""
+    """`lead` is the candidate's. It passes when `worst` is above `needed`; `shortfall` is what it lacks.
 
-    kind: Literal["health", "no_worse", "better", "class", "slice", "slice_worse", "unread", "test"]
+    `rows_needed` could show a class or slice to be safe where its `rows` cannot. A `held` clause names a finding.
+    """
+
+    kind: Literal["health", "no_worse", "better", "class", "slice", "slice_worse", "unread", "held"]
     name: str | None = None
     axis: str | None = None
     passed: bool
@@ -24,6 +29,13 @@ class Clause(Record):
     worst: float | None = None
     needed: float | None = None
     shortfall: float | None = None
+    rows: int | None = None
+    rows_needed: int | None = None
+
+    @property
+    def span(self) -> Interval | None:
+        """It sets the digits to show: a narrow margin needs more."""
+        return (self.needed, -self.needed) if self.needed and self.needed > -0.002 else None
 
 
 class Release(Record):
@@ -32,19 +44,31 @@ class Release(Record):
     passed: bool
     clauses: list[Clause]
 
+    @property
+    def worst(self) -> Clause | None:
+        """The failed clause on which the candidate trails most, after any that has no figures."""
+        failed = (each for each in self.clauses if not each.passed)
+        return min(failed, key=lambda each: (each.needed is not None, each.lead or 0), default=None)
 
-def check_release(results: Results, check: Check, held: Iterable[Clause] = ()) -> Release:
-    """`held` are the failed clauses that stand for what already holds the candidate."""
+
+def check_release(results: Results, check: Check, held: Iterable[Finding] = ()) -> Release:
+    """`held` are the findings that stand against the candidate."""
     clauses = [Clause(kind="health", name=name, passed=False) for name in results.pair.broken]
     clauses = clauses or list(_clauses(results.of(deciding_comparison), results.of(testable_sides), check))
+    holding = [
+        Clause(kind="unread", name=each.model, passed=False)
+        if each.kind == "unread_answers"
+        else Clause(kind="held", name=each.kind, passed=False)
+        for each in held
+    ]
     if all(each.passed for each in clauses):
-        unread = [
+        holding += [
             Clause(kind="unread", name=name, passed=False)
             for name, best in results.of(at_best).items()
             if name != check.candidate
             and not all(each.passed for each in _clauses(best, results.of(testable_sides), check))
         ]
-        clauses += dict.fromkeys([*held, *unread])
+    clauses += dict.fromkeys(holding)
     return Release(
         candidate=check.candidate, rule=check.rule, passed=all(each.passed for each in clauses), clauses=clauses
     )
@@ -52,7 +76,7 @@ def check_release(results: Results, check: Check, held: Iterable[Clause] = ()) -
 
 def _clauses(deciding: Comparison, testable: Mapping[str, list[Side]], check: Check) -> Iterator[Clause]:
     evidence, pair = deciding.evidence, deciding.pair
-    candidate, margin = check.candidate, evidence.settings.decision.margin
+    candidate, margin = check.candidate, deciding.gap.margin
 
     def clause(gap: Gap, worst: float | None, needed: float, **about: object) -> Clause:
         passed = worst is not None and worst > needed
@@ -65,17 +89,31 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[Side]], check: Ch
         yield clause(gap, ci[0] if (ci := gap.lead_ci(candidate)) else None, 0.0, kind="better")
     for each in check.protect:
         rows = evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice)
-        part = Comparison(evidence, pair, "accuracy", rows).measure("protect")
-        kind = "slice" if each.axis else "class"
-        yield clause(
-            part, part.worst_lead(candidate), -margin, kind=kind, name=each.label or each.slice, axis=each.axis
-        )
-    yield from _slices_shown_worse(evidence, pair, [side for own in testable.values() for side in own], candidate)
+        comparison = Comparison(evidence, pair, "accuracy", rows)
+        part, allowed = comparison.measure("protect"), max(margin, comparison.wanted_margin())
+        about = {"kind": "slice" if each.axis else "class", "name": each.label or each.slice, "axis": each.axis}
+        needed = _rows_to_pass(part, candidate, allowed)
+        yield clause(part, part.worst_lead(candidate), -allowed, **about, rows=len(rows), rows_needed=needed)
+    yield from _slices_shown_worse(
+        evidence, pair, [side for own in testable.values() for side in own], candidate, margin
+    )
 
 
-def _slices_shown_worse(evidence: Evidence, pair: Pair, sides: Sequence[Side], candidate: str) -> Iterator[Clause]:
+def _rows_to_pass(part: Gap, candidate: str, allowed: float) -> int | None:
+    """With which a candidate that is as good as the other model passes four times in five, or more."""
+    if part.winner not in (None, candidate) or (part.worst_lead(candidate) or -1) > -allowed:
+        return None
+    # Over the few rows that were seen, the models may happen to agree: take them to differ on one row more.
+    differing = ((part.half_width or 0) ** 2 * part.rows**2 - 9) / 1.96**2 if part.half_width else 0
+    spread = (max(differing, 0) + 1) / max(part.rows, 1)
+    return rounded_up(max(2.8**2 * spread / allowed**2 + 3 / allowed, 2 * part.rows))
+
+
+def _slices_shown_worse(
+    evidence: Evidence, pair: Pair, sides: Sequence[Side], candidate: str, margin: float
+) -> Iterator[Clause]:
     """A loss that the rule allows over all rows, or that the metric trades away, is allowed in a slice too."""
-    lead, margin = pair.lead_of(candidate), evidence.settings.decision.margin
+    lead = pair.lead_of(candidate)
     overall = 0.0 if evidence.settings.decision.metric == "accuracy" else min(float(lead.mean()), 0.0)
     leads = [mean(lead[side.inside], evidence.groups[side.inside]) for side in sides]
     p_values = holm([each.p / 2 if each.value < 0 else 1.0 for each in leads])

@@ -17,6 +17,7 @@ Rule = Literal[
     "proven_gap",
     "keep_production",
     "replace_production",
+    "meets_requirements",
     "cheaper",
     "faster",
     "steadier",
@@ -29,7 +30,6 @@ Rule = Literal[
 @dataclass(frozen=True)
 class Facts:
     gap: Gap
-    margin: float
     broken: Sequence[str]
     requirements: Mapping[str, Sequence[Requirement]]
     cost: Price | None
@@ -48,32 +48,29 @@ class Choice:
 
 def choose(facts: Facts) -> Choice:
     gap = facts.gap
-    failed = {name: [each for each in facts.requirements[name] if each.status == "failed"] for name in gap.pair}
-    usable = [name for name in gap.pair if name not in facts.broken and not failed[name]]
-    surely_out = all(
-        name in usable or name in facts.broken or any(each.certain for each in failed[name]) for name in gap.pair
-    )
+    statuses = {name: {each.status for each in facts.requirements[name]} for name in gap.pair}
+    usable = [name for name in gap.pair if name not in facts.broken and "failed" not in statuses[name]]
     if not usable:
-        return Choice(None, "neither_usable", surely_out)
+        return Choice(None, "neither_usable", True)
     if len(usable) == 1:
-        return Choice(
-            usable[0], "other_broken" if facts.broken else "other_fails", surely_out or gap.winner == usable[0]
-        )
+        return Choice(usable[0], "other_broken" if facts.broken else "other_fails", True)
     if gap.winner is not None:
         return Choice(gap.winner, "proven_gap", True)
 
     equivalent = gap.verdict == "equivalent"
     if facts.production is not None:
         (challenger,) = set(usable) - {facts.production}
-        price, worst = facts.cost or facts.latency, gap.worst_lead(challenger)
-        if worst is not None and worst > -facts.margin and price and price.clear and price.lower == challenger:
+        price = facts.cost or facts.latency
+        if gap.is_as_good(challenger) and price and price.clear and price.lower == challenger:
             return Choice(challenger, "replace_production", True)
         return Choice(facts.production, "keep_production", equivalent)
 
     def decisive(price: Price | None) -> str | None:
         return price.lower if price and price.ratio >= DECISIVE_RATIO else None
 
+    meeting = [name for name in usable if statuses[name] <= {"met"}]
     tie_breaks: list[tuple[Rule, str | None]] = [
+        ("meets_requirements", meeting[0] if len(meeting) == 1 else None),
         ("cheaper", decisive(facts.cost)),
         ("faster", decisive(facts.latency)),
         ("steadier", facts.steadier),

@@ -31,14 +31,31 @@ def support(
             return {"verdict": verdict, "value": each.value, "limit": each.limit, "ci": each.ci}
         case "test" | "test_contradicts" if test and (final := test.final):
             first, second = (final.models[each].error_rate for each in found.pair)
-            about = {"verdict": final.outcome, "reason": test.state, "names": [final.gap.winner or found.pair[0]]}
+            reason = "stale" if test.state == "stale" and finding.kind == "test" else final.rests_on
+            about = {"verdict": final.outcome, "reason": reason, "names": [final.gap.winner or found.pair[0]]}
             return about | {"rows": final.gap.rows, "first": first, "second": second}
         case "baseline_unbeaten" if baseline := found.baseline:
             gaps = [baseline.against[each] for each in found.pair]
             verdict = "beats_both" if all(gap.winner == baseline.name for gap in gaps) else "unbeaten"
             return {"verdict": verdict, "error_rate": baseline.error_rate, "score": gaps[0].scores[baseline.name]}
         case "leak" | "leak_changes_verdict" if leak:
-            return {"share": leak.share, "error_rate": leak.error_rate.get(name)}
+            # Version 1 stored no range, only its two ends' estimates.
+            ends = (found.models[name].error_rate, leak.error_rate[name]) if finding.model else None
+            return {"share": leak.share, "ci": leak.error_range.get(name, ends)}
+        case "promise_failed" if test and test.final and found.calibration:
+            own, gate = test.final.models[name], found.calibration.models[name].gate
+            promise = {"target": gate and gate.target_accuracy, "accuracy": own.gate and own.gate.accuracy}
+            return promise | {"verdict": own.broken_promise, "ece_before": own.ece_before, "ece_after": own.ece_after}
+        case "counterpart_collapses" if beside := found.noise_floor.counterpart:
+            return {
+                "verdict": beside.metric,
+                "score": beside.scores[name],
+                "rival": beside.scores[other_of(found.pair, name)],
+            }
+        case "worse_on_training_mix" | "unproven_on_training_mix" if trained := found.noise_floor.on_training_mix:
+            return {"score": trained.scores[name], "rival": trained.scores[other_of(found.pair, name)]}
+        case "needs_threshold":
+            return {}
         case "retraining" if recipes := found.noise_floor.recipes:
             return {"spread": recipes.spread_over_runs}
         case "price" if price := found.price.notable:
@@ -61,13 +78,12 @@ def _gap(noise: NoiseFloor, name: str) -> Facts:
         "ci": noise.lead_ci(name),
         "within": noise.supported_margin,
         "accuracy_lead": noise.accuracy.lead(name),
-        "accuracy_ci": noise.accuracy.lead_ci(name),
     }
 
 
 def _about_model(kind: str, found: Diagnostics, name: str) -> Facts:
     assert found.calibration and found.confusion
-    scores, own, other = found.models[name], found.calibration.models[name], other_of(found.pair, name)
+    scores, own = found.models[name], found.calibration.models[name]
     match kind:
         case "broken":
             health = found.health[name]
@@ -83,14 +99,20 @@ def _about_model(kind: str, found: Diagnostics, name: str) -> Facts:
         case "rescale":
             return {"verdict": own.leaning, "confidence": own.mean_confidence, "accuracy": scores.accuracy}
         case "gate" if own.gate:
-            gates = (own.gate, found.calibration.models[other].gate)
-            coverage, rival = (gate.target.coverage if gate and gate.target else None for gate in gates)
-            verdict = "reached" if own.gate.target else "not_reached"
-            return {"verdict": verdict, "target": own.gate.target_accuracy, "coverage": coverage, "rival": rival}
+            passed = own.gate.target
+            share = {"coverage": passed and passed.coverage, "ci": passed and passed.coverage_ci}
+            return share | {"verdict": "reached" if passed else "not_reached", "target": own.gate.target_accuracy}
         case "dead_classes":
-            mine, rivals = found.confusion.models[name], found.confusion.models[other]
-            counts = {"classes": mine.classes_at_zero, "rows": mine.rows_at_zero, "rival": rivals.classes_at_zero}
-            return counts | {"tested": found.confusion.classes_seen}
+            mine = found.confusion.models[name]
+            if mine.failing:
+                return {
+                    "verdict": "shown",
+                    "names": mine.failing,
+                    "classes": len(mine.failing),
+                    "rows": mine.failing_rows,
+                }
+            # Version 1 counted every class at F1 zero.
+            return {"verdict": "counted", "classes": mine.classes_at_zero, "rows": mine.rows_at_zero}
     return {"accuracy": scores.accuracy, "ci": scores.accuracy_ci}
 
 

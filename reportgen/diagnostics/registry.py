@@ -10,12 +10,12 @@ from pydantic_core import CoreSchema
 
 from reportgen.diagnostics.about import DECLARED
 from reportgen.diagnostics.data.audit import Audit
-from reportgen.diagnostics.model.confusion import Confusion
 from reportgen.diagnostics.model.health import Health
 from reportgen.diagnostics.model.scores import ModelScores
 from reportgen.diagnostics.pair.baseline import Baseline
 from reportgen.diagnostics.pair.calibration import Calibration
 from reportgen.diagnostics.pair.communities import Community
+from reportgen.diagnostics.pair.confusion import Confusion
 from reportgen.diagnostics.pair.disagreements import Disagreements
 from reportgen.diagnostics.pair.leakage import Leakage
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
@@ -50,7 +50,7 @@ class Diagnostics(Record):
     price: Annotated[Prices, By(".pair.price")]
     slices: Annotated[Slices | None, By(".pair.slices", on_request=True)] = None
     calibration: Annotated[Calibration | None, By(".pair.calibration", on_request=True)] = None
-    confusion: Annotated[Confusion | None, By(".model.confusion", on_request=True)] = None
+    confusion: Annotated[Confusion | None, By(".pair.confusion", on_request=True)] = None
     noise_floor: Annotated[NoiseFloor | None, By(".pair.noise_floor", on_request=True)] = None
     audit: Annotated[Audit, By(".data.audit")]
     leakage: Annotated[Leakage, By(".pair.leakage")]

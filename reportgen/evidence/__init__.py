@@ -13,6 +13,7 @@ from reportgen.evidence.pair import Pair
 from reportgen.evidence.rows import Axis, Features, LabelTrail, Overlap, Training
 from reportgen.spec.settings import ClassSet, Settings
 from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.means import ALPHA
 from reportgen.stats.resampling import split_halves
 
 __all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows"]
@@ -74,7 +75,8 @@ class Evidence:
         return tuple(model.name for model in self.models)
 
     def pair(self, first: str, second: str) -> Pair:
-        return Pair(self.models[self.names.index(first)], self.models[self.names.index(second)], self.truth)
+        level = ALPHA / self.settings.decision.looks
+        return Pair(self.models[self.names.index(first)], self.models[self.names.index(second)], self.truth, level)
 
     @cached_property
     def support(self) -> Ints:
@@ -87,6 +89,20 @@ class Evidence:
             order = np.random.RandomState(seed).permutation(len(self.truth))
             return order[: len(order) // 2], order[len(order) // 2 :]
         return split_halves(self.groups, self.rng("halves"))
+
+    @cached_property
+    def calibration_rows(self) -> tuple[Ints, Ints]:
+        """The rows that fit a temperature, and those that judge it: all of them, unless a protocol fixes halves."""
+        rows = np.arange(len(self.truth))
+        return (rows, rows) if self.conventions.halves_seed is None else self.halves
+
+    @cached_property
+    def watched_class(self) -> int | None:
+        """The class whose misses and false alarms matter: the declared one, or the rare one of two."""
+        if self.settings.decision.positive is not None:
+            return self.positive
+        is_rare = len(self.classes) == 2 and 0 < self.support.min() < len(self.truth) / 5
+        return int(self.support.argmin()) if is_rare else None
 
     @property
     def positive(self) -> int:

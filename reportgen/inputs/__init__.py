@@ -17,7 +17,7 @@ from reportgen.dataset.split import Split
 from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.evidence import Conventions, Evidence
-from reportgen.inputs.named_parts import resolve
+from reportgen.inputs.named_parts import ClassCounts, resolve
 from reportgen.predictions.candidates import needs_text, open_predictors, predict
 from reportgen.predictions.checkpoint.files import SMALL_FILES, fetch
 from reportgen.predictions.kinds.baseline import BaselinePredictor
@@ -61,7 +61,9 @@ class Inputs:
         rows = dataset.eval
         tools, stored = _axis_inputs(spec, conventions, rows, predictors), _stored(predictors, rows)
         split = Split.of(rows, data, spec.slices, tools, stored, audited=True, training=dataset.training)
-        settings, kept_ids = resolve(spec, rows.classes, split.axes), None if ids is None else ids[rows.kept].tolist()
+        counts = ClassCounts(np.bincount(rows.truth), dataset.training.counts if dataset.training else None)
+        settings = resolve(spec, rows.classes, split.axes, counts)
+        kept_ids = None if ids is None else ids[rows.kept].tolist()
         return cls(spec, conventions, settings, dataset, predictors, split, tools, kept_ids)
 
     @property

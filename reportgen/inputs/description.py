@@ -70,15 +70,18 @@ def _reading(dataset: Dataset, copies_by: str | None) -> TableReading:
     )
 
 
-def terms(evidence: Evidence) -> Terms:
+def terms(evidence: Evidence, margin: float) -> Terms:
     decision = evidence.settings.decision
     return Terms(
         metric=decision.metric,
         positive=evidence.classes[evidence.positive] if decision.metric == "auc" else decision.positive,
-        margin=decision.margin,
+        margin=margin,
+        margin_declared=decision.margin is not None,
         class_set=evidence.conventions.class_set,
         mix_axis=decision.mix.axis if decision.mix else None,
-        mix=decision.mix.shares if decision.mix else None,
+        mix=decision.mix.shares or None if decision.mix else None,
+        mix_of_classes=bool(decision.mix and isinstance(decision.mix.classes, dict)),
+        looks=decision.looks if decision.looks > 1 else None,
     )
 
 

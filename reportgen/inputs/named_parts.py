@@ -1,6 +1,7 @@
 """Check the classes and slices that the settings name against the data, and spell them as the data does."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,18 @@ from reportgen.evidence import Axis
 from reportgen.spec import Spec
 from reportgen.spec.places import Places
 from reportgen.spec.settings import LEAST_TIERED_CLASSES, Floor, Mix, Protected, Settings
+from reportgen.stats.arrays import Ints
 
 
-def resolve(settings: Settings, classes: Sequence[str], axes: Sequence[Axis]) -> Settings:
+class ClassCounts(NamedTuple):
+    evaluation: Ints
+    training: Ints | None
+
+
+def resolve(
+    settings: Settings, classes: Sequence[str], axes: Sequence[Axis], counts: ClassCounts | None = None
+) -> Settings:
+    """A mix of classes gets a share for every class, in their order. Without `counts` it already has."""
     known, decision, check = _Known(classes, axes), settings.decision, settings.check
     at = (settings.places if isinstance(settings, Spec) else Places()).of
     tiers, costs = settings.tiers, settings.gate.costs
@@ -34,7 +44,7 @@ def resolve(settings: Settings, classes: Sequence[str], axes: Sequence[Axis]) ->
         update={
             "positive": decision.positive and known.label(decision.positive, at("decision", "positive")),
             "requirements": decision.requirements.model_copy(update={"floors": floors}),
-            "mix": decision.mix and known.mix(decision.mix, at("decision", "mix")),
+            "mix": decision.mix and known.mix(decision.mix, counts, at("decision", "mix")),
         }
     )
     if check:
@@ -91,7 +101,9 @@ class _Known:
             raise InputError(f"{place}: {name!r} is neither a class nor a slice. {nearest(name, choices)}")
         return [fits[0]]
 
-    def mix(self, mix: Mix, place: str) -> Mix:
+    def mix(self, mix: Mix, counts: ClassCounts | None, place: str) -> Mix:
+        if mix.axis is None:
+            return self._class_mix(mix, counts, place) if counts and mix.classes != "evaluation" else mix
         axis = self.axis(mix.axis, place)
         shares = {find_slice(axis, name, place): share for name, share in mix.shares.items()}
         filled = {axis.slices[at] for at in np.unique(axis.member)}
@@ -102,3 +114,17 @@ class _Known:
         if not (total := sum(shares.values())):
             raise InputError(f"{place}: the shares are all 0. Give the share of traffic in each slice.")
         return Mix(axis=axis.name, shares={name: share / total for name, share in shares.items()})
+
+    def _class_mix(self, mix: Mix, counts: ClassCounts, place: str) -> Mix:
+        seen = [name for name, rows in zip(self.classes.names, counts.evaluation, strict=False) if rows]
+        if isinstance(mix.classes, dict):
+            shares = {self.label(name, place): share for name, share in mix.classes.items()}
+            if left_out := [name for name in seen if name not in shares]:
+                raise InputError(f"{place}: every class needs a share; 0 is allowed. Add {listed(left_out)}.")
+        elif counts.training is None:
+            raise InputError(f"{place}: the mix of training needs `data.train` or `data.train_counts`. Add one.")
+        else:
+            shares = dict(zip(self.classes.names, counts.training.tolist(), strict=True))
+        if not any(shares[name] for name in seen):
+            raise InputError(f"{place}: no class with a row has a share. Give the share of traffic in each class.")
+        return Mix(classes={name: shares.get(name, 0) for name in self.classes.names})

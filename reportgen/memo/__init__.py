@@ -46,9 +46,18 @@ class Memo(Diagnostics):
     def grouped_by(self) -> str | None:
         return self.data.grouped_by
 
+    @property
+    def failed_on_test(self) -> dict[str, list[str]]:
+        """The models whose temperature, and those whose threshold, is shown not to hold there."""
+        models = self.test.final.models if self.test and self.test.final else {}
+        return {
+            "temperature": [name for name, own in models.items() if own.temperature_held is False],
+            "threshold": [name for name, own in models.items() if own.gate_held is False],
+        }
+
     def with_claims(self) -> Self:
         """Claims follow from the other parts alone, so a memo of an earlier format gets them too."""
-        decided = decision_claims(self, self.recommendation, self.check, self.test, self.decision.margin)
+        decided = decision_claims(self, self.recommendation, self.check, self.test, self.grouped_by)
         return self.model_copy(update={"claims": [*decided, *self.claims_of_parts()]})
 
     @classmethod

@@ -60,9 +60,12 @@ class Terms(Record):
     metric: MetricName
     positive: str | None
     margin: float
+    margin_declared: bool
     class_set: ClassSet
     mix_axis: str | None
     mix: dict[str, float] | None
+    mix_of_classes: bool = False
+    looks: int | None = None
 
 
 class Provenance(Record):

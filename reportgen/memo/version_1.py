@@ -17,13 +17,15 @@ def with_new_keys(stored: Json) -> Json:
     """Version 1 left the order of the models, axes and slices to the order of the keys."""
     memo: Json = deepcopy(stored) | {"schema_version": 2}
     pair = memo["pair"] = next(_orders_shown(memo), list(memo["models"]))
+    margin = memo["decision"]["margin"]
+    memo["decision"]["margin_declared"] = margin != 0.02
     noise, leak, baseline = memo.get("noise_floor"), memo["leakage"].get("training"), memo.get("baseline") or {}
     gaps = [noise, *(noise.get(key) for key in ("accuracy", "macro_f1", "unweighted"))] if noise else []
     gaps += [leak["gap"], leak["accuracy"]] if leak else []
     for gap in filter(None, [*gaps, ((memo.get("test") or {}).get("final") or {}).get("gap")]):
-        gap["pair"] = pair
+        gap |= {"pair": pair, "margin": margin}
     for name, gap in baseline.get("against", {}).items():
-        gap["pair"] = [baseline["name"], name]
+        gap |= {"pair": [baseline["name"], name], "margin": margin}
     for position, axis in enumerate(_axes(memo)):
         axis["position"] = position
         for place, each in enumerate(axis["slices"].values()):

@@ -36,6 +36,14 @@ def points(value: float | None, ci: Bounds = None) -> str:
     return _fixed(value, _digits(ci) - 2, scale=100)
 
 
+def fine_points(value: float) -> str:
+    """
+    >>> fine_points(0.02), fine_points(0.00041)
+    ('2.0', '0.041')
+    """
+    return points(value) if value >= 0.01 else figure(100 * value, 2)
+
+
 def signed_points(value: float | None, ci: Bounds = None) -> str:
     return _fixed(value, _digits(ci) - 2, scale=100, sign=True)
 
@@ -102,5 +110,16 @@ def _fixed(value: float | None, digits: int, *, scale: int = 1, sign: bool = Fal
 
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
-    for each in (score, signed, interval, points, signed_points, points_interval, percent, per_thousand, figure)
+    for each in (
+        score,
+        signed,
+        interval,
+        points,
+        fine_points,
+        signed_points,
+        points_interval,
+        percent,
+        per_thousand,
+        figure,
+    )
 } | {"number": count}

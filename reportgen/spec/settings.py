@@ -82,19 +82,32 @@ class Requirements(Part):
     properties: Annotated[tuple[Name, ...], one_or_more(str)] = ()
 
 
+Shares = dict[str, Annotated[float, Field(ge=0, le=1e15)]]
+
+
 class Mix(Part):
-    axis: Name
-    shares: dict[str, Annotated[float, Field(ge=0, le=1e15)]] = Field(min_length=1)
+    """The expected traffic: by the slices of an axis, or by class."""
+
+    axis: Name | None = None
+    shares: Shares = {}
+    classes: Shares | Literal["training", "evaluation"] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.axis) != bool(self.shares) or bool(self.axis) == bool(self.classes):
+            raise ValueError("give `axis` and `shares`, or `classes`")
+        return self
 
 
 class Decision(Part):
     prior: Name | None = None
     metric: MetricName = "macro_f1"
     positive: Name | None = None
-    margin: float = Field(default=0.02, gt=0, lt=1)
+    margin: float | None = Field(default=None, gt=0, lt=1)
     class_set: ClassSet | None = None
     requirements: Requirements = Requirements()
     mix: Mix | None = None
+    looks: int = Field(default=1, ge=1, le=25)
 
     @model_validator(mode="after")
     def _positive_is_named(self) -> Self:

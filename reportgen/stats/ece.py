@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.means import ALPHA, mean
 from reportgen.stats.resampling import renumber
 
 BINS = 15
@@ -29,6 +30,17 @@ def perfect_ece(confidence: Floats) -> float:
     return float(np.sqrt(2 / np.pi * spread).sum() / len(confidence))
 
 
+def ece_bounds(confidence: Floats, correct: Bools, groups: Ints) -> tuple[float, tuple[float, float]]:
+    """The debiased ECE and its interval. Debiasing can take off too much, so the upper end keeps part of the bias.
+
+    Each bin's side is read from the same rows, which a stricter level allows for.
+    """
+    value, residuals = Residuals(confidence, correct, groups).debiased(np.ones(len(groups))), confidence - correct
+    sides = np.sign(np.bincount(bin_of(confidence), residuals))[bin_of(confidence)]
+    reach = mean(sides * residuals, groups).half_width(ALPHA / 2)
+    return value, (max(value - reach, 0.0), (value + ece(confidence, correct)) / 2 + reach)
+
+
 def smooth_ece(confidence: Floats, correct: Bools) -> float:
     """Błasiok and Nakkiran's: residuals under a reflected Gaussian kernel as wide as the error itself."""
     residuals = np.bincount(bin_of(confidence, _FINE_BINS), confidence - correct, _FINE_BINS) / len(correct)
@@ -43,7 +55,7 @@ def smooth_ece(confidence: Floats, correct: Bools) -> float:
 
 
 class Residuals:
-    """A model's held-out rows, ready to have their debiased ECE resampled.
+    """A model's rows, ready to have their debiased ECE resampled.
 
     `odds_slope` says how each row's confidence moves when the temperature is refitted.
     """

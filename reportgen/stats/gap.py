@@ -6,6 +6,8 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Floats
+from reportgen.stats.grouping import Grouping
+from reportgen.stats.means import Estimate, critical_z
 from reportgen.stats.metrics import MACRO_F1, Metric, class_f1, ratio
 from reportgen.stats.tally import Tally
 
@@ -19,7 +21,7 @@ _NEAR_COPY = 0.02
 
 @dataclass(frozen=True)
 class GapInterval:
-    """`half_width` is the rows' noise alone. `freer` is the model (0 or 1) that over-guesses rare classes."""
+    """`half_width` is the rows' noise alone. `freer` is the model (0 or 1) that guesses rare classes more freely."""
 
     low: float
     high: float
@@ -27,26 +29,33 @@ class GapInterval:
     freer: int | None = None
 
 
-def gap_interval(tally: Tally, metric: Metric, draws: int, rng: np.random.Generator, level: float) -> GapInterval:
+def gap_interval(
+    tally: Tally, metric: Metric, draws: int, rng: np.random.Generator, level: float, grouping: Grouping | None
+) -> GapInterval:
     gap = _gap(tally, metric)
     swapped = np.abs(np.nan_to_num(tally.swapped_gaps(metric, draws, rng)))
     half = float(np.quantile(swapped, 1 - level, method="higher"))
     lean = _lean_to_rare(tally)
-    if lean or metric.only_class is not None:
+    if grouping:
+        variance = max(grouping.centred * (half / critical_z(level)) ** 2, tally.jackknife_variance(metric))
+        half = Estimate(gap, grouping.unseen * variance, grouping.freedom).half_width(level)
+    elif lean or metric.only_class is not None:
         # Swapping mixes the two models, which hides the noise of models that differ in kind.
         critical = scipy.special.stdtrit(tally.groups - 1, 1 - level / 2)
         half = max(half, float(critical * tally.jackknife_variance(metric) ** 0.5))
-    half = float(np.hypot(half, _UNSEEN_ROWS * _one_group(tally, metric)))
+    half = float(np.hypot(half, _UNSEEN_ROWS * one_row(tally, metric, grouping)))
     if not metric.averages_classes:
         return GapInterval(gap - half, gap + half, half)
 
     totals, freer = _of_classes(tally), int(lean > 0)
     rare = totals[0] <= RARE
-    if lean and metric in MACRO_F1.values() and totals[2 + 2 * freer, rare].sum() > totals[0, rare].sum():
+    guesses_freely = _ventures(tally, 1 - freer) or totals[2 + 2 * freer, rare].sum() > totals[0, rare].sum()
+    if lean and metric in MACRO_F1.values() and guesses_freely:
         # Counting only classes with a true row flatters the freer model; counting its guesses too is unfair to it.
         flattering, unfair = (rule(totals[0], *totals[3:]) - rule(*totals[:3]) for rule in MACRO_F1.values())
-        ends = np.array([(flattering + unfair) / 2, unfair]) + _shortfall(tally, 1) - _shortfall(tally, 0)
-        return GapInterval(min(ends.min() - half, gap), max(ends.max() + half, gap), half, freer)
+        centre = float(flattering + unfair) / 2 + _shortfall(tally, 1) - _shortfall(tally, 0)
+        reach = float(np.hypot(half, (flattering - unfair) / 2))
+        return GapInterval(min(centre - reach, gap), max(centre + reach, gap), half, freer)
     below, above = (np.hypot(half, _hidden_lead(tally, model, lean)) for model in (0, 1))
     return GapInterval(gap - float(below), gap + float(above), half)
 
@@ -61,12 +70,13 @@ def _of_classes(tally: Tally) -> Floats:
     return tally.totals[:, :-1]
 
 
-def _one_group(tally: Tally, metric: Metric) -> float:
-    """About how far one group moves the score."""
-    if metric.only_class is None:
-        return 1 / tally.groups
-    touched = np.unique(tally.kind[(tally.label == metric.only_class) & (tally.counts[0] > 0)])
-    return 1 / max(int(tally.repeats[touched].sum()), 1)
+def one_row(tally: Tally, metric: Metric, grouping: Grouping | None) -> float:
+    """About how far one row moves the score, with the rows of its group that move with it."""
+    groups = tally.groups
+    if metric.only_class is not None:
+        touched = np.unique(tally.kind[(tally.label == metric.only_class) & (tally.counts[0] > 0)])
+        groups = max(int(tally.repeats[touched].sum()), 1)
+    return (grouping.together if grouping else 1) / groups
 
 
 def _extra_guesses(tally: Tally, class_weights: Floats) -> Floats:
@@ -91,13 +101,18 @@ def _shortfall(tally: Tally, model: int) -> float:
     return float(ratio(2 * share * (1 - share) / (1 + share) ** 3, events - 1)[events > 0].mean())
 
 
+def _ventures(tally: Tally, model: int) -> bool:
+    """Somewhere it answers with a rare class where the other model does not."""
+    rare = np.append(tally.totals[0, :-1] <= RARE, False)
+    return bool((tally.counts[2 + 2 * model] > tally.counts[4 - 2 * model])[rare[tally.label]].any())
+
+
 def _hidden_lead(tally: Tally, model: int, lean: int) -> float:
     """What a model may gain on classes that the sample hides, where the other one seems to shun rare classes."""
     true, hits, predicted = tally.totals[[0, 1 + 2 * model, 2 + 2 * model]]
     side = 2 * model - 1
     rare = np.append(true[:-1] <= RARE, False)
-    guesses = tally.counts[2 + 2 * model] - tally.counts[4 - 2 * model]
-    other_ventures = (guesses < 0)[rare[tally.label]].any()
+    other_ventures = _ventures(tally, 1 - model)
     if lean != side and other_ventures:
         return 0.0
     hidden = true == 0

@@ -48,8 +48,17 @@ def effective_groups(groups: Ints) -> float:
 
 
 def grouped_variance(influence: Floats, groups: Ints) -> float:
-    """The variance of a sum of centred per-row terms."""
-    return float((np.bincount(groups, influence) ** 2).sum())
+    """The variance of a sum of centred per-row terms.
+
+    Where a few groups are large, their sums show little of how far groups can differ. So it is at least what follows
+    if the rows of every group are as alike as those of the typical one.
+    """
+    sums, sizes = np.bincount(groups, influence), np.bincount(groups)
+    if not (several := sizes > 1).any():
+        return float(sums @ sums)
+    squares, pairs = np.bincount(groups, influence**2), sizes[several] * (sizes[several] - 1.0)
+    alike = np.average((sums**2 - squares)[several] / pairs, weights=np.minimum(sizes[several] - 1, 10))
+    return float(max(sums @ sums, squares.sum() + alike * pairs.sum()))
 
 
 def mean(values: Floats | Bools, groups: Ints) -> Estimate:
@@ -79,17 +88,27 @@ def contrast_within(values: Floats, groups: Ints, inside: Bools, strata: Ints) -
     if (spread := float(side @ side)) < 5:
         return None
     slope = float(side @ outcome) / spread
-    return Estimate(slope, grouped_variance(side * (outcome - slope * side) / spread, groups))
+    variance = grouped_variance(side * (outcome - slope * side) / spread, groups)
+    return Estimate(slope, variance, max(effective_groups(groups[inside]), 2) - 1)
+
+
+def independent_rows(hits: Bools, groups: Ints) -> float:
+    """How many independent rows would pin the share of hits down as well as these do."""
+    if count_groups(groups) == (rows := len(hits)):
+        return rows
+    share, units = float(hits.mean()), effective_groups(groups)
+    variance = grouped_variance((hits - share) / rows, groups)
+    # With few hits or few misses the spread between groups cannot be seen, so assume the worst.
+    if min(count_groups(groups[hits]), count_groups(groups[~hits])) < 20 or not variance or units < 3:
+        return units
+    # Korn and Graubard's allowance for a variance that few groups estimate.
+    doubt = (Estimate(0, units / (units - 1), units - 1).half_width(ALPHA) / critical_z(ALPHA)) ** 2
+    return max(min(rows, share * (1 - share) / variance) / doubt, units / doubt)
 
 
 def share_bounds(hits: Bools, groups: Ints, tail: float = ALPHA / 2) -> tuple[float, float]:
     """Clopper and Pearson's bounds, on as many independent rows as the groups are worth."""
-    share, rows = float(hits.mean()), float(len(hits))
-    variance = grouped_variance((hits - share) / rows, groups)
-    if count_groups(groups) < rows:
-        # With few hits or few misses the spread between groups cannot be seen, so assume the worst.
-        seen = min(count_groups(groups[hits]), count_groups(groups[~hits])) >= 20 and variance > 0
-        rows = min(rows, share * (1 - share) / variance) if seen else effective_groups(groups)
+    share, rows = float(hits.mean()), independent_rows(hits, groups)
     good, bad = share * rows, (1 - share) * rows
     low = scipy.special.betaincinv(good, bad + 1, tail) if good else 0.0
     high = scipy.special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0

@@ -116,6 +116,16 @@ class Scores:
             )
         return Softmax(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
+    def fit_to_confidence(self, correct: Bools) -> float:
+        """The T of least loss for the confidence alone. It also counts rows that have no true output."""
+
+        def loss(log_temperature: float) -> float:
+            confidence = self.at(float(np.exp(log_temperature)), np.full(len(correct), -1)).confidence
+            return float(-np.log(np.maximum(np.where(correct, confidence, 1 - confidence), 1e-12)).mean())
+
+        best = scipy.optimize.minimize_scalar(loss, bounds=np.log(TEMPERATURE_BOUNDS), options={"xatol": 2e-3}).x
+        return next((bound for bound in TEMPERATURE_BOUNDS if abs(best - np.log(bound)) < 0.01), float(np.exp(best)))
+
     def fit_temperature(self, target: Ints) -> float:
         """The T of least loss within the bounds. The loss is convex in 1 / T, so its slope has one root."""
         known = self.take(np.flatnonzero(target >= 0))

@@ -5,17 +5,43 @@ import numpy as np
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import ALPHA, share_bounds
 
-_COVERAGES = np.array([0.01, 0.02, *np.arange(1, 21) / 20])
+_STEPS = 100
+# Shares of the rows at which a run of tests may start, and each one's part of the chance of a false promise.
+_ENTRIES = {5: 1.0, 15: 1.0, 30: 1.0, 60: 1.0}
 
 
 def threshold_for_accuracy(confidence: Floats, correct: Bools, groups: Ints, target: float) -> float | None:
-    """The lowest of a few thresholds whose accuracy is shown to reach the target, allowing for their number."""
-    candidates = np.unique(np.floor(np.quantile(confidence, 1 - _COVERAGES, method="lower") * 1e4) / 1e4)
-    for threshold in candidates:
-        passed = confidence >= threshold
-        if passed.any() and share_bounds(correct[passed], groups[passed], ALPHA / len(candidates))[0] >= target:
-            return float(threshold)
-    return None
+    """The lowest threshold whose accuracy is shown to reach the target (Learn then Test, in a fixed order).
+
+    Thresholds are tested from the highest down. One that passes hands its share of the error rate on to the next.
+    """
+    order = np.argsort(-confidence, kind="stable")
+    ranked, correct, groups = confidence[order], correct[order], groups[order]
+    thresholds = rounded_down(ranked[np.ceil(np.arange(1, _STEPS + 1) * len(ranked) / _STEPS).astype(np.intp) - 1])
+    sizes = np.searchsorted(-ranked, -thresholds, side="right")
+    # A start with so few rows that even a faultless run would show nothing gets no share.
+    enough = sizes >= 1.5 * np.log(ALPHA / len(_ENTRIES)) / np.log(target)
+    starts = {at - 1: part for at, part in _ENTRIES.items() if enough[at - 1]} or {
+        int(np.searchsorted(sizes, min(np.log(ALPHA) / np.log(target), sizes[-1]))): 1.0
+    }
+    best, level = None, 0.0
+    for at, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
+        level += ALPHA * starts.get(at, 0) / sum(starts.values())
+        if level and share_bounds(correct[:size], groups[:size], level)[0] >= target:
+            best = float(threshold)
+        else:
+            level = 0.0
+    return best
+
+
+def rounded_down(confidence: Floats) -> Floats:
+    """To four decimals or, near 1, to as many as keep three digits of what is left.
+
+    >>> rounded_down(np.array([0.123456, 0.99991234, 1.0])).tolist()
+    [0.1234, 0.9999123, 1.0]
+    """
+    scale = 10.0 ** np.clip(2 - np.floor(np.log10(np.maximum(1 - confidence, 1e-10))), 4, 12)
+    return np.minimum(np.floor(confidence * scale) / scale, confidence)
 
 
 def threshold_costs(score: Floats, if_passed: Floats, if_held: Floats, thresholds: Floats) -> Floats:

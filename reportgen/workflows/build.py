@@ -49,7 +49,7 @@ def build_inputs(
     ledger = Ledger.of(inputs, final=final)
 
     additions = [review.with_tags, *([ledger.with_test] if ledger else [])]
-    memo, evidence = make_memo(inputs, wanted, additions)
+    memo, results = make_memo(inputs, wanted, additions)
     if not is_main_process():
         return Built(memo, [])
     if ledger:
@@ -59,11 +59,11 @@ def build_inputs(
 
     stored = memo.to_json()
     files: dict[str, Content | Callable[[], str]] = {**render_files(memo, formats, spec.templates, stored)}
-    for model in (*evidence.models, *evidence.extras.values()):
+    for model in (*results.evidence.models, *results.evidence.extras.values()):
         if model.logits is not None:
             files[predictions_file(model.name)] = model.logits
     if export:
-        files[EXPORT] = partial(review.export, evidence)
+        files[EXPORT] = partial(review.export, results)
     if memo.course:
         files |= student_files(memo, memo.course)
     return Built(memo, folder.write(files, stored, built=True))

@@ -74,7 +74,7 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
     def has(column: str | None) -> bool:
         return not column or rows.source.table.find(column) is not None
 
-    near = spec.data.group_near_duplicates and bool(rows.texts)
+    near = spec.data.group_near_duplicates if rows.texts else False
     data = spec.data.model_copy(
         update={"group": spec.data.group if has(spec.data.group) else None, "group_near_duplicates": near}
     )

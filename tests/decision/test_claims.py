@@ -36,23 +36,9 @@ def test_a_calibration_ranking_names_its_winner_and_what_is_left_open(memo, rank
     assert (claim.verdict, claim.model, claim["open_difference"]) == (ranking, winner, bound)
 
 
-@pytest.mark.parametrize(
-    ("encoder", "decoder", "verdict", "trusted"),
-    [
-        ((0.5, 0.6), (0.7, 0.8), "different", "decoder"),
-        ((0.7, 0.8), (0.5, 0.6), "different", "encoder"),
-        ((0.5, 0.9), (0.7, 0.8), "inconclusive", None),
-    ],
-)
-def test_a_model_is_trusted_more_at_the_gate_only_if_the_intervals_part(memo, encoder, decoder, verdict, trusted):
-    ends = {"encoder": encoder, "decoder": decoder}
-    changes = {f"calibration.models.{name}.gate.before.accuracy_ci": ci for name, ci in ends.items()}
-    assert stated(memo, changes, "calibration.trust") == [("trust_at_gate", verdict, trusted)]
-
-
-def test_only_a_fault_that_both_have_is_shared(memo):
-    assert stated(memo, {}, "confusion.remedy")[1:] == [("tail_remedy", "head", None), ("shared_fault", None, None)]
-    assert stated(memo, {"confusion.models.decoder.tail_landing.mostly": None}, "confusion.remedy")[1:] == [
+def test_each_model_gets_the_remedy_for_its_own_errors(memo):
+    assert stated(memo, {}, "confusion.remedy")[1:-1] == [("tail_remedy", "head", None)]
+    assert stated(memo, {"confusion.models.decoder.tail_landing.mostly": None}, "confusion.remedy")[1:-1] == [
         ("tail_remedy", "head", "encoder"),
         ("tail_remedy", "diffuse", "decoder"),
     ]
@@ -62,7 +48,7 @@ def test_only_a_fault_that_both_have_is_shared(memo):
     ("hold", "headline", "step"),
     [
         ([], "choice", "try_baseline"),
-        (["check_failed"], "held", "settle_check"),
+        (["requirement_unsure"], "held", "settle_requirement"),
         (["test_contradicts", "check_failed"], "lost_on_test", "study_test"),
     ],
 )
@@ -94,5 +80,5 @@ def test_how_sure(memo, changes, verdict):
 def test_a_finding_carries_the_figures_of_its_part(memo):
     found = {each.kind: each for each in memo.recommendation.findings}
     assert (found["gap"]["lead"], found["gap"]["ci"]) == (memo.noise_floor.gap, memo.noise_floor.ci)
-    assert found["dead_classes"].figures.items() >= {"classes": 30, "rival": 33}.items()
-    assert found["leak"]["error_rate"] == memo.leakage.training.error_rate["decoder"]
+    assert found["dead_classes"].names == memo.confusion.models["decoder"].failing
+    assert found["leak"]["ci"] == memo.leakage.training.error_range["decoder"]

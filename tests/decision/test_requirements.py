@@ -9,7 +9,7 @@ REGION = [{"name": "region", "column": "region"}]
     [
         {"max_latency_ms": 20},
         {"max_cost_per_1k": 2},
-        {"max_ece": 0.06},
+        {"max_ece": 0.035},
         {"properties": ["Interpretable"]},
         {"floors": [{"class": "class ban", "at_least": 0.7}]},
     ],

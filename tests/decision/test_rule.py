@@ -13,9 +13,8 @@ from reportgen.diagnostics.pair.price import Price
 
 def gap(value, half):
     return judge(
-        Gap(pair=("a", "b"), metric="accuracy", rows=1, scores={"a": 0.5, "b": 0.5 + value}, gap=value),
+        Gap(pair=("a", "b"), metric="accuracy", rows=1, scores={"a": 0.5, "b": 0.5 + value}, gap=value, margin=0.02),
         (value - half, value + half),
-        0.02,
     )
 
 
@@ -23,22 +22,22 @@ def price(kind, lower, ratio):
     return {kind: Price(kind=kind, lower=lower, ratio=ratio, clear=True)}
 
 
-def failing(*names, certain=True):
-    failed = [Requirement(kind="ece", status="failed", certain=certain)]
-    unknown = [Requirement(kind="ece", status="not_testable")]
-    return {"requirements": {name: failed if name in names else unknown for name in "ab"}}
+def failing(*names, status="failed", other="not_testable"):
+    statuses = {name: status if name in names else other for name in "ab"}
+    return {"requirements": {name: [Requirement(kind="ece", status=each)] for name, each in statuses.items()}}
 
 
 B_WINS, EQUIVALENT, OPEN, NO_WORSE = gap(0.05, 0.01), gap(0.001, 0.01), gap(0.005, 0.04), gap(0.015, 0.03)
-PLAIN = Facts(OPEN, 0.02, (), {"a": [], "b": []}, None, None, None, None, None)
+PLAIN = Facts(OPEN, (), {"a": [], "b": []}, None, None, None, None, None)
 TABLE = [
     ({"broken": ("a", "b")}, None, "neither_usable", True),
     ({"broken": ("a",), **failing("b")}, None, "neither_usable", True),
-    (failing("a", "b", certain=False), None, "neither_usable", False),
+    (failing("a", "b"), None, "neither_usable", True),
+    (failing("a", "b", status="open"), "b", "higher_score", False),
+    (failing("b", status="open", other="met"), "a", "meets_requirements", False),
     ({"broken": ("b",), "prior": "b"}, "a", "other_broken", True),
     ({"gap": B_WINS, **failing("b")}, "a", "other_fails", True),
-    ({"gap": B_WINS, **failing("b", certain=False)}, "a", "other_fails", False),
-    ({"gap": B_WINS, **failing("a", certain=False)}, "b", "other_fails", True),
+    ({"gap": B_WINS, **failing("b", status="open", other="met")}, "b", "proven_gap", True),
     ({"gap": B_WINS, "production": "a", **price("cost", "a", 10), **failing()}, "b", "proven_gap", True),
     ({"production": "a", **price("cost", "b", 10)}, "a", "keep_production", False),
     ({"gap": EQUIVALENT, "production": "a", "prior": "b"}, "a", "keep_production", True),

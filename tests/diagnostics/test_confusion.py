@@ -51,7 +51,7 @@ def test_worst_classes_larger_first_with_each_kind_of_link():
 
 @pytest.mark.parametrize(("classes", "sizes"), [(113, [20, 40, 53]), (6, [1, 2, 3]), (5, None)])
 def test_default_tiers(classes, sizes):
-    truth = np.arange(600) % classes
+    truth = np.repeat(np.arange(classes), 1 + 400 // np.arange(1, classes + 1) ** 2)
     found = compare(truth, {"a": truth, "b": truth}, sections=["confusion"]).confusion
     assert (found.tiers and [tier.classes for tier in found.tiers.values()]) == sizes
 

@@ -18,7 +18,7 @@ def test_who_is_right_adds_up_and_planted_label_errors_are_found():
     truth = draw_truth(2000, 8, rng)
     first, second = draw_logits(truth, 8, rng, 3.2), draw_logits(truth, 8, rng, 3.5)
     labels = np.where((truth == 1) & (np.arange(2000) < 400), 2, truth)
-    found = compare(labels, {"a": first, "b": second}, sections=[]).disagreements
+    found = compare(labels, {"a": first, "b": second}, sections=[], tiers={"head": 2, "mid": 3}).disagreements
     one, other = first.argmax(1), second.argmax(1)
     assert found.right == {
         "a": ((one != other) & (one == labels)).sum(),

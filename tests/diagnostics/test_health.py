@@ -90,3 +90,13 @@ def test_nothing_is_ranked_beside_a_broken_model():
         "down",
         False,
     )
+
+
+def test_the_scores_find_a_swap_of_two_classes_with_few_rows():
+    rng, truth = np.random.default_rng(0), np.arange(320) % 80
+    order = np.arange(80)
+    order[[3, 50]] = 50, 3
+    logits = draw_logits(truth, 80, rng, 3.0)
+    health = compare(truth, {"sound": logits, "swapped": logits[:, order]}, sections=[]).health
+    assert (health["sound"].signature, health["swapped"].signature) == ("healthy", "partial")
+    assert health["swapped"].found_by_scores and {each.says for each in health["swapped"].moved} == {"3", "50"}

@@ -78,7 +78,9 @@ def test_embeddings_give_clusters_that_are_named_by_words_and_serve_as_axes(task
         np.save(task.folder / f"{name}.npy", 3 * np.eye(4)[answers])
     axes = [{"name": f"topic {at}", "where": [{"cluster": at}]} for at in range(3)]
     discover = {"embeddings": "sentence-transformers/all-MiniLM-L6-v2", "clusters": 3}
-    slices = task.write(discover=discover, slices=axes, sections=["slices"]).json()["slices"]
+    slices = task.write(
+        discover=discover, slices=axes, data={"group_near_duplicates": False}, sections=["slices"]
+    ).json()["slices"]
     assert any("soup" in each["description"] and each["n"] == 100 for each in slices["discovered"])
     for axis in slices["axes"].values():
         assert sorted(each["n"] for each in axis["slices"].values()) == [100, 200]

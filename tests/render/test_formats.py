@@ -44,6 +44,7 @@ def hostile(tmp_path_factory):
         title="<i>T</i> </title> @team",
         noun="<u>",
         models={name: {"predictions": file} for name, file in zip(MODELS, ("a.npy", "b.npy"), strict=True)},
+        tiers={"head": 1, "mid": 2},
         slices=[{"name": "<hr>", "column": "region"}],
         sections=[
             {"slices": {"notes": "**Mine** <script>x</script> ![i](http://localhost/i.png) [j](javascript:alert(1))"}},

@@ -5,7 +5,7 @@ from itertools import product
 FIGURES = {
     **{"accuracy": 0.61, "accuracy_elsewhere": 0.79, "elsewhere": 0.78, "rival": 0.55, "without": 0.58},
     **{"ci": (0.011, 0.047), "lead": 0.029, "gap": 0.031, "difference": 0.033, "within": 0.017, "gain": 0.027},
-    **{"accuracy_lead": 0.012, "accuracy_ci": (-0.004, 0.028), "bound": 0.064, "margin": 0.02, "loss": 0.009},
+    **{"accuracy_lead": 0.012, "groups": 25, "needed": 600, "bound": 0.064, "margin": 0.02, "loss": 0.009},
     **{"low": -0.013, "low_ci": (-0.04, 0.01), "high": 0.021, "high_ci": (0.0, 0.04), "open_difference": 0.023},
     **{"first": 0.41, "second": 0.37, "score": 0.44, "baseline": 0.39, "error_rate": 0.35, "f1": 0.12},
     **{"rows": 120, "classes": 7, "tested": 40, "least_rows": 5, "neither": 30, "shift": 17, "ratio": 3.0},
@@ -13,12 +13,12 @@ FIGURES = {
     **{"to_beat": 0.68, "before": 0.01, "after": 0.47, "ece": 0.08, "ece_before": 0.07, "ece_after": 0.019},
     **{"confidence": 0.9, "temperature": 1.4, "target": 0.95, "threshold": 0.83, "coverage": 0.26, "surest": 0.03},
     **{"overall": 0.22, "passed": 80, "wrong": 6, "held": 20, "missed": 9, "cost_per_1k": 150.0},
-    "cost_per_1k_without_gate": 400.0,
+    **{"cost_per_1k_without_gate": 400.0, "expected": 110.0},
 }
 GAP = ["different", "equivalent", "inconclusive", "not_testable"]
 TIERS = ["head", "mid", "tail", "diffuse"]
 A, AB, CLASSES, AXES = ["a"], ["a", "b"], ["refund", "billing"], ["numeric", "opener"]
-TIE_BREAKS = ["cheaper", "faster", "steadier", "prior", "higher_score", "tie"]
+TIE_BREAKS = ["meets_requirements", "cheaper", "faster", "steadier", "prior", "higher_score", "tie"]
 SYMPTOMS = ["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]
 CAUSES = "shift sorted_by_name numbers_sorted_as_text sorted_by_frequency first_appearance slide swap unknown".split()
 
@@ -63,15 +63,20 @@ REQUIREMENTS = [
     requirement("slice", **ON_SLICE),
     requirement("property", name="on premises"),
 ]
+DOUBTS = ["test_contradicts", "counterpart_collapses", "worse_on_training_mix", "needs_threshold", "requirement_unsure"]
 CLAUSES = [
-    *(clause(kind, name="a") for kind in ("health", "unread", "test", "no_worse", "better")),
-    clause("class", name="refund"),
+    *(clause(kind, name="a") for kind in ("health", "unread", "no_worse", "better")),
+    *(
+        clause("held", name=name)
+        for name in (*DOUBTS, "requirement_failed", "promise_failed", "unproven_on_training_mix")
+    ),
+    clause("class", name="refund", rows=40, rows_needed=600),
     *(clause(kind, **ON_SLICE) for kind in ("slice", "slice_worse")),
 ]
 
 CLAIMS = [
     *plain("use_until_repaired lost_on_test held other_broken proven_gap keep_production read_answers"),
-    *plain("improve_or_relax study_test settle_check try_baseline route_slice settle_requirement"),
+    *plain("improve_or_relax study_test set_threshold declare_traffic try_baseline route_slice settle_requirement"),
     *plain("adjust_confidence release if_lead_shrinks"),
     *each("ship_neither", verdict=["both_broken", "both_miss", "one_broken"]),
     *each("choice", verdict=["keep", "keep_for_now", "ship", "ship_for_now"]),
@@ -84,21 +89,29 @@ CLAIMS = [
     *editing("tie_break", "recommendation.basis", ["provisional"], verdict=["inconclusive"], reason=["prior"]),
     *each("replaces_prior", names=[A]),
     *each("certainty", verdict="rests_on_unread fault_shown miss_shown miss_narrow lead_shown".split()),
-    *each("certainty", verdict=["no_worse", "either", "fewer_mistakes", "unknown"]),
+    *each("certainty", verdict=["no_worse", "either", "fewer_mistakes", "accuracy_only", "unknown"]),
+    *editing("certainty", "decision.margin_declared", [True], verdict=["no_worse"]),
+    *each("certainty", verdict=["in_doubt"], reason=[*DOUBTS, "unproven_on_training_mix"]),
+    *editing("settle_check", "check.clauses", [CLAUSES[-3:]], verdict=["class"], needed=[600, None]),
+    *editing("settle_check", "check.clauses", [CLAUSES[-2:]], verdict=["slice"]),
     *each("requirements_met", verdict=["yes", "no", "not_shown"]),
     *each("general_risk", verdict=["shipping_either", "broken_model", "rival_better", "live_rows"]),
     *each("confidence_change", verdict=["up", "sideways"]),
     *each("confidence_change", verdict=["down"], reason=["replaced", "unproven"]),
     *each("repair_model", verdict=["names", "fault"], reason=["last"]),
-    *each("label_more", rows=[120, None]),
+    *each("label_more", verdict=[None, "groups"]),
+    *each("label_more", verdict=["rows"], reason=[None, "unseen_classes", "gap_seen"]),
     *each("if_repaired", recovered=[0.72, None]),
     *editing("if_requirement_met", "recommendation.requirements.b", [REQUIREMENTS[:1], REQUIREMENTS[-1:]]),
     *each("if_rival_leads", reason=["cheaper", "faster", "keep_production", "replace_production", "prior"]),
     *each("if_rival_leads", lead=[None], reason=["tie"]),
     # Findings
     *plain("leak_changes_verdict leak retraining unread_answers unusable_answers unknown_classes"),
-    *plain("behind_on_slice no_slice_differs level"),
-    *each("dead_classes", rival=[9]),
+    *plain("behind_on_slice no_slice_differs level needs_threshold"),
+    *plain("worse_on_training_mix unproven_on_training_mix"),
+    *each("counterpart_collapses", verdict=["precision", "recall"]),
+    *each("promise_failed", verdict=["threshold", "temperature"]),
+    *each("dead_classes", verdict=["shown", "counted"]),
     *each("disagreement", first=[40], second=[50]),
     *editing("broken", "health.b", [*BROKEN, health("uninformative", symptom="row_offset")]),
     *editing("broken", "health.b", [health("collapsed", collapsed_to=CLASSES)]),
@@ -109,7 +122,7 @@ CLAIMS = [
     *each("gap", verdict=GAP[1:], names=[A], ci=[(-0.011, 0.047)], reason=["too_few_rows"]),
     *each("gap", verdict=["inconclusive"], names=[A], ci=[(-0.011, 0.047)], accuracy_lead=[0.0, -0.001]),
     *editing("gap", "decision.metric", ["accuracy"], verdict=["different"], names=[A]),
-    *each("test_contradicts", names=[A]),
+    *each("test_contradicts", names=[A], reason=["gap", "requirements"]),
     *each("test", verdict=["confirmed", "not_contradicted", "not_testable"]),
     *each("test", verdict=["confirmed"], reason=["stale"]),
     *each("baseline_unbeaten", verdict=["beats_both", "unbeaten"]),
@@ -118,13 +131,13 @@ CLAIMS = [
     *each("gate", verdict=["reached", "not_reached"]),
     *each("unread_answers", rows=[1]),
     *each("unusable_answers", rows=[1]),
-    *each("dead_classes_bearing", classes=[1]),
+    *each("dead_classes_bearing", names=[CLASSES]),
     *editing("price", "price.notable", [price("cost")], verdict=["cost"], names=[["b"]]),
     *editing("price", "price.notable", [price("latency")], verdict=["latency"], names=[["b"]]),
     *each("ahead_on_slice", names=[["a", "starts_I"]]),
     *each("weak_slice", names=[["starts_I"]]),
     *each("discovered", verdict=["both_weak", "weak", "gap"]),
-    *plain("baseline_unbeaten_bearing leak_bearing rescale_bearing dead_classes_bearing no_slice_differs_bearing"),
+    *plain("baseline_unbeaten_bearing leak_bearing rescale_bearing no_slice_differs_bearing"),
     *each("gap_bearing", verdict=["different"], reason=["proven_gap"]),
     *each("gap_bearing", verdict=["different"], reason=["other_fails"], lead=[-0.029], ci=[(-0.047, -0.011)]),
     *each("gap_bearing", verdict=GAP[1:3], reason=["prior"], ci=[(-0.011, 0.047)]),
@@ -146,19 +159,22 @@ CLAIMS = [
     *each("discovered_gap", verdict=["within_classes"]),
     *each("discovered_weak", verdict=["class_mix"], names=[[], AB]),
     # Calibration
-    *plain("target_reached_alone risk_at_coverage"),
+    *plain("risk_at_coverage"),
+    *each("target_trivial", names=[A, AB]),
     *each("miscalibrated", verdict=["overconfident", "underconfident"], names=[A, AB]),
     *each("calibration_ranking", verdict=["survives", "flips", "vanishes", "appears", "none"]),
     *each("calibration_before_only", verdict=["different", "inconclusive"], reason=["no_scores"]),
     *each("calibration_before_only", verdict=["not_testable"], reason=["no_confidence"]),
-    *each("rescaling_advice", verdict=["apply", "skip"], names=[AB]),
+    *each("rescaling_advice", verdict=["apply", "mix", "failed", "skip"], names=[AB]),
     *each("target_reached", verdict=["raw", "rescaled"]),
+    *each("target_reached", verdict=["raw"], reason=["failed_on_test"]),
     *each("target_not_reached", names=[A, AB]),
     *each("trust_at_gate", verdict=["different", "inconclusive"]),
-    *each("cheapest_review", verdict=["none", "rescaled"]),
+    *each("cheapest_review", verdict=["none", "rescaled"], reason=["saves"]),
     *each("cheapest_alarm", verdict=["none", "raw"]),
     # Confusion
-    *plain("all_broken no_class_judged shared_fault"),
+    *plain("all_broken no_class_judged"),
+    *each("tail_gap", verdict=["different", "inconclusive"], first=[110], second=[79]),
     *each("weakest_class", verdict=["missed", "never_missed"], names=[CLASSES[:1]]),
     *each("tail_errors_land", verdict=TIERS, names=[A]),
     *each("tail_errors_land", verdict=["head"], names=[AB]),
@@ -168,7 +184,9 @@ CLAIMS = [
     *each("confuser_advice", verdict=["near_duplicate", "related_wording", "absorbed", "none"]),
     *each("costliest_confusion", names=[CLASSES]),
     # The noise floor, speed, and the appendix
-    *plain("rows_needed bootstrap_narrow guesses_rare_classes near_duplicates_ungrouped all_healthy"),
+    *each("rows_needed", verdict=["groups"]),
+    *each("rows_needed", verdict=["rows"], reason=["unseen_classes", "gap_seen"]),
+    *plain("few_groups bootstrap_narrow guesses_rare_classes near_duplicates_ungrouped all_healthy"),
     *editing("gap_verdict", "noise_floor.verdict", GAP),
     *each("gap_size", verdict=["beyond_luck", "under_margin"]),
     *each("gap_bound", verdict=GAP[:3], reason=["unseen_classes"]),
@@ -182,7 +200,9 @@ CLAIMS = [
     *editing("model_health", "health.b", [*BROKEN, *SOUND]),
     *each("against_baseline", verdict=["beats", "loses", *GAP[1:]], reason=["undefined"]),
     *each("more_data", verdict=["helps", "not_shown"]),
-    *each("label_errors", verdict=["likely", "none"]),
+    *each("label_errors", verdict=["too_many", "explained"]),
+    *each("label_errors", verdict=["none"], rows=[0]),
+    *each("label_errors", verdict=["untested"], expected=[None]),
     *each("cascade_verdict", verdict=["helps", "not_shown"]),
     *editing("release_check", "check.clauses", [[each] for each in CLAUSES]),
     *editing("release_check", "check", [{"candidate": "b", "rule": "better", "passed": True, "clauses": []}]),
@@ -198,6 +218,7 @@ RECORDS = [
     *(("health", "cause(memo.health.b)", {"health.b": health("permuted", cause=each)}) for each in CAUSES),
     *(("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom=each)}) for each in SYMPTOMS),
     ("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom="row_offset", row_offset=-1)}),
+    ("health", "cause(memo.health.b)", {"health.b": health("partial", cause="swap", found_by_scores=True)}),
     ("health", "cause(memo.health.b)", {"health.b": health("collapsed")}),
     ("health", "spec_lines('b', memo.health.b)", {"health.b": health("partial", labels=CLASSES)}),
     ("health", "spec_lines('b', memo.health.b)", {"health.b": health("partial", aliases={"x": "refund"})}),
@@ -205,5 +226,5 @@ RECORDS = [
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=None)]}),
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=-0.015, passed=True)]}),
     *(("findings", f"measured({each})", {}) for each in ({"kind": "property", "status": s} for s in ("met", "failed"))),
-    ("gaps", "why_untested('no_speeds')", {}),
+    *(("gaps", f"why_untested('{reason}')", {}) for reason in ("no_speeds", "one_class", "no_errors")),
 ]

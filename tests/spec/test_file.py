@@ -37,7 +37,7 @@ def test_a_spec_with_most_kinds_of_key_is_accepted(load):
 def test_defaults_and_paths_beside_the_spec(load, project):
     spec = load(LEAST + "title:\nlabels: null\n")
     assert spec.data.eval.path == project.folder / "rows.csv"
-    assert (spec.data.label, spec.decision.metric, spec.decision.margin) == ("label", "macro_f1", 0.02)
+    assert (spec.data.label, spec.decision.metric, spec.decision.margin) == ("label", "macro_f1", None)
     assert (len(spec.sections), len(spec.slices), spec.quotes, spec.title, spec.labels) == (5, 6, False, None, None)
 
 

@@ -17,7 +17,7 @@ def test_a_contrast_of_independent_rows_is_welchs_test():
 def test_copies_of_a_row_add_no_evidence():
     copies, groups = np.repeat(VALUES, 5), np.repeat(ALONE, 5)
     assert mean(copies, groups).ci == pytest.approx(mean(VALUES, ALONE).ci, abs=1e-3)
-    assert share_bounds(copies > 0, groups) == pytest.approx(share_bounds(VALUES > 0, ALONE))
+    assert share_bounds(copies > 0, groups) == pytest.approx(share_bounds(VALUES > 0, ALONE), abs=1e-3)
 
 
 def test_share_bounds_are_exact_for_independent_rows():

@@ -12,6 +12,8 @@ from reportgen.stats.arrays import Ints
 Tier = Literal["head", "mid", "tail"]
 TIERS: tuple[Tier, ...] = ("head", "mid", "tail")
 _SHARES = (20 / 113, 40 / 113)
+# How many times as frequent a class of the head must be as one of the tail, on average.
+_SKEW = 3
 
 
 def frequencies(evidence: Evidence) -> Ints:
@@ -20,7 +22,7 @@ def frequencies(evidence: Evidence) -> Ints:
 
 @about("data")
 def assign_tiers(evidence: Evidence) -> Ints | None:
-    """Each class's position in TIERS, or None where there are too few classes."""
+    """Each class's position in TIERS, or None where there are too few classes, or no tail."""
     classes, declared = len(evidence.classes), evidence.settings.tiers
     if classes < LEAST_TIERED_CLASSES:
         return None
@@ -28,8 +30,10 @@ def assign_tiers(evidence: Evidence) -> Ints | None:
         head, mid = declared.head, declared.mid
     elif (fixed := evidence.conventions.tier_sizes) and sum(fixed) < classes:
         head, mid = fixed
-    else:
+    elif has_tail(frequencies(evidence)):
         head, mid = (round(share * classes) for share in _SHARES)
+    else:
+        return None
     ties = np.arange(classes)
     if (
         evidence.conventions.tier_ties == "first_appearance"
@@ -40,3 +44,10 @@ def assign_tiers(evidence: Evidence) -> Ints | None:
         ties[seen] = first
     rank = np.argsort(np.lexsort((ties, -frequencies(evidence))))
     return np.searchsorted([head, head + mid], rank, side="right")
+
+
+def has_tail(counts: Ints) -> bool:
+    """Small counts differ by chance, so their variance must also be well above Poisson's."""
+    ranked, head = np.sort(counts)[::-1], round(_SHARES[0] * len(counts))
+    tail = ranked[head + round(_SHARES[1] * len(counts)) :]
+    return bool(ranked[:head].mean() >= _SKEW * tail.mean() and counts.var() > 2 * counts.mean())

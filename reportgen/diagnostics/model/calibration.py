@@ -1,22 +1,26 @@
 """Can a model's confidence be believed, as it is and after rescaling?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import scipy
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.model.gate import GateResult, assess_gate
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record
 from reportgen.stats import ece, metrics
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.means import Estimate, count_groups, effective_groups, grouped_variance
 from reportgen.stats.softmax import TEMPERATURE_BOUNDS, Softmax
 
 _LEAST_TO_FIT = 10
 _WORTH_RESCALING = 0.015
+_CLEARLY_OFF = 0.01
+LEAST_ERRORS = 5
 
-Reason = Literal["no_confidence", "no_scores", "too_few_rows", "broken_model"]
+Reason = Literal["no_confidence", "no_scores", "too_few_rows", "broken_model", "no_errors"]
 
 
 class Bin(Record):
@@ -28,7 +32,10 @@ class Bin(Record):
 
 
 class ModelCalibration(Record):
-    """Figures named before and after are from the held-out half; the others are from all rows."""
+    """Figures named before and after are from the judged rows, each under a temperature that it did not fit.
+
+    Rescaling that `depends_on_mix` helps on these rows, and is not shown to on the traffic that may come.
+    """
 
     reason: Reason | None = None
     ece: float | None = None
@@ -45,6 +52,8 @@ class ModelCalibration(Record):
     macro_f1_before: float | None = None
     macro_f1_after: float | None = None
     worth_rescaling: bool = False
+    depends_on_mix: bool = False
+    unscored_rows: int = 0
     bins_before: list[Bin] = []
     bins_after: list[Bin] = []
     gate: GateResult | None = None
@@ -61,21 +70,44 @@ class Scaling:
     temperature: float
     softmax: Softmax
 
+    def step(self, weights: Floats) -> float:
+        """How far refitting on rows with these weights would move 1 / T, by one Newton step."""
+        gradient, curvature = weights @ self.softmax.gradient, weights @ self.softmax.curvature
+        return float(-gradient / curvature) if curvature > 1e-9 and self.temperature not in TEMPERATURE_BOUNDS else 0.0
+
+    def cross_fitted(self, halves: tuple[Ints, Ints]) -> Floats:
+        """Each row's confidence under the temperature of the other half."""
+        confidence, steps = self.softmax.confidence, np.zeros(len(self.softmax.confidence))
+        for fit, judged in (halves, halves[::-1]):
+            steps[judged] = self.step(np.bincount(fit, minlength=len(steps)).astype(float))
+        odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
+        limit = 0.5 / self.temperature
+        return scipy.special.expit(odds + np.clip(steps, -limit, limit) * self.softmax.odds_slope)
+
 
 @about("model")
 def scale(evidence: Evidence, model: Model) -> Scaling | None:
-    fit, held_out = evidence.halves
-    target = model.position(evidence.truth)
-    if model.scores is None or min((target[fit] >= 0).sum(), len(held_out)) < _LEAST_TO_FIT:
+    """Rows of a class that the model cannot output are judged too, so they must also take part in the fit."""
+    fit, target, correct = evidence.calibration_rows[0], model.position(evidence.truth), evidence.correct(model)
+    if model.scores is None or min((target[half] >= 0).sum() for half in evidence.halves) < _LEAST_TO_FIT:
         return None
-    temperature = model.scores.take(fit).fit_temperature(target[fit])
-    return Scaling(temperature, model.scores.at(temperature, target))
+    if (target >= 0).all():
+        temperature = model.scores.take(fit).fit_temperature(target[fit])
+        return Scaling(temperature, model.scores.at(temperature, target))
+    temperature = model.scores.take(fit).fit_to_confidence(correct[fit])
+    softmax = model.scores.at(temperature, target)
+    sure, slope = softmax.confidence, softmax.odds_slope
+    return Scaling(
+        temperature, replace(softmax, gradient=(sure - correct) * slope, curvature=sure * (1 - sure) * slope**2)
+    )
 
 
-def calibrate(evidence: Evidence, model: Model, scaling: Scaling | None, *, gated: bool) -> ModelCalibration:
+def calibrate(
+    evidence: Evidence, model: Model, scaling: Scaling | None, traffic: Floats | None, *, gated: bool
+) -> ModelCalibration:
     if (confidence := model.confidence) is None:
         return ModelCalibration(reason="no_confidence")
-    held_out, correct = evidence.halves[1], evidence.correct(model)
+    (fit, held_out), correct = evidence.calibration_rows, evidence.correct(model)
     figures: dict = {
         "ece": ece.ece(confidence, correct),
         "smooth_ece": ece.smooth_ece(confidence, correct),
@@ -88,6 +120,7 @@ def calibrate(evidence: Evidence, model: Model, scaling: Scaling | None, *, gate
         figures |= {
             "nll": plain.loss.sum() / max((target >= 0).sum(), 1),
             "brier": plain.brier.mean(),
+            "unscored_rows": (target < 0).sum(),
             "floored_rows": model.scores.impossible(target).sum(),
         }
     if len(held_out):
@@ -98,10 +131,15 @@ def calibrate(evidence: Evidence, model: Model, scaling: Scaling | None, *, gate
             "perfect_ece": ece.perfect_ece(confidence[held_out]),
         }
     if scaling:
-        scaled, top = scaling.softmax.confidence[held_out], scaling.softmax.top
+        top = scaling.softmax.top
+        scaled = scaling.cross_fitted(evidence.halves) if fit is held_out else scaling.softmax.confidence[held_out]
         predicted = np.where(top < 0, model.predicted, model.outputs[top])
         assert np.array_equal(predicted, model.predicted), "rescaling changed a prediction"
         after, perfect = ece.ece(scaled, correct[held_out]), ece.perfect_ece(scaled)
+        helps = figures["ece_before"] - after >= max(_WORTH_RESCALING, perfect / 2) and _is_off(
+            evidence, model, scaling
+        )
+        elsewhere = traffic is None or _helps_under(traffic, confidence, scaling.softmax.confidence, correct)
         figures |= {
             "temperature": scaling.temperature,
             "temperature_at_bound": scaling.temperature in TEMPERATURE_BOUNDS,
@@ -109,15 +147,34 @@ def calibrate(evidence: Evidence, model: Model, scaling: Scaling | None, *, gate
             "perfect_ece": perfect,
             "bins_after": _bins(scaled, correct[held_out]),
             "macro_f1_after": _macro_f1(evidence, predicted),
-            "worth_rescaling": figures["ece_before"] - after >= max(_WORTH_RESCALING, perfect / 2),
+            "worth_rescaling": helps and elsewhere,
+            "depends_on_mix": helps and not elsewhere,
         }
     if gated and min(map(len, evidence.halves)) >= _LEAST_TO_FIT:
         figures["gate"] = assess_gate(evidence, model, scaling.softmax.confidence if scaling else None)
     return ModelCalibration(**figures)
 
 
+def _is_off(evidence: Evidence, model: Model, scaling: Scaling) -> bool:
+    """The temperature is clearly not 1. Without a few mistakes, any confidence short of 1 looks too low."""
+    if count_groups(evidence.groups[~evidence.correct(model)]) < LEAST_ERRORS:
+        return False
+    rows = evidence.calibration_rows[0]
+    gradient, groups = scaling.softmax.gradient[rows], evidence.groups[rows]
+    variance = grouped_variance(gradient, groups) / max(scaling.softmax.curvature[rows].sum(), 1e-9) ** 2
+    change = Estimate(1 / scaling.temperature - 1, variance, max(effective_groups(groups), 2) - 1)
+    return scaling.temperature in TEMPERATURE_BOUNDS or change.p < _CLEARLY_OFF
+
+
+def _helps_under(weights: Floats, before: Floats, after: Floats, correct: Bools) -> bool:
+    raw, rescaled = (
+        np.abs(np.bincount(ece.bin_of(each), weights * (each - correct))).sum() for each in (before, after)
+    )
+    return bool(raw - rescaled >= _WORTH_RESCALING * weights.sum())
+
+
 def _macro_f1(evidence: Evidence, predicted: np.ndarray) -> float:
-    rows = evidence.halves[1]
+    rows = evidence.calibration_rows[1]
     counts = metrics.class_counts(evidence.truth[rows], predicted[rows], len(evidence.classes) + 1)
     return float(metrics.MACRO_F1[evidence.conventions.class_set](*counts))
 

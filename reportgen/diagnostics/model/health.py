@@ -8,7 +8,15 @@ import numpy as np
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.tiers import frequencies
-from reportgen.diagnostics.model.repairs import CLEARLY, Answers, Cause, Repair, find_repair, usual_orders
+from reportgen.diagnostics.model.repairs import (
+    CLEARLY,
+    Answers,
+    Cause,
+    Repair,
+    find_repair,
+    repair_by_scores,
+    usual_orders,
+)
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Claim, Record
 from reportgen.stats.arrays import Ints
@@ -22,6 +30,8 @@ _LEAST_GROUPS = 40
 # Cohen's kappa that a model must be shown to fall short of before it is called uninformative.
 _SOME_SKILL = 0.2
 _LARGEST_OFFSET = 100
+# With more rows than this, the answers alone find what the scores would.
+_FEW_ROWS = 2000
 
 
 class Moved(Record):
@@ -38,7 +48,8 @@ class Point(Record):
 
 
 class Health(Record):
-    """Both accuracies are from the half that did not find the repair. `labels` or `aliases` would apply it.
+    """`labels` or `aliases` would apply the repair. Both accuracies are from the half that did not find it or, if it
+    was `found_by_scores`, from all rows.
 
     A model that `needs_threshold` is sound: its scores rank two classes, though its answers hardly tell them apart.
     """
@@ -49,6 +60,7 @@ class Health(Record):
     recovered_accuracy: float | None = None
     unrepaired_accuracy: float | None = None
     cause: Cause | None = None
+    found_by_scores: bool = False
     changed_share: float | None = None
     moved: list[Moved] = []
     labels: list[str] | None = None
@@ -106,6 +118,9 @@ def diagnose(evidence: Evidence, model: Model) -> Health:
     if repair is None:
         # A fault in a small class may show on one half only.
         repair, judged_on = find_repair(judge, search, orders), evidence.halves[0]
+    if repair is None and model.scores is not None and len(known.truth) <= _FEW_ROWS:
+        logits = np.concatenate([block for _, block in model.scores.take(np.flatnonzero(usable)).logits()])
+        repair, judged_on = repair_by_scores(logits, known, orders), np.arange(len(usable))
     # Renaming a collapsed model's few answers to frequent classes gains accuracy, and repairs nothing.
     if repair is None or _collapsed_to(replace(known, predicted=repair.mapping[known.predicted]), informative=True):
         health = _unrepaired(evidence, model, known)
@@ -131,6 +146,7 @@ def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair, 
         recovered_accuracy=((model.outputs[mapping[position]] == evidence.truth[rows]) & (position >= 0)).mean(),
         unrepaired_accuracy=evidence.correct(model)[rows].mean(),
         cause=repair.cause,
+        found_by_scores=len(rows) == len(evidence.truth),
         changed_share=changed,
         moved=moved,
         labels=[names[at] for at in mapping] if model.relabel_by == "labels" else None,

@@ -31,6 +31,8 @@ CLEARLY = 3.0
 _CONFIRMED = 1.28
 _CLEARLY_AFTER_SEARCH = 2.3
 _WORSE = 2.0
+_BY_SCORES = 3.5
+_LEAST_MOVED = 5
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def find_repair(search: Answers, judge: Answers, usual: Sequence[Repair]) -> Rep
     """The simplest repair that holds on the rows that did not find it."""
     size = search.size
     counts = np.bincount(search.predicted * size + search.truth, minlength=size * size).reshape(size, size)
-    simple = [_best_shift(search), *usual, _best_swap(counts), _best_slide(counts)]
+    simple = _simple(counts, usual)
     best = max(simple, key=lambda repair: search.hits(repair.mapping).sum())
     simplest = next(each for each in simple if search.lead(best.mapping, each.mapping).z < _WORSE)
     holding = [each for each in (simplest, best, _assignment(counts, search)) if _holds(each.mapping, search, judge)]
@@ -86,6 +88,33 @@ def find_repair(search: Answers, judge: Answers, usual: Sequence[Repair]) -> Rep
         return None
     strongest = max(holding, key=lambda repair: judge.hits(repair.mapping).sum())
     return next(each for each in holding if judge.lead(strongest.mapping, each.mapping).z < _WORSE)
+
+
+def repair_by_scores(logits: Floats, known: Answers, usual: Sequence[Repair]) -> Repair | None:
+    """A class with few rows has few answers. But each of its rows lifts the score of the output that stands for it."""
+    apart = np.unique(known.groups, return_index=True)[1]
+    lift, truth, same = (
+        logits[apart] - logits[apart].mean(axis=1, keepdims=True),
+        known.truth[apart],
+        np.arange(known.size),
+    )
+    # Scores have long tails, and no single row may decide.
+    lift = np.clip((lift - lift.mean(axis=0)) / np.maximum(lift.std(axis=0), 1e-9), -CLEARLY, CLEARLY)
+    lift -= lift.mean(axis=0)
+    sums = np.zeros((known.size, known.size))
+    np.add.at(sums.T, truth, lift)
+    best = max(_simple(sums, usual), key=lambda each: sums[same, each.mapping].sum())
+    moved, output, shares = best.mapping != same, np.argsort(best.mapping), np.bincount(truth, minlength=known.size)
+
+    def evidence(values: Floats) -> float:
+        """For each row's own class, in standard errors of what shuffled labels would give."""
+        variance = (values**2 @ shares / len(truth) - (values @ shares / len(truth)) ** 2).sum()
+        return float(values[np.arange(len(truth)), truth].sum() / np.sqrt(variance + 1e-9))
+
+    gain, elsewhere = evidence(lift[:, output] - lift), evidence(lift[:, output] * moved)
+    searched = np.sqrt(2 * np.log(known.size**2 / 2))
+    holds = gain >= _BY_SCORES and elsewhere >= max(searched, CLEARLY) and evidence(lift * moved) < elsewhere / 3
+    return best if holds and moved[truth].sum() >= _LEAST_MOVED and known.lead(best.mapping, same).value > 0 else None
 
 
 def usual_orders(names: Sequence[str], counts: Ints, sequences: Sequence[Ints]) -> Iterator[Repair]:
@@ -116,12 +145,18 @@ def _holds(mapping: Ints, search: Answers, judge: Answers) -> bool:
     return bool(2 * (gain < 0).sum() <= (gain > 0).sum())
 
 
-def _best_shift(search: Answers) -> Repair:
-    shifts = np.bincount((search.predicted - search.truth) % search.size, minlength=search.size)
-    return Repair("shift", (np.arange(search.size) - 1 - shifts[1:].argmax()) % search.size)
+def _simple(counts: Ints | Floats, usual: Sequence[Repair]) -> list[Repair]:
+    """Entry (i, j) of `counts` is the evidence that output i stands for class j."""
+    return [_best_shift(counts), *usual, _best_swap(counts), _best_slide(counts)]
 
 
-def _best_swap(counts: Ints) -> Repair:
+def _best_shift(counts: Ints | Floats) -> Repair:
+    same = np.arange(len(counts))
+    shifts = np.bincount(((same[:, None] - same) % len(same)).ravel(), counts.ravel())
+    return Repair("shift", (same - 1 - shifts[1:].argmax()) % len(same))
+
+
+def _best_swap(counts: Ints | Floats) -> Repair:
     gains = counts - np.diag(counts)[:, None]
     one, other = np.unravel_index((gains + gains.T).argmax(), gains.shape)
     mapping = np.arange(len(counts))
@@ -129,7 +164,7 @@ def _best_swap(counts: Ints) -> Repair:
     return Repair("swap", mapping)
 
 
-def _best_slide(counts: Ints) -> Repair:
+def _best_slide(counts: Ints | Floats) -> Repair:
     """One class stands in another place, and those between move along by one."""
     size, right = len(counts), np.diag(counts)
     up = np.concatenate([[0], np.cumsum(np.diag(counts, 1) - right[:-1])])

@@ -8,11 +8,23 @@ from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source
 from reportgen.record import Interval, Record
 from reportgen.stats import metrics
+from reportgen.stats.arrays import Floats
 from reportgen.stats.means import share_bounds
 
 _OFF_LIST_SHOWN = 10
 # A longer answer is no misspelt class, and may be a form letter echoed back.
 _SHORT_ANSWER = 60
+
+
+class Detection(Record):
+    """How a model does on the one class that matters most. Precision has no value where it never answers with it."""
+
+    label: str
+    rows: int
+    misses: int
+    false_alarms: int
+    recall: float | None
+    precision: float | None
 
 
 class ModelScores(Record):
@@ -24,6 +36,7 @@ class ModelScores(Record):
     macro_f1: float
     macro_f1_by_rule: dict[str, float]
     balanced_accuracy: float
+    detection: Detection | None = None
     runs: int
     off_list_rows: int
     off_list: dict[str, int]
@@ -51,6 +64,7 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
         macro_f1=by_rule[evidence.conventions.class_set],
         macro_f1_by_rule=by_rule,
         balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
+        detection=None if evidence.watched_class is None else _detection(evidence, counts, evidence.watched_class),
         runs=1 + len(model.other_runs),
         off_list_rows=sum(map(len, model.off_list.values())),
         off_list=listable,
@@ -58,6 +72,18 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
         unknown_class_rows=len(unknown),
         unknown_classes=[evidence.classes[label] for label in np.unique(unknown)],
         source=model.source,
+    )
+
+
+def _detection(evidence: Evidence, counts: tuple[Floats, Floats, Floats], label: int) -> Detection:
+    true, hits, flagged = (each[label] for each in counts)
+    return Detection(
+        label=evidence.classes[label],
+        rows=true,
+        misses=true - hits,
+        false_alarms=flagged - hits,
+        recall=hits / true if true else None,
+        precision=hits / flagged if flagged else None,
     )
 
 

@@ -7,18 +7,19 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.model.calibration import ModelCalibration, Reason, Scaling, calibrate, scale
+from reportgen.diagnostics.data.traffic import declared_mix, training_mix
+from reportgen.diagnostics.model.calibration import LEAST_ERRORS, ModelCalibration, Reason, Scaling, calibrate, scale
 from reportgen.diagnostics.model.gate import GateResult
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Interval, Record, Verdict
 from reportgen.stats import ece
 from reportgen.stats.arrays import Floats
-from reportgen.stats.means import count_groups, critical_z
+from reportgen.stats.means import Estimate, count_groups, effective_groups, grouped_variance
 from reportgen.stats.resampling import bootstrap_counts, renumber
-from reportgen.stats.softmax import TEMPERATURE_BOUNDS
 
-_LEAST_HALF = 50
-_RESAMPLES = 200
+_LEAST_GROUPS = 100
+_LEAST_PASSED = 30
+_RESAMPLES = 100
 
 Fate = Literal["survives", "flips", "vanishes", "appears", "none", "not_testable"]
 Scalings = Mapping[str, Scaling | None]
@@ -36,6 +37,8 @@ class Ranking(Record):
 
 
 class Calibration(Record):
+    """The gap `at_gate` is in the accuracy of the answers that pass it, so there the higher is the better."""
+
     models: dict[str, ModelCalibration]
     before: Ranking
     after: Ranking
@@ -43,66 +46,59 @@ class Calibration(Record):
     fitting_rows: int
     held_out_rows: int
     bins: int
+    in_halves: bool = True
+    at_gate: Ranking | None = None
 
 
-@about("pair", scalings=scale)
-def diagnose(evidence: Evidence, pair: Pair, scalings: Scalings) -> Calibration:
+@about("pair", scalings=scale, trained=training_mix)
+def diagnose(evidence: Evidence, pair: Pair, scalings: Scalings, trained: Floats | None) -> Calibration:
+    traffic = declared_mix(evidence) if trained is None else trained
     before, after = rank(evidence, pair, None), rank(evidence, pair, scalings)
     return Calibration(
         models={
-            model.name: calibrate(evidence, model, scalings[model.name], gated=not pair.broken)
+            model.name: calibrate(evidence, model, scalings[model.name], traffic, gated=not pair.broken)
             for model in evidence.models
         },
         before=before,
         after=after,
         ranking=_fate(before, after),
-        fitting_rows=len(evidence.halves[0]),
-        held_out_rows=len(evidence.halves[1]),
+        fitting_rows=len(evidence.calibration_rows[0]),
+        held_out_rows=len(evidence.calibration_rows[1]),
         bins=ece.BINS,
+        in_halves=len(evidence.calibration_rows[0]) < len(evidence.truth),
+        at_gate=_rank_at_gate(evidence, pair),
     )
 
 
 def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Ranking:
-    """Compare the models on the held-out half: as they are, or with `scalings` after rescaling."""
-    fit, held_out = evidence.halves
+    """Compare the models as they are on all rows or, with `scalings`, after rescaling on the judged ones."""
     if reason := _obstacle(evidence, pair, scalings):
         return Ranking(reason=reason)
-    fit_groups, groups = (renumber(evidence.groups[rows]) for rows in (fit, held_out))
-    residuals, slopes = [], []
-    for model in pair.models:
-        scaling = scalings[model.name] if scalings else None
+    rows = evidence.calibration_rows[1] if scalings else np.arange(len(evidence.truth))
+    fitted = np.bincount(evidence.calibration_rows[0], minlength=len(evidence.truth))
+    groups, scaled, residuals = renumber(evidence.groups[rows]), [(scalings or {}).get(each) for each in pair.names], []
+    for model, scaling in zip(pair.models, scaled, strict=True):
         confidence = scaling.softmax.confidence if scaling else model.confidence
         assert confidence is not None
-        odds_slope = scaling.softmax.odds_slope[held_out] if scaling else None
-        residuals.append(ece.Residuals(confidence[held_out], evidence.correct(model)[held_out], groups, odds_slope))
-        refits = scaling and scaling.temperature not in TEMPERATURE_BOUNDS
-        slopes.append(
-            np.stack([scaling.softmax.gradient[fit], scaling.softmax.curvature[fit]]) if scaling and refits else None
-        )
+        odds_slope = scaling.softmax.odds_slope[rows] if scaling else None
+        residuals.append(ece.Residuals(confidence[rows], evidence.correct(model)[rows], groups, odds_slope))
 
     rng, gaps = evidence.rng("calibration"), []
     for _ in range(_RESAMPLES):
-        weights = bootstrap_counts(groups.max() + 1, rng)[groups]
-        refit = bootstrap_counts(fit_groups.max() + 1, rng)[fit_groups] if scalings else None
+        weights = bootstrap_counts(evidence.groups.max() + 1, rng)[evidence.groups]
         first, second = (
-            each.debiased(weights, _newton_step(slope, refit)) for each, slope in zip(residuals, slopes, strict=True)
+            each.debiased(weights[rows], scaling.step(weights * fitted) if scaling else 0)
+            for each, scaling in zip(residuals, scaled, strict=True)
         )
         gaps.append(second - first)
     debiased = [each.debiased(np.ones(len(groups))) for each in residuals]
     gap = debiased[1] - debiased[0]
     worse = residuals[int(gap > 0)]
-    reach = (
-        critical_z(pair.level) * float(np.std(gaps, ddof=1))
-        + (ece.ece(worse.confidence, worse.correct) - max(debiased)) / 2
-    )
-    winner = pair.favoured_by(-gap) if abs(gap) > reach + 1e-9 else None
-    return Ranking(
-        verdict="inconclusive" if winner is None else "different",
-        winner=winner,
-        gap=gap,
-        ci=(gap - reach, gap + reach),
-        open_difference=abs(gap) + reach,
-    )
+    # Debiasing can take off too much. Half of what it took is allowed for, and all of it in what is left open.
+    half_bias = (ece.ece(worse.confidence, worse.correct) - max(debiased)) / 2
+    noise = Estimate(gap, float(np.var(gaps, ddof=1)), effective_groups(groups) - 1).half_width(pair.level)
+    ranking = _ranking(gap, noise + half_bias, pair.favoured_by(-gap))
+    return ranking.model_copy(update={"open_difference": abs(gap) + noise + 2 * half_bias})
 
 
 def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reason | None:
@@ -112,16 +108,37 @@ def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reas
         return "no_confidence"
     if scalings and any(model.scores is None for model in pair.models):
         return "no_scores"
-    few = min(count_groups(evidence.groups[half]) for half in evidence.halves) < _LEAST_HALF
-    return "too_few_rows" if few or (scalings and not all(map(scalings.get, pair.names))) else None
+    if count_groups(evidence.groups) < _LEAST_GROUPS or (scalings and not all(map(scalings.get, pair.names))):
+        return "too_few_rows"
+    errors = (count_groups(evidence.groups[~evidence.correct(model)]) for model in pair.models)
+    return "no_errors" if min(errors) < LEAST_ERRORS else None
 
 
-def _newton_step(slopes: Floats | None, weights: Floats | None) -> float:
-    """How far refitting on a resample would move 1 / T."""
-    if slopes is None or weights is None:
-        return 0.0
-    gradient, curvature = slopes @ weights
-    return float(-gradient / curvature) if curvature > 1e-9 else 0.0
+def _rank_at_gate(evidence: Evidence, pair: Pair) -> Ranking | None:
+    """Each model passes its own rows, and most of them are the same, so the two accuracies are paired."""
+    accuracy, influence, floor = [], [], 0.0
+    for model in () if pair.broken else pair.models:
+        if model.confidence is None:
+            return None
+        passed, right = model.confidence >= evidence.settings.gate.threshold, evidence.correct(model)
+        if (units := count_groups(evidence.groups[passed])) < _LEAST_PASSED:
+            return None
+        accuracy.append(float(right[passed].mean()))
+        influence.append(passed * (right - accuracy[-1]) / passed.sum())
+        floor += 1 / units**2
+    if not accuracy:
+        return None
+    gap, variance = accuracy[1] - accuracy[0], grouped_variance(influence[1] - influence[0], evidence.groups)
+    reach = Estimate(gap, variance + floor, max(effective_groups(evidence.groups), 2) - 1).half_width(pair.level)
+    return _ranking(gap, reach, pair.favoured_by(gap))
+
+
+def _ranking(gap: float, reach: float, ahead: str) -> Ranking:
+    winner = ahead if abs(gap) > reach + 1e-9 else None
+    verdict: Verdict = "inconclusive" if winner is None else "different"
+    return Ranking(
+        verdict=verdict, winner=winner, gap=gap, ci=(gap - reach, gap + reach), open_difference=abs(gap) + reach
+    )
 
 
 def _fate(before: Ranking, after: Ranking) -> Fate:
@@ -133,7 +150,7 @@ def _fate(before: Ranking, after: Ranking) -> Fate:
 
 
 _OfRescaling = Literal["miscalibrated", "calibration_ranking", "calibration_before_only", "rescaling_advice"]
-_OfTarget = Literal["target_reached", "target_reached_alone", "target_not_reached"]
+_OfTarget = Literal["target_reached", "target_trivial", "target_not_reached"]
 _OfActing = Literal["trust_at_gate", "cheapest_review", "cheapest_alarm", "risk_at_coverage"]
 
 
@@ -142,7 +159,9 @@ class CalibrationClaim(Claim):
     kind: Literal[_OfRescaling, _OfTarget, _OfActing]
 
 
-def claims(calibration: Calibration, broken: Sequence[str], chosen: str | None) -> Iterator[Claim]:
+def claims(
+    calibration: Calibration, broken: Sequence[str], chosen: str | None, failed_on_test: Mapping[str, Sequence[str]]
+) -> Iterator[Claim]:
     answer, models = partial(CalibrationClaim.at, "calibration.answer"), calibration.models
     improved = {name: own.leaning for name, own in models.items() if own.worth_rescaling and not broken}
     for leaning in dict.fromkeys(improved.values()):
@@ -155,31 +174,33 @@ def claims(calibration: Calibration, broken: Sequence[str], chosen: str | None) 
     else:
         yield answer("calibration_ranking", calibration.ranking, **facts)
     if not broken and any(own.temperature for own in models.values()):
-        verdict = "apply" if improved else "skip"
-        yield CalibrationClaim.at("calibration.advice", "rescaling_advice", verdict, names=list(improved))
+        advise = partial(CalibrationClaim.at, "calibration.advice", "rescaling_advice")
+        doubtful = [name for name, own in models.items() if own.depends_on_mix]
+        failed = [name for name in improved if name in failed_on_test["temperature"]]
+        advice = {"apply": [name for name in improved if name not in failed], "mix": doubtful, "failed": failed}
+        yield from [advise(verdict, names=names) for verdict, names in advice.items() if names] or [advise("skip")]
+    if trust := calibration.at_gate:
+        tested = {"model": trust.winner, "ci": trust.ci, "bound": trust.open_difference}
+        yield CalibrationClaim.at("calibration.trust", "trust_at_gate", trust.verdict, **tested)
     if gates := {name: own.gate for name, own in models.items() if own.gate}:
-        yield from _target_claims(gates)
+        yield from _target_claims(gates, failed_on_test["threshold"])
         yield from _gate_claims(gates, chosen if chosen in gates else next(iter(gates)))
 
 
-def _target_claims(gates: Mapping[str, GateResult]) -> Iterator[Claim]:
+def _target_claims(gates: Mapping[str, GateResult], failed: Sequence[str]) -> Iterator[Claim]:
     say = partial(CalibrationClaim.at, "calibration.target", target=next(iter(gates.values())).target_accuracy)
-    reached = {name: gate.target for name, gate in gates.items() if gate.target}
-    for name, passed in reached.items():
-        scale = "rescaled" if gates[name].after else "raw"
-        yield say("target_reached", scale, model=name, threshold=passed.threshold, coverage=passed.coverage)
-    if not reached:
-        yield say("target_not_reached", names=list(gates))
-    elif len(reached) == 1 < len(gates):
-        yield say("target_reached_alone", model=next(iter(reached)))
+    for name, gate in gates.items():
+        if (passed := gate.target) and not gate.trivial:
+            facts = {"threshold": passed.threshold, "coverage": passed.coverage, "ci": passed.coverage_ci}
+            reason = "failed_on_test" if name in failed else None
+            yield say("target_reached", "rescaled" if gate.after else "raw", model=name, reason=reason, **facts)
+    if names := [name for name, gate in gates.items() if gate.trivial]:
+        yield say("target_trivial", names=names)
+    if names := [name for name, gate in gates.items() if not (gate.target or gate.trivial)]:
+        yield say("target_not_reached", names=names)
 
 
 def _gate_claims(gates: Mapping[str, GateResult], drawn: str) -> Iterator[Claim]:
-    ranges = sorted((gate.before.accuracy_ci, name) for name, gate in gates.items() if gate.before.accuracy_ci)
-    if len(ranges) > 1:
-        (lower, _), (higher, name) = ranges[-2:]
-        trust = partial(CalibrationClaim.at, "calibration.trust", "trust_at_gate", higher=higher, lower=lower)
-        yield trust("different", model=name) if higher[0] > lower[1] else trust("inconclusive")
     for name, gate in gates.items():
         if cheapest := gate.cheapest:
             scale = (
@@ -189,7 +210,7 @@ def _gate_claims(gates: Mapping[str, GateResult], drawn: str) -> Iterator[Claim]
                 if gate.after and cheapest.kind == "review"
                 else "raw"
             )
-            figures = cheapest.model_dump(exclude={"kind"})
+            figures = cheapest.model_dump(exclude={"kind", "saves"}) | {"reason": "saves" if cheapest.saves else None}
             yield CalibrationClaim.at("calibration.costs", f"cheapest_{cheapest.kind}", scale, model=name, **figures)
     risk, coverage = gates[drawn].risk, gates[drawn].coverage
     surest = {"coverage": coverage[len(risk) // 5], "surest": risk[len(risk) // 5]} if len(risk) > 1 else {}

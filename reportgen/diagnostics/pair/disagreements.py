@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers
 from reportgen.diagnostics.pair import price
+from reportgen.diagnostics.pair.suspects import Suspects, suspects
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Interval, Record
 from reportgen.stats.arrays import Bools, Ints
@@ -74,6 +75,8 @@ class Disagreements(Outcome):
     pairs: list[AnswerPair]
     suspect_confidence: float
     suspect_rows: int | None
+    suspects_expected: float | None = None
+    too_many_suspects: bool = False
     suspects: list[Suspect]
     cascade: Cascade | None
     cascade_reason: Literal["no_speeds", "no_confidence", "too_few_rows", "broken_model"] | None
@@ -81,9 +84,11 @@ class Disagreements(Outcome):
     profiles: dict[str, Profile]
 
 
-@about("pair", tiers=assign_tiers, prices=price.diagnose)
-def diagnose(evidence: Evidence, pair: Pair, tiers: Ints | None, prices: price.Prices) -> Disagreements:
-    differ, suspect = pair.differ, suspect_rows(evidence, pair)
+@about("pair", tiers=assign_tiers, prices=price.diagnose, suspected=suspects)
+def diagnose(
+    evidence: Evidence, pair: Pair, tiers: Ints | None, prices: price.Prices, suspected: Suspects
+) -> Disagreements:
+    differ, suspect = pair.differ, suspected.rows
     first, second = (model.predicted for model in pair.models)
     names, size = (*evidence.classes, None), len(evidence.classes) + 1
     share, cascade = mean(differ, evidence.groups), _cascade(evidence, pair, prices)
@@ -106,21 +111,14 @@ def diagnose(evidence: Evidence, pair: Pair, tiers: Ints | None, prices: price.P
         ],
         suspect_confidence=evidence.settings.gate.threshold,
         suspect_rows=None if suspect is None else suspect.sum(),
+        suspects_expected=suspected.expected,
+        too_many_suspects=suspected.too_many,
         suspects=[] if suspect is None else _suspects(evidence, pair, suspect),
         cascade=cascade if isinstance(cascade, Cascade) else None,
         cascade_reason=None if isinstance(cascade, Cascade) else cascade,
         tags=_tagged(evidence, pair),
         profiles={model.name: profile(model, evidence.classes) for model in pair.models},
     )
-
-
-def suspect_rows(evidence: Evidence, pair: Pair) -> Bools | None:
-    """Rows that both models get wrong, confidently and in the same way."""
-    first, second = pair.models
-    if first.confidence is None or second.confidence is None:
-        return None
-    sure = np.minimum(first.confidence, second.confidence) >= evidence.settings.gate.threshold
-    return sure & ~pair.differ & ~evidence.correct(first) & (first.predicted < len(evidence.classes))
 
 
 def profile(model: Model, classes: tuple[str, ...]) -> Profile:
@@ -210,8 +208,10 @@ class DisagreementClaim(Claim):
 def claims(disagreements: Disagreements, broken: Sequence[str]) -> Iterator[Claim]:
     say = DisagreementClaim.at
     if (rows := disagreements.suspect_rows) is not None and not broken:
-        sure = disagreements.suspect_confidence
-        yield say("disagreements.labels", "label_errors", "likely" if rows else "none", rows=rows, confidence=sure)
+        expected, sure = disagreements.suspects_expected, disagreements.suspect_confidence
+        verdict = "too_many" if disagreements.too_many_suspects else "untested" if expected is None else "explained"
+        counts = {"rows": rows, "expected": expected, "confidence": sure}
+        yield say("disagreements.labels", "label_errors", verdict if rows else "none", **counts)
     if cascade := disagreements.cascade:
         facts = {"model": cascade.best_alone, "gain": cascade.gain, "ci": cascade.gain_ci}
         yield say("disagreements.cascade", "cascade_verdict", "helps" if cascade.helps else "not_shown", **facts)

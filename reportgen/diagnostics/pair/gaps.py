@@ -7,14 +7,16 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.data.traffic import declared_mix, training_mix
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Interval, Record, Verdict
 from reportgen.spec.settings import MetricName
 from reportgen.stats import metrics
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.auc import Ranking
-from reportgen.stats.gap import GapInterval, gap_interval
-from reportgen.stats.means import Estimate, count_groups, grouped_variance
+from reportgen.stats.auc import Ranking, gap_reach
+from reportgen.stats.gap import GapInterval, gap_interval, one_row
+from reportgen.stats.grouping import Grouping, grouping_of
+from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import bootstrap_counts, renumber
 from reportgen.stats.tally import Tally
 
@@ -22,13 +24,18 @@ LEAST_GROUPS = 20
 _LEAST_PER_SIDE = 10
 # Enough for the interval's ends to be within about 2% of where endless swaps would put them.
 _SWAPS = 2000
+_LARGEST_MARGIN = 0.02
+# An interval is at least three rows wide, so a margin of four lets a model's own copy pass.
+_MARGIN_ROWS = 4
+_COUNTERPARTS: dict[MetricName, MetricName] = {"precision": "recall", "recall": "precision"}
 
-GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined"]
+GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined", "one_class"]
 
 
 class Gap(Record):
     """The score of the second of `pair` less that of the first.
 
+    `margin` is the smallest gap that matters.
     `supported_margin` is the smallest margin within which the two are shown to be equivalent.
     """
 
@@ -37,6 +44,7 @@ class Gap(Record):
     rows: int
     scores: dict[str, float | None]
     gap: float | None
+    margin: float
     ci: Interval | None = None
     verdict: Verdict = "not_testable"
     winner: str | None = None
@@ -58,6 +66,14 @@ class Gap(Record):
     def worst_lead(self, model: str) -> float | None:
         """The least lead that the rows allow, counting classes without a row as lost."""
         return None if (ci := self.lead_ci(model)) is None else ci[0] - self.unseen_share
+
+    def is_as_good(self, model: str) -> bool:
+        """It is shown to lose less than the margin."""
+        return (worst := self.worst_lead(model)) is not None and worst > -self.margin
+
+    def is_worse(self, model: str) -> bool:
+        """It is shown to be behind, and not by less than the margin."""
+        return self.winner not in (None, model) and not self.is_as_good(model)
 
     def _sign(self, model: str) -> int:
         return -1 if model == self.pair[0] else 1
@@ -106,6 +122,7 @@ class Comparison:
                 return metrics.recall(self._positive)
         return metrics.ACCURACY
 
+    @cached_property
     def scores(self) -> Floats:
         if not len(self.truth):
             return np.full(2, np.nan)
@@ -114,16 +131,11 @@ class Comparison:
         return np.array([ranking.area(self._weights) if ranking else np.nan for ranking in self._rankings])
 
     def measure(self, purpose: str) -> Gap:
-        first, second = (None if np.isnan(score) else float(score) for score in self.scores())
+        first, second = (None if np.isnan(score) else float(score) for score in self.scores)
         names = self.pair.names
         gap = None if first is None or second is None else second - first
-        known = Gap(
-            pair=names,
-            metric=self.metric,
-            rows=len(self.truth),
-            scores=dict(zip(names, (first, second), strict=True)),
-            gap=gap,
-        )
+        scores, margin = dict(zip(names, (first, second), strict=True)), max(self.wanted_margin(), self._least_margin())
+        known = Gap(pair=names, metric=self.metric, rows=len(self.truth), scores=scores, gap=gap, margin=margin)
         if (reason := self._obstacle(gap)) or gap is None:
             return known.model_copy(update={"reason": reason})
         interval = self._interval(gap, self.evidence.rng(purpose))
@@ -138,8 +150,17 @@ class Comparison:
                 }
             ),
             (interval.low, interval.high),
-            self.evidence.settings.decision.margin,
         )
+
+    def wanted_margin(self) -> float:
+        """As declared, or else a fifth of what the better model lacks of a perfect score, up to a limit."""
+        lacking = 1 - np.nan_to_num(self.scores).max()
+        return self.evidence.settings.decision.margin or min(float(lacking) / 5, _LARGEST_MARGIN)
+
+    def _least_margin(self) -> float:
+        if self.evidence.settings.decision.margin:
+            return 0.0
+        return _MARGIN_ROWS * one_row(self.tally, self.counted, self._grouping) if len(self.truth) else _LARGEST_MARGIN
 
     def bootstrap(self) -> Floats:
         """Both scores (2 by resamples) on paired resamples of whole groups."""
@@ -164,6 +185,11 @@ class Comparison:
         return np.ones(len(self.truth)) if self.weights is None else self.weights
 
     @cached_property
+    def _grouping(self) -> Grouping | None:
+        first, second = (model.predicted[self.rows] == self.truth for model in self.pair.models)
+        return grouping_of(first, second, self.groups)
+
+    @cached_property
     def _rankings(self) -> list[Ranking | None]:
         scores = (model.score_for(self._positive) for model in self.pair.models)
         return [None if each is None else Ranking(each[self.rows], self.truth == self._positive) for each in scores]
@@ -175,6 +201,8 @@ class Comparison:
             return "no_scores"
         if count_groups(self.groups) < LEAST_GROUPS:
             return "too_few_rows"
+        if self.counted.averages_classes and np.count_nonzero(self.evidence.support) < 2:
+            return "one_class"
         if gap is None:
             return "undefined"
         positive = self.truth == self._positive
@@ -187,47 +215,49 @@ class Comparison:
 
     def _interval(self, gap: float, rng: np.random.Generator) -> GapInterval:
         if self.metric != "auc":
-            return gap_interval(self.tally, self.counted, _SWAPS, rng, self.pair.level)
-        first, second = (ranking.influence(self._weights) for ranking in self._rankings if ranking)
-        positive = self.truth == self._positive
-        fewer = min(count_groups(self.groups[side]) for side in (positive, ~positive))
-        variance = grouped_variance(second - first, self.groups) * fewer / (fewer - 1) + 1 / len(positive) ** 2
-        half = Estimate(gap, variance, fewer - 1).half_width(self.pair.level)
-        return GapInterval(gap - half, gap + half, half)
+            return gap_interval(self.tally, self.counted, _SWAPS, rng, self.pair.level, self._grouping)
+        first, second = filter(None, self._rankings)
+        below, above = gap_reach(first, second, self._weights, self.groups, self.pair.level)
+        return GapInterval(gap - below, gap + above, (below + above) / 2)
 
 
-def judge(gap: Gap, ci: Interval, margin: float) -> Gap:
+def judge(gap: Gap, ci: Interval) -> Gap:
     """Give a measured gap its interval, and the verdict that follows."""
     low, high = map(float, ci)
     first, second = gap.pair
     winner = second if low > 0 else first if high < 0 else None
     supported = max(-low, high) + gap.unseen_share
-    verdict = "different" if winner is not None else "equivalent" if supported < margin else "inconclusive"
+    verdict = "different" if winner is not None else "equivalent" if supported < gap.margin else "inconclusive"
     return gap.model_copy(
         update={
             "ci": (low, high),
             "verdict": verdict,
             "winner": winner,
             "supported_margin": supported,
-            "under_margin": winner is not None and abs(gap.gap or 0) < margin,
+            "under_margin": winner is not None and supported < gap.margin,
         }
     )
-
-
-def mix_weights(evidence: Evidence) -> Floats | None:
-    """Row weights, averaging 1, that give each slice its expected share of traffic."""
-    if (mix := evidence.settings.decision.mix) is None:
-        return None
-    axis = evidence.axis(mix.axis)
-    shares = np.array([mix.shares.get(name, 0.0) for name in axis.slices])
-    sizes = np.bincount(axis.member, minlength=len(shares))
-    return (shares / shares.sum())[axis.member] * len(axis.member) / sizes[axis.member]
 
 
 @about("pair")
 def deciding_comparison(evidence: Evidence, pair: Pair, metric: MetricName | None = None) -> Comparison:
     """The comparison that the decision rests on: the user's metric, under the expected traffic."""
-    metric = metric or evidence.settings.decision.metric
-    if (weights := mix_weights(evidence)) is None:
+    return _weighted(evidence, pair, metric or evidence.settings.decision.metric, declared_mix(evidence))
+
+
+@about("pair", weights=training_mix)
+def on_training_mix(evidence: Evidence, pair: Pair, weights: Floats | None) -> Gap | None:
+    return None if weights is None else _weighted(evidence, pair, evidence.settings.decision.metric, weights).gap
+
+
+@about("pair", deciding=deciding_comparison)
+def counterpart(evidence: Evidence, pair: Pair, deciding: Comparison) -> Gap | None:
+    """Precision where recall decides, and the reverse. Either can be bought with the other."""
+    other = _COUNTERPARTS.get(deciding.metric)
+    return replace(deciding, metric=other).gap if other else None
+
+
+def _weighted(evidence: Evidence, pair: Pair, metric: MetricName, weights: Floats | None) -> Comparison:
+    if weights is None:
         return Comparison(evidence, pair, metric)
     return Comparison(evidence, pair, metric, np.flatnonzero(weights), weights[weights > 0])

@@ -10,13 +10,16 @@ import numpy as np
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Claim, Record
+from reportgen.record import Claim, Interval, Record
 from reportgen.stats.arrays import Ints
-from reportgen.stats.means import contrast
+from reportgen.stats.means import contrast_within, share_bounds
 
 
 class Leak(Record):
-    """The rows with a twin in training, and the comparison without them."""
+    """The rows with a twin in training, and the comparison without them.
+
+    For each model that they flatter, `error_range` runs from traffic like these rows to traffic with no twins.
+    """
 
     rows: int
     share: float
@@ -26,6 +29,7 @@ class Leak(Record):
     error_rate: dict[str, float | None]
     gap: Gap
     flatters: bool
+    error_range: dict[str, Interval] = {}
     changes_verdict: bool
 
 
@@ -71,8 +75,14 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
     without = replace(whole, rows=rows, weights=None if whole.weights is None else whole.weights[fresh])
     gap = without.measure("leak")
     accuracy = gap if gap.metric == "accuracy" else replace(without, metric="accuracy").measure("leak")
-    sides = np.flatnonzero(twins), np.flatnonzero(~twins)
-    lifts = [contrast(evidence.correct(model), evidence.groups, *sides) for model in pair.models if not twins.all()]
+    # Twins may be of easier classes, so they are compared with the other rows of their own.
+    right = {model.name: evidence.correct(model) for model in pair.models}
+    lifts = [contrast_within(each.astype(float), evidence.groups, twins, evidence.truth) for each in right.values()]
+    flattered = [
+        name
+        for name, lift in zip(right, lifts, strict=True)
+        if lift and lift.p < pair.level / 2 and lift.value * twins.mean() >= 0.01
+    ]
     return Leak(
         rows=twins.sum(),
         share=twins.mean(),
@@ -81,7 +91,14 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
         accuracy=accuracy,
         error_rate={name: None if score is None else 1 - score for name, score in accuracy.scores.items()},
         gap=gap,
-        flatters=any(lift.p < pair.level / 2 and lift.value * twins.mean() >= 0.01 for lift in lifts),
+        flatters=bool(flattered),
+        error_range={
+            name: (
+                1 - share_bounds(right[name], evidence.groups)[1],
+                share_bounds(~right[name][~twins], evidence.groups[~twins])[1],
+            )
+            for name in flattered
+        },
         changes_verdict=(gap.verdict, gap.winner) != (whole.gap.verdict, whole.gap.winner),
     )
 

@@ -3,24 +3,26 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import field_validator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.pair.gaps import Comparison, Gap, counterpart, deciding_comparison, on_training_mix
 from reportgen.diagnostics.pair.recipes import Recipes, compare_recipes
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Histogram, Interval, Record
 from reportgen.stats.arrays import Floats
 from reportgen.stats.gap import RARE
-from reportgen.stats.means import critical_z
+from reportgen.stats.means import effective_groups
 from reportgen.stats.metrics import class_f1
 
 _SIZE_BANDS = {"0": 0, "1": 1, "2": 2, "3-4": 4, "5-10": 10, "11-50": 50, "51+": np.inf}
-# A two-sided 5% test has 80% power at this many standard errors.
-_DETECTABLE = 2.8
+# With fewer groups than this, a kind of group that matters may well be missing from the sample.
+_FEW_GROUPS = 50
+# Few would label more than this many times the rows that they have.
+_OUT_OF_REACH = 25
 
 
 class Resampled(Record):
@@ -39,14 +41,23 @@ class Bootstrap(Resampled):
 
 
 class NoiseFloor(Gap):
-    """The gap on the deciding metric. `rare_gap` is the part of macro F1's that rare classes make."""
+    """The gap on the deciding metric. `rare_gap` is the part of macro F1's that rare classes make.
+
+    `rows_needed` and `groups_needed` would settle an inconclusive gap. `on_training_mix` is the gap with the classes
+    as frequent as in training, where that differs. `counterpart` is precision beside recall, or the reverse.
+    """
 
     groups: int
     bootstrap: Bootstrap | None
     accuracy: Gap
     macro_f1: Gap
     unweighted: Gap | None
+    on_training_mix: Gap | None = None
+    counterpart: Gap | None = None
     rows_needed: int | None
+    groups_needed: int | None = None
+    needed_for_gap_seen: bool = False
+    effective_groups: float | None = None
     class_sizes: dict[str, int]
     rare_limit: int
     rare_classes: int
@@ -55,15 +66,23 @@ class NoiseFloor(Gap):
     one_row_effect: float | None
     recipes: Recipes | None
 
+    def size_needed(self, grouped_by: str | None) -> dict[str, Any]:
+        """The facts of a claim about it. More rows of the same groups would not help."""
+        unit = None if self.groups_needed is None else "groups" if grouped_by == "column" else "rows"
+        reason = "gap_seen" if self.needed_for_gap_seen else "unseen_classes" if self.unseen_share else None
+        return {"verdict": unit, "reason": reason, "rows": self.rows_needed, "groups": self.groups_needed}
+
     @field_validator("class_sizes")
     @classmethod
     def _from_small_to_large(cls, sizes: dict[str, int]) -> dict[str, int]:
         return {band: sizes[band] for band in _SIZE_BANDS if band in sizes}
 
 
-@about("pair", comparison=deciding_comparison)
-def diagnose(evidence: Evidence, pair: Pair, comparison: Comparison) -> NoiseFloor:
-    gap = comparison.gap
+@about("pair", comparison=deciding_comparison, trained=on_training_mix, beside=counterpart)
+def diagnose(
+    evidence: Evidence, pair: Pair, comparison: Comparison, trained: Gap | None, beside: Gap | None
+) -> NoiseFloor:
+    gap, groups, (growth, for_seen) = comparison.gap, int(evidence.groups.max()) + 1, _growth_needed(comparison)
     f1 = comparison if comparison.metric == "macro_f1" else replace(comparison, metric="macro_f1")
     accuracy = gap if gap.metric == "accuracy" else replace(comparison, metric="accuracy").gap
     support = evidence.support
@@ -73,12 +92,17 @@ def diagnose(evidence: Evidence, pair: Pair, comparison: Comparison) -> NoiseFlo
     bands = np.bincount(np.searchsorted(list(_SIZE_BANDS.values()), support), minlength=len(_SIZE_BANDS))
     return NoiseFloor(
         **dict(gap),
-        groups=evidence.groups.max() + 1,
+        groups=groups,
+        effective_groups=effective_groups(evidence.groups),
         bootstrap=_bootstrap(comparison) if gap.ci else None,
         accuracy=accuracy,
         macro_f1=f1.gap,
         unweighted=None if comparison.weights is None else Comparison(evidence, pair, gap.metric).gap,
-        rows_needed=_rows_needed(gap, evidence.settings.decision.margin, pair.level),
+        on_training_mix=trained,
+        counterpart=beside,
+        rows_needed=rounded_up(growth * len(evidence.truth)) if growth else None,
+        groups_needed=rounded_up(growth * groups) if growth else None,
+        needed_for_gap_seen=for_seen,
         class_sizes=dict(zip(_SIZE_BANDS, bands.tolist(), strict=True)),
         rare_limit=RARE,
         rare_classes=rare.sum(),
@@ -111,16 +135,37 @@ def _summarise(values: Floats, span: Floats) -> Resampled:
     )
 
 
-def _rows_needed(gap: Gap, margin: float, level: float) -> int | None:
-    """A lower bound: rare classes make the noise shrink more slowly than the square root of the rows."""
-    if gap.verdict != "inconclusive" or gap.half_width is None:
-        return None
-    rows = gap.rows * (_DETECTABLE * gap.half_width / critical_z(level) / max(margin, 1e-6)) ** 2
-    step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
-    return math.ceil(rows / step) * step if rows > gap.rows else None
+def _growth_needed(comparison: Comparison) -> tuple[float | None, bool]:
+    """How many times the rows would settle it, and whether that is so only for a gap as large as the one seen.
+
+    An interval narrower than the margin either excludes 0 or lies inside the margin, whatever the gap is. One that is
+    1.4 times as wide as a gap shows it four times in five. Both get some slack, since the width is itself an estimate.
+    """
+    gap, margin = comparison.gap, comparison.wanted_margin()
+    if gap.verdict != "inconclusive" or gap.ci is None or not margin:
+        return None, False
+    width = gap.ci[1] - gap.ci[0]
+    for_any, for_seen = (
+        _growth_for((width / each) ** 2, comparison) if each else np.inf
+        for each in (margin / 1.2, 1.2 * abs(gap.gap or 0))
+    )
+    return (for_seen, True) if for_any > max(_OUT_OF_REACH, for_seen) else (for_any, False)
 
 
-_OfGap = Literal["gap_verdict", "gap_size", "gap_bound", "rows_needed"]
+def _growth_for(precision: float, comparison: Comparison) -> float:
+    """That divides the variance by `precision`. A class with hardly a row gains less from more than the others do."""
+    if not comparison.counted.averages_classes:
+        return max(precision, 2.0)
+    rows = np.maximum(comparison.evidence.support, 0.5)
+    return max(precision * float((1 / rows).sum() / (1 / (rows + 2)).sum()), 2.0)
+
+
+def rounded_up(size: float) -> int:
+    step = 10 ** max(math.floor(math.log10(size)) - 1, 0)
+    return int(math.ceil(size / step) * step)
+
+
+_OfGap = Literal["gap_verdict", "gap_size", "gap_bound", "rows_needed", "few_groups"]
 _OfMethod = Literal["bootstrap_differs", "bootstrap_narrow", "guesses_rare_classes", "recipe_verdict"]
 
 
@@ -129,18 +174,22 @@ class NoiseClaim(Claim):
     kind: Literal[_OfGap, _OfMethod]
 
 
-def claims(noise_floor: NoiseFloor) -> Iterator[Claim]:
+def claims(noise_floor: NoiseFloor, grouped_by: str | None) -> Iterator[Claim]:
     noise, say = noise_floor, NoiseClaim.at
     facts = {"model": noise.winner, "names": list(noise.pair), "gap": noise.gap, "ci": noise.ci}
     yield say("noise_floor.answer", "gap_verdict", noise.verdict, reason=noise.reason, **facts)
     if noise.winner:
-        yield say("noise_floor.answer", "gap_size", "under_margin" if noise.under_margin else "beyond_luck", **facts)
+        yield say(
+            "noise_floor.answer", "gap_size", "beyond_luck" if not noise.under_margin else "under_margin", **facts
+        )
     if bootstrap := noise.bootstrap:
         bound = ci[0] if noise.winner and (ci := noise.lead_ci(noise.winner)) else noise.supported_margin
         reason = "unseen_classes" if noise.unseen_share else None
         yield say("noise_floor.bound", "gap_bound", noise.verdict, reason=reason, bound=bound, **facts)
-        if noise.rows_needed:
-            yield say("noise_floor.bound", "rows_needed", rows=noise.rows_needed)
+        if noise.groups_needed:
+            yield say("noise_floor.bound", "rows_needed", **noise.size_needed(grouped_by))
+        if grouped_by == "column" and (noise.effective_groups or _FEW_GROUPS) < _FEW_GROUPS:
+            yield say("summary.caveats", "few_groups", groups=noise.groups, effective=noise.effective_groups)
         if bootstrap.excludes_zero != (noise.verdict == "different"):
             verdict = "winner" if bootstrap.excludes_zero else "no_winner"
             yield say("noise_floor.bootstrap", "bootstrap_differs", verdict, ci=bootstrap.ci)

@@ -66,7 +66,7 @@ def compare_recipes(comparison: Comparison) -> Recipes | None:
     freedoms = np.array([len(values) - 1 for values in scores.values()])
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum() if variances.any() else freedoms.sum()
     below, above = np.hypot(reach, Estimate(known.gap, variances.sum(), freedom).half_width(pair.level))
-    verdict = judge(shipped, (known.gap - below, known.gap + above), comparison.evidence.settings.decision.margin)
+    verdict = judge(shipped, (known.gap - below, known.gap + above))
     calm, wild = sorted(scores, key=lambda name: scores[name].std(ddof=1))
     steadier = calm if 2 * scores[calm].std(ddof=1) < scores[wild].std(ddof=1) else None
     return known.model_copy(

@@ -21,6 +21,8 @@ LEAST_SLICE = 30
 _SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
 # A slice is a weak spot when a model's accuracy there is this far below its own average.
 _MUCH_WEAKER = 0.05
+# A signal was picked for being large, so its interval needs a stricter level to hold.
+_PICKED_LEVEL = 0.01
 _SUBSAMPLES = 50
 _SUBSAMPLED_ROWS = 250_000
 
@@ -88,7 +90,7 @@ class Side:
         groups = min(max(round(tally.groups * len(small.truth) / len(large.truth)), 2), tally.groups)
         draws = int(np.clip(_SUBSAMPLED_ROWS // groups, 2, _SUBSAMPLES))
         repeats = rng.multivariate_hypergeometric(tally.repeats, groups, draws, method="count")
-        difference = float(np.diff(small.scores())[0] - np.diff(tally.redrawn(metric, [repeats]), axis=0).mean())
+        difference = float(np.diff(small.scores)[0] - np.diff(tally.redrawn(metric, [repeats]), axis=0).mean())
         variance = small.tally.jackknife_variance(metric) + float(
             np.mean([tally.jackknife_variance(metric, each) for each in repeats[:4]])
         )
@@ -167,11 +169,12 @@ def explain(evidence: Evidence, pair: Pair, test: AxisTest) -> Signal:
             class_mix = "explains"
     share = np.bincount(truth, lead * np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())) * np.sign(plain.value)
     largest = np.argsort(-share, kind="stable")[: 2 if len(evidence.classes) >= LEAST_TIERED_CLASSES else 0]
+    reach = test.estimate.half_width(_PICKED_LEVEL)
     return Signal(
         slice=side.slice,
         metric=test.metric,
         difference=test.estimate.value,
-        ci=test.estimate.ci,
+        ci=(test.estimate.value - reach, test.estimate.value + reach),
         favours=pair.favoured_by(test.estimate.value),
         accuracy_gap_elsewhere=lead[~inside].mean(),
         class_mix=class_mix,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from reportgen.diagnostics.model.confusion import Confusion
 from reportgen.diagnostics.model.health import Health
+from reportgen.diagnostics.pair.confusion import Confusion
 from reportgen.evidence.models import CurvePoint
 from reportgen.render.charts.canvas import COLOURS, INK, MARKERS, MUTED, PERCENT, canvas, name_axes, panel, write
 from reportgen.render.numbers import count

@@ -50,7 +50,9 @@ def version_1_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
         (model.source.fingerprint, model.outputs.tolist(), own.input, own.max_length, own.latency_ms, own.cost_per_1k)
         for model, own in zip(evidence.models, spec.models.values(), strict=True)
     ]
-    settings = evidence.settings.model_dump(mode="json", include={"decision", "gate", "seed"})
+    later: Any = {"decision": {"looks": True, "mix": {"classes"}}}
+    settings = evidence.settings.model_dump(mode="json", include={"decision", "gate", "seed"}, exclude=later)
+    settings["decision"]["margin"] = spec.decision.margin or 0.02
     return content_key(models, settings, rows_fingerprint)
 
 

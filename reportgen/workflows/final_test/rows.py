@@ -10,7 +10,6 @@ from reportgen.inputs.named_parts import resolve
 from reportgen.predictions.candidates import needs_text
 from reportgen.predictions.predictor import Predictor
 from reportgen.spec import Spec
-from reportgen.spec.settings import Requirements
 
 
 def read_test(spec: Spec) -> Labelled:
@@ -46,9 +45,12 @@ class TestRows:
         return cls(inputs, rows, [run.for_test(rows) for run in inputs.shipped])
 
     def as_inputs(self) -> Inputs:
-        """Only the deciding gap is measured here, so the axes are needed only for a traffic mix."""
+        """The test table need not have the columns of the axes, unless a traffic mix is about one."""
         spec, settings = self.inputs.spec, self.inputs.settings
-        test = self.inputs.on(self.rows, self.predictors, spec.data, spec.slices if spec.decision.mix else ())
-        decision = settings.decision.model_copy(update={"requirements": Requirements()})
+        sliced = spec.decision.mix and spec.decision.mix.axis
+        test = self.inputs.on(self.rows, self.predictors, spec.data, spec.slices if sliced else ())
+        wanted = settings.decision.requirements
+        floors = tuple(each for each in wanted.floors if each.label)
+        decision = settings.decision.model_copy(update={"requirements": wanted.model_copy(update={"floors": floors})})
         settings = settings.model_copy(update={"decision": decision, "check": None})
         return replace(test, settings=resolve(settings, self.rows.classes, test.split.axes))

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.dataset.names import usual_spellings
-from reportgen.diagnostics.pair.disagreements import suspect_rows
+from reportgen.diagnostics.pair.suspects import suspects
+from reportgen.diagnostics.results import Results
 from reportgen.errors import InputError
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
@@ -57,15 +58,15 @@ class Review:
             )
         return replace(evidence, tags=_in_usual_spelling(tags))
 
-    def export(self, evidence: Evidence) -> str:
+    def export(self, results: Results) -> str:
         """Rows on which the models differ, likely label errors, and any row about which something was typed."""
         # It is read again, because a reviewer may have saved it while the models ran.
-        sheet, pair = _earlier(self.inputs, self.path), evidence.pair(*evidence.names)
+        sheet, evidence = _earlier(self.inputs, self.path), results.evidence
         found, lost = self._locate(sheet, evidence)
         source = self.inputs.spec.disagreements.tags
         tags = {} if source and self._exports_to(source) else dict(evidence.tags or {})
         tags = _in_usual_spelling(tags | {row: line.tag for row, line in found.items() if line.tag})
-        differ, suspect = pair.differ, suspect_rows(evidence, pair)
+        differ, suspect = results.pair.differ, results.of(suspects).rows
         why = dict.fromkeys([*tags, *(row for row, line in found.items() if line.typed)], TAGGED)
         why |= dict.fromkeys([] if suspect is None else np.flatnonzero(suspect).tolist(), SUSPECT)
         why |= dict.fromkeys(np.flatnonzero(differ).tolist(), DIFFER)

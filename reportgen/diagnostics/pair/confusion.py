@@ -9,17 +9,20 @@ import numpy as np
 from reportgen.dataset.wording import near_duplicates, related
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.audit import PipelineCause, pipeline_causes
-from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers, frequencies
-from reportgen.evidence import Evidence, Model
+from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers, frequencies, has_tail
+from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Interval, Record
+from reportgen.spec.settings import LEAST_TIERED_CLASSES
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.means import share_bounds
+from reportgen.stats.means import ALPHA, contrast, count_groups, mean, share_bounds
 from reportgen.stats.metrics import class_counts, class_f1
 
 _LEAST_ROWS = 5
+_LEAST_TAIL = 20
 _SHOWN = 3
 # A class absorbs another when it is this many times as frequent.
 _ABSORBS = 5
+_MAIN = 0.1
 
 Link = Literal["near_duplicate", "related_wording", "absorbed", "none"]
 
@@ -45,12 +48,13 @@ class Landing(Record):
 
 
 class Confuser(Record):
-    """`name` is null for a blank or off-list answer."""
+    """`name` is null for a blank or off-list answer. A `main` one is shown to take a fair part of the errors."""
 
     name: str | None
     rows: int
     link: Link
     pipeline: PipelineCause | None
+    main: bool = False
 
 
 class WorstClass(Record):
@@ -62,13 +66,27 @@ class WorstClass(Record):
 
 
 class ModelConfusion(Record):
+    """`failing` are the classes at F1 zero that have rows enough to show that most of theirs are missed."""
+
     tiers: dict[Tier, TierScores] | None = None
     tail_errors: dict[Tier, int] | None = None
     tail_landing: Landing | None = None
     all_landing: Landing | None = None
     classes_at_zero: int
     rows_at_zero: int
+    failing: list[str] = []
+    failing_rows: int = 0
+    tail_is_weaker: bool = False
     worst: list[WorstClass]
+
+
+class TailGap(Record):
+    """The second model's accuracy on the tail's rows less the first's."""
+
+    gap: float
+    ci: Interval
+    winner: str | None
+    errors: dict[str, int]
 
 
 class ClassRow(Record):
@@ -81,13 +99,14 @@ class ClassRow(Record):
 
 class Confusion(Record):
     tiers: dict[Tier, TierSize] | None
-    reason: Literal["few_classes"] | None
+    reason: Literal["few_classes", "no_tail"] | None
     tiers_by: Literal["training", "evaluation"]
     least_rows: int
     worst_ties: Literal["larger_first", "label_order"]
     classes_seen: int
     models: dict[str, ModelConfusion]
     classes: list[ClassRow]
+    tail_gap: TailGap | None = None
 
     def untold_ties(self, model: str) -> int:
         """How many classes tie at F1 zero, where they are more than the worst that are listed."""
@@ -100,9 +119,13 @@ def f1_by_class(evidence: Evidence, model: Model) -> Floats:
     return class_f1(*class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1))[:-1]
 
 
-@about("data", f1=f1_by_class, tiers=assign_tiers, causes=pipeline_causes)
+@about("pair", f1=f1_by_class, tiers=assign_tiers, causes=pipeline_causes)
 def diagnose(
-    evidence: Evidence, f1: Mapping[str, Floats], tiers: Ints | None, causes: dict[frozenset[str], PipelineCause]
+    evidence: Evidence,
+    pair: Pair,
+    f1: Mapping[str, Floats],
+    tiers: Ints | None,
+    causes: dict[frozenset[str], PipelineCause],
 ) -> Confusion:
     support = evidence.support
     return Confusion(
@@ -112,7 +135,7 @@ def diagnose(
             tier: TierSize(classes=(tiers == at).sum(), rows=support[tiers == at].sum())
             for at, tier in enumerate(TIERS)
         },
-        reason="few_classes" if tiers is None else None,
+        reason=None if tiers is not None else "few_classes" if len(support) < LEAST_TIERED_CLASSES else "no_tail",
         tiers_by="training" if evidence.training else "evaluation",
         least_rows=_LEAST_ROWS,
         worst_ties=evidence.conventions.worst_ties,
@@ -121,11 +144,13 @@ def diagnose(
             model.name: ModelConfusion(
                 classes_at_zero=((f1[model.name] == 0) & (support > 0)).sum(),
                 rows_at_zero=support[f1[model.name] == 0].sum(),
+                **_failing(evidence, f1[model.name]),
                 worst=_worst(evidence, model, f1[model.name], causes),
                 **({} if tiers is None else _by_tier(evidence, model, f1[model.name], tiers)),
             )
             for model in evidence.models
         },
+        tail_gap=None if tiers is None or pair.broken else _tail_gap(evidence, pair, tiers),
         classes=[
             ClassRow(
                 name=evidence.classes[at],
@@ -136,6 +161,28 @@ def diagnose(
             )
             for at in np.argsort(-frequencies(evidence), kind="stable")
         ],
+    )
+
+
+def _failing(evidence: Evidence, f1: Floats) -> dict:
+    """At a recall of one half, missing n independent rows has a chance of 2 to the minus n."""
+    units = np.bincount(np.unique(evidence.groups * len(f1) + evidence.truth) % len(f1), minlength=len(f1))
+    testable = 0.5**units < ALPHA
+    failing = np.flatnonzero((f1 == 0) & (0.5**units * max(testable.sum(), 1) < ALPHA))
+    return {"failing": [evidence.classes[at] for at in failing], "failing_rows": evidence.support[failing].sum()}
+
+
+def _tail_gap(evidence: Evidence, pair: Pair, tiers: Ints) -> TailGap | None:
+    rows = tiers[evidence.truth] == TIERS.index("tail")
+    if count_groups(evidence.groups[rows]) < _LEAST_TAIL:
+        return None
+    lead = mean(pair.lead[rows], evidence.groups[rows])
+    reach = float(np.hypot(lead.half_width(pair.level), 3 / rows.sum()))
+    return TailGap(
+        gap=lead.value,
+        ci=(lead.value - reach, lead.value + reach),
+        winner=pair.favoured_by(lead.value) if abs(lead.value) > reach else None,
+        errors={model.name: (~evidence.correct(model))[rows].sum() for model in pair.models},
     )
 
 
@@ -150,8 +197,11 @@ def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
     errors = np.flatnonzero(~correct & (model.predicted < len(tiers)))
     tail = errors[tier_of_row[errors] == TIERS.index("tail")]
     counts = np.bincount(tiers[model.predicted[tail]], minlength=len(TIERS))
+    sides = [np.flatnonzero((tier_of_row == TIERS.index("tail")) == inside) for inside in (True, False)]
+    drop = contrast(correct, evidence.groups, *sides) if min(map(len, sides)) > 1 else None
     return {
         "tiers": scores,
+        "tail_is_weaker": drop is not None and drop.ci[1] < 0,
         "tail_errors": dict(zip(TIERS, counts.tolist(), strict=True)),
         "tail_landing": _landing(tiers[model.predicted[tail]], evidence.groups[tail]),
         "all_landing": _landing(tiers[model.predicted[errors]], evidence.groups[errors]),
@@ -192,13 +242,15 @@ def _worst(
 def _confusers(
     evidence: Evidence, model: Model, label: int, causes: dict[frozenset[str], PipelineCause]
 ) -> list[Confuser]:
-    answers = np.bincount(model.predicted[(evidence.truth == label) & (model.predicted != label)])
+    errors = (evidence.truth == label) & (model.predicted != label)
+    answers = np.bincount(model.predicted[errors])
     confusers = []
     for answer in np.argsort(-answers, kind="stable")[: min(_SHOWN, np.count_nonzero(answers))]:
         name = evidence.classes[answer] if answer < len(evidence.classes) else None
         link = "none" if name is None else _link(evidence, label, answer)
         cause = None if name is None else causes.get(frozenset((evidence.classes[label], name)))
-        confusers.append(Confuser(name=name, rows=answers[answer], link=link, pipeline=cause))
+        least = share_bounds(model.predicted[errors] == answer, evidence.groups[errors], ALPHA / 10)[0]
+        confusers.append(Confuser(name=name, rows=answers[answer], link=link, pipeline=cause, main=least >= _MAIN))
     return confusers
 
 
@@ -208,11 +260,12 @@ def _link(evidence: Evidence, label: int, answer: int) -> Link:
         return "near_duplicate"
     if related(*names, evidence.classes):
         return "related_wording"
-    return "absorbed" if sizes[answer] >= _ABSORBS * max(sizes[label], 1) else "none"
+    is_frequent = sizes[answer] >= max(_ABSORBS * max(sizes[label], 1), 1.5 * sizes.mean())
+    return "absorbed" if is_frequent and (len(sizes) < LEAST_TIERED_CLASSES or has_tail(sizes)) else "none"
 
 
 _Answer = Literal["all_broken", "tail_errors_land", "weakest_class", "no_class_judged"]
-_Advice = Literal["tail_share", "tail_remedy", "shared_fault", "confuser_advice"]
+_Advice = Literal["tail_share", "tail_remedy", "tail_gap", "confuser_advice"]
 
 
 class ConfusionClaim(Claim):
@@ -226,13 +279,19 @@ def claims(confusion: Confusion, broken: Sequence[str]) -> Iterator[Claim]:
     worst = {name: own.worst[0] for name, own in sound.items() if own.worst}
     if any(own.tail_landing for own in sound.values()):
         yield from _tail_claims(sound)
+        if tail := confusion.tail_gap:
+            first, second = tail.errors.values()
+            facts = {"model": tail.winner, "ci": tail.ci, "first": first, "second": second}
+            yield ConfusionClaim.at(
+                "confusion.remedy", "tail_gap", "different" if tail.winner else "inconclusive", **facts
+            )
     elif not worst:
         yield answer("no_class_judged", least_rows=confusion.least_rows) if sound else answer("all_broken")
     else:
         for name, each in worst.items():
             verdict = "missed" if each.confusers else "never_missed"
             yield answer("weakest_class", verdict, model=name, names=[each.name], f1=each.f1)
-    links = {each.confusers[0].link for own in sound.values() for each in own.worst if each.confusers}
+    links = {top.link for own in sound.values() for each in own.worst for top in each.confusers[:1] if top.main}
     for link in get_args(Link) if len(confusion.classes) > 2 else ():
         if link in links and (link != "none" or len(links) == 1):
             yield ConfusionClaim.at("confusion.worst", "confuser_advice", link)
@@ -248,6 +307,5 @@ def _tail_claims(sound: Mapping[str, ModelConfusion]) -> Iterator[Claim]:
     for names in [list(landings)] if alike else [[name] for name in landings]:
         verdict = landings[names[0]].mostly or "diffuse"
         yield ConfusionClaim.at("confusion.answer", "tail_errors_land", verdict, names=names)
-        yield remedy("tail_remedy", verdict, names=names, model=None if alike else names[0])
-    if alike and tier and len(landings) > 1:
-        yield remedy("shared_fault", names=list(landings))
+        if weaker := [name for name in names if sound[name].tail_is_weaker]:
+            yield remedy("tail_remedy", verdict, names=weaker, model=None if weaker == list(landings) else weaker[0])

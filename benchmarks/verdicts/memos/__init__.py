@@ -1,0 +1,1 @@
+"""Whole memos, built from samples of populations, with every claim judged against the population."""

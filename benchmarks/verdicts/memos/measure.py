@@ -1,0 +1,86 @@
+"""Build the memos of one population, and count their claims."""
+
+import os
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest.mock import patch
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.publish import SHARED
+from benchmarks.verdicts.memos.judges import JUDGES, Case
+from benchmarks.verdicts.memos.judges.case import holds
+from benchmarks.verdicts.memos.real import REAL
+from benchmarks.verdicts.memos.simulated import SIMULATED
+from benchmarks.verdicts.memos.truth import Truth
+from benchmarks.verdicts.rates import Rate, seeded
+
+POPULATIONS = SIMULATED | (REAL if SHARED.is_dir() else {})
+
+
+@dataclass
+class Counts:
+    """By kind, the claims that were `made`, that `assert` something, and that were `false`.
+
+    `said` counts the memos with a true claim of a kind, or of "kind:verdict". `outcomes` count whole memos.
+    """
+
+    memos: int = 0
+    made: Counter = field(default_factory=Counter)
+    asserted: Counter = field(default_factory=Counter)
+    false: Counter = field(default_factory=Counter)
+    said: Counter = field(default_factory=Counter)
+    outcomes: Counter = field(default_factory=Counter)
+
+    def wrong(self, kind):
+        """False claims for each memo or, where a memo makes several of the kind, for each claim."""
+        return Rate.of(self.false[kind], max(self.memos, self.asserted[kind]), at_most=0.06)
+
+    def share(self, outcome, **target):
+        return Rate.of((self.outcomes + self.said)[outcome], self.memos, **target)
+
+    def add(self, case):
+        # A finding that both page one and section 5 give is one claim.
+        claims = {each.model_dump_json(exclude={"place", "condition"}): each for each in case.memo.claims[::-1]}
+        judged = [(claim, JUDGES[claim.kind].is_true(claim, case)) for claim in claims.values()]
+        false = [claim for claim, is_true in judged if is_true is not None and not is_true]
+        self.memos += 1
+        self.made.update(claim.kind for claim, _ in judged)
+        self.asserted.update(claim.kind for claim, is_true in judged if is_true is not None)
+        self.false.update(claim.kind for claim in false)
+        self.said.update(
+            {key for claim, true in judged if true for key in (claim.kind, f"{claim.kind}:{claim.verdict}")}
+        )
+        self.outcomes.update(name for name, happened in _outcomes(case, false).items() if happened)
+
+
+def _outcomes(case, false):
+    pick, check = case.memo.recommendation, case.memo.check
+    proven = pick.model is not None and pick.basis == "proven"
+    told = any(claim.kind == "release" for claim in case.memo.claims)
+    released = [pick.model] * (proven or told) + ([check.candidate] if check and check.passed else [])
+    not_better = proven and pick.rule == "proven_gap" and case.truth.lead(pick.model) < 0
+    return {
+        "wrong model": not_better or any(map(case.is_wrong, released)),
+        "false on page one": any(claim.place.startswith("summary.") for claim in false),
+        "proven": proven and not pick.hold and not not_better and not case.is_wrong(pick.model),
+        "own interval misses": not holds(case.memo.models["b"].accuracy_ci, case.truth.accuracy("b")),
+        "wrong for now": pick.model is not None and not (proven or pick.hold) and case.is_wrong(pick.model),
+    }
+
+
+def measure(name, samples, rng):
+    population, counts = POPULATIONS[name](), Counts()
+    truth = Truth(population)
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, REPORTGEN_CACHE=cache):
+        for _ in range(samples):
+            with tempfile.TemporaryDirectory() as folder:
+                counts.add(Case(*population.memo(Path(folder), rng), truth, rng))
+    return counts
+
+
+def measure_seeded(samples, seed, name):
+    with threadpool_limits(1):
+        return measure(name, samples, seeded(seed, name))

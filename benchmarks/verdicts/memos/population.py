@@ -1,0 +1,143 @@
+"""A large, fixed set of rows with two models' outputs, and the memo of a sample of it."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+import reportgen
+
+NAMES = ("a", "b")
+# Axes that are drawn anew for each sample, so that nothing depends on them: the shares of their slices.
+NOISE_AXES = {"noise": (0.25, 0.25, 0.25, 0.25), "rare noise": (0.1, 0.9)}
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A model that gives no scores. An answer of -1 names no class."""
+
+    predicted: np.ndarray
+    confidence: np.ndarray | None = None
+
+    def __getitem__(self, rows):
+        return Answers(self.predicted[rows], None if self.confidence is None else self.confidence[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """A sample is `size` rows or, where `unit` numbers groups of rows, that many whole groups, drawn with replacement.
+
+    `outputs` are each model's logits or `Answers`. A true class past the last of `labels` is out of scope.
+    `columns` are those of the table besides the label; all but `text` and `group` are axes.
+    `traffic` is the classes' shares in training and in use, where the rows have others.
+    `runs` are more logits of each model's recipe, and `test` is the population of the sealed test.
+    The rest is what the memo cannot be told: which models are `broken`, which rows have a `twin` in `training`, and
+    whether some rows are `mislabelled` (None if nobody knows).
+    """
+
+    truth: np.ndarray
+    outputs: tuple
+    labels: tuple[str, ...]
+    size: int
+    spec: dict = field(default_factory=dict)
+    unit: np.ndarray | None = None
+    columns: dict = field(default_factory=dict)
+    counts: np.ndarray | None = None
+    training: pd.DataFrame | None = None
+    traffic: np.ndarray | None = None
+    runs: tuple = ((), ())
+    test: "Population | None" = None
+    broken: tuple[str, ...] = ()
+    twin: np.ndarray | None = None
+    mislabelled: bool | None = False
+
+    def but(self, **changes):
+        return replace(self, **changes)
+
+    def asking(self, **spec):
+        return replace(self, spec=self.spec | spec)
+
+    def tied(self):
+        """Every row comes a second time with the models exchanged, so that they are equal in every way."""
+        first, second = self.outputs
+        twice = np.tile(np.arange(len(self.truth)), 2)
+        return replace(
+            self,
+            truth=self.truth[twice],
+            outputs=(_joined(first, second), _joined(second, first)),
+            unit=None if self.unit is None else np.concatenate([self.unit, self.unit + self.unit.max() + 1]),
+            columns={name: values[twice] for name, values in self.columns.items()},
+            twin=None if self.twin is None else self.twin[twice],
+        )
+
+    @cached_property
+    def _members(self):
+        return np.split(np.argsort(self.unit, kind="stable"), np.cumsum(np.bincount(self.unit))[:-1])
+
+    def draw(self, rng, size=None):
+        """The rows of a sample, and their groups."""
+        size = size or self.size
+        if self.unit is None:
+            return rng.integers(len(self.truth), size=size), np.arange(size)
+        drawn = [self._members[at] for at in rng.integers(len(self._members), size=size)]
+        return np.concatenate(drawn), np.repeat(np.arange(size), list(map(len, drawn)))
+
+    def memo(self, folder, rng):
+        """The memo of a sample, and the rows of that sample."""
+        rows, groups = self.draw(rng)
+        spec = self.write(folder, rows, groups, rng)
+        return reportgen.build(spec, out=folder / "out", formats=["json"], final=self.test is not None), rows
+
+    def write(self, folder, rows, groups, rng):
+        """The spec of these rows, with the files that it names."""
+        data = {"eval": self._table(folder, "eval", rows, groups, rng), "chose_models": False}
+        models = {name: dict(self.spec.get("models", {}).get(name, {})) for name in NAMES}
+        for name, outputs, runs in zip(NAMES, self.outputs, self.runs, strict=True):
+            others = [runs[at] for at in rng.choice(len(runs), 2, replace=False)] if runs else []
+            models[name]["predictions"] = [
+                self._saved(folder / f"{name}-{at}", each[rows]) for at, each in enumerate([outputs, *others])
+            ]
+        if self.test:
+            rows, groups = self.test.draw(rng)
+            data["test"] = self.test._table(folder, "test", rows, groups, rng)
+            for name, outputs in zip(NAMES, self.test.outputs, strict=True):
+                models[name]["test_predictions"] = self._saved(folder / f"{name}-test", outputs[rows])
+        if self.training is not None:
+            self.training.to_parquet(folder / "train.parquet")
+            data["train"] = "train.parquet"
+        elif self.counts is not None:
+            (folder / "counts.json").write_text(json.dumps(dict(zip(self.labels, self.counts.tolist(), strict=True))))
+            data["train_counts"] = "counts.json"
+        axes = [{"name": name, "column": name} for name in (*self.columns, *NOISE_AXES) if name != "text"]
+        data |= self.spec.get("data", {})
+        spec = {"labels": self.labels, "slices": axes} | self.spec | {"data": data, "models": models}
+        (folder / "memo.yaml").write_text(json.dumps(spec))
+        return folder / "memo.yaml"
+
+    def _table(self, folder, name, rows, groups, rng):
+        table = {"label": np.array([*self.labels, "out of scope"])[self.truth[rows]]}
+        table |= {column: values[rows] for column, values in self.columns.items()}
+        for axis, shares in NOISE_AXES.items():
+            table[axis] = rng.choice(list("wxyz"[: len(shares)]), groups.max() + 1, p=shares)[groups]
+        if "group" in self.spec.get("data", {}):
+            table["group"] = groups
+        pd.DataFrame(table).to_parquet(folder / f"{name}.parquet")
+        return f"{name}.parquet"
+
+    def _saved(self, stem, outputs):
+        if not isinstance(outputs, Answers):
+            np.save(stem.with_suffix(".npy"), outputs)
+            return {"path": f"{stem.name}.npy", "kind": "logits"}
+        table = {"prediction": np.array([*self.labels, "I cannot tell"])[outputs.predicted]}
+        table |= {} if outputs.confidence is None else {"confidence": outputs.confidence}
+        pd.DataFrame(table).to_parquet(stem.with_suffix(".parquet"))
+        return f"{stem.name}.parquet"
+
+
+def _joined(one, other):
+    if not isinstance(one, Answers):
+        return np.concatenate([one, other])
+    confidence = None if one.confidence is None else np.concatenate([one.confidence, other.confidence])
+    return Answers(np.concatenate([one.predicted, other.predicted]), confidence)

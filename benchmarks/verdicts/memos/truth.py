@@ -1,0 +1,198 @@
+"""What is true of a population. The figures are computed here, and not by the product."""
+
+import tempfile
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy import special
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.verdicts.memos.population import NAMES, NOISE_AXES, Answers
+from reportgen.inputs import Inputs
+from reportgen.spec import load_spec
+
+# ruff: noqa: B019  (a Truth lives as long as the process that measures its population)
+
+_BINS = 15
+# Confidence is computed at temperatures this far apart, on a log scale, and interpolated between them.
+_STEP = 0.04
+
+
+def other(name):
+    return NAMES[1 - NAMES.index(name)]
+
+
+class Truth:
+    """`weights` make the rows stand for another mix."""
+
+    def __init__(self, population, weights=None):
+        self.population, self.truth = population, population.truth
+        self.weights = np.ones(len(self.truth)) if weights is None else weights
+        self.outputs = dict(zip(NAMES, population.outputs, strict=True))
+        decision = population.spec.get("decision", {})
+        self.metric, self.declared_margin = decision.get("metric", "macro_f1"), decision.get("margin")
+        self.positive = self.label(decision["positive"]) if "positive" in decision else 1
+        self.everywhere = np.ones(len(self.truth), bool)
+
+    @cached_property
+    def traffic(self):
+        """The rows as they will come in use."""
+        if (shares := self.population.traffic) is None:
+            return self
+        return Truth(self.population, (shares / np.bincount(self.truth))[self.truth])
+
+    @cached_property
+    def test(self):
+        return Truth(self.population.test)
+
+    def label(self, name):
+        return self.population.labels.index(name) if name in self.population.labels else len(self.population.labels)
+
+    def mean(self, values, rows=slice(None)):
+        return float(np.average(values[rows], weights=self.weights[rows])) if len(values[rows]) else np.nan
+
+    # Answers
+
+    @cache
+    def predicted(self, name):
+        if name == "baseline":
+            return self.baseline(self.population.training)
+        outputs = self.outputs[name]
+        return outputs.predicted if isinstance(outputs, Answers) else outputs.argmax(1)
+
+    def baseline(self, training):
+        """The answers of the product's baseline, trained on that table."""
+        rows = np.arange(len(self.truth))
+        with tempfile.TemporaryDirectory() as folder:
+            spec = self.population.but(training=training).write(Path(folder), rows, rows, np.random.default_rng(0))
+            return Inputs.open(load_spec(spec)).evidence().extras["baseline"].predicted
+
+    @cache
+    def right(self, name):
+        return self.predicted(name) == self.truth
+
+    def accuracy(self, name, rows=slice(None)):
+        return self.mean(self.right(name), rows)
+
+    def accuracy_lead(self, name, rows=slice(None)):
+        return self.accuracy(name, rows) - self.accuracy(other(name), rows)
+
+    def by_class(self, predicted, rows=slice(None)):
+        """Each class's true rows, hits and predictions."""
+        truth, predicted, weights = self.truth[rows], predicted[rows], self.weights[rows]
+        size = len(self.population.labels) + 2
+        return (
+            np.bincount(truth, weights, size),
+            np.bincount(truth, weights * (truth == predicted), size),
+            np.bincount(predicted % size, weights, size),
+        )
+
+    def score_of(self, predicted, metric, rows=slice(None)):
+        true, hits, guesses = self.by_class(predicted, rows)
+        seen, positive = true > 0, self.positive
+        return {
+            "accuracy": lambda: hits.sum() / true.sum(),
+            "macro_f1": lambda: np.mean(2 * hits[seen] / (true + guesses)[seen]),
+            "balanced_accuracy": lambda: np.mean(hits[seen] / true[seen]),
+            "precision": lambda: hits[positive] / max(guesses[positive], 1e-9),
+            "recall": lambda: hits[positive] / true[positive],
+        }[metric]()
+
+    def odds(self, name):
+        """Of the positive class, where there are two."""
+        return self.outputs[name][:, self.positive] - self.outputs[name][:, 1 - self.positive]
+
+    def score_on(self, name, metric, rows):
+        if metric == "auc":
+            return roc_auc_score(self.truth[rows] == self.positive, self.odds(name)[rows])
+        return self.score_of(self.predicted(name), metric, rows)
+
+    @cache
+    def score(self, name, metric=None):
+        return float(self.score_on(name, metric or self.metric, self.everywhere))
+
+    def lead(self, name, metric=None):
+        return round(self.score(name, metric) - self.score(other(name), metric), 9)
+
+    @cache
+    def recipe(self, name):
+        """The mean score of its runs."""
+        runs = self.population.runs[NAMES.index(name)]
+        return np.mean([self.score_of(run.argmax(1), self.metric) for run in runs])
+
+    # Confidence
+
+    def confidence(self, name, temperature=None):
+        if isinstance(outputs := self.outputs[name], Answers):
+            return outputs.confidence
+        step, part = divmod(np.log(temperature or 1) / _STEP, 1)
+        low, high = (self._log_odds(name, int(step) + each) for each in (0, int(part > 0)))
+        return special.expit(low + part * (high - low))
+
+    @cache
+    def _log_odds(self, name, step):
+        logits = self.outputs[name] / np.float32(np.exp(step * _STEP))
+        rows, top = np.arange(len(logits)), self.predicted(name)
+        rest = np.exp(np.maximum(logits - logits[rows, top, None], -80))
+        rest[rows, top] = 0
+        return -np.log(rest.sum(1), dtype=float)
+
+    @cache
+    def ece(self, name, temperature=None):
+        confidence = self.confidence(name, temperature)
+        bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+        return np.abs(np.bincount(bins, self.weights * (confidence - self.right(name)))).sum() / self.weights.sum()
+
+    # Slices
+
+    @cache
+    def sides(self, axis, name):
+        """The rows of a slice, and the others. Both are like all rows where the axis is noise."""
+        if axis in NOISE_AXES:
+            return self.everywhere, self.everywhere
+        inside = self.population.columns[axis] == name
+        return inside, ~inside
+
+    @cache
+    def lead_in(self, axis, name):
+        """The second model's lead in accuracy on a slice."""
+        return self.accuracy_lead(NAMES[1], self.sides(axis, name)[0])
+
+    @cache
+    def saying(self, words):
+        return np.array([f" {words} " in f" {text} " for text in self.population.columns["text"]])
+
+    def meeting(self, conditions):
+        """The rows of a discovered slice."""
+        parts = [self.saying(each.words) if each.words else self.sides(each.axis, each.slice)[0] for each in conditions]
+        return np.logical_and.reduce(parts)
+
+    def within_classes(self, values, inside):
+        """How much higher the values are inside than on other rows of the same class."""
+        sizes = np.bincount(self.truth)[self.truth]
+        side, outcome = (each - np.bincount(self.truth, each)[self.truth] / sizes for each in (1.0 * inside, values))
+        return float(side @ outcome / max(side @ side, 1e-9))
+
+    # The decision
+
+    @property
+    def margin(self):
+        return self.declared_margin or min(0.02, (1 - max(map(self.score, NAMES))) / 5)
+
+    def meets(self, name, requirement):
+        own = self.population.spec.get("models", {}).get(name, {})
+        match requirement.kind:
+            case "latency" | "cost":
+                return own["latency_ms" if requirement.kind == "latency" else "cost_per_1k"] <= requirement.limit
+            case "property":
+                return requirement.name in own.get("properties", ())
+            case "ece":
+                return self.ece(name) <= requirement.limit
+        return self.accuracy(name, self.part(requirement)) >= requirement.limit
+
+    def part(self, about):
+        """The rows that a requirement or a clause of the check is about."""
+        if about.kind == "class":
+            return self.truth == self.label(about.name)
+        return self.sides(about.axis, about.name)[0] if about.axis else self.everywhere

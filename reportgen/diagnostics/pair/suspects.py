@@ -1,0 +1,46 @@
+"""Do both models give the same wrong answer more often than their confidence explains?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.model.calibration import Scaling, scale
+from reportgen.evidence import Evidence, Pair
+from reportgen.stats.arrays import Bools, Floats, Ints
+
+_SUREST = 0.99
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """`expected` is how many such rows right labels would give. It takes both models' rescaled confidence."""
+
+    rows: Bools | None
+    expected: float | None = None
+    too_many: bool = False
+
+
+@about("pair", scalings=scale)
+def suspects(evidence: Evidence, pair: Pair, scalings: dict[str, Scaling | None]) -> Suspects:
+    scaled = [scalings[name] for name in pair.names]
+    first, second = (
+        scaling.softmax.confidence if scaling else model.confidence
+        for model, scaling in zip(pair.models, scaled, strict=True)
+    )
+    if first is None or second is None:
+        return Suspects(None)
+    sure = np.where(~pair.differ & (pair.first.predicted < len(evidence.classes)), np.minimum(first, second), 0)
+    wrong, agreed = ~evidence.correct(pair.first), sure >= evidence.settings.gate.threshold
+    if not all(scaled):
+        return Suspects(agreed & wrong)
+    # Noise in the labels lowers the fitted confidence, and still shows among the surest rows.
+    tails = [_tail(wrong[rows], 1 - sure[rows], evidence.groups[rows]) for rows in (agreed, sure >= _SUREST)]
+    return Suspects(agreed & wrong, float((1 - sure[agreed]).sum()), min(tails) < pair.level / 2)
+
+
+def _tail(wrong: Bools, chances: Floats, groups: Ints) -> float:
+    """Poisson's chance of so many wrong rows, of one row from each group."""
+    apart = np.unique(groups, return_index=True)[1]
+    return float(scipy.special.gammainc(seen, chances[apart].sum())) if (seen := wrong[apart].sum()) else 1.0

@@ -13,8 +13,8 @@ SYLLABLES = [one + two for one in "bdfklmnprstv" for two in ("a", "en", "io", "u
 TOPICS = ["Billing", "Refund", "Delivery", "Damaged item", "Login", "Privacy", "Warranty", "Cancellation", "Pricing"]
 
 
-def task(rows, classes, skills, *, zipf=1.0, sharpness=(1.0, 1.0), seed=0):
-    """Made-up rows and two models' logits. A skill may be a function of the rows."""
+def task(rows, classes, skills, *, zipf=1.0, sharpness=None, seed=0):
+    """Made-up rows and each model's logits. A skill may be a function of the rows."""
     rng = np.random.default_rng(seed)
     prior = 1 / np.arange(1, classes + 1) ** zipf
     truth = rng.choice(classes, rows, p=prior / prior.sum())
@@ -31,7 +31,7 @@ def task(rows, classes, skills, *, zipf=1.0, sharpness=(1.0, 1.0), seed=0):
     ]
     frame = pd.DataFrame({"text": texts, "channel": rng.choice(["email", "chat", "phone"], rows, p=[0.5, 0.3, 0.2])})
     shared, logits = rng.standard_normal((rows, classes)), []
-    for skill, sharp in zip(skills, sharpness, strict=True):
+    for skill, sharp in zip(skills, sharpness or [1.0] * len(skills), strict=True):
         strength = np.broadcast_to(skill(frame) if callable(skill) else skill, rows)[:, None]
         noise = 0.8 * shared + 0.6 * rng.standard_normal((rows, classes))
         logits.append(sharp * ((noise + strength * np.eye(classes)[truth]) * strength + np.log(prior)))
@@ -125,9 +125,70 @@ def thousand_classes():
     }
 
 
+def one_model():
+    frame, truth, (logits,) = task(
+        3000, 9, [lambda frame: np.where(frame.channel == "phone", 1.9, 2.8)], sharpness=[1.6]
+    )
+    return {
+        "truth": truth,
+        "predictions": {"router-v3": logits},
+        "frame": frame,
+        "texts": "text",
+        "labels": TOPICS,
+        "noun": "ticket",
+        "slices": ["char_length", "numeric", {"name": "channel", "column": "channel"}],
+        "models": {"router-v3": {"latency_ms": 14}},
+        "decision": {"requirements": {"min_accuracy": 0.8, "max_latency_ms": 50}},
+        "gate": {"target_accuracy": 0.97},
+    }
+
+
+def five_models():
+    names = {"tfidf": 1, "minilm": 9, "distilbert": 24, "roberta-large": 130, "prompted-llm": 900}
+    frame, truth, logits = task(2500, 9, (2.0, 2.42, 2.25, 2.5, 2.6))
+    models = {
+        name: {"latency_ms": speed, "measures": {"memory in MB": 40 * speed**0.7}} for name, speed in names.items()
+    }
+    models["distilbert"]["in_production"] = True
+    return {
+        "truth": truth,
+        "predictions": dict(zip(names, logits, strict=True)),
+        "texts": frame.text,
+        "labels": TOPICS,
+        "noun": "ticket",
+        "models": models,
+        "decision": {"requirements": {"max_latency_ms": 200}},
+        "check": {"candidate": "minilm"},
+    }
+
+
+def twenty_models():
+    rng = np.random.default_rng(1)
+    names = [f"{size}-lr{rate}e-5-run{run}" for size in ("base", "large") for rate in range(1, 6) for run in (1, 2)]
+    frame, truth, logits = task(4000, 40, np.linspace(2.1, 2.6, 20) + 0.08 * rng.standard_normal(20))
+    logits[6] = np.roll(logits[6], 1, axis=1)
+    return {
+        "truth": truth,
+        "predictions": dict(zip(names, logits, strict=True)),
+        "texts": frame.text,
+        "labels": [f"Intent {one}{two}" for one in SYLLABLES[:5] for two in SYLLABLES[5:13]],
+        "noun": "request",
+        "models": {name: {"cost_per_1k": (3 if "large" in name else 1) * rng.uniform(0.8, 1.2)} for name in names},
+    }
+
+
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (null_result, broken_model, binary_task, top_class_only, thousand_classes)
+    for case in (
+        null_result,
+        broken_model,
+        binary_task,
+        top_class_only,
+        thousand_classes,
+        one_model,
+        five_models,
+        twenty_models,
+    )
 }
 
 

@@ -1,4 +1,4 @@
-"""Which of two classifiers should you ship, and how sure can you be?"""
+"""Which of your classifiers should you ship, and how sure can you be?"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,8 @@ from reportgen.errors import InputError
 if TYPE_CHECKING:
     from reportgen.api import Memo, build, compare
 
-__all__ = ["InputError", "Memo", "build", "compare"]
+__all__ = ["InputError", "Memo", "__version__", "build", "compare"]
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -1,17 +1,22 @@
 """The Python API."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from reportgen.memo import Memo as MemoData
+from reportgen.render import tables
 from reportgen.render.formats import DEFAULT_FORMATS
 from reportgen.render.page import notebook_frame
+from reportgen.render.templating import as_text
 from reportgen.spec import load_spec
+from reportgen.spec.settings import MetricName
 from reportgen.workflows.build import build_spec
-from reportgen.workflows.compare import compare_values
+from reportgen.workflows.compare import Arguments, compare_values
+from reportgen.workflows.compare.messages import speaking_of_arguments
 from reportgen.workflows.render import render_memo
 
 
@@ -20,6 +25,19 @@ class Memo(MemoData):
 
     def save(self, out: str | Path, formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
         return render_memo(self, Path(out), formats)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Those of `--format csv`, by name."""
+        return {name: pd.DataFrame(rows) for name, rows in tables.all_tables(self).items()}
+
+    def metrics(self) -> dict[str, float]:
+        """The headline figures, flat and all numbers, for an experiment tracker."""
+        return tables.headline_figures(self)
+
+    def __str__(self) -> str:
+        return as_text("terminal/memo.j2", memo=self, document=self.document, names=self.names)
+
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         return notebook_frame(self)
@@ -42,26 +60,50 @@ def build(
 
 
 def compare(
-    truth: Any,
+    truth: ArrayLike | str,
     predictions: Mapping[str, Any],
     *,
     frame: pd.DataFrame | None = None,
-    texts: Any = None,
-    groups: Any = None,
+    texts: ArrayLike | str | None = None,
+    groups: ArrayLike | str | None = None,
+    features: Any = None,
+    labels: ArrayLike | Mapping[Any, Any] | str | Path | None = None,
+    train: pd.DataFrame | Mapping[str, ArrayLike] | ArrayLike | None = None,
+    train_counts: Mapping[Any, int] | pd.Series | None = None,
+    metric: MetricName | None = None,
+    positive: str | int | bool | None = None,
+    margin: float | None = None,
+    requirements: Mapping[str, Any] | None = None,
+    production: str | None = None,
+    prior: str | None = None,
+    slices: Sequence[str | Mapping[str, Any]] | str | None = None,
+    title: str | None = None,
+    seed: int | None = None,
     out: str | Path | None = None,
     formats: Iterable[str] = DEFAULT_FORMATS,
     **settings: Any,
 ) -> Memo:
-    """Compare two models' logits, probabilities or answers with the true labels.
+    """Judge one to twenty models against the true labels.
 
-    With `frame`, `truth`, `texts`, `groups` and each prediction may be the name of one of its columns.
-    `settings` are the spec's keys. Files are written only if `out` is given.
+    Each is its logits, probabilities or answers; a fitted estimator, which gets `features`; or a function of a list
+    of `texts`. A list of these holds several training runs. With `frame`, `truth`, `texts`, `groups` and each
+    prediction may be the name of one of its columns. `settings` are the spec's other keys. Files are written only if
+    `out` is given.
 
     >>> truth = ["cat", "dog"] * 50
     >>> memo = compare(truth, {"old": truth[:80] + ["cat"] * 20, "new": truth})
     >>> memo.recommendation.model, memo.models["old"].accuracy
     ('new', 0.9)
     """
-    columns = {"label": truth, "text": texts, "group": groups}
-    built = compare_values(columns, predictions, frame, settings, Path(out) if out else None, formats)
-    return Memo.model_construct(**dict(built.memo))
+    named = None if positive is None else str(positive)
+    decision = _given(metric=metric, positive=named, margin=margin, requirements=requirements, prior=prior)
+    settings |= _given(labels=labels, slices=slices, title=title, seed=seed)
+    arguments = Arguments(
+        truth, predictions, frame, texts, groups, features, train, train_counts, production, decision, settings
+    )
+    with speaking_of_arguments():
+        return Memo.model_construct(**dict(compare_values(arguments, Path(out) if out else None, formats).memo))
+
+
+def _given(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
+from reportgen.decision.finalists import with_deciding_pair
 from reportgen.decision.recommendation import decide
 from reportgen.diagnostics.pair.gaps import deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
@@ -26,7 +27,7 @@ def make_memo(
     for add in (*additions, *searching, inputs.with_training_sample):
         evidence = add(evidence)
 
-    results = Results(evidence)
+    results = with_deciding_pair(Results(evidence))
     parts = Memo.parts(results, wanted)
     recommendation, check, test = decide(results, Diagnostics.model_construct(**parts), recommending=recommending)
     memo = Memo(

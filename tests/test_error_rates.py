@@ -68,6 +68,8 @@ def test_every_kind_of_claim_has_a_judge_and_every_topic_a_row():
         "balanced rows of skewed traffic, a smaller loss",
         "300 unequal groups, a collapse on 8%",
         "just short of the required accuracy",
+        "5 equal models, one in production",
+        "one model, just short of its requirement",
         "out-of-scope rows, six times as many on test",
     ],
 )
@@ -80,7 +82,7 @@ def test_whole_memos(name):
 def test_the_judges_reject_a_memo_of_another_population(tmp_path):
     rng, population, counts = np.random.default_rng(0), SIMULATED[tables.OVERCONFIDENT](), Counts()
     mirror = Truth(population.but(outputs=population.outputs[::-1]))
-    counts.add(Case(*population.memo(tmp_path, rng), mirror, rng))
+    counts.add(Case.of(*population.memo(tmp_path, rng), mirror, rng))
     expected = "choice proven_gap certainty gap gap_bound release_check rescale calibration_ranking trust_at_gate"
     assert counts.false.keys() >= set(expected.split())
     assert counts.outcomes.keys() >= {"wrong model", "false on page one"}

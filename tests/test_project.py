@@ -37,7 +37,9 @@ def test_the_wheel_carries_its_templates_assets_and_example(tmp_path):
         subprocess.run(
             [sys.executable, "-m", "reportgen", *command], cwd=tmp_path / "site", check=True, capture_output=True
         )
-    assert (tmp_path / "site/reportgen/bundled/templates/page.html.j2").is_file()
+    assert all(
+        (tmp_path / "site/reportgen" / name).is_file() for name in ("bundled/templates/page.html.j2", "py.typed")
+    )
     assert (tmp_path / "demo/data/encoder/adapter_model.safetensors").stat().st_size > 10**6
     assert (tmp_path / "site/out/memo.html").stat().st_size > 10**5
 
@@ -46,7 +48,9 @@ def test_the_architecture_page_shows_the_tree_in_its_layers():
     tree = blocks(ROOT / "docs/architecture.md", "text")[1]
     named = [each.split() for each in re.findall(r"^    ((?:\w+(?:\.py|/) *?(?:  |$))+)", tree, re.M)]
     found = {
-        path.name + "/" * path.is_dir() for path in (ROOT / "reportgen").iterdir() if not path.name.startswith("_")
+        path.name + "/" * path.is_dir()
+        for path in (ROOT / "reportgen").iterdir()
+        if not path.name.startswith(("_", "py.typed"))
     }
     layers = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"][0][
         "layers"
@@ -88,9 +92,8 @@ def test_the_readmes_own_spec_and_commands_run(project, monkeypatch):
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("reportgen") and "demo" not in line
     ]
     assert len(commands) >= 4 and [run(*command).exit_code for command in commands] == [0] * len(commands)
-    for page in ("README.md", "docs/memo.md"):
-        for code in blocks(ROOT / page, "python"):
-            exec(code, {})
+    for code in blocks(ROOT / "README.md", "python"):
+        exec(code, {})
 
 
 def test_rendering_imports_no_numerical_part_of_scipy():

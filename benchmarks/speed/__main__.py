@@ -8,12 +8,14 @@ from pathlib import Path
 from benchmarks.publish import SHARED, publish, table
 from benchmarks.speed import commands, inference, statistics
 
-PARTS = ("statistics", "commands", "inference")
+PARTS = ("statistics", "models", "commands", "inference")
 
 
 def measure(part, folder, complaints):
     if part == "statistics":
         return chain(statistics.resampling(folder), statistics.whole_memo(folder), statistics.scale(folder))
+    if part == "models":
+        return statistics.many_models(folder)
     return commands.commands(folder) if part == "commands" else inference.inference(folder, complaints)
 
 
@@ -23,7 +25,7 @@ def main():
     parser.add_argument("--rows", type=int, default=5000, help="complaints for the inference comparison")
     arguments = parser.parse_args()
     for part in arguments.parts:
-        if part != "statistics" and not SHARED.is_dir():
+        if part not in ("statistics", "models") and not SHARED.is_dir():
             print(f"{part}: skipped, because the real complaints in ../shared are absent")
             continue
         with tempfile.TemporaryDirectory() as name:

@@ -2,11 +2,14 @@
 
 import time
 import timeit
+from functools import partial
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
+import reportgen
 from benchmarks.speed.timing import build, result, saved_task, timed
 from reportgen.stats.metrics import MACRO_F1
 from reportgen.stats.tally import Tally
@@ -65,3 +68,23 @@ def scale(folder):
         "60 s, 4 GiB",
         wide.seconds < 60 and wide.gibibytes < 4,
     )
+
+
+def many_models(folder):
+    """Equal models, which are the slowest: none leaves the contest early."""
+    two, twenty = (saved_task(folder / str(count), 6430, 113, ascii_lowercase[:count]) for count in (2, 20))
+
+    def in_python(spec):
+        work = partial(reportgen.build, spec, out=spec.parent / "out", formats=["json"])
+        return min(timeit.repeat(work, number=1, repeat=3))
+
+    ways = {
+        "HTML, PDF and JSON": lambda spec: build(spec, "html,pdf,json", repeats=3).seconds,
+        "JSON": lambda spec: build(spec, "json", repeats=3).seconds,
+        "JSON from Python, after the imports": in_python,
+    }
+    for way, seconds in ways.items():
+        few, many = seconds(two), seconds(twenty)
+        yield result(
+            f"20 models, {way}", f"2 models: {few:.1f} s", f"{many:.1f} s, {many / few:.1f}x", "5x", many < 5 * few
+        )

@@ -45,22 +45,22 @@ def build(spec, formats, *options, **settings):
     return timed("reportgen", "build", spec, "--out", spec.parent / "out", "--format", formats, *options, **settings)
 
 
-def saved_task(folder, rows, classes):
-    """A long-tailed task on which two models are about 60% accurate, as saved logits. Returns its spec."""
+def saved_task(folder, rows, classes, names="ab"):
+    """A long-tailed task on which the models are about 60% accurate, as saved logits. Returns its spec."""
     folder.mkdir(exist_ok=True)
     rng = np.random.default_rng(rows)
     prior = 1 / np.arange(1, classes + 1) ** 1.1
     prior /= prior.sum()
     truth = np.concatenate([np.arange(classes), rng.choice(classes, rows - classes, p=prior)])
-    files = [np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.float32, (rows, classes)) for name in "ab"]
+    files = [np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.float32, (rows, classes)) for name in names]
     for start in range(0, rows, 10_000):
         labels = truth[start : start + 10_000]
-        shared, *own = rng.standard_normal((3, len(labels), classes), dtype=np.float32)
+        shared, *own = rng.standard_normal((1 + len(names), len(labels), classes), dtype=np.float32)
         shared[np.arange(len(labels)), labels] += 2.9
         for file, noise in zip(files, own, strict=True):
             file[start : start + len(labels)] = 2.3 * (0.8 * shared + 0.6 * noise) + np.log(prior)
     pd.DataFrame({"label": truth, "region": rng.integers(4, size=rows)}).to_csv(folder / "rows.csv", index=False)
-    models = {name: {"predictions": f"{name}.npy"} for name in "ab"}
+    models = {name: {"predictions": f"{name}.npy"} for name in names}
     return write_spec(
         folder / "memo.yaml", data={"eval": "rows.csv"}, models=models, slices=[{"name": "region", "column": "region"}]
     )

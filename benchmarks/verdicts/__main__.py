@@ -9,7 +9,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.publish import SHARED, publish, table
-from benchmarks.verdicts import answers, automation, confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts import answers, automation, confidence, contenders, discovery, drift, gaps, health, slices
 from benchmarks.verdicts.memos import measure, tables
 from benchmarks.verdicts.rates import misses, seeded
 
@@ -21,6 +21,7 @@ TABLES = {
     "models of different kinds": (gaps.different_kinds, None),
     "worse by the margin": (gaps.margin, None),
     "other metrics and recipes": (gaps.other_claims, None),
+    "contenders": (contenders.contenders, contenders.real_contenders),
     "slices": (slices.slices, slices.real_slices),
     "calibration": (confidence.calibration, None),
     "the threshold": (confidence.gate, None),
@@ -40,6 +41,9 @@ A model is wrong if it is broken, misses a requirement, or is behind a usable on
 will come; or if it is proven better and is behind at all. "Wrong for now" is such a model as a provisional choice with
 no hold, which the memo does not claim to be right. Targets: a wrong model in at most 5%, a kind of claim false in at
 most 6%, and 90% proven for the clear winner and the 25 groups."""
+OF_FIELDS = """\
+Targets: among equal models, one proven best or replacing production in at most 6%; the true best a contender in 94% or
+more. Where models are equal, the first counts as the best."""
 BY_KIND = """A claim that says only that nothing was shown is made, and asserts nothing."""
 
 
@@ -75,6 +79,7 @@ def main():
             counts = dict(zip(measure.POPULATIONS, each, strict=True))
         sections += [
             section("whole memos, by population", BY_POPULATION, map(tables.of_population, counts, counts.values())),
+            section("whole memos of three or more models", OF_FIELDS, tables.of_fields(counts)),
             section("whole memos, by kind of claim", BY_KIND, tables.by_kind(counts)),
         ]
     with ProcessPoolExecutor(arguments.processes) as pool:

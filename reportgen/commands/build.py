@@ -20,7 +20,7 @@ def build(
     final: Annotated[bool, typer.Option("--final", help="Also score the sealed test split.")] = False,
     baseline: Annotated[bool, typer.Option("--baseline", help="Also train the word-count baseline.")] = False,
 ) -> None:
-    """Score both models, run the diagnostics and write the memo."""
+    """Score the models, run the diagnostics and write the memo."""
     with rendering_ahead(formats):
         from reportgen.spec import load_spec
 
@@ -39,7 +39,7 @@ def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: F
         loaded = load_spec(spec)
         if loaded.check is None:
             raise InputError(
-                f"{spec.name} has no `check`. Add one, such as: check: {{candidate: {list(loaded.models)[1]}}}"
+                f"{spec.name} has no `check`. Add one, such as: check: {{candidate: {list(loaded.models)[-1]}}}"
             )
         built = build_spec(loaded, out, formats)
     _report(built)
@@ -65,6 +65,6 @@ def _report(built: "Built") -> None:
     if not built.written:
         return
     memo = built.memo
-    if text := as_text("terminal/build.j2", memo=memo, document=memo.document, names=list(memo.pair)):
+    if text := as_text("terminal/build.j2", memo=memo, document=memo.document, names=memo.names):
         say(text)
     say_written(built.written)

@@ -44,11 +44,11 @@ def diagnose(
             "labels": labels,
             "models": {model or Path(target).stem or "model": entry},
         }
-        spec = parse_spec(values, folder=Path(), name="The options", one_model=True)
+        spec = parse_spec(values, folder=Path(), name="The options")
     elif not is_spec:
         raise InputError("Name a spec, or add --data TABLE to diagnose a checkpoint or a file of predictions.")
     else:
-        spec = load_spec(Path(target), one_model=True)
+        spec = load_spec(Path(target))
     if model is not None and model not in spec.models:
         raise InputError(f"The spec has no model {model!r}. {nearest(model, spec.models)}")
     folder = Folder(out, "diagnosis", list(spec_files(spec))) if out else None

@@ -18,21 +18,20 @@ class Schema(StrEnum):
 
 def init(
     table: Annotated[Path | None, typer.Argument(help="The labelled table.")] = None,
-    first: Annotated[str | None, typer.Argument(help="A checkpoint or a file of predictions.")] = None,
-    second: Annotated[str | None, typer.Argument(help="The other one.")] = None,
+    models: Annotated[list[str] | None, typer.Argument(help="Checkpoints, estimators or files of predictions.")] = None,
     spec: Annotated[Path, typer.Option(metavar="FILE", help="The spec to write.")] = Path("memo.yaml"),
     example: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the example here instead.")] = None,
 ) -> None:
-    """Write a commented spec for a table and two models, or copy the example."""
+    """Write a commented spec for a table and one to twenty models, or copy the example."""
     from reportgen.workflows.init import copy_example, write_spec
 
     if example and not table:
         spec = copy_example(example)
-    elif table and first and second and not example:
-        for warning in write_spec(table, (first, second), spec):
+    elif table and models and not example:
+        for warning in write_spec(table, models, spec):
             say(warning, err=True)
     else:
-        raise InputError("Run `reportgen init TABLE MODEL MODEL`, or `reportgen init --example DIR`.")
+        raise InputError("Run `reportgen init TABLE MODEL...`, or `reportgen init --example DIR`.")
     say(f"Wrote {spec}. Build it with: reportgen build {spec}")
 
 

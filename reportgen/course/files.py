@@ -91,7 +91,7 @@ def lab(memo: Diagnostics, course: CourseFigures | None) -> dict[str, Any]:
 
 def gap_sign(memo: Diagnostics) -> int:
     """What turns the memo's gaps into the course's."""
-    return 1 if course_order(memo.pair) == memo.pair else -1
+    return 1 if course_order(memo.names) == memo.pair else -1
 
 
 def macro_f1_bootstrap(memo: Diagnostics) -> Bootstrap | None:

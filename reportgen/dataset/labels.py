@@ -142,14 +142,18 @@ def read_counts(path: Path, encoding: str) -> dict[str, int]:
         pairs = list(value.items()) if isinstance(value, dict) else []
     else:
         pairs = _count_rows(read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"], header=True))
+    return checked_counts(pairs, path.name)
+
+
+def checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str, int]:
     counts: Counter[str] = Counter()
-    numbers = read_numbers([str(cell) for _, cell in pairs], path.name, whole=True)
+    numbers = read_numbers([str(cell) for _, cell in pairs], where, whole=True)
     for (label, cell), count in zip(pairs, numbers.tolist(), strict=True):
         if not (0 <= count < 10**12 and count.is_integer()):
-            raise InputError(f"{path.name} gives {label!r} the count {cell!r:.40}. Counts are whole numbers.")
+            raise InputError(f"{where} gives {label!r} the count {cell!r:.40}. Counts are whole numbers.")
         counts[label] += int(count)
     if not counts.total():
-        raise InputError(f"{path.name} must give each label's training rows: a JSON object, or two columns.")
+        raise InputError(f"{where} must give each label's training rows: a mapping, or two columns.")
     return dict(counts)
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 FASTTEXT_MARK = "__label__"
 _SPREADSHEET_INTEGER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
@@ -25,6 +26,7 @@ def tidy(value: str) -> str:
     return match[1] if (match := _SPREADSHEET_INTEGER.fullmatch(value)) else value
 
 
+@lru_cache(maxsize=20_000)
 def label_key(label: str) -> str:
     return tidy(unicodedata.normalize("NFC", label).translate(_TYPOGRAPHY).removeprefix(FASTTEXT_MARK)).casefold()
 

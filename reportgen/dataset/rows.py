@@ -158,15 +158,19 @@ def read_ids(table: Table, column: str) -> pd.Index:
     return ids
 
 
-def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dataset:
+def select_rows(
+    spec: Spec, evaluation: Labelled, vocabulary: Vocabulary, trained_on: Labelled | Mapping[str, int] | None = None
+) -> Dataset:
+    """`trained_on` stands in for the file of `data.train` or `data.train_counts`."""
     data = spec.data
     evaluation = evaluation.under(vocabulary)
-    train = read_labelled(data.train, spec, needs_text=False).under(vocabulary) if data.train else None
+    train = trained_on if isinstance(trained_on, Labelled) else None
+    train = (train or read_labelled(data.train, spec, needs_text=False)).under(vocabulary) if data.train else None
     sources = [(evaluation.table.name, evaluation.label_counts)]
     if train:
         sources.append((train.table.name, train.label_counts))
     elif data.train_counts:
-        counts = read_counts(data.train_counts, data.encoding)
+        counts = dict(trained_on) if isinstance(trained_on, Mapping) else read_counts(data.train_counts, data.encoding)
         counts = {label: size for label, size in counts.items() if class_number(label) not in vocabulary.no_label}
         sources.append((data.train_counts.name, counts))
     vocabulary = vocabulary.numbered_as(label for _, counts in sources for label in counts)

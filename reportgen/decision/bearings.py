@@ -41,7 +41,7 @@ def _more(finding: Finding, pick: Recommendation, found: Diagnostics) -> dict[st
         case "gap" if found.noise_floor and found.noise_floor.ci and pick.model is not None:
             about = {"verdict": found.noise_floor.verdict, "reason": pick.rule, "model": pick.model}
             return about | {"lead": pick.lead, "ci": pick.lead_ci}
-        case "baseline_unbeaten" if found.baseline:
+        case "baseline_unbeaten" if found.baseline and found.pair:
             first, second = (found.baseline.against[each].scores[each] for each in found.pair)
             return {"score": finding["score"], "first": first, "second": second}
         case "leak" if leak := found.leakage.training:

@@ -11,6 +11,7 @@ from reportgen.decision.final_test import SealedTest
 from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import Recommendation
 from reportgen.decision.release import Release
+from reportgen.diagnostics.field.ranking import Place
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Claim
@@ -21,7 +22,16 @@ _STEPS = 3
 Headline = Literal["ship_neither", "use_until_repaired", "lost_on_test", "held", "choice"]
 Ground = Literal["other_broken", "other_fails", "proven_gap", "keep_production", "replace_production", "tie_break"]
 Remark = Literal["under_margin", "replaces_prior", "certainty", "general_risk", "requirements_met", "confidence_change"]
-Repair = Literal["repair_model", "read_answers", "improve_or_relax", "study_test", "settle_check", "settle_requirement"]
+Repair = Literal[
+    "improve",
+    "choose_again",
+    "repair_model",
+    "read_answers",
+    "improve_or_relax",
+    "study_test",
+    "settle_check",
+    "settle_requirement",
+]
 Step = Literal[
     "try_baseline", "route_slice", "adjust_confidence", "release", "label_more", "set_threshold", "declare_traffic"
 ]
@@ -32,6 +42,7 @@ _STEP_OF_HOLD = {
     "promise_failed": "study_test",
     "counterpart_collapses": "set_threshold",
     "needs_threshold": "set_threshold",
+    "no_better_than_guessing": "improve",
     "worse_on_training_mix": "declare_traffic",
     "unproven_on_training_mix": "declare_traffic",
     "requirement_unsure": "settle_requirement",
@@ -57,6 +68,16 @@ class DecisionClaim(Claim):
     kind: Literal[Headline, Ground, Remark, Repair, Step, Trigger]
 
 
+class RankingClaim(Claim):
+    wording = "sentences/ranking.j2"
+    kind: Literal["contenders", "standing"]
+
+
+class OneModelClaim(Claim):
+    wording = "sentences/one_model.j2"
+    kind: Literal["good_enough", "grounds_alone", "certainty_alone", "state_requirement", "if_accuracy_falls"]
+
+
 class OutcomeClaim(Claim):
     wording = "sentences/release.j2"
     kind: Literal["release_check", "test_outcome"]
@@ -70,7 +91,9 @@ def decision_claims(
     grouped_by: str | None,
 ) -> Iterator[Claim]:
     if pick and found.noise_floor:
-        yield from _Decision(pick, found, found.noise_floor, check, grouped_by).claims()
+        yield from (_Decision if found.pair else _OfOneModel)(
+            pick, found, found.noise_floor, check, grouped_by
+        ).claims()
         yield from bearings(pick, found)
     if check:
         verdict = "passed" if check.passed else "failed"
@@ -90,23 +113,53 @@ class _Decision:
 
     def claims(self) -> Iterator[Claim]:
         pick = self.pick
-        yield from (self._headline(), *self._grounds(), self._certainty())
+        yield from (self._headline(), *self._field(), *self._grounds(), self._certainty())
         for name, results in pick.requirements.items():
-            if results:
+            if results and len(pick.requirements) <= 2:
                 failed, certain = (
                     any(each.status == "failed" for each in results),
                     all(each.certain for each in results),
                 )
                 verdict = "no" if failed else "yes" if certain else "not_shown"
                 yield DecisionClaim.at("summary.requirements", "requirements_met", verdict, model=name)
+        # A long ranking takes the place of a finding.
+        room = _ON_PAGE_ONE - (len(self.found.ranking) > 3)
         risk = next((each for each in pick.findings if each.risk), None)
-        for each in [each for each in pick.findings if each is not risk][:_ON_PAGE_ONE]:
+        for each in [each for each in pick.findings if each is not risk][:room]:
             yield each.model_copy(update={"place": "summary.findings"})
         yield risk.model_copy(update={"place": "summary.risk"}) if risk else self._general_risk()
         yield from (*islice(self._steps(), _STEPS), self._trigger())
         if change := pick.confidence_change:
             reason = None if change != "down" else "unproven" if pick.model == pick.prior else "replaced"
             yield DecisionClaim.at("recommendation.prior", "confidence_change", change, model=pick.prior, reason=reason)
+
+    def _field(self) -> Iterator[Claim]:
+        """Of three or more models: where each stands, and which are left."""
+        pick, ranking = self.pick, self.found.ranking
+        if len(ranking) <= 2:
+            return
+        standing = {each.model: self._standing(each) for each in ranking}
+        for each in ranking:
+            yield RankingClaim.at(
+                "summary.ranking", "standing", standing[each.model], model=each.model, ci=each.behind_ci
+            )
+        usable = sum(verdict not in ("broken", "misses") for verdict in standing.values())
+        verdict = "none" if not usable else "only" if usable == 1 else "several" if pick.contenders[1:] else "one"
+        yield RankingClaim.at(
+            "summary.why",
+            "contenders",
+            verdict,
+            names=pick.contenders,
+            usable=usable,
+            reason="all" if usable == len(ranking) else None,
+        )
+
+    def _standing(self, place: Place) -> str:
+        if self.found.health[place.model].broken:
+            return "broken"
+        if any(each.status == "failed" for each in self.pick.requirements[place.model]):
+            return "misses"
+        return "contender" if place.contender else "best_usable" if place.model in self.pick.contenders else "behind"
 
     def _finding(self, kind: str) -> Finding | None:
         return next((each for each in self.pick.findings if each.kind == kind), None)
@@ -115,13 +168,16 @@ class _Decision:
         pick, models = self.pick, self.found.models
         say = partial(DecisionClaim.at, "summary.headline", model=pick.model)
         if pick.model is None or pick.other is None:
-            return say("ship_neither", ("both_miss", "one_broken", "both_broken")[len(self.found.broken)])
+            return say(
+                "ship_neither",
+                "none" if len(models) > 2 else ("both_miss", "one_broken", "both_broken")[len(self.found.broken)],
+            )
         if pick.rule == "other_broken" and set(pick.hold) <= {"check_failed"}:
             return say("use_until_repaired")
         if pick.hold:
             return say("lost_on_test" if "test_contradicts" in pick.hold else "held", names=pick.hold)
         kept = models[pick.model].source.in_production or (
-            pick.model == pick.prior and not models[pick.other].source.in_production
+            pick.model == pick.prior and not any(each.source.in_production for each in models.values())
         )
         verdict = ("keep" if kept else "ship") + ("" if pick.basis == "proven" else "_for_now")
         caveat = next(filter(None, map(self._finding, ("baseline_unbeaten", "behind_on_slice", "rescale"))), None)
@@ -165,6 +221,8 @@ class _Decision:
             return say("miss_shown" if proven else "miss_narrow")
         if proven:
             return say("lead_shown") if pick.rule == "proven_gap" else say("no_worse", margin=self.noise.margin)
+        if pick.contenders[2:] or (pick.contenders and self.noise.verdict in ("different", "equivalent")):
+            return say("others_open")
         if (ci := pick.accuracy_lead_ci) is None:
             return say("unknown")
         if self.noise.ci is None:
@@ -185,9 +243,9 @@ class _Decision:
         return say("live_rows")
 
     def _steps(self) -> Iterator[Claim]:
-        pick, broken = self.pick, self.found.broken
+        pick, broken = self.pick, [name for name, own in self.found.health.items() if own.broken]
         say = partial(DecisionClaim.at, "summary.next_step", model=pick.model)
-        steps = [
+        steps: list[Claim] = [
             say(
                 "repair_model",
                 "names" if self.found.health[name].cause else "fault",
@@ -198,17 +256,24 @@ class _Decision:
         ]
         steps += [say("read_answers", model=each.model) for each in pick.findings if each.kind == "unread_answers"]
         steps += [say("improve_or_relax")] if pick.model is None and not broken else []
-        steps += map(say, dict.fromkeys(step for hold, step in _STEP_OF_HOLD.items() if hold in pick.hold))
+        # A choice that no lead had proven can lose on the test without its rows being any different.
+        of_hold = _STEP_OF_HOLD | ({} if pick.rule == "proven_gap" else {"test_contradicts": "choose_again"})
+        steps += map(say, dict.fromkeys(step for hold, step in of_hold.items() if hold in pick.hold))
         if "check_failed" in pick.hold and self.check and (worst := self.check.worst) and worst.needed is not None:
             size = {"rows": worst.rows, "needed": worst.rows_needed}
             steps.append(say("settle_check", worst.kind, index=self.check.clauses.index(worst), **size))
         for kind, step in _STEP_OF_FINDING.items():
             if finding := self._finding(kind):
                 steps.append(say(step, axis=finding.axis, slice=finding.slice))
-        is_open = self.noise.verdict in ("inconclusive", "not_testable") and pick.basis == "provisional"
-        if pick.model is not None and is_open and not broken and "unread_answers" not in pick.hold:
-            steps.append(say("label_more", **self.noise.size_needed(self.grouped_by)))
+        if pick.model is not None and pick.basis == "provisional" and "unread_answers" not in pick.hold:
+            steps += self._to_settle()
         yield from steps or [say("release")]
+
+    def _to_settle(self) -> list[Claim]:
+        several, is_open = self.pick.contenders[2:], self.noise.verdict in ("inconclusive", "not_testable")
+        size = self.noise.size_needed(self.grouped_by) if is_open else {}
+        say = partial(DecisionClaim.at, "summary.next_step", "label_more", model=self.pick.model)
+        return [say(**size)] if (is_open or several) and not self.found.broken else []
 
     def _trigger(self) -> Claim:
         pick, found, noise = self.pick, self.found, self.noise
@@ -225,3 +290,48 @@ class _Decision:
         if pick.rule == "proven_gap":
             return say("if_lead_shrinks", **lead)
         return say("if_rival_leads", reason=pick.rule, ratio=pick.decisive_ratio, margin=self.noise.margin, **lead)
+
+
+class _OfOneModel(_Decision):
+    """Is it good enough? Without requirements, nothing says."""
+
+    @property
+    def _name(self) -> str:
+        return self.found.names[0]
+
+    @property
+    def _outcome(self) -> str:
+        pick = self.pick
+        if pick.model is None:
+            return "broken" if self.found.broken else "misses"
+        return "held" if pick.hold else "meets" if pick.basis == "proven" else "unjudged"
+
+    def _headline(self) -> Claim:
+        return OneModelClaim.at(
+            "summary.headline", "good_enough", self._outcome, model=self._name, names=self.pick.hold
+        )
+
+    def _grounds(self) -> Iterator[Claim]:
+        if (guessing := self.noise.against_guessing) and guessing.winner == self._name:
+            yield OneModelClaim.at("summary.why", "grounds_alone", model=self._name)
+
+    def _certainty(self) -> Claim:
+        own = self.found.models[self._name]
+        low, high = own.accuracy_ci
+        return OneModelClaim.at(
+            "summary.how_sure", "certainty_alone", self._outcome, model=self._name, ci=(1 - high, 1 - low)
+        )
+
+    def _general_risk(self) -> Claim:
+        return DecisionClaim.at("summary.risk", "general_risk", "live_rows" if self.pick.model else "shipping_it")
+
+    def _to_settle(self) -> list[Claim]:
+        return (
+            [] if self.pick.requirements[self._name] else [OneModelClaim.at("summary.next_step", "state_requirement")]
+        )
+
+    def _trigger(self) -> Claim:
+        if self.pick.model is None:
+            return super()._trigger()
+        low = self.found.models[self._name].accuracy_ci[0]
+        return OneModelClaim.at("summary.would_change", "if_accuracy_falls", model=self._name, error_rate=1 - low)

@@ -3,18 +3,21 @@
 from dataclasses import replace
 from typing import Literal
 
+from reportgen.decision.finalists import gaps_to_contenders
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import Choice
 from reportgen.diagnostics.model.calibration import ModelCalibration
 from reportgen.diagnostics.model.gate import Passed, passed
 from reportgen.diagnostics.pair.calibration import Calibration
 from reportgen.diagnostics.pair.gaps import Gap, deciding_comparison
-from reportgen.evidence import Evidence, Model, Pair, SealedRows
+from reportgen.diagnostics.results import Results
+from reportgen.evidence import Evidence, Model, SealedRows
 from reportgen.evidence.models import Reading
 from reportgen.record import Record
 from reportgen.stats.ece import ece, ece_bounds
 
 Outcome = Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
+_WORST_FIRST = ("contradicted", "not_testable", "not_contradicted", "confirmed")
 _OF_STATUS: dict[str, Outcome] = {"failed": "contradicted", "open": "not_contradicted", "met": "confirmed"}
 
 
@@ -51,22 +54,30 @@ class SealedTest(Record):
     final: Final | None
 
 
-def judge_on_test(sealed: SealedRows, pair: Pair, choice: Choice | None, calibration: Calibration | None) -> SealedTest:
-    final = _final(sealed.evidence, pair, choice, calibration) if sealed.evidence and choice and calibration else None
+def judge_on_test(
+    sealed: SealedRows, results: Results, choice: Choice | None, calibration: Calibration | None
+) -> SealedTest:
+    final = (
+        _final(sealed.evidence, results, choice, calibration) if sealed.evidence and choice and calibration else None
+    )
     return SealedTest(state=sealed.state, other_openings=sealed.other_openings, final=final)
 
 
-def _final(test: Evidence, pair: Pair, choice: Choice, calibration: Calibration) -> Final:
+def _final(test: Evidence, results: Results, choice: Choice, calibration: Calibration) -> Final:
+    pair = results.pair
     gap = deciding_comparison(test, replace(test.pair(*pair.names), broken=pair.broken)).measure("final")
     models = {model.name: _on_test(test, model, calibration.models[model.name]) for model in test.models}
     if choice.model is None:
         return Final(gap=gap, models=models, outcome="not_testable")
     statuses = {each.status for each in models[choice.model].requirements}
-    if "failed" in statuses or choice.rule in ("other_fails", "other_broken"):
+    if "failed" in statuses or choice.rule in ("other_fails", "other_broken", "only_model"):
         # The other model was ruled out whatever it scores, so only the chosen one's requirements are at stake.
         outcome = next((_OF_STATUS[each] for each in _OF_STATUS if each in statuses), "not_testable")
         return Final(gap=gap, models=models, outcome=outcome, rests_on="requirements")
-    return Final(gap=gap, models=models, outcome=_by_gap(gap, choice.model, choice.rule == "proven_gap"))
+    judged = [(_by_gap(gap, choice.model, choice.rule == "proven_gap"), gap)]
+    judged += [(_by_gap(each, choice.model, False), each) for each in gaps_to_contenders(results, choice.model, test)]
+    outcome, gap = min(judged, key=lambda each: _WORST_FIRST.index(each[0]))
+    return Final(gap=gap, models=models, outcome=outcome)
 
 
 def _by_gap(gap: Gap, chosen: str, as_better: bool) -> Outcome:

@@ -1,6 +1,7 @@
 """Rank what the diagnostics found by how much it bears on the decision."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, takewhile
 from typing import Literal, get_args
 
 from reportgen.decision.final_test import SealedTest
@@ -20,9 +21,11 @@ Kind = Literal[
     "counterpart_collapses",
     "worse_on_training_mix",
     "needs_threshold",
+    "no_better_than_guessing",
     "requirement_unsure",
     "unproven_on_training_mix",
     "gap",
+    "production_behind",
     "baseline_unbeaten",
     "behind_on_slice",
     "leak_changes_verdict",
@@ -74,7 +77,7 @@ def rank_findings(
         first.setdefault((finding.kind, finding.model), finding)
     ranked = sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
     # Each interval is another chance of a false statement, so this one only fills a page that has little else.
-    levels = [Finding(kind="level", model=name) for name in found.models if choice.model in (None, name)]
+    levels = [Finding(kind="level", model=name) for name in found.names if choice.model in (None, name)]
     ranked += levels if len(ranked) < _FEW else []
     return [supported(finding, found, choice.model, requirements, test) for finding in ranked]
 
@@ -90,13 +93,15 @@ def supported(
 def _findings(
     found: Diagnostics, choice: Choice, requirements: Requirements, test: SealedTest | None
 ) -> Iterator[Finding]:
-    yield from (Finding(kind="broken", model=name) for name in found.broken)
-    for name, results in requirements.items():
-        for index, result in enumerate(results):
+    yield from (Finding(kind="broken", model=name) for name, own in found.health.items() if own.broken)
+    # A model that would have lost anyway needs no finding.
+    ahead = takewhile(lambda name: name != choice.model, (each.model for each in found.ranking))
+    for name in filter({*found.names, *islice(ahead, _FEW)}.__contains__, requirements):
+        for index, result in enumerate(requirements[name]):
             if result.status == "failed":
                 yield Finding(kind="requirement_failed", model=name, index=index)
     if not found.broken:
-        yield Finding(kind="gap")
+        yield from [Finding(kind="gap")] if found.pair else []
         yield from _about_both(found, choice, test)
     if choice.model is not None:
         yield from _about_chosen(found, choice.model, test)
@@ -110,6 +115,9 @@ def condition(kind: Kind, model: str | None = None, **where: object) -> Finding:
 def _about_both(found: Diagnostics, choice: Choice, test: SealedTest | None) -> Iterator[Finding]:
     if found.baseline and not found.baseline.beaten_by and all(gap.ci for gap in found.baseline.against.values()):
         yield condition("baseline_unbeaten")
+    for each in found.ranking:
+        if found.models[each.model].source.in_production and each.model not in found.names and each.behind_ci:
+            yield from [] if each.contender else [Finding(kind="production_behind", model=each.model)]
     if (leak := found.leakage.training) and leak.changes_verdict and choice.proven:
         yield condition("leak_changes_verdict")
     recipes = found.noise_floor.recipes if found.noise_floor else None
@@ -119,7 +127,7 @@ def _about_both(found: Diagnostics, choice: Choice, test: SealedTest | None) -> 
         yield Finding(kind="price")
     if test and test.final and test.final.outcome != "contradicted":
         yield Finding(kind="test")
-    if found.disagreements.rows:
+    if found.disagreements and found.disagreements.rows:
         yield Finding(kind="disagreement")
 
 
@@ -166,5 +174,5 @@ def _about_slices(found: Diagnostics, name: str) -> Iterator[Finding]:
             yield Finding(
                 kind="discovered", model=name, index=at, risk=each.accuracy[name] < each.accuracy_elsewhere[name]
             )
-    if not signals and slices.open_difference:
+    if not signals and slices.open_difference and found.pair:
         yield Finding(kind="no_slice_differs")

@@ -6,7 +6,7 @@ from reportgen.decision.final_test import SealedTest
 from reportgen.decision.findings import Finding, condition
 from reportgen.decision.requirements import check_requirements
 from reportgen.diagnostics.model import health
-from reportgen.diagnostics.pair.gaps import Gap, counterpart, on_training_mix
+from reportgen.diagnostics.pair.gaps import Gap, against_guessing, counterpart, on_training_mix
 from reportgen.diagnostics.results import Results
 from reportgen.record import other_of
 
@@ -22,6 +22,8 @@ def objections(results: Results, name: str, test: SealedTest | None) -> Iterator
             )
     if results.of(health.diagnose)[name].needs_threshold:
         yield condition("needs_threshold", name)
+    if (guessing := results.of(against_guessing)) and guessing.winner != name:
+        yield condition("no_better_than_guessing", name)
     if (beside := results.of(counterpart)) and _has_collapsed(beside, name):
         yield condition("counterpart_collapses", name)
     if (trained := results.of(on_training_mix)) and trained.is_worse(name):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal, get_args
 
 from reportgen.decision.final_test import SealedTest, judge_on_test
+from reportgen.decision.finalists import finalists, gaps_to_contenders, with_incumbent
 from reportgen.decision.findings import Finding, Requirements, condition, rank_findings
 from reportgen.decision.objections import objections, unproven_on_training_mix
 from reportgen.decision.release import Release, check_release
@@ -25,6 +26,7 @@ Hold = Literal[
     "worse_on_training_mix",
     "unproven_on_training_mix",
     "needs_threshold",
+    "no_better_than_guessing",
     "requirement_unsure",
     "check_failed",
 ]
@@ -33,7 +35,8 @@ Hold = Literal[
 class Recommendation(Record):
     """Leads are the recommended model's over the other. `findings` run from the weightiest down.
 
-    `hold` gives the reasons not to release that model yet.
+    `hold` gives the reasons not to release that model yet. Of three or more models, `contenders` could each be the
+    best of those that are not ruled out.
     """
 
     model: str | None
@@ -50,6 +53,7 @@ class Recommendation(Record):
     requirements: dict[str, list[Requirement]]
     findings: list[Finding]
     hold: list[Hold] = []
+    contenders: list[str] = []
 
 
 def decide(
@@ -59,19 +63,24 @@ def decide(
     evidence, check = results.evidence, results.evidence.settings.check
     facts = _facts(results.of(deciding_comparison), found, results.of(check_requirements)) if recommending else None
     choice = choose(facts) if facts else None
-    test = judge_on_test(evidence.test, results.pair, choice, found.calibration) if evidence.test else None
+    test = judge_on_test(evidence.test, results, choice, found.calibration) if evidence.test else None
     against = list(_against(results, found, facts, choice, test)) if facts and choice else []
     release = None
     if check:
         is_chosen = choice is not None and choice.model == check.candidate
-        held = against if is_chosen else objections(results, check.candidate, test)
-        release = check_release(results, check, [*held, *unproven_on_training_mix(results, check.candidate)])
+        checked = with_incumbent(results, check.candidate)
+        held = [*(against if is_chosen else ()), *objections(checked, check.candidate, test)]
+        release = check_release(checked, check, [*held, *unproven_on_training_mix(checked, check.candidate)])
     if not (facts and choice):
         return None, release, test
     # A promise about its confidence that failed holds a model back, and leaves it the better one.
-    choice = replace(choice, proven=choice.proven and all(each.kind == "promise_failed" for each in against))
+    proven = choice.proven and all(each.kind == "promise_failed" for each in against)
+    if proven and (name := choice.model):
+        proven = all(gap.winner == name or gap.is_as_good(name) for gap in gaps_to_contenders(results, name, evidence))
+    choice, field = replace(choice, proven=proven), results.of(finalists)
     findings = rank_findings(found, choice, facts.requirements, against, test)
-    return _recommendation(facts, choice, found, findings, release), release, test
+    pick = _recommendation(facts, choice, found, findings, release)
+    return pick.model_copy(update={"contenders": field.contenders if field else []}), release, test
 
 
 def holds(model: str | None, findings: Sequence[Finding], check: Release | None) -> list[Hold]:
@@ -104,7 +113,7 @@ def _recommendation(
     gap, model = found.noise_floor, choice.model
     return Recommendation(
         model=model,
-        other=None if model is None else other_of(found.pair, model),
+        other=None if model is None or found.pair is None else other_of(found.pair, model),
         basis="proven" if choice.proven else "provisional",
         rule=choice.rule,
         prior=facts.prior,

@@ -10,7 +10,7 @@ from reportgen.diagnostics.pair.noise_floor import rounded_up
 from reportgen.diagnostics.pair.slice_tests import Side, testable_sides
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Interval, Record
+from reportgen.record import Interval, Record, other_of
 from reportgen.spec.settings import Check
 from reportgen.stats.means import holm, mean
 
@@ -39,7 +39,10 @@ class Clause(Record):
 
 
 class Release(Record):
+    """Of three or more models, the candidate is checked `against` one."""
+
     candidate: str
+    against: str | None = None
     rule: Literal["no_worse", "better"]
     passed: bool
     clauses: list[Clause]
@@ -69,8 +72,13 @@ def check_release(results: Results, check: Check, held: Iterable[Finding] = ()) 
             and not all(each.passed for each in _clauses(best, results.of(testable_sides), check))
         ]
     clauses += dict.fromkeys(holding)
+    against = other_of(results.pair.names, check.candidate) if len(results.evidence.models) > 2 else None
     return Release(
-        candidate=check.candidate, rule=check.rule, passed=all(each.passed for each in clauses), clauses=clauses
+        candidate=check.candidate,
+        against=against,
+        rule=check.rule,
+        passed=all(each.passed for each in clauses),
+        clauses=clauses,
     )
 
 
@@ -83,6 +91,8 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[Side]], check: Ch
         shortfall = None if passed or worst is None else needed - worst
         return Clause(passed=passed, lead=gap.lead(candidate), worst=worst, needed=needed, shortfall=shortfall, **about)
 
+    if pair.alone:
+        return
     gap = deciding.gap
     yield clause(gap, gap.worst_lead(candidate), -margin, kind="no_worse")
     if check.rule == "better":

@@ -42,7 +42,11 @@ def _each(evidence: Evidence, model: Model) -> Iterator[Requirement]:
         yield _judged("cost", wanted.max_cost_per_1k, source.cost_per_1k)
     if wanted.max_ece is not None:
         sure, right = model.confidence, evidence.correct(model)
-        yield _judged("ece", wanted.max_ece, *((None,) if sure is None else ece_bounds(sure, right, evidence.groups)))
+        yield _judged(
+            "ece",
+            wanted.max_ece,
+            *((None,) if sure is None else ece_bounds(sure, right, evidence.groups, evidence.own_level)),
+        )
     if wanted.min_accuracy is not None:
         yield _share(evidence, model, np.arange(len(evidence.truth)), "accuracy", wanted.min_accuracy)
     for floor in wanted.floors:
@@ -57,7 +61,7 @@ def _each(evidence: Evidence, model: Model) -> Iterator[Requirement]:
 def _share(evidence: Evidence, model: Model, rows: Ints, kind: Kind, limit: float) -> Requirement:
     if not len(right := evidence.correct(model)[rows]):
         return _judged(kind, limit, None)
-    return _judged(kind, limit, float(right.mean()), share_bounds(right, evidence.groups[rows]))
+    return _judged(kind, limit, float(right.mean()), share_bounds(right, evidence.groups[rows], evidence.own_level / 2))
 
 
 def _judged(kind: Kind, limit: float, value: float | None, ci: Interval | None = None) -> Requirement:

@@ -12,6 +12,7 @@ DECISIVE_RATIO = 1.5
 
 Rule = Literal[
     "neither_usable",
+    "only_model",
     "other_broken",
     "other_fails",
     "proven_gap",
@@ -52,6 +53,8 @@ def choose(facts: Facts) -> Choice:
     usable = [name for name in gap.pair if name not in facts.broken and "failed" not in statuses[name]]
     if not usable:
         return Choice(None, "neither_usable", True)
+    if len(gap.pair) == 1:
+        return Choice(usable[0], "only_model", statuses[usable[0]] == {"met"})
     if len(usable) == 1:
         return Choice(usable[0], "other_broken" if facts.broken else "other_fails", True)
     if gap.winner is not None:
@@ -74,7 +77,7 @@ def choose(facts: Facts) -> Choice:
         ("cheaper", decisive(facts.cost)),
         ("faster", decisive(facts.latency)),
         ("steadier", facts.steadier),
-        ("prior", facts.prior),
+        ("prior", facts.prior if facts.prior in usable else None),
         ("higher_score", usable[int(gap.gap > 0)] if gap.gap else None),
         ("tie", usable[0]),
     ]

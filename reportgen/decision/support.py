@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.decision.final_test import SealedTest
 from reportgen.decision.requirements import Requirement
-from reportgen.diagnostics.pair.noise_floor import NoiseFloor
+from reportgen.diagnostics.pair.noise_floor import NoiseFloor, over_guessing
 from reportgen.diagnostics.pair.slices import Slices
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Claim, other_of
@@ -24,18 +24,18 @@ def support(
     name, leak = str(finding.model), found.leakage.training
     match finding.kind:
         case "gap":
-            return _gap(found.noise_floor, found.noise_floor.winner or chosen or found.pair[1])
+            return _gap(found.noise_floor, found.noise_floor.winner or chosen or found.names[-1])
         case "requirement_failed" | "requirement_unsure":
             each = requirements[name][finding.index or 0]
             verdict = "unknown" if each.value is None else "certain" if each.certain else "within_noise"
             return {"verdict": verdict, "value": each.value, "limit": each.limit, "ci": each.ci}
         case "test" | "test_contradicts" if test and (final := test.final):
-            first, second = (final.models[each].error_rate for each in found.pair)
+            first, second = (final.models[found.names[at]].error_rate for at in (0, -1))
             reason = "stale" if test.state == "stale" and finding.kind == "test" else final.rests_on
-            about = {"verdict": final.outcome, "reason": reason, "names": [final.gap.winner or found.pair[0]]}
+            about = {"verdict": final.outcome, "reason": reason, "names": [final.gap.winner or found.names[0]]}
             return about | {"rows": final.gap.rows, "first": first, "second": second}
         case "baseline_unbeaten" if baseline := found.baseline:
-            gaps = [baseline.against[each] for each in found.pair]
+            gaps = [baseline.against[each] for each in found.names]
             verdict = "beats_both" if all(gap.winner == baseline.name for gap in gaps) else "unbeaten"
             return {"verdict": verdict, "error_rate": baseline.error_rate, "score": gaps[0].scores[baseline.name]}
         case "leak" | "leak_changes_verdict" if leak:
@@ -50,22 +50,26 @@ def support(
             return {
                 "verdict": beside.metric,
                 "score": beside.scores[name],
-                "rival": beside.scores[other_of(found.pair, name)],
+                "rival": beside.scores[other_of(found.names, name)],
             }
         case "worse_on_training_mix" | "unproven_on_training_mix" if trained := found.noise_floor.on_training_mix:
-            return {"score": trained.scores[name], "rival": trained.scores[other_of(found.pair, name)]}
+            return {"score": trained.scores[name], "rival": trained.scores[other_of(found.names, name)]}
+        case "no_better_than_guessing" if guessing := found.noise_floor.against_guessing:
+            return over_guessing(guessing)
+        case "production_behind":
+            place = next(each for each in found.ranking if each.model == name)
+            return {"names": [found.ranking[0].model], "behind": place.behind, "ci": place.behind_ci}
         case "needs_threshold":
             return {}
         case "retraining" if recipes := found.noise_floor.recipes:
             return {"spread": recipes.spread_over_runs}
         case "price" if price := found.price.notable:
             return {"verdict": price.kind, "names": [price.lower], "ratio": price.ratio}
-        case "disagreement":
-            differ = found.disagreements
-            first_right, second_right = map(differ.right.get, found.pair)
+        case "disagreement" if differ := found.disagreements:
+            first_right, second_right = map(differ.right.get, found.names)
             return {"rows": differ.rows, "first": first_right, "second": second_right, "neither": differ.neither}
         case "behind_on_slice" | "ahead_on_slice" | "weak_slice" | "discovered" | "no_slice_differs":
-            return _about_slices(finding, found.slices, found.pair)
+            return _about_slices(finding, found.slices, found.names)
     return _about_model(finding.kind, found, name)
 
 
@@ -122,7 +126,7 @@ def _about_slices(finding: Claim, slices: Slices, pair: Sequence[str]) -> Facts:
         found = slices.discovered[finding.index or 0]
         accuracy = {"accuracy": found.accuracy[name], "elsewhere": found.accuracy_elsewhere[name]}
         verdict = "both_weak" if found.both_weak else found.finding
-        return accuracy | {"verdict": verdict, "rival": found.accuracy[other_of(pair, name)]}
+        return accuracy | {"verdict": verdict, "rival": found.accuracy[other_of(pair, name)] if pair[1:] else None}
     if axis is None or finding.kind == "no_slice_differs":
         return {"bound": slices.open_difference}
     if finding.kind == "weak_slice":

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.pair.gaps import Comparison, deciding_comparison
 from reportgen.evidence import Evidence, Pair
@@ -18,6 +16,6 @@ def at_best(evidence: Evidence, pair: Pair) -> dict[str, Comparison]:
 
 def _mended(pair: Pair) -> Iterator[tuple[str, Pair]]:
     for model in pair.models:
-        if model.unread is not None and model.unread.any():
-            best = replace(model, predicted=np.where(model.unread, pair.truth, model.predicted))
-            yield model.name, replace(pair, first=best) if model is pair.first else replace(pair, second=best)
+        if best := model.at_best(pair.truth):
+            first, second = (best if each is model else each for each in (pair.first, pair.second))
+            yield model.name, replace(pair, first=first, second=second)

@@ -10,6 +10,8 @@ from pydantic_core import CoreSchema
 
 from reportgen.diagnostics.about import DECLARED
 from reportgen.diagnostics.data.audit import Audit
+from reportgen.diagnostics.field.frontier import Frontier
+from reportgen.diagnostics.field.ranking import Place
 from reportgen.diagnostics.model.health import Health
 from reportgen.diagnostics.model.scores import ModelScores
 from reportgen.diagnostics.pair.baseline import Baseline
@@ -42,12 +44,14 @@ class By:
 
 
 class Diagnostics(Record):
-    """Every gap that does not name its own models is the second of `pair` less the first."""
+    """Every gap that does not name its own models is the second of `pair` less the first. One model has none."""
 
-    pair: tuple[str, str]
+    pair: tuple[str, str] | None
+    ranking: Annotated[list[Place], By(".field.ranking")] = []
     health: Annotated[dict[str, Health], By(".model.health")]
     models: Annotated[dict[str, ModelScores], By(".model.scores")]
     price: Annotated[Prices, By(".pair.price")]
+    frontiers: Annotated[list[Frontier], By(".field.frontier")] = []
     slices: Annotated[Slices | None, By(".pair.slices", on_request=True)] = None
     calibration: Annotated[Calibration | None, By(".pair.calibration", on_request=True)] = None
     confusion: Annotated[Confusion | None, By(".pair.confusion", on_request=True)] = None
@@ -55,17 +59,23 @@ class Diagnostics(Record):
     audit: Annotated[Audit, By(".data.audit")]
     leakage: Annotated[Leakage, By(".pair.leakage")]
     communities: Annotated[list[Community], By(".pair.communities")]
-    disagreements: Annotated[Disagreements, By(".pair.disagreements")]
+    disagreements: Annotated[Disagreements | None, By(".pair.disagreements")]
     baseline: Annotated[Baseline | None, By(".pair.baseline")] = None
 
     @classmethod
     def parts(cls, results: Results, wanted: Collection[str]) -> dict[str, Any]:
         running = ((name, by) for name, by in cls._registered() if name in wanted or not by.on_request)
-        return {"pair": results.pair.names} | {name: results.of(by.module.diagnose) for name, by in running}
+        pair = None if results.pair.alone else results.pair.names
+        return {"pair": pair} | {name: results.of(by.module.diagnose) for name, by in running}
+
+    @property
+    def names(self) -> list[str]:
+        """The models that the five sections speak of: the pair, or the only one."""
+        return list(self.pair or self.models)
 
     @property
     def broken(self) -> list[str]:
-        return [name for name in self.pair if self.health[name].broken]
+        return [name for name in self.names if self.health[name].broken]
 
     def claims_of_parts(self) -> Iterator[Claim]:
         """A module's `claims` takes the attributes of the memo that its parameters name."""

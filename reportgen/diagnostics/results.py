@@ -11,14 +11,22 @@ from reportgen.evidence import Evidence, Pair
 
 @dataclass(frozen=True)
 class Results:
+    """Diagnostics about a pair are about the `chosen` one or, with one or two models, about those."""
+
     evidence: Evidence
     _known: dict[Diagnostic, Any] = field(default_factory=dict)
+    chosen: Pair | None = None
 
     @cached_property
     def pair(self) -> Pair:
-        """The models in the spec's order, after the bug hunt."""
-        pair, hunted = self.evidence.pair(*self.evidence.names), self.of(health.diagnose)
+        """After the bug hunt."""
+        pair, hunted = self.chosen or self.evidence.pair(*self.evidence.names), self.of(health.diagnose)
         return replace(pair, broken=tuple(name for name in pair.names if hunted[name].broken))
+
+    def about(self, pair: Pair) -> "Results":
+        """What is known of the data and of each model carries over."""
+        known = {each: result for each, result in self._known.items() if DECLARED[each].subject != "pair"}
+        return Results(self.evidence, known, pair)
 
     def of(self, diagnostic: Diagnostic) -> Any:
         if diagnostic not in self._known:

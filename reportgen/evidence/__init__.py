@@ -74,9 +74,18 @@ class Evidence:
     def names(self) -> tuple[str, ...]:
         return tuple(model.name for model in self.models)
 
-    def pair(self, first: str, second: str) -> Pair:
-        level = ALPHA / self.settings.decision.looks
-        return Pair(self.models[self.names.index(first)], self.models[self.names.index(second)], self.truth, level)
+    def model(self, name: str) -> Model:
+        return self.models[self.names.index(name)]
+
+    def pair(self, *names: str, level: float = ALPHA) -> Pair:
+        """Two of the models in the spec's order, or one alone."""
+        ordered = sorted(names, key=self.names.index)
+        return Pair(self.model(ordered[0]), self.model(ordered[-1]), self.truth, level / self.settings.decision.looks)
+
+    @property
+    def own_level(self) -> float:
+        """For an interval of one model's own figure. The best of many is flattered by luck, so it is stricter."""
+        return ALPHA * min(2 / len(self.models), 1)
 
     @cached_property
     def support(self) -> Ints:

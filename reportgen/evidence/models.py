@@ -1,7 +1,7 @@
 """A model as the diagnostics see it: its answers and scores on some rows, and where they came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -46,7 +46,7 @@ class Reading(Record):
 class Source(Record):
     """Where a model's predictions came from, and what it costs to run. `hardware` is what it was timed on."""
 
-    kind: Literal["checkpoint", "logits", "probabilities", "top_class"] = "logits"
+    kind: Literal["checkpoint", "estimator", "setfit", "function", "logits", "probabilities", "top_class"] = "logits"
     name: str = ""
     fingerprint: str | None = None
     precision: str | None = None
@@ -56,6 +56,7 @@ class Source(Record):
     latency_measured_on: str | None = None
     hardware: str | None = None
     cost_per_1k: float | None = None
+    measures: dict[str, float] = {}
     in_production: bool = False
     properties: tuple[str, ...] = ()
     threshold: float | None = None
@@ -112,6 +113,12 @@ class Model:
     source: Source = field(default_factory=Source)
     logits: NDArray[np.float32] | None = None
     study: Study | None = None
+
+    def at_best(self, truth: Ints) -> "Model | None":
+        """With every unread answer right, if it has any."""
+        if self.unread is None or not self.unread.any():
+            return None
+        return replace(self, predicted=np.where(self.unread, truth, self.predicted))
 
     def position(self, classes: Ints) -> Ints:
         """The output position of each class, or -1 where the model has none for it."""

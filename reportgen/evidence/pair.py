@@ -13,6 +13,7 @@ class Pair:
     """Every gap is `second` less `first`. `level` is the chance of a false verdict that each test of them may take.
 
     `broken` names those that the bug hunt faulted; while there are any, nothing is ranked.
+    A model that is judged `alone` is both `first` and `second`, and has no gap.
     """
 
     first: Model
@@ -22,12 +23,16 @@ class Pair:
     broken: tuple[str, ...] = ()
 
     @property
-    def models(self) -> tuple[Model, Model]:
-        return self.first, self.second
+    def alone(self) -> bool:
+        return self.first is self.second
 
     @property
-    def names(self) -> tuple[str, str]:
-        return self.first.name, self.second.name
+    def models(self) -> tuple[Model, ...]:
+        return (self.first,) if self.alone else (self.first, self.second)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(model.name for model in self.models)
 
     @cached_property
     def differ(self) -> Bools:

@@ -103,7 +103,7 @@ def _context(reference: Reference) -> dict[str, Any]:
     axes = memo.slices.axes if memo and memo.slices else {}
     return {
         "memo": memo,
-        "names": list(memo.pair if memo else reference.models),
+        "names": list(memo.names if memo else reference.models),
         "models": reference.models,
         "worst": reference.sheet.worst,
         "keys": list(figures),

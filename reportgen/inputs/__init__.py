@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from reportgen.dataset.features import find_features, searchable_columns
 from reportgen.dataset.names import column_key
 from reportgen.dataset.rows import Dataset, Labelled, Rows, read_ids, read_labelled, select_rows
 from reportgen.dataset.split import Split
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.evidence import Conventions, Evidence
 from reportgen.inputs.named_parts import ClassCounts, resolve
@@ -47,15 +46,16 @@ class Inputs:
         *,
         extra: Mapping[str, ModelSpec] | None = None,
         table: Labelled | None = None,
-        given: Mapping[str, Table] | None = None,
+        given: Mapping[str, Sequence[Any]] | None = None,
+        trained_on: Labelled | Mapping[str, int] | None = None,
     ) -> Self:
-        """`extra` are more models to score; `table` and `given` stand in for the spec's files."""
+        """`extra` are more models to score; `table`, `given` and `trained_on` stand in for the spec's files."""
         data, models, conventions = spec.data, {**spec.models, **(extra or {})}, conventions or Conventions()
         conventions = replace(conventions, class_set=spec.decision.class_set or conventions.class_set)
         evaluation = table or read_labelled(data.eval, spec, needs_text=needs_text(spec, models))
         ids = read_ids(evaluation.table, data.id) if data.id else None
         predictors, vocabulary = open_predictors(spec, models, evaluation, given or {})
-        dataset = select_rows(spec, evaluation, vocabulary)
+        dataset = select_rows(spec, evaluation, vocabulary, trained_on)
         if spec.baseline.enabled:
             predictors.insert(0, BaselinePredictor.trained_on(dataset, spec))
         rows = dataset.eval

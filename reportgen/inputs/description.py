@@ -19,7 +19,7 @@ from reportgen.spec import Spec, limits
 
 def cover(spec: Spec) -> Cover:
     return Cover(
-        title=spec.title or f"Which model to ship: {' or '.join(spec.models)}?",
+        title=spec.title or _title(list(spec.models)),
         authors=list(spec.authors),
         date=spec.date,
         logo=_logo(spec.logo) if spec.logo else None,
@@ -28,6 +28,12 @@ def cover(spec: Spec) -> Cover:
         noun=spec.noun,
         sections=list(spec.sections),
     )
+
+
+def _title(names: list[str]) -> str:
+    if len(names) == 2:
+        return f"Which model to ship: {' or '.join(names)}?"
+    return f"Which of {len(names)} models to ship?" if names[1:] else f"Is {names[0]} good enough to ship?"
 
 
 def summarise_data(inputs: Inputs) -> DataSummary:

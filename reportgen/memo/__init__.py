@@ -72,10 +72,10 @@ class Memo(Diagnostics):
             raise InputError(f"{name} was written by a later reportgen (format {version}). Upgrade reportgen.")
         try:
             if version != 1:
-                return cls.model_validate(_in_pair_order(value))
-            memo = cls.model_validate(_in_pair_order(version_1.with_new_keys(value)))
+                return cls.model_validate(_in_spec_order(value))
+            memo = cls.model_validate(_in_spec_order(version_1.with_new_keys(value)))
             pick = memo.recommendation and version_1.completed(memo.recommendation, memo, memo.check, memo.test)
-            return memo.model_copy(update={"recommendation": pick}).with_claims()
+            return memo.model_copy(update={"recommendation": pick, "ranking": version_1.ranking(memo)}).with_claims()
         except ValidationError as error:
             first = error.errors()[0]
             fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
@@ -85,7 +85,7 @@ class Memo(Diagnostics):
 
     def to_json(self) -> str:
         value = self.model_dump(mode="json")
-        first = ("schema_version", "document", "data", "decision", "pair", "recommendation", "claims")
+        first = ("schema_version", "document", "data", "decision", "pair", "ranking", "recommendation", "claims")
         ordered = {key: value[key] for key in first} | value
         return json.dumps(ordered, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
 
@@ -93,14 +93,16 @@ class Memo(Diagnostics):
         return f"<Memo {self.document.title!r}: {self.data.rows:,} rows>"
 
 
-def _in_pair_order(stored: Any) -> Any:
-    """Whatever is keyed by the two models lists them as `pair` does, even if a program has sorted the keys."""
-    pair = stored.get("pair") if isinstance(stored, dict) else None
+def _in_spec_order(stored: Any) -> Any:
+    """Whatever is keyed by the pair or by all models lists them as the spec does, even if a program sorted the keys."""
+    if not isinstance(stored, dict):
+        return stored
+    everyone = [each["model"] for each in sorted(stored.get("ranking", ()), key=lambda each: each["position"])]
+    orders = {frozenset(names): names for names in (everyone, stored.get("pair") or ())}
 
     def ordered(value: Any) -> Any:
         if isinstance(value, dict):
-            keys = pair if isinstance(pair, list) and value.keys() == set(pair) else value
-            return {key: ordered(value[key]) for key in keys}
+            return {key: ordered(value[key]) for key in orders.get(frozenset(value), value)}
         return list(map(ordered, value)) if isinstance(value, list) else value
 
     return ordered(stored)

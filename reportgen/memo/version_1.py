@@ -8,6 +8,7 @@ from reportgen.decision.final_test import SealedTest
 from reportgen.decision.findings import supported
 from reportgen.decision.recommendation import Recommendation, holds
 from reportgen.decision.release import Release
+from reportgen.diagnostics.field.ranking import Place, of_pair
 from reportgen.diagnostics.registry import Diagnostics
 
 Json = dict[str, Any]
@@ -41,6 +42,11 @@ def completed(
     """Version 1 stored no figures with a finding, and no reasons to hold the release."""
     findings = [supported(each, found, pick.model, pick.requirements, test) for each in pick.findings]
     return pick.model_copy(update={"findings": findings, "hold": holds(pick.model, findings, check)})
+
+
+def ranking(found: Diagnostics) -> list[Place]:
+    """Without a noise floor, version 1 stored no score on the deciding metric."""
+    return of_pair(found.noise_floor, tuple(found.broken)) if found.noise_floor else []
 
 
 def _axes(memo: Json) -> list[Json]:

@@ -21,24 +21,31 @@ from reportgen.render.forms import make_forms
 # A `likely` file looks like ours, but nothing shows that it is unedited.
 Origin = Literal["ours", "likely", "edited", "foreign"]
 
-_CHARTS = "slices|reliability|risk-coverage|tiers|class-sizes|bootstrap|runs|signature-[01]|learning-curve"
-_TABLES = "models|slices|reliability|risk_coverage|tiers|classes|class_sizes|bootstrap|runs|signature|learning_curve"
-# How each text of format version 1 begins, and how it ends. A copy under another name is its maker's.
+_CHARTS = (
+    r"slices|reliability|risk-coverage|tiers|class-sizes|bootstrap|runs|learning-curve|behind|(signature|frontier)-\d+"
+)
+_TABLES = (
+    "models|ranking|frontier|slices|reliability|risk_coverage|tiers|classes|class_sizes|bootstrap|runs|signature"
+    "|learning_curve"
+)
+# How each text begins, and how it ends. A copy under another name is its maker's.
 _SHAPES = {
     r".*\.html": (r'<!DOCTYPE html>\n.{0,1000}<meta name="generator" content="reportgen">', "</html>\n"),
     rf"charts/({_CHARTS})\.svg": (r'<svg [^>]* role="img" stroke-linejoin="round"><title>', "</svg>"),
-    r"memo\.md": (r"# .{0,5000}Which of two models should sort .*\n\| Scorecard \|", "\n"),
+    r"memo\.md": (r"# .{0,5000}(Which of \w+ models should|Should .+) sort .*\n\| (Scorecard|Model) \|", "\n"),
     r"memo\.json": (r'\{\n "schema_version": \d+,\n "document": \{', "\n}\n"),
     r"monitor\.json": (r'\{\n "rows": \d+,\n "alarm": ', "\n}\n"),
     r"diagnosis\.json": (r'\{\n "health": \{', "\n}"),
     r"gradebook\.csv": ("\ufeffsubmission,outcome,figures,matching,[a-z_,]*,files_unreadable,feedback\n", ".html\n"),
     rf"tables/({_TABLES})\.csv": (
         "\ufeff(model,(accuracy,macro F1|rescaling|share passed|errors|score|true class)|axis,verdict|class,tier"
-        "|rows in the class|score of|training rows)[,\n]",
+        "|measure,model|rows in the class|score of|training rows)[,\n]",
         "\n",
     ),
 }
-_EXPORT_HEADER = "\ufeff(row|id),why,label(,.+ answer,.+ confidence){2}(,position,row_key)?(,text)?,tag"
+_EXPORT_HEADER = (
+    "\ufeff(row|id),why,label,.+ answer,.+ confidence,.+ answer,.+ confidence(,position,row_key)?(,text)?,tag"
+)
 
 
 @dataclass

@@ -1,16 +1,17 @@
 """Scored rows, kept by content: one SQLite file for each model and settings, one record for each input.
 
 Every batch is a transaction, so a build that is killed resumes, and two builds can share a file.
-No text is stored, only its hash.
+No input is stored, only its hash.
 """
 
 import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -43,22 +44,37 @@ class RowCache:
         self._warned = False
 
     def read(self) -> dict[str, ScoredRow]:
+        return {key: ScoredRow(np.frombuffer(logits, dtype="<f4"), *facts) for key, facts, logits in self._records()}
+
+    def read_values(self) -> dict[str, Any]:
+        return {key: value for key, value, _ in self._records()}
+
+    def write(self, rows: Mapping[str, ScoredRow]) -> None:
+        self._store(
+            (
+                key,
+                [row.tokens, row.truncated, row.seconds, row.hardware, row.max_length],
+                row.logits.astype("<f4").tobytes(),
+            )
+            for key, row in rows.items()
+        )
+
+    def write_values(self, values: Mapping[str, Any]) -> None:
+        """Anything that JSON can hold."""
+        self._store((key, value, b"") for key, value in values.items())
+
+    def _records(self) -> Iterator[tuple[str, Any, bytes]]:
         records = []
         with self._database() as database:
             records = database.execute("SELECT key, facts, logits, checksum FROM scored").fetchall()
-        return {
-            key: ScoredRow(np.frombuffer(logits, dtype="<f4"), *json.loads(facts))
-            for key, facts, logits, checksum in records
-            if checksum == _checksum(key, facts, logits)
-        }
+        for key, facts, logits, checksum in records:
+            if checksum == _checksum(key, facts, logits):
+                yield key, json.loads(facts), logits
 
-    def write(self, rows: Mapping[str, ScoredRow]) -> None:
-        records = []
-        for key, row in rows.items():
-            facts = json.dumps([row.tokens, row.truncated, row.seconds, row.hardware, row.max_length]).encode()
-            logits = row.logits.astype("<f4").tobytes()
-            records.append((key, facts, logits, _checksum(key, facts, logits)))
+    def _store(self, rows: Iterable[tuple[str, Any, bytes]]) -> None:
+        encoded = [(key, json.dumps(facts).encode(), logits) for key, facts, logits in rows]
         with self._database() as database, database:
+            records = [(*each, _checksum(*each)) for each in encoded]
             database.executemany("INSERT OR REPLACE INTO scored VALUES (?, ?, ?, ?)", records)
 
     @contextmanager

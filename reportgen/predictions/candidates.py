@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -11,7 +12,6 @@ from reportgen.dataset.labels import read_labels, read_merge
 from reportgen.dataset.multilabel import require_one_label
 from reportgen.dataset.names import class_number
 from reportgen.dataset.rows import Labelled, Rows
-from reportgen.dataset.tables import Table
 from reportgen.evidence import Model
 from reportgen.predictions.kinds import kinds
 from reportgen.predictions.outputs import name_outputs
@@ -20,11 +20,11 @@ from reportgen.spec import ModelSpec, Spec
 
 
 def needs_text(spec: Spec, models: Mapping[str, ModelSpec]) -> bool:
-    return spec.data.text != ("text",) or any(kinds()[model.kind].runs_here for model in models.values())
+    return spec.data.text != ("text",) or any(kinds()[model.kind].needs_text(model) for model in models.values())
 
 
 def open_predictors(
-    spec: Spec, models: Mapping[str, ModelSpec], evaluation: Labelled, given: Mapping[str, Table]
+    spec: Spec, models: Mapping[str, ModelSpec], evaluation: Labelled, given: Mapping[str, Sequence[Any]]
 ) -> tuple[list[Predictor], Vocabulary]:
     """Every run of every model, in the spec's order."""
     data, counts = spec.data, evaluation.label_counts
@@ -63,7 +63,7 @@ def predict(predictors: Sequence[Predictor], rows: Rows, vocabulary: Vocabulary)
 
 
 def _described(model: Model, run: Predictor) -> Model:
-    facts = run.model.model_dump(include={"cost_per_1k", "in_production", "properties", "threshold"})
+    facts = run.model.model_dump(include={"cost_per_1k", "measures", "in_production", "properties", "threshold"})
     facts["fingerprint"] = run.fingerprint or _by_its_answers(model)
     if run.model.latency_ms:
         facts |= {"latency_ms": run.model.latency_ms, "latency_measured_on": None, "hardware": None}

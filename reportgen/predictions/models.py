@@ -11,6 +11,7 @@ from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
 from reportgen.evidence import Model
+from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.softmax import Scores
 
@@ -47,6 +48,10 @@ def answering(model: Model, predicted: Ints) -> Model:
 def positive_of(rows: Rows, name: str | None) -> int:
     found = None if name is None else Names(rows.classes).index(name)
     return int(rows.truth.max()) if found is None else found
+
+
+def with_threshold(model: Model, own: ModelSpec, spec: Spec, rows: Rows) -> Model:
+    return model if own.threshold is None else cut_at(model, own.threshold, positive_of(rows, spec.decision.positive))
 
 
 def cut_at(model: Model, threshold: float, positive: int, scores: Floats | None = None) -> Model:

@@ -1,7 +1,8 @@
 """Work out which class each of a model's outputs stands for. Their order is never guessed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from reportgen.dataset.classes import Vocabulary, marks_of_no_label, numbering_of
 from reportgen.dataset.labels import Merge, checked_labels, require_few_classes
@@ -24,6 +25,16 @@ class Outputs:
     declared: ClassNames | None = None
     needed: bool = True
     answers: frozenset[int] = frozenset()
+
+
+def names_of(classes: Iterable[Any]) -> ClassNames | None:
+    """A fitted model's classes as names. Numbers from 0 up are only positions.
+
+    >>> names_of(["ham", "spam"]), names_of([0, 1, 2]), names_of([1, 5])
+    (('ham', 'spam'), None, ('1', '5'))
+    """
+    names = tuple(map(str, classes))
+    return None if [class_number(name) for name in names] == list(range(len(names))) else names
 
 
 def name_outputs(

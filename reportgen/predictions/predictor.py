@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,21 +20,21 @@ from reportgen.spec import ModelSpec, Spec
 class Request:
     """The models of one kind that a spec names, each with the classes that it is expected to answer with.
 
-    `given` are predictions that are already in memory.
+    `given` holds, for a model that is already in memory, the predictions or the object of each run.
     """
 
     spec: Spec
     models: Mapping[str, ModelSpec]
     table: Table
     classes: Mapping[str, Sequence[str]]
-    given: Mapping[str, Table]
+    given: Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Predictor(ABC):
     """One training run of one model. `classes` are its class names in output order, once all models are open.
 
-    A kind's `key` names it in a spec. One that `runs_here` reads the texts, and can answer for any rows.
+    A kind's `key` names it in a spec. One that `runs_here` can answer for any rows.
     """
 
     key: ClassVar[str] = ""
@@ -46,6 +46,10 @@ class Predictor(ABC):
     spec: Spec
     model: ModelSpec
     classes: ClassNames | None
+
+    @classmethod
+    def needs_text(cls, model: ModelSpec) -> bool:
+        return cls.runs_here and not model.features
 
     @classmethod
     def open(cls, request: Request) -> Sequence[Self]:

@@ -43,7 +43,7 @@ class Page:
 
     @classmethod
     def of(cls, memo: Memo, overrides: Path | None = None, *, charts: bool = True) -> "Page":
-        context = {"memo": memo, "names": list(memo.pair), "tables": all_tables(memo)}
+        context = {"memo": memo, "names": memo.names, "tables": all_tables(memo)}
         return cls(memo.document, "memo.html.j2", context, overrides, charts)
 
     @cached_property

@@ -11,6 +11,8 @@ Row = dict[str, Any]
 def all_tables(memo: Memo) -> dict[str, list[Row]]:
     makers = (
         models,
+        ranking,
+        frontier,
         slices,
         reliability,
         risk_coverage,
@@ -25,12 +27,44 @@ def all_tables(memo: Memo) -> dict[str, list[Row]]:
     return {make.__name__: rows for make in makers if (rows := list(make(memo)))}
 
 
+def headline_figures(memo: Memo) -> dict[str, float]:
+    figures: dict[str, float | None] = {"rows": memo.data.rows}
+    if pick := memo.recommendation:
+        low, high = pick.lead_ci or (None, None)
+        figures |= {"proven": pick.basis == "proven", "held": bool(pick.hold)}
+        figures |= {"lead": pick.lead, "lead_low": low, "lead_high": high}
+    if memo.check:
+        figures["check_passed"] = memo.check.passed
+    places = {
+        each.model: {"score": each.score, "rank": at + 1, "contender": each.contender}
+        for at, each in enumerate(memo.ranking)
+    }
+    for name, scores in memo.models.items():
+        own = scores.model_dump(include={"accuracy", "macro_f1", "balanced_accuracy"}) | places.get(name, {})
+        own |= {"recommended": pick and pick.model == name, "latency_ms": scores.source.latency_ms}
+        own["ece"] = memo.calibration and memo.calibration.models[name].ece
+        figures |= {f"{name}/{key}": value for key, value in own.items()}
+    return {key: float(value) for key, value in figures.items() if value is not None}
+
+
 def models(memo: Memo) -> Iterator[Row]:
     for name, scores in memo.models.items():
         row = {"model": name, "accuracy": scores.accuracy, "macro F1": scores.macro_f1}
         if own := memo.calibration and memo.calibration.models[name]:
             row |= {"ECE": own.ece, "T": own.temperature, "ECE before": own.ece_before, "ECE after": own.ece_after}
         yield row | {"latency ms": scores.source.latency_ms, "health": memo.health[name].signature}
+
+
+def ranking(memo: Memo) -> Iterator[Row]:
+    for each in memo.ranking:
+        row = {"model": each.model, "score": each.score, "contender": "yes" if each.contender else "no"}
+        yield row | _with_ends("behind the first", each.behind, each.behind_ci)
+
+
+def frontier(memo: Memo) -> Iterator[Row]:
+    for each in memo.frontiers:
+        for offer in each.offers:
+            yield {"measure": each.measure, **{key.replace("_", " "): value for key, value in offer}}
 
 
 def slices(memo: Memo) -> Iterator[Row]:
@@ -42,8 +76,9 @@ def slices(memo: Memo) -> Iterator[Row]:
                 "slice": name,
                 "rows": each.n,
                 **_per_model("macro F1", each.macro_f1),
-                **_with_ends("macro F1 gap", each.gap, each.ci),
-                **_with_ends("accuracy gap", each.accuracy_gap, each.accuracy_ci),
+                **(_with_ends("macro F1 gap", each.gap, each.ci) if memo.pair else {}),
+                **(_with_ends("accuracy gap", each.accuracy_gap, each.accuracy_ci) if memo.pair else {}),
+                **(_per_model("accuracy", each.accuracy) if len(memo.models) != 2 else {}),
             }
 
 

@@ -11,7 +11,12 @@ from markupsafe import Markup
 from reportgen.record import Claim
 
 # Every template has these macros without importing them.
-_SHARED = {"w": "sentences/words.j2", "gaps": "sentences/gaps.j2", "parts": "parts.html.j2"}
+_SHARED = {
+    "w": "sentences/words.j2",
+    "gaps": "sentences/gaps.j2",
+    "parts": "parts.html.j2",
+    "everyone": "everyone.html.j2",
+}
 
 
 @dataclass

@@ -18,7 +18,7 @@ from reportgen.spec.sections import flatten_sections
 _UNSET = ("", "~", "null")
 
 
-def load_spec(path: Path, *, one_model: bool = False) -> Spec:
+def load_spec(path: Path) -> Spec:
     if not path.is_file():
         raise InputError(f"There is no spec at {path}. Name one, or start with `reportgen init --example demo`.")
     if path.stat().st_size > limits.SPEC_BYTES:
@@ -41,19 +41,12 @@ def load_spec(path: Path, *, one_model: bool = False) -> Spec:
         raise tree.too_deep() from error
     if not isinstance(node, yaml.MappingNode):
         raise InputError(f"{path.name} must be a YAML mapping with at least `data` and `models`.")
-    return parse_spec(tree.build(node, ()), folder=path.parent, name=path.name, lines=tree.lines, one_model=one_model)
+    return parse_spec(tree.build(node, ()), folder=path.parent, name=path.name, lines=tree.lines)
 
 
-def parse_spec(
-    values: Mapping[str, Any],
-    *,
-    folder: Path,
-    name: str,
-    lines: Mapping[Keys, int] | None = None,
-    one_model: bool = False,
-) -> Spec:
+def parse_spec(values: Mapping[str, Any], *, folder: Path, name: str, lines: Mapping[Keys, int] | None = None) -> Spec:
     places = Places(name, dict(lines or {}))
-    context = {"folder": folder, "one_model": one_model, "places": places}
+    context = {"folder": folder, "places": places}
     try:
         return Spec.model_validate(flatten_sections(values, places), context=context)
     except ValidationError as error:

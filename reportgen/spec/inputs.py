@@ -117,6 +117,9 @@ KIND = object()
 class ModelSpec(Part):
     checkpoint: Annotated[tuple[FolderOrHubId, ...], one_or_more(str), KIND] = ()
     predictions: Annotated[tuple[Saved, ...], one_or_more(PredictionFile | str), KIND] = ()
+    estimator: Annotated[tuple[File, ...], one_or_more(str), KIND] = ()
+    setfit: Annotated[tuple[FolderOrHubId, ...], one_or_more(str), KIND] = ()
+    function: Annotated[tuple[Name, ...], one_or_more(str), KIND] = ()
     test_predictions: Saved | None = None
     labels: Labels | None = None
     aliases: dict[str, Text] = Field(default_factory=dict)
@@ -128,8 +131,13 @@ class ModelSpec(Part):
     input: str | None = None
     precision: Literal["fp32", "bf16"] | None = None
     trust_remote_code: bool = False
+    trusted: bool = False
+    features: Annotated[tuple[Name, ...], one_or_more(str)] = ()
+    version: Text | None = None
+    batch_size: int = Field(default=32, ge=1, le=10**6)
     latency_ms: Positive | None = None
     cost_per_1k: Positive | None = None
+    measures: dict[Name, Positive] = Field(default_factory=dict, max_length=10)
     in_production: bool = False
     properties: Annotated[tuple[Name, ...], one_or_more(str)] = ()
 
@@ -140,7 +148,11 @@ class ModelSpec(Part):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if sum(bool(getattr(self, key)) for key in KIND_KEYS) != 1:
-            raise ValueError("give either " + " or ".join(f"`{key}`" for key in KIND_KEYS))
+            raise ValueError("give exactly one of " + ", ".join(f"`{key}`" for key in KIND_KEYS))
+        if self.features and not (self.estimator or self.function):
+            raise ValueError("`features` is for an `estimator` or a `function`")
+        if self.input is not None and (self.estimator or self.setfit or self.function):
+            raise ValueError("`input` is for a `checkpoint`")
         if self.input is not None and "{text}" not in self.input:
             raise ValueError("`input` must hold {text}, where the row's text goes")
         return self

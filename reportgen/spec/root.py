@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from reportgen.errors import nearest
+from reportgen.spec import limits
 from reportgen.spec.document import Document, Section
 from reportgen.spec.fields import FolderOrHubId, one_or_more, shorthand
 from reportgen.spec.inputs import Baseline, Course, Data, Labels, ModelSpec, Review
@@ -51,14 +52,12 @@ class Spec(Settings, Document):
 
     @field_validator("models")
     @classmethod
-    def _two_models(cls, models: dict[str, ModelSpec], info: ValidationInfo) -> dict[str, ModelSpec]:
-        if len(models) == 1 and (info.context or {}).get("one_model"):
-            return models
-        if len(models) != 2:
-            raise ValueError(f"a memo compares exactly two models, and this names {len(models)}")
-        if len({name.casefold() for name in models}) == 1:
-            raise ValueError("the two names must differ by more than case")
-        if all(model.in_production for model in models.values()):
+    def _few_models(cls, models: dict[str, ModelSpec]) -> dict[str, ModelSpec]:
+        if not 1 <= len(models) <= limits.MODELS:
+            raise ValueError(f"a memo is about one to {limits.MODELS} models, and this names {len(models)}")
+        if len({name.casefold() for name in models}) < len(models):
+            raise ValueError("the names must differ by more than case")
+        if sum(model.in_production for model in models.values()) > 1:
             raise ValueError("only one model can be `in_production`")
         return models
 
@@ -87,4 +86,10 @@ class Spec(Settings, Document):
             raise MistakeAt(("baseline",), "a baseline is trained on `data.train`; name that table")
         if self.course.flawed and self.protocol is None:
             raise MistakeAt(("course",), "this needs `protocol: course`")
+        if self.protocol and len(self.models) != 2:
+            raise MistakeAt(("protocol",), "the course compares exactly two models")
+        if len(self.models) == 1 and self.disagreements != Review():
+            raise MistakeAt(("disagreements",), "this needs a second model; remove it")
+        if len(self.models) == 1 and self.check and (self.check.protect or self.check.rule == "better"):
+            raise MistakeAt(("check",), "`protect` and `better` need a second model; use `decision.requirements`")
         return self

@@ -45,9 +45,13 @@ def bootstrap_counts(units: int, rng: np.random.Generator) -> Floats:
 
 def coin_flips(repeats: Ints, draws: int, rng: np.random.Generator) -> Floats:
     """Heads in `repeats` fair flips, as units by draws. Counting random bits is ten times a binomial draw's speed."""
-    bits = rng.bit_generator.random_raw((len(repeats), draws))
-    bits >>= (64 - np.minimum(repeats, 64)).astype(np.uint64)[:, None]
-    heads = np.bitwise_count(bits).astype(float)
+    heads, unused = np.empty((len(repeats), draws)), (64 - np.minimum(repeats, 64)).astype(np.uint64)[:, None]
+    # A few units at a time stay in the processor's cache.
+    for start in range(0, len(repeats), 32):
+        part = slice(start, start + 32)
+        np.bitwise_count(
+            rng.bit_generator.random_raw(heads[part].shape) >> unused[part], out=heads[part], casting="unsafe"
+        )
     many = repeats > 64
     heads[many] = rng.binomial(repeats[many, None], 0.5, (many.sum(), draws))
     return heads

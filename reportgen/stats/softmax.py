@@ -127,28 +127,33 @@ class Scores:
         return next((bound for bound in TEMPERATURE_BOUNDS if abs(best - np.log(bound)) < 0.01), float(np.exp(best)))
 
     def fit_temperature(self, target: Ints) -> float:
-        """The T of least loss within the bounds. The loss is convex in 1 / T, so its slope has one root."""
-        known = self.take(np.flatnonzero(target >= 0))
-        target = target[target >= 0]
-        slopes: dict[float, float] = {}
+        """The T of least loss within the bounds. The loss is convex in 1 / T: Newton's method, kept in a bracket."""
+        known, target = self.take(np.flatnonzero(target >= 0)), target[target >= 0]
+        (low, high), temperature, step, rising = TEMPERATURE_BOUNDS, 1.0, np.inf, None
+        while step > 1e-4:
+            slope, curvature = known._derivatives(temperature, target)
+            if not slope and rising is None:
+                return 1.0
+            # Far out, the slope is too small for a float, and has the sign that it had.
+            rising = slope > 0 if slope else rising
+            low, high = (temperature, high) if rising else (low, temperature)
+            sharpness = 1 / temperature - slope / curvature if slope and curvature > 0 else 0.0
+            is_sound = 1 / high <= sharpness <= 1 / low and abs(np.log(sharpness * temperature)) <= step / 2
+            after = 1 / sharpness if is_sound else float(np.sqrt(low * high))
+            temperature, step = after, abs(np.log(after / temperature))
+        return next((bound for bound in TEMPERATURE_BOUNDS if abs(np.log(temperature / bound)) < 1e-3), temperature)
 
-        def slope(log_temperature: float) -> float:
-            if log_temperature not in slopes:
-                total = 0.0
-                for where, logits in known.logits():
-                    weights = np.exp(logits * np.exp(-log_temperature))
-                    total += (_row_dot(weights, logits) / weights.sum(axis=1) - _pick(logits, target[where])).sum()
-                slopes[log_temperature] = total
-            return slopes[log_temperature]
-
-        if slope(0.0) == 0:
-            return 1.0
-        # Most models are within a factor of 2, and a narrow bracket halves the passes over the scores.
-        near, bound = (2.0, TEMPERATURE_BOUNDS[1]) if slope(0.0) > 0 else (0.5, TEMPERATURE_BOUNDS[0])
-        for inner, outer in ((0.0, np.log(near)), (np.log(near), np.log(bound))):
-            if slope(inner) * slope(outer) < 0:
-                return float(np.exp(scipy.optimize.brentq(slope, inner, outer, xtol=1e-5)))
-        return bound
+    def _derivatives(self, temperature: float, target: Ints) -> tuple[float, float]:
+        """The first two of the loss, in 1 / T."""
+        slope = curvature = 0.0
+        for where, logits in self.logits():
+            weights = np.exp(logits / temperature)
+            total = weights.sum(axis=1)
+            weights *= logits
+            centre = weights.sum(axis=1) / total
+            slope += float((centre - _pick(logits, target[where])).sum())
+            curvature += float((_row_dot(weights, logits) / total - centre**2).sum())
+        return slope, curvature
 
 
 def _pick(block: np.ndarray, columns: Ints) -> Floats:

@@ -15,7 +15,7 @@ from reportgen.inputs import Inputs
 from reportgen.locations import BUNDLED
 from reportgen.predictions.saved.headers import words
 from reportgen.render.templating import bundled_environment
-from reportgen.spec import load_spec
+from reportgen.spec import limits, load_spec
 
 _LABEL_COLUMNS = ("label", "labels", "true_label", "target", "class", "category", "intent", "issue", "y")
 # Only a column that ends in one of these words is made an axis, since an axis prints its values.
@@ -42,15 +42,23 @@ def copy_example(folder: Path) -> Path:
 
 
 def model_entry(reference: str) -> dict[str, object]:
-    """A file holds predictions. Anything else is a checkpoint's folder or hub id."""
-    is_file = Path(reference).is_file() or kind_of(reference)
-    return {"predictions" if is_file else "checkpoint": reference}
+    """A file holds an estimator or predictions. Anything else is a function, or a model's folder or hub id."""
+    path = Path(reference)
+    if path.suffix.lower() in (".skops", ".joblib", ".pkl", ".pickle"):
+        return {"estimator": reference}
+    if path.is_file() or kind_of(reference):
+        return {"predictions": reference}
+    if re.fullmatch(r"[\w.]+:[\w.]+", reference):
+        return {"function": reference}
+    return {"setfit" if (path / "model_head.pkl").is_file() else "checkpoint": reference}
 
 
 def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]:
     """Write the spec, and return what still stands in the way of building it."""
     if spec.exists():
         raise InputError(f"{spec} already exists. Choose another name with --spec.")
+    if len(models) > limits.MODELS:
+        raise InputError(f"A memo is about one to {limits.MODELS} models, and this names {len(models)}.")
     table = read_file(
         table_path, sheet=None, encoding="utf-8-sig", wanted=[*_LABEL_COLUMNS, *TEXT_COLUMNS]
     ).without_empty_rows()
@@ -81,8 +89,8 @@ def write_spec(table_path: Path, models: Sequence[str], spec: Path) -> list[str]
     few = [header for header in repeating if header != label and distinct[header] <= _FEW_VALUES]
     axes = [header for header in few if _SEGMENTS.intersection(words(header)[-1:])]
     names = [Path(each).stem if Path(each).is_file() else Path(each).name for each in models]
-    if len({name.casefold() for name in names}) < 2 or not all(names):
-        names = ["first", "second"]
+    if len({name.casefold() for name in names}) < len(names) or not all(names):
+        names = ["first", "second"] if len(names) == 2 else [f"model {at + 1}" for at in range(len(names))]
     label_list = next(
         (path for name in ("labels.json", "labels.txt") if (path := table_path.parent / name).is_file()), None
     )

@@ -51,7 +51,7 @@ def monitor_rows(
     folder.require([f"monitor.{name}" for name in formats])
     found = measure_drift(spec, memo, rows_path, predictions)
     stored = json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n"
-    context = {"memo": memo, "names": list(memo.pair), "drift": found}
+    context = {"memo": memo, "names": memo.names, "drift": found}
     page = Page(memo.document, "monitor.html.j2", context, spec.templates)
     makers = {"html": page.html, "pdf": lambda: to_pdf(page.html(for_print=True)), "json": lambda: stored}
     written = folder.write({f"monitor.{name}": makers[name]() for name in formats}, stored)  # type: ignore[operator]
@@ -59,14 +59,19 @@ def monitor_rows(
 
 
 def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[str, Path]) -> drift.Drift:
-    if memo.pair != tuple(spec.models):
+    if memo.disagreements is None:
+        raise InputError("`monitor` watches how often two models disagree, and this memo has one. Add a second model.")
+    if memo.models.keys() != spec.models.keys() or memo.names != [name for name in spec.models if name in memo.names]:
         raise InputError("The memo compares other models than the spec. Name the memo.json built from this spec.")
     for name in predictions:
         if name not in spec.models:
             raise InputError(f"--predictions names no model {name!r}. {nearest(name, spec.models)}")
     inputs = Inputs.open(spec.model_copy(update={"baseline": Baseline(enabled=False)}), conventions_of(spec))
-    rows = _read_rows(spec, rows_path, inputs.split.rows.classes)
-    for run in inputs.shipped:
+    # Of several models, only the deciding pair is watched.
+    watched = [run for run in inputs.shipped if run.name in memo.names]
+    pair = spec.model_copy(update={"models": {run.name: run.model for run in watched}})
+    rows = _read_rows(pair, rows_path, inputs.split.rows.classes)
+    for run in watched:
         if run.fingerprint not in (None, memo.models[run.name].source.fingerprint):
             raise InputError(f"The {run.key} of {run.name!r} is not the one in the memo. Build the memo again.")
 
@@ -78,7 +83,7 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
     data = spec.data.model_copy(
         update={"group": spec.data.group if has(spec.data.group) else None, "group_near_duplicates": near}
     )
-    runs = [run.for_new_rows(rows, predictions.get(run.name)) for run in inputs.shipped]
+    runs = [run.for_new_rows(rows, predictions.get(run.name)) for run in watched]
     new = inputs.on(rows, runs, data, [axis for axis in spec.slices if not axis.where and has(axis.column)])
     if effective_groups(new.split.groups) < drift.LEAST_GROUPS:
         raise InputError(
@@ -86,7 +91,7 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
         )
     evidence, axes = new.evidence(), memo.slices.axes if memo.slices else {}
     return drift.diagnose(
-        evidence, evidence.pair(*memo.pair), memo.disagreements, memo.data.rows, memo.data.groups, axes
+        evidence, evidence.pair(*memo.names), memo.disagreements, memo.data.rows, memo.data.groups, axes
     )
 
 

@@ -49,7 +49,7 @@ def test_each_model_gets_the_remedy_for_its_own_errors(memo):
     [
         ([], "choice", "try_baseline"),
         (["requirement_unsure"], "held", "settle_requirement"),
-        (["test_contradicts", "check_failed"], "lost_on_test", "study_test"),
+        (["test_contradicts", "check_failed"], "lost_on_test", "choose_again"),
     ],
 )
 def test_the_headline_and_the_next_step_follow_the_hold(memo, hold, headline, step):

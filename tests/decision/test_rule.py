@@ -28,6 +28,7 @@ def failing(*names, status="failed", other="not_testable"):
 
 
 B_WINS, EQUIVALENT, OPEN, NO_WORSE = gap(0.05, 0.01), gap(0.001, 0.01), gap(0.005, 0.04), gap(0.015, 0.03)
+ALONE = Gap(pair=("a",), metric="accuracy", rows=1, scores={"a": 0.5}, gap=None, margin=0.02)
 PLAIN = Facts(OPEN, (), {"a": [], "b": []}, None, None, None, None, None)
 TABLE = [
     ({"broken": ("a", "b")}, None, "neither_usable", True),
@@ -52,6 +53,8 @@ TABLE = [
     ({"gap": EQUIVALENT, **price("cost", "b", 1.4), **price("latency", "a", 3)}, "a", "faster", True),
     ({**price("latency", "b", 1.4), "steadier": "a", "prior": "b"}, "a", "steadier", False),
     ({"prior": "a"}, "a", "prior", False),
+    ({"gap": ALONE}, "a", "only_model", False),
+    ({"gap": ALONE, **failing("a", status="met")}, "a", "only_model", True),
     ({}, "b", "higher_score", False),
     ({"gap": gap(0, 0.04)}, "a", "tie", False),
 ]

@@ -11,6 +11,7 @@ from reportgen.diagnostics.about import DECLARED
 from reportgen.diagnostics.pair import calibration, gaps
 from reportgen.diagnostics.pair.slice_tests import examine_axes
 from reportgen.diagnostics.pair.slice_tests import testable_sides as sides_to_test
+from reportgen.evidence import Pair
 from reportgen.inputs import Inputs
 from reportgen.spec import load_spec
 
@@ -52,6 +53,7 @@ def test_a_stricter_level_widens_the_intervals_and_withholds_the_verdicts(projec
 
 def test_a_gap_names_its_models_whichever_way_round_they_are(project):
     evidence = Inputs.open(load_spec(project.task(skills=(1.0, 2.5)).spec)).evidence()
-    one, other = (gaps.deciding_comparison(evidence, evidence.pair(*names)).gap for names in ("ab", "ba"))
+    pairs = (Pair(*map(evidence.model, names), evidence.truth) for names in ("ab", "ba"))
+    one, other = (gaps.deciding_comparison(evidence, pair).gap for pair in pairs)
     assert (one.pair, other.pair) == (("a", "b"), ("b", "a"))
     assert one.gap == -other.gap == one.lead("b") == other.lead("b") > 0

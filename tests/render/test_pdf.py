@@ -42,7 +42,7 @@ def test_layout(gallery, name, caplog):
     assert len(reader.pages) <= 20 and "/StructTreeRoot" in reader.trailer["/Root"]
     assert round(reader.pages[0].mediabox.width) == {"a4": 595, "letter": 612}[memo.document.paper]
     assert any("Noise floor" in each.title for each in reader.outline[1] if not isinstance(each, list))
-    assert "What would" in reader.pages[0].extract_text() and "to tune the models" in " ".join(
+    assert "What would" in reader.pages[0].extract_text() and "also used to tune" in " ".join(
         reader.pages[0].extract_text().split()
     )
     for number, each in enumerate(reader.pages, 1):

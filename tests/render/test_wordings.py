@@ -25,7 +25,7 @@ FAMILIES = {kind: each for each in Claim.__subclasses__() for kind in get_args(e
 
 def in_words(memo, source, **more):
     env = bundled_environment()
-    context = with_wording(env, {"memo": memo, "document": memo.document, "names": list(memo.pair), **more})
+    context = with_wording(env, {"memo": memo, "document": memo.document, "names": memo.names, **more})
     return Markup(env.from_string(source).render(context)).striptags()
 
 
@@ -50,13 +50,14 @@ def memo():
     found |= dict.fromkeys(("n", "confirmed_on", "difference", "p", "both_weak", "within_classes"), 0)
     community = {"classes": [], "rows": 0, "gain": {}}
     return edited(
-        Memo.load(FROZEN / "ordinary.json"),
+        stored := Memo.load(FROZEN / "ordinary.json"),
         {f"noise_floor.{key}": value for key, value in gap.items()}
         | {f"models.{name}.source.latency_ms": value for name, value in (("a", 60), ("b", 20))}
         | {f"models.{name}.source.cost_per_1k": value for name, value in (("a", 9), ("b", 3))}
         | {
             "document.noun": {"one": "ticket", "many": "tickets"},
             "decision.positive": "refund",
+            "noise_floor.against_guessing": stored.noise_floor.accuracy.model_dump(),
             "recommendation.basis": "proven",
             "check": {"candidate": "b", "rule": "no_worse", "passed": False, "clauses": []},
             "slices.discovered": [found | accuracy | {"ci": [0, 0], "also": []}],
@@ -70,13 +71,12 @@ def memo():
 def worded(memo):
     lines = []
     for kind, choices in CLAIMS:
-        edits = {key: value for key, value in choices.items() if "." in key or key == "check"}
+        edits = {key: value for key, value in choices.items() if "." in key or key in ("check", "frontiers")}
         facts = FIGURES | {"model": "b", "axis": "opener", "slice": "starts_I", "index": 0}
         claim = FAMILIES[kind].at("", kind, **facts | {key: choices[key] for key in choices.keys() - edits.keys()})
-        lines += [
-            title(kind, choices),
-            "    " + in_words(edited(memo, edits, restate=False), "{{ say(it) }}", it=claim),
-        ]
+        names = ["b"] if edits.pop("names.only", False) else memo.names
+        said = in_words(edited(memo, edits, restate=False), "{{ say(it) }}", it=claim, names=names)
+        lines += [title(kind, choices), "    " + said]
     for template, call, edits in RECORDS:
         source = f'{{% import "sentences/{template}.j2" as says with context %}}{{{{ says.{call} }}}}'
         lines += [title(call, edits), "    " + in_words(edited(memo, edits, restate=False), source)]

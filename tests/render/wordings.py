@@ -13,7 +13,14 @@ FIGURES = {
     **{"to_beat": 0.68, "before": 0.01, "after": 0.47, "ece": 0.08, "ece_before": 0.07, "ece_after": 0.019},
     **{"confidence": 0.9, "temperature": 1.4, "target": 0.95, "threshold": 0.83, "coverage": 0.26, "surest": 0.03},
     **{"overall": 0.22, "passed": 80, "wrong": 6, "held": 20, "missed": 9, "cost_per_1k": 150.0},
-    **{"cost_per_1k_without_gate": 400.0, "expected": 110.0},
+    **{
+        "cost_per_1k_without_gate": 400.0,
+        "expected": 110.0,
+        "usable": 5,
+        "behind": 0.028,
+        "guessing": 0.21,
+        "perfect": 0.011,
+    },
 }
 GAP = ["different", "equivalent", "inconclusive", "not_testable"]
 TIERS = ["head", "mid", "tail", "diffuse"]
@@ -34,6 +41,14 @@ def plain(kinds):
 
 def editing(kind, path, values, **choices):
     return each(kind, **{path: values}, **choices)
+
+
+def alone(kind, **choices):
+    return editing(kind, "names.only", [True], **choices)
+
+
+def frontier(measure):
+    return [{"measure": measure, "offers": []}]
 
 
 def health(signature, **more):
@@ -65,6 +80,7 @@ REQUIREMENTS = [
 ]
 DOUBTS = ["test_contradicts", "counterpart_collapses", "worse_on_training_mix", "needs_threshold", "requirement_unsure"]
 CLAUSES = [
+    clause("held", name="no_better_than_guessing"),
     *(clause(kind, name="a") for kind in ("health", "unread", "no_worse", "better")),
     *(
         clause("held", name=name)
@@ -76,9 +92,10 @@ CLAUSES = [
 
 CLAIMS = [
     *plain("use_until_repaired lost_on_test held other_broken proven_gap keep_production read_answers"),
-    *plain("improve_or_relax study_test set_threshold declare_traffic try_baseline route_slice settle_requirement"),
+    *plain("improve improve_or_relax choose_again study_test set_threshold declare_traffic try_baseline"),
+    *plain("route_slice settle_requirement"),
     *plain("adjust_confidence release if_lead_shrinks"),
-    *each("ship_neither", verdict=["both_broken", "both_miss", "one_broken"]),
+    *each("ship_neither", verdict=["both_broken", "both_miss", "one_broken", "none"]),
     *each("choice", verdict=["keep", "keep_for_now", "ship", "ship_for_now"]),
     *each("choice", verdict=["ship"], reason=["baseline_unbeaten", "behind_on_slice", "rescale"]),
     *each("other_fails", verdict=[None, "scores_higher"]),
@@ -89,13 +106,13 @@ CLAIMS = [
     *editing("tie_break", "recommendation.basis", ["provisional"], verdict=["inconclusive"], reason=["prior"]),
     *each("replaces_prior", names=[A]),
     *each("certainty", verdict="rests_on_unread fault_shown miss_shown miss_narrow lead_shown".split()),
-    *each("certainty", verdict=["no_worse", "either", "fewer_mistakes", "accuracy_only", "unknown"]),
+    *each("certainty", verdict=["no_worse", "either", "fewer_mistakes", "accuracy_only", "others_open", "unknown"]),
     *editing("certainty", "decision.margin_declared", [True], verdict=["no_worse"]),
     *each("certainty", verdict=["in_doubt"], reason=[*DOUBTS, "unproven_on_training_mix"]),
     *editing("settle_check", "check.clauses", [CLAUSES[-3:]], verdict=["class"], needed=[600, None]),
     *editing("settle_check", "check.clauses", [CLAUSES[-2:]], verdict=["slice"]),
     *each("requirements_met", verdict=["yes", "no", "not_shown"]),
-    *each("general_risk", verdict=["shipping_either", "broken_model", "rival_better", "live_rows"]),
+    *each("general_risk", verdict=["shipping_either", "shipping_it", "broken_model", "rival_better", "live_rows"]),
     *each("confidence_change", verdict=["up", "sideways"]),
     *each("confidence_change", verdict=["down"], reason=["replaced", "unproven"]),
     *each("repair_model", verdict=["names", "fault"], reason=["last"]),
@@ -211,6 +228,37 @@ CLAIMS = [
     *each("course_axis", verdict=["agrees", "differs"]),
     *each("course_calibration", verdict=["agrees", "differs"], names=[AB]),
     *each("course_flawed", verdict=["shifted"]),
+    # Three or more models
+    *each("contenders", verdict=["none", "only", "one"], names=[["b"]], reason=["all"]),
+    *each("contenders", verdict=["several"], names=[AB, [*AB, "c"]]),
+    *each("standing", verdict=["contender", "behind", "best_usable", "misses", "broken"]),
+    *each("production_behind", names=[A]),
+    *editing("dominated", "frontiers", [frontier("latency_ms"), frontier("memory")], names=[[], A, AB]),
+    *editing("general_risk", "health.c", SOUND[:1], verdict=["shipping_either"]),
+    *editing("gap", "health.c", SOUND[:1], verdict=["inconclusive"], names=[A], ci=[(-0.011, 0.047)]),
+    *editing("disagreement", "health.c", SOUND[:1], first=[40], second=[50]),
+    *editing("no_slice_differs", "health.c", SOUND[:1]),
+    *editing("all_healthy", "health.c", SOUND[:1]),
+    *editing("release_check", "check.against", ["a"]),
+    # One model
+    *alone("good_enough", verdict=["meets", "unjudged", "held", "broken", "misses"]),
+    *alone("certainty_alone", verdict=["broken", "meets"]),
+    *alone("beats_guessing", verdict=["beats", "loses", "not_shown"]),
+    *alone("no_better_than_guessing", verdict=["loses", "not_shown"]),
+    *alone("own_calibration", ece=[0.08, None]),
+    *alone("no_weak_slice", verdict=["all", "some"], names=[AXES]),
+    *alone("baseline_unbeaten", verdict=["beats_both", "unbeaten"]),
+    *alone("search_result", verdict=["weak"]),
+    *alone("test", verdict=["confirmed"]),
+    *alone("test_outcome", verdict=["confirmed"]),
+    *alone("no_axis_tested", reason=["broken_model"]),
+    *(
+        case
+        for kind in ("grounds_alone", "state_requirement", "if_accuracy_falls", "own_accuracy")
+        for case in alone(kind)
+    ),
+    *(case for kind in ("improve_or_relax", "try_baseline", "study_test", "all_broken") for case in alone(kind)),
+    *(case for kind in ("all_healthy", "release_check") for case in alone(kind)),
 ]
 
 # Verdicts that are worded from their own records: the template, a call, and the edits of the memo.

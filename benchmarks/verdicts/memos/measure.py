@@ -57,16 +57,24 @@ class Counts:
 
 
 def _outcomes(case, false):
-    pick, check = case.memo.recommendation, case.memo.check
+    pick, check, last = case.memo.recommendation, case.memo.check, case.truth.names[-1]
     proven = pick.model is not None and pick.basis == "proven"
     told = any(claim.kind == "release" for claim in case.memo.claims)
-    released = [pick.model] * (proven or told) + ([check.candidate] if check and check.passed else [])
+    released = [pick.model] * (proven or told) + (
+        [check.candidate] if check and check.passed and not check.against else []
+    )
     not_better = proven and pick.rule == "proven_gap" and case.truth.lead(pick.model) < 0
+    names = case.truth.population.names
+    production = next((name for name in names if case.declared(name).get("in_production")), None)
+    best = max(names, key=lambda name: round(case.truth.score(name), 9))
     return {
         "wrong model": not_better or any(map(case.is_wrong, released)),
         "false on page one": any(claim.place.startswith("summary.") for claim in false),
         "proven": proven and not pick.hold and not not_better and not case.is_wrong(pick.model),
-        "own interval misses": not holds(case.memo.models["b"].accuracy_ci, case.truth.accuracy("b")),
+        "own interval misses": not holds(case.memo.models[last].accuracy_ci, case.truth.accuracy(last)),
+        "proven best or replaces": (proven and pick.rule == "proven_gap")
+        or (bool(production) and pick.model != production),
+        "best is a contender": any(each.model == best and each.contender for each in case.memo.ranking),
         "wrong for now": pick.model is not None and not (proven or pick.hold) and case.is_wrong(pick.model),
     }
 
@@ -77,7 +85,7 @@ def measure(name, samples, rng):
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, REPORTGEN_CACHE=cache):
         for _ in range(samples):
             with tempfile.TemporaryDirectory() as folder:
-                counts.add(Case(*population.memo(Path(folder), rng), truth, rng))
+                counts.add(Case.of(*population.memo(Path(folder), rng), truth, rng))
     return counts
 
 

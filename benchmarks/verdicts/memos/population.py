@@ -1,15 +1,16 @@
-"""A large, fixed set of rows with two models' outputs, and the memo of a sample of it."""
+"""A large, fixed set of rows with the models' outputs, and the memo of a sample of it."""
 
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 
 import reportgen
 
-NAMES = ("a", "b")
 # Axes that are drawn anew for each sample, so that nothing depends on them: the shares of their slices.
 NOISE_AXES = {"noise": (0.25, 0.25, 0.25, 0.25), "rare noise": (0.1, 0.9)}
 
@@ -47,11 +48,15 @@ class Population:
     counts: np.ndarray | None = None
     training: pd.DataFrame | None = None
     traffic: np.ndarray | None = None
-    runs: tuple = ((), ())
+    runs: tuple = ()
     test: "Population | None" = None
     broken: tuple[str, ...] = ()
     twin: np.ndarray | None = None
     mislabelled: bool | None = False
+
+    @property
+    def names(self):
+        return tuple(ascii_lowercase[: len(self.outputs)])
 
     def but(self, **changes):
         return replace(self, **changes)
@@ -60,16 +65,18 @@ class Population:
         return replace(self, spec=self.spec | spec)
 
     def tied(self):
-        """Every row comes a second time with the models exchanged, so that they are equal in every way."""
-        first, second = self.outputs
-        twice = np.tile(np.arange(len(self.truth)), 2)
+        """Every row comes once for each rotation of the models, so that they are equal in every way."""
+        size = len(self.outputs)
+        again = np.tile(np.arange(len(self.truth)), size)
         return replace(
             self,
-            truth=self.truth[twice],
-            outputs=(_joined(first, second), _joined(second, first)),
-            unit=None if self.unit is None else np.concatenate([self.unit, self.unit + self.unit.max() + 1]),
-            columns={name: values[twice] for name, values in self.columns.items()},
-            twin=None if self.twin is None else self.twin[twice],
+            truth=self.truth[again],
+            outputs=tuple(_joined(self.outputs[at:] + self.outputs[:at]) for at in range(size)),
+            unit=None
+            if self.unit is None
+            else np.concatenate([self.unit + at * (self.unit.max() + 1) for at in range(size)]),
+            columns={name: values[again] for name, values in self.columns.items()},
+            twin=None if self.twin is None else self.twin[again],
         )
 
     @cached_property
@@ -93,8 +100,8 @@ class Population:
     def write(self, folder, rows, groups, rng):
         """The spec of these rows, with the files that it names."""
         data = {"eval": self._table(folder, "eval", rows, groups, rng), "chose_models": False}
-        models = {name: dict(self.spec.get("models", {}).get(name, {})) for name in NAMES}
-        for name, outputs, runs in zip(NAMES, self.outputs, self.runs, strict=True):
+        models = {name: dict(self.spec.get("models", {}).get(name, {})) for name in self.names}
+        for name, outputs, runs in zip_longest(self.names, self.outputs, self.runs):
             others = [runs[at] for at in rng.choice(len(runs), 2, replace=False)] if runs else []
             models[name]["predictions"] = [
                 self._saved(folder / f"{name}-{at}", each[rows]) for at, each in enumerate([outputs, *others])
@@ -102,7 +109,7 @@ class Population:
         if self.test:
             rows, groups = self.test.draw(rng)
             data["test"] = self.test._table(folder, "test", rows, groups, rng)
-            for name, outputs in zip(NAMES, self.test.outputs, strict=True):
+            for name, outputs in zip(self.names, self.test.outputs, strict=True):
                 models[name]["test_predictions"] = self._saved(folder / f"{name}-test", outputs[rows])
         if self.training is not None:
             self.training.to_parquet(folder / "train.parquet")
@@ -136,8 +143,8 @@ class Population:
         return f"{stem.name}.parquet"
 
 
-def _joined(one, other):
-    if not isinstance(one, Answers):
-        return np.concatenate([one, other])
-    confidence = None if one.confidence is None else np.concatenate([one.confidence, other.confidence])
-    return Answers(np.concatenate([one.predicted, other.predicted]), confidence)
+def _joined(parts):
+    if not isinstance(parts[0], Answers):
+        return np.concatenate(parts)
+    confidence = None if parts[0].confidence is None else np.concatenate([each.confidence for each in parts])
+    return Answers(np.concatenate([each.predicted for each in parts]), confidence)

@@ -79,6 +79,7 @@ REAL = {
     "complaints, the course's protocol": lambda: complaints(1600).asking(protocol="course"),
     "Banking77": partial(task, "banking77", ("svm", "minilm"), 3000, gate={"target_accuracy": 0.98}),
     "Banking77, near-equal models": partial(task, "banking77", ("svm", "pooled"), 1000, gate={"target_accuracy": 0.98}),
+    "Banking77, five models": partial(task, "banking77", ("svm", "pooled", "tfidf", "minilm", "fewshot"), 1500),
     "urgent queries": urgent,
     "urgent queries, by AUC": partial(urgent, **_BY_AUC),
     "CLINC150, with its test": clinc,

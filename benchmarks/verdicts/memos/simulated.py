@@ -254,6 +254,46 @@ def _overtaken_on_test():
     return _sealed(found, gaussian(World(10, False), 1600, (1.3, 1.1), seed=2))
 
 
+def several(world, skills, size, pool=_POOL):
+    rng = np.random.default_rng(13)
+    truth, (shared, _) = world.draw(pool, rng)
+    noises = (0.8 * shared + 0.6 * rng.standard_normal(shared.shape, np.float32) for _ in skills)
+    outputs = tuple(world.logits(truth, noise, skill) for noise, skill in zip(noises, skills, strict=True))
+    return Population(truth, outputs, _names(world.classes), size)
+
+
+def _equal_with_production(count, world=TEN, size=1000):
+    found = several(world, [1] * count, size, _POOL // count).tied()
+    return found.asking(models={"a": {"in_production": True}}, check=_CHECK)
+
+
+def _field_with_prices():
+    found = several(World(10, False), (1.1, 1.3, 1.34, 1.2, 1.36, 1.0), 1500)
+    models = {name: {"latency_ms": speed} for name, speed in zip(found.names, (5, 20, 60, 90, 300, 2), strict=True)}
+    found = found.asking(models=models, decision={"requirements": {"max_latency_ms": 100}})
+    return _sealed(found, found)
+
+
+def _one_just_short():
+    found = several(World(10, False), [1.6], 1500).asking(check={"candidate": "a"})
+    return _requiring(found, min_accuracy=round(np.mean(found.outputs[0].argmax(1) == found.truth) + 0.002, 4))
+
+
+def _one_like_guessing():
+    found = binary(0.1, (0.9, 0.9), 1000, offsets=(0.5, 0), metric="accuracy")
+    return found.but(outputs=found.outputs[:1]).asking(check={"candidate": "a"})
+
+
+def _one_with_a_slice():
+    found = with_a_slice(0.12)
+    return _requiring(found.but(outputs=found.outputs[1:], size=2000), min_accuracy=0.6).asking(
+        check={"candidate": "a"}
+    )
+
+
+EQUAL_FIELDS = {
+    f"{count} equal models, one in production": partial(_equal_with_production, count) for count in (3, 5, 10)
+}
 SIMULATED = {
     "2 classes, equal models": lambda: twins(World(2), 1600).asking(models={"a": {"in_production": True}}),
     "113 classes, 24 rows": partial(twins, World(113, False), 24),
@@ -310,4 +350,10 @@ SIMULATED = {
     "one model's classes shifted": partial(broken, "b"),
     "both models' classes shifted": partial(broken, "a", "b"),
     "a fifth of the answers unread": partial(unread, 0.2),
+    **EQUAL_FIELDS,
+    "6 models with prices, then the test": _field_with_prices,
+    "5 models, one clearly the best": partial(several, World(10, False), (1.2, 1.3, 1.55, 1.25, 1.1), 2000),
+    "one model, good enough, with a weak slice": _one_with_a_slice,
+    "one model, just short of its requirement": _one_just_short,
+    "one model, about as good as guessing": _one_like_guessing,
 }

@@ -2,7 +2,18 @@
 
 from collections import defaultdict
 
-from benchmarks.verdicts.memos.judges import JUDGES, classes, confidence, decision, gaps, models, restated, slices
+from benchmarks.verdicts.memos.judges import (
+    JUDGES,
+    classes,
+    confidence,
+    decision,
+    field,
+    gaps,
+    models,
+    restated,
+    slices,
+)
+from benchmarks.verdicts.memos.simulated import EQUAL_FIELDS
 
 CLEAR, OVERCONFIDENT = "a clear winner that meets its requirements", "a clear winner, one overconfident"
 LONG, BY_GROUP = "113 classes, equal models", "25 groups, a 6-point lead in each"
@@ -11,6 +22,8 @@ MUST_BE_PROVEN = (CLEAR, BY_GROUP)
 # For each topic, a population of which it is true, and the claims that would say so.
 POWER = {
     decision.CHOICE: (CLEAR, "proven"),
+    field.CONTENDERS: ("5 models, one clearly the best", "contenders:one"),
+    field.ALONE: ("one model, good enough, with a weak slice", "good_enough:meets"),
     gaps.WINNER: ("99.5% against 98.5%, 2,000 rows", "proven_gap"),
     gaps.EQUAL: ("near copies, one cheaper", "replace_production"),
     gaps.INTERVAL: (LONG, "gap_verdict"),
@@ -94,6 +107,19 @@ def of_population(name, counts):
         "worst kind": f"`{kind}`" if rate.value else "",
         "its rate": rate,
     }
+
+
+def of_fields(counts):
+    """The populations of three or more models."""
+    for name, each in counts.items():
+        if each.made["contenders"]:
+            yield {
+                "population": name,
+                "proven best, or replaces production": each.share(
+                    "proven best or replaces", at_most=0.06 if name in EQUAL_FIELDS else None
+                ),
+                "the best is a contender": each.share("best is a contender", at_least=0.94),
+            }
 
 
 def headline(counts):

@@ -1,14 +1,15 @@
 """What is true of a population. The figures are computed here, and not by the product."""
 
 import tempfile
-from functools import cache, cached_property
+from copy import copy
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from scipy import special
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.verdicts.memos.population import NAMES, NOISE_AXES, Answers
+from benchmarks.verdicts.memos.population import NOISE_AXES, Answers
 from reportgen.inputs import Inputs
 from reportgen.spec import load_spec
 
@@ -19,31 +20,49 @@ _BINS = 15
 _STEP = 0.04
 
 
-def other(name):
-    return NAMES[1 - NAMES.index(name)]
-
-
 class Truth:
-    """`weights` make the rows stand for another mix."""
+    """`weights` make the rows stand for another mix. A lead is over the other of the two `names`."""
 
     def __init__(self, population, weights=None):
         self.population, self.truth = population, population.truth
         self.weights = np.ones(len(self.truth)) if weights is None else weights
-        self.outputs = dict(zip(NAMES, population.outputs, strict=True))
+        self.outputs = dict(zip(population.names, population.outputs, strict=True))
+        self.names = population.names
         decision = population.spec.get("decision", {})
         self.metric, self.declared_margin = decision.get("metric", "macro_f1"), decision.get("margin")
         self.positive = self.label(decision["positive"]) if "positive" in decision else 1
         self.everywhere = np.ones(len(self.truth), bool)
 
-    @cached_property
+    def __hash__(self):
+        return id(self.weights)
+
+    def __eq__(self, other):
+        """Views of one truth share what has been computed."""
+        return self.weights is other.weights
+
+    def about(self, names):
+        view = copy(self)
+        view.names = tuple(names)
+        return view
+
+    def other(self, name):
+        return next(each for each in self.names if each != name)
+
+    @property
     def traffic(self):
         """The rows as they will come in use."""
-        if (shares := self.population.traffic) is None:
-            return self
-        return Truth(self.population, (shares / np.bincount(self.truth))[self.truth])
+        return self if self.population.traffic is None else self._traffic().about(self.names)
 
-    @cached_property
+    @property
     def test(self):
+        return self._test().about(self.names)
+
+    @cache
+    def _traffic(self):
+        return Truth(self.population, (self.population.traffic / np.bincount(self.truth))[self.truth])
+
+    @cache
+    def _test(self):
         return Truth(self.population.test)
 
     def label(self, name):
@@ -76,7 +95,7 @@ class Truth:
         return self.mean(self.right(name), rows)
 
     def accuracy_lead(self, name, rows=slice(None)):
-        return self.accuracy(name, rows) - self.accuracy(other(name), rows)
+        return self.accuracy(name, rows) - self.accuracy(self.other(name), rows)
 
     def by_class(self, predicted, rows=slice(None)):
         """Each class's true rows, hits and predictions."""
@@ -113,12 +132,12 @@ class Truth:
         return float(self.score_on(name, metric or self.metric, self.everywhere))
 
     def lead(self, name, metric=None):
-        return round(self.score(name, metric) - self.score(other(name), metric), 9)
+        return round(self.score(name, metric) - self.score(self.other(name), metric), 9)
 
     @cache
     def recipe(self, name):
         """The mean score of its runs."""
-        runs = self.population.runs[NAMES.index(name)]
+        runs = self.population.runs[self.population.names.index(name)]
         return np.mean([self.score_of(run.argmax(1), self.metric) for run in runs])
 
     # Confidence
@@ -155,9 +174,8 @@ class Truth:
         return inside, ~inside
 
     @cache
-    def lead_in(self, axis, name):
-        """The second model's lead in accuracy on a slice."""
-        return self.accuracy_lead(NAMES[1], self.sides(axis, name)[0])
+    def accuracy_in(self, name, axis, slice):
+        return self.accuracy(name, self.sides(axis, slice)[0])
 
     @cache
     def saying(self, words):
@@ -178,7 +196,7 @@ class Truth:
 
     @property
     def margin(self):
-        return self.declared_margin or min(0.02, (1 - max(map(self.score, NAMES))) / 5)
+        return self.declared_margin or min(0.02, (1 - max(map(self.score, self.population.names))) / 5)
 
     def meets(self, name, requirement):
         own = self.population.spec.get("models", {}).get(name, {})

@@ -17,10 +17,10 @@ from reportgen.dataset.files.records import read_records
 from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, reading
 
-_DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".out", ".dat", ".pred")
+DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".out", ".dat", ".pred")
 _RECORDS = (".json", ".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_KINDS = (*_DELIMITED, *_RECORDS, *_WORKBOOKS, *arrow.KINDS, *arrays.KINDS)
+_KINDS = (*DELIMITED, *_RECORDS, *_WORKBOOKS, *arrow.KINDS, *arrays.KINDS)
 _COMPRESSED = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstandard}
 
 

@@ -20,7 +20,7 @@ _WORTH_RESCALING = 0.015
 _CLEARLY_OFF = 0.01
 LEAST_ERRORS = 5
 
-Reason = Literal["no_confidence", "no_scores", "too_few_rows", "broken_model", "no_errors"]
+Reason = Literal["no_confidence", "no_scores", "too_few_rows", "broken_model", "no_errors", "one_model"]
 
 
 class Bin(Record):

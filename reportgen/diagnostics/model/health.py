@@ -88,6 +88,8 @@ def claims(health: Mapping[str, Health]) -> Iterator[Claim]:
         yield HealthClaim.at("audit.health", "all_healthy", names=list(health))
         return
     for name, each in health.items():
+        if len(health) > 2 and each.signature == "healthy" and not each.needs_threshold:
+            continue
         yield HealthClaim.at(
             "health.answer" if each.broken else "audit.health",
             "model_health",

@@ -59,7 +59,7 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
     listable = _listable(evidence, model)
     return ModelScores(
         accuracy=correct.mean(),
-        accuracy_ci=share_bounds(correct, evidence.groups),
+        accuracy_ci=share_bounds(correct, evidence.groups, evidence.own_level / 2),
         error_rate=(~correct).mean(),
         macro_f1=by_rule[evidence.conventions.class_set],
         macro_f1_by_rule=by_rule,

@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.traffic import declared_mix, training_mix
+from reportgen.diagnostics.model import health
 from reportgen.diagnostics.model.calibration import LEAST_ERRORS, ModelCalibration, Reason, Scaling, calibrate, scale
 from reportgen.diagnostics.model.gate import GateResult
 from reportgen.evidence import Evidence, Pair
@@ -50,13 +51,17 @@ class Calibration(Record):
     at_gate: Ranking | None = None
 
 
-@about("pair", scalings=scale, trained=training_mix)
-def diagnose(evidence: Evidence, pair: Pair, scalings: Scalings, trained: Floats | None) -> Calibration:
+@about("pair", scalings=scale, trained=training_mix, hunted=health.diagnose)
+def diagnose(
+    evidence: Evidence, pair: Pair, scalings: Scalings, trained: Floats | None, hunted: Mapping[str, health.Health]
+) -> Calibration:
     traffic = declared_mix(evidence) if trained is None else trained
     before, after = rank(evidence, pair, None), rank(evidence, pair, scalings)
     return Calibration(
         models={
-            model.name: calibrate(evidence, model, scalings[model.name], traffic, gated=not pair.broken)
+            model.name: calibrate(
+                evidence, model, scalings[model.name], traffic, gated=not (pair.broken or hunted[model.name].broken)
+            )
             for model in evidence.models
         },
         before=before,
@@ -104,6 +109,8 @@ def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Ranking:
 def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reason | None:
     if pair.broken:
         return "broken_model"
+    if pair.alone:
+        return "one_model"
     if any(model.confidence is None for model in pair.models):
         return "no_confidence"
     if scalings and any(model.scores is None for model in pair.models):
@@ -117,7 +124,7 @@ def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reas
 def _rank_at_gate(evidence: Evidence, pair: Pair) -> Ranking | None:
     """Each model passes its own rows, and most of them are the same, so the two accuracies are paired."""
     accuracy, influence, floor = [], [], 0.0
-    for model in () if pair.broken else pair.models:
+    for model in () if pair.broken or pair.alone else pair.models:
         if model.confidence is None:
             return None
         passed, right = model.confidence >= evidence.settings.gate.threshold, evidence.correct(model)
@@ -149,7 +156,9 @@ def _fate(before: Ranking, after: Ranking) -> Fate:
     return "vanishes" if after.winner is None else "survives" if after.winner == before.winner else "flips"
 
 
-_OfRescaling = Literal["miscalibrated", "calibration_ranking", "calibration_before_only", "rescaling_advice"]
+_OfRescaling = Literal[
+    "miscalibrated", "calibration_ranking", "calibration_before_only", "own_calibration", "rescaling_advice"
+]
 _OfTarget = Literal["target_reached", "target_trivial", "target_not_reached"]
 _OfActing = Literal["trust_at_gate", "cheapest_review", "cheapest_alarm", "risk_at_coverage"]
 
@@ -160,16 +169,26 @@ class CalibrationClaim(Claim):
 
 
 def claims(
-    calibration: Calibration, broken: Sequence[str], chosen: str | None, failed_on_test: Mapping[str, Sequence[str]]
+    calibration: Calibration,
+    names: Sequence[str],
+    broken: Sequence[str],
+    chosen: str | None,
+    failed_on_test: Mapping[str, Sequence[str]],
 ) -> Iterator[Claim]:
-    answer, models = partial(CalibrationClaim.at, "calibration.answer"), calibration.models
+    answer, models = (
+        partial(CalibrationClaim.at, "calibration.answer"),
+        {name: calibration.models[name] for name in names},
+    )
     improved = {name: own.leaning for name, own in models.items() if own.worth_rescaling and not broken}
     for leaning in dict.fromkeys(improved.values()):
         yield answer("miscalibrated", leaning, names=[name for name in improved if improved[name] == leaning])
     before, after = calibration.before, calibration.after
     unranked = [each.open_difference or 0 for each in (before, after) if each.verdict == "inconclusive"]
     facts = {"model": after.winner or before.winner, "open_difference": max(unranked, default=None)}
-    if calibration.ranking == "not_testable":
+    if len(models) == 1:
+        own = models[names[0]]
+        yield answer("own_calibration", model=names[0], ece=own.ece, perfect=own.perfect_ece)
+    elif calibration.ranking == "not_testable":
         yield answer("calibration_before_only", before.verdict, reason=before.reason or after.reason, **facts)
     else:
         yield answer("calibration_ranking", calibration.ranking, **facts)
@@ -178,7 +197,7 @@ def claims(
         doubtful = [name for name, own in models.items() if own.depends_on_mix]
         failed = [name for name in improved if name in failed_on_test["temperature"]]
         advice = {"apply": [name for name in improved if name not in failed], "mix": doubtful, "failed": failed}
-        yield from [advise(verdict, names=names) for verdict, names in advice.items() if names] or [advise("skip")]
+        yield from [advise(verdict, names=some) for verdict, some in advice.items() if some] or [advise("skip")]
     if trust := calibration.at_gate:
         tested = {"model": trust.winner, "ci": trust.ci, "bound": trust.open_difference}
         yield CalibrationClaim.at("calibration.trust", "trust_at_gate", trust.verdict, **tested)

@@ -68,7 +68,7 @@ def diagnose(evidence: Evidence, pair: Pair) -> list[Community]:
 def _grow(evidence: Evidence, pair: Pair, rows: Ints) -> list[list[int]]:
     """Join the two sets with the highest affinity until none is left; both models' errors count."""
     size = len(evidence.classes) + 1
-    truth = np.tile(evidence.truth[rows], 2)
+    truth = np.tile(evidence.truth[rows], len(pair.models))
     predicted = np.concatenate([model.predicted[rows] for model in pair.models])
     wrong = (truth != predicted) & (predicted < size - 1)
     made, attracted = (np.bincount(values[wrong], minlength=size).astype(float) for values in (truth, predicted))
@@ -119,7 +119,7 @@ class CommunityClaim(Claim):
     kind: Literal["costliest_confusion"]
 
 
-def claims(communities: Sequence[Community], pair: Sequence[str], chosen: str | None) -> Iterator[Claim]:
-    largest, name = communities[0], chosen or pair[0]
+def claims(communities: Sequence[Community], names: Sequence[str], chosen: str | None) -> Iterator[Claim]:
+    largest, name = communities[0], chosen or names[0]
     gain = dict(largest.gain[name])
     yield CommunityClaim.at("confusion.notes", "costliest_confusion", model=name, names=largest.classes, **gain)

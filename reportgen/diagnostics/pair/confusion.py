@@ -150,7 +150,7 @@ def diagnose(
             )
             for model in evidence.models
         },
-        tail_gap=None if tiers is None or pair.broken else _tail_gap(evidence, pair, tiers),
+        tail_gap=None if tiers is None or pair.broken or pair.alone else _tail_gap(evidence, pair, tiers),
         classes=[
             ClassRow(
                 name=evidence.classes[at],
@@ -273,9 +273,9 @@ class ConfusionClaim(Claim):
     kind: Literal[_Answer, _Advice]
 
 
-def claims(confusion: Confusion, broken: Sequence[str]) -> Iterator[Claim]:
+def claims(confusion: Confusion, names: Sequence[str], broken: Sequence[str]) -> Iterator[Claim]:
     answer = partial(ConfusionClaim.at, "confusion.answer")
-    sound = {name: own for name, own in confusion.models.items() if name not in broken}
+    sound = {name: confusion.models[name] for name in names if name not in broken}
     worst = {name: own.worst[0] for name, own in sound.items() if own.worst}
     if any(own.tail_landing for own in sound.values()):
         yield from _tail_claims(sound)

@@ -87,7 +87,9 @@ class Disagreements(Outcome):
 @about("pair", tiers=assign_tiers, prices=price.diagnose, suspected=suspects)
 def diagnose(
     evidence: Evidence, pair: Pair, tiers: Ints | None, prices: price.Prices, suspected: Suspects
-) -> Disagreements:
+) -> Disagreements | None:
+    if pair.alone:
+        return None
     differ, suspect = pair.differ, suspected.rows
     first, second = (model.predicted for model in pair.models)
     names, size = (*evidence.classes, None), len(evidence.classes) + 1

@@ -76,7 +76,7 @@ def discover(evidence: Evidence, pair: Pair) -> tuple[list[DiscoveredSlice], Sea
     targets = [pair.lead, *(evidence.correct(model).astype(float) for model in pair.models)]
     leads: list[_Lead] = []
     searched = len(evidence.features.conditions)
-    for target, values in enumerate(targets):
+    for target, values in list(enumerate(targets))[pair.alone :]:
         found, pairs = _shortlist(evidence, evidence.features, values, search, target)
         leads, searched = leads + found, searched + pairs
     leads = [lead for lead in leads if _large_enough(evidence, lead.inside, confirm)]
@@ -182,7 +182,9 @@ def _describe(
         n=lead.inside.sum(),
         finding="weak" if lead.target else "gap",
         model=pair.names[lead.target - 1] if lead.target else pair.favoured_by(-estimate.value),
-        both_weak=lead.target > 0 and all(drop.value <= -_LEAST_EFFECT and drop.p < pair.level for drop in drops),
+        both_weak=lead.target > 0
+        and not pair.alone
+        and all(drop.value <= -_LEAST_EFFECT and drop.p < pair.level for drop in drops),
         confirmed_on=len(inside),
         accuracy={model.name: evidence.correct(model)[inside].mean() for model in pair.models},
         accuracy_elsewhere={model.name: evidence.correct(model)[outside].mean() for model in pair.models},

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.traffic import declared_mix, training_mix
-from reportgen.evidence import Evidence, Pair
+from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Interval, Record, Verdict
 from reportgen.spec.settings import MetricName
 from reportgen.stats import metrics
@@ -20,6 +20,7 @@ from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import bootstrap_counts, renumber
 from reportgen.stats.tally import Tally
 
+GUESSING = "the commonest class"
 LEAST_GROUPS = 20
 _LEAST_PER_SIDE = 10
 # Enough for the interval's ends to be within about 2% of where endless swaps would put them.
@@ -29,7 +30,7 @@ _LARGEST_MARGIN = 0.02
 _MARGIN_ROWS = 4
 _COUNTERPARTS: dict[MetricName, MetricName] = {"precision": "recall", "recall": "precision"}
 
-GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined", "one_class"]
+GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined", "one_class", "one_model"]
 
 
 class Gap(Record):
@@ -39,7 +40,7 @@ class Gap(Record):
     `supported_margin` is the smallest margin within which the two are shown to be equivalent.
     """
 
-    pair: tuple[str, str]
+    pair: tuple[str, ...]
     metric: MetricName
     rows: int
     scores: dict[str, float | None]
@@ -104,7 +105,7 @@ class Comparison:
 
     @cached_property
     def tally(self) -> Tally:
-        first, second = (model.predicted[self.rows] for model in self.pair.models)
+        first, second = self.pair.first.predicted[self.rows], self.pair.second.predicted[self.rows]
         classes = len(self.evidence.classes) + 1
         return Tally.of(self.truth, first, second, groups=self.groups, classes=classes, weights=self.weights)
 
@@ -133,8 +134,11 @@ class Comparison:
     def measure(self, purpose: str) -> Gap:
         first, second = (None if np.isnan(score) else float(score) for score in self.scores)
         names = self.pair.names
-        gap = None if first is None or second is None else second - first
-        scores, margin = dict(zip(names, (first, second), strict=True)), max(self.wanted_margin(), self._least_margin())
+        gap = None if first is None or second is None or self.pair.alone else second - first
+        scores, margin = (
+            dict(zip(names, (first, second), strict=False)),
+            max(self.wanted_margin(), self._least_margin()),
+        )
         known = Gap(pair=names, metric=self.metric, rows=len(self.truth), scores=scores, gap=gap, margin=margin)
         if (reason := self._obstacle(gap)) or gap is None:
             return known.model_copy(update={"reason": reason})
@@ -186,17 +190,19 @@ class Comparison:
 
     @cached_property
     def _grouping(self) -> Grouping | None:
-        first, second = (model.predicted[self.rows] == self.truth for model in self.pair.models)
+        first, second = (model.predicted[self.rows] == self.truth for model in (self.pair.first, self.pair.second))
         return grouping_of(first, second, self.groups)
 
     @cached_property
     def _rankings(self) -> list[Ranking | None]:
-        scores = (model.score_for(self._positive) for model in self.pair.models)
+        scores = (model.score_for(self._positive) for model in (self.pair.first, self.pair.second))
         return [None if each is None else Ranking(each[self.rows], self.truth == self._positive) for each in scores]
 
     def _obstacle(self, gap: float | None) -> GapReason | None:
         if self.pair.broken:
             return "broken_model"
+        if self.pair.alone:
+            return "one_model"
         if self.metric == "auc" and not all(self._rankings):
             return "no_scores"
         if count_groups(self.groups) < LEAST_GROUPS:
@@ -247,17 +253,36 @@ def deciding_comparison(evidence: Evidence, pair: Pair, metric: MetricName | Non
 
 @about("pair", weights=training_mix)
 def on_training_mix(evidence: Evidence, pair: Pair, weights: Floats | None) -> Gap | None:
-    return None if weights is None else _weighted(evidence, pair, evidence.settings.decision.metric, weights).gap
+    return (
+        None
+        if weights is None or pair.alone
+        else _weighted(evidence, pair, evidence.settings.decision.metric, weights).gap
+    )
 
 
 @about("pair", deciding=deciding_comparison)
 def counterpart(evidence: Evidence, pair: Pair, deciding: Comparison) -> Gap | None:
     """Precision where recall decides, and the reverse. Either can be bought with the other."""
     other = _COUNTERPARTS.get(deciding.metric)
-    return replace(deciding, metric=other).gap if other else None
+    return replace(deciding, metric=other).gap if other and not pair.alone else None
 
 
 def _weighted(evidence: Evidence, pair: Pair, metric: MetricName, weights: Floats | None) -> Comparison:
     if weights is None:
         return Comparison(evidence, pair, metric)
     return Comparison(evidence, pair, metric, np.flatnonzero(weights), weights[weights > 0])
+
+
+@about("pair")
+def against_guessing(evidence: Evidence, pair: Pair) -> Gap | None:
+    """For a model alone, its lead over always answering with the commonest class."""
+    if not pair.alone:
+        return None
+    commonest = np.full(len(evidence.truth), evidence.support.argmax())
+    guess = Model(
+        GUESSING if pair.first.name != GUESSING else f"{GUESSING}.", commonest, np.arange(len(evidence.classes))
+    )
+    # Guessing has no scores, and no precision on any other class.
+    metric = evidence.settings.decision.metric
+    metric = "balanced_accuracy" if metric in ("auc", *_COUNTERPARTS) else metric
+    return deciding_comparison(evidence, replace(pair, first=guess), metric).measure("guessing")

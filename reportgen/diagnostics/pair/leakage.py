@@ -1,6 +1,6 @@
 """Do the evaluation rows repeat one another or the training rows, and does that flatter the scores?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -108,9 +108,9 @@ class LeakageClaim(Claim):
     kind: Literal["near_duplicates_ungrouped", "verdict_without_twins"]
 
 
-def claims(leakage: Leakage, grouped_by: str | None) -> Iterator[Claim]:
+def claims(leakage: Leakage, grouped_by: str | None, pair: Sequence[str] | None) -> Iterator[Claim]:
     say = partial(LeakageClaim.at, "noise_floor.limits")
     if grouped_by != "near_duplicates" and (leakage.near_duplicate_rows or 0) > (leakage.repeated_rows or 0):
         yield say("near_duplicates_ungrouped", share=leakage.near_duplicate_share)
-    if leak := leakage.training:
+    if (leak := leakage.training) and pair:
         yield say("verdict_without_twins", "changes" if leak.changes_verdict else "stays", rows=leak.rows)

@@ -1,7 +1,7 @@
 """Is the gap larger than the noise in these rows?"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,7 +9,15 @@ import numpy as np
 from pydantic import field_validator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.gaps import Comparison, Gap, counterpart, deciding_comparison, on_training_mix
+from reportgen.diagnostics.model.scores import ModelScores
+from reportgen.diagnostics.pair.gaps import (
+    Comparison,
+    Gap,
+    against_guessing,
+    counterpart,
+    deciding_comparison,
+    on_training_mix,
+)
 from reportgen.diagnostics.pair.recipes import Recipes, compare_recipes
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Histogram, Interval, Record
@@ -45,6 +53,7 @@ class NoiseFloor(Gap):
 
     `rows_needed` and `groups_needed` would settle an inconclusive gap. `on_training_mix` is the gap with the classes
     as frequent as in training, where that differs. `counterpart` is precision beside recall, or the reverse.
+    A model alone has no gap, and is measured `against_guessing` the commonest class.
     """
 
     groups: int
@@ -54,6 +63,7 @@ class NoiseFloor(Gap):
     unweighted: Gap | None
     on_training_mix: Gap | None = None
     counterpart: Gap | None = None
+    against_guessing: Gap | None = None
     rows_needed: int | None
     groups_needed: int | None = None
     needed_for_gap_seen: bool = False
@@ -78,9 +88,14 @@ class NoiseFloor(Gap):
         return {band: sizes[band] for band in _SIZE_BANDS if band in sizes}
 
 
-@about("pair", comparison=deciding_comparison, trained=on_training_mix, beside=counterpart)
+@about("pair", comparison=deciding_comparison, trained=on_training_mix, beside=counterpart, guessing=against_guessing)
 def diagnose(
-    evidence: Evidence, pair: Pair, comparison: Comparison, trained: Gap | None, beside: Gap | None
+    evidence: Evidence,
+    pair: Pair,
+    comparison: Comparison,
+    trained: Gap | None,
+    beside: Gap | None,
+    guessing: Gap | None,
 ) -> NoiseFloor:
     gap, groups, (growth, for_seen) = comparison.gap, int(evidence.groups.max()) + 1, _growth_needed(comparison)
     f1 = comparison if comparison.metric == "macro_f1" else replace(comparison, metric="macro_f1")
@@ -100,6 +115,7 @@ def diagnose(
         unweighted=None if comparison.weights is None else Comparison(evidence, pair, gap.metric).gap,
         on_training_mix=trained,
         counterpart=beside,
+        against_guessing=guessing,
         rows_needed=rounded_up(growth * len(evidence.truth)) if growth else None,
         groups_needed=rounded_up(growth * groups) if growth else None,
         needed_for_gap_seen=for_seen,
@@ -160,12 +176,19 @@ def _growth_for(precision: float, comparison: Comparison) -> float:
     return max(precision * float((1 / rows).sum() / (1 / (rows + 2)).sum()), 2.0)
 
 
+def over_guessing(gap: Gap) -> dict[str, Any]:
+    """The facts of a claim about it."""
+    guess, name = gap.pair
+    verdict = "beats" if gap.winner == name else "loses" if gap.winner else "not_shown"
+    return {"verdict": verdict, "model": name, "score": gap.scores[name], "guessing": gap.scores[guess]}
+
+
 def rounded_up(size: float) -> int:
     step = 10 ** max(math.floor(math.log10(size)) - 1, 0)
     return int(math.ceil(size / step) * step)
 
 
-_OfGap = Literal["gap_verdict", "gap_size", "gap_bound", "rows_needed", "few_groups"]
+_OfGap = Literal["beats_guessing", "own_accuracy", "gap_verdict", "gap_size", "gap_bound", "rows_needed", "few_groups"]
 _OfMethod = Literal["bootstrap_differs", "bootstrap_narrow", "guesses_rare_classes", "recipe_verdict"]
 
 
@@ -174,8 +197,15 @@ class NoiseClaim(Claim):
     kind: Literal[_OfGap, _OfMethod]
 
 
-def claims(noise_floor: NoiseFloor, grouped_by: str | None) -> Iterator[Claim]:
+def claims(noise_floor: NoiseFloor, models: Mapping[str, ModelScores], grouped_by: str | None) -> Iterator[Claim]:
     noise, say = noise_floor, NoiseClaim.at
+    if grouped_by == "column" and (noise.effective_groups or _FEW_GROUPS) < _FEW_GROUPS:
+        yield say("summary.caveats", "few_groups", groups=noise.groups, effective=noise.effective_groups)
+    if guessing := noise.against_guessing:
+        name, own = noise.pair[0], models[noise.pair[0]]
+        yield say("noise_floor.answer", "own_accuracy", model=name, accuracy=own.accuracy, ci=own.accuracy_ci)
+        yield say("noise_floor.answer", "beats_guessing", **over_guessing(guessing))
+        return
     facts = {"model": noise.winner, "names": list(noise.pair), "gap": noise.gap, "ci": noise.ci}
     yield say("noise_floor.answer", "gap_verdict", noise.verdict, reason=noise.reason, **facts)
     if noise.winner:
@@ -188,8 +218,6 @@ def claims(noise_floor: NoiseFloor, grouped_by: str | None) -> Iterator[Claim]:
         yield say("noise_floor.bound", "gap_bound", noise.verdict, reason=reason, bound=bound, **facts)
         if noise.groups_needed:
             yield say("noise_floor.bound", "rows_needed", **noise.size_needed(grouped_by))
-        if grouped_by == "column" and (noise.effective_groups or _FEW_GROUPS) < _FEW_GROUPS:
-            yield say("summary.caveats", "few_groups", groups=noise.groups, effective=noise.effective_groups)
         if bootstrap.excludes_zero != (noise.verdict == "different"):
             verdict = "winner" if bootstrap.excludes_zero else "no_winner"
             yield say("noise_floor.bootstrap", "bootstrap_differs", verdict, ci=bootstrap.ci)

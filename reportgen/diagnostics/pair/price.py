@@ -32,12 +32,12 @@ class Prices(Record):
 
 @about("pair")
 def diagnose(evidence: Evidence, pair: Pair) -> Prices:
-    cost, latency = _compare(pair, "cost"), _compare(pair, "latency")
+    cost, latency = (None, None) if pair.alone else (compare(pair, "cost"), compare(pair, "latency"))
     notable = next((each for each in (cost, latency) if each and each.clear), None)
     return Prices(cost=cost, latency=latency, notable=notable)
 
 
-def _compare(pair: Pair, kind: Literal["cost", "latency"]) -> Price | None:
+def compare(pair: Pair, kind: Literal["cost", "latency"]) -> Price | None:
     """None where a figure is missing, or where the two were timed on different hardware."""
     sources = [model.source for model in pair.models]
     first, second = (source.cost_per_1k if kind == "cost" else source.latency_ms for source in sources)
@@ -54,7 +54,9 @@ class PriceClaim(Claim):
     kind: Literal["speed_compared", "speed_not_compared", "cost_compared"]
 
 
-def claims(price: Prices, models: Mapping[str, ModelScores], pair: Sequence[str]) -> Iterator[Claim]:
+def claims(price: Prices, models: Mapping[str, ModelScores], pair: Sequence[str] | None) -> Iterator[Claim]:
+    if pair is None:
+        return
     say, sources = partial(PriceClaim.at, "recommendation.price"), [models[name].source for name in pair]
     if speed := price.latency:
         timed = [source.latency_measured_on for source in sources if source.latency_measured_on]

@@ -146,15 +146,15 @@ def _examine(sides: list[Side]) -> AxisTest | None:
     return min(tests, key=lambda test: test.p, default=None)
 
 
-def open_difference_of(evidence: Evidence, pair: Pair, sides: list[Side]) -> float:
+def open_difference_of(evidence: Evidence, values: np.ndarray, sides: list[Side]) -> float:
     if len(sides) == 1:
-        return max(map(abs, sides[0].contrast(pair.lead).ci))
+        return max(map(abs, sides[0].contrast(values).ci))
     rows = [side.inside for side in sides]
     if len(rows) > 8:
         # The widest interval is between slices whose own intervals reach furthest apart.
-        ends = np.array([side.lead.ci for side in sides])
+        ends = np.array([mean(values[each], evidence.groups[each]).ci for each in rows])
         rows = [rows[at] for at in {*np.argsort(ends[:, 0])[:4], *np.argsort(ends[:, 1])[-4:]}]
-    return max(max(map(abs, contrast(pair.lead, evidence.groups, *two).ci)) for two in combinations(rows, 2))
+    return max(max(map(abs, contrast(values, evidence.groups, *two).ci)) for two in combinations(rows, 2))
 
 
 def explain(evidence: Evidence, pair: Pair, test: AxisTest) -> Signal:

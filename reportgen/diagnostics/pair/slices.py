@@ -26,7 +26,7 @@ from reportgen.diagnostics.pair.slice_tests import (
 from reportgen.evidence import Axis, Evidence, Pair
 from reportgen.evidence.rows import AxisKind
 from reportgen.record import Claim, Interval, Record
-from reportgen.stats.means import mean
+from reportgen.stats.means import mean, share_bounds
 
 _SAME_SPLIT = 0.6
 
@@ -36,7 +36,10 @@ _IN_ORDER = AfterValidator(lambda parts: dict(sorted(parts.items(), key=lambda i
 
 
 class Slice(Record):
-    """`gap` and `ci` are macro F1's. `behind` names a model that is shown to be less accurate here."""
+    """`gap` and `ci` are macro F1's. `behind` names a model that is shown to be less accurate here.
+
+    `accuracy` is every model's. A model alone has no gaps, and `own_ci` is the interval of its accuracy.
+    """
 
     position: int
     n: int
@@ -47,12 +50,16 @@ class Slice(Record):
     accuracy: dict[str, float | None]
     accuracy_gap: float | None
     accuracy_ci: Interval | None
+    own_ci: Interval | None = None
     tested: bool
     behind: str | None = None
 
 
 class AxisResult(Record):
-    """`open_difference` is the largest difference in accuracy gap between slices that the rows allow."""
+    """`open_difference` is the largest difference in accuracy gap between slices that the rows allow.
+
+    For a model alone it is about its accuracy, and a signal is a weak slice.
+    """
 
     position: int
     kind: AxisKind
@@ -73,18 +80,26 @@ class AxisResult(Record):
         return {name: each for name, each in self.slices.items() if name in kept}
 
 
+class Where(Record):
+    axis: str
+    slice: str
+
+
 class Slices(Record):
+    """Of three or more models, `extremes` are the tested slices with each one's lowest and highest accuracy."""
+
     axes: Annotated[dict[str, AxisResult], _IN_ORDER]
     least_rows: int
     null_within: float
     discovered: list[DiscoveredSlice]
     search: Search
+    extremes: dict[str, tuple[Where, Where]] = {}
 
     @property
     def tested(self) -> dict[str, AxisResult]:
         """Those with a signal come first."""
         axes = [(name, axis) for name, axis in self.axes.items() if axis.verdict != "not_testable"]
-        return dict(sorted(axes, key=lambda item: not item[1].signal))
+        return dict(sorted(axes, key=lambda item: item[1].verdict != "signal"))
 
     @property
     def open_difference(self) -> float | None:
@@ -95,12 +110,12 @@ class Slices(Record):
 def diagnose(
     evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]], searched: tuple[list[DiscoveredSlice], Search]
 ) -> Slices:
-    tests, sides = examine_axes(testable), [side for own in testable.values() for side in own]
+    tests, sides = {} if pair.alone else examine_axes(testable), [side for own in testable.values() for side in own]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
     axes = {}
     for position, axis in enumerate(evidence.axes):
-        test = tests.get(axis.name)
-        tested = {side.slice for side in test.sides} if test else set()
+        own, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
+        tested = {side.slice for side in own}
         slices = {
             name: _measure(
                 evidence, pair, axis, name, position=at, tested=name in tested, behind=behind.get((axis.name, name))
@@ -113,9 +128,10 @@ def diagnose(
             cuts=list(axis.cuts),
             slices=slices,
             widest_gap=max((abs(each.gap or 0) for each in slices.values()), default=None),
-            weak=[spot for name, spot in weak if name == axis.name],
+            weak=spots,
             same_split_as=[other.name for other in evidence.axes if other is not axis and _same_split(axis, other)],
-            **_verdict(evidence, pair, axis, len(slices), test),
+            **_verdict(evidence, pair, axis, len(slices), own, tests.get(axis.name))
+            | ({"verdict": "signal", "open_difference": None} if pair.alone and spots else {}),
         )
     discovered, search = searched
     return Slices(
@@ -124,35 +140,45 @@ def diagnose(
         null_within=evidence.settings.null_within,
         discovered=discovered,
         search=search,
+        extremes={name: _extremes(axes, sides, name) for name in evidence.names}
+        if sides and evidence.names[2:]
+        else {},
     )
+
+
+def _extremes(axes: Mapping[str, AxisResult], sides: Sequence[Side], name: str) -> tuple[Where, Where]:
+    ranked = sorted(sides, key=lambda side: axes[side.axis.name].slices[side.slice].accuracy[name] or 0)
+    lowest, highest = (Where(axis=side.axis.name, slice=side.slice) for side in (ranked[0], ranked[-1]))
+    return lowest, highest
 
 
 def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, **known: Any) -> Slice:
     rows = axis.rows(name)
     f1 = Comparison(evidence, pair, "macro_f1", rows).measure(f"slice {axis.name} {name}")
-    lead = mean(pair.lead[rows], evidence.groups[rows])
+    lead, truth = mean(pair.lead[rows], evidence.groups[rows]), evidence.truth[rows]
     return Slice(
         n=len(rows),
         macro_f1=f1.scores,
         gap=f1.gap,
         ci=f1.ci,
         reason=f1.reason,
-        accuracy={model.name: evidence.correct(model)[rows].mean() for model in pair.models},
-        accuracy_gap=lead.value,
+        accuracy={model.name: (model.predicted[rows] == truth).mean() for model in evidence.models},
+        own_ci=share_bounds(pair.first.predicted[rows] == truth, evidence.groups[rows]) if pair.alone else None,
+        accuracy_gap=None if pair.alone else lead.value,
         accuracy_ci=lead.ci if f1.ci else None,
         **known,
     )
 
 
-def _verdict(evidence: Evidence, pair: Pair, axis: Axis, filled: int, test: AxisTest | None) -> dict:
-    if test is None:
+def _verdict(evidence: Evidence, pair: Pair, axis: Axis, filled: int, sides: list[Side], test: AxisTest | None) -> dict:
+    if not sides:
         reason = "broken_model" if pair.broken else "one_slice" if filled < 2 else "too_few_rows"
         return {"verdict": "not_testable", "reason": axis.reason or reason}
-    if test.signal:
+    if test and test.signal:
         return {"verdict": "signal", "p": test.p, "signal": explain(evidence, pair, test)}
-    open_difference = open_difference_of(evidence, pair, test.sides)
+    open_difference = open_difference_of(evidence, evidence.correct(pair.first) if pair.alone else pair.lead, sides)
     verdict = "null" if open_difference <= evidence.settings.null_within else "inconclusive"
-    return {"verdict": verdict, "p": test.p, "open_difference": open_difference}
+    return {"verdict": verdict, "p": test and test.p, "open_difference": open_difference}
 
 
 def _same_split(axis: Axis, other: Axis) -> bool:
@@ -170,7 +196,7 @@ def _same_split(axis: Axis, other: Axis) -> bool:
 
 _Overall = Literal["axes_differ", "no_axis_differs", "difference_ruled_out", "difference_open", "no_axis_tested"]
 _OfAxis = Literal["axes_untested", "axis_signal", "class_mix", "axis_without_signal", "both_weak", "weak_spot"]
-_Caveat = Literal["same_split", "routing_advice"]
+_Caveat = Literal["no_weak_slice", "same_split", "routing_advice"]
 _OfSearch = Literal["search_changes_gap", "search_result", "discovered_gap", "discovered_weak"]
 
 
@@ -179,18 +205,33 @@ class SliceClaim(Claim):
     kind: Literal[_Overall, _OfAxis, _Caveat, _OfSearch]
 
 
-def claims(slices: Slices, broken: Sequence[str]) -> Iterator[Claim]:
+def claims(slices: Slices, pair: Sequence[str] | None, broken: Sequence[str]) -> Iterator[Claim]:
     tested, reasons = slices.tested, {name: axis.reason for name, axis in slices.axes.items() if axis.reason}
     first_reason = next(iter(reasons.values()), None)
-    yield from _answer(slices) if tested else [SliceClaim.at("slices.answer", "no_axis_tested", reason=first_reason)]
-    for at, (name, axis) in enumerate(tested.items()):
-        yield from _axis_claims(name, axis, list(tested)[:at])
+    if not tested:
+        yield SliceClaim.at("slices.answer", "no_axis_tested", reason=first_reason)
+    elif pair is None:
+        yield from _of_one_model(slices)
+    else:
+        yield from _answer(slices)
+        for at, (name, axis) in enumerate(tested.items()):
+            yield from _axis_claims(name, axis, list(tested)[:at])
     for reason in sorted(set(reasons.values())):
         if not broken and (tested or reason != first_reason):
             axes = [name for name in reasons if reasons[name] == reason]
             yield SliceClaim.at("slices.untested", "axes_untested", reason=reason, names=axes)
     if not slices.search.reason:
         yield from _search_claims(slices.discovered)
+
+
+def _of_one_model(slices: Slices) -> Iterator[Claim]:
+    answer = partial(SliceClaim.at, "slices.answer")
+    for name, axis in slices.tested.items():
+        yield from (answer("weak_spot", axis=name, **dict(spot)) for spot in axis.weak)
+    if even := [name for name, axis in slices.tested.items() if not axis.weak]:
+        yield answer(
+            "no_weak_slice", "all" if even == list(slices.tested) else "some", names=even, bound=slices.open_difference
+        )
 
 
 def _answer(slices: Slices) -> Iterator[Claim]:

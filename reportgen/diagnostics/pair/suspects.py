@@ -24,6 +24,8 @@ class Suspects:
 
 @about("pair", scalings=scale)
 def suspects(evidence: Evidence, pair: Pair, scalings: dict[str, Scaling | None]) -> Suspects:
+    if pair.alone:
+        return Suspects(None)
     scaled = [scalings[name] for name in pair.names]
     first, second = (
         scaling.softmax.confidence if scaling else model.confidence

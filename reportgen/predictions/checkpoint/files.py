@@ -99,6 +99,8 @@ class Checkpoint:
 def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
     folder = _fetch_model(reference, spec_folder, model.revision, model.trust_remote_code)
     name = public_name(reference, spec_folder)
+    if folder.holds("config_setfit.json"):
+        raise InputError(f"{name} is a SetFit model. Name it under `setfit`, not `checkpoint`.")
     if not folder.holds("adapter_config.json"):
         base, adapter = folder, None
     elif folder.holds(*_WHOLE_WEIGHTS):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.errors import InputError, listed
-from reportgen.predictions import processes
+from reportgen.predictions import processes, progress
 from reportgen.predictions.cache import RowCache, ScoredRow, content_key
 from reportgen.predictions.checkpoint.files import Checkpoint
 from reportgen.spec import ModelSpec
@@ -106,20 +106,13 @@ def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
 
 
 def _run(job: Job, device: str) -> None:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
     classifier = _load(job)
     missing = processes.own_share(job.missing())
-    total = len(set(job.keys))
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True, quiet=not processes.is_main_process())) as progress:
-        task = progress.add_task(f"Scoring with {job.model!r}", total=total, completed=len(job.known))
+    with progress.scoring(job.model, len(set(job.keys)), len(job.known)) as advance:
         for batch in _batches(job, classifier, missing, device):
             job.cache.write(batch)
             job.known.update(batch)
-            progress.advance(task, len(batch) * processes.process_count())
-        progress.update(task, completed=total)
+            advance(len(batch) * processes.process_count())
 
 
 def _load(job: Job) -> "Classifier":

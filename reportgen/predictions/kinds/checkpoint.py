@@ -15,7 +15,7 @@ from reportgen.errors import InputError
 from reportgen.evidence.models import Model, Source
 from reportgen.predictions.checkpoint.files import Checkpoint, locate_all
 from reportgen.predictions.checkpoint.runs import Job, Scored, run_all
-from reportgen.predictions.models import cut_at, from_scores, positive_of
+from reportgen.predictions.models import from_scores, with_threshold
 from reportgen.predictions.outputs import Outputs
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.spec import ModelSpec
@@ -52,8 +52,7 @@ class CheckpointPredictor(Predictor):
         for run, job, scored in zip(runs, jobs, run_all(jobs, spec.device), strict=True):
             outputs = run.classes or rows.classes
             model = from_scores(run.name, Scores(scored.logits, np.arange(len(texts))), outputs, rows, vocabulary)
-            if run.model.threshold is not None:
-                model = cut_at(model, run.model.threshold, positive_of(rows, spec.decision.positive))
+            model = with_threshold(model, run.model, spec, rows)
             logits = _in_label_order(scored.logits, outputs, rows, vocabulary)
             yield replace(model, source=_source(job, scored), logits=logits)
 

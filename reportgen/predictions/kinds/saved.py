@@ -30,10 +30,10 @@ class SavedPredictor(Predictor):
     def open(cls, request: Request) -> list[Self]:
         spec, table, runs = request.spec, request.table, []
         for name, model in request.models.items():
-            for file in model.predictions:
+            for at, file in enumerate(model.predictions):
                 if name in request.given:
                     named = file.model_copy(update={"path": Path(name)})
-                    saved = from_table(named, name, spec, request.given[name], table, request.classes[name])
+                    saved = from_table(named, name, spec, request.given[name][at], table, request.classes[name])
                 else:
                     saved = read_saved(file, name, spec, table, request.classes[name])
                 runs.append(cls(name, spec, model, None, saved))

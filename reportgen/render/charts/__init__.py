@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from reportgen.render.charts import calibration, canvas, classes, gaps
+from reportgen.render.charts import calibration, canvas, classes, gaps, models
 from reportgen.render.charts.svg import to_svg
 
 _KINDS = {
     chart.__name__: chart
     for chart in (
         gaps.forest,
+        gaps.levels,
+        models.behind,
+        models.frontier,
         gaps.bootstrap,
         gaps.runs,
         calibration.reliability,

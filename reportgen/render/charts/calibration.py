@@ -22,8 +22,10 @@ from reportgen.render.charts.canvas import (
 _LEAST_ROWS = 5
 
 
-def reliability(calibration: Calibration, titles: Sequence[str], labels: dict[str, str]) -> Figure:
-    figure, models = canvas(196), calibration.models
+def reliability(
+    calibration: Calibration, titles: Sequence[str], labels: dict[str, str], names: Sequence[str] = ()
+) -> Figure:
+    figure, models = canvas(196), {name: calibration.models[name] for name in names or calibration.models}
     stages = [[each.bins_before for each in models.values()], [each.bins_after for each in models.values()]]
     stages = [stage for stage in stages if any(stage)]
     most = max(each.rows for stage in stages for bins in stage for each in bins)
@@ -49,14 +51,15 @@ def reliability(calibration: Calibration, titles: Sequence[str], labels: dict[st
     return figure
 
 
-def risk_coverage(calibration: Calibration, labels: dict[str, str]) -> Figure:
+def risk_coverage(calibration: Calibration, labels: dict[str, str], names: Sequence[str] = ()) -> Figure:
+    names = list(names or calibration.models)
     figure = canvas(122)
     axes = panel(figure, 42, 30, 424, 86)
-    for at, each in enumerate(calibration.models.values()):
+    for at, each in enumerate(calibration.models[name] for name in names):
         if each.gate:
             marker = MARKERS[at] if len(each.gate.risk) < 10 else None
             axes.plot(each.gate.coverage, each.gate.risk, color=COLOURS[at], linestyle=LINES[at], marker=marker)
-    name_models(axes, list(calibration.models), x=0.02)
+    name_models(axes, names, x=0.02)
     axes.set(xlim=(0, 1), ylim=(0, max(axes.get_ylim()[1] * 1.1, 0.05)), xticks=[0, 0.25, 0.5, 0.75, 1])
     axes.xaxis.set_major_formatter(PERCENT)
     axes.yaxis.set_major_formatter(PERCENT)

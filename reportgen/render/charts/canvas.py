@@ -20,6 +20,7 @@ INK, MUTED, FAINT = "#1d2329", "#5b6670", "#d5dade"
 COLOURS, TEXT_COLOURS = ("#17558f", "#e08a1e"), ("#17558f", "#a35c00")
 MARKERS, LINES = ("o", "s"), ("-", (0, (4, 1.5)))
 PERCENT = FuncFormatter(lambda value, _: f"{value:.0%}")
+FINE_PERCENT = FuncFormatter(lambda value, _: f"{100 * value:g}%")
 
 
 @contextmanager

@@ -12,11 +12,12 @@ from reportgen.render.charts.canvas import COLOURS, INK, MARKERS, MUTED, PERCENT
 from reportgen.render.numbers import count
 
 
-def tier_bars(confusion: Confusion, shown: Sequence[str], labels: dict[str, str]) -> Figure:
+def tier_bars(confusion: Confusion, shown: Sequence[str], labels: dict[str, str], names: Sequence[str] = ()) -> Figure:
     figure = canvas(108)
-    for at, (name, own) in enumerate(confusion.models.items()):
+    for at, name in enumerate(names or confusion.models):
         if name not in shown:
             continue
+        own = confusion.models[name]
         axes = panel(figure, 34 + 240 * at if len(shown) > 1 else 150, 30, 194, 60, name)
         if own.tail_landing and own.all_landing and own.tail_errors:
             places, shares = range(len(own.tail_errors)), own.tail_landing.shares

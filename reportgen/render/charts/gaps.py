@@ -13,6 +13,7 @@ from reportgen.record import Histogram
 from reportgen.render.charts.canvas import (
     COLOURS,
     FAINT,
+    FINE_PERCENT,
     INK,
     LINES,
     MARKERS,
@@ -27,15 +28,50 @@ from reportgen.render.charts.canvas import (
 from reportgen.render.text import clipped
 
 _ROW = 10.5
+# Each axis's title and its labelled slices.
+Groups = Sequence[tuple[str, Sequence[tuple[str, Slice]]]]
 
 
-def forest(
-    groups: Sequence[tuple[str, Sequence[tuple[str, Slice]]]],
-    names: list[str],
-    titles: Sequence[str],
-    ahead: Sequence[str],
-) -> Figure:
-    """`groups` are each axis's title and its labelled slices."""
+def forest(groups: Groups, names: list[str], titles: Sequence[str], ahead: Sequence[str]) -> Figure:
+    figure, rows, tops, bottom = _labelled_slices(groups)
+    height = bottom * _ROW
+    f1 = [(place, each.gap, each.ci) for place, each in rows]
+    accuracy = [(place, each.accuracy_gap, each.accuracy_ci) for place, each in rows]
+    for left, title, points in zip((198, 344), titles, (f1, accuracy), strict=True):
+        axes = panel(figure, left, 32, 130, height, title)
+        known = np.array([(place, gap, *ci) for place, gap, ci in points if ci]).reshape(-1, 4)
+        reach = 1.08 * np.abs(known[:, 1:]).max(initial=0.005)
+        axes.axvline(0, color=MUTED, linewidth=0.6)
+        axes.hlines(np.array(tops[1:]) - 0.8, -reach, reach, color=FAINT, linewidth=0.5)
+        axes.hlines(known[:, 0], known[:, 2], known[:, 3], color=INK, linewidth=0.9)
+        axes.plot(known[:, 1], known[:, 0], "o", color=INK)
+        axes.set(xlim=(-reach, reach), ylim=(bottom, 0), yticks=[])
+        axes.spines.left.set_visible(False)
+        for at, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
+            write(figure, x, 6, ahead[at].format(clipped(names[at], 15)), color=TEXT_COLOURS[at], ha=align, size=7.5)
+    return figure
+
+
+def levels(groups: Groups, model: str, overall: float, title: str) -> Figure:
+    """One model's accuracy on each slice, beside a line at its `overall` accuracy."""
+    figure, rows, tops, bottom = _labelled_slices(groups)
+    axes = panel(figure, 198, 32, 270, bottom * _ROW, title)
+    known = np.array(
+        [(place, each.accuracy[model], *each.own_ci) for place, each in rows if each.own_ci and each.tested]
+    )
+    axes.axvline(overall, color=MUTED, linewidth=0.6)
+    for top in tops[1:]:
+        axes.axhline(top - 0.8, color=FAINT, linewidth=0.5)
+    axes.hlines(known[:, 0], known[:, 2], known[:, 3], color=COLOURS[0], linewidth=0.9)
+    axes.plot(known[:, 1], known[:, 0], "o", color=COLOURS[0])
+    axes.set(ylim=(bottom, 0), yticks=[])
+    axes.xaxis.set_major_formatter(FINE_PERCENT)
+    axes.spines.left.set_visible(False)
+    return figure
+
+
+def _labelled_slices(groups: Groups) -> tuple[Figure, list[tuple[float, Slice]], list[float], float]:
+    """A figure with the labels written; then, in rows from its top, each slice, each axis, and the bottom."""
     rows: list[tuple[float, str, Slice]] = []
     tops, y = [], 0.0
     for _, slices in groups:
@@ -48,22 +84,7 @@ def forest(
         write(figure, 0, 32 + height - top * _ROW, clipped(title, 20), weight=600, va="center")
     for place, label, _ in rows:
         write(figure, 84, 32 + height - place * _ROW, clipped(label, 29), va="center")
-
-    f1 = [(place, each.gap, each.ci) for place, _, each in rows]
-    accuracy = [(place, each.accuracy_gap, each.accuracy_ci) for place, _, each in rows]
-    for left, title, points in zip((198, 344), titles, (f1, accuracy), strict=True):
-        axes = panel(figure, left, 32, 130, height, title)
-        known = np.array([(place, gap, *ci) for place, gap, ci in points if ci]).reshape(-1, 4)
-        reach = 1.08 * np.abs(known[:, 1:]).max(initial=0.005)
-        axes.axvline(0, color=MUTED, linewidth=0.6)
-        axes.hlines(np.array(tops[1:]) - 0.8, -reach, reach, color=FAINT, linewidth=0.5)
-        axes.hlines(known[:, 0], known[:, 2], known[:, 3], color=INK, linewidth=0.9)
-        axes.plot(known[:, 1], known[:, 0], "o", color=INK)
-        axes.set(xlim=(-reach, reach), ylim=(y + 0.4, 0), yticks=[])
-        axes.spines.left.set_visible(False)
-        for at, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
-            write(figure, x, 6, ahead[at].format(clipped(names[at], 15)), color=TEXT_COLOURS[at], ha=align, size=7.5)
-    return figure
+    return figure, [(place, each) for place, _, each in rows], tops, y + 0.4
 
 
 def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: dict[str, str]) -> Figure:

@@ -18,7 +18,16 @@ _COSMETIC = {*Document.model_fields, "quotes", "disagreements", "device", "basel
 _COSMETIC_DATA = {"about", "date", "subset"}
 _FINDS = {"labels", "tokenizer"}
 _FINDS_DATA = {"eval", "train", "test", "train_counts", "merge", "text", "label", "id", "group", "encoding"}
-_FINDS_MODEL = {*KIND_KEYS, "test_predictions", "labels", "base", "revision", "trust_remote_code"}
+_FINDS_MODEL = {
+    *KIND_KEYS,
+    "test_predictions",
+    "labels",
+    "base",
+    "revision",
+    "trust_remote_code",
+    "trusted",
+    "batch_size",
+}
 
 
 def choices_key(inputs: Inputs, evidence: Evidence) -> str:
@@ -70,7 +79,7 @@ def saved_figures(model: Model, truth: np.ndarray) -> np.ndarray:
 
 def _run_key(run: Model, evidence: Evidence) -> object:
     """A checkpoint goes by its weights, because its logits differ a little from one device to the next."""
-    if run.source.kind == "checkpoint":
+    if run.source.kind in ("checkpoint", "setfit"):
         return run.source.fingerprint, run.outputs.tolist()
     return _array_key(saved_figures(run, evidence.truth))
 

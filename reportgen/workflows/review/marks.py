@@ -55,9 +55,9 @@ def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequenc
             text=short_hash(evidence.texts[row]) if evidence.texts else "",
             cells=short_hash(*cells),
             label=names[evidence.truth[row]],
-            outputs=(first, second),
+            outputs=own,
         )
-        for row, first, second, *cells in zip(rows, *outputs, *columns, strict=True)
+        for row, own, *cells in zip(rows, zip(*outputs, strict=True), *columns, strict=True)
     ]
 
 

@@ -72,7 +72,7 @@ def read_sheet(path: Path, inputs: Inputs, *, replaced: bool) -> Sheet:
     for at, cells in enumerate(zip(*columns, strict=True)):
         values = {name: cells[index] for name, index in own.items()}
         outputs = None
-        if len(confidences) == 2:
+        if len(confidences) == len(models):
             sure = (None if np.isnan(each[at]) else each[at] for each in confidences)
             outputs = tuple(zip((values[answer] for answer, _ in models), sure, strict=True))
         lines.append(Line(_marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))

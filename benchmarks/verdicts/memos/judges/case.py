@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.verdicts.memos.truth import Truth, other
+from benchmarks.verdicts.memos.truth import Truth
 from reportgen import Memo
 
 
@@ -42,6 +42,10 @@ class Case:
     truth: Truth
     rng: np.random.Generator
 
+    @classmethod
+    def of(cls, memo, rows, truth, rng):
+        return cls(memo, rows, truth.about(memo.names), rng)
+
     def declared(self, name):
         return self.truth.population.spec.get("models", {}).get(name, {})
 
@@ -50,11 +54,14 @@ class Case:
         needed = self.memo.recommendation.requirements[name]
         return name not in self.truth.population.broken and all(truth.meets(name, each) for each in needed)
 
+    def usable(self, truth=None):
+        return [name for name in self.truth.population.names if self.is_usable(name, truth)]
+
     def is_wrong(self, name, truth=None):
-        """It cannot be used, or the other can and is better by the margin, on the rows that will come."""
+        """It cannot be used, or another can and is better by the margin, on the rows that will come."""
         truth = truth or self.truth.traffic
-        rival = self.is_usable(other(name), truth) and truth.lead(name) <= -truth.margin
-        return rival or not self.is_usable(name, truth)
+        best = max((truth.score(each) for each in self.usable(truth)), default=0)
+        return not self.is_usable(name, truth) or truth.score(name) <= best - truth.margin
 
     def temperature(self, name):
         return self.memo.calibration.models[name].temperature

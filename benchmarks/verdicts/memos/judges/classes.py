@@ -3,7 +3,6 @@
 import numpy as np
 
 from benchmarks.verdicts.memos.judges.case import judges
-from benchmarks.verdicts.memos.population import NAMES
 
 TAIL, CLASSES = "where errors on rare classes land", "a class is missed or confused"
 LABELS = "likely label errors"
@@ -59,7 +58,7 @@ def confuser_advice(claim, case):
             (truth.truth == truth.label(each.name)) & ~truth.right(name),
         )
         >= 0.1
-        for name in NAMES
+        for name in case.truth.names
         for each in case.memo.confusion.models[name].worst
         if each.confusers and each.confusers[0].main and each.confusers[0].link == claim.verdict
     )

@@ -4,15 +4,15 @@ import numpy as np
 from scipy import special
 
 from benchmarks.verdicts.memos.judges.case import holds, judges
-from benchmarks.verdicts.memos.population import NAMES
-from benchmarks.verdicts.memos.truth import other
 
 RANKING, RESCALING = "one model is better calibrated", "rescaling helps"
 THRESHOLD, ACTING = "a threshold reaches the target accuracy", "a gate, cost rule or cascade is better"
 
 
 def _ece_lead(case, name, *, rescaled):
-    own, rival = (case.truth.ece(each, case.temperature(each) if rescaled else None) for each in (name, other(name)))
+    own, rival = (
+        case.truth.ece(each, case.temperature(each) if rescaled else None) for each in (name, case.truth.other(name))
+    )
     return round(rival - own, 9)
 
 
@@ -22,7 +22,7 @@ def ranking(claim, case):
     said = [
         _ece_lead(case, stage.winner, rescaled=rescaled) > 0
         if stage.winner
-        else abs(_ece_lead(case, NAMES[0], rescaled=rescaled)) <= claim["open_difference"]
+        else abs(_ece_lead(case, case.truth.names[0], rescaled=rescaled)) <= claim["open_difference"]
         for rescaled, stage in stages.items()
         if stage.verdict != "not_testable"
     ]
@@ -68,7 +68,8 @@ def trust_at_gate(claim, case):
         return None
     truth, threshold = case.truth, case.memo.calibration.models[claim.model].gate.before.threshold
     own, rival = (
-        truth.accuracy(each, truth.confidence(each) >= threshold) for each in (claim.model, other(claim.model))
+        truth.accuracy(each, truth.confidence(each) >= threshold)
+        for each in (claim.model, case.truth.other(claim.model))
     )
     return own > rival + 1e-9
 
@@ -94,5 +95,5 @@ def cheapest(claim, case):
 def cascade(claim, case):
     truth, found = case.truth, case.memo.disagreements.cascade
     escalated = truth.confidence(found.first) < (np.inf if found.threshold is None else found.threshold)
-    right = np.where(escalated, truth.right(other(found.first)), truth.right(found.first))
+    right = np.where(escalated, truth.right(case.truth.other(found.first)), truth.right(found.first))
     return holds(claim["ci"], truth.mean(right) - truth.accuracy(claim.model))

@@ -3,8 +3,6 @@
 import numpy as np
 
 from benchmarks.verdicts.memos.judges.case import judges
-from benchmarks.verdicts.memos.population import NAMES
-from benchmarks.verdicts.memos.truth import other
 
 CHOICE, REQUIREMENT = "which model to ship", "a requirement is met or missed"
 CHECK, TEST = "the release check", "the sealed test"
@@ -33,7 +31,7 @@ def certainty(claim, case):
         case "fault_shown":
             return bool(truth.population.broken)
         case "miss_shown":
-            return not any(case.is_usable(name) for name in NAMES if name != claim.model)
+            return set(case.usable()) <= {claim.model}
         case "lead_shown":
             return truth.lead(claim.model) > 0
         case "no_worse":
@@ -48,8 +46,8 @@ def certainty(claim, case):
 @judges(CHOICE, "general_risk")
 def general_risk(claim, case):
     match claim.verdict:
-        case "shipping_either":
-            return not any(map(case.is_usable, NAMES))
+        case "shipping_either" | "shipping_it":
+            return not case.usable()
         case "broken_model":
             return claim.model in case.truth.population.broken
         case "rival_better":
@@ -59,13 +57,13 @@ def general_risk(claim, case):
 
 @judges(REQUIREMENT, "ship_neither", "improve_or_relax")
 def neither(claim, case):
-    return not any(map(case.is_usable, NAMES))
+    return not case.usable()
 
 
 @judges(REQUIREMENT, "other_fails")
 def other_fails(claim, case):
     scores_as_said = claim.verdict is None or case.truth.lead(claim.model) < 0
-    return not case.is_usable(other(claim.model)) and scores_as_said
+    return not case.is_usable(case.truth.other(claim.model)) and scores_as_said
 
 
 @judges(REQUIREMENT, "requirement_failed", "if_requirement_met")
@@ -93,7 +91,8 @@ def requirements_met(claim, case):
 
 @judges(CHECK, "release_check")
 def release_check(claim, case):
-    truth, check, name = case.truth, case.memo.check, claim.model
+    check, name = case.memo.check, claim.model
+    truth = case.truth.about([name, check.against]) if check.against else case.truth
     if not check.passed:
         worst = check.worst
         return truth.accuracy_lead(name, truth.part(worst)) < 0 if worst.kind == "slice_worse" else None
@@ -101,17 +100,21 @@ def release_check(claim, case):
         truth.accuracy_lead(name, truth.part(each)) if each.kind in ("class", "slice") else truth.traffic.lead(name)
         for each in check.clauses
     ]
-    return not case.is_wrong(name) and all(lead > each.needed for lead, each in zip(leads, check.clauses, strict=True))
+    return (
+        case.is_usable(name)
+        and (check.against or not case.is_wrong(name))
+        and all(lead > each.needed for lead, each in zip(leads, check.clauses, strict=True))
+    )
 
 
-@judges(TEST, "test", "test_outcome", "test_contradicts", "lost_on_test")
+@judges(TEST, "test", "test_outcome", "test_contradicts", "lost_on_test", "choose_again")
 def test(claim, case):
     truth, name = case.truth.test, case.memo.recommendation.model
     match case.memo.test.final.outcome:
         case "confirmed":
             return not case.is_wrong(name, truth)
         case "contradicted":
-            return not case.is_usable(name, truth) or truth.lead(name) < 0
+            return not case.is_usable(name, truth) or truth.score(name) < max(map(truth.score, truth.population.names))
     return None
 
 
@@ -132,7 +135,9 @@ def study_test(claim, case):
 
 @judges(OBJECTION, "counterpart_collapses")
 def counterpart_collapses(claim, case):
-    return case.truth.score(claim.model, claim.verdict) < 0.75 * case.truth.score(other(claim.model), claim.verdict)
+    return case.truth.score(claim.model, claim.verdict) < 0.75 * case.truth.score(
+        case.truth.other(claim.model), claim.verdict
+    )
 
 
 @judges(OBJECTION, "needs_threshold", "set_threshold")

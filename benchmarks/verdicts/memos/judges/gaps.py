@@ -7,8 +7,6 @@ import numpy as np
 
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.judges.case import holds, judges
-from benchmarks.verdicts.memos.population import NAMES
-from benchmarks.verdicts.memos.truth import other
 
 WINNER, EQUAL, INTERVAL = "one model is better", "the two are equally good", "the gap's interval"
 SIZE, TRIGGER = "how many more rows to label", "when to switch"
@@ -45,14 +43,14 @@ def tie_break(claim, case):
 def interval(claim, case):
     """Its verdict follows from the interval, so it is true whenever that is."""
     noise = case.memo.noise_floor
-    return None if noise.ci is None else holds(noise.ci, case.truth.lead(NAMES[1]))
+    return None if noise.ci is None else holds(noise.ci, case.truth.lead(case.truth.names[1]))
 
 
 @judges(INTERVAL, "gap_bound")
 def gap_bound(claim, case):
     if claim.verdict == "different":
         return case.truth.lead(claim.model) >= claim["bound"]
-    return abs(case.truth.lead(NAMES[1])) <= claim["bound"]
+    return abs(case.truth.lead(case.truth.names[1])) <= claim["bound"]
 
 
 @judges(INTERVAL, "guesses_rare_classes")
@@ -61,20 +59,22 @@ def guesses_rare_classes(claim, case):
     truth = case.truth
     true, _, own = truth.by_class(truth.predicted(claim.model))
     rare = (true > 0) & (true <= np.median(true[true > 0]))
-    return own[rare].sum() > truth.by_class(truth.predicted(other(claim.model)))[2][rare].sum()
+    return own[rare].sum() > truth.by_class(truth.predicted(case.truth.other(claim.model)))[2][rare].sum()
 
 
 @judges(RECIPE, "recipe_verdict")
 def recipe_verdict(claim, case):
-    return claim["ci"] and holds(claim["ci"], case.truth.recipe(NAMES[1]) - case.truth.recipe(NAMES[0]))
+    return claim["ci"] and holds(
+        claim["ci"], case.truth.recipe(case.truth.names[1]) - case.truth.recipe(case.truth.names[0])
+    )
 
 
 @judges(RECIPE, "retraining")
 def retraining(claim, case):
     """Some run of the other recipe beats some run of the chosen one, or comes within the margin."""
     truth, chosen = case.truth, case.memo.recommendation.model
-    scores = dict(zip(NAMES, _scores_of_runs(truth), strict=True))
-    return min(scores[chosen]) < max(scores[other(chosen)]) + truth.margin
+    scores = dict(zip(case.truth.names, _scores_of_runs(truth), strict=True))
+    return min(scores[chosen]) < max(scores[case.truth.other(chosen)]) + truth.margin
 
 
 @cache
@@ -88,10 +88,10 @@ def trigger(claim, case):
     if not claim["lead"]:
         return None
     truth, rows = case.truth, case.truth.population.draw(case.rng)[0]
-    name = claim.model if claim.kind == "if_lead_shrinks" else other(claim.model)
+    name = claim.model if claim.kind == "if_lead_shrinks" else case.truth.other(claim.model)
     if truth.metric == "auc" and len(np.unique(truth.truth[rows])) < 2:
         return None
-    seen = truth.score_on(name, truth.metric, rows) - truth.score_on(other(name), truth.metric, rows)
+    seen = truth.score_on(name, truth.metric, rows) - truth.score_on(case.truth.other(name), truth.metric, rows)
     return seen <= claim["lead"] or truth.lead(name) > 0
 
 
@@ -100,10 +100,12 @@ def size_settles_it(claim, case):
     if claim.verdict is None:
         return None
     truth, population = case.truth, case.truth.population
-    if claim.reason == "gap_seen" and abs(truth.lead(NAMES[1])) < abs(case.memo.noise_floor.gap):
+    if claim.reason == "gap_seen" and abs(truth.lead(case.truth.names[1])) < abs(case.memo.noise_floor.gap):
         return None
     growth = claim["groups"] / case.memo.data.groups
-    return _works_at(partial(_settles, truth), growth * population.size, truth)
+    return _works_at(
+        partial(_settles, truth), growth * population.size, (truth, truth.names if len(population.names) == 2 else None)
+    )
 
 
 @judges(SIZE, "settle_check")
@@ -147,7 +149,7 @@ def _gap(truth, rows, groups, metric, rng):
         worlds.scoring(name, truth.outputs[name][rows])
         if metric == "auc"
         else worlds.answering(name, truth.predicted(name)[rows] % (classes + 1), classes)
-        for name in NAMES
+        for name in truth.names
     ]
     settings = worlds.Settings(decision={"margin": truth.declared_margin})
     evidence = worlds.evidence(truth.truth[rows], models, classes, rng, groups=groups, settings=settings)

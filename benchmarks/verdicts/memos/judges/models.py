@@ -5,14 +5,12 @@ from functools import cache
 import numpy as np
 
 from benchmarks.verdicts.memos.judges.case import holds, judges
-from benchmarks.verdicts.memos.population import NAMES
-from benchmarks.verdicts.memos.truth import other
 
 LEVEL, HEALTH = "a model's own accuracy", "a model is broken, or sound"
 LEAK, BASELINE = "training twins flatter the scores", "the baseline"
 
 
-@judges(LEVEL, "level")
+@judges(LEVEL, "level", "own_accuracy")
 def level(claim, case):
     return holds(claim["ci"], case.truth.accuracy(claim.model))
 
@@ -27,12 +25,12 @@ def health(claim, case):
 
 @judges(HEALTH, "all_broken")
 def all_broken(claim, case):
-    return case.truth.population.broken == NAMES
+    return set(case.truth.names) <= set(case.truth.population.broken)
 
 
 @judges(HEALTH, "other_broken", "use_until_repaired")
 def other_broken(claim, case):
-    return case.truth.population.broken == (other(claim.model),)
+    return set(case.truth.names) & set(case.truth.population.broken) == {case.truth.other(claim.model)}
 
 
 @judges(HEALTH, "repair_model", "if_repaired")
@@ -58,7 +56,7 @@ def leak(claim, case):
 def leak_changes_verdict(claim, case):
     """The chosen model's lead is smaller without the twins."""
     truth, name, twin = case.truth, case.memo.recommendation.model, case.truth.population.twin
-    without = truth.score_on(name, truth.metric, ~twin) - truth.score_on(other(name), truth.metric, ~twin)
+    without = truth.score_on(name, truth.metric, ~twin) - truth.score_on(case.truth.other(name), truth.metric, ~twin)
     return without < truth.lead(name) - 1e-9
 
 
@@ -73,13 +71,15 @@ def against_baseline(claim, case):
 
 @judges(BASELINE, "baseline_unbeaten", "baseline_unbeaten_bearing")
 def baseline_unbeaten(claim, case):
-    return max(_lead_over_baseline(case, name) for name in NAMES) < 0 if claim.verdict == "beats_both" else None
+    return (
+        max(_lead_over_baseline(case, name) for name in case.truth.names) < 0 if claim.verdict == "beats_both" else None
+    )
 
 
 @judges(BASELINE, "try_baseline")
 def try_baseline(claim, case):
     """It was worth trying if it is within the margin of both models, or better."""
-    return max(_lead_over_baseline(case, name) for name in NAMES) < case.truth.margin
+    return max(_lead_over_baseline(case, name) for name in case.truth.names) < case.truth.margin
 
 
 @judges(BASELINE, "more_data")

@@ -3,8 +3,6 @@
 import numpy as np
 
 from benchmarks.verdicts.memos.judges.case import judges
-from benchmarks.verdicts.memos.population import NAMES
-from benchmarks.verdicts.memos.truth import other
 
 RESTATED = "a fact of the spec or the sample"
 
@@ -39,18 +37,18 @@ def replaces_prior(claim, case):
 def price(claim, case):
     key = "cost_per_1k" if "cost" in (claim.verdict, claim.kind[:4]) else "latency_ms"
     name = claim.model or claim.names[0]
-    return np.isclose(case.declared(other(name))[key] / case.declared(name)[key], claim["ratio"])
+    return np.isclose(case.declared(case.truth.other(name))[key] / case.declared(name)[key], claim["ratio"])
 
 
 @restates("speed_not_compared")
 def speed_not_compared(claim, case):
-    return not all("latency_ms" in case.declared(name) for name in NAMES)
+    return not all("latency_ms" in case.declared(name) for name in case.truth.names)
 
 
 @restates("disagreement")
 def disagreement(claim, case):
-    differ = _answers(case, NAMES[0]) != _answers(case, NAMES[1])
-    counts = [differ.sum(), *((differ & _right(case, name)).sum() for name in NAMES)]
+    differ = _answers(case, case.truth.names[0]) != _answers(case, case.truth.names[1])
+    counts = [differ.sum(), *((differ & _right(case, name)).sum() for name in case.truth.names)]
     return counts == [claim[each] for each in ("rows", "first", "second")]
 
 
@@ -113,7 +111,7 @@ def verdict_without_twins(claim, case):
 
 @restates("no_axis_differs")
 def no_axis_differs(claim, case):
-    return all(axis.p >= 0.05 for axis in case.memo.slices.tested.values())
+    return all(axis.p >= 0.05 / (len(case.memo.models) - 1) for axis in case.memo.slices.tested.values())
 
 
 @restates("no_axis_tested", "axes_untested")
@@ -136,7 +134,9 @@ def course_axis(claim, case):
 @restates("course_calibration")
 def course_calibration(claim, case):
     models = case.memo.calibration.models
-    return claim.names == [min(NAMES, key=lambda name: getattr(models[name], at)) for at in ("ece_before", "ece_after")]
+    return claim.names == [
+        min(case.truth.names, key=lambda name: getattr(models[name], at)) for at in ("ece_before", "ece_after")
+    ]
 
 
 @restates("course_flawed")

@@ -3,8 +3,7 @@
 import numpy as np
 
 from benchmarks.verdicts.memos.judges.case import holds, judges
-from benchmarks.verdicts.memos.population import NAMES, NOISE_AXES
-from benchmarks.verdicts.memos.truth import other
+from benchmarks.verdicts.memos.population import NOISE_AXES
 
 DIFFERS, SAME = "the gap differs on a slice", "a slice changes the gap by at most so much"
 WEAK, FOUND = "a model is weak or behind on a slice", "a discovered slice"
@@ -16,7 +15,8 @@ def _difference(case, axis):
     """The signal's slice less the other rows, in the second model's lead."""
     truth, signal = case.truth, case.memo.slices.axes[axis].signal
     first, second = (
-        [truth.score_on(name, signal.metric, rows) for rows in truth.sides(axis, signal.slice)] for name in NAMES
+        [truth.score_on(name, signal.metric, rows) for rows in truth.sides(axis, signal.slice)]
+        for name in case.truth.names
     )
     return (second[0] - first[0]) - (second[1] - first[1])
 
@@ -41,7 +41,7 @@ def class_mix(claim, case):
     if claim.verdict == "unclear":
         return None
     truth = case.truth
-    lead = 1.0 * truth.right(NAMES[1]) - truth.right(NAMES[0])
+    lead = 1.0 * truth.right(case.truth.names[1]) - truth.right(case.truth.names[0])
     within = truth.within_classes(lead, truth.sides(claim.axis, claim.slice)[0])
     if claim.verdict == "explains":
         return abs(within) < abs(_difference(case, claim.axis))
@@ -57,16 +57,21 @@ def same_split(claim, case):
 
 
 def _spread(case, axis):
-    """The largest difference in the lead between the slices that were tested, or between one and the rest."""
-    truth = case.truth
+    """The largest difference in the lead, or in one model's accuracy, between the slices that were tested.
+
+    A lone slice is set against the rest.
+    """
+    truth, signs = case.truth, np.array([1, -1])[: len(case.truth.names)]
     tested = [name for name, each in case.memo.slices.axes[axis].slices.items() if each.tested]
     if len(tested) == 1:
-        return abs(np.subtract(*(truth.accuracy_lead(NAMES[1], rows) for rows in truth.sides(axis, tested[0]))))
-    return np.ptp([truth.lead_in(axis, name) for name in tested])
+        return np.ptp(
+            [signs @ [truth.accuracy(name, rows) for name in truth.names] for rows in truth.sides(axis, *tested)]
+        )
+    return np.ptp([signs @ [truth.accuracy_in(name, axis, each) for name in truth.names] for each in tested])
 
 
 @judges(SAME, "axis_without_signal", "difference_ruled_out", "difference_open", "no_slice_differs")
-@judges(SAME, "no_slice_differs_bearing")
+@judges(SAME, "no_slice_differs_bearing", "no_weak_slice")
 def bound(claim, case):
     axes = [claim.axis] if claim.axis else claim.names or case.memo.slices.tested
     return all(_spread(case, axis) <= claim["bound"] for axis in axes)
@@ -99,7 +104,7 @@ def _was_there(case, found):
         return False
     if found.finding == "gap":
         return truth.accuracy_lead(name, inside) < truth.accuracy_lead(name, ~inside) - _LEAST
-    names = [name, other(name)] if found.both_weak else [name]
+    names = [name, case.truth.other(name)] if found.both_weak else [name]
     return all(truth.accuracy(each, inside) < truth.accuracy(each, ~inside) - _LEAST for each in names)
 
 

@@ -1,0 +1,1 @@
+"""Diagnostics about all the models at once."""

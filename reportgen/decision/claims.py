@@ -302,7 +302,7 @@ class _OfOneModel(_Decision):
     @property
     def _outcome(self) -> str:
         pick = self.pick
-        if pick.model is None:
+        if pick.model is None and not pick.hold:
             return "broken" if self.found.broken else "misses"
         return "held" if pick.hold else "meets" if pick.basis == "proven" else "unjudged"
 

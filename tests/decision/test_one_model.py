@@ -117,3 +117,10 @@ def test_what_needs_a_second_model_says_so(project):
         "json",
     )
     assert result.exit_code == 2 and "this memo has one" in result.output
+
+
+def test_a_miss_that_unread_answers_could_mend_is_a_hold():
+    truth = (np.arange(600) % 4).astype(str)
+    memo = compare(truth, {"m": np.where(np.arange(600) < 200, "unsure", truth)}, requirements={"min_accuracy": 0.9})
+    assert (memo.recommendation.hold, memo.claims[0].verdict) == (["unread_answers"], "held")
+    assert_speaks_of_one(memo)

@@ -150,3 +150,24 @@ def test_columns_of_the_table_keep_their_types(project, kind):
 def test_what_cannot_be_used_is_named(estimator, truth, features, cause):
     with pytest.raises(InputError, match=cause):
         compare(truth, {"m": estimator}, features=features)
+
+
+@pytest.mark.parametrize("absent", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("truth", "labels"), [(Y, None), (Y, NAMES), (NAMES[Y], NAMES)], ids=["numbers", "listed", "names"]
+)
+def test_a_numbered_class_that_training_lacked_is_its_error(absent, truth, labels):
+    estimator = LogisticRegression().fit(X[absent != Y], Y[absent != Y])
+    if absent == 0 and labels is not None:
+        # Classes 1 and 2 of three could also count from 1.
+        with pytest.raises(InputError, match="its own `labels`"):
+            compare(truth, {"m": estimator}, features=X, labels=labels)
+        return
+    own = compare(truth, {"m": estimator}, features=X, labels=labels).models["m"]
+    assert (own.accuracy, own.unknown_class_rows) == (estimator.score(X, Y), (absent == Y).sum())
+
+
+@pytest.mark.parametrize("truth", [10 * Y, 100_000 * Y, Y - 1])
+def test_numbers_that_are_no_positions_are_names(truth):
+    estimator = LogisticRegression().fit(X, truth)
+    assert_same(compare(truth, {"m": estimator}, features=X), "m", estimator, X, truth)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset.classes import Vocabulary
-from reportgen.dataset.rows import Rows
+from reportgen.dataset.names import class_number
+from reportgen.dataset.rows import UNLABELLED, Rows
 from reportgen.errors import InputError, listed, reading
 from reportgen.evidence.models import Model, Source
 from reportgen.predictions import models
@@ -32,10 +33,14 @@ class Fitted:
 
 @dataclass(frozen=True)
 class EstimatorPredictor(Predictor):
+    """An estimator's classes may be `positions` in a list of `size` classes, of which it saw only some."""
+
     key = "estimator"
     libraries = ("scikit-learn",)
 
     fitted: Fitted
+    positions: list[int] | None
+    size: int
 
     @classmethod
     def needs_text(cls, model: ModelSpec) -> bool:
@@ -48,7 +53,8 @@ class EstimatorPredictor(Predictor):
         for name, model in request.models.items():
             for fitted in request.given.get(name) or (_load(name, model, path) for path in model.estimator):
                 _require_classifier(name, fitted.estimator)
-                runs.append(cls(name, request.spec, model, None, fitted))
+                layout = _layout(name, fitted.estimator.classes_, request.classes[name])
+                runs.append(cls(name, request.spec, model, None, fitted, *layout))
         return runs
 
     @classmethod
@@ -60,7 +66,13 @@ class EstimatorPredictor(Predictor):
             ):
                 answers, scores = _outputs(estimator, inputs)
             outputs = run.classes or rows.classes
+            outputs = outputs if run.positions is None else tuple(outputs[at] for at in run.positions)
             classes = models.class_numbers(outputs, rows, vocabulary)
+            if rows.source.label_counts.keys() != {UNLABELLED} and not np.isin(classes, rows.truth).any():
+                raise InputError(
+                    f"No class of {run.name!r} ({listed(outputs, 3)}) is among the labels. "
+                    "Give this model its own `labels`: a name for each of its `classes_`."
+                )
             model = models.from_scores(run.name, scores, outputs, rows, vocabulary) if scores else None
             # An estimator may have a threshold of its own, so its answers need not be its top scores.
             model = models.answering(model, classes[answers]) if model else Model(run.name, classes[answers], classes)
@@ -70,7 +82,11 @@ class EstimatorPredictor(Predictor):
     @property
     def outputs(self) -> Outputs:
         classes, path = self.fitted.estimator.classes_, self.fitted.path
-        return Outputs(path.name if path else type(self.fitted.estimator).__name__, len(classes), names_of(classes))
+        return Outputs(
+            path.name if path else type(self.fitted.estimator).__name__,
+            self.size,
+            None if self.positions else names_of(classes),
+        )
 
     @property
     def fingerprint(self) -> str | None:
@@ -113,6 +129,22 @@ def _require_classifier(name: str, estimator: Any) -> None:
         raise InputError(f"{name!r} is a {type(estimator).__name__} with no `classes_`. Give a fitted classifier.")
     if any(np.ndim(each) for each in classes):
         raise InputError(f"{name!r} predicts several labels for a row. Give a classifier of one.")
+
+
+def _layout(name: str, classes: Sequence[Any], expected: Sequence[str]) -> tuple[list[int] | None, int]:
+    """Numbers that count from 0 are positions, even where training had no row of some."""
+    own, known = ([class_number(str(each)) for each in names] for names in (classes, expected))
+    numbers = [each for each in own if each is not None and each >= 0]
+    is_named = None in known
+    if is_named and len(numbers) == len(own) != len(known) and set(own).isdisjoint([0, *known]):
+        raise InputError(
+            f"The classes of {name!r} ({listed(numbers, 3)}) could count from 0 or from 1. "
+            "Give this model its own `labels`: a name for each of its `classes_`."
+        )
+    if len(numbers) < len(own) or (0 not in own and 0 not in known) or (is_named and len(own) == len(known)):
+        return None, len(own)
+    size = len(known) if is_named else max([*numbers, *filter(None, known)]) + 1
+    return (numbers, size) if max(numbers) < size <= 2 * len({*own, *known}) + len(known) else (None, len(own))
 
 
 def _outputs(estimator: Any, inputs: Any) -> tuple[np.ndarray, Scores | None]:

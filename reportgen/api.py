@@ -68,7 +68,7 @@ def compare(
     groups: ArrayLike | str | None = None,
     features: Any = None,
     labels: ArrayLike | Mapping[Any, Any] | str | Path | None = None,
-    train: pd.DataFrame | Mapping[str, ArrayLike] | ArrayLike | None = None,
+    train: pd.DataFrame | Mapping[str, ArrayLike] | tuple[Any, ArrayLike] | ArrayLike | None = None,
     train_counts: Mapping[Any, int] | pd.Series | None = None,
     metric: MetricName | None = None,
     positive: str | int | bool | None = None,

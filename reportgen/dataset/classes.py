@@ -37,12 +37,16 @@ def marks_of_no_label(labels: Collection[str], classes: Iterable[str], sizes: It
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The class names that the spec or the models give. `by_position` is None where their orders conflict."""
+    """The class names that the spec or the models give. `by_position` is None where their orders conflict.
+
+    `trained_on` are the numbers that the models had for labels.
+    """
 
     names: tuple[str, ...]
     by_position: tuple[str, ...] | None
     merge: Merge
     no_label: frozenset[int] = frozenset()
+    trained_on: tuple[str, ...] = ()
     numbering: Numbering | None = None
 
     @property
@@ -55,7 +59,8 @@ class Vocabulary:
         known = Names(self.names)
         if all(known.index(label) is not None for label in merged):
             return self
-        return replace(self, numbering=numbering_of(merged, self._size))
+        numbering = numbering_of([*merged, *self.trained_on], self._size)
+        return replace(self, numbering=numbering or numbering_of(merged, self._size))
 
     def renaming(self, stored: Sequence[str]) -> dict[str, str]:
         """The list of classes may rename those that a table stores, but not where it would reorder them."""

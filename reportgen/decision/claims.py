@@ -244,6 +244,8 @@ class _Decision:
 
     def _steps(self) -> Iterator[Claim]:
         pick, broken = self.pick, [name for name, own in self.found.health.items() if own.broken]
+        # With a sound pair to choose from, a broken model is a finding and holds nothing up.
+        broken = broken if self.found.broken or pick.model is None else []
         say = partial(DecisionClaim.at, "summary.next_step", model=pick.model)
         steps: list[Claim] = [
             say(

@@ -96,7 +96,9 @@ def _findings(
     yield from (Finding(kind="broken", model=name) for name, own in found.health.items() if own.broken)
     # A model that would have lost anyway needs no finding.
     ahead = takewhile(lambda name: name != choice.model, (each.model for each in found.ranking))
-    for name in filter({*found.names, *islice(ahead, _FEW)}.__contains__, requirements):
+    named = {*found.names, *islice(ahead, _FEW)}
+    order = [each.model for each in found.ranking] if len(requirements) > 2 else requirements
+    for name in filter(named.__contains__, order):
         for index, result in enumerate(requirements[name]):
             if result.status == "failed":
                 yield Finding(kind="requirement_failed", model=name, index=index)

@@ -17,6 +17,7 @@ class Outputs:
     """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec.
 
     Their order is not `needed` where the run's answers can be read without it. `answers` are those that are numbers.
+    `trained_on` are the labels of its training, as they were written there.
     """
 
     source: str
@@ -25,6 +26,7 @@ class Outputs:
     declared: ClassNames | None = None
     needed: bool = True
     answers: frozenset[int] = frozenset()
+    trained_on: ClassNames = ()
 
 
 def names_of(classes: Iterable[Any]) -> ClassNames | None:
@@ -76,7 +78,8 @@ def name_outputs(
         known, unmerged = Names(classes), Names(name for name in order if merge.output(name) == name)
         merged = (unmerged.spelling(new) or new for new in map(merge.output, order))
         classes += dict.fromkeys(new for new in merged if known.index(new) is None)
-    return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge, no_label)
+    trained_on = tuple(label for run in runs for label in run.trained_on if class_number(label) is not None)
+    return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge, no_label, trained_on)
 
 
 def _known_names(run: Outputs, shared: ClassNames | None) -> ClassNames | None:

@@ -63,7 +63,8 @@ def in_batches(
     with progress.scoring(name, total := len(set(keys)), total - len(missing)) as advance:
         for start in range(0, len(missing), size):
             batch = missing[start : start + size]
-            with running(f"{name!r} failed on rows {listed(rows.numbers[batch].tolist())}", fix):
+            hint = fix if start else "It is called with a list of inputs, and returns one result for each."
+            with running(f"{name!r} failed on rows {listed(rows.numbers[batch].tolist())}", hint):
                 values = _plain(call([inputs[at] for at in batch]))
             if not isinstance(values, list) or len(values) != len(batch):
                 got = f"{len(values):,} results" if isinstance(values, list) else f"one {type(values).__name__}"

@@ -171,3 +171,37 @@ def test_a_numbered_class_that_training_lacked_is_its_error(absent, truth, label
 def test_numbers_that_are_no_positions_are_names(truth):
     estimator = LogisticRegression().fit(X, truth)
     assert_same(compare(truth, {"m": estimator}, features=X), "m", estimator, X, truth)
+
+
+def test_classes_that_count_from_one_keep_their_names_when_the_rows_lack_the_last():
+    estimator, kept = LogisticRegression().fit(X, Y + 1), Y < 2
+    memo = compare(Y[kept] + 1, {"m": estimator}, features=X[kept], labels=list(NAMES))
+    assert memo.models["m"].accuracy == pytest.approx(estimator.score(X[kept], Y[kept] + 1))
+
+
+@pytest.mark.parametrize(("truth", "labels"), [((Y > 0) * 1, [1, 0]), (Y, [2, 0, 1]), (Y + 1, [3, 1, 2])])
+def test_a_list_of_its_own_numbers_in_another_order_renames_nothing(truth, labels):
+    estimator = LogisticRegression().fit(X, truth)
+    assert_same(compare(truth, {"m": estimator}, features=X, labels=labels), "m", estimator, X, truth)
+
+
+def test_training_rows_are_taken_as_scikit_learn_takes_them():
+    estimator = LogisticRegression().fit(X[:400], Y[:400])
+    memo = compare(Y[400:], {"m": estimator}, features=X[400:], train=(X[:400], Y[:400]))
+    assert memo.data.training_rows == 400
+    for inputs in (X[:400], pd.DataFrame(X[:400])):
+        with pytest.raises(InputError, match=r"\(X_train, y_train\)"):
+            compare(Y[400:], {"m": estimator}, features=X[400:], train=inputs)
+
+
+def test_the_truth_may_be_a_column_of_the_features_and_no_model_sees_it():
+    frame = pd.DataFrame(X, columns=list("abcdefgh"))
+    estimator, seen = LogisticRegression().fit(frame, Y), set()
+
+    def rule(rows):
+        seen.update(rows[0])
+        return estimator.predict(pd.DataFrame(rows))
+
+    memo = compare("kind", {"m": estimator, "rule": rule}, features=frame.assign(kind=Y))
+    assert_same(memo, "m", estimator, frame, Y)
+    assert memo.models["rule"].accuracy == memo.models["m"].accuracy and seen == set(frame)

@@ -53,7 +53,9 @@ class EstimatorPredictor(Predictor):
         for name, model in request.models.items():
             for fitted in request.given.get(name) or (_load(name, model, path) for path in model.estimator):
                 _require_classifier(name, fitted.estimator)
-                layout = _layout(name, fitted.estimator.classes_, request.classes[name])
+                classes, expected = fitted.estimator.classes_, request.classes[name]
+                is_listed = request.spec.labels and not model.labels
+                layout = (is_listed and _among(classes, expected)) or _layout(name, classes, expected)
                 runs.append(cls(name, request.spec, model, None, fitted, *layout))
         return runs
 
@@ -61,9 +63,8 @@ class EstimatorPredictor(Predictor):
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
             estimator, inputs = run.fitted.estimator, run._inputs(rows)
-            with running(
-                f"{run.name!r} cannot predict these rows", "Check that it gets the `features` of its training."
-            ):
+            given = "the texts" if inputs is rows.texts else "these rows"
+            with running(f"{run.name!r} cannot predict {given}", "Check that it gets the `features` of its training."):
                 answers, scores = _outputs(estimator, inputs)
             outputs = run.classes or rows.classes
             outputs = outputs if run.positions is None else tuple(outputs[at] for at in run.positions)
@@ -86,6 +87,7 @@ class EstimatorPredictor(Predictor):
             path.name if path else type(self.fitted.estimator).__name__,
             self.size,
             None if self.positions else names_of(classes),
+            trained_on=tuple(map(str, classes)),
         )
 
     @property
@@ -129,6 +131,12 @@ def _require_classifier(name: str, estimator: Any) -> None:
         raise InputError(f"{name!r} is a {type(estimator).__name__} with no `classes_`. Give a fitted classifier.")
     if any(np.ndim(each) for each in classes):
         raise InputError(f"{name!r} predicts several labels for a row. Give a classifier of one.")
+
+
+def _among(classes: Sequence[Any], listed: Sequence[str]) -> tuple[list[int], int] | None:
+    """A list of the very numbers that it answers with names them, in whatever order."""
+    own, known = ([class_number(str(each)) for each in names] for names in (classes, listed))
+    return ([known.index(each) for each in own], len(known)) if None not in own and {*own} <= {*known} else None
 
 
 def _layout(name: str, classes: Sequence[Any], expected: Sequence[str]) -> tuple[list[int] | None, int]:

@@ -1,7 +1,7 @@
 """A memo straight from arrays, data frames and fitted models, with no spec file."""
 
 from collections.abc import Iterable, Mapping, Set, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,13 @@ def compare_values(arguments: Arguments, out: Path | None, formats: Iterable[str
     truth, frame = arguments.truth, arguments.frame
     if not isinstance(arguments.predictions, Mapping):
         raise InputError('`predictions` must name each model, as in {"old": ..., "new": ...}.')
+    if frame is None and isinstance(truth, str) and isinstance(arguments.features, pd.DataFrame):
+        if truth not in arguments.features:
+            raise InputError(
+                f"`features` has no column {truth!r}. {nearest(truth, list(map(str, arguments.features)))}"
+            )
+        truth = arguments.features[truth]
+        arguments = replace(arguments, truth=truth, features=arguments.features.drop(columns=truth.name))
     if frame is None and (isinstance(truth, str) or not isinstance(truth, Sized)):
         raise InputError("`truth` must be a list or array of labels, or the name of a column of `frame`.")
     index = truth.index if isinstance(truth, pd.Series) else None if frame is None else frame.index
@@ -111,6 +118,9 @@ def _spec(arguments: Arguments, columns: Mapping[str, str], runs: Mapping[str, l
     settings["labels"] = _labels(settings.get("labels"))
     settings["decision"] = {**(settings.get("decision") or {}), **arguments.decision} or None
     settings["models"] = {name: _model(name, own.get(name, {}), each) for name, each in runs.items()}
+    if isinstance(arguments.features, pd.DataFrame) and "text" not in columns:
+        for model in (each for each in settings["models"].values() if "function" in each):
+            model.setdefault("features", list(map(str, arguments.features)))
     return parse_spec(settings, folder=Path(), name="compare()")
 
 
@@ -122,7 +132,14 @@ def _trained_on(arguments: Arguments, spec: Spec) -> Labelled | dict[str, int] |
         return checked_counts([(str(label), count) for label, count in counts.items()], "`train_counts`")
     if train is None:
         return None
-    if not isinstance(train, pd.DataFrame | Mapping):
+    if isinstance(train, tuple) and len(train) == 2 and np.ndim(train[1]):
+        inputs, labels = train
+        train = {data.label: _column(labels, "label", len(labels))}
+        if getattr(inputs, "ndim", 1) == 1 and all(isinstance(each, str) for each in inputs):
+            train[data.text[0]] = _column(inputs, "text", len(labels))
+    elif not isinstance(train, pd.DataFrame | Mapping):
+        if max((shape := getattr(train, "shape", (0,)))[1:], default=1) > 1:
+            raise InputError(f"`train` has the shape {shape}. Pass the training labels, or `(X_train, y_train)`.")
         train = {data.label: _column(train, "label", len(train) if isinstance(train, Sized) else 0)}
     try:
         frame = pd.DataFrame(train)
@@ -136,6 +153,8 @@ def _trained_on(arguments: Arguments, spec: Spec) -> Labelled | dict[str, int] |
     for column, values in (known | {data.group: arguments.groups}).items():
         if isinstance(values, pd.Series) and column not in frame and values.name in frame:
             frame = frame.rename(columns={values.name: column})
+    if data.label not in frame and not isinstance(arguments.truth, str):
+        raise InputError(f"`train` has no column {data.label!r}. Add the labels, or pass `(X_train, y_train)`.")
     return labelled(Table("`train`", numbered(frame)), spec, needs_text=False)
 
 

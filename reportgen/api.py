@@ -8,23 +8,32 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportgen.memo import Memo as MemoData
+from reportgen.remedies.policy import Policy
+from reportgen.remedies.words import Words
 from reportgen.render import tables
 from reportgen.render.formats import DEFAULT_FORMATS
 from reportgen.render.page import notebook_frame
 from reportgen.render.templating import as_text
 from reportgen.spec import load_spec
 from reportgen.spec.settings import MetricName
-from reportgen.workflows.build import build_spec
+from reportgen.workflows.build import Built, build_spec
 from reportgen.workflows.compare import Arguments, compare_values
 from reportgen.workflows.compare.messages import speaking_of_arguments
+from reportgen.workflows.handover import policy_of
 from reportgen.workflows.render import render_memo
 
 
 class Memo(MemoData):
     """It has the attributes of memo.json, and can save and show itself."""
 
+    _words: Words | None = None
+
+    def policy(self) -> Policy:
+        """The remedies for the recommended model, ready to apply to new scores."""
+        return policy_of(self, self._words)
+
     def save(self, out: str | Path, formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
-        return render_memo(self, Path(out), formats)
+        return render_memo(self, Path(out), formats, words=self._words)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `--format csv`, by name."""
@@ -55,8 +64,7 @@ def build(
 
     `final` also scores the sealed test split. `baseline` trains one although the spec does not ask for it.
     """
-    built = build_spec(load_spec(Path(spec_path)), Path(out), formats, final=final, baseline=baseline)
-    return Memo.model_construct(**dict(built.memo))
+    return _memo_of(build_spec(load_spec(Path(spec_path)), Path(out), formats, final=final, baseline=baseline))
 
 
 def compare(
@@ -66,6 +74,7 @@ def compare(
     frame: pd.DataFrame | None = None,
     texts: ArrayLike | str | None = None,
     groups: ArrayLike | str | None = None,
+    weights: ArrayLike | str | None = None,
     features: Any = None,
     labels: ArrayLike | Mapping[Any, Any] | str | Path | None = None,
     train: pd.DataFrame | Mapping[str, ArrayLike] | tuple[Any, ArrayLike] | ArrayLike | None = None,
@@ -86,9 +95,9 @@ def compare(
     """Judge one to twenty models against the true labels.
 
     Each is its logits, probabilities or answers; a fitted estimator, which gets `features`; or a function of a list
-    of `texts`. A list of these holds several training runs. With `frame`, `truth`, `texts`, `groups` and each
-    prediction may be the name of one of its columns. `settings` are the spec's other keys. Files are written only if
-    `out` is given.
+    of `texts`. A list of these holds several training runs. With `frame`, each prediction and `truth`, `texts`,
+    `groups` and `weights` may be the name of one of its columns. `settings` are the spec's other keys. Files are
+    written only if `out` is given.
 
     >>> truth = ["cat", "dog"] * 50
     >>> memo = compare(truth, {"old": truth[:80] + ["cat"] * 20, "new": truth})
@@ -99,10 +108,17 @@ def compare(
     decision = _given(metric=metric, positive=named, margin=margin, requirements=requirements, prior=prior)
     settings |= _given(labels=labels, slices=slices, title=title, seed=seed)
     arguments = Arguments(
-        truth, predictions, frame, texts, groups, features, train, train_counts, production, decision, settings
+        truth, predictions, frame, texts, groups, weights, features, train, train_counts, production, decision, settings
     )
     with speaking_of_arguments():
-        return Memo.model_construct(**dict(compare_values(arguments, Path(out) if out else None, formats).memo))
+        return _memo_of(compare_values(arguments, Path(out) if out else None, formats))
+
+
+def _memo_of(built: Built) -> Memo:
+    memo = Memo.model_construct(**dict(built.memo))
+    if built.memo.remedies and built.memo.remedies.policy.reads_texts:
+        memo._words = built.words
+    return memo
 
 
 def _given(**values: object) -> dict[str, object]:

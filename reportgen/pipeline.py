@@ -21,6 +21,7 @@ def make_memo(
     document, data = description.cover(inputs.spec), description.summarise_data(inputs)
     if recommending := "recommendation" in wanted:
         wanted = {*wanted, *get_args(SectionName)}
+    wanted = {*wanted, "operating"} if "confusion" in wanted else wanted
 
     evidence = inputs.evidence()
     searching = [inputs.with_features] if inputs.spec.discover.enabled and "slices" in wanted else []
@@ -29,15 +30,13 @@ def make_memo(
 
     results = with_deciding_pair(Results(evidence))
     parts = Memo.parts(results, wanted)
-    recommendation, check, test = decide(results, Diagnostics.model_construct(**parts), recommending=recommending)
+    decided = decide(results, Diagnostics.model_construct(**parts), recommending=recommending)
     memo = Memo(
         **parts,
+        **dict(decided),
         document=document,
         data=data,
-        decision=description.terms(evidence, results.of(deciding_comparison).gap.margin),
-        recommendation=recommendation,
-        check=check,
-        test=test,
+        decision=description.terms(inputs.spec, evidence, results.of(deciding_comparison).gap.margin),
         provenance=description.provenance(inputs),
     )
     return memo.with_claims(), results

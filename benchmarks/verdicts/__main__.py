@@ -44,6 +44,9 @@ most 6%, and 90% proven for the clear winner and the 25 groups."""
 OF_FIELDS = """\
 Targets: among equal models, one proven best or replacing production in at most 6%; the true best a contender in 94% or
 more. Where models are equal, the first counts as the best."""
+OF_POLICIES = """\
+Each memo's policy is applied to the whole population. Targets: a gain claimed where there is none in at most 6%, its
+interval missing the true gain in at most 7%, and a promised accuracy, precision or rejection missed in at most 6%."""
 BY_KIND = """A claim that says only that nothing was shown is made, and asserts nothing."""
 
 
@@ -80,6 +83,7 @@ def main():
         sections += [
             section("whole memos, by population", BY_POPULATION, map(tables.of_population, counts, counts.values())),
             section("whole memos of three or more models", OF_FIELDS, tables.of_fields(counts)),
+            section("the policies of whole memos", OF_POLICIES, tables.of_policies(counts)),
             section("whole memos, by kind of claim", BY_KIND, tables.by_kind(counts)),
         ]
     with ProcessPoolExecutor(arguments.processes) as pool:

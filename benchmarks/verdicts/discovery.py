@@ -52,7 +52,7 @@ def search(world, points, samples, rng):
         evidence = population(world).sample(ROWS, rng, texts=texts, features=features)
         first, second = evidence.models
         evidence = replace(evidence, models=(first, lose_points(evidence, second, planted, points, rng)))
-        found = discover(evidence, pair_of(evidence))[0]
+        found = discover(evidence, pair_of(evidence)).slices
         ours.append(any(WORD in each.description for each in found) if points else bool(found))
         if at < samples // 100 and find_spec("sliceline"):
             theirs = sliceline_words(evidence)

@@ -2,11 +2,11 @@
 
 import typer
 
-from reportgen.commands import build, diagnose, grade, init, monitor
+from reportgen.commands import apply, build, diagnose, grade, init, monitor
 from reportgen.commands.terminal import reporting_errors
 
 app = typer.Typer(
-    help="Which of two classifiers should you ship, and how sure can you be?",
+    help="Which of your classifiers should you ship, and how sure can you be?",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -17,6 +17,7 @@ for command in (
     build.build,
     build.check,
     build.render,
+    apply.apply,
     diagnose.diagnose,
     monitor.monitor,
     grade.grade,

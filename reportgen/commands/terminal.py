@@ -16,12 +16,24 @@ CHECK_FAILED, UNUSABLE = 1, 2
 
 SpecPath = Annotated[Path, typer.Argument(metavar="[SPEC]", help="The YAML spec.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
-Formats = Annotated[str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json, md, csv, charts.")]
+Formats = Annotated[
+    str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json, md, csv, charts, policy, rows.")
+]
+Predictions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="MODEL=FILE", help="For a model that is not run here: its predictions on these rows."),
+]
 
 
 def say(text: str, *, err: bool = False) -> None:
     """Users' text must not move the cursor or set colours."""
     typer.echo("".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text), err=err)
+
+
+def files_by_model(predictions: Iterable[str] | None) -> dict[str, Path]:
+    if wrong := [each for each in predictions or () if "=" not in each]:
+        raise InputError(f"Write --predictions as MODEL=FILE, not {wrong[0]!r}.")
+    return {name: Path(path) for name, _, path in (each.partition("=") for each in predictions or ())}
 
 
 def say_written(paths: Iterable[Path]) -> None:

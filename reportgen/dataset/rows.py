@@ -1,7 +1,7 @@
 """Decide which rows are scored, and keep count of those that are set aside."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from reportgen.dataset.classes import Vocabulary, natural_order
 from reportgen.dataset.disclosure import Disclosure, is_class_number, stand_in
 from reportgen.dataset.files import read_table
 from reportgen.dataset.headless import with_found_columns
-from reportgen.dataset.labels import read_counts, require_few_classes
+from reportgen.dataset.labels import read_counts, read_merge, require_few_classes
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.names import class_number, label_key, tidy
 from reportgen.dataset.tables import LISTS, Table
@@ -21,7 +21,7 @@ from reportgen.errors import InputError, listed
 from reportgen.evidence.rows import LabelTrail, Training
 from reportgen.record import Record
 from reportgen.spec import Spec, TableSource, limits
-from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.resampling import renumber
 
 # The label of new rows, which have none.
@@ -37,12 +37,16 @@ class SetAside(Record):
 
 @dataclass(frozen=True)
 class Labelled:
-    """A table with its label and text columns found. `no_label` are the marks that were made blank."""
+    """A table with its label and text columns found. `no_label` are the marks that were made blank.
+
+    Rows that are `outside` the scope have no label either.
+    """
 
     table: Table
     labels: pd.Series
     text_columns: tuple[pd.Series, ...]
     no_label: tuple[str, ...] = ()
+    outside: Bools | None = None
 
     @cached_property
     def has_label(self) -> Bools:
@@ -51,6 +55,12 @@ class Labelled:
     @cached_property
     def usable(self) -> Bools:
         return np.logical_and.reduce([self.has_label, *(~_blank(column) for column in self.text_columns)])
+
+    @cached_property
+    def outside_rows(self) -> Ints:
+        if self.outside is None:
+            return np.empty(0, np.intp)
+        return np.flatnonzero(np.logical_and.reduce([self.outside, *(~_blank(each) for each in self.text_columns)]))
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -75,7 +85,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Rows:
-    """`kept` are positions in the table; `truth` has one class number for each."""
+    """`kept` are positions in the table; `truth` has one class number for each, or -1 outside the scope."""
 
     source: Labelled
     classes: tuple[str, ...]
@@ -101,6 +111,14 @@ class Rows:
 
     def column(self, name: str, key: str) -> pd.Series:
         return self.source.table.column(name, key).iloc[self.kept]
+
+    def outside(self) -> "Rows | None":
+        kept = self.source.outside_rows
+        return replace(self, kept=kept, truth=np.full(len(kept), -1)) if len(kept) else None
+
+    def joined(self, other: "Rows") -> "Rows":
+        order = np.argsort(kept := np.concatenate([self.kept, other.kept]))
+        return replace(self, kept=kept[order], truth=np.concatenate([self.truth, other.truth])[order])
 
 
 @dataclass(frozen=True)
@@ -131,7 +149,16 @@ def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
             f"In {table.name}, {data.label!r} holds a list of several labels or marks for a row. {ADVICE}. "
             "If each list marks one class, save that class's name or position."
         )
-    return Labelled(table, table.column(data.label, "data.label"), read_texts(table, spec, needs_text))
+    labels, texts = table.column(data.label, "data.label"), read_texts(table, spec, needs_text)
+    outside = labels.isin(out_of_scope(labels.unique(), spec)).to_numpy()
+    return Labelled(table, labels.mask(outside, ""), texts, outside=outside if outside.any() else None)
+
+
+def out_of_scope(labels: Iterable[str], spec: Spec) -> list[str]:
+    if (name := spec.decision.out_of_scope) is None:
+        return []
+    merge = read_merge(spec.data.merge, spec.data.encoding)
+    return [label for label in labels if label_key(name) in (label_key(label), label_key(merge(label)))]
 
 
 def read_texts(table: Table, spec: Spec, needed: bool) -> tuple[pd.Series, ...]:
@@ -171,7 +198,8 @@ def select_rows(
         sources.append((train.table.name, train.label_counts))
     elif data.train_counts:
         counts = dict(trained_on) if isinstance(trained_on, Mapping) else read_counts(data.train_counts, data.encoding)
-        counts = {label: size for label, size in counts.items() if class_number(label) not in vocabulary.no_label}
+        unused = {*out_of_scope(counts, spec), *(each for each in counts if class_number(each) in vocabulary.no_label)}
+        counts = {label: size for label, size in counts.items() if label not in unused}
         sources.append((data.train_counts.name, counts))
     vocabulary = vocabulary.numbered_as(label for _, counts in sources for label in counts)
 
@@ -236,7 +264,7 @@ def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]
     truth = source.labels.map(class_of).fillna(-1).to_numpy(dtype=np.intp)
     kept = np.flatnonzero(source.usable & (truth >= 0))
     set_aside = SetAside(
-        no_label=int((~source.has_label).sum()),
+        no_label=int((~source.has_label).sum()) - len(source.outside_rows),
         no_text=int((source.has_label & ~source.usable).sum()),
         small_class=int(source.usable.sum()) - len(kept),
     )
@@ -251,6 +279,23 @@ def find_groups(rows: Rows, column: str | None) -> Ints:
     codes, values = pd.factorize(rows.column(column, "data.group"))
     names = np.array([tidy(value) for value in values], dtype=object)
     return renumber(np.where((names == "")[codes], -1 - np.arange(len(codes)), renumber(names)[codes]))
+
+
+def find_weights(rows: Rows, column: str | None) -> Floats | None:
+    """Scaled so that typical traffic has a weight of 1: each is then the part of a row that it is worth."""
+    if column is None:
+        return None
+    table = rows.source.table
+    weights = table.numbers(table.require(column, "data.weight"))[rows.kept, 0]
+    if len(faulty := rows.numbers[~(np.isfinite(weights) & (weights >= 0))]):
+        raise InputError(
+            f"{table.name} has a {column!r} that is missing or negative in rows {listed(faulty.tolist())}. "
+            "Give every row a weight of 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"Every {column!r} in {table.name} is 0. Check `data.weight`.")
+    weights = weights / weights.max()
+    return weights * weights.sum() / (weights @ weights)
 
 
 def _training(counts: Ints, rows: Rows | None, group: str | None) -> Training:

@@ -9,11 +9,11 @@ import numpy as np
 from reportgen.dataset.axes import AxisInputs, build_axes
 from reportgen.dataset.copies import find_copies
 from reportgen.dataset.duplicates import find_overlap, join_groups
-from reportgen.dataset.rows import Rows, find_groups
+from reportgen.dataset.rows import Rows, find_groups, find_weights
 from reportgen.errors import InputError
 from reportgen.evidence.rows import Axis, Overlap, Training
 from reportgen.spec import AxisSpec, Data
-from reportgen.stats.arrays import Ints
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.means import count_groups
 
 GroupedBy = Literal["column", "text", "near_duplicates"]
@@ -34,6 +34,7 @@ class Split:
     axes: tuple[Axis, ...]
     overlap: Overlap | None
     training: Training | None
+    weights: Floats | None
 
     @classmethod
     def of(
@@ -64,7 +65,8 @@ class Split:
                 "Use `data.group`."
             )
         grouped_by = by if groups.max() + 1 < len(groups) else None
-        return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training)
+        weights = find_weights(rows, data.weight)
+        return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training, weights)
 
 
 def _leaves_enough(families: Ints) -> bool:

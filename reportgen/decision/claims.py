@@ -7,9 +7,10 @@ from itertools import islice
 from typing import Literal
 
 from reportgen.decision.bearings import bearings
-from reportgen.decision.final_test import SealedTest
 from reportgen.decision.findings import Finding
-from reportgen.decision.recommendation import Recommendation
+from reportgen.decision.policy.claims import policy_claims
+from reportgen.decision.policy.outcome import Remedies
+from reportgen.decision.recommendation import Decided, Recommendation
 from reportgen.decision.release import Release
 from reportgen.diagnostics.field.ranking import Place
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
@@ -33,13 +34,21 @@ Repair = Literal[
     "settle_requirement",
 ]
 Step = Literal[
-    "try_baseline", "route_slice", "adjust_confidence", "release", "label_more", "set_threshold", "declare_traffic"
+    "deploy_policy",
+    "try_baseline",
+    "route_slice",
+    "adjust_confidence",
+    "release",
+    "label_more",
+    "set_threshold",
+    "declare_traffic",
 ]
 Trigger = Literal["if_repaired", "if_requirement_met", "if_lead_shrinks", "if_rival_leads"]
 
 _STEP_OF_HOLD = {
     "test_contradicts": "study_test",
     "promise_failed": "study_test",
+    "policy_failed": "study_test",
     "counterpart_collapses": "set_threshold",
     "needs_threshold": "set_threshold",
     "no_better_than_guessing": "improve",
@@ -56,7 +65,10 @@ _DOUBTS = (
     "needs_threshold",
     "requirement_unsure",
 )
+# What a policy does for a model that is not held. The first that applies is the reason to deploy it.
+_POLICY_MENDS = ("policy_gain", "precision_promise", "turns_away", "rescale")
 _STEP_OF_FINDING = {
+    "order_flips": "set_threshold",
     "baseline_unbeaten": "try_baseline",
     "behind_on_slice": "route_slice",
     "rescale": "adjust_confidence",
@@ -83,18 +95,14 @@ class OutcomeClaim(Claim):
     kind: Literal["release_check", "test_outcome"]
 
 
-def decision_claims(
-    found: Diagnostics,
-    pick: Recommendation | None,
-    check: Release | None,
-    test: SealedTest | None,
-    grouped_by: str | None,
-) -> Iterator[Claim]:
+def decision_claims(found: Diagnostics, decided: Decided, grouped_by: str | None) -> Iterator[Claim]:
+    pick, check, test, remedies = decided.recommendation, decided.check, decided.test, decided.remedies
     if pick and found.noise_floor:
-        yield from (_Decision if found.pair else _OfOneModel)(
-            pick, found, found.noise_floor, check, grouped_by
-        ).claims()
+        kind = _Decision if found.pair else _OfOneModel
+        yield from kind(pick, found, found.noise_floor, check, remedies, grouped_by).claims()
         yield from bearings(pick, found)
+    if remedies:
+        yield from policy_claims(remedies, found, test.policy if test else None)
     if check:
         verdict = "passed" if check.passed else "failed"
         yield OutcomeClaim.at("summary.check", "release_check", verdict, model=check.candidate, reason=check.rule)
@@ -109,6 +117,7 @@ class _Decision:
     found: Diagnostics
     noise: NoiseFloor
     check: Release | None
+    remedies: Remedies | None
     grouped_by: str | None
 
     def claims(self) -> Iterator[Claim]:
@@ -180,7 +189,8 @@ class _Decision:
             pick.model == pick.prior and not any(each.source.in_production for each in models.values())
         )
         verdict = ("keep" if kept else "ship") + ("" if pick.basis == "proven" else "_for_now")
-        caveat = next(filter(None, map(self._finding, ("baseline_unbeaten", "behind_on_slice", "rescale"))), None)
+        caveats = ("order_flips", "policy_gain", "baseline_unbeaten", "behind_on_slice", "rescale")
+        caveat = next(filter(None, map(self._finding, caveats)), None)
         return say(
             "choice", verdict, **({"reason": caveat.kind, "axis": caveat.axis, "slice": caveat.slice} if caveat else {})
         )
@@ -264,12 +274,23 @@ class _Decision:
         if "check_failed" in pick.hold and self.check and (worst := self.check.worst) and worst.needed is not None:
             size = {"rows": worst.rows, "needed": worst.rows_needed}
             steps.append(say("settle_check", worst.kind, index=self.check.clauses.index(worst), **size))
-        for kind, step in _STEP_OF_FINDING.items():
-            if finding := self._finding(kind):
-                steps.append(say(step, axis=finding.axis, slice=finding.slice))
+        steps += self._on_findings()
         if pick.model is not None and pick.basis == "provisional" and "unread_answers" not in pick.hold:
             steps += self._to_settle()
         yield from steps or [say("release")]
+
+    def _on_findings(self) -> Iterator[Claim]:
+        say, remedies = partial(DecisionClaim.at, "summary.next_step", model=self.pick.model), self.remedies
+        mended = next(
+            (each for each in map(self._finding, _POLICY_MENDS) if each and each.verdict != "not_shown"), None
+        )
+        done = {"set_threshold"} if "set_threshold" in map(_STEP_OF_HOLD.get, self.pick.hold) else set()
+        if remedies and mended and not self.pick.hold and not self._finding("order_flips"):
+            yield say("deploy_policy", mended.kind)
+            done |= {"adjust_confidence", *["try_baseline"] * remedies.policy.reads_texts}
+        for kind, step in _STEP_OF_FINDING.items():
+            if (finding := self._finding(kind)) and step not in done:
+                yield say(step, axis=finding.axis, slice=finding.slice)
 
     def _to_settle(self) -> list[Claim]:
         several, is_open = self.pick.contenders[2:], self.noise.verdict in ("inconclusive", "not_testable")

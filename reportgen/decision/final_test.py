@@ -4,6 +4,9 @@ from dataclasses import replace
 from typing import Literal
 
 from reportgen.decision.finalists import gaps_to_contenders
+from reportgen.decision.policy.outcome import Remedies
+from reportgen.decision.policy.rules import words_of
+from reportgen.decision.policy.sealed import PolicyOnTest, judge_policy
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import Choice
 from reportgen.diagnostics.model.calibration import ModelCalibration
@@ -44,6 +47,7 @@ class Final(Record):
     models: dict[str, ModelOnTest]
     outcome: Outcome
     rests_on: Literal["gap", "requirements"] = "gap"
+    policy: PolicyOnTest | None = None
 
 
 class SealedTest(Record):
@@ -53,13 +57,24 @@ class SealedTest(Record):
     other_openings: int
     final: Final | None
 
+    @property
+    def policy(self) -> PolicyOnTest | None:
+        return self.final.policy if self.final else None
+
 
 def judge_on_test(
-    sealed: SealedRows, results: Results, choice: Choice | None, calibration: Calibration | None
+    sealed: SealedRows,
+    results: Results,
+    choice: Choice | None,
+    calibration: Calibration | None,
+    remedies: Remedies | None,
 ) -> SealedTest:
     final = (
         _final(sealed.evidence, results, choice, calibration) if sealed.evidence and choice and calibration else None
     )
+    if final and remedies and sealed.evidence:
+        policy = judge_policy(sealed.evidence, remedies, words_of(results.evidence))
+        final = final.model_copy(update={"policy": policy})
     return SealedTest(state=sealed.state, other_openings=sealed.other_openings, final=final)
 
 
@@ -105,7 +120,7 @@ def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTe
         figures |= {"ece_after": after, "temperature_held": False if low > before else after <= before or None}
         figures["broken_promise"] = "temperature" if fixed.worth_rescaling and low > before else None
     if (promised := fixed.gate) and promised.target:
-        figures["gate"] = gate = passed(test, model, confidence, promised.target.threshold)
+        figures["gate"] = gate = passed(test, correct, confidence, promised.target.threshold)
         reaches = {end >= promised.target_accuracy for end in gate.accuracy_ci or ()}
         figures["gate_held"] = held = reaches.pop() if len(reaches) == 1 else None
         if held is False and not promised.trivial:

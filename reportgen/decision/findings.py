@@ -5,6 +5,8 @@ from itertools import islice, takewhile
 from typing import Literal, get_args
 
 from reportgen.decision.final_test import SealedTest
+from reportgen.decision.policy.claims import policy_support
+from reportgen.decision.policy.outcome import Remedies
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice
 from reportgen.decision.support import support
@@ -17,6 +19,7 @@ Kind = Literal[
     "requirement_failed",
     "test_contradicts",
     "promise_failed",
+    "policy_failed",
     "unread_answers",
     "counterpart_collapses",
     "worse_on_training_mix",
@@ -25,6 +28,13 @@ Kind = Literal[
     "requirement_unsure",
     "unproven_on_training_mix",
     "gap",
+    "order_flips",
+    "lead_is_cut_off",
+    "policy_gain",
+    "precision_promise",
+    "depends_on_costs",
+    "turns_away",
+    "worse_at_turning_away",
     "production_behind",
     "baseline_unbeaten",
     "behind_on_slice",
@@ -38,6 +48,7 @@ Kind = Literal[
     "leak",
     "rescale",
     "gate",
+    "policy_gate",
     "dead_classes",
     "ahead_on_slice",
     "weak_slice",
@@ -63,7 +74,12 @@ class Finding(Claim):
 
 
 def rank_findings(
-    found: Diagnostics, choice: Choice, requirements: Requirements, against: Sequence[Finding], test: SealedTest | None
+    found: Diagnostics,
+    choice: Choice,
+    requirements: Requirements,
+    against: Sequence[Finding],
+    test: SealedTest | None,
+    remedies: Remedies | None,
 ) -> list[Finding]:
     """The first finding of each kind about each model, from the weightiest kind down.
 
@@ -73,21 +89,31 @@ def rank_findings(
     for finding in (
         *against,
         *_findings(found, choice, requirements, test),
+        *(_about_policy(found, remedies, test) if remedies else ()),
     ):
         first.setdefault((finding.kind, finding.model), finding)
+    # The policy then accepts other rows than the model alone would.
+    if remedies and (remedies.gains or found.scope):
+        first.pop(("gate", remedies.model), None)
     ranked = sorted(first.values(), key=lambda finding: get_args(Kind).index(finding.kind))
     # Each interval is another chance of a false statement, so this one only fills a page that has little else.
     levels = [Finding(kind="level", model=name) for name in found.names if choice.model in (None, name)]
     ranked += levels if len(ranked) < _FEW else []
-    return [supported(finding, found, choice.model, requirements, test) for finding in ranked]
+    return [supported(finding, found, choice.model, requirements, test, remedies) for finding in ranked]
 
 
 def supported(
-    finding: Finding, found: Diagnostics, chosen: str | None, requirements: Requirements, test: SealedTest | None
+    finding: Finding,
+    found: Diagnostics,
+    chosen: str | None,
+    requirements: Requirements,
+    test: SealedTest | None,
+    remedies: Remedies | None = None,
 ) -> Finding:
     """With its verdict and its figures."""
     own = finding.model_dump(include={"model", "axis", "slice", "index", "risk", "condition"})
-    return Finding.at("", finding.kind, **own | support(finding, found, chosen, requirements, test))
+    facts = remedies and policy_support(finding.kind, found, remedies, test.policy if test else None)
+    return Finding.at("", finding.kind, **own | (facts or support(finding, found, chosen, requirements, test)))
 
 
 def _findings(
@@ -154,6 +180,40 @@ def _about_chosen(found: Diagnostics, name: str, test: SealedTest | None) -> Ite
             yield Finding(kind="gate", model=name)
     if found.confusion and found.confusion.models[name].failing:
         yield Finding(kind="dead_classes", model=name, risk=True)
+
+
+def _about_policy(found: Diagnostics, remedies: Remedies, test: SealedTest | None) -> Iterator[Finding]:
+    name, promised = remedies.model, {each.kind for each in remedies.promises}
+    failed = bool(test and test.policy and test.policy.outcome == "contradicted")
+    if operating := found.operating:
+        if operating.tuned and operating.tuned.winner not in (None, name):
+            yield condition("order_flips", name)
+        elif operating.tuned and operating.tuned.verdict == "inconclusive" and _leads(found, name, operating.metric):
+            yield condition("lead_is_cut_off", name)
+        if operating.depends_on_costs:
+            yield condition("depends_on_costs", name)
+    if (scope := found.scope) and scope.auc and scope.auc.winner not in (None, name):
+        yield condition("worse_at_turning_away", name)
+    if failed:
+        return
+    if remedies.gains:
+        yield Finding(kind="policy_gain", model=name)
+    if found.noise_floor and found.noise_floor.metric == "recall_at_precision":
+        yield Finding(kind="precision_promise", model=name, risk="precision" not in promised)
+    if scope:
+        yield Finding(kind="turns_away", model=name, risk="rejection" not in promised)
+    elif remedies.gains and _has_gate(found, name) and not (remedies.accepted and remedies.accepted.coverage == 1):
+        yield Finding(kind="policy_gate", model=name)
+
+
+def _leads(found: Diagnostics, name: str, metric: str) -> bool:
+    return found.noise_floor is not None and (found.noise_floor.winner, found.noise_floor.metric) == (name, metric)
+
+
+def _has_gate(found: Diagnostics, name: str) -> bool:
+    """One for a target accuracy, and not for declared costs of review."""
+    gate = found.calibration.models[name].gate if found.calibration else None
+    return gate is not None and not (gate.trivial or (gate.cheapest and gate.cheapest.kind == "review"))
 
 
 def _about_slices(found: Diagnostics, name: str) -> Iterator[Finding]:

@@ -30,6 +30,8 @@ def objections(results: Results, name: str, test: SealedTest | None) -> Iterator
         yield condition("worse_on_training_mix", name)
     if test and test.final and test.final.models[name].broken_promise:
         yield condition("promise_failed", name)
+    elif test and test.policy and test.policy.model == name and test.policy.outcome == "contradicted":
+        yield condition("policy_failed", name)
 
 
 def unproven_on_training_mix(results: Results, name: str) -> Iterator[Finding]:

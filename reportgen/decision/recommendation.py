@@ -8,6 +8,7 @@ from reportgen.decision.final_test import SealedTest, judge_on_test
 from reportgen.decision.finalists import finalists, gaps_to_contenders, with_incumbent
 from reportgen.decision.findings import Finding, Requirements, condition, rank_findings
 from reportgen.decision.objections import objections, unproven_on_training_mix
+from reportgen.decision.policy.outcome import Remedies, find_policy
 from reportgen.decision.release import Release, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO, Choice, Facts, Rule, choose
@@ -21,6 +22,7 @@ Change = Literal["up", "down", "sideways"]
 Hold = Literal[
     "test_contradicts",
     "promise_failed",
+    "policy_failed",
     "unread_answers",
     "counterpart_collapses",
     "worse_on_training_mix",
@@ -56,14 +58,21 @@ class Recommendation(Record):
     contenders: list[str] = []
 
 
-def decide(
-    results: Results, found: Diagnostics, *, recommending: bool
-) -> tuple[Recommendation | None, Release | None, SealedTest | None]:
-    """The recommendation, the release check and the sealed test, each of which can hold the model back."""
+class Decided(Record):
+    """The release check and the sealed test can each hold the recommended model back."""
+
+    recommendation: Recommendation | None = None
+    remedies: Remedies | None = None
+    check: Release | None = None
+    test: SealedTest | None = None
+
+
+def decide(results: Results, found: Diagnostics, *, recommending: bool) -> Decided:
     evidence, check = results.evidence, results.evidence.settings.check
     facts = _facts(results.of(deciding_comparison), found, results.of(check_requirements)) if recommending else None
     choice = choose(facts) if facts else None
-    test = judge_on_test(evidence.test, results, choice, found.calibration) if evidence.test else None
+    remedies = find_policy(results, choice.model) if choice and choice.model else None
+    test = judge_on_test(evidence.test, results, choice, found.calibration, remedies) if evidence.test else None
     against = list(_against(results, found, facts, choice, test)) if facts and choice else []
     release = None
     if check:
@@ -72,15 +81,16 @@ def decide(
         held = [*(against if is_chosen else ()), *objections(checked, check.candidate, test)]
         release = check_release(checked, check, [*held, *unproven_on_training_mix(checked, check.candidate)])
     if not (facts and choice):
-        return None, release, test
-    # A promise about its confidence that failed holds a model back, and leaves it the better one.
-    proven = choice.proven and all(each.kind == "promise_failed" for each in against)
+        return Decided(check=release, test=test)
+    # A promise or a policy that failed holds a model back, and leaves it the better one.
+    proven = choice.proven and all(each.kind in ("promise_failed", "policy_failed") for each in against)
     if proven and (name := choice.model):
         proven = all(gap.winner == name or gap.is_as_good(name) for gap in gaps_to_contenders(results, name, evidence))
     choice, field = replace(choice, proven=proven), results.of(finalists)
-    findings = rank_findings(found, choice, facts.requirements, against, test)
+    findings = rank_findings(found, choice, facts.requirements, against, test, remedies)
     pick = _recommendation(facts, choice, found, findings, release)
-    return pick.model_copy(update={"contenders": field.contenders if field else []}), release, test
+    pick = pick.model_copy(update={"contenders": field.contenders if field else []})
+    return Decided(recommendation=pick, remedies=remedies, check=release, test=test)
 
 
 def holds(model: str | None, findings: Sequence[Finding], check: Release | None) -> list[Hold]:

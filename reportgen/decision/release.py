@@ -1,6 +1,7 @@
 """The release check: may the candidate replace the other model? Lack of evidence is a no."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from reportgen.decision.findings import Finding
@@ -95,6 +96,8 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[Side]], check: Ch
         return
     gap = deciding.gap
     yield clause(gap, gap.worst_lead(candidate), -margin, kind="no_worse")
+    # Classes and slices are judged by accuracy.
+    margin = replace(deciding, metric="accuracy").gap.margin if gap.metric == "cost" else margin
     if check.rule == "better":
         yield clause(gap, ci[0] if (ci := gap.lead_ci(candidate)) else None, 0.0, kind="better")
     for each in check.protect:

@@ -11,7 +11,7 @@ from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Ints
 from reportgen.stats.ece import ece_bounds
-from reportgen.stats.means import share_bounds
+from reportgen.stats.means import share_bounds, share_of
 
 Kind = Literal["latency", "cost", "ece", "accuracy", "slice", "class", "property"]
 
@@ -61,7 +61,9 @@ def _each(evidence: Evidence, model: Model) -> Iterator[Requirement]:
 def _share(evidence: Evidence, model: Model, rows: Ints, kind: Kind, limit: float) -> Requirement:
     if not len(right := evidence.correct(model)[rows]):
         return _judged(kind, limit, None)
-    return _judged(kind, limit, float(right.mean()), share_bounds(right, evidence.groups[rows], evidence.own_level / 2))
+    weights = evidence.weights_of(rows)
+    ci = share_bounds(right, evidence.groups[rows], evidence.own_level / 2, weights)
+    return _judged(kind, limit, share_of(right, weights), ci)
 
 
 def _judged(kind: Kind, limit: float, value: float | None, ci: Interval | None = None) -> Requirement:

@@ -21,7 +21,9 @@ from reportgen.diagnostics.pair.confusion import Confusion
 from reportgen.diagnostics.pair.disagreements import Disagreements
 from reportgen.diagnostics.pair.leakage import Leakage
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
+from reportgen.diagnostics.pair.operating import Operating
 from reportgen.diagnostics.pair.price import Prices
+from reportgen.diagnostics.pair.scope import Scope
 from reportgen.diagnostics.pair.slices import Slices
 from reportgen.diagnostics.results import Results
 from reportgen.record import Claim, Record
@@ -55,6 +57,8 @@ class Diagnostics(Record):
     slices: Annotated[Slices | None, By(".pair.slices", on_request=True)] = None
     calibration: Annotated[Calibration | None, By(".pair.calibration", on_request=True)] = None
     confusion: Annotated[Confusion | None, By(".pair.confusion", on_request=True)] = None
+    operating: Annotated[Operating | None, By(".pair.operating", on_request=True)] = None
+    scope: Annotated[Scope | None, By(".pair.scope")] = None
     noise_floor: Annotated[NoiseFloor | None, By(".pair.noise_floor", on_request=True)] = None
     audit: Annotated[Audit, By(".data.audit")]
     leakage: Annotated[Leakage, By(".pair.leakage")]

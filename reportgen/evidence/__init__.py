@@ -1,7 +1,7 @@
 """All that the diagnostics may see. Every array has one entry for each row that is scored."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -12,11 +12,13 @@ from reportgen.evidence.models import Model
 from reportgen.evidence.pair import Pair
 from reportgen.evidence.rows import Axis, Features, LabelTrail, Overlap, Training
 from reportgen.spec.settings import ClassSet, Settings
-from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import ALPHA
-from reportgen.stats.resampling import split_halves
+from reportgen.stats.resampling import deal_folds, split_halves
 
 __all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows"]
+
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Evidence:
 
     `row_numbers` are where the user finds each row in the file; `table_positions` count its rows from 0.
     `models` are the candidates. `extras`, such as the baseline, were scored on the same rows and are not ranked.
-    `on_training` is the evidence of a sample of training rows.
+    `on_training` is the evidence of a sample of training rows, and `outside` that of the rows that are out of scope.
+    `weights` are those of `data.weight`, as the part of an independent row that each is worth.
     """
 
     classes: tuple[str, ...]
@@ -68,6 +71,8 @@ class Evidence:
     conventions: Conventions = field(default_factory=Conventions)
     extras: Mapping[str, Model] = field(default_factory=dict)
     on_training: "Evidence | None" = None
+    outside: "Evidence | None" = None
+    weights: Floats | None = None
     test: SealedRows | None = None
 
     @property
@@ -98,6 +103,25 @@ class Evidence:
             order = np.random.RandomState(seed).permutation(len(self.truth))
             return order[: len(order) // 2], order[len(order) // 2 :]
         return split_halves(self.groups, self.rng("halves"))
+
+    @cached_property
+    def folds(self) -> Ints:
+        return deal_folds(self.groups, self.truth, FOLDS, self.rng("folds"))
+
+    def cross_fitted(self, answer: Callable[[Ints, Ints], np.ndarray]) -> np.ndarray:
+        """Each row's value from `answer(rows to fit on, rows to answer for)`, fitted without its fold."""
+        held = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
+        parts = [answer(np.flatnonzero(self.folds != self.folds[rows[0]]), rows) for rows in held]
+        return np.concatenate(parts)[np.argsort(np.concatenate(held))]
+
+    def weights_of(self, rows: Ints | Bools) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    @cached_property
+    def outside_class(self) -> int | None:
+        """Where the list of classes has one for rows that are out of scope."""
+        name = self.settings.decision.out_of_scope
+        return self.classes.index(name) if name in self.classes else None
 
     @cached_property
     def calibration_rows(self) -> tuple[Ints, Ints]:

@@ -9,12 +9,14 @@ import scipy
 from numpy.typing import NDArray
 
 from reportgen.record import Record
+from reportgen.remedies.forms import ScoreKind
+from reportgen.remedies.steps import Cut
+from reportgen.remedies.words import Words
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 
 AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1"]
 NUMBERED_FROM: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
-ScoreKind = Literal["logits", "log_probabilities", "probabilities", "percentages", "votes", "one_vs_rest", "ranks"]
 
 
 class Reading(Record):
@@ -91,6 +93,22 @@ class Study(Record):
 
 
 @dataclass(frozen=True)
+class Raw:
+    """The scores as a model gives them, before classes are merged. `floor` is in their own units.
+
+    Where it gives one score for each row, that is of the last of two `classes`, and has the only name.
+    """
+
+    kind: ScoreKind
+    names: tuple[str, ...]
+    classes: Ints
+    floor: float
+
+    def of_one(self, side: int) -> "Raw":
+        return replace(self, names=(self.names[side],), classes=self.classes[[1 - side, side]])
+
+
+@dataclass(frozen=True)
 class Model:
     """`predicted` holds class numbers; one past the last class stands for a blank or off-list answer.
 
@@ -98,6 +116,7 @@ class Model:
     `ranking` orders the rows by the second of two outputs, where scores do that and are no probabilities.
     `off_list` gives the rows of each answer that is no class; those marked `unread` might have meant one.
     `logits` are to be saved: one line for each row of the table, NaN where it was not scored.
+    `cut` is its declared threshold, by output position. `aliases` give the class of its other ways to answer.
     """
 
     name: str
@@ -113,6 +132,22 @@ class Model:
     source: Source = field(default_factory=Source)
     logits: NDArray[np.float32] | None = None
     study: Study | None = None
+    words: Words | None = None
+    raw: Raw | None = None
+    cut: Cut | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def take(self, rows: Ints) -> "Model":
+        """On some of its rows, given in order."""
+        arrays = {name: getattr(self, name) for name in ("predicted", "confidence", "unread", "ranking")}
+        off_list = {answer: np.flatnonzero(np.isin(rows, own)) for answer, own in self.off_list.items()}
+        return replace(
+            self,
+            **{name: values[rows] for name, values in arrays.items() if values is not None},
+            scores=self.scores and self.scores.take(rows),
+            off_list={answer: own for answer, own in off_list.items() if len(own)},
+            other_runs=tuple(run.take(rows) for run in self.other_runs),
+        )
 
     def at_best(self, truth: Ints) -> "Model | None":
         """With every unread answer right, if it has any."""

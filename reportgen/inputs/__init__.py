@@ -12,10 +12,10 @@ from reportgen.dataset.axes import AxisInputs
 from reportgen.dataset.disclosure import Disclosure
 from reportgen.dataset.features import find_features, searchable_columns
 from reportgen.dataset.names import column_key
-from reportgen.dataset.rows import Dataset, Labelled, Rows, read_ids, read_labelled, select_rows
+from reportgen.dataset.rows import Dataset, Labelled, Rows, out_of_scope, read_ids, read_labelled, select_rows
 from reportgen.dataset.split import Split
-from reportgen.errors import InputError
-from reportgen.evidence import Conventions, Evidence
+from reportgen.errors import InputError, nearest
+from reportgen.evidence import Conventions, Evidence, Model
 from reportgen.inputs.named_parts import ClassCounts, resolve
 from reportgen.predictions.candidates import needs_text, open_predictors, predict
 from reportgen.predictions.checkpoint.files import SMALL_FILES, fetch
@@ -36,7 +36,7 @@ class Inputs:
     predictors: Sequence[Predictor]
     split: Split
     axis_inputs: AxisInputs
-    ids: Sequence[str] | None
+    ids: pd.Index | None
 
     @classmethod
     def open(
@@ -53,6 +53,11 @@ class Inputs:
         data, models, conventions = spec.data, {**spec.models, **(extra or {})}, conventions or Conventions()
         conventions = replace(conventions, class_set=spec.decision.class_set or conventions.class_set)
         evaluation = table or read_labelled(data.eval, spec, needs_text=needs_text(spec, models))
+        if (name := spec.decision.out_of_scope) and evaluation.outside is None:
+            raise InputError(
+                f"{spec.places.of('decision', 'out_of_scope')}: no row of {evaluation.table.name} has the label "
+                f"{name!r}. {nearest(name, evaluation.label_counts)}"
+            )
         ids = read_ids(evaluation.table, data.id) if data.id else None
         predictors, vocabulary = open_predictors(spec, models, evaluation, given or {})
         dataset = select_rows(spec, evaluation, vocabulary, trained_on)
@@ -63,8 +68,7 @@ class Inputs:
         split = Split.of(rows, data, spec.slices, tools, stored, audited=True, training=dataset.training)
         counts = ClassCounts(np.bincount(rows.truth), dataset.training.counts if dataset.training else None)
         settings = resolve(spec, rows.classes, split.axes, counts)
-        kept_ids = None if ids is None else ids[rows.kept].tolist()
-        return cls(spec, conventions, settings, dataset, predictors, split, tools, kept_ids)
+        return cls(spec, conventions, settings, dataset, predictors, split, tools, ids)
 
     @property
     def shipped(self) -> list[Predictor]:
@@ -80,8 +84,21 @@ class Inputs:
 
     def evidence(self) -> Evidence:
         """This runs the models."""
+        rows, vocabulary = self.split.rows, self.dataset.vocabulary
+        if (outside := rows.outside()) is None:
+            return self._with_models(predict(self.predictors, rows, vocabulary))
+        models = predict(self.predictors, both := rows.joined(outside), vocabulary)
+        inside, beyond = (
+            {name: _declining(model.take(np.flatnonzero(side)), self.spec) for name, model in models.items()}
+            for side in (both.truth >= 0, both.truth < 0)
+        )
+        sliced = {axis.name for axis in self.split.axes}
+        axes = [axis for axis in self.spec.slices if axis.name in sliced and not axis.where]
+        there = replace(self.on(outside, self.predictors, self.spec.data, axes), ids=self.ids)
+        return replace(self._with_models(inside), outside=there._with_models(beyond))
+
+    def _with_models(self, models: Mapping[str, Model]) -> Evidence:
         split, rows, trail = self.split, self.split.rows, self.dataset.trail
-        models = predict(self.predictors, rows, self.dataset.vocabulary)
         return Evidence(
             classes=tuple(map(trail.shown, rows.classes)),
             truth=rows.truth,
@@ -90,7 +107,8 @@ class Inputs:
             extras={name: model for name, model in models.items() if name not in self.spec.models},
             row_numbers=rows.numbers,
             table_positions=rows.kept,
-            ids=self.ids,
+            ids=None if self.ids is None else self.ids[rows.kept].tolist(),
+            weights=split.weights,
             axes=split.axes,
             texts=rows.texts,
             overlap=split.overlap,
@@ -103,7 +121,7 @@ class Inputs:
     def with_features(self, evidence: Evidence) -> Evidence:
         """With what slice discovery may search."""
         data = self.spec.data
-        named = [data.label, *data.text, data.id, data.group, data.date, *evidence.classes]
+        named = [data.label, *data.text, data.id, data.group, data.weight, data.date, *evidence.classes]
         named += [axis.column for axis in self.spec.slices if not axis.pattern]
         named += [column for run in self.predictors for column in run.columns]
         columns = list(searchable_columns(self.split.rows.source.table, evidence, list(filter(None, named))))
@@ -115,10 +133,21 @@ class Inputs:
         if train is None or not (spec.baseline.enabled and spec.baseline.checkpoint_rows):
             return evidence
         picked = np.sort(evidence.rng("training sample").permutation(len(train.kept))[: spec.baseline.checkpoint_rows])
-        sample = replace(train, kept=train.kept[picked], truth=train.truth[picked])
-        ungrouped = spec.data.model_copy(update={"group": None, "group_near_duplicates": False})
+        source = replace(train.source, outside=None)
+        sample = replace(train, source=source, kept=train.kept[picked], truth=train.truth[picked])
+        ungrouped = spec.data.model_copy(update={"group": None, "group_near_duplicates": False, "weight": None})
         runs = [run for run in self.shipped if run.runs_here]
         return replace(evidence, on_training=self.on(sample, runs, ungrouped).evidence())
+
+
+def _declining(model: Model, spec: Spec) -> Model:
+    """An answer that a row is out of scope is no class, and has been read."""
+    if model.unread is None:
+        return model
+    unread = model.unread.copy()
+    for answer in out_of_scope(model.off_list, spec):
+        unread[model.off_list[answer]] = False
+    return replace(model, unread=unread)
 
 
 def _stored(predictors: Sequence[Predictor], rows: Rows) -> Iterator[np.ndarray]:

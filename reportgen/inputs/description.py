@@ -49,6 +49,7 @@ def summarise_data(inputs: Inputs) -> DataSummary:
         rows=len(rows.kept),
         rows_in_table=len(rows.source.table),
         set_aside=rows.set_aside,
+        out_of_scope_rows=len(rows.source.outside_rows),
         classes=len(rows.classes),
         groups=split.groups.max() + 1,
         grouped_by=split.grouped_by,
@@ -76,8 +77,8 @@ def _reading(dataset: Dataset, copies_by: str | None) -> TableReading:
     )
 
 
-def terms(evidence: Evidence, margin: float) -> Terms:
-    decision = evidence.settings.decision
+def terms(spec: Spec, evidence: Evidence, margin: float) -> Terms:
+    decision, costs = evidence.settings.decision, evidence.settings.gate.costs
     return Terms(
         metric=decision.metric,
         positive=evidence.classes[evidence.positive] if decision.metric == "auc" else decision.positive,
@@ -88,6 +89,9 @@ def terms(evidence: Evidence, margin: float) -> Terms:
         mix=decision.mix.shares or None if decision.mix else None,
         mix_of_classes=bool(decision.mix and isinstance(decision.mix.classes, dict)),
         looks=decision.looks if decision.looks > 1 else None,
+        weighted_by=spec.data.weight,
+        required_precision=decision.required_precision if decision.metric == "recall_at_precision" else None,
+        costs=costs.model_dump(exclude_none=True) if costs else None,
     )
 
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.dataset.axes import find_slice
+from reportgen.dataset.classes import by_truth
 from reportgen.dataset.names import Names
 from reportgen.errors import InputError, listed, nearest
 from reportgen.evidence import Axis
 from reportgen.spec import Spec
 from reportgen.spec.places import Places
-from reportgen.spec.settings import LEAST_TIERED_CLASSES, Floor, Mix, Protected, Settings
+from reportgen.spec.settings import LEAST_TIERED_CLASSES, RANKING_METRICS, Floor, Mix, Protected, Settings
 from reportgen.stats.arrays import Ints
 
 
@@ -31,18 +32,22 @@ def resolve(
         raise InputError(
             f"{at('tiers')}: none of the {len(classes)} classes is left for the tail. Lower `head` or `mid`."
         )
-    if len(classes) != 2 and (decision.metric == "auc" or (costs and costs.miss)):
-        what = (
-            f"{at('decision', 'metric')}: auc" if decision.metric == "auc" else f"{at('gate', 'costs', 'miss')}: this"
-        )
-        raise InputError(f"{what} is for two classes, and this task has {len(classes)}. Remove it.")
+    is_binary = decision.metric in RANKING_METRICS or (decision.metric == "f1" and not decision.positive)
+    if len(classes) != 2 and (is_binary or (costs and costs.miss)):
+        what = f"{at('decision', 'metric')}: {decision.metric}" if is_binary else f"{at('gate', 'costs', 'miss')}: this"
+        fix = "Name `positive`, or use macro_f1." if decision.metric == "f1" else "Remove it."
+        raise InputError(f"{what} is for two classes, and this task has {len(classes)}. {fix}")
+    positive = decision.positive and known.label(decision.positive, at("decision", "positive"))
+    if is_binary and decision.metric != "auc" and counts:
+        positive = positive or _usual_positive(classes, counts.evaluation)
     floors = tuple(
         known.target(floor, at("decision", "requirements", "floors", index))
         for index, floor in enumerate(decision.requirements.floors)
     )
     decision = decision.model_copy(
         update={
-            "positive": decision.positive and known.label(decision.positive, at("decision", "positive")),
+            "positive": positive,
+            "out_of_scope": (name := decision.out_of_scope) and (known.classes.spelling(name) or name),
             "requirements": decision.requirements.model_copy(update={"floors": floors}),
             "mix": decision.mix and known.mix(decision.mix, counts, at("decision", "mix")),
         }
@@ -52,6 +57,11 @@ def resolve(
         check = check.model_copy(update={"protect": tuple(part for each in parts for part in each)})
     plain = Settings(**{name: getattr(settings, name) for name in Settings.model_fields})
     return plain.model_copy(update={"decision": decision, "check": check})
+
+
+def _usual_positive(classes: Sequence[str], rows: Ints) -> str:
+    """The one that means yes, or else a rare one, or else the second."""
+    return by_truth("yes", classes) or classes[int(rows[0] >= rows.sum() / 5)]
 
 
 class _Known:

@@ -9,9 +9,7 @@ from pydantic import Field, ValidationError
 from reportgen.course.figures import CourseFigures
 from reportgen.dataset.files import read_json
 from reportgen.decision.claims import decision_claims
-from reportgen.decision.final_test import SealedTest
-from reportgen.decision.recommendation import Recommendation
-from reportgen.decision.release import Release
+from reportgen.decision.recommendation import Decided
 from reportgen.diagnostics.registry import By, Diagnostics
 from reportgen.errors import InputError
 from reportgen.memo import version_1
@@ -26,14 +24,11 @@ else:
     AnyClaim = Annotated[Union[*Claim.__subclasses__()], Field(discriminator="kind")]
 
 
-class Memo(Diagnostics):
+class Memo(Decided, Diagnostics):
     schema_version: Literal[2] = 2
     document: Cover
     data: DataSummary
     decision: Terms
-    recommendation: Recommendation | None = None
-    check: Release | None = None
-    test: SealedTest | None = None
     course: Annotated[CourseFigures | None, By("reportgen.course.figures", on_request=True)] = None
     claims: list[AnyClaim] = []
     provenance: Provenance
@@ -57,7 +52,7 @@ class Memo(Diagnostics):
 
     def with_claims(self) -> Self:
         """Claims follow from the other parts alone, so a memo of an earlier format gets them too."""
-        decided = decision_claims(self, self.recommendation, self.check, self.test, self.grouped_by)
+        decided = decision_claims(self, self, self.grouped_by)
         return self.model_copy(update={"claims": [*decided, *self.claims_of_parts()]})
 
     @classmethod

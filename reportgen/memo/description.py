@@ -41,6 +41,7 @@ class DataSummary(Record):
     rows: int
     rows_in_table: int
     set_aside: SetAside
+    out_of_scope_rows: int = 0
     classes: int
     groups: int
     grouped_by: GroupedBy | None
@@ -66,6 +67,9 @@ class Terms(Record):
     mix: dict[str, float] | None
     mix_of_classes: bool = False
     looks: int | None = None
+    weighted_by: str | None = None
+    required_precision: float | None = None
+    costs: dict[str, float] | None = None
 
 
 class Provenance(Record):

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from reportgen.errors import InputError
 from reportgen.output.manifest import MANIFEST, Manifest, digest, edition_of, manifest_text
-from reportgen.output.names import BUILT, FAMILIES, Family, is_same, link_on_the_way, present
+from reportgen.output.names import ASKED, BUILT, FAMILIES, Family, is_same, link_on_the_way, present
 from reportgen.output.origin import Origin, Survey
 from reportgen.output.swap import LOCK, Content, locked, require_writable, stage, swap
 
@@ -135,6 +135,7 @@ class Folder:
             except OSError:
                 origin, its = "likely" if name in known else "foreign", ""
             current = not built and its in {edition, *source} if name in only_built else its == edition
+            current |= name in ASKED and its in source
             if origin == "foreign" or current or its == _READ:
                 continue
             if self.reads(name):

@@ -9,13 +9,16 @@ import xxhash
 
 from reportgen.course.files import HOMEWORK, LAB
 
-Family = Literal["memo", "monitor", "diagnosis", "grading"]
+Family = Literal["memo", "monitor", "diagnosis", "grading", "answers"]
 
 EXPORT = "disagreements.csv"
 # What only a build can write: memo.json is not enough to make these again.
 BUILT = ("predictions/*.npy", EXPORT, HOMEWORK, LAB)
+# What a build writes when it is asked to, and leaves while the memo stays the same.
+ASKED = ("policy/policy.json", "policy/words.json", "policy/word-weights.npy", "rows.csv")
 FAMILIES: dict[Family, tuple[str, ...]] = {
-    "memo": ("memo.html", "memo.pdf", "memo.json", "memo.md", "tables/*.csv", "charts/*.svg", *BUILT),
+    "memo": ("memo.html", "memo.pdf", "memo.json", "memo.md", "tables/*.csv", "charts/*.svg", *BUILT, *ASKED),
+    "answers": ("answers.csv",),
     "monitor": ("monitor.html", "monitor.pdf", "monitor.json"),
     "diagnosis": ("diagnosis.html", "diagnosis.json"),
     "grading": ("gradebook.csv", "answer-key.html", "feedback/*.html"),

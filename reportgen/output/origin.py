@@ -22,11 +22,12 @@ from reportgen.render.forms import make_forms
 Origin = Literal["ours", "likely", "edited", "foreign"]
 
 _CHARTS = (
-    r"slices|reliability|risk-coverage|tiers|class-sizes|bootstrap|runs|learning-curve|behind|(signature|frontier)-\d+"
+    r"slices|reliability|risk-coverage|tiers|class-sizes|bootstrap|runs|learning-curve|behind|precision-recall"
+    r"|(signature|frontier)-\d+"
 )
 _TABLES = (
     "models|ranking|frontier|slices|reliability|risk_coverage|tiers|classes|class_sizes|bootstrap|runs|signature"
-    "|learning_curve"
+    "|learning_curve|precision_recall|remedies"
 )
 # How each text begins, and how it ends. A copy under another name is its maker's.
 _SHAPES = {
@@ -34,12 +35,15 @@ _SHAPES = {
     rf"charts/({_CHARTS})\.svg": (r'<svg [^>]* role="img" stroke-linejoin="round"><title>', "</svg>"),
     r"memo\.md": (r"# .{0,5000}(Which of \w+ models should|Should .+) sort .*\n\| (Scorecard|Model) \|", "\n"),
     r"memo\.json": (r'\{\n "schema_version": \d+,\n "document": \{', "\n}\n"),
+    r"policy/policy\.json": (r'\{\n "reportgen_policy": \d+,', "\n}\n"),
+    r"rows\.csv": ("\ufeff(id|position),label,.+ answer,", "\n"),
+    r"answers\.csv": ("\ufeff[^,]+,prediction,confidence,accepted\n", "\n"),
     r"monitor\.json": (r'\{\n "rows": \d+,\n "alarm": ', "\n}\n"),
     r"diagnosis\.json": (r'\{\n "health": \{', "\n}"),
     r"gradebook\.csv": ("\ufeffsubmission,outcome,figures,matching,[a-z_,]*,files_unreadable,feedback\n", ".html\n"),
     rf"tables/({_TABLES})\.csv": (
-        "\ufeff(model,(accuracy,macro F1|rescaling|share passed|errors|score|true class)|axis,verdict|class,tier"
-        "|measure,model|rows in the class|score of|training rows)[,\n]",
+        "\ufeff(model,(accuracy,macro F1|rescaling|share passed|errors|score|true class|recall)|axis,verdict"
+        "|class,tier|averaged with|measure,model|rows in the class|score of|training rows)[,\n]",
         "\n",
     ),
 }
@@ -85,6 +89,8 @@ class Survey:
     def _by_content(self, name: str) -> Origin:
         if name == EXPORT:
             return "ours" if re.match("\ufeff?(row|id)[,;\t]why", self._text(name)) else "foreign"
+        if name.startswith("policy/") and name != (rules := "policy/policy.json"):
+            return self._by_content(rules) if (self.out / rules).is_file() else "foreign"
         if name in (HOMEWORK, LAB) or name.endswith(".npy"):
             return self._by_memo(name)
         if name.endswith(".pdf"):

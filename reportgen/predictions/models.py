@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -10,19 +11,23 @@ from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
-from reportgen.evidence import Model
+from reportgen.evidence.models import Model, Raw
+from reportgen.remedies.forms import ScoreKind
+from reportgen.remedies.steps import Cut
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.softmax import Scores
 
 
-def from_scores(name: str, scores: Scores, outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary) -> Model:
-    classes = class_numbers(outputs, rows, vocabulary)
-    merged = len(set(classes)) < len(classes)
-    if merged:
-        scores, classes = _add_merged_outputs(scores, classes)
+def from_scores(
+    name: str, scores: Scores, outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary, kind: ScoreKind | None = None
+) -> Model:
+    kind = kind or ("probabilities" if scores.probabilities else "logits")
+    raw = Raw(kind, tuple(outputs), class_numbers(outputs, rows, vocabulary), scores.floor * scores.unit)
+    scores, classes = scores.merged(raw.classes)
     top, confidence = scores.top()
-    return Model(name, classes[top], classes, confidence, scores, relabel_by=None if merged else "labels")
+    by: Literal["labels"] | None = "labels" if len(classes) == len(outputs) else None
+    return Model(name, classes[top], classes, confidence, scores, relabel_by=by, raw=raw)
 
 
 def class_numbers(outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary) -> Ints:
@@ -59,15 +64,16 @@ def cut_at(model: Model, threshold: float, positive: int, scores: Floats | None 
     place = f"The `threshold` of {model.name!r}"
     if len(model.outputs) != 2 or positive not in model.outputs:
         raise InputError(f"{place} is for a model of two classes, one of which is `decision.positive`. Remove it.")
+    # A saved 0.7 must pass a threshold of 0.7, whatever precision it was saved in.
+    least = as_odds = threshold - 1e-7 * abs(threshold)
     if scores is None:
         if (odds := model.score_for(positive)) is None or model.confidence is None:
             raise InputError(f"{place} needs probabilities, logits, or one score for each row. Remove it.")
         if not 0 <= threshold <= 1:
             raise InputError(f"{place} is on the probability of the positive class. Give a share from 0 to 1.")
-        scores = scipy.special.expit(odds)
-    # A saved 0.7 must pass a threshold of 0.7, whatever precision it was saved in.
-    passes = (scores >= threshold) | np.isclose(scores, threshold, rtol=1e-7, atol=0)
-    predicted = np.where(passes, positive, model.outputs[model.outputs != positive][0])
+        scores, as_odds = scipy.special.expit(odds), max(scipy.special.logit(least), -1e30)
+    model = replace(model, cut=Cut(positive=int(model.outputs[1] == positive), odds=as_odds))
+    predicted = np.where(scores >= least, positive, model.outputs[model.outputs != positive][0])
     return answering(model, np.where(model.position(model.predicted) < 0, model.predicted, predicted))
 
 
@@ -86,11 +92,3 @@ def following(model: Model, predicted: Ints) -> float:
         return float((predicted == model.predicted)[known].mean())
     own = replace(model.scores, answered=model.position(predicted)).top()[1]
     return float((own >= model.confidence - 1e-9)[known].mean())
-
-
-def _add_merged_outputs(scores: Scores, classes: Ints) -> tuple[Scores, Ints]:
-    """Outputs that the merge map joins are one class, with the sum of their probabilities."""
-    order = np.argsort(classes, kind="stable")
-    kept, starts = np.unique(classes[order], return_index=True)
-    logits = np.vstack([np.logaddexp.reduceat(block[:, order], starts, axis=1) for _, block in scores.logits()])
-    return Scores(logits, np.arange(len(logits))), kept

@@ -10,7 +10,7 @@ from reportgen.render import pdf, worker
 from reportgen.render.forms import make_forms
 from reportgen.render.templating import check_overrides
 
-FORMATS = ("html", "pdf", "json", "md", "csv", "charts")
+FORMATS = ("html", "pdf", "json", "md", "csv", "charts", "policy", "rows")
 DEFAULT_FORMATS = ("html", "pdf", "json")
 
 
@@ -29,7 +29,8 @@ def check_formats(formats: Iterable[str], templates: Path | None = None) -> list
 
 def certain_files(formats: Iterable[str], sections: Collection[str] = (), axes: Iterable[Axis] = ()) -> list[str]:
     """The files that these formats give whatever the models answer."""
-    names = [f"memo.{name}" for name in formats if name not in ("csv", "charts")]
+    names = [f"memo.{name}" for name in formats if name in ("html", "pdf", "json", "md")]
+    names += [file for name, file in (("policy", "policy/policy.json"), ("rows", "rows.csv")) if name in formats]
     if "csv" in formats:
         tables = {"confusion": "classes", "noise_floor": "class_sizes"}
         if any(len(axis.slices) > 1 and not axis.reason for axis in axes):

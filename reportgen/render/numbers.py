@@ -84,6 +84,15 @@ def figure(value: float | None, significant: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def cut_off(value: float | None) -> str:
+    """With the digits that it takes to use it.
+
+    >>> cut_off(0.083172), cut_off(0.9999123), cut_off(-2.5)
+    ('0.08317', '0.9999123', '−2.5')
+    """
+    return figure(value, max(2 - math.floor(math.log10(1 - value)), 4) if value and 0.9 < value < 1 else 4)
+
+
 def rounds_to_zero(value: float, ci: Bounds = None) -> bool:
     """As `points` would write it."""
     return not round(100 * value, _digits(ci) - 2)
@@ -121,5 +130,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
         percent,
         per_thousand,
         figure,
+        cut_off,
     )
 } | {"number": count}

@@ -23,6 +23,8 @@ def all_tables(memo: Memo) -> dict[str, list[Row]]:
         runs,
         signature,
         learning_curve,
+        precision_recall,
+        remedies,
     )
     return {make.__name__: rows for make in makers if (rows := list(make(memo)))}
 
@@ -33,6 +35,8 @@ def headline_figures(memo: Memo) -> dict[str, float]:
         low, high = pick.lead_ci or (None, None)
         figures |= {"proven": pick.basis == "proven", "held": bool(pick.hold)}
         figures |= {"lead": pick.lead, "lead_low": low, "lead_high": high}
+    if memo.remedies:
+        figures["policy_gain"] = memo.remedies.gap
     if memo.check:
         figures["check_passed"] = memo.check.passed
     places = {
@@ -141,6 +145,18 @@ def learning_curve(memo: Memo) -> Iterator[Row]:
             "spread": point.spread,
             "on training": point.training,
         }
+
+
+def precision_recall(memo: Memo) -> Iterator[Row]:
+    for name, own in memo.operating.models.items() if memo.operating else ():
+        for recall, precision in zip(own.recall, own.precision, strict=True):
+            yield {"model": name, "recall": recall, "precision": precision}
+
+
+def remedies(memo: Memo) -> Iterator[Row]:
+    for each in memo.remedies.tried if memo.remedies else ():
+        marks = {key: "yes" if getattr(each, key) else "no" for key in ("cascade", "tuned", "chosen")}
+        yield {"averaged with": ", ".join(each.averaged), **marks, "score": each.score, "accuracy": each.accuracy}
 
 
 def _per_model(quantity: str, values: dict[str, Any]) -> Row:

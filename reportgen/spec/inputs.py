@@ -42,6 +42,7 @@ class Data(Part):
     subset: bool = False
     group: Name | None = None
     group_near_duplicates: bool | None = None
+    weight: Name | None = None
     date: Name | None = None
     merge: File | None = None
     min_class_count: int = Field(default=1, ge=0, le=10**9)

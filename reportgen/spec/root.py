@@ -82,6 +82,10 @@ class Spec(Settings, Document):
                 raise MistakeAt(keys, f"{name!r} is not one of the models. {nearest(name, self.models)}")
         if self.gate.costs and self.gate.costs.miss and self.decision.positive is None:
             raise MistakeAt(("gate", "costs"), "`miss` and `false_alarm` need `decision.positive`")
+        if self.decision.metric == "cost" and not (self.gate.costs and self.gate.costs.miss):
+            raise MistakeAt(
+                ("decision", "metric"), "cost needs `gate: {costs: {miss: 20, false_alarm: 1}}`, with yours"
+            )
         if self.baseline.enabled and self.data.train is None:
             raise MistakeAt(("baseline",), "a baseline is trained on `data.train`; name that table")
         if self.course.flawed and self.protocol is None:

@@ -8,9 +8,11 @@ from reportgen.errors import nearest
 from reportgen.spec.fields import FolderOrHubId, Name, Part, Positive, Share, one_or_more, shorthand
 
 BuiltInAxis = Literal["char_length", "token_length", "redaction", "numeric", "opener", "all_caps"]
-MetricName = Literal["macro_f1", "accuracy", "balanced_accuracy", "auc", "precision", "recall"]
+RankingMetric = Literal["auc", "average_precision", "recall_at_precision"]
+MetricName = Literal["macro_f1", "accuracy", "balanced_accuracy", "precision", "recall", "f1", "cost", RankingMetric]
 ClassSet = Literal["true", "true_or_predicted"]
 BUILT_IN_AXES: tuple[str, ...] = get_args(BuiltInAxis)
+RANKING_METRICS: tuple[str, ...] = get_args(RankingMetric)
 LEAST_TIERED_CLASSES = 6
 
 
@@ -103,16 +105,22 @@ class Decision(Part):
     prior: Name | None = None
     metric: MetricName = "macro_f1"
     positive: Name | None = None
-    margin: float | None = Field(default=None, gt=0, lt=1)
+    required_precision: float = Field(default=0.9, gt=0, lt=1)
+    out_of_scope: Name | None = None
+    margin: float | None = Field(default=None, gt=0, lt=1e15)
     class_set: ClassSet | None = None
     requirements: Requirements = Requirements()
     mix: Mix | None = None
     looks: int = Field(default=1, ge=1, le=25)
 
     @model_validator(mode="after")
-    def _positive_is_named(self) -> Self:
+    def _fits_the_metric(self) -> Self:
         if self.metric in ("precision", "recall") and self.positive is None:
             raise ValueError(f"the metric {self.metric} needs `positive`, the class that it is about")
+        if self.metric != "cost" and (self.margin or 0) >= 1:
+            raise ValueError("`margin` is a share of a perfect score, so it must be less than 1")
+        if self.metric != "recall_at_precision" and "required_precision" in self.model_fields_set:
+            raise ValueError("`required_precision` goes with `metric: recall_at_precision`")
         return self
 
 
@@ -133,6 +141,7 @@ class Costs(Part):
 class Gate(Part):
     threshold: Share = 0.9
     target_accuracy: float = Field(default=0.9, gt=0, lt=1)
+    target_rejection: float = Field(default=0.9, gt=0, lt=1)
     costs: Costs | None = None
 
 

@@ -39,7 +39,7 @@ def gap_interval(
     if grouping:
         variance = max(grouping.centred * (half / critical_z(level)) ** 2, tally.jackknife_variance(metric))
         half = Estimate(gap, grouping.unseen * variance, grouping.freedom).half_width(level)
-    elif lean or metric.only_class is not None:
+    elif lean or metric.only_class is not None or metric.prices:
         # Swapping mixes the two models, which hides the noise of models that differ in kind.
         critical = scipy.special.stdtrit(tally.groups - 1, 1 - level / 2)
         half = max(half, float(critical * tally.jackknife_variance(metric) ** 0.5))
@@ -76,7 +76,7 @@ def one_row(tally: Tally, metric: Metric, grouping: Grouping | None) -> float:
     if metric.only_class is not None:
         touched = np.unique(tally.kind[(tally.label == metric.only_class) & (tally.counts[0] > 0)])
         groups = max(int(tally.repeats[touched].sum()), 1)
-    return (grouping.together if grouping else 1) / groups
+    return max(metric.prices, default=1) * (grouping.together if grouping else 1) / groups
 
 
 def _extra_guesses(tally: Tally, class_weights: Floats) -> Floats:

@@ -106,9 +106,18 @@ def independent_rows(hits: Bools, groups: Ints) -> float:
     return max(min(rows, share * (1 - share) / variance) / doubt, units / doubt)
 
 
-def share_bounds(hits: Bools, groups: Ints, tail: float = ALPHA / 2) -> tuple[float, float]:
-    """Clopper and Pearson's bounds, on as many independent rows as the groups are worth."""
-    share, rows = float(hits.mean()), independent_rows(hits, groups)
+def share_of(hits: Bools, weights: Floats | None) -> float:
+    return float(hits.mean() if weights is None else min(weights @ hits / max(weights.sum(), 1e-300), 1))
+
+
+def share_bounds(
+    hits: Bools, groups: Ints, tail: float = ALPHA / 2, weights: Floats | None = None
+) -> tuple[float, float]:
+    """Clopper and Pearson's bounds, on as many independent rows as the groups are worth.
+
+    `weights` say what part of an independent row each one is worth.
+    """
+    share, rows = share_of(hits, weights), independent_rows(hits, groups) * (1 if weights is None else weights.mean())
     good, bad = share * rows, (1 - share) * rows
     low = scipy.special.betaincinv(good, bad + 1, tail) if good else 0.0
     high = scipy.special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0

@@ -18,14 +18,20 @@ _DUST = 1e-9
 
 @dataclass(frozen=True)
 class Metric:
-    """`terms` maps (true, hits, predicted) counts to each class's share of the two sums."""
+    """`terms` maps (true, hits, predicted) counts to each class's share of the two sums.
+
+    `prices` multiply each class's share of the upper one.
+    """
 
     terms: Terms
     averages_classes: bool = False
     only_class: int | None = None
+    prices: tuple[float, ...] = ()
 
     def parts(self, counts: Iterable[Floats], classes: Ints) -> tuple[Floats, Floats]:
         above, below = self.terms(*counts)
+        if self.prices:
+            return above * np.take(self.prices, classes, mode="clip"), below
         if self.only_class is None:
             return above, below
         return above * (classes == self.only_class), below * (classes == self.only_class)
@@ -45,11 +51,13 @@ def class_f1(true: Floats, hits: Floats, predicted: Floats) -> Floats:
     return ratio(2 * hits, true + predicted)
 
 
-def class_counts(truth: Ints, predicted: Ints, classes: int) -> tuple[Floats, Floats, Floats]:
+def class_counts(
+    truth: Ints, predicted: Ints, classes: int, weights: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
     """True rows, hits and predictions of each class."""
-    true, hits, guesses = (
-        np.bincount(values, minlength=classes).astype(float) for values in (truth, truth[truth == predicted], predicted)
-    )
+    weights = np.ones(len(truth)) if weights is None else weights
+    parts = ((truth, weights), (truth, weights * (truth == predicted)), (predicted, weights))
+    true, hits, guesses = (np.bincount(values, amounts, classes) for values, amounts in parts)
     return true, hits, guesses
 
 
@@ -73,3 +81,13 @@ def recall(positive: int) -> Metric:
 
 def precision(positive: int) -> Metric:
     return Metric(lambda true, hits, predicted: (hits, predicted), only_class=positive)
+
+
+def f1(positive: int) -> Metric:
+    return Metric(lambda true, hits, predicted: (2 * hits, true + predicted), only_class=positive)
+
+
+def cost(positive: int, miss: float, false_alarm: float) -> Metric:
+    """The mean cost of a row, negated so that more is better, as with every other score."""
+    prices = (*[false_alarm] * positive, miss, false_alarm)
+    return Metric(lambda true, hits, predicted: (hits - true, true), prices=prices)

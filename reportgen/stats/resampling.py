@@ -38,6 +38,13 @@ def split_halves(groups: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
     return np.flatnonzero(first[groups]), np.flatnonzero(~first[groups])
 
 
+def deal_folds(groups: Ints, truth: Ints, folds: int, rng: np.random.Generator) -> Ints:
+    """Each row's fold. Whole groups are dealt out class by class, so that a rare class is in every fold."""
+    classes = renumber(truth[np.unique(groups, return_index=True)[1]])
+    order = np.lexsort((rng.random(len(classes)), classes))
+    return (np.argsort(order) % folds)[groups]
+
+
 def bootstrap_counts(units: int, rng: np.random.Generator) -> Floats:
     """How often each unit is drawn in one resample."""
     return np.bincount(rng.integers(units, size=units), minlength=units).astype(float)

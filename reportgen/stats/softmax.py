@@ -30,12 +30,14 @@ class Scores:
     """The rows `rows` of `values`, which are logits or, with a `floor` that stands for 0, probabilities.
 
     `answered` is each row's output, or -1 for none, where the model does not answer with its highest score.
+    `unit` is what the model's own numbers were divided by.
     """
 
     values: np.ndarray
     rows: Ints
     floor: float = 0.0
     answered: Ints | None = None
+    unit: float = 1.0
 
     @property
     def probabilities(self) -> bool:
@@ -48,6 +50,15 @@ class Scores:
 
     def take(self, rows: Ints) -> "Scores":
         return replace(self, rows=self.rows[rows], answered=None if self.answered is None else self.answered[rows])
+
+    def merged(self, classes: Ints) -> tuple["Scores", Ints]:
+        """Outputs of one class become one, with the sum of their probabilities. Also gives each one's class."""
+        order = np.argsort(classes, kind="stable")
+        kept, starts = np.unique(classes[order], return_index=True)
+        if len(kept) == len(classes):
+            return self, classes
+        logits = np.vstack([np.logaddexp.reduceat(block[:, order], starts, axis=1) for _, block in self.logits()])
+        return Scores(logits, np.arange(len(logits))), kept
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         step = max(_BLOCK_VALUES // self.values.shape[1], 1)

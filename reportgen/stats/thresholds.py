@@ -1,5 +1,7 @@
 """Choose a threshold on a score. A row passes at or above it."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Floats, Ints
@@ -10,28 +12,45 @@ _STEPS = 100
 _ENTRIES = {5: 1.0, 15: 1.0, 30: 1.0, 60: 1.0}
 
 
-def threshold_for_accuracy(confidence: Floats, correct: Bools, groups: Ints, target: float) -> float | None:
+def threshold_for_accuracy(
+    confidence: Floats, correct: Bools, groups: Ints, target: float, weights: Floats | None = None
+) -> float | None:
     """The lowest threshold whose accuracy is shown to reach the target (Learn then Test, in a fixed order).
 
     Thresholds are tested from the highest down. One that passes hands its share of the error rate on to the next.
     """
     order = np.argsort(-confidence, kind="stable")
     ranked, correct, groups = confidence[order], correct[order], groups[order]
+    weights = np.ones(len(order)) if weights is None else weights[order]
     thresholds = rounded_down(ranked[np.ceil(np.arange(1, _STEPS + 1) * len(ranked) / _STEPS).astype(np.intp) - 1])
     sizes = np.searchsorted(-ranked, -thresholds, side="right")
     # A start with so few rows that even a faultless run would show nothing gets no share.
-    enough = sizes >= 1.5 * np.log(ALPHA / len(_ENTRIES)) / np.log(target)
+    worth = np.cumsum(weights)[sizes - 1]
+    enough = worth >= 1.5 * np.log(ALPHA / len(_ENTRIES)) / np.log(target)
     starts = {at - 1: part for at, part in _ENTRIES.items() if enough[at - 1]} or {
-        int(np.searchsorted(sizes, min(np.log(ALPHA) / np.log(target), sizes[-1]))): 1.0
+        int(np.searchsorted(worth, min(np.log(ALPHA) / np.log(target), worth[-1]))): 1.0
     }
     best, level = None, 0.0
     for at, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
         level += ALPHA * starts.get(at, 0) / sum(starts.values())
-        if level and share_bounds(correct[:size], groups[:size], level)[0] >= target:
+        if level and share_bounds(correct[:size], groups[:size], level, weights[:size])[0] >= target:
             best = float(threshold)
         else:
             level = 0.0
     return best
+
+
+def threshold_for_rejection(
+    confidence: Floats, groups: Ints, target: float, weights: Floats | None = None
+) -> float | None:
+    """The lowest threshold that is shown to hold back that share of rows like these."""
+    thresholds = np.unique(confidence) + 1e-9
+
+    def is_shown(threshold: float) -> bool:
+        return share_bounds(confidence < threshold, groups, ALPHA, weights)[0] >= target
+
+    at = bisect_left(thresholds.tolist(), True, key=is_shown)
+    return float(thresholds[at]) if at < len(thresholds) and thresholds[at] <= 1 else None
 
 
 def rounded_down(confidence: Floats) -> Floats:

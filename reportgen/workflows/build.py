@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reportgen.course.conventions import conventions_of, extra_models
 from reportgen.course.files import HOMEWORK, LAB, student_files
+from reportgen.decision.policy.rules import words_of
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
@@ -15,16 +16,20 @@ from reportgen.output.names import EXPORT, predictions_file
 from reportgen.output.swap import Content
 from reportgen.pipeline import make_memo
 from reportgen.predictions.processes import is_main_process
+from reportgen.remedies.words import Words
 from reportgen.render.formats import certain_files, check_formats, render_files
 from reportgen.spec import Spec
 from reportgen.workflows.final_test.ledger import Ledger
+from reportgen.workflows.handover import policy_files
 from reportgen.workflows.review.export import Review
+from reportgen.workflows.row_table import row_table
 
 
 @dataclass(frozen=True)
 class Built:
     memo: Memo
     written: list[Path]
+    words: Words | None = None
 
 
 def build_spec(spec: Spec, out: Path, formats: Iterable[str], *, final: bool = False, baseline: bool = False) -> Built:
@@ -42,7 +47,7 @@ def build_inputs(
     """Without `out`, nothing is written. The predictions of a spec that is `in_memory` have names that are no files."""
     spec = inputs.spec
     wanted = {*(section.name for section in spec.sections), *(["course"] if spec.protocol else [])}
-    wanted |= {"recommendation"} if final or spec.protocol else set()
+    wanted |= {"recommendation"} if final or spec.protocol or "policy" in formats else set()
     export = out / EXPORT if out and spec.disagreements.export else None
     review = Review.open(inputs, export)
     folder = _folder(inputs, out, certain_files(formats, wanted, inputs.split.axes), in_memory) if out else None
@@ -50,23 +55,28 @@ def build_inputs(
 
     additions = [review.with_tags, *([ledger.with_test] if ledger else [])]
     memo, results = make_memo(inputs, wanted, additions)
+    words = words_of(results.evidence)
     if not is_main_process():
-        return Built(memo, [])
+        return Built(memo, [], words)
     if ledger:
         ledger.record()
     if folder is None:
-        return Built(memo, [])
+        return Built(memo, [], words)
 
     stored = memo.to_json()
     files: dict[str, Content | Callable[[], str]] = {**render_files(memo, formats, spec.templates, stored)}
     for model in (*results.evidence.models, *results.evidence.extras.values()):
         if model.logits is not None:
             files[predictions_file(model.name)] = model.logits
+    if "policy" in formats:
+        files |= policy_files(memo, words, spec.data.id)
+    if "rows" in formats:
+        files["rows.csv"] = row_table(inputs, results, memo)
     if export:
         files[EXPORT] = partial(review.export, results)
     if memo.course:
         files |= student_files(memo, memo.course)
-    return Built(memo, folder.write(files, stored, built=True))
+    return Built(memo, folder.write(files, stored, built=True), words)
 
 
 def _folder(inputs: Inputs, out: Path, names: list[str], in_memory: bool) -> Folder:

@@ -3,13 +3,20 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from reportgen.errors import InputError
 from reportgen.memo import Memo
 from reportgen.output import Folder
+from reportgen.remedies.words import Words
 from reportgen.render.formats import certain_files, check_formats, render_files
+from reportgen.workflows.handover import policy_files
 
 
-def render_memo(memo: Memo | Path, out: Path, formats: Iterable[str], templates: Path | None = None) -> list[Path]:
+def render_memo(
+    memo: Memo | Path, out: Path, formats: Iterable[str], templates: Path | None = None, words: Words | None = None
+) -> list[Path]:
     formats = check_formats(formats, templates)
+    if "rows" in formats:
+        raise InputError("A memo does not hold its rows. Ask for the format `rows` when you build it.")
     folder = Folder(out, "memo", [] if isinstance(memo, Memo) else [memo], templates)
     memo = memo if isinstance(memo, Memo) else Memo.load(memo)
     # The memo.json that is being read is already that form.
@@ -17,4 +24,8 @@ def render_memo(memo: Memo | Path, out: Path, formats: Iterable[str], templates:
     formats = [name for name in formats if name != "json" or not there]
     folder.require(certain_files(formats))
     stored = memo.to_json()
-    return [*folder.write(render_files(memo, formats, templates, stored), stored), *there]
+    files = {
+        **render_files(memo, formats, templates, stored),
+        **(policy_files(memo, words) if "policy" in formats else {}),
+    }
+    return [*folder.write(files, stored), *there]

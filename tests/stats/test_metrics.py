@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from reportgen.stats import metrics
-from reportgen.stats.auc import Ranking
+from reportgen.stats.ranking import Ranking
 from reportgen.stats.tally import Tally
 
 CLASSES = 6

@@ -10,7 +10,7 @@ from unittest.mock import patch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.publish import SHARED
-from benchmarks.verdicts.memos.judges import JUDGES, Case
+from benchmarks.verdicts.memos.judges import JUDGES, Case, decision, gaps, policy
 from benchmarks.verdicts.memos.judges.case import holds
 from benchmarks.verdicts.memos.real import REAL
 from benchmarks.verdicts.memos.simulated import SIMULATED
@@ -18,6 +18,8 @@ from benchmarks.verdicts.memos.truth import Truth
 from benchmarks.verdicts.rates import Rate, seeded
 
 POPULATIONS = SIMULATED | (REAL if SHARED.is_dir() else {})
+# The other claims are about the rows as they are counted, and a population with weights does not judge them.
+_WEIGHTED = (gaps.INTERVAL, gaps.WINNER, decision.REQUIREMENT, policy.GAIN, policy.PROMISE, policy.CUTS)
 
 
 @dataclass
@@ -44,6 +46,8 @@ class Counts:
     def add(self, case):
         # A finding that both page one and section 5 give is one claim.
         claims = {each.model_dump_json(exclude={"place", "condition"}): each for each in case.memo.claims[::-1]}
+        if case.truth.population.weights is not None:
+            claims = {key: each for key, each in claims.items() if JUDGES[each.kind].topic in _WEIGHTED}
         judged = [(claim, JUDGES[claim.kind].is_true(claim, case)) for claim in claims.values()]
         false = [claim for claim, is_true in judged if is_true is not None and not is_true]
         self.memos += 1
@@ -67,11 +71,19 @@ def _outcomes(case, false):
     names = case.truth.population.names
     production = next((name for name in names if case.declared(name).get("in_production")), None)
     best = max(names, key=lambda name: round(case.truth.score(name), 9))
+    found = case.memo.remedies
     return {
+        "has a policy": bool(found),
+        "gain claimed": found and found.gains,
+        "false gain": found and found.gains and case.policy.gain <= 0,
+        "gain outside": found and found.ci and not holds(found.ci, case.policy.gain),
+        **{f"{kind} promised": True for kind in (case.policy.kept if found else ())},
+        **{f"{kind} missed": not kept for kind, kept in (case.policy.kept.items() if found else ())},
         "wrong model": not_better or any(map(case.is_wrong, released)),
         "false on page one": any(claim.place.startswith("summary.") for claim in false),
         "proven": proven and not pick.hold and not not_better and not case.is_wrong(pick.model),
-        "own interval misses": not holds(case.memo.models[last].accuracy_ci, case.truth.accuracy(last)),
+        "own interval misses": case.truth.population.weights is None
+        and not holds(case.memo.models[last].accuracy_ci, case.truth.accuracy(last)),
         "proven best or replaces": (proven and pick.rule == "proven_gap")
         or (bool(production) and pick.model != production),
         "best is a contender": any(each.model == best and each.contender for each in case.memo.ranking),

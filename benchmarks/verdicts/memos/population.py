@@ -13,6 +13,7 @@ import reportgen
 
 # Axes that are drawn anew for each sample, so that nothing depends on them: the shares of their slices.
 NOISE_AXES = {"noise": (0.25, 0.25, 0.25, 0.25), "rare noise": (0.1, 0.9)}
+OUTSIDE = 150
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Population:
     `columns` are those of the table besides the label; all but `text` and `group` are axes.
     `traffic` is the classes' shares in training and in use, where the rows have others.
     `runs` are more logits of each model's recipe, and `test` is the population of the sealed test.
+    `outside` are each model's logits on rows that are declared out of scope, of which a sample has `OUTSIDE`.
+    `weights` are a column of the table.
     The rest is what the memo cannot be told: which models are `broken`, which rows have a `twin` in `training`, and
     whether some rows are `mislabelled` (None if nobody knows).
     """
@@ -50,6 +53,8 @@ class Population:
     traffic: np.ndarray | None = None
     runs: tuple = ()
     test: "Population | None" = None
+    outside: tuple = ()
+    weights: np.ndarray | None = None
     broken: tuple[str, ...] = ()
     twin: np.ndarray | None = None
     mislabelled: bool | None = False
@@ -99,6 +104,10 @@ class Population:
 
     def write(self, folder, rows, groups, rng):
         """The spec of these rows, with the files that it names."""
+        if self.outside:
+            return self._with_outside(rng).write(
+                folder, np.append(rows, -1 - np.arange(OUTSIDE)), np.arange(len(rows) + OUTSIDE), rng
+            )
         data = {"eval": self._table(folder, "eval", rows, groups, rng), "chose_models": False}
         models = {name: dict(self.spec.get("models", {}).get(name, {})) for name in self.names}
         for name, outputs, runs in zip_longest(self.names, self.outputs, self.runs):
@@ -123,9 +132,22 @@ class Population:
         (folder / "memo.yaml").write_text(json.dumps(spec))
         return folder / "memo.yaml"
 
+    def _with_outside(self, rng):
+        """With a sample of those rows at its end."""
+        drawn = rng.integers(len(self.outside[0]), size=OUTSIDE)
+        return self.but(
+            truth=np.append(self.truth, [len(self.labels)] * OUTSIDE),
+            outputs=tuple(
+                np.vstack([own, there[drawn]]) for own, there in zip(self.outputs, self.outside, strict=True)
+            ),
+            columns={},
+            outside=(),
+        )
+
     def _table(self, folder, name, rows, groups, rng):
         table = {"label": np.array([*self.labels, "out of scope"])[self.truth[rows]]}
         table |= {column: values[rows] for column, values in self.columns.items()}
+        table |= {} if self.weights is None else {"weight": self.weights[rows]}
         for axis, shares in NOISE_AXES.items():
             table[axis] = rng.choice(list("wxyz"[: len(shares)]), groups.max() + 1, p=shares)[groups]
         if "group" in self.spec.get("data", {}):

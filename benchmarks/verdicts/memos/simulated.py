@@ -291,6 +291,34 @@ def _one_with_a_slice():
     )
 
 
+def _copies(found):
+    return found.but(outputs=found.outputs[:1] * 2)
+
+
+def _by_cost(separations, offsets):
+    found = rare_positives(0.05, separations, 3000, offsets=offsets, metric="cost")
+    return found.asking(gate={"costs": {"miss": 10, "false_alarm": 1}})
+
+
+def _declared_outside():
+    found, rng = gaussian(World(10, False), 2000, (1.6, 1.9)), np.random.default_rng(14)
+    outside = tuple(spread * rng.standard_normal((20_000, 10), np.float32) for spread in (2.4, 2.6))
+    return found.but(outside=outside).asking(decision={"out_of_scope": "out of scope"}, gate={"target_accuracy": 0.97})
+
+
+def _undersampled(metric, **decision):
+    """One in eight of the negatives is kept, and weighs eight."""
+    found = rare_positives(0.03, (3.4, 3.2), 2500, metric=metric, **decision)
+    kept = (found.truth == 1) | (np.arange(len(found.truth)) % 8 == 0)
+    found = found.but(truth=found.truth[kept], outputs=tuple(each[kept] for each in found.outputs))
+    return found.but(weights=np.where(found.truth == 1, 1.0, 8.0)).asking(data={"weight": "weight"})
+
+
+def _room_for_a_cascade():
+    found = gaussian(World(10, False, 0.2), 3000, (1.25, 1.2)).asking(models=_priced(10, 12))
+    return found.asking(decision={"metric": "accuracy", "requirements": {"max_latency_ms": 18}})
+
+
 EQUAL_FIELDS = {
     f"{count} equal models, one in production": partial(_equal_with_production, count) for count in (3, 5, 10)
 }
@@ -350,6 +378,19 @@ SIMULATED = {
     "one model's classes shifted": partial(broken, "b"),
     "both models' classes shifted": partial(broken, "a", "b"),
     "a fifth of the answers unread": partial(unread, 0.2),
+    "copies that no remedy can improve": lambda: _copies(gaussian(TEN, 1600)).asking(decision=_BY_ACCURACY),
+    "copies at their cheapest cut-off": lambda: _copies(_by_cost((2.5, 2.5), (np.log(10), 0))),
+    "10 classes, equal models, one leaning to the common": partial(gaussian, TEN, 3000, adjusted=(-0.5, 0)),
+    "by cost, the better ranker badly cut": partial(_by_cost, (2.3, 3.0), (np.log(10), -3)),
+    "by F1, equal models": lambda: rare_positives(0.04, (2.6, 2.6), 2000, metric="f1").tied(),
+    "by average precision": partial(rare_positives, 0.03, (3.2, 3.0), 3000, metric="average_precision"),
+    "recall at 80% precision": partial(
+        rare_positives, 0.08, (3.2, 3.0), 3000, metric="recall_at_precision", required_precision=0.8
+    ),
+    "rows declared out of scope": _declared_outside,
+    "weighted rows, by F1": partial(_undersampled, "f1"),
+    "weighted rows, recall at 70% precision": partial(_undersampled, "recall_at_precision", required_precision=0.7),
+    "a latency limit with room for a cascade": _room_for_a_cascade,
     **EQUAL_FIELDS,
     "6 models with prices, then the test": _field_with_prices,
     "5 models, one clearly the best": partial(several, World(10, False), (1.2, 1.3, 1.55, 1.25, 1.1), 2000),

@@ -10,6 +10,7 @@ from benchmarks.verdicts.memos.judges import (
     field,
     gaps,
     models,
+    policy,
     restated,
     slices,
 )
@@ -42,6 +43,10 @@ POWER = {
     confidence.RESCALING: (OVERCONFIDENT, "rescale"),
     confidence.THRESHOLD: ("CIFAR-10", "gate:reached"),
     confidence.ACTING: (OVERCONFIDENT, "trust_at_gate:different"),
+    policy.GAIN: ("10 classes, equal models, one leaning to the common", "policy_gain"),
+    policy.PROMISE: ("recall at 80% precision", "precision_promise:shown"),
+    policy.CUTS: ("by cost, the better ranker badly cut", "order_flips"),
+    policy.SCOPE: ("rows declared out of scope", "turns_away:shown"),
     slices.DIFFERS: ("behind on one slice", "axes_differ"),
     slices.SAME: (CLEAR, "difference_ruled_out"),
     slices.WEAK: ("behind on one slice", "behind_on_slice"),
@@ -119,6 +124,19 @@ def of_fields(counts):
                     "proven best or replaces", at_most=0.06 if name in EQUAL_FIELDS else None
                 ),
                 "the best is a contender": each.share("best is a contender", at_least=0.94),
+            }
+
+
+def of_policies(counts):
+    for name, each in counts.items():
+        if each.outcomes["has a policy"]:
+            missed = (each.share(f"{kind} missed", at_most=0.06) for kind in ("accuracy", "precision", "rejection"))
+            yield {
+                "population": name,
+                "gain claimed": each.share("gain claimed"),
+                "claimed, and none": each.share("false gain", at_most=0.06),
+                "interval misses the gain": each.share("gain outside", at_most=0.07),
+                "a promise is missed": max(missed, key=lambda rate: rate.value),
             }
 
 

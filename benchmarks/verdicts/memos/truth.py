@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from scipy import special
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, precision_recall_curve, roc_auc_score
 
 from benchmarks.verdicts.memos.population import NOISE_AXES, Answers
 from reportgen.inputs import Inputs
 from reportgen.spec import load_spec
+from reportgen.spec.settings import RANKING_METRICS
 
 # ruff: noqa: B019  (a Truth lives as long as the process that measures its population)
 
@@ -25,12 +26,14 @@ class Truth:
 
     def __init__(self, population, weights=None):
         self.population, self.truth = population, population.truth
+        weights = population.weights if weights is None else weights
         self.weights = np.ones(len(self.truth)) if weights is None else weights
         self.outputs = dict(zip(population.names, population.outputs, strict=True))
         self.names = population.names
         decision = population.spec.get("decision", {})
         self.metric, self.declared_margin = decision.get("metric", "macro_f1"), decision.get("margin")
         self.positive = self.label(decision["positive"]) if "positive" in decision else 1
+        self.costs = population.spec.get("gate", {}).get("costs")
         self.everywhere = np.ones(len(self.truth), bool)
 
     def __hash__(self):
@@ -116,15 +119,27 @@ class Truth:
             "balanced_accuracy": lambda: np.mean(hits[seen] / true[seen]),
             "precision": lambda: hits[positive] / max(guesses[positive], 1e-9),
             "recall": lambda: hits[positive] / true[positive],
+            "f1": lambda: 2 * hits[positive] / (true + guesses)[positive],
+            "cost": lambda: (
+                -np.dot([self.costs["miss"], self.costs["false_alarm"]], (true - hits)[[positive, 1 - positive]])
+                / true.sum()
+            ),
         }[metric]()
+
+    def rank_score(self, odds, metric, rows=slice(None)):
+        arguments, weights = (self.truth[rows] == self.positive, odds[rows]), self.weights[rows]
+        if metric == "recall_at_precision":
+            precision, recall, _ = precision_recall_curve(*arguments, sample_weight=weights)
+            return recall[precision >= self.population.spec["decision"].get("required_precision", 0.9)].max()
+        return (roc_auc_score if metric == "auc" else average_precision_score)(*arguments, sample_weight=weights)
 
     def odds(self, name):
         """Of the positive class, where there are two."""
         return self.outputs[name][:, self.positive] - self.outputs[name][:, 1 - self.positive]
 
     def score_on(self, name, metric, rows):
-        if metric == "auc":
-            return roc_auc_score(self.truth[rows] == self.positive, self.odds(name)[rows])
+        if metric in RANKING_METRICS:
+            return self.rank_score(self.odds(name), metric, rows)
         return self.score_of(self.predicted(name), metric, rows)
 
     @cache
@@ -133,6 +148,15 @@ class Truth:
 
     def lead(self, name, metric=None):
         return round(self.score(name, metric) - self.score(self.other(name), metric), 9)
+
+    @cache
+    def least_cost(self, name, miss_factor):
+        order = np.argsort(self.odds(name))
+        misses, alarms = ((self.weights * (self.truth == each))[order] for each in (self.positive, 1 - self.positive))
+        costs = miss_factor * self.costs["miss"] * misses.cumsum() + self.costs["false_alarm"] * (
+            alarms.sum() - alarms.cumsum()
+        )
+        return costs.min() / self.weights.sum()
 
     @cache
     def recipe(self, name):
@@ -196,6 +220,8 @@ class Truth:
 
     @property
     def margin(self):
+        if self.metric == "cost":
+            return self.declared_margin or 1e-9
         return self.declared_margin or min(0.02, (1 - max(map(self.score, self.population.names))) / 5)
 
     def meets(self, name, requirement):

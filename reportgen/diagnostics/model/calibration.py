@@ -10,6 +10,7 @@ from reportgen.diagnostics.about import about
 from reportgen.diagnostics.model.gate import GateResult, assess_gate
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record
+from reportgen.remedies.steps import Temperature
 from reportgen.stats import ece, metrics
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import Estimate, count_groups, effective_groups, grouped_variance
@@ -75,6 +76,10 @@ class Scaling:
         gradient, curvature = weights @ self.softmax.gradient, weights @ self.softmax.curvature
         return float(-gradient / curvature) if curvature > 1e-9 and self.temperature not in TEMPERATURE_BOUNDS else 0.0
 
+    def refitted(self, rows: Ints) -> Temperature:
+        step = self.step(np.bincount(rows, minlength=len(self.softmax.top)).astype(float)) * self.temperature
+        return Temperature(value=self.temperature / (1 + np.clip(step, -0.5, 0.5)))
+
     def cross_fitted(self, halves: tuple[Ints, Ints]) -> Floats:
         """Each row's confidence under the temperature of the other half."""
         confidence, steps = self.softmax.confidence, np.zeros(len(self.softmax.confidence))
@@ -87,15 +92,13 @@ class Scaling:
 
 @about("model")
 def scale(evidence: Evidence, model: Model) -> Scaling | None:
-    """Rows of a class that the model cannot output are judged too, so they must also take part in the fit."""
     fit, target, correct = evidence.calibration_rows[0], model.position(evidence.truth), evidence.correct(model)
     if model.scores is None or min((target[half] >= 0).sum() for half in evidence.halves) < _LEAST_TO_FIT:
         return None
-    if (target >= 0).all():
-        temperature = model.scores.take(fit).fit_temperature(target[fit])
-        return Scaling(temperature, model.scores.at(temperature, target))
-    temperature = model.scores.take(fit).fit_to_confidence(correct[fit])
+    temperature = Temperature.fit(model.scores.take(fit), target[fit], correct[fit]).value
     softmax = model.scores.at(temperature, target)
+    if (target[fit] >= 0).all():
+        return Scaling(temperature, softmax)
     sure, slope = softmax.confidence, softmax.odds_slope
     return Scaling(
         temperature, replace(softmax, gradient=(sure - correct) * slope, curvature=sure * (1 - sure) * slope**2)

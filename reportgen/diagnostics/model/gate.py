@@ -1,15 +1,17 @@
 """Which answers can be acted on without review?"""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import scipy
 
+from reportgen.diagnostics.fitting import best_cut, judging, two_class_logits
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
-from reportgen.stats.arrays import Floats
-from reportgen.stats.means import mean, share_bounds
-from reportgen.stats.thresholds import cheapest_threshold, threshold_for_accuracy
+from reportgen.remedies.steps import Deferral
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.means import mean, share_bounds, share_of
 
 _CURVE_POINTS = 50
 # The share is stated with the promise, which uses most of their one chance in twenty of being wrong.
@@ -30,7 +32,7 @@ class Passed(Record):
 
 
 class Cheapest(Record):
-    """With no threshold, it is cheapest to pass nothing. It is chosen on one half, and judged on the other."""
+    """With no threshold, it is cheapest to pass nothing. The figures are of rows that did not choose it."""
 
     kind: Literal["review", "alarm"]
     threshold: float | None
@@ -63,35 +65,44 @@ def assess_gate(evidence: Evidence, model: Model, scaled: Floats | None) -> Gate
     assert model.confidence is not None
     gate = evidence.settings.gate
     confidence, correct = model.confidence if scaled is None else scaled, evidence.correct(model)
-    threshold = threshold_for_accuracy(confidence, correct, evidence.groups, gate.target_accuracy)
+    threshold = Deferral.fit(confidence, correct, evidence.groups, gate.target_accuracy, evidence.weights).threshold
     commonest = evidence.truth == evidence.support.argmax()
+    least = [share_bounds(each, evidence.groups, weights=evidence.weights)[0] for each in (correct, commonest)]
     steps = np.unique(np.quantile(confidence, np.arange(_CURVE_POINTS) / _CURVE_POINTS, method="lower"))
     curve = [confidence >= step for step in steps[::-1]]
     return GateResult(
-        before=passed(evidence, model, model.confidence, gate.threshold),
-        after=None if scaled is None else passed(evidence, model, scaled, gate.threshold),
+        before=passed(evidence, correct, model.confidence, gate.threshold),
+        after=None if scaled is None else passed(evidence, correct, scaled, gate.threshold),
         target_accuracy=gate.target_accuracy,
-        target=None if threshold is None else passed(evidence, model, confidence, threshold),
-        trivial=any(share_bounds(each, evidence.groups)[0] >= gate.target_accuracy for each in (correct, commonest)),
+        target=None if threshold is None else passed(evidence, correct, confidence, threshold),
+        trivial=max(least) >= gate.target_accuracy,
         cheapest=_cheapest(evidence, model, confidence),
         coverage=[through.mean() for through in curve],
         risk=[1 - correct[through].mean() for through in curve],
     )
 
 
-def passed(evidence: Evidence, model: Model, confidence: Floats, threshold: float) -> Passed:
+def passed(evidence: Evidence, correct: Bools, confidence: Floats, threshold: float) -> Passed:
     rows = np.flatnonzero(through := confidence >= threshold)
-    right = evidence.correct(model)[rows]
+    right, weights = correct[rows], evidence.weights_of(rows)
     known = {
         "threshold": threshold,
         "rows": len(rows),
         "wrong": (~right).sum(),
-        "coverage": through.mean(),
-        "coverage_ci": share_bounds(through, evidence.groups, _COVERAGE_TAIL),
+        "coverage": share_of(through, evidence.weights),
+        "coverage_ci": share_bounds(through, evidence.groups, _COVERAGE_TAIL, evidence.weights),
     }
     if not len(rows):
         return Passed(**known, reason="no_row_passes")
-    return Passed(**known, accuracy=right.mean(), accuracy_ci=share_bounds(right, evidence.groups[rows]))
+    ci = share_bounds(right, evidence.groups[rows], weights=weights)
+    return Passed(**known, accuracy=share_of(right, weights), accuracy_ci=ci)
+
+
+def cheapest_review(evidence: Evidence, confidence: Floats, correct: Bools, rows: Ints | slice) -> Deferral:
+    costs, weights = evidence.settings.gate.costs, 1 if evidence.weights is None else evidence.weights
+    assert costs and costs.wrong and costs.review
+    if_accepted, if_deferred = costs.wrong * weights * ~correct, costs.review * weights * np.ones(len(correct))
+    return Deferral.cheapest(confidence[rows], if_accepted[rows], if_deferred[rows])
 
 
 def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> Cheapest | None:
@@ -99,27 +110,28 @@ def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> Cheapest 
         return None
     kind: Literal["review", "alarm"]
     if costs.wrong and costs.review:
-        kind, score, good = "review", confidence, evidence.correct(model)
+        kind, good, ungated = "review", evidence.correct(model), np.ones(len(confidence), bool)
         if_passed, if_held = costs.wrong * ~good, np.full(len(good), costs.review)
-        ungated = np.ones(len(good), bool)
-    elif costs.miss and costs.false_alarm and (odds := model.score_for(evidence.positive)) is not None:
-        kind, score, good = "alarm", scipy.special.expit(odds).round(7), evidence.truth == evidence.positive
+        fit = partial(cheapest_review, evidence, confidence, good)
+        threshold = fit(slice(None)).threshold
+        through = evidence.cross_fitted(lambda rows, held: fit(rows).apply(confidence[held]))
+    elif costs.miss and costs.false_alarm and (logits := two_class_logits(evidence, model)) is not None:
+        kind, good, ungated = "alarm", evidence.truth == evidence.positive, model.predicted == evidence.positive
         if_passed, if_held = costs.false_alarm * ~good, costs.miss * good
-        ungated = model.predicted == evidence.positive
+        cut, tuned = best_cut(judging(evidence, model, "cost"), logits)
+        threshold, through = scipy.special.expit(cut.odds), tuned.predicted == evidence.positive
     else:
         return None
-    fit, rows = evidence.halves
-    threshold = cheapest_threshold(score[fit], if_passed[fit], if_held[fit])
-    through = score >= (np.inf if threshold is None else threshold)
-    spent, ungated_cost = (np.where(each, if_passed, if_held)[rows] for each in (through, ungated))
-    saving = mean((ungated_cost - spent) / max(if_passed.max(), if_held.max(), 1e-12), evidence.groups[rows])
+    weights = 1 if evidence.weights is None else evidence.weights / evidence.weights.mean()
+    spent, ungated_cost = (weights * np.where(each, if_passed, if_held) for each in (through, ungated))
+    saving = mean((ungated_cost - spent) / max(spent.max(), ungated_cost.max(), 1e-12), evidence.groups)
     return Cheapest(
         kind=kind,
         threshold=threshold,
-        passed=through[rows].sum(),
-        held=(~through)[rows].sum(),
-        wrong=(through & ~good)[rows].sum(),
-        missed=(~through & good)[rows].sum(),
+        passed=through.sum(),
+        held=(~through).sum(),
+        wrong=(through & ~good).sum(),
+        missed=(~through & good).sum(),
         cost_per_1k=1000 * spent.mean(),
         cost_per_1k_without_gate=1000 * ungated_cost.mean(),
         saves=saving.ci[0] > 0,

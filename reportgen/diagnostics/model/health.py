@@ -20,8 +20,8 @@ from reportgen.diagnostics.model.repairs import (
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Claim, Record
 from reportgen.stats.arrays import Ints
-from reportgen.stats.auc import Ranking
 from reportgen.stats.means import count_groups, grouped_variance, mean
+from reportgen.stats.ranking import Ranking
 
 Signature = Literal["healthy", "shifted", "permuted", "partial", "collapsed", "uninformative", "undetermined"]
 Symptom = Literal["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]

@@ -8,7 +8,6 @@ from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source
 from reportgen.record import Interval, Record
 from reportgen.stats import metrics
-from reportgen.stats.arrays import Floats
 from reportgen.stats.means import share_bounds
 
 _OFF_LIST_SHOWN = 10
@@ -64,7 +63,7 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
         macro_f1=by_rule[evidence.conventions.class_set],
         macro_f1_by_rule=by_rule,
         balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
-        detection=None if evidence.watched_class is None else _detection(evidence, counts, evidence.watched_class),
+        detection=detect(evidence, model),
         runs=1 + len(model.other_runs),
         off_list_rows=sum(map(len, model.off_list.values())),
         off_list=listable,
@@ -75,7 +74,10 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
     )
 
 
-def _detection(evidence: Evidence, counts: tuple[Floats, Floats, Floats], label: int) -> Detection:
+def detect(evidence: Evidence, model: Model) -> Detection | None:
+    if (label := evidence.watched_class) is None:
+        return None
+    counts = metrics.class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
     true, hits, flagged = (each[label] for each in counts)
     return Detection(
         label=evidence.classes[label],

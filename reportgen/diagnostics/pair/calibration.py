@@ -174,6 +174,7 @@ def claims(
     broken: Sequence[str],
     chosen: str | None,
     failed_on_test: Mapping[str, Sequence[str]],
+    operating: object,
 ) -> Iterator[Claim]:
     answer, models = (
         partial(CalibrationClaim.at, "calibration.answer"),
@@ -203,7 +204,7 @@ def claims(
         yield CalibrationClaim.at("calibration.trust", "trust_at_gate", trust.verdict, **tested)
     if gates := {name: own.gate for name, own in models.items() if own.gate}:
         yield from _target_claims(gates, failed_on_test["threshold"])
-        yield from _gate_claims(gates, chosen if chosen in gates else next(iter(gates)))
+        yield from _gate_claims(gates, chosen if chosen in gates else next(iter(gates)), has_cuts=bool(operating))
 
 
 def _target_claims(gates: Mapping[str, GateResult], failed: Sequence[str]) -> Iterator[Claim]:
@@ -219,9 +220,10 @@ def _target_claims(gates: Mapping[str, GateResult], failed: Sequence[str]) -> It
         yield say("target_not_reached", names=names)
 
 
-def _gate_claims(gates: Mapping[str, GateResult], drawn: str) -> Iterator[Claim]:
+def _gate_claims(gates: Mapping[str, GateResult], drawn: str, *, has_cuts: bool) -> Iterator[Claim]:
+    """A memo that `has_cuts` gives the cheapest alarm there."""
     for name, gate in gates.items():
-        if cheapest := gate.cheapest:
+        if (cheapest := gate.cheapest) and not (has_cuts and cheapest.kind == "alarm"):
             scale = (
                 "none"
                 if cheapest.threshold is None

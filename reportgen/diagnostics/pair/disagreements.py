@@ -12,9 +12,9 @@ from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.pair.suspects import Suspects, suspects
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Interval, Record
+from reportgen.remedies import steps
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import mean
-from reportgen.stats.thresholds import cheapest_threshold
 
 _SHOWN = 5
 _QUOTED_CHARACTERS = 240
@@ -184,14 +184,14 @@ def _cascade(
     if fast.confidence is None or len(rows) < _LEAST_HALF:
         return "no_confidence" if fast.confidence is None else "too_few_rows"
     quick, careful = evidence.correct(fast), evidence.correct(slow)
-    threshold = cheapest_threshold(fast.confidence[fit], 1.0 - quick[fit], 1.0 - careful[fit])
-    escalated = fast.confidence < (np.inf if threshold is None else threshold)
+    fitted = steps.Cascade.fit(fast.confidence[fit], quick[fit], careful[fit])
+    escalated = fitted.apply(fast.confidence)
     right = np.where(escalated, careful, quick)
     best = max((fast, slow), key=lambda model: evidence.correct(model)[rows].mean())
     gain = mean(right[rows].astype(float) - evidence.correct(best)[rows], evidence.groups[rows])
     return Cascade(
         first=fast.name,
-        threshold=threshold,
+        threshold=fitted.threshold,
         escalated=escalated[rows].mean(),
         accuracy=right[rows].mean(),
         best_alone=best.name,

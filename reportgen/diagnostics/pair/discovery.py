@@ -1,6 +1,7 @@
 """Search for slices that nobody asked about: on one half of the rows, confirmed on the other."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
@@ -54,6 +55,15 @@ class Search(Record):
 
 
 @dataclass(frozen=True)
+class Discovery:
+    """`rows` marks those of each slice."""
+
+    search: Search
+    slices: Sequence[DiscoveredSlice] = ()
+    rows: Sequence[Bools] = ()
+
+
+@dataclass(frozen=True)
 class _Lead:
     """A slice that stood out on the search half. `target` is 0 for the gap, else 1 + the weak model."""
 
@@ -64,14 +74,14 @@ class _Lead:
 
 
 @about("pair")
-def discover(evidence: Evidence, pair: Pair) -> tuple[list[DiscoveredSlice], Search]:
+def discover(evidence: Evidence, pair: Pair) -> Discovery:
     search, confirm = evidence.halves
     if not evidence.settings.discover.enabled or pair.broken:
-        return [], Search(reason="broken_model" if pair.broken else "turned_off")
+        return Discovery(Search(reason="broken_model" if pair.broken else "turned_off"))
     if evidence.features is None or not evidence.features.conditions:
-        return [], Search(reason="too_few_rows" if evidence.texts else "nothing_to_search")
+        return Discovery(Search(reason="too_few_rows" if evidence.texts else "nothing_to_search"))
     if effective_groups(evidence.groups[confirm]) < 2 * LEAST_SLICE:
-        return [], Search(reason="too_few_rows")
+        return Discovery(Search(reason="too_few_rows"))
 
     targets = [pair.lead, *(evidence.correct(model).astype(float) for model in pair.models)]
     leads: list[_Lead] = []
@@ -99,9 +109,8 @@ def discover(evidence: Evidence, pair: Pair) -> tuple[list[DiscoveredSlice], Sea
             kept.append((lead, described))
         elif twin and described.description not in (twin.description, *twin.also):
             twin.also.append(described.description)
-    return [found for _, found in kept], Search(
-        searched=searched, shortlisted=len(leads), words=evidence.features.has_words
-    )
+    done = Search(searched=searched, shortlisted=len(leads), words=evidence.features.has_words)
+    return Discovery(done, [found for _, found in kept], [lead.inside for lead, _ in kept])
 
 
 def _shortlist(

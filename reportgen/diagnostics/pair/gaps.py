@@ -10,13 +10,13 @@ from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.traffic import declared_mix, training_mix
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Interval, Record, Verdict
-from reportgen.spec.settings import MetricName
+from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats import metrics
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.auc import Ranking, gap_reach
 from reportgen.stats.gap import GapInterval, gap_interval, one_row
 from reportgen.stats.grouping import Grouping, grouping_of
 from reportgen.stats.means import count_groups
+from reportgen.stats.ranking import PrecisionRecall, Ranking, RecallAt
 from reportgen.stats.resampling import bootstrap_counts, renumber
 from reportgen.stats.tally import Tally
 
@@ -82,7 +82,7 @@ class Gap(Record):
 
 @dataclass(frozen=True)
 class Comparison:
-    """A pair on some rows; by default on all of them."""
+    """A pair on some rows; by default on all of them. `miss_factor` multiplies the declared cost of a miss."""
 
     evidence: Evidence
     pair: Pair
@@ -90,6 +90,7 @@ class Comparison:
     rows: Ints | slice = field(default_factory=lambda: slice(None))
     weights: Floats | None = None
     positive: int | None = None
+    miss_factor: float = 1.0
 
     @cached_property
     def gap(self) -> Gap:
@@ -111,23 +112,29 @@ class Comparison:
 
     @cached_property
     def counted(self) -> metrics.Metric:
-        """The metric as a function of counts; every metric but AUC is one."""
+        """The metric as a function of counts; every metric that is not about a ranking is one."""
         match self.metric:
             case "macro_f1":
                 return metrics.MACRO_F1[self.evidence.conventions.class_set]
             case "balanced_accuracy":
                 return metrics.BALANCED_ACCURACY
-            case "precision":
-                return metrics.precision(self._positive)
-            case "recall":
-                return metrics.recall(self._positive)
+            case "precision" | "recall" | "f1":
+                return getattr(metrics, self.metric)(self._positive)
+            case "cost" if (costs := self.evidence.settings.gate.costs) and costs.miss and costs.false_alarm:
+                return metrics.cost(self._positive, costs.miss * self.miss_factor, costs.false_alarm)
         return metrics.ACCURACY
+
+    def ranking(self, odds: Floats, truth: Ints) -> Ranking:
+        positive = truth == self._positive
+        if self.metric == "recall_at_precision":
+            return RecallAt(odds, positive, self.evidence.settings.decision.required_precision)
+        return (Ranking if self.metric == "auc" else PrecisionRecall)(odds, positive)
 
     @cached_property
     def scores(self) -> Floats:
         if not len(self.truth):
             return np.full(2, np.nan)
-        if self.metric != "auc":
+        if self.metric not in RANKING_METRICS:
             return self.tally.scores(self.counted)
         return np.array([ranking.area(self._weights) if ranking else np.nan for ranking in self._rankings])
 
@@ -143,7 +150,7 @@ class Comparison:
         if (reason := self._obstacle(gap)) or gap is None:
             return known.model_copy(update={"reason": reason})
         interval = self._interval(gap, self.evidence.rng(purpose))
-        classes = len(self.evidence.classes)
+        classes = len(self.evidence.classes) - (self.evidence.outside_class is not None)
         unseen = 1 - len(np.unique(self.truth)) / classes if self.counted.averages_classes else 0.0
         return judge(
             known.model_copy(
@@ -159,10 +166,18 @@ class Comparison:
     def wanted_margin(self) -> float:
         """As declared, or else a fifth of what the better model lacks of a perfect score, up to a limit."""
         lacking = 1 - np.nan_to_num(self.scores).max()
-        return self.evidence.settings.decision.margin or min(float(lacking) / 5, _LARGEST_MARGIN)
+        return min(float(lacking) / 5, _LARGEST_MARGIN) if self._fixed_margin is None else self._fixed_margin
+
+    @property
+    def _fixed_margin(self) -> float | None:
+        """A cost has units of its own, so only the spec can say what cost matters, and that says nothing of a share."""
+        decision = self.evidence.settings.decision
+        if (self.metric == "cost") == (decision.metric == "cost") and decision.margin:
+            return decision.margin
+        return 0.0 if self.metric == "cost" else None
 
     def _least_margin(self) -> float:
-        if self.evidence.settings.decision.margin:
+        if self._fixed_margin is not None:
             return 0.0
         return _MARGIN_ROWS * one_row(self.tally, self.counted, self._grouping) if len(self.truth) else _LARGEST_MARGIN
 
@@ -170,7 +185,7 @@ class Comparison:
         """Both scores (2 by resamples) on paired resamples of whole groups."""
         draws, seed = self.evidence.settings.resamples, self.evidence.conventions.bootstrap_seed
         rng, units = self.evidence.rng("bootstrap"), self.groups.max() + 1
-        if self.metric == "auc":
+        if self.metric in RANKING_METRICS:
             weights = (self._weights * bootstrap_counts(units, rng)[self.groups] for _ in range(draws))
             return np.array([[ranking.area(each) for ranking in self._rankings if ranking] for each in weights]).T
         if seed is None:
@@ -196,14 +211,14 @@ class Comparison:
     @cached_property
     def _rankings(self) -> list[Ranking | None]:
         scores = (model.score_for(self._positive) for model in (self.pair.first, self.pair.second))
-        return [None if each is None else Ranking(each[self.rows], self.truth == self._positive) for each in scores]
+        return [None if each is None else self.ranking(each[self.rows], self.truth) for each in scores]
 
     def _obstacle(self, gap: float | None) -> GapReason | None:
         if self.pair.broken:
             return "broken_model"
         if self.pair.alone:
             return "one_model"
-        if self.metric == "auc" and not all(self._rankings):
+        if self.metric in RANKING_METRICS and not all(self._rankings):
             return "no_scores"
         if count_groups(self.groups) < LEAST_GROUPS:
             return "too_few_rows"
@@ -212,18 +227,18 @@ class Comparison:
         if gap is None:
             return "undefined"
         positive = self.truth == self._positive
-        sides = {
-            "auc": [positive, ~positive],
-            "recall": [positive],
-            "precision": [model.predicted[self.rows] == self._positive for model in self.pair.models],
-        }.get(self.metric, [])
+        sides = [positive, ~positive] if self.metric in RANKING_METRICS else []
+        if self.metric == "precision":
+            sides = [model.predicted[self.rows] == self._positive for model in self.pair.models]
+        elif self.metric in ("recall", "f1", "cost"):
+            sides = [positive]
         return "too_few_rows" if any(count_groups(self.groups[side]) < _LEAST_PER_SIDE for side in sides) else None
 
     def _interval(self, gap: float, rng: np.random.Generator) -> GapInterval:
-        if self.metric != "auc":
+        if self.metric not in RANKING_METRICS:
             return gap_interval(self.tally, self.counted, _SWAPS, rng, self.pair.level, self._grouping)
         first, second = filter(None, self._rankings)
-        below, above = gap_reach(first, second, self._weights, self.groups, self.pair.level)
+        below, above = first.gap_reach(second, self._weights, self.groups, self.pair.level)
         return GapInterval(gap - below, gap + above, (below + above) / 2)
 
 
@@ -284,5 +299,5 @@ def against_guessing(evidence: Evidence, pair: Pair) -> Gap | None:
     )
     # Guessing has no scores, and no precision on any other class.
     metric = evidence.settings.decision.metric
-    metric = "balanced_accuracy" if metric in ("auc", *_COUNTERPARTS) else metric
+    metric = "balanced_accuracy" if metric in (*RANKING_METRICS, "f1", *_COUNTERPARTS) else metric
     return deciding_comparison(evidence, replace(pair, first=guess), metric).measure("guessing")

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Search, discover
+from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, Search, discover
 from reportgen.diagnostics.pair.gaps import Comparison, GapReason
 from reportgen.diagnostics.pair.slice_tests import (
     LEAST_SLICE,
@@ -107,9 +107,7 @@ class Slices(Record):
 
 
 @about("pair", testable=testable_sides, searched=discover)
-def diagnose(
-    evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]], searched: tuple[list[DiscoveredSlice], Search]
-) -> Slices:
+def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]], searched: Discovery) -> Slices:
     tests, sides = {} if pair.alone else examine_axes(testable), [side for own in testable.values() for side in own]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
     axes = {}
@@ -133,7 +131,7 @@ def diagnose(
             **_verdict(evidence, pair, axis, len(slices), own, tests.get(axis.name))
             | ({"verdict": "signal", "open_difference": None} if pair.alone and spots else {}),
         )
-    discovered, search = searched
+    discovered, search = list(searched.slices), searched.search
     return Slices(
         axes=axes,
         least_rows=LEAST_SLICE,

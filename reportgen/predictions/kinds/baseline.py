@@ -1,26 +1,29 @@
 """Word-count models, tuned on the training rows alone: what any other model has to beat."""
 
+import json
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Dataset, Rows
 from reportgen.errors import InputError
-from reportgen.evidence.models import CurvePoint, Model, Study, Trial
+from reportgen.evidence.models import CurvePoint, Model, Raw, Study, Trial
 from reportgen.evidence.rows import Training
 from reportgen.locations import cache_folder
 from reportgen.predictions.cache import content_key
 from reportgen.predictions.predictor import Predictor
-from reportgen.record import Record
+from reportgen.remedies.words import Words
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Ints
 from reportgen.stats.metrics import ACCURACY, MACRO_F1, Metric, class_counts
+from reportgen.stats.softmax import Scores
 
 FOLDS = 5
 _SETTINGS = (
@@ -32,7 +35,7 @@ _SETTINGS = (
     ("naive_bayes", 1.0),
 )
 _CURVE = (0.25, 0.5)
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -51,32 +54,43 @@ class BaselinePredictor(Predictor):
         for run in runs:
             metric = ACCURACY if run.spec.decision.metric == "accuracy" else MACRO_F1["true"]
             fitted = fit_baseline(run.training, rows.texts or (), len(rows.classes), metric, run.spec.seed)
-            yield Model(run.name, np.array(fitted.predicted), np.arange(len(rows.classes)), study=fitted.study)
+            outputs, scores = np.flatnonzero(run.training.counts), Scores(fitted.scores, np.arange(len(fitted.scores)))
+            raw = Raw("logits", tuple(rows.classes[at] for at in outputs), outputs, 0.0)
+            answers = outputs[fitted.scores.argmax(axis=1)]
+            yield Model(run.name, answers, outputs, scores=scores, study=fitted.study, words=fitted.words, raw=raw)
 
 
-class Fitted(Record):
+@dataclass(frozen=True)
+class Fitted:
+    """`scores` have a column for each class that has training rows."""
+
     study: Study
-    predicted: list[int]
+    words: Words
+    scores: np.ndarray
 
 
 def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric: Metric, seed: int) -> Fitted:
-    """Cross-validate every setting by `metric`, refit the best, and predict `texts`."""
+    """Cross-validate every setting by `metric`, refit the best, and score `texts`."""
     assert training.texts is not None and training.truth is not None and training.groups is not None
     rows = (training.texts, training.truth.tolist(), training.groups.tolist(), texts)
     key = content_key(_VERSION, version("scikit-learn"), rows, classes, metric is ACCURACY, seed)
-    path = cache_folder() / f"{key}.baseline.json"
-    with suppress(OSError, ValueError):
-        return Fitted.model_validate_json(path.read_bytes())
+    path = cache_folder() / f"{key}.baseline.npz"
+    with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
+        stored = np.load(file)
+        study, rarity = json.loads(stored["text"].tobytes())
+        return Fitted(Study.model_validate(study), Words(rarity, stored["weights"]), stored["scores"])
     with warnings.catch_warnings(action="ignore"):
         try:
-            fitted = _Tuning(training.texts, training.truth, training.groups, classes, metric, seed).run(texts)
+            study, words = _Tuning(training.texts, training.truth, training.groups, classes, metric, seed).run()
         except ValueError as error:
             raise InputError(
                 f"No baseline can be trained on these training rows ({error}). Add rows, or remove `baseline`."
             ) from error
+    fitted = Fitted(study, words, words.scores(texts))
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(fitted.model_dump_json(), encoding="utf-8")
+        text = np.frombuffer(json.dumps([study.model_dump(), words.rarity]).encode(), np.uint8)
+        np.savez(path, text=text, weights=words.weights, scores=fitted.scores)
     return fitted
 
 
@@ -90,7 +104,7 @@ class _Tuning:
         self.classes, self.metric, self.seed = classes, metric, seed
         self.folds = list(GroupKFold(FOLDS, shuffle=True, random_state=seed).split(truth, groups=groups))
 
-    def run(self, texts: Sequence[str]) -> Fitted:
+    def run(self) -> tuple[Study, Words]:
         from joblib import Parallel, delayed
 
         # liblinear shares one random generator between threads, so only processes give the same fit twice.
@@ -109,7 +123,7 @@ class _Tuning:
             for share in _CURVE
             for fit, held in self.folds
         )
-        predicted, *smaller = parallel([delayed(self._predict)(_SETTINGS[best], texts), *on_fewer_rows])
+        words, *smaller = parallel([delayed(self._refitted)(_SETTINGS[best]), *on_fewer_rows])
         curve = [*np.array(smaller).reshape(len(_CURVE), FOLDS, 2), scores[:, best]]
         rows = [np.mean([(rank[fit] < share).sum() for fit, _ in self.folds]) for share in (*_CURVE, 1)]
         trials = [
@@ -134,11 +148,16 @@ class _Tuning:
                 for size, at in zip(rows, curve, strict=True)
             ],
         )
-        return Fitted(study=study, predicted=predicted.tolist())
+        return study, words
 
-    def _predict(self, setting: tuple[str, float], texts: Sequence[str]) -> Any:
+    def _refitted(self, setting: tuple[str, float]) -> Words:
         with warnings.catch_warnings(action="ignore"):
-            return self._pipeline(*setting).fit(self.texts, self.truth).predict(texts)
+            vectorizer, model = self._pipeline(*setting).fit(self.texts, self.truth)
+        slopes = model.coef_ if setting[0] == "linear" else model.feature_log_prob_
+        weights = np.vstack([slopes.T, getattr(model, "intercept_", np.zeros(len(slopes)))])
+        weights = np.hstack([0 * weights, weights]) if len(slopes) < len(model.classes_) else weights
+        rarity = dict(zip(vectorizer.get_feature_names_out(), vectorizer.idf_.round(6).tolist(), strict=True))
+        return Words(rarity, np.ascontiguousarray(weights, np.float32))
 
     def _pipeline(self, family: str, setting: float) -> Any:
         from sklearn.feature_extraction.text import TfidfVectorizer

@@ -75,8 +75,11 @@ class EstimatorPredictor(Predictor):
                     "Give this model its own `labels`: a name for each of its `classes_`."
                 )
             model = models.from_scores(run.name, scores, outputs, rows, vocabulary) if scores else None
+            if model and model.raw and len(outputs) == 2 and model.raw.kind == "logits":
+                model = replace(model, raw=model.raw.of_one(1))
             # An estimator may have a threshold of its own, so its answers need not be its top scores.
             model = models.answering(model, classes[answers]) if model else Model(run.name, classes[answers], classes)
+            model = replace(model, aliases=dict(zip(map(str, estimator.classes_), outputs, strict=True)))
             source = Source(kind="estimator", name=run.outputs.source)
             yield replace(models.with_threshold(model, run.model, run.spec, rows), source=source)
 

@@ -20,12 +20,13 @@ from reportgen.stats.arrays import Bools, Ints
 
 @dataclass(frozen=True)
 class Answers:
-    """`predicted` is one past the last class where an answer is none."""
+    """`predicted` is one past the last class where an answer is none. `numbers` are those that stand for a class."""
 
     predicted: Ints
     form: AnswerForm
     restyled: int
     off_list: dict[str, Ints]
+    numbers: dict[str, str]
 
     @property
     def by_position(self) -> bool:
@@ -59,6 +60,12 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
     predicted = best[codes]
     missed = np.flatnonzero(predicted == none)
     texts = np.array([tidy(answer) for answer in distinct], dtype=object)
+    numbering = (
+        next((each for each in numberings(len(order or ())) if NUMBERED_FROM[each[0]] == form), ()) if order else ()
+    )
+    numbered = dict(zip(map(str, numbering), map(vocabulary.merge.output, order or ()), strict=False))
+    for answer, at in zip(distinct, best, strict=True) if form != "names" else ():
+        numbered |= {answer: rows.classes[at]} if at < none and class_number(answer[:100]) is not None else {}
     return Answers(
         predicted,
         form,
@@ -66,6 +73,7 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
         off_list={
             str(text): missed[at] for text, at in pd.Series(missed).groupby(texts[codes[missed]]).indices.items()
         },
+        numbers=numbered,
     )
 
 

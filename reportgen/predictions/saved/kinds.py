@@ -6,10 +6,10 @@ import numpy as np
 
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.errors import InputError
-from reportgen.evidence.models import ScoreKind
 from reportgen.predictions.saved.contents import Matrix, Number, Saved
 from reportgen.predictions.saved.headers import LOGARITHMS, LOGITS, words
 from reportgen.predictions.saved.scoring import Scoring
+from reportgen.remedies.forms import ScoreKind
 from reportgen.stats.arrays import Floats
 from reportgen.stats.softmax import Scores
 
@@ -85,7 +85,8 @@ def as_scores(scores: Scores, kind: ScoreKind) -> Scores:
         return scores
     if kind in ("percentages", "votes"):
         values = scores.values[scores.rows].astype(float)
-        scores = Scores(values / values.sum(axis=1).mean(), np.arange(len(values)))
+        unit = values.sum(axis=1).mean()
+        scores = Scores(values / unit, np.arange(len(values)), unit=unit)
     return scores.as_probabilities()
 
 
@@ -116,20 +117,6 @@ def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) 
     if not is_open or (len(values) < _ENOUGH_ROWS and low < 0 < high):
         return "logits"
     return "ranks" if has_cut else _ask(saved, number, f"run from {low:.3g} to {high:.3g}, and may not be logits")
-
-
-def two_columns(values: Floats, kind: ScoreKind) -> Scores:
-    """The other class's score, then this one's."""
-    if kind in ("logits", "ranks"):
-        return Scores(np.column_stack([np.zeros(len(values)), values]), np.arange(len(values)))
-    shares = np.clip(as_shares(values, kind), 0, 1)
-    return Scores(np.column_stack([1 - shares, shares]), np.arange(len(values))).as_probabilities()
-
-
-def as_shares(values: Floats, kind: ScoreKind) -> Floats:
-    if kind == "log_probabilities":
-        return np.exp(np.minimum(values, 0))
-    return values / 100 if kind == "percentages" else values
 
 
 def as_confidence(saved: Saved, number: Number, values: Floats) -> Floats:

@@ -138,7 +138,8 @@ def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | 
         confidence = _confidence(scoring, answered)
         read["confidence"] = number.column if number and confidence is not None else None
         by: Literal["labels", "aliases"] = "labels" if answers.by_position else "aliases"
-        model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by)
+        aliases = answers.numbers | scoring.spec.aliases | scoring.saved.file.aliases
+        model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by, aliases=aliases)
     unread = ~answered if scoring.spec.unread_answers == "hold" else None
     return replace(model, off_list=answers.off_list, unread=unread), read
 

@@ -7,9 +7,9 @@ from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import UNLABELLED, Rows
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Model
-from reportgen.evidence.models import ScoreKind
 from reportgen.predictions.models import from_scores
 from reportgen.predictions.saved.contents import Saved
+from reportgen.remedies.forms import ScoreKind
 from reportgen.spec import ModelSpec
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.softmax import Scores
@@ -58,7 +58,7 @@ class Scoring:
 
     def model(self, scores: Scores, kind: ScoreKind) -> Model:
         """Scores that only rank give no confidence."""
-        model = from_scores(self.name, scores, self.classes, self.rows, self.vocabulary)
+        model = from_scores(self.name, scores, self.classes, self.rows, self.vocabulary, kind)
         if kind != "ranks":
             return model
         ranking = model.score_for(model.outputs[1]) if len(model.outputs) == 2 else None

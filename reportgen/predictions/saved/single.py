@@ -9,13 +9,13 @@ from reportgen.dataset.classes import numbering_of
 from reportgen.dataset.names import Names
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Model
-from reportgen.evidence.models import ScoreKind
 from reportgen.predictions.models import class_numbers, cut_at, positive_of
 from reportgen.predictions.saved import kinds
 from reportgen.predictions.saved.contents import Number
 from reportgen.predictions.saved.scoring import Scoring
+from reportgen.remedies.forms import ScoreKind, as_shares, two_columns
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.auc import Ranking
+from reportgen.stats.ranking import Ranking
 
 
 def confidence_of(scoring: Scoring, number: Number) -> Floats:
@@ -42,8 +42,9 @@ def as_class_score(scoring: Scoring, number: Number, answers: Ints | None) -> tu
     side = _side_by_name(scoring, number) if side is None else side
     threshold = scoring.spec.threshold
     kind = kinds.number_kind(saved, number, values, has_cut=answers is not None or threshold is not None)
-    scores = kinds.two_columns(values, kind)
+    scores = two_columns(values, kind)
     model = scoring.model(scores if side else replace(scores, values=scores.values[:, ::-1]), kind)
+    model = replace(model, raw=model.raw and model.raw.of_one(side))
     if threshold is not None:
         model = _cut(scoring, model, threshold, values, kind, side)
     return model, {"scores": (number.column,), "scores_as": kind, "scored_class": scoring.classes[side]}
@@ -61,7 +62,7 @@ def _cut(scoring: Scoring, model: Model, threshold: float, values: Floats, kind:
     if kind in ("logits", "ranks"):
         return cut_at(model, threshold, positive, values if positive == scored else -values)
     is_share = 0 < threshold <= 1
-    return cut_at(model, threshold if is_share else float(kinds.as_shares(np.array(threshold), kind)), positive)
+    return cut_at(model, threshold if is_share else float(as_shares(np.array(threshold), kind)), positive)
 
 
 def _side_by_answers(scoring: Scoring, number: Number, answers: Ints) -> int | None:

@@ -27,6 +27,7 @@ def disagreeing(scoring: Scoring, cells: Cells) -> Bools:
             by_number: dict[int | None, str] = dict(zip(numbering, map(vocabulary.merge.output, order), strict=True))
             readings.append({label: by_number.get(class_number(label), "") for label in counts})
     known, given = Names(rows.classes), np.array([label in counts for label in labels])[codes]
+    given &= rows.truth >= 0
     theirs = (np.array([known.index(each.get(label, "")) for label in labels], dtype=float) for each in readings)
     return min((given & (each[codes] != rows.truth) for each in theirs), key=np.count_nonzero)
 

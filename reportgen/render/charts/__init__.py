@@ -16,6 +16,7 @@ _KINDS = {
         gaps.runs,
         calibration.reliability,
         calibration.risk_coverage,
+        calibration.precision_recall,
         classes.tier_bars,
         classes.class_sizes,
         classes.signature,

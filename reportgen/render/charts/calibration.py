@@ -6,17 +6,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from reportgen.diagnostics.pair.calibration import Calibration
+from reportgen.diagnostics.pair.operating import Operating
 from reportgen.render.charts.canvas import (
     COLOURS,
     LINES,
     MARKERS,
     MUTED,
     PERCENT,
+    TEXT_COLOURS,
     canvas,
     name_axes,
     name_models,
     panel,
+    write,
 )
+from reportgen.render.text import clipped
 
 # A bin with fewer rows says nothing about accuracy, though its rows are still counted below the curve.
 _LEAST_ROWS = 5
@@ -64,4 +68,22 @@ def risk_coverage(calibration: Calibration, labels: dict[str, str], names: Seque
     axes.xaxis.set_major_formatter(PERCENT)
     axes.yaxis.set_major_formatter(PERCENT)
     name_axes(axes, labels["coverage"], labels["risk"])
+    return figure
+
+
+def precision_recall(operating: Operating, labels: dict[str, str]) -> Figure:
+    """Each model's curve, with a hollow point where it answers now and a filled one at its best cut-off."""
+    figure = canvas(150)
+    axes = panel(figure, 42, 30, 320, 114)
+    for at, (name, own) in enumerate(operating.models.items()):
+        axes.step([0, *own.recall], [own.precision[0], *own.precision], color=COLOURS[at], linestyle=LINES[at])
+        for point, face in ((own.as_it_is, "white"), (own.tuned, COLOURS[at])):
+            if point and point.precision is not None:
+                style: dict = {"color": COLOURS[at], "markerfacecolor": face, "markersize": 6, "markeredgewidth": 1}
+                axes.plot([point.recall], [point.precision], MARKERS[at], clip_on=False, zorder=3, **style)
+        write(figure, 376, 134 - 12 * at, clipped(name, 22), color=TEXT_COLOURS[at], weight=600)
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), xticks=[0, 0.25, 0.5, 0.75, 1], yticks=[0, 0.5, 1])
+    axes.xaxis.set_major_formatter(PERCENT)
+    axes.yaxis.set_major_formatter(PERCENT)
+    name_axes(axes, labels["recall"], labels["precision"])
     return figure

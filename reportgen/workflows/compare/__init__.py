@@ -35,6 +35,7 @@ class Arguments:
     frame: pd.DataFrame | None
     texts: Any
     groups: Any
+    weights: Any
     features: Any
     train: Any
     train_counts: Any
@@ -95,7 +96,8 @@ def _table(arguments: Arguments, features: Any) -> tuple[Table, dict[str, str]]:
     if texts is None and getattr(features, "ndim", 1) == 1 and features is not None:
         texts = features if all(isinstance(each, str) for each in features) else None
     rows, names = numbered(pd.DataFrame(index=range(len(arguments.truth))) if frame is None else frame), {}
-    for key, values in {"label": arguments.truth, "text": texts, "group": arguments.groups}.items():
+    parts = {"label": arguments.truth, "text": texts, "group": arguments.groups, "weight": arguments.weights}
+    for key, values in parts.items():
         if isinstance(values, str):
             names[key] = values
         elif values is not None:

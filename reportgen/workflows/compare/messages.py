@@ -11,6 +11,7 @@ _KEYWORDS = {
     "data.label": "truth",
     "data.text": "texts",
     "data.group": "groups",
+    "data.weight": "weights",
     "data.train": "train",
     "data.train_counts": "train_counts",
     "decision.metric": "metric",

@@ -14,7 +14,7 @@ from reportgen.spec.inputs import KIND_KEYS
 
 # Every key of the spec counts unless it is listed here. A key either decides nothing, or only says where to find
 # something whose content is in the fingerprint.
-_COSMETIC = {*Document.model_fields, "quotes", "disagreements", "device", "baseline", "course"}
+_COSMETIC = {*Document.model_fields, "quotes", "disagreements", "device", "course"}
 _COSMETIC_DATA = {"about", "date", "subset"}
 _FINDS = {"labels", "tokenizer"}
 _FINDS_DATA = {"eval", "train", "test", "train_counts", "merge", "text", "label", "id", "group", "encoding"}
@@ -35,6 +35,7 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
     spec = inputs.spec
     left_out: dict[str, Any] = dict.fromkeys(_COSMETIC | _FINDS, True)
     left_out |= {"data": _COSMETIC_DATA | _FINDS_DATA, "models": {"__all__": _FINDS_MODEL}}
+    left_out["baseline"] = {"checkpoint_rows"}
     settings = spec.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
     # A model is known by its place, so that it can be renamed.
     settings["models"] = list(settings["models"].values())
@@ -44,6 +45,10 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
     arrays = [evidence.truth, evidence.groups, *(axis.member for axis in evidence.axes)]
     if evidence.training:
         arrays.append(evidence.training.counts)
+    if evidence.weights is not None:
+        arrays.append(np.rint(1e6 * evidence.weights).astype(int))
+    # The policy may use the baseline.
+    arrays += [model.predicted for model in evidence.extras.values() if model.words]
     return content_key(
         _in_key_order(settings),
         [[_run_key(run, evidence) for run in (model, *model.other_runs)] for model in evidence.models],
@@ -59,7 +64,8 @@ def version_1_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
         (model.source.fingerprint, model.outputs.tolist(), own.input, own.max_length, own.latency_ms, own.cost_per_1k)
         for model, own in zip(evidence.models, spec.models.values(), strict=True)
     ]
-    later: Any = {"decision": {"looks": True, "mix": {"classes"}}}
+    later: Any = {"decision": {"looks": True, "required_precision": True, "out_of_scope": True, "mix": {"classes"}}}
+    later["gate"] = {"target_rejection"}
     settings = evidence.settings.model_dump(mode="json", include={"decision", "gate", "seed"}, exclude=later)
     settings["decision"]["margin"] = spec.decision.margin or 0.02
     return content_key(models, settings, rows_fingerprint)

@@ -111,7 +111,7 @@ class Review:
 
     @cached_property
     def _positions(self) -> Ints:
-        return frame_positions(self.inputs)
+        return frame_positions(self.inputs, self.inputs.dataset.eval)
 
 
 def _earlier(inputs: Inputs, path: Path | None) -> Sheet:

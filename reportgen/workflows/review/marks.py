@@ -9,6 +9,7 @@ import xxhash
 
 from reportgen.dataset.files import read_file
 from reportgen.dataset.names import column_key, label_key, tidy
+from reportgen.dataset.rows import Rows
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
 from reportgen.stats.arrays import Ints
@@ -84,9 +85,9 @@ def from_row_key(key: str) -> dict[str, str | None]:
     return {"text": text, "cells": cells or None}
 
 
-def frame_positions(inputs: Inputs) -> Ints:
+def frame_positions(inputs: Inputs, rows: Rows) -> Ints:
     """Where pandas puts each scored row: it keeps the empty records and those outside `rows`, but no blank line."""
-    rows, source = inputs.dataset.eval, inputs.spec.data.eval
+    source = inputs.spec.data.eval
     table, path = rows.source.table, source.path
     if path is None:
         return rows.numbers - 1

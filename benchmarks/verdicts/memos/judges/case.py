@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.verdicts.memos.deployed import Deployed
 from benchmarks.verdicts.memos.truth import Truth
 from reportgen import Memo
 
@@ -45,6 +47,10 @@ class Case:
     @classmethod
     def of(cls, memo, rows, truth, rng):
         return cls(memo, rows, truth.about(memo.names), rng)
+
+    @cached_property
+    def policy(self):
+        return Deployed(self.memo, self.truth)
 
     def declared(self, name):
         return self.truth.population.spec.get("models", {}).get(name, {})

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.judges.case import holds, judges
+from reportgen.spec.settings import RANKING_METRICS
 
 WINNER, EQUAL, INTERVAL = "one model is better", "the two are equally good", "the gap's interval"
 SIZE, TRIGGER = "how many more rows to label", "when to switch"
@@ -89,7 +90,7 @@ def trigger(claim, case):
         return None
     truth, rows = case.truth, case.truth.population.draw(case.rng)[0]
     name = claim.model if claim.kind == "if_lead_shrinks" else case.truth.other(claim.model)
-    if truth.metric == "auc" and len(np.unique(truth.truth[rows])) < 2:
+    if truth.metric in RANKING_METRICS and len(np.unique(truth.truth[rows])) < 2:
         return None
     seen = truth.score_on(name, truth.metric, rows) - truth.score_on(case.truth.other(name), truth.metric, rows)
     return seen <= claim["lead"] or truth.lead(name) > 0
@@ -147,10 +148,11 @@ def _gap(truth, rows, groups, metric, rng):
     classes = max(len(truth.population.labels), truth.truth.max() + 1)
     models = [
         worlds.scoring(name, truth.outputs[name][rows])
-        if metric == "auc"
+        if metric in RANKING_METRICS
         else worlds.answering(name, truth.predicted(name)[rows] % (classes + 1), classes)
         for name in truth.names
     ]
-    settings = worlds.Settings(decision={"margin": truth.declared_margin})
+    spec = truth.population.spec
+    settings = worlds.Settings(decision=spec.get("decision", {}), gate=spec.get("gate", {}))
     evidence = worlds.evidence(truth.truth[rows], models, classes, rng, groups=groups, settings=settings)
     return worlds.comparing(evidence, metric, positive=truth.positive).gap

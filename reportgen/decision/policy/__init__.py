@@ -1,0 +1,1 @@
+"""The policy for the recommended model: the search among remedies, what it gains, and what it promises."""

@@ -1,0 +1,108 @@
+"""Which models may join the recommended one, at what price, and what no remedy may give up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.dataset.names import label_key
+from reportgen.diagnostics import fitting
+from reportgen.diagnostics.data.traffic import training_mix
+from reportgen.diagnostics.model.calibration import Scaling, scale
+from reportgen.diagnostics.pair import price
+from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.diagnostics.results import Results
+from reportgen.evidence import Evidence, Model
+from reportgen.evidence.models import Source
+from reportgen.remedies.goal import Measure
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.means import ALPHA, share_bounds
+from reportgen.stats.metrics import ACCURACY, Metric, class_counts
+
+# What the word baseline is taken to need for a row. It is a few hundredths of this, and timing it would add noise.
+WORDS_MS = 1.0
+_PROTECTED_LOSS = 0.02
+
+
+@dataclass(frozen=True)
+class Member:
+    """`price` is what running it costs, as a multiple of the recommended model; it is None where that is not known."""
+
+    model: Model
+    scaling: Scaling | None
+    price: float | None = None
+
+    @property
+    def source(self) -> Source:
+        return Source(latency_ms=WORDS_MS, cost_per_1k=0) if self.model.words else self.model.source
+
+
+def members(results: Results, name: str) -> list[Member]:
+    """The recommended model, then any that can be averaged with it: the other of the pair, and the baseline."""
+    evidence, scalings = results.evidence, results.of(scale)
+    first, wanted = Member(evidence.model(name), scalings[name]), evidence.settings.decision.requirements.properties
+    if first.scaling is None or first.model.raw is None:
+        return [first]
+    others = [
+        Member(model, scalings[model.name], _relative_price(evidence, first.model, model))
+        for model in results.pair.models
+        if model is not first.model and model.name not in results.pair.broken
+    ]
+    others += [Member(model, scale(evidence, model), 0.0) for model in evidence.extras.values() if model.words]
+    return [first] + [
+        each
+        for each in others
+        if each.scaling and set(map(label_key, wanted)) <= set(map(label_key, each.source.properties))
+    ]
+
+
+def joint_source(team: Sequence[Member], asked: float) -> Source:
+    """The models run one after another, and all but the first on the `asked` share of the rows."""
+
+    def total(key: str) -> float | None:
+        first, *others = (getattr(each.source, key) for each in team)
+        return None if None in (first, *others) else first + asked * sum(others)
+
+    return team[0].source.model_copy(update={key: total(key) for key in ("latency_ms", "cost_per_1k")})
+
+
+def is_affordable(evidence: Evidence, team: Sequence[Member], asked: float) -> bool:
+    wanted, source = evidence.settings.decision.requirements, joint_source(team, asked)
+    limits = ((wanted.max_latency_ms, source.latency_ms), (wanted.max_cost_per_1k, source.cost_per_1k))
+    return len(team) == 1 or all(limit is None or (value is not None and value <= limit) for limit, value in limits)
+
+
+def limits_of(results: Results, judged: Comparison) -> Iterator[Measure]:
+    """Each is what a requirement asks, with room for its interval, or else what the model has as it is."""
+    evidence, model = judged.evidence, judged.pair.first
+    settings, wanted = evidence.settings, evidence.settings.decision.requirements
+
+    def as_it_is(metric: Metric, weights: Floats) -> Measure:
+        counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1, weights)
+        return Measure(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
+
+    def on(rows: Ints) -> Measure:
+        inside = np.bincount(rows, minlength=len(evidence.truth))
+        return as_it_is(ACCURACY, inside * (1.0 if evidence.weights is None else evidence.weights))
+
+    floors = [(np.arange(len(evidence.truth)), wanted.min_accuracy)] if wanted.min_accuracy else []
+    floors += [(evidence.rows_of(label=f.label, axis=f.axis, slice=f.slice), f.at_least) for f in wanted.floors]
+    for rows, least in (each for each in floors if len(each[0])):
+        own = on(rows)
+        room = own.least - share_bounds(evidence.correct(model)[rows], evidence.groups[rows], ALPHA / 10)[0]
+        yield replace(own, least=min(own.least, least + room))
+    for each in settings.check.protect if settings.check else ():
+        own = on(evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice))
+        yield replace(own, least=own.least - _PROTECTED_LOSS)
+    if other := {"precision": "recall", "recall": "precision"}.get(judged.metric):
+        yield as_it_is(replace(judged, metric=other).counted, fitting.weights_of(judged))  # type: ignore[arg-type]
+    if (weights := results.of(training_mix)) is not None:
+        yield as_it_is(judged.counted, weights)
+
+
+def _relative_price(evidence: Evidence, first: Model, other: Model) -> float | None:
+    """Timing noise must not change a policy, so a difference that it could explain is none."""
+    pair = evidence.pair(first.name, other.name)
+    if (found := price.compare(pair, "cost") or price.compare(pair, "latency")) is None:
+        return None
+    return 1.0 if not found.clear else found.ratio if found.lower == first.name else 1 / found.ratio

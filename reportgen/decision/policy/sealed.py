@@ -1,0 +1,55 @@
+"""The policy, exactly as it is handed over, on the sealed test rows."""
+
+from typing import Literal
+
+from reportgen.decision.policy.outcome import Remedies, against, policy_name
+from reportgen.decision.policy.promises import Promise, measured
+from reportgen.decision.policy.rules import as_model, decide_rows
+from reportgen.diagnostics import fitting
+from reportgen.diagnostics.pair.gaps import Gap
+from reportgen.evidence import Evidence
+from reportgen.record import Record
+from reportgen.remedies.words import Words
+from reportgen.stats.means import share_of
+
+
+class PolicyOnTest(Record):
+    """`gain` is null where the policy claims none. It is `not_testable` where the test lacks what it reads."""
+
+    model: str
+    outcome: Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
+    gain: Gap | None = None
+    accuracy: float | None = None
+    accepted: float | None = None
+    promises: list[Promise] = []
+
+    @property
+    def broken(self) -> Promise | None:
+        return next((each for each in self.promises if each.held is False), None)
+
+
+def judge_policy(test: Evidence, remedies: Remedies, words: Words | None) -> PolicyOnTest:
+    rules = remedies.policy
+    lacks_scores = any(
+        (test.model(each.model).raw is None) != (each.kind == "answers")
+        for each in rules.inputs
+        if each.kind != "texts"
+    )
+    if lacks_scores or (rules.reads_texts and not test.texts):
+        return PolicyOnTest(model=remedies.model, outcome="not_testable")
+    decided = decide_rows(test, rules, words)
+    policy = as_model(test, rules, decided, policy_name(test))
+    judged = against(fitting.judging(test, test.model(remedies.model), remedies.metric), policy)
+    gain = judged.measure("policy") if remedies.gains else None
+    promises = [measured(each, test, rules, decided, words) for each in remedies.promises]
+    shown = [each.held for each in promises]
+    shown += [gain.winner == policy.name if gain.winner else None] if gain else []
+    outcome = "contradicted" if False in shown else "not_contradicted" if None in shown else "confirmed"
+    return PolicyOnTest(
+        model=remedies.model,
+        outcome=outcome if shown else "not_testable",
+        gain=gain,
+        accuracy=share_of(test.correct(policy), test.weights),
+        accepted=share_of(decided.accepted, test.weights),
+        promises=promises,
+    )

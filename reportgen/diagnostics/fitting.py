@@ -1,0 +1,85 @@
+"""The evidence as remedies take it. A policy's classes are the outputs of its first model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.diagnostics.data.traffic import declared_mix
+from reportgen.diagnostics.pair.gaps import Comparison, deciding_comparison
+from reportgen.evidence import Evidence, Model
+from reportgen.remedies.forms import Opinion, two_columns
+from reportgen.remedies.goal import Goal, Measure
+from reportgen.remedies.steps import Cut
+from reportgen.spec.settings import RANKING_METRICS, MetricName
+from reportgen.stats.arrays import Floats, Ints
+
+
+def opinion_of(model: Model, first: Model) -> Opinion:
+    if model.raw is None or (model.scores is None and model.ranking is None):
+        return Opinion.of_answers(first.position(model.predicted), model.confidence, len(first.outputs))
+    scores = model.scores if model.ranking is None else two_columns(model.ranking, "ranks")
+    return Opinion(scores, first.position(model.outputs))
+
+
+def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None) -> Model:
+    """Another model, with answers in this one's outputs. `odds` are those of the second."""
+    predicted = np.where(answers < 0, model.predicted, model.outputs[answers])
+    return Model(name, predicted, model.outputs, ranking=odds, source=model.source)
+
+
+def judging(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
+    """One model's score under the expected traffic, about the class that is watched."""
+    alone = replace(evidence.pair(evidence.names[0]), first=model, second=model)
+    return replace(deciding_comparison(evidence, alone, metric), positive=positive_of(evidence))
+
+
+def positive_of(evidence: Evidence) -> int:
+    watched = None if evidence.settings.decision.metric == "auc" else evidence.watched_class
+    return evidence.positive if watched is None else watched
+
+
+def weights_of(comparison: Comparison) -> Floats:
+    weights = np.zeros(len(comparison.evidence.truth))
+    weights[comparison.rows] = 1 if comparison.weights is None else comparison.weights
+    return weights
+
+
+def goal_of(comparison: Comparison, *limits: Measure) -> Goal:
+    evidence, measure = comparison.evidence, Measure(comparison.counted, weights_of(comparison))
+    return Goal(evidence.truth, len(evidence.classes) + 1, comparison.pair.first.outputs, [measure, *limits])
+
+
+def metric_of_answers(evidence: Evidence) -> MetricName:
+    """What a cut-off is chosen for. A ranking has no answers, and precision or recall alone has no best cut."""
+    metric, costs = evidence.settings.decision.metric, evidence.settings.gate.costs
+    if metric in (*RANKING_METRICS, "precision", "recall"):
+        return "cost" if costs and costs.miss else "f1"
+    return metric
+
+
+def two_class_logits(evidence: Evidence, model: Model) -> Floats | None:
+    opinion = opinion_of(model, model)
+    has_two = len(evidence.classes) == len(model.outputs) == 2 and opinion.scores is not None
+    return opinion.logits(np.arange(len(evidence.truth)), 2) if has_two else None
+
+
+def best_cut(comparison: Comparison, logits: Floats) -> tuple[Cut, Model]:
+    """For its one model: the cut on all rows, and the model with each row answered under that of the other folds."""
+    evidence, model, goal = comparison.evidence, comparison.pair.first, goal_of(comparison)
+    positive = int(model.outputs[1] == positive_of(evidence))
+    answers = evidence.cross_fitted(
+        lambda fit, held: Cut.fit(logits[fit], positive, goal.take(fit)).apply(logits[held])
+    )
+    return Cut.fit(logits, positive, goal), answering(model, model.name, answers)
+
+
+def cut_for_precision(evidence: Evidence, model: Model, logits: Floats) -> Cut | None:
+    label, target = positive_of(evidence), evidence.settings.decision.required_precision
+    positive, hits = int(model.outputs[1] == label), evidence.truth == label
+    return Cut.for_precision(logits, positive, hits, evidence.groups, worth_of_rows(evidence), target)
+
+
+def worth_of_rows(evidence: Evidence) -> Floats:
+    """Under the expected traffic, the part of an independent row that each is worth."""
+    weights = declared_mix(evidence)
+    return np.ones(len(evidence.truth)) if weights is None else weights * weights.sum() / (weights @ weights)

@@ -1,0 +1,143 @@
+"""Of two classes, which model is the better once each has its own best cut-off?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import scipy
+
+from reportgen.diagnostics import fitting
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison, Gap
+from reportgen.evidence import Evidence, Model, Pair
+from reportgen.record import Claim, Record
+from reportgen.remedies.steps import Cut, odds_of
+from reportgen.spec.settings import MetricName
+from reportgen.stats.arrays import Floats
+from reportgen.stats.means import count_groups
+from reportgen.stats.metrics import class_counts, ratio
+from reportgen.stats.ranking import PrecisionRecall
+
+_CURVE_POINTS = 50
+_COST_FACTORS = (1 / 3, 3.0)
+
+
+class Point(Record):
+    misses: int
+    false_alarms: int
+    recall: float
+    precision: float | None
+
+
+class AtBestCut(Record):
+    """`threshold` is in the units of a model's `threshold` in the spec. It is null where none gives the precision."""
+
+    recall: list[float]
+    precision: list[float]
+    as_it_is: Point
+    threshold: float | None = None
+    tuned: Point | None = None
+
+
+class CostCase(Record):
+    """With the cost of a miss multiplied by `factor`, and the cut-offs chosen again."""
+
+    factor: float
+    gap: Gap
+
+
+class Operating(Record):
+    """Cut-offs are chosen for `metric`. What is `tuned` is cross-fitted, except for a required precision."""
+
+    positive: str
+    metric: MetricName
+    models: dict[str, AtBestCut]
+    average_precision: Gap
+    tuned: Gap | None
+    costs: list[CostCase]
+
+    @property
+    def depends_on_costs(self) -> bool:
+        """Each model is shown to be the cheaper at some cost."""
+        return len({gap.winner for gap in (self.tuned, *(each.gap for each in self.costs)) if gap} - {None}) > 1
+
+
+@about("pair")
+def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
+    decision, positive = evidence.settings.decision, fitting.positive_of(evidence)
+    if pair.broken or (evidence.watched_class is None and decision.metric != "auc"):
+        return None
+    logits = {m.name: own for m in pair.models if (own := fitting.two_class_logits(evidence, m)) is not None}
+    sides = (count_groups(evidence.groups[(evidence.truth == positive) == side]) for side in (True, False))
+    if len(logits) < len(pair.models) or min(sides) < LEAST_GROUPS / 2:
+        return None
+    areas = replace(fitting.judging(evidence, pair.first, "average_precision"), pair=pair)
+    known = {"positive": evidence.classes[positive], "average_precision": areas.gap}
+    if decision.metric == "recall_at_precision":
+        models = {each.name: _for_precision(areas, each, logits[each.name]) for each in pair.models}
+        return Operating(**known, metric=decision.metric, models=models, tuned=None, costs=[])
+
+    def at_best_cuts(factor: float) -> tuple[list[tuple[Cut, Model]], Gap]:
+        plain = replace(areas, metric=fitting.metric_of_answers(evidence), miss_factor=factor)
+        found = [fitting.best_cut(replace(plain, pair=replace(pair, first=m)), logits[m.name]) for m in pair.models]
+        return found, replace(plain, pair=replace(pair, first=found[0][1], second=found[-1][1])).measure("tuned")
+
+    found, gap = at_best_cuts(1)
+    factors = _COST_FACTORS if gap.metric == "cost" and not pair.alone else ()
+    return Operating(
+        **known,
+        metric=gap.metric,
+        models={m.name: _at_cut(areas, m, logits[m.name], *own) for m, own in zip(pair.models, found, strict=True)},
+        tuned=gap,
+        costs=[CostCase(factor=factor, gap=at_best_cuts(factor)[1]) for factor in factors],
+    )
+
+
+def _for_precision(areas: Comparison, model: Model, logits: Floats) -> AtBestCut:
+    cut = fitting.cut_for_precision(areas.evidence, model, logits)
+    return _at_cut(areas, model, logits, cut, fitting.answering(model, model.name, cut.apply(logits)) if cut else None)
+
+
+def _at_cut(areas: Comparison, model: Model, logits: Floats, cut: Cut | None, tuned: Model | None) -> AtBestCut:
+    evidence, label, weights = areas.evidence, fitting.positive_of(areas.evidence), fitting.weights_of(areas)
+    odds = odds_of(logits, int(model.outputs[1] == label))
+    recall, precision = (each[::-1] for each in PrecisionRecall(odds, evidence.truth == label).curve(weights))
+    shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, recall[-1], _CURVE_POINTS)))
+
+    def point(answering: Model) -> Point:
+        (true, hits, flagged), weighted = (
+            np.array(class_counts(evidence.truth, answering.predicted, 3, each))[:, label] for each in (None, weights)
+        )
+        shares = ratio(weighted[1], weighted[[0, 2]])
+        precision = shares[1] if flagged else None
+        return Point(misses=true - hits, false_alarms=flagged - hits, recall=shares[0], precision=precision)
+
+    in_own_units = model.raw and len(model.raw.names) == 1 and model.raw.kind in ("logits", "ranks")
+    return AtBestCut(
+        recall=recall[shown].tolist(),
+        precision=precision[shown].tolist(),
+        as_it_is=point(model),
+        threshold=cut and (cut.odds if in_own_units and model.source.readings else scipy.special.expit(cut.odds)),
+        tuned=tuned and point(tuned),
+    )
+
+
+class OperatingClaim(Claim):
+    wording = "sentences/operating.j2"
+    kind: Literal["precision_area", "at_best_cuts", "cost_sensitivity", "cut_for_precision"]
+
+
+def claims(operating: Operating) -> Iterator[Claim]:
+    say, area, tuned = OperatingClaim.at, operating.average_precision, operating.tuned
+    for kind, gap in (("at_best_cuts", tuned), ("precision_area", area)):
+        if gap and gap.ci:
+            name = gap.winner or gap.pair[1]
+            yield say("confusion.cuts", kind, gap.verdict, model=name, lead=gap.lead(name), ci=gap.lead_ci(name))
+    for at, each in enumerate(operating.costs):
+        moves = "same" if tuned and each.gap.winner == tuned.winner else "moves"
+        facts = {"model": each.gap.winner, "index": at, "reason": moves}
+        yield say("confusion.cuts", "cost_sensitivity", "lower" if each.factor < 1 else "higher", **facts)
+    for name, own in operating.models.items() if tuned is None else ():
+        figures = {"threshold": own.threshold, "recall": own.tuned and own.tuned.recall}
+        yield say("confusion.cuts", "cut_for_precision", "shown" if own.tuned else "none", model=name, **figures)

@@ -1,0 +1,103 @@
+"""Does a model's confidence tell the rows that it should not answer, and what does turning them away cost?"""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.about import about
+from reportgen.diagnostics.model.calibration import Scaling, scale
+from reportgen.diagnostics.pair.gaps import Gap, judge
+from reportgen.evidence import Evidence, Model, Pair
+from reportgen.record import Claim, Interval, Record
+from reportgen.remedies.steps import Deferral
+from reportgen.stats.arrays import Floats
+from reportgen.stats.means import count_groups, share_bounds, share_of
+from reportgen.stats.ranking import Ranking
+
+_LEAST_GROUPS = 10
+# The loss is stated with the promise, which uses most of their one chance in twenty of being wrong.
+_LOSS_TAIL = 0.005
+
+
+class Rejection(Record):
+    """`auc` is the chance that a row in scope has the higher confidence, rescaled where it can be.
+
+    The `threshold` is shown to turn away the target share of rows outside, and with them the `loss` of those in scope.
+    """
+
+    auc: float | None = None
+    threshold: float | None = None
+    let_through: int | None = None
+    loss: float | None = None
+    loss_ci: Interval | None = None
+
+
+class Scope(Record):
+    label: str
+    rows: int
+    target: float
+    models: dict[str, Rejection]
+    auc: Gap | None
+
+
+@about("pair", scalings=scale)
+def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, Scaling | None]) -> Scope | None:
+    if (outside := evidence.outside) is None:
+        return None
+    groups = np.concatenate([evidence.groups, evidence.groups.max() + 1 + outside.groups])
+    inside, weights = np.arange(len(groups)) < len(evidence.groups), np.ones(len(groups))
+    if evidence.weights is not None and outside.weights is not None:
+        weights = np.concatenate([evidence.weights, outside.weights])
+    target, models, rankings = evidence.settings.gate.target_rejection, {}, {}
+    for model in evidence.models:
+        if model.confidence is None:
+            models[model.name] = Rejection()
+            continue
+        own, there = (_confidence(each, each.model(model.name), scalings[model.name]) for each in (evidence, outside))
+        ranking = rankings[model.name] = Ranking(np.concatenate([own, there]), inside)
+        deferral, figures = Deferral.rejecting(there, outside.groups, target, outside.weights), {}
+        if deferral.threshold is not None:
+            lost = ~deferral.apply(own)
+            figures = {"let_through": deferral.apply(there).sum(), "loss": share_of(lost, evidence.weights)}
+            figures["loss_ci"] = share_bounds(lost, evidence.groups, _LOSS_TAIL, evidence.weights)
+        models[model.name] = Rejection(auc=ranking.area(weights), threshold=deferral.threshold, **figures)
+
+    gap = None
+    is_testable = min(count_groups(each.groups) for each in (evidence, outside)) >= _LEAST_GROUPS
+    if is_testable and not (pair.alone or pair.broken) and rankings.keys() >= set(pair.names):
+        first, second = map(rankings.__getitem__, pair.names)
+        lead, (below, above) = (
+            second.area(weights) - first.area(weights),
+            first.gap_reach(second, weights, groups, pair.level),
+        )
+        scores = {name: models[name].auc for name in pair.names}
+        gap = Gap(pair=pair.names, metric="auc", rows=len(groups), scores=scores, gap=lead, margin=0)
+        gap = judge(gap, (lead - below, lead + above))
+    label = str(evidence.settings.decision.out_of_scope)
+    return Scope(label=label, rows=len(outside.truth), target=target, models=models, auc=gap)
+
+
+def _confidence(evidence: Evidence, model: Model, scaling: Scaling | None) -> Floats:
+    """A model that answers that a row is out of scope has turned it away."""
+    confidence = model.confidence
+    if scaling and model.scores:
+        confidence = model.scores.at(scaling.temperature, np.full(len(model.predicted), -1)).confidence
+    assert confidence is not None
+    return confidence * ((model.predicted != evidence.outside_class) & (model.predicted < len(evidence.classes)))
+
+
+class ScopeClaim(Claim):
+    wording = "sentences/operating.j2"
+    kind: Literal["rejection", "rejection_gap"]
+
+
+def claims(scope: Scope, names: list[str], broken: list[str]) -> Iterator[Claim]:
+    for name in () if broken else names:
+        own = scope.models[name]
+        verdict = "no_confidence" if own.auc is None else "not_shown" if own.threshold is None else "shown"
+        figures = {"target": scope.target, "loss": own.loss, "ci": own.loss_ci}
+        yield ScopeClaim.at("calibration.scope", "rejection", verdict, model=name, **figures)
+    if gap := scope.auc:
+        name = gap.winner or gap.pair[1]
+        yield ScopeClaim.at("calibration.scope", "rejection_gap", gap.verdict, model=name, ci=gap.lead_ci(name))

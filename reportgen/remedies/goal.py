@@ -1,0 +1,60 @@
+"""What a remedy is fitted for: a score on some labelled rows, within limits on other scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.metrics import Metric, class_counts
+
+Counts = tuple[Floats, Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Measure:
+    metric: Metric
+    weights: Floats
+    least: float = -np.inf
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The first of `measures` is to be raised. Answers that take any under its `least` score minus infinity.
+
+    `truth` is in the task's `size` classes, and `outputs` gives the task's class for each of the policy's.
+    """
+
+    truth: Ints
+    size: int
+    outputs: Ints
+    measures: Sequence[Measure]
+
+    def take(self, rows: Ints | slice) -> Self:
+        measures = [replace(each, weights=each.weights[rows]) for each in self.measures]
+        return replace(self, truth=self.truth[rows], measures=measures)
+
+    def of(self, answers: Ints) -> float:
+        return float(self._value(lambda weights: class_counts(self.truth, self.outputs[answers], self.size, weights)))
+
+    def at_cuts(self, odds: Floats, positive: int) -> tuple[Floats, Floats]:
+        """Of two classes: a threshold in every gap between the odds, from the lowest up, and the score at each."""
+        levels, level = np.unique(odds, return_inverse=True)
+        flagged, other = self.outputs[[positive, 1 - positive]]
+
+        def counts(weights: Floats) -> Counts:
+            under = np.zeros((len(levels) + 1, self.size))
+            np.add.at(under, (level + 1, self.truth), weights)
+            under = under.cumsum(axis=0)
+            over, hits, guesses = under[-1] - under, np.zeros_like(under), np.zeros_like(under)
+            hits[:, flagged], hits[:, other] = over[:, flagged], under[:, other]
+            guesses[:, flagged], guesses[:, other] = over.sum(axis=1), under.sum(axis=1)
+            return under + over, hits, guesses
+
+        return np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1]), self._value(counts)
+
+    def _value(self, counts: Callable[[Floats], Counts]) -> Floats:
+        scores = [each.metric(*counts(each.weights)) for each in self.measures]
+        kept = np.all([~(score < each.least - 1e-9) for score, each in zip(scores, self.measures, strict=True)], axis=0)
+        return np.where(kept & ~np.isnan(scores[0]), scores[0], -np.inf)

@@ -1,0 +1,90 @@
+"""Remedies in the order in which they act. A build, the sealed test and a deployed policy all answer through this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from reportgen.record import Record
+from reportgen.remedies.forms import Form, Opinion
+from reportgen.remedies.steps import Adjustment, Average, Cascade, Cut, Deferral, Temperature, confidence_in, odds_of
+from reportgen.stats.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """An answer of -1 names no class. `odds` are those of the second of two classes."""
+
+    answers: Ints
+    confidence: Floats | None
+    accepted: Bools
+    odds: Floats | None
+
+
+class Rules(Record):
+    """The content of policy.json. Each of `inputs` has a temperature, and the first is the recommended model.
+
+    An answer of the class `out_of_scope` is never accepted. `fallback` stands in for one that names no class.
+    """
+
+    reportgen_policy: Literal[1] = 1
+    classes: list[str]
+    inputs: list[Form]
+    temperatures: list[Temperature]
+    average: Average | None = None
+    cascade: Cascade | None = None
+    adjustment: Adjustment | None = None
+    cut: Cut | None = None
+    deferral: Deferral | None = None
+    out_of_scope: int | None = None
+    fallback: int = 0
+    text_columns: list[str] = []
+    id_column: str | None = None
+
+    @property
+    def models(self) -> list[str]:
+        return [each.model for each in self.inputs if each.kind != "texts"]
+
+    @property
+    def reads_texts(self) -> bool:
+        return len(self.models) < len(self.inputs)
+
+    def asks(self, first: Floats) -> Bools:
+        """The rows for which the other models are needed, from the first one's logits."""
+        if self.cascade is None:
+            return np.ones(len(first), bool)
+        return self.cascade.apply(confidence_in(self.temperatures[0].apply(first), first.argmax(axis=1)))
+
+    def mixed(self, logits: Sequence[Floats]) -> Floats:
+        scaled = [temperature.apply(each) for temperature, each in zip(self.temperatures, logits, strict=True)]
+        if self.average is None:
+            return scaled[0]
+        mean = self.average.apply(scaled)
+        return np.where(self.asks(logits[0])[:, None], mean, scaled[0]) if self.cascade else mean
+
+    def answers(self, mixed: Floats) -> Ints:
+        step = self.cut or self.adjustment
+        return step.apply(mixed) if step else mixed.argmax(axis=1)
+
+    def decide(self, opinions: Sequence[Opinion]) -> Decisions:
+        first, odds = opinions[0], None
+        if first.scores is not None:
+            answers, confidence, odds = self._by_scores(opinions)
+        if first.answers is not None:
+            answers = np.where(first.answers < 0, -1, answers) if self.cut else first.answers
+        stated = confidence if first.answers is None or self.cut else first.confidence
+        if stated is None or not self.inputs[0].has_confidence:
+            return Decisions(answers, None, (answers >= 0) & (answers != self.out_of_scope), odds)
+        usable = (answers >= 0) & (answers != self.out_of_scope)
+        stated = stated * usable
+        return Decisions(answers, stated, usable & (self.deferral.apply(stated) if self.deferral else True), odds)
+
+    def _by_scores(self, opinions: Sequence[Opinion]) -> tuple[Ints, Floats, Floats | None]:
+        size, parts = len(self.classes), [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
+        for rows in opinions[0].blocks(size):
+            mixed = self.mixed([each.logits(rows, size) for each in opinions])
+            answers, sure = self.answers(mixed), self.average.temperature.apply(mixed) if self.average else mixed
+            parts.append((answers, confidence_in(sure, answers), odds_of(mixed, 1) if size == 2 else np.empty(0)))
+        answers, confidence, odds = map(np.concatenate, zip(*parts, strict=True))
+        return answers, confidence, odds if size == 2 else None

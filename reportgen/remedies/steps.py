@@ -1,0 +1,142 @@
+"""The remedies. Each is plain data, which `fit` makes from labelled rows and `apply` uses on any."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import scipy
+
+from reportgen.record import Record
+from reportgen.remedies.goal import Goal
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.softmax import Scores
+from reportgen.stats.thresholds import cheapest_threshold, threshold_for_accuracy, threshold_for_rejection
+
+# Shares of the log frequency to take off, and those to put back on for a model that was trained with class weights.
+_SHARES = ((0.25, 0.5, 0.75, 1.0), (-0.25, -0.5, -1.0))
+
+
+class Temperature(Record):
+    """Divides the logits, which changes no answer."""
+
+    value: float = 1.0
+
+    @classmethod
+    def fit(cls, scores: Scores, target: Ints, correct: Bools) -> Self:
+        """Rows of a class that the model cannot output have no `target`. They are judged too, so they take part."""
+        return cls(value=scores.fit_temperature(target) if (target >= 0).all() else scores.fit_to_confidence(correct))
+
+    def apply(self, logits: Floats) -> Floats:
+        return logits / self.value
+
+
+class Average(Record):
+    """The mean of the models' rescaled logits. Its confidence needs a temperature of its own."""
+
+    temperature: Temperature = Temperature()
+
+    @classmethod
+    def fit(cls, mean: Floats, target: Ints) -> Self:
+        scores = Scores(mean, np.arange(len(mean)))
+        return cls(temperature=Temperature.fit(scores, target, mean.argmax(axis=1) == target))
+
+    def apply(self, logits: Sequence[Floats]) -> Floats:
+        return sum(logits[1:], logits[0]) / len(logits)
+
+
+class Cascade(Record):
+    """Asks further only where the first model's confidence is under `threshold`; with none, always."""
+
+    threshold: float | None
+
+    @classmethod
+    def fit(cls, confidence: Floats, right_alone: Bools, right_if_asked: Bools, price: float = 0.0) -> Self:
+        """For the fewest mistakes, where asking costs `price` mistakes."""
+        return cls(threshold=cheapest_threshold(confidence, 1.0 - right_alone, 1.0 - right_if_asked + price))
+
+    def apply(self, confidence: Floats) -> Bools:
+        return confidence < (np.inf if self.threshold is None else self.threshold)
+
+
+class Adjustment(Record):
+    """Takes a `share` of each class's log frequency off its logit."""
+
+    share: float
+    frequencies: list[float]
+
+    @classmethod
+    def fit(cls, logits: Floats, frequencies: Floats, goal: Goal) -> Self:
+        as_it_is, scores = goal.of(logits.argmax(axis=1)), dict[float, float]()
+        plain = cls(share=0, frequencies=frequencies.tolist())
+        for shares in _SHARES:
+            scores |= {each: goal.of(plain.model_copy(update={"share": each}).apply(logits)) for each in shares}
+            if max(scores.values()) > as_it_is:
+                break
+        return plain.model_copy(update={"share": max(scores, key=scores.__getitem__)})
+
+    def apply(self, logits: Floats) -> Ints:
+        return (logits - (self.share * np.log(self.frequencies)).astype(logits.dtype)).argmax(axis=1)
+
+
+class Cut(Record):
+    """Of two classes, answers `positive` where its log odds reach `odds`."""
+
+    positive: int
+    odds: float
+
+    @classmethod
+    def fit(cls, logits: Floats, positive: int, goal: Goal) -> Self:
+        """The middle one of those that score highest."""
+        cuts, scores = goal.at_cuts(odds_of(logits, positive), positive)
+        best = cuts[scores >= scores.max() - 1e-12]
+        return cls(positive=positive, odds=best[len(best) // 2])
+
+    @classmethod
+    def for_precision(
+        cls, logits: Floats, positive: int, hits: Bools, groups: Ints, weights: Floats, target: float
+    ) -> Self | None:
+        """The lowest that is shown to reach it. Only so many rows can be flagged before precision must fall short."""
+        odds = odds_of(logits, positive)
+        order = np.argsort(-odds, kind="stable")
+        within = np.searchsorted(np.cumsum(weights[order]), weights @ hits / target)
+        rows = np.flatnonzero(odds >= odds[order[min(within, len(order) - 1)]])
+        levels, level = np.unique(odds[rows], return_inverse=True)
+        found = threshold_for_accuracy(level / len(levels), hits[rows], groups[rows], target, weights[rows])
+        if found is None:
+            return None
+        lowest = odds[rows][level / len(levels) >= found].min()
+        return cls(positive=positive, odds=lowest - 1e-6 * max(abs(lowest), 1e-3))
+
+    def apply(self, logits: Floats) -> Ints:
+        return np.where(odds_of(logits, self.positive) >= self.odds, self.positive, 1 - self.positive)
+
+
+class Deferral(Record):
+    """Accepts an answer from this confidence up, and leaves the rest to a person. With no `threshold` that is all."""
+
+    threshold: float | None
+
+    @classmethod
+    def fit(cls, confidence: Floats, correct: Bools, groups: Ints, target: float, weights: Floats | None) -> Self:
+        """So that the accepted answers are shown to reach the `target` accuracy."""
+        return cls(threshold=threshold_for_accuracy(confidence, correct, groups, target, weights))
+
+    @classmethod
+    def cheapest(cls, confidence: Floats, if_accepted: Floats, if_deferred: Floats) -> Self:
+        return cls(threshold=cheapest_threshold(confidence, if_accepted, if_deferred))
+
+    @classmethod
+    def rejecting(cls, confidence: Floats, groups: Ints, target: float, weights: Floats | None) -> Self:
+        """So that the `target` share of rows like these is shown to be turned away."""
+        return cls(threshold=threshold_for_rejection(confidence, groups, target, weights))
+
+    def apply(self, confidence: Floats) -> Bools:
+        return confidence >= (np.inf if self.threshold is None else self.threshold)
+
+
+def odds_of(logits: Floats, positive: int) -> Floats:
+    return logits[:, positive].astype(float) - logits[:, 1 - positive]
+
+
+def confidence_in(logits: Floats, answers: Ints) -> Floats:
+    return np.take_along_axis(scipy.special.softmax(logits, axis=1), answers[:, None], axis=1)[:, 0].astype(float)

@@ -1,0 +1,57 @@
+"""Rows with no labels, as the models of a spec score them."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reportgen.course.conventions import conventions_of
+from reportgen.dataset.files import read_table
+from reportgen.dataset.rows import UNLABELLED, Labelled, Rows, SetAside, read_texts
+from reportgen.dataset.tables import Table
+from reportgen.errors import InputError, nearest
+from reportgen.inputs import Inputs
+from reportgen.predictions.candidates import needs_text
+from reportgen.spec import Spec, TableSource
+from reportgen.spec.inputs import Baseline
+
+
+def open_spec(spec: Spec, predictions: Collection[str]) -> Inputs:
+    """`predictions` are the models that --predictions names."""
+    for name in predictions:
+        if name not in spec.models:
+            raise InputError(f"--predictions names no model {name!r}. {nearest(name, spec.models)}")
+    return Inputs.open(spec.model_copy(update={"baseline": Baseline(enabled=False)}), conventions_of(spec))
+
+
+def read_new_table(path: Path, wanted: Iterable[str], encoding: str = "utf-8-sig") -> Table:
+    return read_table(TableSource.model_construct(path=path), folder=Path(), encoding=encoding, wanted=list(wanted))
+
+
+def read_new_rows(inputs: Inputs, path: Path, names: Collection[str]) -> Rows:
+    """With what the models of those `names` read."""
+    spec = inputs.spec
+    table = read_new_table(path, [*spec.data.text, *names, spec.data.id or "id"], spec.data.encoding)
+    table = table.with_fields(axis.column for axis in spec.slices if axis.column)
+    texts = read_texts(table, spec, needs_text(spec, {name: spec.models[name] for name in names}))
+    unlabelled = Labelled(table, pd.Series(UNLABELLED, index=table.frame.index), texts)
+    if not len(kept := np.flatnonzero(unlabelled.usable)):
+        raise InputError(f"No row of {table.name} has a text. Check the column that `data.text` names.")
+    return Rows(unlabelled, inputs.split.rows.classes, kept, np.zeros(len(kept), np.intp), SetAside())
+
+
+def on_new_rows(
+    inputs: Inputs, rows: Rows, names: Collection[str], files: Mapping[str, Path], *, sliced: bool
+) -> Inputs:
+    """They are grouped, and perhaps `sliced`, by whatever they have of the columns that the spec names."""
+    data = inputs.spec.data
+
+    def has(column: str | None) -> bool:
+        return not column or rows.source.table.find(column) is not None
+
+    near = data.group_near_duplicates if rows.texts and sliced else False
+    changes = {"group": data.group if has(data.group) else None, "group_near_duplicates": near, "weight": None}
+    runs = [run.for_new_rows(rows, files.get(run.name)) for run in inputs.shipped if run.name in names]
+    axes = [axis for axis in inputs.spec.slices if sliced and not axis.where and has(axis.column)]
+    return inputs.on(rows, runs, data.model_copy(update=changes), axes)

@@ -57,6 +57,7 @@ gallery: install
 
 verdicts: peers
 	$(PY) -m benchmarks.verdicts
+	$(PY) -m benchmarks.remedies
 	$(PY) -m benchmarks.grading
 
 peers: install

@@ -50,9 +50,14 @@ class Cascade(Record):
     threshold: float | None
 
     @classmethod
-    def fit(cls, confidence: Floats, right_alone: Bools, right_if_asked: Bools, price: float = 0.0) -> Self:
-        """For the fewest mistakes, where asking costs `price` mistakes."""
-        return cls(threshold=cheapest_threshold(confidence, 1.0 - right_alone, 1.0 - right_if_asked + price))
+    def fit(
+        cls, confidence: Floats, right_alone: Bools, right_if_asked: Bools, price: float = 0, most: float = 1
+    ) -> Self:
+        """For the fewest mistakes, where asking costs `price` mistakes and is allowed for `most` of the rows."""
+        best = cheapest_threshold(confidence, 1.0 - right_alone, 1.0 - right_if_asked + price)
+        if most < 1:
+            best = min(np.inf if best is None else best, float(np.quantile(confidence, most, method="lower")))
+        return cls(threshold=best)
 
     def apply(self, confidence: Floats) -> Bools:
         return confidence < (np.inf if self.threshold is None else self.threshold)

@@ -100,8 +100,9 @@ def _joined_bounds(first: Ranking, second: Ranking, weights: Floats, groups: Int
     areas = np.clip([first.area(weights), second.area(weights)], 1e-9, 1 - 1e-9)
     odds, steps = scipy.special.logit(areas), own / (areas * (1 - areas))
     down, up = areas - scipy.special.expit(odds - steps), scipy.special.expit(odds + steps) - areas
+    unseen = 0.6 / min(fewer, max(weights[first.positive].sum() * weights.sum() / (weights @ weights), 2))
     below, above = (
-        float(np.sqrt(fall**2 + rise**2 - 2 * correlation * fall * rise + (0.6 / fewer) ** 2))
+        float(np.sqrt(fall**2 + rise**2 - 2 * correlation * fall * rise + unseen**2))
         for fall, rise in ((down[1], up[0]), (down[0], up[1]))
     )
     return below, above

@@ -39,13 +39,25 @@ def test_cross_validation_is_the_pipelines_own_and_is_cached(monkeypatch):
     fitted = baseline.fit_baseline(training, ["hint2"], 4, ACCURACY, 0)
     tuning, best = baseline._Tuning(training.texts, truth, training.groups, 4, ACCURACY, 0), fitted.study.best
     scores = cross_val_score(tuning._pipeline(best.family, best.setting), training.texts, truth, cv=tuning.folds)
-    assert (best.mean, best.spread, fitted.predicted) == (
+    assert (best.mean, best.spread, fitted.scores.argmax(axis=1).tolist()) == (
         pytest.approx(scores.mean()),
         pytest.approx(scores.std(ddof=1)),
         [2],
     )
     monkeypatch.setattr(baseline, "_Tuning", None)
-    assert baseline.fit_baseline(training, ["hint2"], 4, ACCURACY, 0) == fitted
+    again = baseline.fit_baseline(training, ["hint2"], 4, ACCURACY, 0)
+    assert (again.study, again.words.rarity) == (fitted.study, fitted.words.rarity)
+    assert np.array_equal(again.scores, fitted.scores)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("setting", [("linear", 1.0), ("naive_bayes", 0.3)])
+def test_the_baseline_as_plain_data_answers_as_its_pipeline_does(setting, classes):
+    rng, truth = np.random.default_rng(1), np.arange(300) % classes
+    texts, new = hinted(truth, rng), hinted(truth, rng)
+    tuning = baseline._Tuning(texts, truth, np.arange(300), classes, ACCURACY, 0)
+    expected = tuning._pipeline(*setting).fit(texts, truth).predict(new)
+    assert np.array_equal(tuning._refitted(setting).scores(new).argmax(axis=1), expected)
 
 
 def test_folds_keep_groups_whole_so_copies_cannot_be_memorised():

@@ -45,7 +45,7 @@ def test_the_gate_counts_held_out_rows_and_keeps_its_promise():
 def test_the_cheapest_threshold_is_where_a_review_pays_for_itself():
     cheapest = calibration(A, B, gate={"costs": {"wrong": 10, "review": 2}}).models["a"].gate.cheapest
     assert cheapest.threshold == pytest.approx(0.8, abs=0.06)
-    assert cheapest.cost_per_1k == pytest.approx(1000 * (10 * cheapest.wrong + 2 * cheapest.held) / 3000)
+    assert cheapest.cost_per_1k == pytest.approx(1000 * (10 * cheapest.wrong + 2 * cheapest.held) / 6000)
     assert cheapest.cost_per_1k < cheapest.cost_per_1k_without_gate
 
 
@@ -55,4 +55,4 @@ def test_costly_misses_lower_the_threshold_for_the_positive_class():
     options = {"gate": {"costs": {"miss": 9, "false_alarm": 1}}, "decision": {"positive": "1"}}
     cheapest = calibration(logits, logits, truth, **options).models["a"].gate.cheapest
     assert cheapest.threshold == pytest.approx(0.1, abs=0.04)
-    assert cheapest.cost_per_1k == pytest.approx(1000 * (9 * cheapest.missed + cheapest.wrong) / 3000)
+    assert cheapest.cost_per_1k == pytest.approx(1000 * (9 * cheapest.missed + cheapest.wrong) / 6000)

@@ -49,14 +49,28 @@ def memo():
     found = {"description": "", "spec": "", "conditions": [{"words": "overdue"}], "finding": "weak", "model": "b"}
     found |= dict.fromkeys(("n", "confirmed_on", "difference", "p", "both_weak", "within_classes"), 0)
     community = {"classes": [], "rows": 0, "gain": {}}
+    stored = Memo.load(FROZEN / "ordinary.json")
+    some_gap = stored.noise_floor.macro_f1.model_dump()
+    caught = {"label": "refund", "rows": 80, "misses": 4, "false_alarms": 32, "recall": 0.95, "precision": 0.7}
+    remedies = some_gap | dict.fromkeys(("changed", "mended", "spoilt", "asked", "relative_cost"), 0)
+    remedies |= {"model": "b", "outcome": "gains", "accuracy": some_gap, "detection": caught, "accepted": None}
+    remedies |= {"promises": [], "policy": {"classes": [], "inputs": [], "temperatures": []}}
+    cuts = {
+        name: {"recall": [], "precision": [], "as_it_is": caught, "threshold": at}
+        for name, at in (("a", 0.08), ("b", 0.4))
+    }
+    operating = {"positive": "refund", "metric": "f1", "models": cuts, "average_precision": some_gap}
     return edited(
-        stored := Memo.load(FROZEN / "ordinary.json"),
+        stored,
         {f"noise_floor.{key}": value for key, value in gap.items()}
         | {f"models.{name}.source.latency_ms": value for name, value in (("a", 60), ("b", 20))}
         | {f"models.{name}.source.cost_per_1k": value for name, value in (("a", 9), ("b", 3))}
         | {
             "document.noun": {"one": "ticket", "many": "tickets"},
             "decision.positive": "refund",
+            "decision.required_precision": 0.8,
+            "remedies": remedies,
+            "operating": operating | {"tuned": None, "costs": []},
             "noise_floor.against_guessing": stored.noise_floor.accuracy.model_dump(),
             "recommendation.basis": "proven",
             "check": {"candidate": "b", "rule": "no_worse", "passed": False, "clauses": []},
@@ -71,7 +85,9 @@ def memo():
 def worded(memo):
     lines = []
     for kind, choices in CLAIMS:
-        edits = {key: value for key, value in choices.items() if "." in key or key in ("check", "frontiers")}
+        edits = {
+            key: value for key, value in choices.items() if "." in key or key in ("check", "frontiers", "operating")
+        }
         facts = FIGURES | {"model": "b", "axis": "opener", "slice": "starts_I", "index": 0}
         claim = FAMILIES[kind].at("", kind, **facts | {key: choices[key] for key in choices.keys() - edits.keys()})
         names = ["b"] if edits.pop("names.only", False) else memo.names

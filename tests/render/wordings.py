@@ -20,6 +20,8 @@ FIGURES = {
         "behind": 0.028,
         "guessing": 0.21,
         "perfect": 0.011,
+        **{"value": 0.87, "recall": 0.74, "changed": 90, "mended": 51, "spoilt": 26, "asked": 0.42},
+        "relative_cost": 1.8,
     },
 }
 GAP = ["different", "equivalent", "inconclusive", "not_testable"]
@@ -84,15 +86,53 @@ CLAUSES = [
     *(clause(kind, name="a") for kind in ("health", "unread", "no_worse", "better")),
     *(
         clause("held", name=name)
-        for name in (*DOUBTS, "requirement_failed", "promise_failed", "unproven_on_training_mix")
+        for name in (*DOUBTS, "requirement_failed", "promise_failed", "policy_failed", "unproven_on_training_mix")
     ),
     clause("class", name="refund", rows=40, rows_needed=600),
     *(clause(kind, **ON_SLICE) for kind in ("slice", "slice_worse")),
 ]
 
+TWO, THREE = ({"remedies.policy.classes": [list(names)]} for names in ("xy", "xyz"))
+CUT = {"remedies.policy.cut": [{"positive": 1, "odds": 0}]}
+ADJUSTED = THREE | {"remedies.policy.adjustment": [{"share": 0.5, "frequencies": []}]}
+AVERAGED = {
+    "remedies.policy.inputs": [[{"model": name, "kind": "logits", "columns": [], "classes": []} for name in "baw"]],
+    "remedies.policy.cascade": [{"threshold": 0.5}],
+}
+PROMISES = ["accuracy", "precision", "rejection"]
+
 CLAIMS = [
+    # The policy, and cut-offs
+    *each("policy_gain", **ADJUSTED, **AVERAGED, reason=["confirmed"]),
+    *each("policy_gain", **TWO, **CUT, verdict=["accuracy", "watched"]),
+    *editing("policy_gain", "remedies.metric", ["cost", "f1"], **TWO, **CUT, verdict=["watched"]),
+    *each("policy_gate", verdict=["reached", "not_reached"]),
+    *each("policy_failed", verdict=["gain", *PROMISES]),
+    *each("policy_promise", verdict=PROMISES),
+    *each("precision_promise", verdict=["shown", "not_shown"]),
+    *each("turns_away", verdict=["shown", "not_shown", "all"]),
+    *plain("order_flips lead_is_cut_off depends_on_costs worse_at_turning_away"),
+    *each("deploy_policy", verdict=["policy_gain", "precision_promise", "turns_away", "rescale"]),
+    *each("choice", verdict=["ship"], reason=["policy_gain", "order_flips"]),
+    *editing("set_threshold", "operating.metric", ["cost"]),
+    *each("remedy_outcome", verdict="gains no_gain misses_requirement depends_on_mix none_allowed".split()),
+    *each("remedy_outcome", verdict=["nothing_to_try", "no_scores", "few_rows"]),
+    *each("policy_price", verdict=[None, "known", "unknown"], names=[A]),
+    *each("adjustment_tried", verdict=["used", "unused"]),
+    *each("policy_on_test", verdict=["confirmed", "not_contradicted", "contradicted"]),
+    *each("policy_on_test", verdict=["not_testable"], gain=[None]),
+    *each("at_best_cuts", verdict=["different", "inconclusive"]),
+    *each("precision_area", verdict=["different"]),
+    *each("cost_sensitivity", verdict=["lower", "higher"], reason=["same"], model=["b", None]),
+    *each("cut_for_precision", verdict=["shown", "none"]),
+    *each("rejection", verdict=["shown", "not_shown", "no_confidence"]),
+    *each("rejection_gap", verdict=["different", "inconclusive"]),
+    *editing("proven_gap", "decision.metric", ["cost", "f1", "average_precision", "recall_at_precision"]),
+    *editing("gap_bound", "decision.margin", [0], verdict=["inconclusive"]),
+    # The decision
     *plain("use_until_repaired lost_on_test held other_broken proven_gap keep_production read_answers"),
-    *plain("improve improve_or_relax choose_again study_test set_threshold declare_traffic try_baseline"),
+    *plain("improve improve_or_relax choose_again study_test declare_traffic try_baseline"),
+    *each("set_threshold", operating=[None]),
     *plain("route_slice settle_requirement"),
     *plain("adjust_confidence release if_lead_shrinks"),
     *each("ship_neither", verdict=["both_broken", "both_miss", "one_broken", "none"]),

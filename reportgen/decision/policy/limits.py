@@ -66,10 +66,14 @@ def joint_source(team: Sequence[Member], asked: float) -> Source:
     return team[0].source.model_copy(update={key: total(key) for key in ("latency_ms", "cost_per_1k")})
 
 
-def is_affordable(evidence: Evidence, team: Sequence[Member], asked: float) -> bool:
-    wanted, source = evidence.settings.decision.requirements, joint_source(team, asked)
-    limits = ((wanted.max_latency_ms, source.latency_ms), (wanted.max_cost_per_1k, source.cost_per_1k))
-    return len(team) == 1 or all(limit is None or (value is not None and value <= limit) for limit, value in limits)
+def affordable_share(evidence: Evidence, team: Sequence[Member]) -> float:
+    """Of the rows, for which the requirements leave room to run the other models too."""
+    wanted, shares = evidence.settings.decision.requirements, [1.0]
+    for key, limit in (("latency_ms", wanted.max_latency_ms), ("cost_per_1k", wanted.max_cost_per_1k)):
+        first, *others = (getattr(each.source, key) for each in team)
+        if limit is not None and others and (None in others or sum(others)):
+            shares.append(0.0 if None in (first, *others) else (limit - first) / sum(others))
+    return max(min(shares), 0.0)
 
 
 def limits_of(results: Results, judged: Comparison) -> Iterator[Measure]:

@@ -16,7 +16,7 @@ from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.traffic import training_mix
 from reportgen.diagnostics.model.gate import Passed, passed
 from reportgen.diagnostics.model.scores import Detection, detect
-from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison, Gap
+from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison, Gap, judge
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record
@@ -137,7 +137,7 @@ def _attempt(results: Results, team: Sequence[Member], plain: Rules, metric: Met
     asked = float(rules.asks(fitting.opinion_of(first, first).logits(found.rows, len(rules.classes))).mean())
     answering = _cross_fitted(evidence, found, rules, name)
     answering = replace(answering, source=limits.joint_source(chosen, asked))
-    gap = against(judged, answering).measure("remedies")
+    gap = _allowing_for_the_choice(against(judged, answering).measure("remedies"), found)
     if gap.winner != name or found.shape == Shape():
         outcome: Outcome = "few_rows" if gap.ci is None else "no_gain" if len(found.tried) > 1 else "none_allowed"
     else:
@@ -146,6 +146,15 @@ def _attempt(results: Results, team: Sequence[Member], plain: Rules, metric: Met
     if outcome != "gains":
         return replace(nothing, outcome=outcome, search=gap, tried=tried)
     return _Attempt(outcome, rules, chosen, answering, judged, gap, tried, asked if chosen[1:] else 0.0)
+
+
+def _allowing_for_the_choice(gap: Gap, found: Found) -> Gap:
+    """Where folds chose differently, the policy's gain may be that of its own shape, and not the search's."""
+    if gap.ci is None or gap.gap is None or found.shape == Shape() or found.shape not in found.tried:
+        return gap
+    is_whole = len(found.rows) == gap.rows
+    shift = np.nan_to_num(found.tried[found.shape][0] - found.tried[Shape()][0] - gap.gap) if is_whole else 0.0
+    return judge(gap, (gap.ci[0] + min(shift, 0), gap.ci[1] + max(shift, 0)))
 
 
 def _cross_fitted(evidence: Evidence, found: Found, rules: Rules, name: str) -> Model:

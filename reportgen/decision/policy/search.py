@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.decision.policy.limits import Member, is_affordable
+from reportgen.decision.policy.limits import Member, affordable_share
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.tiers import frequencies, has_tail
 from reportgen.diagnostics.pair.gaps import Comparison
@@ -29,6 +29,8 @@ _MOST_VALUES, _LEAST_ROWS, _MOST_ROWS = 2_000_000, 5000, 50_000
 # A more complex candidate must lead by this many standard errors.
 _SHOWN = 1.645
 _DRAWS = 30
+# A cascade keeps clear of its limit, since other rows will ask a little more or less.
+_MOST_ASKED = 0.9
 
 
 class Shape(NamedTuple):
@@ -137,9 +139,10 @@ class Search:
         scaled = [each.scaling.refitted(rows) if each.scaling else Temperature() for each in self.team]
         for mix in dict.fromkeys(shape._replace(tuned=False) for shape in shapes):
             own, team = [logits[at] for at in mix.members], [self.team[at] for at in mix.members]
-            rules = self._mixing(mix, [scaled[at] for at in mix.members], own, goal)
+            room = affordable_share(self.evidence, team)
+            rules = self._mixing(mix, [scaled[at] for at in mix.members], own, goal, room)
             asked = float(rules.asks(own[0]).mean())
-            if not is_affordable(self.evidence, team, asked) or (mix.cascade and not 0 < asked < 0.9):
+            if asked > room or not asked:
                 continue
             mixed = rules.mixed(own)
             for shape in (each for each in shapes if each._replace(tuned=False) == mix):
@@ -151,7 +154,9 @@ class Search:
                 if np.isfinite(score):
                     yield Candidate(shape, fitted, output, score - self._price(mix, asked))
 
-    def _mixing(self, mix: Shape, temperatures: list[Temperature], logits: list[Floats], goal: Goal) -> Rules:
+    def _mixing(
+        self, mix: Shape, temperatures: list[Temperature], logits: list[Floats], goal: Goal, room: float
+    ) -> Rules:
         average = Average() if mix.members[1:] else None
         rules = self.plain.model_copy(update={"temperatures": temperatures, "average": average, "cut": None})
         if not mix.cascade:
@@ -159,7 +164,7 @@ class Search:
         alone, asked = (goal.outputs[each.argmax(axis=1)] == goal.truth for each in (logits[0], rules.mixed(logits)))
         confidence = confidence_in(temperatures[0].apply(logits[0]), logits[0].argmax(axis=1))
         price = 0.0 if self.judged.metric == "cost" else self._price(mix, 1)
-        return rules.model_copy(update={"cascade": Cascade.fit(confidence, alone, asked, price)})
+        return rules.model_copy(update={"cascade": Cascade.fit(confidence, alone, asked, price, _MOST_ASKED * room)})
 
     def _tuning(self, rules: Rules, mixed: Floats, goal: Goal, rows: Ints) -> Rules:
         if len(self.plain.classes) == 2:

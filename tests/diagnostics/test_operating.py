@@ -1,0 +1,96 @@
+"""Two classes at an operating point, and weighted rows, against scikit-learn."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, precision_score
+
+from reportgen import InputError, compare
+from reportgen.stats.ranking import PrecisionRecall
+
+RNG = np.random.default_rng(0)
+TRUTH = (RNG.random(4000) < 0.08).astype(int)
+# The second ranks better, and seldom passes a half.
+SCORES = {
+    name: expit(apart * (apart * (TRUTH - 0.5) + RNG.standard_normal(4000)) + offset).round(4)
+    for name, apart, offset in (("a", 2.2, -1), ("b", 3.2, -8))
+}
+WEIGHTS = RNG.integers(1, 6, 4000)
+COSTS = {"costs": {"miss": 9, "false_alarm": 2}}
+
+
+def recall_at(scores, weights):
+    precision, recall, _ = precision_recall_curve(TRUTH, scores, sample_weight=weights)
+    return recall[precision >= 0.9].max()
+
+
+EXPECTED = {
+    "average_precision": lambda scores, weights: average_precision_score(TRUTH, scores, sample_weight=weights),
+    "f1": lambda scores, weights: f1_score(TRUTH, scores > 0.5, sample_weight=weights),
+    "recall_at_precision": recall_at,
+    "cost": lambda scores, weights: -np.average(np.where(TRUTH, 9, 2) * ((scores > 0.5) != TRUTH), weights=weights),
+}
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("metric", EXPECTED)
+def test_each_metric_is_scikit_learns(metric, weights, tmp_path):
+    options = {"metric": metric, "positive": 1, "weights": weights, "gate": COSTS}
+    noise = compare(TRUTH, SCORES, **options, out=tmp_path, formats=["md", "csv"]).noise_floor
+    assert noise.scores == pytest.approx({name: EXPECTED[metric](each, weights) for name, each in SCORES.items()})
+    assert noise.ci[0] < noise.gap < noise.ci[1]
+
+
+def test_a_rows_influence_on_average_precision_is_its_derivative():
+    curve, weights = PrecisionRecall(SCORES["a"], TRUTH == 1), WEIGHTS.astype(float)
+    for row in np.argsort(-SCORES["a"])[[0, 50, 200, 201, 900]]:
+        nudged = weights * (1 + 1e-6 * (np.arange(4000) == row))
+        slope = (curve.area(nudged) - curve.area(weights)) / 1e-6
+        assert curve.influence(weights)[row] == pytest.approx(slope, rel=1e-3, abs=1e-8)
+
+
+def test_the_better_ranker_wins_at_its_own_cut_and_that_threshold_works_in_a_spec():
+    memo = compare(TRUTH, SCORES, metric="cost", positive=1, gate=COSTS)
+    found = memo.operating
+    assert (memo.recommendation.model, found.tuned.winner) == ("a", "b")
+    assert [each.gap.winner for each in found.costs] == ["b", "b"]
+    assert {"order_flips", "set_threshold"} <= {each.kind for each in memo.claims if each.place.startswith("summary")}
+    models = {name: {"threshold": own.threshold} for name, own in found.models.items()}
+    again = compare(TRUTH, SCORES, metric="cost", positive=1, gate=COSTS, models=models)
+    cheapest = max(EXPECTED["cost"](SCORES["b"] >= cut, None) for cut in np.unique(SCORES["b"]))
+    assert (again.recommendation.model, again.noise_floor.scores["b"]) == ("b", pytest.approx(cheapest))
+
+
+def test_costs_are_never_called_equal_without_a_declared_margin():
+    copies = {"a": SCORES["a"], "b": SCORES["a"]}
+    verdicts = [
+        compare(TRUTH, copies, metric="cost", positive=1, gate=COSTS, margin=each).noise_floor.verdict
+        for each in (None, 2)
+    ]
+    assert verdicts == ["inconclusive", "equivalent"]
+
+
+def test_a_required_precision_is_kept_for_the_traffic_that_the_weights_describe():
+    weights = np.where(TRUTH, 1, 4)
+    options = {"metric": "recall_at_precision", "decision": {"required_precision": 0.8}}
+    plain, weighted = (
+        compare(TRUTH, {"b": SCORES["b"]}, weights=each, **options).policy().apply(SCORES).prediction == "1"
+        for each in (None, weights)
+    )
+    assert precision_score(TRUTH, plain, sample_weight=weights) < 0.8 <= precision_score(TRUTH, plain)
+    assert precision_score(TRUTH, weighted, sample_weight=weights) >= 0.8 and weighted.sum() > 100
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metric": "cost", "positive": 1}, "cost needs"),
+        ({"decision": {"required_precision": 0.8}}, "goes with"),
+        ({"margin": 2}, "less than 1"),
+        ({"weights": -WEIGHTS}, "missing or negative in rows"),
+        ({"weights": 0 * WEIGHTS}, "is 0"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        compare(TRUTH, SCORES, **options)

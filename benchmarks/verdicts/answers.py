@@ -39,7 +39,7 @@ def unread(rows, gap, share, samples, rng):
         second = replace(second, predicted=np.where(lost, len(evidence.classes), second.predicted), unread=lost)
         results = Results(replace(evidence, models=(first, second)))
         found = Diagnostics(**Diagnostics.parts(results, ["slices", "calibration", "confusion", "noise_floor"]))
-        pick = decide(results, found, recommending=True)[0]
+        pick = decide(results, found, recommending=True).recommendation
         proven.append((pick.model, pick.basis) == (first.name, "proven"))
     return {
         "models": f"the second {'ahead' if gap > 0 else 'behind'} by {abs(gap)}, {share:.0%} of its answers unread",

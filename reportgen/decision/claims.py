@@ -279,13 +279,16 @@ class _Decision:
             steps += self._to_settle()
         yield from steps or [say("release")]
 
+    def _may_ship(self) -> bool:
+        return not self.pick.hold
+
     def _on_findings(self) -> Iterator[Claim]:
         say, remedies = partial(DecisionClaim.at, "summary.next_step", model=self.pick.model), self.remedies
         mended = next(
             (each for each in map(self._finding, _POLICY_MENDS) if each and each.verdict != "not_shown"), None
         )
         done = {"set_threshold"} if "set_threshold" in map(_STEP_OF_HOLD.get, self.pick.hold) else set()
-        if remedies and mended and not self.pick.hold and not self._finding("order_flips"):
+        if remedies and mended and self._may_ship() and not self._finding("order_flips"):
             yield say("deploy_policy", mended.kind)
             done |= {"adjust_confidence", *["try_baseline"] * remedies.policy.reads_texts}
         for kind, step in _STEP_OF_FINDING.items():
@@ -344,6 +347,9 @@ class _OfOneModel(_Decision):
         return OneModelClaim.at(
             "summary.how_sure", "certainty_alone", self._outcome, model=self._name, ci=(1 - high, 1 - low)
         )
+
+    def _may_ship(self) -> bool:
+        return self._outcome == "meets"
 
     def _general_risk(self) -> Claim:
         return DecisionClaim.at("summary.risk", "general_risk", "live_rows" if self.pick.model else "shipping_it")

@@ -47,7 +47,7 @@ def test_each_model_gets_the_remedy_for_its_own_errors(memo):
 @pytest.mark.parametrize(
     ("hold", "headline", "step"),
     [
-        ([], "choice", "try_baseline"),
+        ([], "choice", "deploy_policy"),
         (["requirement_unsure"], "held", "settle_requirement"),
         (["test_contradicts", "check_failed"], "lost_on_test", "choose_again"),
     ],

@@ -178,16 +178,19 @@ def test_merged_outputs_are_added(tmp_path):
     assert_as_built(tmp_path / "o", memo.policy().apply(LOGITS))
 
 
-@pytest.mark.parametrize("threshold", [None, 30_000.0])
-def test_a_policy_with_no_remedy_keeps_the_models_own_answers(threshold):
-    """The scores only rank, and are cut where it is best, by a declared threshold or by the answers beside them."""
+def test_a_policy_with_no_remedy_keeps_a_threshold_on_scores_that_only_rank():
     scores = 30_000 + 9000 * (ODDS + 2.8)
-    given = scores if threshold else pd.DataFrame({"prediction": (scores >= 30_000) * 1, "score": scores})
-    own = {"kind": "scores"} | ({"threshold": threshold} if threshold else {"prediction": "prediction", "key": "score"})
-    memo = compare(RARE, {"m": given}, models={"m": own}, metric="accuracy")
+    memo = compare(RARE, {"m": scores}, models={"m": {"kind": "scores", "threshold": 30_000}}, metric="accuracy")
     table = memo.policy().apply({"m": scores})
     assert memo.remedies.outcome == "no_gain" and table.confidence.isna().all() and table.accepted.all()
     assert (table.prediction == "1").tolist() == (scores >= 30_000).tolist()
+
+
+def test_a_policy_with_no_remedy_keeps_the_threshold_that_saved_answers_show():
+    saved = pd.DataFrame({"prediction": (ODDS >= -2.8) * 1, "probability": expit(ODDS)})
+    memo = compare(RARE, {"m": saved}, metric="accuracy")
+    assert memo.remedies.outcome == "no_gain"
+    assert memo.policy().apply({"m": saved.probability}).prediction.astype(int).equals(saved.prediction)
 
 
 @pytest.mark.parametrize(("kind", "method"), [(LogisticRegression, "predict_proba"), (LinearSVC, "decision_function")])

@@ -231,9 +231,7 @@ def _described(evidence: Evidence, attempt: _Attempt, decided: Decisions, promis
 
 def _measured(compared: Comparison) -> Gap:
     """A policy that is the model itself gains exactly nothing, on any rows."""
-    gap = compared.measure("remedies")
-    if gap.ci is None or (compared.pair.differ.any() and gap.metric not in RANKING_METRICS):
-        return gap
-    return gap.model_copy(
-        update={"ci": (0.0, 0.0), "verdict": "equivalent", "half_width": 0.0, "supported_margin": 0.0}
-    )
+    if compared.pair.differ.any() and compared.metric not in RANKING_METRICS:
+        return compared.measure("policy")
+    nothing = {"gap": 0.0, "ci": (0.0, 0.0), "verdict": "equivalent", "half_width": 0.0, "supported_margin": 0.0}
+    return compared.untested().model_copy(update=nothing)

@@ -138,7 +138,7 @@ class Comparison:
             return self.tally.scores(self.counted)
         return np.array([ranking.area(self._weights) if ranking else np.nan for ranking in self._rankings])
 
-    def measure(self, purpose: str) -> Gap:
+    def untested(self) -> Gap:
         first, second = (None if np.isnan(score) else float(score) for score in self.scores)
         names = self.pair.names
         gap = None if first is None or second is None or self.pair.alone else second - first
@@ -146,7 +146,11 @@ class Comparison:
             dict(zip(names, (first, second), strict=False)),
             max(self.wanted_margin(), self._least_margin()),
         )
-        known = Gap(pair=names, metric=self.metric, rows=len(self.truth), scores=scores, gap=gap, margin=margin)
+        return Gap(pair=names, metric=self.metric, rows=len(self.truth), scores=scores, gap=gap, margin=margin)
+
+    def measure(self, purpose: str) -> Gap:
+        known = self.untested()
+        gap, names = known.gap, known.pair
         if (reason := self._obstacle(gap)) or gap is None:
             return known.model_copy(update={"reason": reason})
         interval = self._interval(gap, self.evidence.rng(purpose))

@@ -61,7 +61,7 @@ def read_sheet(path: Path, inputs: Inputs, *, replaced: bool) -> Sheet:
     else:
         table.require("tag", "disagreements.tags")
         if own.keys().isdisjoint(_KEYS):
-            table.require("id" if inputs.ids else "row", "disagreements.tags")
+            table.require("id" if inputs.ids is not None else "row", "disagreements.tags")
     headers = [from_cell(header) for header in table.headers]
     columns = [[from_cell(cell) for cell in table.strings(at).tolist()] for at in range(len(headers))]
     _set_apart_overtyped(headers, columns, own)
@@ -110,8 +110,8 @@ def _own_columns(table: Table, inputs: Inputs) -> dict[str, int]:
     """Where each of the export's columns is, by its name in the next export. Ours is the first in lower case."""
     headers = sorted(enumerate(table.headers), key=lambda each: (each[1].islower(), -each[0]))
     first = {column_key(from_cell(header)): at for at, header in headers}
-    names = ["why", "label", "row_key", "text", "tag", *(["id"] if inputs.ids else [])]
-    if not inputs.ids or first.get("row", 0) < first.get("id", len(headers)):
+    names = ["why", "label", "row_key", "text", "tag", *(["id"] if inputs.ids is not None else [])]
+    if inputs.ids is None or first.get("row", 0) < first.get("id", len(headers)):
         names.append("row")
     if "row key" in first or first.keys().isdisjoint(("row", "id")):
         names.append("position")

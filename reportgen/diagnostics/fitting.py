@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.diagnostics.data.traffic import declared_mix
-from reportgen.diagnostics.pair.gaps import Comparison, deciding_comparison
+from reportgen.diagnostics.pair.gaps import Comparison, under_weights
 from reportgen.evidence import Evidence, Model
 from reportgen.remedies.forms import Opinion, two_columns
 from reportgen.remedies.goal import Goal, Measure
@@ -30,7 +30,7 @@ def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None
 def judging(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
     """One model's score under the expected traffic, about the class that is watched."""
     alone = replace(evidence.pair(evidence.names[0]), first=model, second=model)
-    return replace(deciding_comparison(evidence, alone, metric), positive=positive_of(evidence))
+    return replace(under_weights(evidence, alone, metric, declared_mix(evidence)), positive=positive_of(evidence))
 
 
 def positive_of(evidence: Evidence) -> int:

@@ -23,7 +23,7 @@ def steps(memo):
 
 
 def test_the_gain_of_an_adjustment_holds_on_new_rows():
-    memo = memo_of(TAILED, names="a")
+    memo = memo_of(TAILED, names="a", requirements={"min_accuracy": 0.3})
     found, truth, logits = memo.remedies, TAILED.truth[3000:], TAILED.outputs[0][3000:]
     answers = (memo.policy().apply({"a": logits}).prediction.astype(int), logits.argmax(axis=1))
     after, before = (f1_score(truth, each, average="macro") for each in answers)

@@ -267,7 +267,7 @@ def judge(gap: Gap, ci: Interval) -> Gap:
 @about("pair")
 def deciding_comparison(evidence: Evidence, pair: Pair, metric: MetricName | None = None) -> Comparison:
     """The comparison that the decision rests on: the user's metric, under the expected traffic."""
-    return _weighted(evidence, pair, metric or evidence.settings.decision.metric, declared_mix(evidence))
+    return under_weights(evidence, pair, metric or evidence.settings.decision.metric, declared_mix(evidence))
 
 
 @about("pair", weights=training_mix)
@@ -275,7 +275,7 @@ def on_training_mix(evidence: Evidence, pair: Pair, weights: Floats | None) -> G
     return (
         None
         if weights is None or pair.alone
-        else _weighted(evidence, pair, evidence.settings.decision.metric, weights).gap
+        else under_weights(evidence, pair, evidence.settings.decision.metric, weights).gap
     )
 
 
@@ -286,7 +286,7 @@ def counterpart(evidence: Evidence, pair: Pair, deciding: Comparison) -> Gap | N
     return replace(deciding, metric=other).gap if other and not pair.alone else None
 
 
-def _weighted(evidence: Evidence, pair: Pair, metric: MetricName, weights: Floats | None) -> Comparison:
+def under_weights(evidence: Evidence, pair: Pair, metric: MetricName, weights: Floats | None) -> Comparison:
     if weights is None:
         return Comparison(evidence, pair, metric)
     return Comparison(evidence, pair, metric, np.flatnonzero(weights), weights[weights > 0])

@@ -6,11 +6,11 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, slices
+from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, settling, slices
 from benchmarks.verdicts.memos import tables
 from benchmarks.verdicts.memos.judges import JUDGES, Case
 from benchmarks.verdicts.memos.measure import Counts, measure
-from benchmarks.verdicts.memos.simulated import SIMULATED
+from benchmarks.verdicts.memos.simulated import SIMULATED, twins
 from benchmarks.verdicts.memos.truth import Truth
 from benchmarks.verdicts.rates import Rate, misses
 from benchmarks.verdicts.worlds import World, population, silent_on_rare
@@ -35,6 +35,7 @@ QUICK = {
     "scores of noise": (partial(answers.needs_threshold, 300, 0), 200),
     "unread answers": (partial(answers.unread, 1600, 0.03, 0.3), 20),
     "a planted word": (partial(discovery.search, World(2, False), 0.15), 24),
+    "settling equal models": (partial(settling.rounds, "", partial(twins, TEN, 0), "macro_f1", 200, equal=True), 120),
     "no drift": (partial(drift.alarms, "", partial(population, TEN), None, 300), 200),
 }
 

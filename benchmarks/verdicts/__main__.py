@@ -9,7 +9,18 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.publish import SHARED, publish, table
-from benchmarks.verdicts import answers, automation, confidence, contenders, discovery, drift, gaps, health, slices
+from benchmarks.verdicts import (
+    answers,
+    automation,
+    confidence,
+    contenders,
+    discovery,
+    drift,
+    gaps,
+    health,
+    settling,
+    slices,
+)
 from benchmarks.verdicts.memos import measure, tables
 from benchmarks.verdicts.rates import misses, seeded
 
@@ -29,6 +40,8 @@ TABLES = {
     "the bug hunt": (health.health, health.real_health),
     "answers that understate a model": (answers.answers, None),
     "slice discovery": (discovery.discovery, None),
+    "settling": (settling.errors, settling.real_errors),
+    "the labels that settling saves": (settling.savings, settling.real_savings),
     "the drift alarm": (drift.drift_alarms, drift.real_drift),
 }
 INTRODUCTION = """# Error rates in full

@@ -2,7 +2,7 @@
 
 import typer
 
-from reportgen.commands import apply, build, diagnose, grade, init, monitor
+from reportgen.commands import apply, build, diagnose, grade, init, monitor, settle
 from reportgen.commands.terminal import reporting_errors
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     build.render,
     apply.apply,
     diagnose.diagnose,
+    settle.settle,
     monitor.monitor,
     grade.grade,
     init.init,

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from reportgen.commands.terminal import CHECK_FAILED, Out, Predictions, SpecPath, files_by_model, say, say_written
+from reportgen.commands.terminal import (
+    CHECK_FAILED,
+    NoteFormats,
+    Out,
+    Predictions,
+    SpecPath,
+    files_by_model,
+    say,
+    say_written,
+)
 
 
 def monitor(
@@ -14,7 +23,7 @@ def monitor(
     rows: Annotated[Path, typer.Option(metavar="FILE", help="New rows; they need no labels.")],
     predictions: Predictions = None,
     out: Out = Path("out"),
-    formats: Annotated[str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json.")] = "html,pdf,json",
+    formats: NoteFormats = "html,pdf,json",
 ) -> None:
     """Test whether the models disagree more, or answer less, on new rows. Exits 1 on an alarm."""
     from reportgen.workflows.monitor import monitor_rows

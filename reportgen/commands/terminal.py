@@ -19,6 +19,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to."
 Formats = Annotated[
     str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json, md, csv, charts, policy, rows.")
 ]
+NoteFormats = Annotated[str, typer.Option("--format", metavar="LIST", help="Any of html, pdf, json.")]
 Predictions = Annotated[
     list[str] | None,
     typer.Option(metavar="MODEL=FILE", help="For a model that is not run here: its predictions on these rows."),

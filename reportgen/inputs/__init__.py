@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset.axes import AxisInputs
+from reportgen.dataset.chosen import require_unchosen
 from reportgen.dataset.disclosure import Disclosure
 from reportgen.dataset.features import find_features, searchable_columns
 from reportgen.dataset.names import column_key
@@ -53,6 +54,7 @@ class Inputs:
         data, models, conventions = spec.data, {**spec.models, **(extra or {})}, conventions or Conventions()
         conventions = replace(conventions, class_set=spec.decision.class_set or conventions.class_set)
         evaluation = table or read_labelled(data.eval, spec, needs_text=needs_text(spec, models))
+        require_unchosen(evaluation, spec, data.eval)
         if (name := spec.decision.out_of_scope) and evaluation.outside is None:
             raise InputError(
                 f"{spec.places.of('decision', 'out_of_scope')}: no row of {evaluation.table.name} has the label "

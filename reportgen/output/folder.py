@@ -16,7 +16,7 @@ from reportgen.output.swap import LOCK, Content, locked, require_writable, stage
 log = logging.getLogger("reportgen")
 
 # A function carries over what people typed into the file that it replaces. It is called at the last moment.
-Files = Mapping[str, Content | Callable[[], str]]
+Files = Mapping[str, Content | Callable[[], Content]]
 # The edition of a file that some spec has read, and that is therefore never out of date.
 _READ = "input"
 

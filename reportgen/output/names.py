@@ -9,7 +9,7 @@ import xxhash
 
 from reportgen.course.files import HOMEWORK, LAB
 
-Family = Literal["memo", "monitor", "diagnosis", "grading", "answers"]
+Family = Literal["memo", "monitor", "diagnosis", "grading", "answers", "settle"]
 
 EXPORT = "disagreements.csv"
 # What only a build can write: memo.json is not enough to make these again.
@@ -18,6 +18,7 @@ BUILT = ("predictions/*.npy", EXPORT, HOMEWORK, LAB)
 ASKED = ("policy/policy.json", "policy/words.json", "policy/word-weights.npy", "rows.csv")
 FAMILIES: dict[Family, tuple[str, ...]] = {
     "memo": ("memo.html", "memo.pdf", "memo.json", "memo.md", "tables/*.csv", "charts/*.svg", *BUILT, *ASKED),
+    "settle": ("settle.html", "settle.pdf", "settle.json"),
     "answers": ("answers.csv",),
     "monitor": ("monitor.html", "monitor.pdf", "monitor.json"),
     "diagnosis": ("diagnosis.html", "diagnosis.json"),

@@ -38,6 +38,7 @@ _SHAPES = {
     r"policy/policy\.json": (r'\{\n "reportgen_policy": \d+,', "\n}\n"),
     r"rows\.csv": ("\ufeff(id|position),label,.+ answer,", "\n"),
     r"answers\.csv": ("\ufeff[^,]+,prediction,confidence,accepted\n", "\n"),
+    r"settle\.json": (r'\{\n "pair": \[', "\n}\n"),
     r"monitor\.json": (r'\{\n "rows": \d+,\n "alarm": ', "\n}\n"),
     r"diagnosis\.json": (r'\{\n "health": \{', "\n}"),
     r"gradebook\.csv": ("\ufeffsubmission,outcome,figures,matching,[a-z_,]*,files_unreadable,feedback\n", ".html\n"),

@@ -27,6 +27,13 @@ def check_formats(formats: Iterable[str], templates: Path | None = None) -> list
     return names
 
 
+def check_note_formats(formats: Iterable[str], templates: Path | None) -> list[str]:
+    names = check_formats(formats, templates)
+    if unsupported := set(names) - set(DEFAULT_FORMATS):
+        raise InputError(f"The note cannot be written as {unsupported.pop()}. Choose from html, pdf and json.")
+    return names
+
+
 def certain_files(formats: Iterable[str], sections: Collection[str] = (), axes: Iterable[Axis] = ()) -> list[str]:
     """The files that these formats give whatever the models answer."""
     names = [f"memo.{name}" for name in formats if name in ("html", "pdf", "json", "md")]

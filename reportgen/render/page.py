@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import count
@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from reportgen.locations import ASSETS
 from reportgen.memo import Memo
 from reportgen.memo.description import Cover
+from reportgen.render.pdf import to_pdf
 from reportgen.render.tables import all_tables
 from reportgen.render.templating import bundled_environment, environment, template_errors
 from reportgen.render.text import printable
@@ -85,6 +86,16 @@ class Page:
         with template_errors(self.overrides):
             text = env.get_template(template).render(with_wording(env, context | {"document": self.document}))
         return "\n".join(filter(str.strip, _TRAILING_SPACE.sub(r"\1", printable(text)).splitlines()))
+
+
+def note_files(stem: str, page: Page, formats: Iterable[str], stored: str) -> dict[str, str | bytes]:
+    """The forms of a one-page note. `stored` is its JSON."""
+    makers: dict[str, Callable[[], str | bytes]] = {
+        "html": page.html,
+        "pdf": lambda: to_pdf(page.html(for_print=True)),
+        "json": lambda: stored,
+    }
+    return {f"{stem}.{name}": makers[name]() for name in formats}
 
 
 def notebook_frame(memo: Memo) -> str:

@@ -9,9 +9,8 @@ from reportgen.diagnostics.pair import drift
 from reportgen.errors import InputError
 from reportgen.memo import Memo
 from reportgen.output import Folder, spec_files
-from reportgen.render.formats import check_formats
-from reportgen.render.page import Page
-from reportgen.render.pdf import to_pdf
+from reportgen.render.formats import check_note_formats
+from reportgen.render.page import Page, note_files
 from reportgen.render.templating import as_text
 from reportgen.spec import Spec, load_spec
 from reportgen.stats.means import effective_groups
@@ -35,17 +34,14 @@ def monitor_rows(
     formats: Iterable[str],
 ) -> Note:
     spec, memo = load_spec(spec_path), Memo.load(memo_path)
-    formats = check_formats(formats, spec.templates)
-    if unsupported := set(formats) - {"html", "pdf", "json"}:
-        raise InputError(f"The note cannot be written as {unsupported.pop()}. Choose from html, pdf and json.")
+    formats = check_note_formats(formats, spec.templates)
     folder = Folder(out, "monitor", [memo_path, rows_path, *predictions.values(), *spec_files(spec)])
     folder.require([f"monitor.{name}" for name in formats])
     found = measure_drift(spec, memo, rows_path, predictions)
     stored = json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n"
     context = {"memo": memo, "names": memo.names, "drift": found}
     page = Page(memo.document, "monitor.html.j2", context, spec.templates)
-    makers = {"html": page.html, "pdf": lambda: to_pdf(page.html(for_print=True)), "json": lambda: stored}
-    written = folder.write({f"monitor.{name}": makers[name]() for name in formats}, stored)  # type: ignore[operator]
+    written = folder.write(note_files("monitor", page, formats, stored), stored)
     return Note(found, as_text("terminal/monitor.j2", document=memo.document, **context), written)
 
 

@@ -21,7 +21,7 @@ FIGURES = {
         "guessing": 0.21,
         "perfect": 0.011,
         **{"value": 0.87, "recall": 0.74, "changed": 90, "mended": 51, "spoilt": 26, "asked": 0.42},
-        "relative_cost": 1.8,
+        **{"relative_cost": 1.8, "chosen": None, "pool": 600},
     },
 }
 GAP = ["different", "equivalent", "inconclusive", "not_testable"]
@@ -129,6 +129,8 @@ CLAIMS = [
     *each("rejection_gap", verdict=["different", "inconclusive"]),
     *editing("proven_gap", "decision.metric", ["cost", "f1", "average_precision", "recall_at_precision"]),
     *editing("gap_bound", "decision.margin", [0], verdict=["inconclusive"]),
+    *each("label_more", verdict=["rows"], chosen=[40]),
+    *each("rows_needed", verdict=["rows"], chosen=[40]),
     # The decision
     *plain("use_until_repaired lost_on_test held other_broken proven_gap keep_production read_answers"),
     *plain("improve improve_or_relax choose_again study_test declare_traffic try_baseline"),

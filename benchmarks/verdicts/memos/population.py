@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 import reportgen
+from benchmarks.verdicts import worlds
+from reportgen.evidence import Model
 
 # Axes that are drawn anew for each sample, so that nothing depends on them: the shares of their slices.
 NOISE_AXES = {"noise": (0.25, 0.25, 0.25, 0.25), "rare noise": (0.1, 0.9)}
@@ -170,3 +172,15 @@ def _joined(parts):
         return np.concatenate(parts)
     confidence = None if parts[0].confidence is None else np.concatenate([each.confidence for each in parts])
     return Answers(np.concatenate([each.predicted for each in parts]), confidence)
+
+
+def evidence_of(population, rows, rng, names=None, **fields):
+    """Of those rows, without files or a spec."""
+    classes, models = max(len(population.labels), population.truth.max() + 1), []
+    for name in names or population.names:
+        own = population.outputs[population.names.index(name)][rows]
+        if isinstance(own, Answers):
+            models.append(Model(name, own.predicted % (classes + 1), np.arange(classes), own.confidence))
+        else:
+            models.append(worlds.scoring(name, own))
+    return worlds.evidence(population.truth[rows], models, classes, rng, **fields)

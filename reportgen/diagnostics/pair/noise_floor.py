@@ -19,6 +19,7 @@ from reportgen.diagnostics.pair.gaps import (
     on_training_mix,
 )
 from reportgen.diagnostics.pair.recipes import Recipes, compare_recipes
+from reportgen.diagnostics.pair.settling import POOL_FACTOR, chosen_share
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Histogram, Interval, Record
 from reportgen.stats.arrays import Floats
@@ -51,7 +52,8 @@ class Bootstrap(Resampled):
 class NoiseFloor(Gap):
     """The gap on the deciding metric. `rare_gap` is the part of macro F1's that rare classes make.
 
-    `rows_needed` and `groups_needed` would settle an inconclusive gap. `on_training_mix` is the gap with the classes
+    `rows_needed` and `groups_needed` would settle an inconclusive gap, and so would `chosen_labels_needed` that
+    `settle` takes from a pool of `pool_needed` rows. `on_training_mix` is the gap with the classes
     as frequent as in training, where that differs. `counterpart` is precision beside recall, or the reverse.
     A model alone has no gap, and is measured `against_guessing` the commonest class.
     """
@@ -67,6 +69,8 @@ class NoiseFloor(Gap):
     rows_needed: int | None
     groups_needed: int | None = None
     needed_for_gap_seen: bool = False
+    chosen_labels_needed: int | None = None
+    pool_needed: int | None = None
     effective_groups: float | None = None
     class_sizes: dict[str, int]
     rare_limit: int
@@ -80,7 +84,8 @@ class NoiseFloor(Gap):
         """The facts of a claim about it. More rows of the same groups would not help."""
         unit = None if self.groups_needed is None else "groups" if grouped_by == "column" else "rows"
         reason = "gap_seen" if self.needed_for_gap_seen else "unseen_classes" if self.unseen_share else None
-        return {"verdict": unit, "reason": reason, "rows": self.rows_needed, "groups": self.groups_needed}
+        chosen = {"chosen": self.chosen_labels_needed if unit == "rows" else None, "pool": self.pool_needed}
+        return {"verdict": unit, "reason": reason, "rows": self.rows_needed, "groups": self.groups_needed, **chosen}
 
     @field_validator("class_sizes")
     @classmethod
@@ -105,6 +110,8 @@ def diagnose(
     totals = f1.tally.totals[:, :-1]
     per_class = class_f1(totals[0], *totals[3:]) - class_f1(*totals[:3])
     bands = np.bincount(np.searchsorted(list(_SIZE_BANDS.values()), support), minlength=len(_SIZE_BANDS))
+    needed = rounded_up(growth * len(evidence.truth)) if growth else None
+    share = chosen_share(comparison) if needed else None
     return NoiseFloor(
         **dict(gap),
         groups=groups,
@@ -116,7 +123,9 @@ def diagnose(
         on_training_mix=trained,
         counterpart=beside,
         against_guessing=guessing,
-        rows_needed=rounded_up(growth * len(evidence.truth)) if growth else None,
+        rows_needed=needed,
+        chosen_labels_needed=rounded_up(share * needed) if share and needed else None,
+        pool_needed=rounded_up(POOL_FACTOR * needed) if share and needed else None,
         groups_needed=rounded_up(growth * groups) if growth else None,
         needed_for_gap_seen=for_seen,
         class_sizes=dict(zip(_SIZE_BANDS, bands.tolist(), strict=True)),

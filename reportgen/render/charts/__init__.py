@@ -10,6 +10,7 @@ _KINDS = {
     for chart in (
         gaps.forest,
         gaps.levels,
+        gaps.intervals,
         models.behind,
         models.frontier,
         gaps.bootstrap,

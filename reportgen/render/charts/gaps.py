@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.diagnostics.pair.recipes import Recipes
 from reportgen.diagnostics.pair.slices import Slice
-from reportgen.record import Histogram
+from reportgen.record import Histogram, Interval
 from reportgen.render.charts.canvas import (
     COLOURS,
     FAINT,
@@ -67,6 +67,25 @@ def levels(groups: Groups, model: str, overall: float, title: str) -> Figure:
     axes.set(ylim=(bottom, 0), yticks=[])
     axes.xaxis.set_major_formatter(FINE_PERCENT)
     axes.spines.left.set_visible(False)
+    return figure
+
+
+def intervals(rows: Sequence[tuple[str, float, Interval]], margin: float, ahead: Sequence[str]) -> Figure:
+    """Gaps in points, each with its label and interval. `ahead` says who leads on the left, and on the right."""
+    height = 17 * len(rows) + 4
+    figure = canvas(height + 32)
+    axes = panel(figure, 150, 29, 324, height)
+    reach = 110 * max(margin, *(abs(end) for *_, ci in rows for end in ci), 1e-4)
+    axes.axvspan(-100 * margin, 100 * margin, color="#e6eaed", linewidth=0)
+    axes.axvline(0, color=MUTED, linewidth=0.6)
+    for at, (label, gap, ci) in enumerate(rows):
+        write(figure, 0, 29 + height - (at + 0.5) * height / len(rows), clipped(label, 34), va="center", size=9)
+        axes.plot(np.multiply(ci, 100), [at, at], color=INK, linewidth=1.3)
+        axes.plot([100 * gap], [at], "o", color=INK, markersize=5)
+    axes.set(xlim=(-reach, reach), ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    axes.spines.left.set_visible(False)
+    for at, (x, align) in enumerate(((150, "left"), (474, "right"))):
+        write(figure, x, 3, ahead[at], color=TEXT_COLOURS[at], ha=align, weight=600)
     return figure
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from reportgen.dataset.chosen import require_unchosen
 from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Labelled, Rows, keep_rows, read_labelled
 from reportgen.errors import InputError
@@ -30,6 +31,7 @@ class TestRows:
     def open(cls, inputs: Inputs, table: Labelled | None = None) -> "TestRows":
         spec, classes = inputs.spec, inputs.dataset.eval.classes
         table = (table or read_test(spec)).under(inputs.dataset.vocabulary)
+        require_unchosen(table, spec, spec.data.test)
         merged = inputs.dataset.vocabulary.translate(table.label_counts, table.table.name)
         # A class that is new in the test rows is every model's error, unless it is too small to keep.
         known, least = Names(classes), spec.data.min_class_count

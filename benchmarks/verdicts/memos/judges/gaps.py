@@ -4,10 +4,14 @@ from collections import defaultdict
 from functools import cache, partial
 
 import numpy as np
+from scipy import special
 
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.judges.case import holds, judges
+from benchmarks.verdicts.memos.population import evidence_of
+from reportgen.diagnostics.pair.settling import LOOKS, first_guess, pool_of
 from reportgen.spec.settings import RANKING_METRICS
+from reportgen.stats.looks import critical_value
 
 WINNER, EQUAL, INTERVAL = "one model is better", "the two are equally good", "the gap's interval"
 SIZE, TRIGGER = "how many more rows to label", "when to switch"
@@ -104,9 +108,27 @@ def size_settles_it(claim, case):
     if claim.reason == "gap_seen" and abs(truth.lead(case.truth.names[1])) < abs(case.memo.noise_floor.gap):
         return None
     growth = claim["groups"] / case.memo.data.groups
-    return _works_at(
+    return _chosen_rows_settle(claim, truth) and _works_at(
         partial(_settles, truth), growth * population.size, (truth, truth.names if len(population.names) == 2 else None)
     )
+
+
+def _chosen_rows_settle(claim, truth):
+    """A first look at so many, from a pool of that size, gives a verdict four times in five: by the normal law."""
+    if not claim["chosen"]:
+        return True
+    random, chosen = _label_variances(truth, truth.names)
+    spread, gap = (chosen / claim["chosen"] + random / claim["pool"]) ** 0.5, abs(truth.lead(truth.names[1]))
+    reach, seen = critical_value([1], LOOKS) * spread, gap + spread * special.ndtri(np.arange(1, 200) / 200)
+    return np.mean((abs(seen) > reach) | (abs(seen) + reach < truth.margin)) >= 0.8
+
+
+@cache
+def _label_variances(truth, names):
+    rng = np.random.default_rng(0)
+    evidence = evidence_of(truth.population, rng.integers(len(truth.truth), size=30_000), rng, names)
+    comparison = worlds.comparing(evidence, truth.metric, positive=truth.positive)
+    return pool_of(comparison, first_guess(comparison)).variances(evidence.truth)
 
 
 @judges(SIZE, "settle_check")

@@ -1,0 +1,49 @@
+"""Rows that `settle` chose are no random sample, so they may not pass as a table to score."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import xxhash
+
+from reportgen.dataset.names import tidy
+from reportgen.dataset.rows import Labelled
+from reportgen.errors import InputError
+from reportgen.spec import Spec, TableSource
+from reportgen.stats.arrays import Ints
+
+KEY, PLAN = "settle_key", "settle-plan.json"
+# A table that is drawn from the same pool holds its share of chosen rows. One with this part of the rest too was not.
+_BEYOND_CHANCE = 0.3
+_LEAST_ROWS = 20
+
+
+def row_marks(source: Labelled, rows: Ints, id_column: str | None) -> list[str]:
+    """A hash of each row's text or, without texts, of its id."""
+    at = source.table.find(id_column or "id")
+    cells = source.texts(rows) or (source.table.strings(at).iloc[rows].tolist() if at is not None else [])
+    return [xxhash.xxh3_64_hexdigest(tidy(each).encode())[:12] for each in cells]
+
+
+def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) -> None:
+    """They are known by the sheet's own column, or by a plan near the table or the spec."""
+    rows = source.usable.nonzero()[0]
+    is_chosen = source.table.find(KEY) is not None
+    for marks, share in _plans({spec.folder, *([place.path.parent] if place and place.path else [])}):
+        found = sum(each in marks for each in row_marks(source, rows, spec.data.id))
+        is_chosen |= found >= _LEAST_ROWS and found / len(rows) > share + _BEYOND_CHANCE * (1 - share)
+    if is_chosen:
+        raise InputError(
+            f"{source.table.name} holds rows that `reportgen settle` chose, mostly for being hard. They are no random "
+            "sample, so a memo of them would be wrong. Run `reportgen settle` again for their verdict, and score a "
+            "table without them."
+        )
+
+
+def _plans(folders: set[Path]) -> Iterator[tuple[set[str], float]]:
+    """The marks of each plan's rows, and their share of its pool."""
+    for path in {each.resolve() for folder in folders for place in (PLAN, f"*/{PLAN}") for each in folder.glob(place)}:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            plan = json.loads(path.read_bytes())
+            yield set(plan["marks"]), plan["marked_share"]

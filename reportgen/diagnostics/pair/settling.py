@@ -1,0 +1,158 @@
+"""Settle a comparison on a pool of rows by labelling those that matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+
+from reportgen.diagnostics.pair.gaps import Comparison, Gap, judge
+from reportgen.diagnostics.pair.guess import Guess
+from reportgen.record import Interval, Record, Verdict
+from reportgen.spec.settings import MetricName
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.choosing import SKIPPED, Estimated, Pool
+from reportgen.stats.looks import critical_value
+from reportgen.stats.means import ALPHA, Estimate, critical_z, effective_groups
+
+METRICS = ("accuracy", "macro_f1", "balanced_accuracy", "f1")
+LOOKS = 5
+# The memo's estimate is for a pool of this many times the random rows that would be needed.
+POOL_FACTOR = 5
+_LEAST_TO_REFIT = 30
+# Past the wait of any row that can be drawn.
+_EVERY_ROW = 1e300
+
+
+class Settled(Record):
+    """The second of `pair` less the first, on the whole pool. `ci` holds at every look.
+
+    The verdict rests on `ci_beyond_pool`, which also allows for the pool being a sample of rows or groups.
+    `random_labels` would give as narrow a `ci`. `more_labels` are likely to settle it if the gap is as it now seems;
+    it is null where it is settled, or where this pool could not.
+    """
+
+    pair: tuple[str, str]
+    metric: MetricName
+    gap: float
+    ci: Interval
+    ci_beyond_pool: Interval
+    margin: float
+    verdict: Verdict
+    winner: str | None
+    rows: int
+    groups: int
+    labels: int
+    skipped: int
+    look: int
+    looks: int
+    random_labels: int
+    more_labels: int | None
+    state: Literal["settled", "open", "out_of_looks", "out_of_rows"]
+
+
+def first_guess(comparison: Comparison) -> Guess:
+    """From a memo's own labelled rows."""
+    evidence = comparison.evidence
+    rows = evidence.rng("guess").permutation(len(evidence.truth))
+    return Guess.fit(comparison.pair, rows, evidence.truth[rows], (evidence.support + 0.5).tolist())
+
+
+def pool_of(comparison: Comparison, guess: Guess) -> Pool:
+    """Where the models agree, no label moves a gap in accuracy, unless it takes the row out of scope."""
+    pair, evidence = comparison.pair, comparison.evidence
+    is_idle = comparison.metric == "accuracy" and evidence.settings.decision.out_of_scope is None
+    matters = pair.differ if is_idle else np.ones(len(pair.differ), bool)
+    first, second = (model.predicted for model in pair.models)
+    return Pool(first, second, len(evidence.classes), partial(guess.chances, pair), comparison.counted, matters)
+
+
+def chosen_share(comparison: Comparison) -> float | None:
+    """The labels that `settle` takes for each random one, with its allowance for looking again and for the pool."""
+    if comparison.metric not in METRICS or comparison.weights is not None or not comparison.pair.differ.any():
+        return None
+    random, chosen = pool_of(comparison, first_guess(comparison)).variances(comparison.evidence.truth)
+    stricter = (critical_value([1], LOOKS) / critical_z(ALPHA)) ** 2
+    return min(chosen / random * stricter / (1 - stricter / POOL_FACTOR), 1.0) if random and chosen else None
+
+
+@dataclass(frozen=True)
+class Settling:
+    """`comparison` is on the pool, whose labels it does not know."""
+
+    comparison: Comparison
+    guess: Guess
+    margin: float
+    looks: int = LOOKS
+
+    @cached_property
+    def pool(self) -> Pool:
+        return pool_of(self.comparison, self.guess)
+
+    def next_round(self, taken: Ints, size: int, rng: np.random.Generator) -> tuple[Ints, float]:
+        """More rows in random order, and the wait by which all are taken. Every round must get the same `rng`."""
+        waits = self.pool.waits(rng)
+        waits[taken] = np.inf
+        order = np.argsort(waits)[: size + 1]
+        order = order[np.isfinite(waits[order])]
+        return rng.permutation(order[:size]), float(waits[order[size]]) if len(order) > size else _EVERY_ROW
+
+    def look(self, rows: Ints, labels: Ints, waits: Sequence[float]) -> Settled:
+        """`waits` are those of every round so far."""
+        comparison, known, groups = self.comparison, labels >= 0, self.comparison.evidence.groups
+        guess = self.guess
+        if known.sum() >= _LEAST_TO_REFIT:
+            guess = Guess.fit(comparison.pair, rows[known], labels[known], guess.frequencies)
+        chances = np.minimum(self.pool.priority[rows] * waits[-1], 1)
+        found = pool_of(comparison, guess).estimate(rows, labels, chances, groups)
+        z = critical_value([self.pool.planned(wait)[1] for wait in waits], self.looks)
+        # Few groups show their spread poorly, and no pool rules out a difference on the next three rows.
+        freedom = max(effective_groups(groups), 2) - 1
+        luck = found.luck * (Estimate(0, 1, freedom).half_width(ALPHA / 3) / critical_z(ALPHA / 3)) ** 2
+        luck += (3 / z / len(groups)) ** 2
+        ci, beyond = (
+            (found.gap + found.unknown[0] - z * each**0.5, found.gap + found.unknown[1] + z * each**0.5)
+            for each in (found.noise, found.noise + luck)
+        )
+        plain = Gap(
+            pair=comparison.pair.names,
+            metric=comparison.metric,
+            rows=len(groups),
+            scores={},
+            gap=found.gap,
+            margin=self.margin,
+        )
+        gap, is_last = judge(plain, beyond), len(waits) >= self.looks
+        is_open = gap.verdict == "inconclusive"
+        return Settled(
+            **gap.model_dump(include={"pair", "metric", "gap", "margin", "verdict", "winner", "rows"}),
+            ci=ci,
+            ci_beyond_pool=beyond,
+            groups=groups.max() + 1,
+            labels=(labels != SKIPPED).sum(),
+            skipped=(labels == SKIPPED).sum(),
+            look=len(waits),
+            looks=self.looks,
+            random_labels=round(
+                len(groups) * (found.luck_of_rows + 1e-300) / (found.luck_of_rows + found.noise + 1e-300)
+            ),
+            more_labels=self._more_labels(found, luck, z, waits[-1]) if is_open else None,
+            state="settled"
+            if not is_open
+            else "out_of_rows"
+            if waits[-1] == _EVERY_ROW
+            else "out_of_looks"
+            if is_last
+            else "open",
+        )
+
+    def _more_labels(self, found: Estimated, luck: float, z: float, wait: float) -> int | None:
+        """Until the interval would clear 0 or fit inside the margin, with a sixth to spare."""
+        room = (max(abs(found.gap), self.margin - abs(found.gap)) / 1.2 / z) ** 2 - luck
+        now, noise = self.pool.planned(wait)
+        if room <= 0 or not noise:
+            return None
+        waits: Floats = wait * 1.15 ** np.arange(1, 80)
+        later = (self.pool.planned(each) for each in waits)
+        return next((max(round(rows - now), 1) for rows, left in later if found.noise * left / noise <= room), None)

@@ -1,0 +1,31 @@
+"""Look at a growing sample several times, with one chance in twenty of a false verdict over all the looks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.stats.means import ALPHA, critical_z
+
+_FIRST_SHARE = 0.4
+_DRAWS = 100_000
+
+
+def critical_value(variances: Sequence[float], looks: int) -> float:
+    """For the last look so far, from the estimate's variance at each. Each spends a fixed part of the 5%.
+
+    >>> round(critical_value([1], 1), 2), round(critical_value([1], 5), 2), round(critical_value([1, 1 / 2], 5), 1)
+    (1.96, 2.33, 2.5)
+    """
+    spent = ALPHA * (_FIRST_SHARE + (1 - _FIRST_SHARE) * np.linspace(0, 1, looks) ** 0.8) if looks > 1 else [ALPHA]
+    if len(variances) == 1:
+        return critical_z(spent[0])
+    # An earlier look's error is a later one's plus independent noise.
+    floored = np.maximum(variances, 1e-6 * max(variances) + 1e-300)
+    steps = np.random.default_rng(0).standard_normal((len(floored), _DRAWS))
+    steps *= np.sqrt(np.maximum(floored - np.append(floored[1:], 0), 0))[:, None]
+    crossed, critical = np.zeros(_DRAWS, bool), 0.0
+    for errors, variance, share in zip(np.cumsum(steps[::-1], axis=0)[::-1], floored, spent, strict=False):
+        sizes = np.where(crossed, np.inf, np.abs(errors) / variance**0.5)
+        critical = float(np.quantile(sizes, 1 - share, method="lower"))
+        crossed = sizes > critical
+    return critical

@@ -1,0 +1,139 @@
+"""Choose the next rows to label, and judge the labels so far."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+from reportgen.dataset.chosen import PLAN
+from reportgen.decision.finalists import with_deciding_pair
+from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.diagnostics.pair.settling import LOOKS, METRICS, Settled, first_guess
+from reportgen.diagnostics.results import Results
+from reportgen.errors import InputError, listed
+from reportgen.inputs import Inputs, description
+from reportgen.output import Folder, spec_files
+from reportgen.render.formats import check_note_formats
+from reportgen.render.page import Page, note_files
+from reportgen.render.templating import as_text
+from reportgen.spec import load_spec
+from reportgen.workflows.new_rows import on_new_rows, open_spec, read_new_rows
+from reportgen.workflows.settle.plan import Plan
+from reportgen.workflows.settle.pool import START_AGAIN, ScoredPool
+from reportgen.workflows.settle.sheet import SHEET, read_sheet
+
+LEAST_BUDGET = 30
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`found` is the last look, if there has been one."""
+
+    found: Settled | None
+    text: str
+    written: list[Path]
+
+
+def settle(
+    spec_path: Path,
+    pool_path: Path,
+    files: Mapping[str, Path],
+    *,
+    budget: int | None,
+    out: Path,
+    formats: Iterable[str],
+) -> Progress:
+    spec = load_spec(spec_path)
+    formats, plan = (
+        check_note_formats(formats, spec.templates),
+        Plan.load(out / PLAN) if (out / PLAN).exists() else None,
+    )
+    folder = Folder(out, "settle", [pool_path, *files.values(), *spec_files(spec)])
+    if plan is None and (out / SHEET).exists():
+        raise InputError(f"{out / SHEET} has no {PLAN} beside it. Put that file back, or choose another --out.")
+    budget = len(plan.rounds[-1].rows) if plan and budget is None else budget or 0
+    if budget < (1 if plan else LEAST_BUDGET):
+        raise InputError(
+            f"Say how many rows to label in this round, as in --budget 500. It takes at least {LEAST_BUDGET}."
+        )
+    folder.require([SHEET, PLAN, *(f"settle.{name}" for name in formats)], merged=[SHEET, PLAN])
+    inputs = open_spec(spec, files)
+    plan = plan or _first_plan(inputs)
+    _require_same_terms(plan, inputs)
+    rows = read_new_rows(inputs, pool_path, plan.pair)
+    work = ScoredPool(inputs, rows, on_new_rows(inputs, rows, plan.pair, files, sliced=False).evidence(), plan)
+    plan = work.checked()
+
+    # It is read after the models have run, since someone may have saved it meanwhile.
+    earlier = (out / SHEET).read_bytes() if (out / SHEET).is_file() else None
+    sheet = read_sheet(out / SHEET, work.shown(plan))
+    plan = plan.model_copy(update={"labels": [sheet.labels.get(at, each) for at, each in enumerate(plan.labels)]})
+    found, blank = work.last_look(plan)
+    written: dict = {}
+    if not plan.rounds or (found and found.state == "open" and found.look == len(plan.rounds)):
+        if earlier and plan.rounds:
+            written[f"to-label.round-{len(plan.rounds)}.csv"] = lambda: earlier
+        plan = work.with_next_round(plan, budget)
+        blank = len(plan.rounds[-1].rows)
+    if written or earlier is None:
+        written[SHEET] = lambda: sheet.with_rows(work.shown(plan), plan.labels)
+    written[PLAN] = lambda: plan.model_dump_json() + "\n"
+
+    context: dict = {
+        "found": found,
+        "to_label": blank,
+        "plan": plan,
+        "names": list(plan.pair),
+        "sheet": str(out / SHEET),
+    }
+    # The shared words name a memo's metric, and its broken models.
+    context["memo"] = SimpleNamespace(decision=description.terms(spec, work.evidence, plan.margin), health={})
+    context["grouped"] = work.evidence.groups.max() + 1 < len(work.evidence.groups)
+    document, stored = description.cover(spec), ""
+    if found:
+        stored = json.dumps(found.model_dump(mode="json") | {"to_label": blank}, ensure_ascii=False, indent=1) + "\n"
+        written |= note_files("settle", Page(document, "settle.html.j2", context, spec.templates), formats, stored)
+    paths = folder.write(written, stored)
+    return Progress(found, as_text("terminal/settle.j2", document=document, **context), paths)
+
+
+def _first_plan(inputs: Inputs) -> Plan:
+    """The spec's own rows choose the pair, and show how far to believe each model."""
+    decision = inputs.settings.decision
+    if len(inputs.spec.models) < 2:
+        raise InputError("`settle` compares two models, and this spec has one. Add a second.")
+    if decision.metric not in METRICS:
+        raise InputError(
+            f"`settle` cannot estimate {decision.metric}. Set `decision.metric` to one of {listed(METRICS)}."
+        )
+    evidence = inputs.evidence()
+    pair = with_deciding_pair(Results(evidence)).pair
+    if pair.broken:
+        raise InputError(
+            f"{listed(pair.broken)} is broken, so no label would settle anything. See `reportgen diagnose`."
+        )
+    comparison = Comparison(evidence, pair, decision.metric)
+    return Plan(
+        pair=pair.names,
+        metric=decision.metric,
+        positive=decision.positive,
+        classes=evidence.classes,
+        margin=comparison.wanted_margin(),
+        looks=decision.looks if "looks" in decision.model_fields_set else LOOKS,
+        seed=inputs.spec.seed,
+        guess=first_guess(comparison),
+    )
+
+
+def _require_same_terms(plan: Plan, inputs: Inputs) -> None:
+    decision, shown = inputs.settings.decision, inputs.dataset.trail.shown
+    changes = {
+        "the models' names": not set(plan.pair) <= set(inputs.spec.models),
+        "`decision.metric`": plan.metric != decision.metric,
+        "`decision.positive`": plan.metric == "f1" and plan.positive != decision.positive,
+        "`decision.margin`": decision.margin not in (None, plan.margin),
+        "the classes": plan.classes != list(map(shown, inputs.split.rows.classes)),
+    }
+    if changed := [what for what, has in changes.items() if has]:
+        raise InputError(f"The rows were chosen before a change of {changed[0]}. {START_AGAIN}")

@@ -1,0 +1,104 @@
+"""The pool as the pair scores it, and the rounds of labelling on it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import xxhash
+
+from reportgen.dataset.chosen import row_marks
+from reportgen.dataset.rows import Rows, read_ids
+from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison
+from reportgen.diagnostics.pair.settling import Settled, Settling
+from reportgen.errors import InputError, listed
+from reportgen.evidence import Evidence
+from reportgen.inputs import Inputs
+from reportgen.stats.means import effective_groups
+from reportgen.workflows.settle.plan import Plan, Round, pool_fingerprint
+from reportgen.workflows.settle.sheet import as_classes
+
+# A round with more of its rows blank than this is still being labelled.
+_MOST_SKIPPED = 0.25
+START_AGAIN = "Go back to what it was, or start again in another --out."
+
+
+@dataclass(frozen=True)
+class ScoredPool:
+    """`terms` is the plan as this run found it."""
+
+    inputs: Inputs
+    rows: Rows
+    evidence: Evidence
+    terms: Plan
+
+    @cached_property
+    def settling(self) -> Settling:
+        terms, evidence = self.terms, self.evidence
+        first, second = map(evidence.model, terms.pair)
+        pair = replace(evidence.pair(*terms.pair), first=first, second=second)
+        return Settling(Comparison(evidence, pair, terms.metric), terms.guess, terms.margin, terms.looks)
+
+    @cached_property
+    def ids(self) -> tuple[str, list[str]]:
+        """The name of the column that tells the rows apart, and its cells."""
+        column = self.inputs.spec.data.id
+        if column is None:
+            return "position", list(map(str, self.rows.kept.tolist()))
+        return column, read_ids(self.rows.source.table, column)[self.rows.kept].tolist()
+
+    def checked(self) -> Plan:
+        """With the fingerprints of this pool, which must be those that it has."""
+        plan, evidence, name = self.terms, self.evidence, self.rows.source.table.name
+        pool = pool_fingerprint(self.rows, self.ids[1], evidence.groups)
+        answers = {
+            each.name: xxhash.xxh3_64_hexdigest(each.predicted.astype("<i8").tobytes()) for each in evidence.models
+        }
+        if effective_groups(evidence.groups) < LEAST_GROUPS:
+            raise InputError(
+                f"{name} has too few independent rows or groups to show anything. Collect {LEAST_GROUPS} or more."
+            )
+        if not plan.rounds and not self.settling.comparison.pair.differ.any():
+            raise InputError(f"The two models agree on every row of {name}, so no label can separate them.")
+        if plan.rounds and pool != plan.pool:
+            raise InputError(
+                f"The pool, {name}, has other rows, groups or another order than when they were chosen. {START_AGAIN}"
+            )
+        changed = [each for each in plan.answers if answers[each] != plan.answers[each]]
+        priorities = [each for done in plan.rounds for each in done.priorities]
+        if changed or not np.allclose(self.settling.pool.priority[plan.rows()], priorities, rtol=0.02, atol=0):
+            raise InputError(
+                f"The predictions of {listed(changed or plan.pair)} changed after the rows were chosen. {START_AGAIN}"
+            )
+        return plan.model_copy(update={"pool": pool, "answers": answers})
+
+    def shown(self, plan: Plan) -> dict[str, list[str]]:
+        """The ids, and what the models read. Any other column of the pool might be a model's answer."""
+        spec, source, chosen = self.inputs.spec, self.rows.source, plan.rows()
+        read = [str(each.name) for each in source.text_columns]
+        read += [column for name in plan.pair for column in spec.models[name].features]
+        cells = {name: source.table.column(name, "features").iloc[self.rows.kept[chosen]].tolist() for name in read}
+        return {self.ids[0]: [self.ids[1][at] for at in chosen], **cells}
+
+    def last_look(self, plan: Plan) -> tuple[Settled | None, int]:
+        """At the rounds that are labelled, and the rows still to label."""
+        if not plan.rounds:
+            return None, 0
+        labels, rounds = as_classes(plan.labels, self.shown(plan)[self.ids[0]], self.inputs), len(plan.rounds)
+        blank = sum(not each for each in plan.labels[len(plan.rows(rounds - 1)) :])
+        is_done = blank <= _MOST_SKIPPED * len(plan.rounds[-1].rows)
+        if not (rounds := rounds - (not is_done)):
+            return None, blank
+        rows, waits = plan.rows(rounds), [each.wait for each in plan.rounds[:rounds]]
+        return self.settling.look(rows, labels[: len(rows)], waits), 0 if is_done else blank
+
+    def with_next_round(self, plan: Plan, size: int) -> Plan:
+        rows, wait = self.settling.next_round(plan.rows(), size, np.random.default_rng(plan.seed))
+        rounds = [
+            *plan.rounds,
+            Round(rows=rows.tolist(), priorities=self.settling.pool.priority[rows].tolist(), wait=wait),
+        ]
+        everyone = row_marks(self.rows.source, self.rows.kept, self.inputs.spec.data.id)
+        marks = {everyone[at] for each in rounds for at in each.rows} if everyone else set()
+        share = sum(each in marks for each in everyone) / max(len(everyone), 1)
+        changes = {"rounds": rounds, "labels": [*plan.labels, *[""] * len(rows)]}
+        return plan.model_copy(update=changes | {"marks": sorted(marks), "marked_share": share})

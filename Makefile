@@ -50,6 +50,7 @@ floors:
 
 reference: install
 	$(PY) -m reportgen build $(SHARED)/cfpb/memo.yaml --baseline --out out/reference
+	$(PY) -m reportgen build $(SHARED)/class/reference.yaml --out out/reference/course
 	pdftoppm -png -r 80 -singlefile out/reference/memo.pdf out/reference/page-one
 
 gallery: install

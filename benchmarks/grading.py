@@ -20,21 +20,30 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.sentences import rates
+from reportgen.course.assignment import load_assignment
 from reportgen.grading import notebook
+from reportgen.grading.answers import find_answers
 from reportgen.grading.grader import grade_submission
-from reportgen.grading.quoted import mark_answers
 from reportgen.grading.reference import Reference, load_reference
 from reportgen.grading.results import Graded
 from reportgen.grading.submissions import find_submissions
-from tests.course import student
+from reportgen.grading.written import mark_answers
+from tests.course import notebooks, student
 from tests.course.settings import build_reference, complaints, made_up
 from tests.course.student import HOMEWORK, LAB, SLIPS, Task
-from tests.tasks import SHARED
+from tests.tasks import ROOT, SHARED
 
 # Rows, classes and tasks. A reference's own Monte Carlo error is the same for a whole class, so there are many.
 MADE_UP = ((6430, 113, 4), (1200, 70, 12))
+SENTENCE_TARGETS = {
+    "true ones contradicted": "1% or less",
+    "false ones confirmed": "2% or less",
+    "false ones contradicted": "70% or more",
+}
 STUDENTS, REAL_STUDENTS = 25, 100
 CLASS_SIZE, TIMINGS = 40, 3
+WEEK_4 = load_assignment("week4")
 
 
 def settings(root: Path) -> Iterator[tuple[str, Task, Path, int]]:
@@ -49,11 +58,15 @@ def settings(root: Path) -> Iterator[tuple[str, Task, Path, int]]:
 
 
 def grade(reference: Reference, folder: Path, homework: dict, lab: dict) -> Graded:
-    return grade_submission(reference, *find_submissions([student.hand_in(folder, {HOMEWORK: homework, LAB: lab})]))
+    return grade_submission(
+        reference, *find_submissions([student.hand_in(folder, {HOMEWORK: homework, LAB: lab})], WEEK_4)
+    )
 
 
 def confirmed(reference: Reference, written: list[str]) -> tuple[int, int]:
-    answers = mark_answers(reference, notebook.from_cells(student.notebook(written)["cells"]), [])
+    answers = mark_answers(
+        reference, find_answers(notebook.from_cells(notebooks.notebook(written)["cells"]), WEEK_4), []
+    )
     numbers = [piece for answer in answers for piece in answer.numbers if "." in piece.text]
     return sum(piece.confirms is not None for piece in numbers), len(numbers)
 
@@ -72,9 +85,14 @@ def time_class(root: Path) -> str:
     task, spec = made_up(root, *MADE_UP[0][:2])
     reference, folder = build_reference(root, spec), root / "class"
     homework, lab = student.homework(task), student.lab(task)
-    exported = student.exported(student.answers(homework, lab), bulk=40)
+    exported = notebooks.exported(
+        notebooks.notebook(
+            [" ".join([each] * 6) for each in student.answers(homework, lab)], notebooks.printed(homework, lab)
+        ),
+        bulk=40,
+    )
     for number in range(CLASS_SIZE):
-        student.hand_in(folder / f"student {number}", {HOMEWORK: homework, LAB: lab, "homework.html": exported})
+        student.hand_in(folder / f"student {number}", {"homework.html": exported})
     walls, cpus = [], []
     for run in range(TIMINGS):
         command = [sys.executable, "-m", "reportgen", "grade", reference, folder, "--out", f"{folder}-{run}"]
@@ -100,11 +118,18 @@ def accuracy_rows(root: Path) -> Iterator[str]:
 
     seeds, rng = (seed for seed in range(10**6) if seed != 49), np.random.default_rng(0)
     for title, task, built, students in settings(root):
-        reference, homework, lab = load_reference(built), student.homework(task), student.lab(task)
+        reference, homework, lab = load_reference(built, WEEK_4), student.homework(task), student.lab(task)
+        rounded = task.in_half_precision()
+        own, own_lab = student.homework(rounded), student.lab(rounded)
         for _ in range(students):
-            own = homework | {"bootstrap": student.bootstrap(task, next(seeds))}
-            passed = grade(reference, root / "one", own, lab).outcome == "matches"
-            count(f"Right submissions that pass: {title}", "99% or more", passed)
+            graded = grade(
+                reference, root / "one", own | {"bootstrap": student.bootstrap(rounded, next(seeds))}, own_lab
+            )
+            count(f"Right submissions that pass, in fp16: {title}", "99% or more", graded.outcome == "matches")
+        for _ in range(students // 5):
+            other = task.in_half_precision(rng)
+            graded = grade(reference, root / "one", student.homework(other, next(seeds)), student.lab(other))
+            count("The same with each logit also off by about 0.005", "", graded.outcome == "matches")
         for slip in SLIPS:
             spoiled = student.homework(task, next(seeds), slip), student.lab(task, slip)
             graded = grade(reference, root / "one", *spoiled)
@@ -115,6 +140,9 @@ def accuracy_rows(root: Path) -> Iterator[str]:
         count("Written decimals confirmed: right ones", "", *confirmed(reference, written))
         for _ in range(20):
             count("Written decimals confirmed: wrong ones", "", *confirmed(reference, misquoted(written, rng)))
+    for name in ("held_out", "tuning"):
+        for measure, rate in rates(load_reference(ROOT / "out/reference/course", WEEK_4), name).items():
+            count(f"Sentences of {name}.csv: {measure}", SENTENCE_TARGETS.get(measure, ""), *rate)
     for key in sorted(trials, key=lambda key: key[0].partition(":")[0]):
         yield f"| {key[0]} | {key[1]} | {hits[key]:,} of {trials[key]:,} ({hits[key] / trials[key]:.1%}) |"
 

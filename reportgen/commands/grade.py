@@ -1,4 +1,4 @@
-"""Check students' figures against a reference."""
+"""Check students' figures and claims against a reference."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,15 +17,18 @@ def grade(
         typer.Argument(
             metavar="SUBMISSION...",
             readable=False,
-            help="A JSON file, a notebook, a student's folder, or the folder of a class.",
+            help="A notebook, a JSON file, a student's folder, or the folder or zip of a class.",
         ),
     ],
+    assignment: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="A bundled assignment, or a YAML file.")
+    ] = "week4",
     out: Out = Path("out"),
 ) -> None:
-    """Compare submissions with a reference, number by number. Exits 1 if any figure differs."""
+    """Check submissions' figures and claims against a reference. Exits 1 if any is wrong or missing."""
     from reportgen.grading.grader import grade_class
 
-    grading = grade_class(reference, submissions, out)
+    grading = grade_class(reference, submissions, out, assignment)
     say(grading.text)
     say_written(grading.written)
     if not grading.all_match:

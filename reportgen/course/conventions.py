@@ -16,7 +16,6 @@ COURSE = Conventions(
 )
 FLAWED = "flawed checkpoint"
 MODELS = ("encoder", "decoder")
-RESAMPLES = 1000
 DISAGREEMENT_SEED = 153
 DISAGREEMENT_SAMPLE = 20
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.course.conventions import DISAGREEMENT_SAMPLE, DISAGREEMENT_SEED, FLAWED, course_order
+from reportgen.course.flips import Flips, flips_of
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.model import health, scores
 from reportgen.diagnostics.model.health import Health
@@ -50,6 +51,7 @@ class CourseFigures(Record):
     only_right: dict[str, list[int]]
     flawed: Flawed | None
     mistaken: dict[str, Mistaken]
+    flips: dict[str, Flips] = {}
 
 
 @about("pair", sliced=slices.diagnose, calibrated=calibration.diagnose)
@@ -70,6 +72,7 @@ def diagnose(
         only_right=only_right,
         flawed=_flawed(evidence, flawed) if flawed else None,
         mistaken={model.name: _mistaken(evidence, model) for model in evidence.models},
+        flips={model.name: own for model in evidence.models if (own := flips_of(evidence, model))},
     )
 
 

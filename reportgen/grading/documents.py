@@ -1,93 +1,113 @@
 """Read one file, and tell by its content what it is. Nothing that a student hands in can stop the run."""
 
-import codecs
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from pathlib import PurePath
+from typing import IO, Any, Literal
 
-from reportgen.course.files import student_files
+from bs4 import UnicodeDammit
+
+from reportgen.course import layout
+from reportgen.course.assignment import Assignment
+from reportgen.course.files import figures_of
+from reportgen.course.keys import plain
 from reportgen.errors import InputError
 from reportgen.grading import notebook
+from reportgen.grading.answers import Answers, find_answers, is_of
+from reportgen.grading.printed import printed_figures
 from reportgen.grading.results import FileRead, Problem
-from reportgen.grading.sheet import Json, is_homework, is_lab
+from reportgen.grading.sheet import Found
 from reportgen.memo import Memo
 from reportgen.render.text import printable
 
-_MOST_BYTES = 200_000_000
-_EXPECTED = (".json", ".ipynb", ".html", ".htm")
+MOST_BYTES = 100_000_000
+_NOTEBOOKS = (".ipynb", ".html", ".htm")
 
 
 @dataclass(frozen=True)
 class Document:
     file: FileRead
-    homework: Json | None = None
-    lab: Json | None = None
+    figures: Found = ()
     memo: Memo | None = None
-    answers: notebook.Answers = field(default_factory=dict)
+    answers: Answers = field(default_factory=dict)
+
+    @property
+    def is_notebook(self) -> bool:
+        return self.file.kind in ("notebook", "exported_notebook")
 
 
-def read_document(path: Path) -> Document:
-    name, expected = printable(path.name), path.suffix.lower() in _EXPECTED
-    try:
-        if not path.is_file():
-            return _unreadable(name, "cannot_open" if path.exists() else "not_found")
-        with path.open("rb") as file:
-            opening = _decoded(file.read(4096)).lstrip()[:1]
-        if not expected and opening not in ("{", "<"):
-            return _other(name)
-        if path.stat().st_size > _MOST_BYTES:
-            return _unreadable(name, "too_large")
-        text = _decoded(path.read_bytes())
-    except OSError:
-        return _unreadable(name, "cannot_open")
+def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignment: Assignment) -> Document:
+    name, suffix = printable(name), PurePath(name).suffix.lower()
+    expected = suffix in (".json", *_NOTEBOOKS)
+    with opened() as file:
+        start = file.read(4096)
+        opening = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
+        if not expected and opening not in (b"{", b"<"):
+            return other(name)
+        if size > MOST_BYTES:
+            return unreadable(name, "too_large")
+        text = UnicodeDammit(start + file.read(MOST_BYTES), user_encodings=["utf-8"]).unicode_markup or ""
     if not text.strip():
-        return _unreadable(name, "empty")
-    if opening == "<" and (answers := notebook.from_html(text)):
-        return Document(FileRead(name=name, kind="exported_notebook"), answers=answers)
-    if opening == "<" and path.suffix.lower() not in (".json", ".ipynb"):
-        return _other(name)
+        return unreadable(name, "empty")
     try:
-        value = json.loads(text)
+        if opening != b"<":
+            value = json.loads(text)
+            return _recognised(name, value, assignment) if isinstance(value, dict) else other(name)
+        page = notebook.from_html(text)
+        if page.exported and "</html>" not in text[-2000:].lower() and "<html" in text[:2000].lower():
+            return unreadable(name, "bad_notebook")
+        document = _of_notebook(name, "exported_notebook", page, assignment)
+        if document.is_notebook or page.exported:
+            return document
+        return unreadable(name, "bad_json") if suffix in (".json", ".ipynb") else other(name)
     except (ValueError, RecursionError):
-        if path.suffix.lower() in (".html", ".htm", ".ipynb"):
-            return _unreadable(name, "bad_notebook")
-        return _unreadable(name, "bad_json") if expected or '"' in text[:200] else _other(name)
-    return _recognised(name, value) if isinstance(value, dict) else _other(name)
+        if suffix in _NOTEBOOKS:
+            return unreadable(name, "bad_notebook")
+        return unreadable(name, "bad_json") if expected or (opening == b"{" and '"' in text[:200]) else other(name)
 
 
-def _recognised(name: str, value: dict[str, Any]) -> Document:
+def other(name: str) -> Document:
+    return Document(FileRead(name=printable(name), kind="other"))
+
+
+def unreadable(name: str, problem: Problem) -> Document:
+    return Document(FileRead(name=printable(name), kind="unreadable", problem=problem))
+
+
+def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Document:
     if "schema_version" in value and "models" in value:
         try:
             memo = Memo.from_stored(value, name)
-            student_files(memo, memo.course)
-        except (
-            InputError,
-            ValueError,
-            KeyError,
-        ):  # An edited memo can be valid, yet lack a model that it names elsewhere.
-            return _unreadable(name, "bad_memo")
+            figures_of(memo, memo.course, memo.names)
+        except (InputError, ValueError, KeyError):
+            # An edited memo can be valid, yet lack a model that it names elsewhere.
+            return unreadable(name, "bad_memo")
         return Document(FileRead(name=name, kind="memo"), memo=memo)
     if isinstance(value.get("cells"), list):
-        answers = notebook.from_cells(value["cells"])
-        return Document(FileRead(name=name, kind="notebook"), answers=answers) if answers else _other(name)
-    if is_homework(value):
-        return Document(FileRead(name=name, kind="homework"), value, value if is_lab(value) else None)
-    return Document(FileRead(name=name, kind="lab"), lab=value) if is_lab(value) else _other(name)
+        return _of_notebook(name, "notebook", notebook.from_cells(value["cells"]), assignment)
+    holds = {file: shape for file, shape in assignment.files.items() if _has_layout(value, shape, [*assignment.models])}
+    figures = [each for shape in holds.values() for each in layout.read(shape, value)]
+    return Document(FileRead(name=name, kind="results", holds=tuple(holds)), figures) if holds else other(name)
 
 
-def _decoded(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+def _has_layout(value: dict[str, Any], shape: dict[str, Any], models: Sequence[str]) -> bool:
+    """A key that is a model's name and nothing more could be any file's, so it must hold a figure."""
+    bare = shape.get("{model}")
+    return any(
+        inner
+        and (
+            inner is not bare or ((not models or plain(model) in map(plain, models)) and any(layout.read(inner, each)))
+        )
+        for inner, each, model in layout.entries(shape, value)
+    )
 
 
-def _other(name: str) -> Document:
-    return Document(FileRead(name=name, kind="other"))
-
-
-def _unreadable(name: str, problem: Problem) -> Document:
-    return Document(FileRead(name=name, kind="unreadable", problem=problem))
+def _of_notebook(
+    name: str, kind: Literal["notebook", "exported_notebook"], page: notebook.Notebook, assignment: Assignment
+) -> Document:
+    blocks = printed_figures(page, assignment)
+    if not is_of(assignment, page, sum(map(bool, blocks))):
+        return Document(FileRead(name=name, kind="other_assignment"))
+    figures = [each for block in blocks for each in block]
+    return Document(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from reportgen.course.assignment import load_assignment
+from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier
 from reportgen.grading.marks import mark_sheet
-from reportgen.grading.quoted import mark_answers
 from reportgen.grading.reference import Reference, load_reference
-from reportgen.grading.report import FEEDBACK, GRADEBOOK, KEY, report_files, summary
+from reportgen.grading.report import KEY, gradebook_words, pages, summary
 from reportgen.grading.results import Graded
+from reportgen.grading.same_text import with_same_text
 from reportgen.grading.submissions import Submission, find_submissions
-from reportgen.output import Folder
+from reportgen.grading.written import mark_answers
+from reportgen.output import Files, Folder
 
 
 @dataclass(frozen=True)
@@ -24,21 +27,30 @@ class Grading:
         return all(each.outcome == "matches" for each in self.results)
 
 
-def grade_class(reference_path: Path, paths: Sequence[Path], out: Path) -> Grading:
-    """Raises InputError where the reference or `out` cannot be used, and never for a submission."""
-    reference = load_reference(reference_path)
+def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignment_name: str) -> Grading:
+    """Raises InputError where the assignment, the reference or `out` cannot be used, and never for a submission."""
+    assignment = load_assignment(assignment_name)
+    reference = load_reference(reference_path, assignment)
     folder = Folder(out, "grading", [reference_path, *paths])
-    folder.require([GRADEBOOK, KEY])
-    submissions = find_submissions(paths, skip=(reference_path, out, out / FEEDBACK))
-    results = [grade_submission(reference, each) for each in submissions]
-    return Grading(results, summary(reference, results), folder.write(report_files(reference, results)))
+    # A gradebook whose marks cannot be carried over is replaced only if nobody has edited it.
+    merged = [GRADEBOOK] if read_earlier(out / GRADEBOOK) else []
+    folder.require([GRADEBOOK, KEY], merged=merged)
+    submissions = find_submissions(paths, assignment, skip=(reference_path, out, out / FEEDBACK))
+    results = with_same_text([grade_submission(reference, each) for each in submissions])
+    results.sort(key=lambda each: each.urgency)
+
+    def book() -> str:
+        return gradebook(results, assignment, read_earlier(out / GRADEBOOK), gradebook_words(reference))
+
+    files: Files = {GRADEBOOK: book if merged else book(), **pages(reference, results)}
+    return Grading(results, summary(reference, results), folder.write(files))
 
 
 def grade_submission(reference: Reference, submission: Submission) -> Graded:
-    sheet = reference.sheet_of(submission.documents)
+    # The export is what a course asks for, so it outranks an .ipynb beside it.
+    notebooks = sorted((each for each in submission.documents if each.is_notebook), key=lambda each: each.file.kind)
+    sheet = reference.sheet_of([*(each for each in submission.documents if not each.is_notebook), *notebooks[:1]])
     marks = mark_sheet(reference, sheet)
-    # The export is what the course asks for, so it outranks an .ipynb beside it.
-    notebooks = sorted((each for each in submission.documents if each.answers), key=lambda each: each.file.kind)
     return Graded(
         name=submission.name,
         files=[each.file for each in submission.documents],

@@ -4,39 +4,73 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isclose
 
+from reportgen.course.keys import Key, Value, plain
 from reportgen.grading.reference import Reference
-from reportgen.grading.results import Key, Mark, Value
-from reportgen.grading.sheet import Sheet, Worst, plain
+from reportgen.grading.results import Mark
+from reportgen.grading.sheet import Sheet, Worst
 from reportgen.grading.slips import likely_slip
-from reportgen.grading.tolerances import agrees, rounding, tolerance
+from reportgen.grading.tolerances import flipped, rounding, tolerance
+from reportgen.grading.widths import is_other_width
 
 _ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
+# A notebook prints only the start of a long class name.
+_CUT_FROM = 30
 
 
 def mark_sheet(reference: Reference, sheet: Sheet) -> list[Mark]:
     """A file that was not handed in has no marks. In one that was, every figure of the reference is due."""
     marks = []
     for key, expected in reference.sheet.figures.items():
-        if key.part in sheet.parts:
-            mark = _mark(reference, key, expected, sheet.figures.get(key))
+        if sheet.is_due(key):
+            # A figure that is given twice must be right both times.
+            each = [
+                _mark(reference, key, expected, given, sheet)
+                for given in (sheet.figures.get(key), *sheet.again.get(key, ()))
+            ]
+            mark = next((mark for mark in each if mark.status != "matches"), each[0])
             if key.field == "excludes_zero" and mark.status == "differs" and _borderline(reference, sheet):
                 mark = mark.model_copy(update={"status": "matches", "excused": "borderline"})
-            elif mark.status != "matches":
+            elif mark.status == "matches" and not _fits_the_rest(reference, sheet, key):
+                mark = mark.model_copy(update={"status": "differs", "apart": True})
+            if mark.status != "matches":
                 mark = mark.model_copy(update={"slip": likely_slip(reference, sheet, key)})
             marks.append(mark)
-    if "worst" in sheet.parts:
+    if any(figure.startswith("worst.") for figure, _ in sheet.due):
         marks += [mark for model in reference.models for mark in _mark_worst(reference, model, sheet.worst[model])]
     return marks
 
 
-def _mark(reference: Reference, key: Key, expected: Value, given: Value | None) -> Mark:
+def _mark(reference: Reference, key: Key, expected: Value, given: Value | None, sheet: Sheet | None = None) -> Mark:
     if given is None:
         return Mark(key=key, expected=expected, given=None, status="missing")
     right, allowed = given == expected, 0.0
     if isinstance(given, float) and isinstance(expected, float):
-        allowed = tolerance(reference, key, given)
+        allowed = tolerance(reference, key, given, sheet)
         right = abs(given - expected) <= allowed
     return Mark(key=key, expected=expected, given=given, tolerance=allowed, status="matches" if right else "differs")
+
+
+def _is_near(reference: Reference, sheet: Sheet, key: Key) -> bool:
+    expected = reference.sheet.figures.get(key)
+    return expected is not None and _mark(reference, key, expected, sheet.number(key), sheet).status == "matches"
+
+
+def _fits_the_rest(reference: Reference, sheet: Sheet, key: Key) -> bool:
+    """What no flipped answer can break: a gap is the difference of its scores, and scaling leaves macro F1 alone."""
+    if key.field in ("low", "high"):
+        return not is_other_width(reference, sheet, key.model)
+    if key.field == "f1_post":
+        terms = {key._replace(field="f1_pre"): 1}
+    elif key.field == "diff" or key == Key("bootstrap", "mean"):
+        own = key._replace(field="f1") if key.field == "diff" else key
+        terms = {own._replace(model=model): sign for model, sign in zip(reference.pair, (-1, 1), strict=False)}
+    else:
+        return True
+    if not all(_is_near(reference, sheet, each) for each in terms):
+        return True
+    values = {each: sheet.number(each) or 0.0 for each in (*terms, key)}
+    implied = sum(sign * values[each] for each, sign in terms.items())
+    return abs(values[key] - implied) <= sum(rounding(each, value) for each, value in values.items())
 
 
 def _borderline(reference: Reference, sheet: Sheet) -> bool:
@@ -44,7 +78,7 @@ def _borderline(reference: Reference, sheet: Sheet) -> bool:
     low, high = (sheet.number(key) for key in _ENDS)
     if low is None or high is None:
         return False
-    if not all(agrees(reference, key, sheet.number(key), reference.sheet.number(key)) for key in _ENDS):
+    if not all(_is_near(reference, sheet, key) for key in _ENDS) or is_other_width(reference, sheet, None):
         return False
     said = sheet.figures[Key("bootstrap", "excludes_zero")]
     # An end that was rounded to 0 may lie on either side of it.
@@ -62,7 +96,7 @@ def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> It
                 if (
                     fit == "wrong"
                     or (fit == "same" and _same_class(row, expected))
-                    or (fit == "tie" and not repeated and _ties(reference, model, row, expected))
+                    or (fit == "tie" and not repeated and _ties(reference, model, row, at))
                 ):
                     paired[at] = row, fit
                     left.remove(row)
@@ -81,7 +115,8 @@ def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> It
             yield _mark(reference, key._replace(field="f1"), expected.f1, row.f1)
 
 
-def _ties(reference: Reference, model: str, row: Worst, expected: Worst) -> bool:
+def _ties(reference: Reference, model: str, row: Worst, at: int) -> bool:
+    expected = reference.sheet.worst[model][at]
     if expected.f1 is None:
         return False
     memo = reference.memo
@@ -93,9 +128,10 @@ def _ties(reference: Reference, model: str, row: Worst, expected: Worst) -> bool
         close = row.f1 is not None and abs(row.f1 - last) <= rounding(key, row.f1) + rounding(key, last)
         return expected.f1 == last and close and not known and _title(row) is not None
     ids = {name: at for at, name in enumerate(memo.course.classes)} if memo.course else {}
+    near = flipped(reference, Key("worst", "f1", model, rank=at + 1)) + 1e-9
     return any(
         each.rows >= memo.confusion.least_rows
-        and isclose(each.f1[model] or 0, expected.f1, abs_tol=1e-9)
+        and isclose(each.f1[model] or 0, expected.f1, abs_tol=near)
         and _same_class(row, Worst(ids.get(each.name), each.name, None))
         for each in memo.confusion.classes
     )
@@ -105,7 +141,8 @@ def _same_class(one: Worst, other: Worst) -> bool:
     """By name and by number, as far as both give them."""
     checks = []
     if one.name is not None and other.name is not None:
-        checks.append(plain(one.name) == plain(other.name))
+        short, long = sorted((plain(one.name), plain(other.name)), key=len)
+        checks.append(short == long or (len(short) >= _CUT_FROM and long.startswith(short)))
     if one.class_id is not None and other.class_id is not None:
         checks.append(one.class_id == other.class_id)
     return bool(checks) and all(checks)

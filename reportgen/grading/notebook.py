@@ -1,99 +1,135 @@
-"""Find the five written answers in a notebook, as plain text."""
+"""A notebook's prose and printed outputs, from an .ipynb or either style of HTML export. Nothing is run."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cache
 
-from bs4 import BeautifulSoup, NavigableString, ParserRejectedMarkup, Tag
 from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-SECTIONS = range(1, 6)
-_HEADING = r"<h[1-6]\b[^<>]*+>(?:\s|<(?!h[1-6])[^<>]*+>)*+"
-_FIRST = re.compile(_HEADING + r"MEMO\s+SECTION\s+[1-5]", re.I)
-_LAST = re.compile(_HEADING + r"Wrap.?up\b", re.I)
-_SECTION = re.compile(r"MEMO SECTION ([1-5])\b", re.I)
-_RESPONSE = re.compile(r"YOUR RESPONSE ?:")
-_HEADINGS = {f"h{level}" for level in range(1, 7)}
-_BLOCKS = _HEADINGS | {"p", "li", "tr", "pre", "div", "blockquote"}
-_NOT_PROSE = {"jp-CodeCell", "code_cell", "anchor-link", "jp-InputPrompt", "prompt"}
+_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {*_LEVELS, "p", "li", "tr", "pre", "div", "blockquote"}
+_CODE_CELLS = ".jp-CodeCell, .code_cell"
+_OUTPUTS = ".jp-OutputArea-output, .output_subarea"
+_NOT_PROSE = "script, style, svg, .anchor-link, .jp-InputPrompt, .prompt"
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+# The parser's time grows with the square of the depth, and no export comes near this.
+_MOST_DEPTH = 2000
+_DIVS = re.compile(r"<(/?)div\b")
+
+Grid = list[list[str]]
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """A table's row is a paragraph too; `above` is then the table's first row."""
+    """A table's row is a paragraph too; `above` is then the table's first row.
+
+    `level` is that of a heading, or 0. `lead` is the bold text with which a paragraph opens.
+    """
 
     text: str
-    heading: bool = False
+    level: int = 0
     above: str = ""
+    lead: str = ""
 
 
-Answers = dict[int, list[Paragraph]]
+@dataclass(frozen=True)
+class Notebook:
+    """`printed` holds the text that each code cell printed, and `tables` the data frames that were displayed."""
+
+    prose: list[Paragraph]
+    printed: list[str] = field(default_factory=list)
+    tables: list[Grid] = field(default_factory=list)
+    exported: bool = False
+
+    @property
+    def headings(self) -> list[Paragraph]:
+        return [each for each in self.prose if each.level]
 
 
-def from_cells(cells: Sequence[object]) -> Answers:
-    sources = (cell.get("source") for cell in cells if isinstance(cell, dict) and cell.get("cell_type") != "code")
-    texts = ("".join(map(str, source)) for source in sources if isinstance(source, list | str))
-    return from_html("".join(_markdown().render(text) for text in texts))
+def from_cells(cells: Sequence[object]) -> Notebook:
+    prose, printed, tables = [], [], []
+    for cell in (each for each in cells if isinstance(each, dict)):
+        if cell.get("cell_type") != "code":
+            prose.append(_markdown().render(_joined(cell.get("source"))))
+            continue
+        outputs, texts = cell.get("outputs"), []
+        for output in (each for each in outputs if isinstance(each, dict)) if isinstance(outputs, list) else ():
+            shown = data if isinstance(data := output.get("data"), dict) else {}
+            grids = list(_grids(_parsed(_joined(shown["text/html"])))) if "text/html" in shown else []
+            tables += grids
+            if output.get("name") != "stderr" and not grids:
+                texts.append(_joined(output.get("text")) or f"{_joined(shown.get('text/plain'))}\n")
+        printed.append(_COLOURS.sub("", "".join(texts)))
+    return Notebook(list(_paragraphs(_parsed("".join(prose)))), printed, tables)
 
 
-def from_html(html: str) -> Answers:
-    """Empty where the page has none of the headings."""
-    # An export is mostly styles, code and images, which take far longer to parse than the answers do.
-    starts = [found.start() for found in _FIRST.finditer(html)]
-    if not starts:
-        return {}
-    end = _LAST.search(html, starts[-1])
-    try:
-        soup = BeautifulSoup(html[starts[0] : end.start() if end else None], "html.parser")
-    except ParserRejectedMarkup:
-        return {}
-    sections: list[tuple[int, list[Paragraph]]] = []
-    for paragraph in _paragraphs(soup):
-        if paragraph.heading and (found := _SECTION.match(paragraph.text)):
-            sections.append((int(found[1]), []))
-        elif sections:
-            sections[-1][1].append(paragraph)
-    answers: Answers = {}
-    for number, paragraphs in sections:
-        answers.setdefault(number, []).extend(_after_prompt(paragraphs))
-    return answers
+def from_html(html: str) -> Notebook:
+    page, printed, tables = _parsed(html), [], []
+    cells = page.css(_CODE_CELLS)
+    for cell in cells:
+        outputs = [each for each in cell.css(_OUTPUTS) if "stderr" not in " ".join(map(str, each.attributes.values()))]
+        tables += [grid for each in outputs for grid in _grids(each)]
+        printed.append("\n".join(text.text().removesuffix("\n") for each in outputs for text in each.css("pre")))
+    exported = bool(cells or page.css_first(".jp-Cell, .text_cell"))
+    return Notebook(list(_paragraphs(page)), printed, tables, exported)
+
+
+def _parsed(html: str) -> LexborNode:
+    depth = 0
+    for tag in _DIVS.finditer(html):
+        if (depth := max(depth + (-1 if tag[1] else 1), 0)) > _MOST_DEPTH:
+            raise ValueError("nested too deeply")
+    if (root := LexborHTMLParser(html.encode(errors="replace")).root) is None:
+        raise ValueError("no document")
+    return root
 
 
 @cache
 def _markdown() -> MarkdownIt:
-    return MarkdownIt("commonmark", {"html": False}).enable("table")
+    """Jupyter shows the HTML in a Markdown cell, and so does its export."""
+    return MarkdownIt("commonmark").enable("table")
 
 
-def _after_prompt(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    """Where the student deleted the line that ends the prompt, all of it is kept."""
-    for at, paragraph in enumerate(paragraphs):
-        if found := _RESPONSE.search(paragraph.text):
-            rest = paragraph.text[found.end() :].lstrip("* ")
-            return ([replace(paragraph, text=rest)] if rest else []) + paragraphs[at + 1 :]
-    return paragraphs
+def _joined(source: object) -> str:
+    return "".join(map(str, source)) if isinstance(source, list | str) else ""
 
 
-def _paragraphs(soup: BeautifulSoup) -> Iterator[Paragraph]:
-    blocks: list[tuple[Tag, list[str]]] = []
-    pending: list[tuple[object, Tag]] = [(soup, soup)]
+def _grids(node: LexborNode) -> Iterator[Grid]:
+    """A data frame's named index has its header in a second row."""
+    for table in node.css("table"):
+        rows = [[cell.text().strip() for cell in row.css("th, td")] for row in table.css("tr")]
+        if len(table.css("thead tr")) == 2:
+            rows[:2] = [[upper or lower for upper, lower in zip(*rows[:2], strict=False)]]
+        yield rows
+
+
+def _paragraphs(root: LexborNode) -> Iterator[Paragraph]:
+    skipped = {node.mem_id for node in root.css(f"head, {_CODE_CELLS}, {_NOT_PROSE}")}
+    blocks: list[tuple[LexborNode, list[str], list[str]]] = []
+    pending = [(root, root, False)]
     while pending:
-        node, block = pending.pop()
-        text = ""
-        if isinstance(node, Tag):
-            if node.name in ("script", "style", "svg") or _NOT_PROSE.intersection(node.get_attribute_list("class")):
-                continue
-            block = node if node.name in _BLOCKS and block.name != "tr" else block
-            pending.extend((child, block) for child in reversed(node.contents))
-            text = " | " if node.name in ("td", "th") else " " if node.name == "br" else ""
-        elif type(node) is NavigableString:
-            text = str(node)
+        node, block, bold = pending.pop()
+        if node.mem_id in skipped:
+            continue
+        if node.tag == "-text":
+            text = node.text_content or ""
+        else:
+            block = node if node.tag in _BLOCKS and block.tag != "tr" else block
+            bold |= node.tag in ("strong", "b")
+            pending += [(child, block, bold) for child in reversed(list(node.iter(include_text=True)))]
+            text = " | " if node.tag in ("td", "th") else " " if node.tag == "br" else ""
         if text:
-            if not blocks or blocks[-1][0] is not block:
-                blocks.append((block, []))
-            blocks[-1][1].append(text)
+            if not blocks or blocks[-1][0].mem_id != block.mem_id:
+                blocks.append((block, [], []))
+            _, texts, lead = blocks[-1]
+            if len(lead) == len(texts) and (bold or text.isspace()):
+                lead.append(text)
+            texts.append(text)
     above = ""
-    for block, texts in blocks:
+    for block, texts, lead in blocks:
         if text := " ".join("".join(texts).split()).removeprefix("| "):
-            above = (above or text) if block.name == "tr" else ""
-            yield Paragraph(text, block.name in _HEADINGS, above)
+            above = (above or text) if block.tag == "tr" else ""
+            opening = "" if block.tag == "tr" else " ".join("".join(lead).split())
+            yield Paragraph(text, _LEVELS.get(block.tag or "", 0), above, opening)

@@ -5,32 +5,24 @@ sentence must say which figure it is and not give it to the other model.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from reportgen.course.files import gap_sign, macro_f1_bootstrap
+from reportgen.course.assignment import Section
+from reportgen.course.keys import Key, Value, plain
 from reportgen.dataset.numbers import read_number
-from reportgen.grading.notebook import SECTIONS, Answers, Paragraph
 from reportgen.grading.reference import Reference
-from reportgen.grading.results import Answer, Key, Mark, Part, Piece
-from reportgen.grading.sheet import plain
+from reportgen.grading.results import Piece
 from reportgen.grading.tolerances import is_count
 
 _NUMBER = re.compile(
     r"(?<![\w.])(?:(?<![%)])(?P<sign>[-+−]))?(?P<digits>[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d{0,12}\.\d{1,17}|\d{1,12})"
     r"(?!\.?\d|_)(?P<hundredths>\s?%|\s?(?:pp|percent|percentage points?|points?|pts?)\b)?(?!\w)"
 )
-_SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)[.!?] ")
 _CONFIDENCE_LEVEL = re.compile(r"95 ?% ?(ci\b|conf|interval|bootstrap|percentile)", re.I)
 _CONTRAST = re.compile(r"\b(vs|versus|against|than|compared)\b")
 # Characters on either side of a number that are read, where its sentence is longer.
 _NEAR = 400
-_PARTS: dict[int, tuple[Part, ...]] = {
-    1: ("slices", "overall"),
-    2: ("calibration", "overall"),
-    3: ("tail", "worst", "overall"),
-    4: ("bootstrap", "class_sizes", "overall"),
-}
 _GAP = r"gap|diff|lead|ahead|behind|advantage|minus|delta|δ|wins?\b|beats?\b"
 _INTERVAL = r"\bci\b|interval|percentile|bound|\["
 _ECE = r"\bece\b|calibrat"
@@ -52,22 +44,6 @@ _CUES = {
     "pct_to_mid": r"\bmid",
     "pct_to_tail": r"tail",
 }
-# The same for a slice, beside its own name.
-_SLICE_CUES = {
-    "q1_shortest": r"\bq1\b|short",
-    "q2": r"second.quartile",
-    "q3": r"third.quartile",
-    "q4_longest": r"\bq4\b|long",
-    "redacted": r"(?<!un)(?<!non.)redact|xxxx",
-    "clean": r"unredacted|non.redacted",
-    "numeric": r"numbers|amounts",
-    "non_numeric": r"no numbers|without numbers",
-    "starts_i": r"opener|start\w* with",
-    "other_opener": r"opener|start\w* with",
-    "caps_low": r"low.caps|few capitals",
-    "caps_high": r"high.caps|many capitals|all.?caps",
-    "truncated_128": r"truncat",
-}
 
 
 @dataclass(frozen=True)
@@ -77,20 +53,44 @@ class _Figure:
     cues: tuple[str, ...]
 
 
-def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) -> list[Answer]:
-    """A student's own figure counts where it matched, as T and resampled figures need not equal the reference's."""
-    values = [*_values(reference), *((mark.key, mark.given) for mark in marks if mark.status == "matches")]
-    figures = [
-        _Figure(key, value, _cues(reference, key))
-        for key, value in values
-        if isinstance(value, float) and key.part != "flawed"
-    ]
-    marked = []
-    for section in SECTIONS:
-        fitting = [each for each in figures if section not in _PARTS or each.key.part in _PARTS[section]]
-        paragraphs = [list(_pieces(each, fitting, reference.models)) for each in answers.get(section, ())]
-        marked.append(Answer(section=section, paragraphs=paragraphs))
-    return marked
+class Quoted:
+    """`own` are the student's figures that matched."""
+
+    def __init__(self, reference: Reference, own: Mapping[Key, Value]) -> None:
+        self._figures = [
+            _Figure(key, value, _cues(reference, key))
+            for key, value in (*_values(reference), *own.items())
+            if isinstance(value, float) and key.part != "flawed"
+        ]
+        self._names = {
+            model: re.compile(rf"(?<!\w)(?:{'|'.join(re.escape(plain(word)) for word in words)})(?![^\W_])")
+            for model, words in reference.words.items()
+        }
+
+    def pieces(self, sentence: str, above: str, section: Section | None) -> list[Piece]:
+        """Without a section, no number is confirmed. `above` is the header of the sentence's table."""
+        figures = [
+            each
+            for each in self._figures
+            if section and (section.recommends or each.key.part in (*section.figures, "overall"))
+        ]
+        pieces, done = [], 0
+        for number in _NUMBER.finditer(sentence):
+            if _CONFIDENCE_LEVEL.match(sentence, number.start()):
+                continue
+            before, after = sentence[max(number.start() - _NEAR, 0) : number.start()], sentence[number.end() :][:_NEAR]
+            said, whose = plain(f"{above} {before}{number[0]}{after}"), _whose(plain(before), plain(after), self._names)
+            fitting = (
+                figure.key
+                for figure in figures
+                if _states(number, figure)
+                and (whose is None or figure.key.model in (None, whose))
+                and all(re.search(cue, said) for cue in figure.cues)
+            )
+            pieces += [Piece(text=sentence[done : number.start()])]
+            pieces += [Piece(text=number[0], number=True, confirms=next(fitting, None))]
+            done = number.end()
+        return [*pieces, Piece(text=sentence[done:])]
 
 
 def _values(reference: Reference) -> Iterator[tuple[Key, object]]:
@@ -98,15 +98,12 @@ def _values(reference: Reference) -> Iterator[tuple[Key, object]]:
     yield from sheet.figures.items()
     for model, rows in sheet.worst.items():
         yield from ((Key("worst", "f1", model, rank=rank), row.f1) for rank, row in enumerate(rows, 1))
-    first, second = (sheet.number(Key("overall", "macro_f1", model)) for model in reference.models)
-    if first is not None and second is not None:
-        yield Key("overall", "diff"), second - first
+    match [sheet.number(Key("overall", "macro_f1", model)) for model in reference.pair]:
+        case [float(first), float(second)]:
+            yield Key("overall", "diff"), second - first
     if memo and memo.noise_floor:
         yield Key("class_sizes", "rare"), float(memo.noise_floor.rare_classes)
         yield Key("class_sizes", "0-4"), float(memo.noise_floor.rare_classes + memo.noise_floor.unseen_classes)
-        if bootstrap := macro_f1_bootstrap(memo):
-            share = bootstrap.share_positive
-            yield Key("bootstrap", "share_positive"), share if gap_sign(memo) > 0 else 1 - share
 
 
 def _cues(reference: Reference, key: Key) -> tuple[str, ...]:
@@ -117,33 +114,10 @@ def _cues(reference: Reference, key: Key) -> tuple[str, ...]:
         return (re.escape(plain(name)) if name else "worst",)
     cues = [_CUES[key.field]] if key.field in _CUES else []
     if key.slice is not None:
-        own = r"(?<!\w)(?<!non[ -])" + re.escape(key.slice).replace("_", "[_ -]") + r"(?!\w)"
-        cues.append(f"{own}|{_SLICE_CUES[key.slice]}" if key.slice in _SLICE_CUES else own)
+        words = reference.assignment.words_for(key.axis or "", key.slice)
+        either = "|".join(re.escape(plain(word)).replace("_", "[_ -]") for word in words)
+        cues.append(rf"(?<!\w)(?<!non[ -])(?:{either})(?!\w)")
     return tuple(cues)
-
-
-def _pieces(paragraph: Paragraph, figures: Sequence[_Figure], models: Sequence[str]) -> Iterator[Piece]:
-    text, done, start = paragraph.text, 0, 0
-    names = {model: re.compile(rf"(?<!\w){re.escape(plain(model))}(?![^\W_])") for model in models}
-    for end in (*(found.end() for found in _SENTENCE_END.finditer(text)), len(text)):
-        for number in _NUMBER.finditer(text, start, end):
-            if _CONFIDENCE_LEVEL.match(text, number.start()):
-                continue
-            first, last = max(start, number.start() - _NEAR), min(end, number.end() + _NEAR)
-            said = plain(f"{paragraph.above} {text[first:last]}")
-            whose = _whose(plain(text[first : number.start()]), plain(text[number.end() : last]), names)
-            fitting = (
-                figure.key
-                for figure in figures
-                if _states(number, figure)
-                and (whose is None or figure.key.model in (None, whose))
-                and all(re.search(cue, said) for cue in figure.cues)
-            )
-            yield Piece(text=text[done : number.start()])
-            yield Piece(text=number[0], number=True, confirms=next(fitting, None))
-            done = number.end()
-        start = end
-    yield Piece(text=text[done:])
 
 
 def _states(number: re.Match[str], figure: _Figure) -> bool:

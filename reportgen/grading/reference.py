@@ -2,71 +2,123 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from reportgen.course import files
-from reportgen.course.conventions import RESAMPLES, course_order
+from reportgen.course import files, layout
+from reportgen.course.assignment import Assignment
+from reportgen.course.keys import Key, plain
 from reportgen.errors import InputError, listed
-from reportgen.grading.documents import Document, read_document
-from reportgen.grading.sheet import Json, Sheet, model_names, plain, read_sheet
+from reportgen.grading import printed
+from reportgen.grading.documents import Document
+from reportgen.grading.folders import read_path
+from reportgen.grading.sheet import Found, Sheet, model_names, read_sheet
 from reportgen.memo import Memo
 
-_WANTED = "Name a memo.json, the folder of a build, or a folder with the two week 4 JSON files."
+_WANTED = "Name a memo.json, the folder of a build, or a folder with the assignment's JSON files."
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Without a memo there are figures, and no verdicts."""
+    """Without a memo there are figures, and no verdicts. A gap is the second of `pair` less the first."""
 
-    models: tuple[str, str]
+    assignment: Assignment
+    models: tuple[str, ...]
+    pair: tuple[str, ...]
     sheet: Sheet
     memo: Memo | None
 
     @property
     def resamples(self) -> int:
         bootstrap = files.macro_f1_bootstrap(self.memo) if self.memo else None
-        return bootstrap.resamples if bootstrap else RESAMPLES
+        return bootstrap.resamples if bootstrap else self.assignment.tolerances.resamples
+
+    @cached_property
+    def rows(self) -> float:
+        sizes = {key: value for key, value in self.sheet.figures.items() if key.figure == "slices.n"}
+        on_one_axis = sum(float(size) for key, size in sizes.items() if key.axis == next(iter(sizes)).axis)
+        return self.memo.data.rows if self.memo else on_one_axis or self.assignment.tolerances.rows
+
+    @cached_property
+    def words(self) -> dict[str, tuple[str, ...]]:
+        """What each model may be called."""
+        declared = [(name, *words) for name, words in self.assignment.models.items()] or [()] * len(self.models)
+        return {model: (model, *words) for model, words in zip(self.models, declared, strict=True)}
 
     def sheet_of(self, documents: Sequence[Document]) -> Sheet:
         """A submission's figures. Where its two models have other names, they are matched by position."""
-        homework, lab = _two_files(documents)
-        theirs = model_names(homework, lab)
-        same = len(theirs) != 2 or {*map(plain, theirs)} & {*map(plain, self.models)}
-        names = self.models if same else course_order(theirs)
-        return read_sheet(homework, lab, dict(zip(self.models, names, strict=True)))
+        # A memo stands in for whichever JSON file is absent.
+        memo = next((each.memo for each in documents if each.memo), None)
+        held = {name for each in documents for name in each.file.holds}
+        due = {each for name in held for each in layout.declared(self.assignment.files[name])}
+        sources = [each.figures for each in sorted(documents, key=lambda each: each.is_notebook) if each.figures]
+        names = self._by_name(sources)
+        if memo:
+            whole = {each for shape in self.assignment.files.values() for each in layout.declared(shape)}
+            whole = whole or set(printed.declared(self.assignment))
+            own = _of_memo(memo, _in_order(memo.names, self.assignment))
+            sources.append([(key, value) for key, value in own if _declaration(key) in whole - due])
+            names, due = names | self._by_name(sources[-1:]), due | whole
+        if any(each.is_notebook and any(plain(key.model) in names for key, _ in each.figures) for each in documents):
+            due |= set(printed.declared(self.assignment))
+        return read_sheet(sources, self.assignment, names, due)
+
+    def _by_name(self, sources: Sequence[Found]) -> dict[str, str]:
+        known = {plain(word): model for model, words in self.words.items() for word in words}
+        known |= {plain(model): model for model in self.models}
+        theirs = model_names(sources)
+        if len(theirs) == len(self.models) == 2 and known.keys().isdisjoint(map(plain, theirs)):
+            return dict(zip(map(plain, theirs), self.models, strict=True))
+        return known
 
 
-def load_reference(path: Path) -> Reference:
+def load_reference(path: Path, assignment: Assignment) -> Reference:
     if not path.exists():
         raise InputError(f"There is no reference at {path}. {_WANTED}")
     paths = [path]
     if path.is_dir():
         paths = [path / "memo.json"] if (path / "memo.json").exists() else sorted(path.glob("[!.]*.json"))
-    documents = [read_document(each) for each in paths]
-    for each, document in zip(paths, documents, strict=True):
-        if document.file.problem == "bad_memo":
-            Memo.load(each)  # Its refusal says what is wrong with the memo.
-        if document.file.problem:
-            raise InputError(f"The reference {document.file.name} cannot be read as JSON. {_WANTED}")
-    for kind in ("memo", "homework", "lab"):
-        if len(names := [each.file.name for each in documents if each.file.kind == kind]) > 1:
-            raise InputError(f"The reference holds more than one {kind} file: {listed(names)}. Keep one.")
-    memos = [each for each in documents if each.memo]
-    homework, lab = _two_files(memos or documents)
-    if len(names := model_names(homework, lab)) == 2:
-        models = course_order(names)
-        sheet = read_sheet(homework, lab, {model: model for model in models})
-        if words := [value for value in sheet.figures.values() if isinstance(value, str)]:
-            raise InputError(f"The reference has {listed(words)} where a number belongs. Correct it.")
-        if sheet.figures or any(sheet.worst.values()):
-            return Reference(models, sheet, memos[0].memo if memos else None)
-    raise InputError(f"The reference {path.resolve().name} does not hold the figures of two models. {_WANTED}")
+    documents = [_document(each, assignment) for each in paths]
+    for kind in ("memo", *assignment.files):
+        if len(names := [each.file.name for each in documents if kind in (each.file.kind, *each.file.holds)]) > 1:
+            raise InputError(f"The reference holds more than one {kind}: {listed(names)}. Keep one.")
+    memo = next((each.memo for each in documents if each.memo), None)
+    sources = [each.figures for each in documents if each.file.holds]
+    models = _in_order(list(memo.models) if memo else model_names(sources), assignment)
+    wanted = len(assignment.models) or len(models)
+    if models and len(models) != wanted:
+        raise InputError(
+            f"The reference {path.resolve().name} has the figures of {listed(models)}, and the assignment "
+            f"“{assignment.title}” is about {wanted} models. Name another with --assignment."
+        )
+    pair = tuple(model for model in models if model in (memo.names if memo else models[:2]))
+    sheet = read_sheet([_of_memo(memo, pair)] if memo else sources, assignment, {plain(each): each for each in models})
+    if words := [value for value in sheet.figures.values() if isinstance(value, str)]:
+        raise InputError(f"The reference has {listed(words)} where a number belongs. Correct it.")
+    if not (sheet.figures or any(sheet.worst.values())) or not models:
+        raise InputError(f"The reference {path.resolve().name} does not hold the figures of any model. {_WANTED}")
+    return Reference(assignment, models, pair, sheet, memo)
 
 
-def _two_files(documents: Sequence[Document]) -> tuple[Json | None, Json | None]:
-    """A memo stands in for whichever of the two is absent."""
-    homework = next((each.homework for each in documents if each.homework), None)
-    lab = next((each.lab for each in documents if each.lab), None)
-    if memo := next((each.memo for each in documents if each.memo), None):
-        return homework or files.homework(memo, rounded=False), lab or files.lab(memo, memo.course)
-    return homework, lab
+def _document(path: Path, assignment: Assignment) -> Document:
+    document = read_path(path, assignment)
+    if isinstance(document, Document) and document.file.problem == "bad_memo":
+        Memo.load(path)  # Its refusal says what is wrong with the memo.
+    if not isinstance(document, Document) or document.file.problem:
+        raise InputError(f"The reference {path.name} cannot be read as JSON. {_WANTED}")
+    return document
+
+
+def _of_memo(memo: Memo, pair: Sequence[str]) -> Found:
+    return list(files.figures_of(memo, memo.course, pair).items())
+
+
+def _declaration(key: Key) -> tuple[str, bool]:
+    return key.figure, key.model is not None
+
+
+def _in_order(names: Sequence[str], assignment: Assignment) -> tuple[str, ...]:
+    """The assignment's order, where it names the same models."""
+    order = [plain(name) for name in assignment.models]
+    same = sorted(map(plain, names)) == sorted(order)
+    return tuple(sorted(names, key=lambda name: order.index(plain(name))) if same else names)

@@ -1,35 +1,35 @@
 """What grading finds. The templates put it into words."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, get_args
 
+from reportgen.course.keys import Key, Value
 from reportgen.record import Record
 
-Part = Literal["slices", "calibration", "worst", "bootstrap", "overall", "tail", "class_sizes", "flawed"]
 Slip = Literal[
     "gap_reversed",
     "unpaired_bootstrap",
+    "interval_of_90_percent",
     "t_fitted_on_judged_half",
     "macro_f1_changed_by_scaling",
     "null_axis_dropped",
     "weighted_for_macro_f1",
 ]
-Problem = Literal["not_found", "cannot_open", "too_large", "empty", "bad_json", "bad_memo", "bad_notebook"]
-Value = bool | float | str
-
-
-class Key(NamedTuple):
-    """Names one figure. `model` is null for a gap, and for what belongs to neither model."""
-
-    part: Part
-    field: str
-    model: str | None = None
-    axis: str | None = None
-    slice: str | None = None
-    rank: int | None = None
+Problem = Literal[
+    "not_found", "cannot_open", "too_large", "empty", "bad_json", "bad_memo", "bad_notebook", "bad_zip", "zip_too_large"
+]
+Topic = Literal["interval", "lead", "calibration", "scaling", "tail"]
+Status = Literal["confirmed", "contradicted", "unchecked"]
+# In the order in which they need a teacher's attention.
+Outcome = Literal[
+    "unreadable", "other_assignment", "no_figures", "section_missing", "contradicted", "differs", "matches"
+]
 
 
 class Mark(Record):
-    """`excused` says why a value that is not the reference's is right all the same."""
+    """`excused` says why a value that is not the reference's is right all the same.
+
+    `apart` marks one that is near enough to the reference's, but does not fit the student's other figures.
+    """
 
     key: Key
     expected: Value
@@ -37,14 +37,8 @@ class Mark(Record):
     tolerance: float = 0.0
     status: Literal["matches", "differs", "missing"]
     excused: Literal["tie", "unchecked_tie", "borderline"] | None = None
+    apart: bool = False
     slip: Slip | None = None
-
-    @property
-    def narrowly_differs(self) -> bool:
-        """By too little for four decimals to show."""
-        if not (isinstance(self.given, float) and isinstance(self.expected, float) and self.tolerance):
-            return False
-        return self.status == "differs" and abs(self.given - self.expected) < 0.0002
 
 
 class Piece(Record):
@@ -55,13 +49,51 @@ class Piece(Record):
     confirms: Key | None = None
 
 
+class Check(Record):
+    """One claim of a sentence, and the figures of the reference that decide it."""
+
+    topic: Topic
+    holds: bool
+    evidence: list[Key]
+
+
+class Statement(Record):
+    """A sentence. It is `whole` where each part of it that touches a topic was understood."""
+
+    pieces: list[Piece]
+    checks: list[Check] = []
+    whole: bool = True
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+    @property
+    def status(self) -> Status:
+        if not all(check.holds for check in self.checks):
+            return "contradicted"
+        return "confirmed" if self.checks and self.whole else "unchecked"
+
+    @property
+    def evidence(self) -> list[Key]:
+        deciding = [check for check in self.checks if not check.holds] or self.checks
+        return list(dict.fromkeys(key for check in deciding for key in check.evidence))
+
+
 class Answer(Record):
+    """`section` counts from 1. It is `unread` where no heading was found for it."""
+
     section: int
-    paragraphs: list[list[Piece]]
+    state: Literal["answered", "blank", "unread"]
+    paragraphs: list[list[Statement]]
+
+    @property
+    def statements(self) -> list[Statement]:
+        return [each for paragraph in self.paragraphs for each in paragraph]
 
     @property
     def numbers(self) -> list[Piece]:
-        return [piece for paragraph in self.paragraphs for piece in paragraph if piece.number]
+        return [piece for each in self.statements for piece in each.pieces if piece.number]
 
     @property
     def confirmed(self) -> list[Piece]:
@@ -69,25 +101,48 @@ class Answer(Record):
 
 
 class FileRead(Record):
+    """`holds` names the assignment's JSON files that this one is."""
+
     name: str
-    kind: Literal["homework", "lab", "memo", "notebook", "exported_notebook", "other", "unreadable"]
+    kind: Literal["results", "memo", "notebook", "exported_notebook", "other_assignment", "other", "unreadable"]
+    holds: tuple[str, ...] = ()
     problem: Problem | None = None
+
+    @property
+    def was_read(self) -> bool:
+        return self.kind not in ("other_assignment", "other", "unreadable")
 
 
 class Graded(Record):
-    """`unchecked` counts the figures that the reference lacks. `answers` is empty without a notebook."""
+    """`unchecked` counts the figures that the reference lacks. `answers` is empty without a notebook.
+
+    `same_text` names the submissions whose answers are these, and `shared_text` those with some sections alike.
+    """
 
     name: str
     files: list[FileRead]
     marks: list[Mark]
     unchecked: int
     answers: list[Answer]
+    same_text: list[str] = []
+    shared_text: dict[str, list[int]] = {}
 
     @property
-    def outcome(self) -> Literal["matches", "differs", "unreadable", "no_figures"]:
-        if any(file.problem for file in self.files):
-            return "unreadable"
-        return "no_figures" if not self.marks else "differs" if self.wrong else "matches"
+    def outcome(self) -> Outcome:
+        found: dict[Outcome, object] = {
+            "unreadable": any(file.problem for file in self.files),
+            "other_assignment": not self.answers and any(file.kind == "other_assignment" for file in self.files),
+            "no_figures": not self.marks,
+            "section_missing": self.missing_sections,
+            "contradicted": self.statements("contradicted"),
+            "differs": self.wrong,
+        }
+        return next((name for name, holds in found.items() if holds), "matches")
+
+    @property
+    def urgency(self) -> tuple[int, bool, bool]:
+        """Sorts what needs attention first."""
+        return get_args(Outcome).index(self.outcome), not self.same_text, not self.shared_text
 
     @property
     def wrong(self) -> list[Mark]:
@@ -96,3 +151,10 @@ class Graded(Record):
     @property
     def slips(self) -> list[Slip]:
         return list(dict.fromkeys(mark.slip for mark in self.marks if mark.slip))
+
+    @property
+    def missing_sections(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.state != "answered"]
+
+    def statements(self, status: Status) -> list[Statement]:
+        return [each for answer in self.answers for each in answer.statements if each.status == status]

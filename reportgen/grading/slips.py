@@ -1,16 +1,14 @@
 """Name the slip that would give a wrong figure. Where none fits, none is named."""
 
-from math import hypot
 from statistics import median
 
 from reportgen.course.figures import Mistaken
+from reportgen.course.keys import Key, plain
 from reportgen.grading.reference import Reference
-from reportgen.grading.results import Key, Slip
-from reportgen.grading.sheet import Sheet, axis_key, plain
+from reportgen.grading.results import Slip
+from reportgen.grading.sheet import Sheet
 from reportgen.grading.tolerances import agrees, rounding
-
-# About four standard errors of the ratio of two widths from 1,000 resamples each.
-_SAME_WIDTH = 0.16
+from reportgen.grading.widths import is_90_percent, is_unpaired, width
 
 
 def likely_slip(reference: Reference, sheet: Sheet, key: Key) -> Slip | None:
@@ -20,7 +18,7 @@ def likely_slip(reference: Reference, sheet: Sheet, key: Key) -> Slip | None:
         return _bootstrap_slip(reference, sheet, key)
     if (given := sheet.number(key)) is None:
         return None
-    if key.field == "diff" and agrees(reference, key, -given, reference.sheet.number(key)):
+    if key.field == "diff" and _reversed(reference, sheet, key):
         return "gap_reversed"
     if key.field in ("f1_pre", "f1_post") and _changed_by_scaling(reference, sheet, key):
         return "macro_f1_changed_by_scaling"
@@ -31,12 +29,22 @@ def likely_slip(reference: Reference, sheet: Sheet, key: Key) -> Slip | None:
     return None
 
 
+def _reversed(reference: Reference, sheet: Sheet, key: Key) -> bool:
+    """The gap is the first model less the second: by the student's own scores, or else by the reference's."""
+    given, scores = sheet.number(key) or 0.0, key._replace(field="f1") if key.field == "diff" else key
+    first, second = (sheet.number(scores._replace(model=model)) for model in reference.pair)
+    if first is None or second is None:
+        return agrees(reference, key, -given, reference.sheet.number(key))
+    close = abs(first - second - given) <= sum(rounding(key, each) for each in (first, second, given))
+    return close and agrees(reference, key, -given, reference.sheet.number(key))
+
+
 def _dropped(reference: Reference, sheet: Sheet, key: Key) -> bool:
     present = {each.axis for each in sheet.figures if each.part == "slices"}
     if not present or key.axis in present:
         return False
     if reference.memo and reference.memo.slices:
-        return any(axis_key(name) == key.axis and not axis.signal for name, axis in reference.memo.slices.axes.items())
+        return any(plain(name) == key.axis and not axis.signal for name, axis in reference.memo.slices.axes.items())
     # With no verdicts, read the axes as the course does: by their widest gap, with the opener expected to be null.
     widest: dict[str | None, float] = {}
     for each, value in reference.sheet.figures.items():
@@ -61,13 +69,13 @@ def _weighted(reference: Reference, key: Key) -> float | None:
     """The figure with classes weighted by their rows."""
     if key.field in ("diff", "mean") and key.model is None:
         field = "f1" if key.part == "slices" else key.field
-        first, second = (_weighted(reference, key._replace(field=field, model=model)) for model in reference.models)
+        first, second = (_weighted(reference, key._replace(field=field, model=model)) for model in reference.pair)
         return None if first is None or second is None else second - first
     if (mistaken := _mistaken(reference, key.model)) is None:
         return None
     if key.part == "slices":
         slices = mistaken.weighted_f1_by_slice
-        scores = {(axis_key(axis), plain(name)): f1 for axis in slices for name, f1 in slices[axis].items()}
+        scores = {(plain(axis), plain(name)): f1 for axis in slices for name, f1 in slices[axis].items()}
         return scores.get((key.axis or "", key.slice or ""))
     if key.field in ("f1_pre", "f1_post"):
         return mistaken.weighted_f1_held_out
@@ -84,41 +92,24 @@ def _fitted_on_judged_half(reference: Reference, sheet: Sheet, key: Key) -> bool
 
 
 def _bootstrap_slip(reference: Reference, sheet: Sheet, key: Key) -> Slip | None:
-    models = reference.models if key.model is None else (key.model,)
+    models = reference.pair if key.model is None else (key.model,)
     if all(_resampled_weighted(reference, sheet, model) for model in models):
         return "weighted_for_macro_f1"
-    if key.model is not None:
+    if key.field in ("low", "high", "excludes_zero") and is_90_percent(reference, sheet):
+        return "interval_of_90_percent"
+    if key.model is not None or key.field == "share_positive":
         return None
-    if key.field != "mean" and _unpaired(reference, sheet):
+    if key.field != "mean" and is_unpaired(reference, sheet):
         return "unpaired_bootstrap"
-    fields = [("mean", "mean")] if key.field == "mean" else [("low", "high"), ("high", "low")]
-    for field, opposite in fields:
-        given, mirror = sheet.number(Key("bootstrap", field)), Key("bootstrap", opposite)
-        if given is None or not agrees(reference, mirror, -given, reference.sheet.number(mirror)):
-            # Unpaired resamples are more spread, so their mean is less sure too.
-            return "unpaired_bootstrap" if _unpaired(reference, sheet) else None
-    return None if key.field == "excludes_zero" else "gap_reversed"
+    if key.field != "excludes_zero" and _reversed(reference, sheet, Key("bootstrap", "mean")):
+        return "gap_reversed"
+    return "unpaired_bootstrap" if is_unpaired(reference, sheet) else None
 
 
 def _resampled_weighted(reference: Reference, sheet: Sheet, model: str) -> bool:
     """The mean of the resamples is off, and lies where weighted F1's would."""
     key = Key("bootstrap", "mean", model)
-    mean, weighted, width = sheet.number(key), _weighted(reference, key), _width(sheet, model)
+    mean, weighted, span = sheet.number(key), _weighted(reference, key), width(sheet, model)
     if mean is None or weighted is None or agrees(reference, key, mean, reference.sheet.number(key)):
         return False
-    return abs(mean - weighted) <= (width or 0) / 8 + rounding(key, mean)
-
-
-def _unpaired(reference: Reference, sheet: Sheet) -> bool:
-    """Drawn apart, the two models' variances add, and the gap's interval is wider than the paired one."""
-    given, paired = _width(sheet, None), _width(reference.sheet, None)
-    first, second = (_width(reference.sheet, model) for model in reference.models)
-    if not (given and paired and first and second):
-        return False
-    apart = hypot(first, second)
-    return abs(given / apart - 1) <= _SAME_WIDTH and given > paired * (1 + _SAME_WIDTH / 2)
-
-
-def _width(sheet: Sheet, model: str | None) -> float | None:
-    low, high = (sheet.number(Key("bootstrap", end, model)) for end in ("low", "high"))
-    return None if low is None or high is None else high - low
+    return abs(mean - weighted) <= (span or 0) / 8 + rounding(key, mean)

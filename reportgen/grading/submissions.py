@@ -1,21 +1,23 @@
 """Sort the files and folders that were named into one submission for each student."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
-from reportgen.grading.documents import Document, read_document
-from reportgen.render.templating import printable
+from reportgen.course.assignment import Assignment
+from reportgen.grading.documents import Document
+from reportgen.grading.folders import Folder, read_path, real
+from reportgen.render.text import printable
 
 _COURSE_WORDS = re.compile(
-    r"(?<![^\W_])(week[ _-]?0?4|ecbs5200|homework|hw4?|lab|results?|memo|notebook|predictions|out(put)?s?)(?![^\W_])",
+    r"(?<![^\W_])(week[ _-]?\d+|ecbs5200|homework|hw\d*|lab|results?|memo|notebook|predictions|out(put)?s?)(?![^\W_])",
     re.I,
 )
-# Canvas and Moodle put the student before the file's own name. Canvas's second number is the file's.
-_EXPORTED = re.compile(r"(\D+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)")
+# Canvas, Moodle and Blackboard put the student before the file's own name. Canvas's second number is the file's.
+_EXPORTED = re.compile(r"(\D+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)|.+?_([^_]+)_attempt_\d{4}-")
+_WEEK = re.compile(r"week\d", re.I)
 # Someone who handed in only one of these still needs a row in the gradebook.
 _HANDED_IN = (".json", ".ipynb", ".html", ".htm", ".pdf", ".zip", ".docx")
 
@@ -26,27 +28,19 @@ class Submission:
     documents: Sequence[Document]
 
 
-@dataclass(frozen=True)
-class _Folder:
-    name: str
-    files: list[Document]
-    folders: list["_Folder"]
-
-    @property
-    def documents(self) -> list[Document]:
-        return self.files + [document for folder in self.folders for document in folder.documents]
-
-
-def find_submissions(paths: Sequence[Path], skip: Collection[Path] = ()) -> list[Submission]:
+def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collection[Path] = ()) -> list[Submission]:
     """`skip` are passed over where they lie inside a folder. Every submission gets a name of its own."""
     found: list[tuple[str, Submission]] = []
     for path in dict.fromkeys(paths):
-        where = _real(path)
-        if path.is_dir():
-            folder = _read_folder(where, {_real(each) for each in skip})
-            found += [(where.parent.name if each.name == folder.name else where.name, each) for each in _split(folder)]
-        else:
-            found.append((where.parent.name, Submission(printable(path.name), [read_document(path)])))
+        where = real(path)
+        read = read_path(where if path.is_dir() else path, assignment, {real(each) for each in skip})
+        if isinstance(read, Document):
+            found.append((where.parent.name, Submission(printable(path.name), [read])))
+            continue
+        # Zipping a class's folder wraps it in one more.
+        while not read.files and len(read.folders) == 1 and _holds_several(read.folders[0], in_a_class=True):
+            read = read.folders[0]
+        found += [(where.parent.name if each.name == read.name else where.name, each) for each in _split(read)]
     names = Counter(each.name.casefold() for _, each in found)
     taken: set[str] = set()
     submissions = []
@@ -67,36 +61,31 @@ def owner(name: str) -> str:
     ('ann_lee', 'leeann_31', '')
     """
     if exported := _EXPORTED.match(name):
-        return "_".join(exported.groups())
+        return "_".join(filter(None, exported.groups()))
     return _COURSE_WORDS.sub("", re.sub(r"\(\d+\)$", "", name)).strip(" ._-")
 
 
-def _real(path: Path) -> Path:
-    """Unlike `Path.resolve`, this does not raise on a link to itself."""
-    return Path(os.path.realpath(path))
+def _by_student(folder: Folder) -> Folder:
+    """A platform gives a student a folder for each way of handing in, or leaves their zip beside their files."""
+    gathered = Folder(folder.name)
+    for inner in folder.folders:
+        student = gathered.inner(owner(inner.name) if _EXPORTED.match(inner.name) else inner.name)
+        student.files.extend(inner.files)
+        student.folders.extend(inner.folders)
+    students = {inner.name: inner for inner in gathered.folders}
+    for document in folder.files:
+        own = students.get(_owner_of(document)) if _EXPORTED.match(document.file.name) else None
+        (own or gathered).add(document)
+    return gathered
 
 
-def _read_folder(path: Path, skip: set[Path]) -> _Folder:
-    # A link back to a folder above would never end.
-    name, skip = printable(path.name), skip | {_real(path)}
-    try:
-        entries = sorted(each for each in path.iterdir() if not each.name.startswith((".", "__MACOSX")))
-        folders = {each: each.is_dir() for each in entries if _real(each) not in skip}
-    except OSError:
-        return _Folder(name, [read_document(path)], [])
-    return _Folder(
-        name,
-        [read_document(each) for each, is_folder in folders.items() if not is_folder],
-        [_read_folder(each, skip) for each, is_folder in folders.items() if is_folder],
-    )
-
-
-def _split(folder: _Folder, prefix: str = "") -> Iterator[Submission]:
+def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
     """`prefix` is the way to this folder from the one that was named."""
     name = prefix.removesuffix("/") or folder.name
     if not _holds_several(folder, in_a_class=bool(prefix)):
         yield Submission(name, folder.documents)
         return
+    folder = _by_student(folder)
     for inner in folder.folders:
         if owner(inner.name) or _work(inner.documents):
             yield from _split(inner, f"{prefix}{inner.name}/")
@@ -112,21 +101,30 @@ def _split(folder: _Folder, prefix: str = "") -> Iterator[Submission]:
             yield Submission(prefix + student if student else name, group)
 
 
-def _holds_several(folder: _Folder, *, in_a_class: bool) -> bool:
+def _holds_several(folder: Folder, *, in_a_class: bool) -> bool:
     work = _work(folder.files)
     students = [inner for inner in folder.folders if owner(inner.name) and _work(inner.documents)]
     if _repeats(folder.documents) or len(students) > 1:
         return True
     if in_a_class:
         return False
+    if any(map(_EXPORTED.match, [each.name for each in folder.folders] + [each.file.name for each in folder.files])):
+        return True
     owners = {_owner_of(document).casefold() for document in work} - {""}
     if students:
         return bool(owners) or not work
     # With no kind of file repeated, different names are one student's renamed files unless something says otherwise.
-    return len(owners) > 1 and any(
-        each.file.problem or _EXPORTED.match(each.file.name) or "week4" in each.file.name.casefold()
-        for each in work
-        if _owner_of(each)
+    named = [each for each in work if _owner_of(each)]
+    texts = {
+        str([paragraph.text for answer in each.answers.values() for paragraph in answer])
+        for each in named
+        if each.is_notebook
+    }
+    return len(owners) > 1 and (
+        len(texts) > 1
+        or any(
+            not each.file.was_read or _EXPORTED.match(each.file.name) or _WEEK.search(each.file.name) for each in named
+        )
     )
 
 
@@ -139,5 +137,5 @@ def _work(documents: Sequence[Document]) -> list[Document]:
 
 
 def _repeats(documents: Sequence[Document]) -> bool:
-    kinds = [document.file.kind for document in _work(documents) if not document.file.problem]
+    kinds = [(document.file.kind, document.file.holds) for document in documents if document.file.was_read]
     return len(set(kinds)) < len(kinds)

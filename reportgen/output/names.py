@@ -7,11 +7,10 @@ from typing import Literal
 
 import xxhash
 
-from reportgen.course.files import HOMEWORK, LAB
-
 Family = Literal["memo", "monitor", "diagnosis", "grading", "answers", "settle"]
 
 EXPORT = "disagreements.csv"
+HOMEWORK, LAB = "week4_homework_results.json", "week4_lab_results.json"
 # What only a build can write: memo.json is not enough to make these again.
 BUILT = ("predictions/*.npy", EXPORT, HOMEWORK, LAB)
 # What a build writes when it is asked to, and leaves while the memo stays the same.

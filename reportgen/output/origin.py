@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Literal
 
 from reportgen.course.conventions import FLAWED
-from reportgen.course.files import HOMEWORK, LAB, student_files
+from reportgen.course.files import student_files
 from reportgen.errors import InputError
 from reportgen.memo import Memo
 from reportgen.output.manifest import Manifest, digest, edition_of, read_manifest
-from reportgen.output.names import EXPORT, is_same, predictions_file
+from reportgen.output.names import EXPORT, HOMEWORK, LAB, is_same, predictions_file
 from reportgen.render.forms import make_forms
 
 # A `likely` file looks like ours, but nothing shows that it is unedited.
@@ -41,7 +41,7 @@ _SHAPES = {
     r"settle\.json": (r'\{\n "pair": \[', "\n}\n"),
     r"monitor\.json": (r'\{\n "rows": \d+,\n "alarm": ', "\n}\n"),
     r"diagnosis\.json": (r'\{\n "health": \{', "\n}"),
-    r"gradebook\.csv": ("\ufeffsubmission,outcome,figures,matching,[a-z_,]*,files_unreadable,feedback\n", ".html\n"),
+    r"gradebook\.csv": ("\ufeffsubmission,outcome,(attention|figures),[^\n]*,files_unreadable,feedback", "\n"),
     rf"tables/({_TABLES})\.csv": (
         "\ufeff(model,(accuracy,macro F1|rescaling|share passed|errors|score|true class|recall)|axis,verdict"
         "|class,tier|averaged with|measure,model|rows in the class|score of|training rows)[,\n]",
@@ -126,7 +126,9 @@ class Survey:
         if "memo.json" in self.manifest:
             return "foreign"
         if name in (HOMEWORK, LAB):
-            same = memo.course and self._text(name) == student_files(memo, memo.course)[name]
+            # Releases differ in the order of the keys.
+            own = student_files(memo, memo.course)[name] if memo.course else ""
+            same = own and sorted(self._text(name).splitlines()) == sorted(own.splitlines())
             return "ours" if same else "foreign"
         sources = {predictions_file(model): each.source for model, each in memo.models.items()}
         if name in sources and sources[name].kind == "checkpoint":

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+from collections import UserString
 from collections.abc import Iterable, Sequence
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -12,6 +14,11 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([_to_cell(value) for value in row] for row in (header, *rows))
     return "\ufeff" + text.getvalue()
+
+
+def as_typed(cell: str) -> object:
+    """A signed number is no formula, and stays a number."""
+    return UserString(cell) if re.fullmatch(r"[+-]\d+([.,]\d+)?%?", cell) else cell
 
 
 def from_cell(cell: str) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from reportgen.errors import InputError, reading
 from reportgen.spec import limits
@@ -16,14 +16,29 @@ from reportgen.spec.root import Spec
 from reportgen.spec.sections import flatten_sections
 
 _UNSET = ("", "~", "null")
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def load_spec(path: Path) -> Spec:
     if not path.is_file():
         raise InputError(f"There is no spec at {path}. Name one, or start with `reportgen init --example demo`.")
+    values, lines = _read(path, "a spec", "`data` and `models`")
+    return parse_spec(values, folder=path.parent, name=path.name, lines=lines)
+
+
+def load_as(shape: type[Shape], path: Path, what: str, least: str) -> Shape:
+    """Another YAML file, under the spec's limits and with its messages. `least` names the keys that it must have."""
+    values, lines = _read(path, what, least)
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        raise InputError("\n".join(islice(describe(error, Places(path.name, lines), shape), 10))) from None
+
+
+def _read(path: Path, what: str, least: str) -> tuple[dict[str, Any], dict[Keys, int]]:
     if path.stat().st_size > limits.SPEC_BYTES:
         raise InputError(f"{path.name} is over {limits.SPEC_BYTES:,} bytes. Move long lists into files.")
-    with reading(path, "a spec"):
+    with reading(path, what):
         text = path.read_text(encoding="utf-8-sig")
     tree = _Tree(path.name)
     try:
@@ -40,8 +55,8 @@ def load_spec(path: Path) -> Spec:
     except RecursionError as error:
         raise tree.too_deep() from error
     if not isinstance(node, yaml.MappingNode):
-        raise InputError(f"{path.name} must be a YAML mapping with at least `data` and `models`.")
-    return parse_spec(tree.build(node, ()), folder=path.parent, name=path.name, lines=tree.lines)
+        raise InputError(f"{path.name} must be a YAML mapping with at least {least}.")
+    return tree.build(node, ()), tree.lines
 
 
 def parse_spec(values: Mapping[str, Any], *, folder: Path, name: str, lines: Mapping[Keys, int] | None = None) -> Spec:

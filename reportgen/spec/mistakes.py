@@ -12,7 +12,7 @@ from reportgen.spec.root import MistakeAt, Spec
 from reportgen.spec.sections import SECTION_SETTINGS
 
 
-def describe(error: ValidationError, places: Places) -> Iterator[str]:
+def describe(error: ValidationError, places: Places, root: type[BaseModel] = Spec) -> Iterator[str]:
     found = error.errors()
     # A mistyped key also leaves the right one missing, and a faulty item leaves its list short.
     mistyped = {item["loc"][:-1] for item in found if item["type"] == "extra_forbidden"}
@@ -22,16 +22,17 @@ def describe(error: ValidationError, places: Places) -> Iterator[str]:
         if (kind == "missing" and keys[:-1] in mistyped) or (kind == "too_short" and keys in parents):
             continue
         cause = item.get("ctx", {}).get("error")
-        yield f"{places.of(*(cause.keys if isinstance(cause, MistakeAt) else keys))}: {_problem(item)}"
+        yield f"{places.of(*(cause.keys if isinstance(cause, MistakeAt) else keys))}: {_problem(item, root)}"
 
 
-def _problem(error: ErrorDetails) -> str:
+def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:
     keys, got = error["loc"], f"{error['input']!r:.80}"
+    valid = _valid(keys[:-1], root)
     match error["type"]:
         case "extra_forbidden" if error["input"] is None:
-            return f"unknown key; put quotes around a value with a comma. {nearest(str(keys[-1]), _valid(keys[:-1]))}"
+            return f"unknown key; put quotes around a value with a comma. {nearest(str(keys[-1]), valid)}"
         case "extra_forbidden":
-            return f"unknown key. {nearest(str(keys[-1]), _valid(keys[:-1]))}"
+            return f"unknown key. {nearest(str(keys[-1]), valid)}"
         case "missing":
             return "this key is required. Add it."
         case "literal_error":
@@ -49,14 +50,15 @@ def _problem(error: ErrorDetails) -> str:
             return f"{error['msg']}; got {got}."
 
 
-def _valid(keys: Keys) -> list[str]:
-    part: type[BaseModel] = Spec
+def _valid(keys: Keys, root: type[BaseModel]) -> list[str]:
+    part = root
     for at, key in enumerate(keys):
         is_model_name = at == 1 and keys[0] == "models"
         if isinstance(key, str) and not is_model_name and key in part.model_fields:
             part = _part_in(part.model_fields[key].annotation) or part
     own = [field.alias or name for name, field in part.model_fields.items()]
-    return own + [key for each in SECTION_SETTINGS.values() for key in each if keys[:1] == ("sections",)]
+    in_sections = root is Spec and keys[:1] == ("sections",)
+    return own + [key for each in SECTION_SETTINGS.values() for key in each if in_sections]
 
 
 def _part_in(annotation: Any) -> type[BaseModel] | None:

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from reportgen.course.conventions import conventions_of, extra_models
-from reportgen.course.files import HOMEWORK, LAB, student_files
+from reportgen.course.files import student_files
 from reportgen.decision.policy.rules import words_of
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
 from reportgen.output import Folder, is_same, spec_files
-from reportgen.output.names import EXPORT, predictions_file
+from reportgen.output.names import EXPORT, HOMEWORK, LAB, predictions_file
 from reportgen.output.swap import Content
 from reportgen.pipeline import make_memo
 from reportgen.predictions.processes import is_main_process

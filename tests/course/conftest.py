@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from reportgen.course.assignment import load_assignment
 from reportgen.grading.grader import grade_submission
 from reportgen.grading.reference import load_reference
 from reportgen.grading.submissions import find_submissions
 from tests.course import student
 from tests.course.settings import build_reference, made_up
 from tests.tasks import run
+
+WEEK_4 = load_assignment("week4")
 
 
 @dataclass
@@ -40,9 +43,9 @@ def work(course):
 def mark(course, tmp_path):
     """Grade one file, without writing the pages."""
 
-    def mark(content, reference=course.reference):
-        (submission,) = find_submissions([student.hand_in(tmp_path, {"upload.json": content}) / "upload.json"])
-        return grade_submission(load_reference(reference), submission)
+    def mark(content, reference=course.reference, name="upload.json"):
+        (submission,) = find_submissions([student.hand_in(tmp_path, {name: content}) / name], WEEK_4)
+        return grade_submission(load_reference(reference, WEEK_4), submission)
 
     return mark
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -15,6 +15,7 @@ HOMEWORK, LAB = "week4_homework_results.json", "week4_lab_results.json"
 SLIPS = (
     "gap_reversed",
     "unpaired_bootstrap",
+    "interval_of_90_percent",
     "t_fitted_on_judged_half",
     "macro_f1_changed_by_scaling",
     "null_axis_dropped",
@@ -35,6 +36,12 @@ class Task:
     @property
     def predicted(self):
         return {model: self.logits[model].argmax(axis=1) for model in MODELS}
+
+    def in_half_precision(self, rng=None):
+        """With `rng`, as another device computes it: each logit is also off by about 0.005."""
+        noise = {name: 0.005 * rng.standard_normal(each.shape) if rng else 0 for name, each in self.logits.items()}
+        logits = {name: (each + noise[name]).astype(np.float16) for name, each in self.logits.items()}
+        return replace(self, logits={name: each.astype(np.float32) for name, each in logits.items()})
 
 
 def f1(truth, predicted, average="macro"):
@@ -103,11 +110,11 @@ def bootstrap(task, seed=49, slip=None, score=counted_f1):
         pairs = zip(MODELS, (first, second), strict=True)
         draws.append([score(task.truth[at], predicted[model][at], _average(slip)) for model, at in pairs])
     encoder, decoder = np.array(draws).T
-    results = {}
+    results, ends = {}, [5, 95] if slip == "interval_of_90_percent" else [2.5, 97.5]
     for name, values in (("encoder", encoder), ("decoder", decoder), ("diff", _sign(slip) * (decoder - encoder))):
-        results |= {f"{name}_mean": values.mean(), f"{name}_ci95": np.percentile(values, [2.5, 97.5]).tolist()}
+        results |= {f"{name}_mean": values.mean(), f"{name}_ci95": np.percentile(values, ends).tolist()}
     low, high = results["diff_ci95"]
-    return results | {"diff_excludes_zero": low > 0 or high < 0}
+    return results | {"diff_excludes_zero": low > 0 or high < 0, "share": float(np.mean(decoder > encoder))}
 
 
 def homework(task, seed=49, slip=None):
@@ -193,36 +200,6 @@ def answers(work, lab_results):
         "The 95% CI of the gap is [{:.4f}, {:.4f}]. It leaves out training noise.".format(*resampled["diff_ci95"]),
         f"My confidence went down. The decoder's accuracy is {lab_results['decoder']['accuracy']:.1%}.",
     ]
-
-
-def notebook(written):
-    def cell(kind, text):
-        return {"cell_type": kind, "metadata": {}, "source": text.splitlines(keepends=True)}
-
-    cells = [cell("code", "print('### MEMO SECTION 1: not a heading')")]
-    for number, answer in enumerate(written, 1):
-        prompt = f"### MEMO SECTION {number}: A question (20 points)\n\n> The prompt.\n\n**YOUR RESPONSE:**\n\n"
-        cells += [cell("markdown", prompt + answer), cell("code", "scratch = 1")]
-    return {"cells": [*cells, cell("markdown", "---\n## Wrap-up\n---\nUpload it.")], "nbformat": 4}
-
-
-def exported(written, bulk=0):
-    """The notebook in the markup of Jupyter's HTML export. A `bulk` of 40 adds about 1.5 MB of code and images."""
-    from markdown_it import MarkdownIt
-
-    code = '<span class="n">rows</span><span class="o">=</span><span class="mi">1</span>\n' * 130
-    image = f'<img src="data:image/png;base64,{"iVBO" * 5000}">'
-    style = ".jp-Cell { margin: 0 }\n" * 300 * bulk
-    cells = [f'<div class="jp-Cell jp-CodeCell"><pre>{code}</pre>{image}</div>'] * bulk
-    for cell in notebook(written)["cells"]:
-        source = "".join(cell["source"])
-        if cell["cell_type"] == "code":
-            cells.append(f'<div class="jp-Cell jp-CodeCell"><div class="highlight"><pre>{source}</pre></div></div>')
-        else:
-            html = MarkdownIt("commonmark", {"html": False}).enable("table").render(source)
-            html = re.sub(r"<h(\d)>(.*?)</", r'<h\1 id="x">\2<a class="anchor-link" href="#x">¶</a></', html)
-            cells.append(f'<div class="jp-Cell jp-MarkdownCell"><div class="jp-RenderedMarkdown">{html}</div></div>')
-    return f"<!DOCTYPE html>\n<html><head><style>{style}</style></head><body>{''.join(cells)}</body></html>"
 
 
 def hand_in(folder, files):

@@ -5,7 +5,8 @@ from bs4 import BeautifulSoup
 
 from reportgen import Memo
 from reportgen.grading.submissions import find_submissions
-from tests.course import student
+from tests.course import notebooks, student
+from tests.course.conftest import WEEK_4
 from tests.course.settings import build_reference, made_up
 from tests.course.student import HOMEWORK, LAB, hand_in
 from tests.tasks import run
@@ -24,7 +25,7 @@ def claims(tmp_path, section):
 def test_a_right_student_passes_against_every_kind_of_reference(course, grade, tmp_path, kind):
     files = {HOMEWORK: course.homework, LAB: course.lab}
     reference = hand_in(tmp_path / "key", files) if kind == "both files" else course.reference / kind
-    notebook = student.notebook(student.answers(course.homework, course.lab))
+    notebook = notebooks.notebook(student.answers(course.homework, course.lab))
     result, rows = grade(hand_in(tmp_path / "ann", files | {"work.ipynb": notebook}), reference=reference)
     assert result.exit_code == 0
     assert rows["ann"]["matching"] == {HOMEWORK: "96", LAB: "28"}.get(kind, "124")
@@ -49,7 +50,7 @@ def test_a_class_is_graded_past_its_unreadable_files(course, grade, tmp_path):
         f"bob/{LAB}": course.lab,
         "cy/upload.txt": student.homework(course.task, slip="gap_reversed"),
         "di/work.pdf": b"%PDF-1.7\xff",
-        "ed/work.html": student.exported(["An answer."] * 5),
+        "ed/work.html": notebooks.exported(notebooks.notebook(["An answer."] * 5)),
         "flo/a.json": "[" * 100_000,
         "gus/a.json": "",
         "hal/a.json": {"slice_table": 3, "bootstrap": [], "per_class_worst": {"encoder": [{}, 1]}},
@@ -85,7 +86,7 @@ def test_a_class_is_graded_past_its_unreadable_files(course, grade, tmp_path):
 )
 def test_files_are_sorted_by_student(course, tmp_path, names, expected):
     files = {name: course.lab if LAB in name or "L2" in name else course.homework for name in names}
-    found = find_submissions([hand_in(tmp_path / "in", files)])
+    found = find_submissions([hand_in(tmp_path / "in", files)], WEEK_4)
     assert {each.name: len(each.documents) for each in found} == expected
 
 
@@ -102,17 +103,17 @@ def test_grading_again_passes_over_its_own_output(course, grade, tmp_path):
     (tmp_path / "ann" / "loop").symlink_to(tmp_path)
     (tmp_path / ".self").symlink_to(tmp_path / ".self")
     (tmp_path / "link").symlink_to(tmp_path / ".self")
-    assert list(grade(tmp_path)[1]) == list(grade(tmp_path)[1]) == ["ann", "bob", "link"]
+    assert list(grade(tmp_path)[1]) == list(grade(tmp_path)[1]) == ["link", "ann", "bob"]
 
 
 def test_students_text_stays_text_and_no_path_is_written(course, work, grade, tmp_path):
     markup = "<script>alert(1)</script>"
     work["per_class_worst"]["encoder"][0]["name"] = markup + "\ud800"
     work["slice_table"][0]["diff"] = markup
-    answers = student.exported([markup + " {{ 7 * 7 }}"] * 5).replace("<p>&lt;", "<img src=x onerror=alert(1)><p>&lt;")
+    answers = notebooks.exported(notebooks.notebook([f"`{markup}` {{{{ 7 * 7 }}}}<img src=x onerror=alert(1)>"] * 5))
     files = {"=1+1<b>\x1b[31m/a.json": work, "=1+1<b>\x1b[31m/b.html": answers, "CON/<i>.json": "{"}
     result, rows = grade(hand_in(tmp_path / "class", files))
-    name = next(iter(rows))
+    name = list(rows)[-1]
     shown = page(tmp_path, rows[name]["feedback"])
     assert name.startswith("'=1+1<b>") and "\x1b" not in result.output
     assert not shown.select("script, img, b") and f"{markup} {{{{ 7 * 7 }}}}" in shown.get_text()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,20 @@ def wrong(graded):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_another_bootstrap_seed_passes(course, work, mark, seed):
     assert mark(work | {"bootstrap": student.bootstrap(course.task, seed)}).outcome == "matches"
+
+
+@pytest.mark.parametrize("reference", ["", HOMEWORK])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_few_answers_flipped_by_another_device_pass(course, mark, reference, seed):
+    task = course.task.in_half_precision(np.random.default_rng(seed))
+    assert any((task.predicted[model] != own).any() for model, own in course.task.predicted.items())
+    assert wrong(mark(student.homework(task, seed) | student.lab(task), course.reference / reference)) == []
+
+
+def test_many_flipped_answers_do_not_pass(course, mark):
+    rng = np.random.default_rng(0)
+    logits = {name: each + 0.5 * rng.standard_normal(each.shape) for name, each in course.task.logits.items()}
+    assert len(wrong(mark(student.homework(replace(course.task, logits=logits))))) > 10
 
 
 @pytest.mark.parametrize("slip", SLIPS)
@@ -69,12 +84,13 @@ def test_files_as_people_save_them_grade_the_same(work, mark, save):
     [
         ("T", 0.0045, True),
         ("T", 0.006, False),
-        ("ece_post", 0.0019, True),
-        ("ece_post", 0.0022, False),
-        ("ece_pre", 0.0001, False),
+        ("ece_post", 0.009, True),
+        ("ece_pre", 0.009, False),
+        ("ece_post", 0.01, False),
+        ("f1_post", 0.0005, False),
     ],
 )
-def test_only_the_optimisers_figures_have_an_allowance(work, mark, field, change, passes):
+def test_each_figure_has_its_own_allowance(work, mark, field, change, passes):
     work["temperature_scaling"]["decoder"][field] += change
     assert wrong(mark(work)) == ([] if passes else [("calibration", field)])
 
@@ -112,12 +128,12 @@ def test_a_tied_class_may_stand_among_the_worst_but_not_a_rare_or_repeated_one(c
         (0.0005, -0.0005, False, []),
         (-0.0005, 0.0005, True, []),
         (0.0005, 0.0005, False, ["excludes_zero"]),
-        (0.02, -0.0005, False, ["low", "excludes_zero"]),
+        (0.02, -0.0005, False, ["low", "high", "excludes_zero"]),
     ],
 )
 def test_a_borderline_interval_may_fall_either_side_of_zero(work, mark, tmp_path, reference_low, low, says, expected):
     def with_interval(low, says):
-        gap = {"diff_mean": 0.025, "diff_ci95": [low, 0.05], "diff_excludes_zero": says}
+        gap = {"diff_ci95": [low, 0.05], "diff_excludes_zero": says}
         return work | {"bootstrap": work["bootstrap"] | gap}
 
     student.hand_in(tmp_path, {"key.json": with_interval(reference_low, reference_low > 0)})

@@ -24,6 +24,7 @@ def flat(value, path=()):
 def assert_same_files(out, homework, lab):
     for name, expected in ((HOMEWORK, homework), (LAB, lab)):
         written, expected = flat(json.loads((out / name).read_text())), flat(expected)
+        expected.pop(("bootstrap", "share"), None)
         assert written.keys() == expected.keys()
         for place, value in expected.items():
             assert written[place] == pytest.approx(value, abs=5e-5 if place[-1] in ("T", "ece_post") else 1e-6), place

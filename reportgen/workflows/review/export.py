@@ -1,8 +1,6 @@
 """The tags for the memo, and the next export, which keeps all that was typed into the last."""
 
 import logging
-import re
-from collections import UserString
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +14,7 @@ from reportgen.errors import InputError
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
 from reportgen.output import is_same
-from reportgen.render.csv_text import as_csv
+from reportgen.render.csv_text import as_csv, as_typed
 from reportgen.stats.arrays import Ints
 from reportgen.workflows.review.marks import Marks, frame_positions, mark_rows, row_keys
 from reportgen.workflows.review.matching import match
@@ -82,10 +80,10 @@ class Review:
             outputs = (cell for output in each.outputs or () for cell in output)
             own = [each.id or each.row, why[row], each.label, *outputs, each.position, key]
             added = found[row].added if row in found else [""] * len(sheet.added)
-            lines.append([*own, *([texts[row]] if texts else []), tags.get(row, ""), *map(_as_typed, added)])
+            lines.append([*own, *([texts[row]] if texts else []), tags.get(row, ""), *map(as_typed, added)])
         for line in (kept := [line for line in lost if line.typed]):
             cells = line.own | ({"why": GONE, "position": ""} if line.names_a_row else {})
-            lines.append([*(cells.get(name, "") for name in header), *map(_as_typed, line.added)])
+            lines.append([*(cells.get(name, "") for name in header), *map(as_typed, line.added)])
         if kept:
             log.warning(
                 "%s: %d lines with tags or notes fit no one row of the table. They are kept at the end of the file, "
@@ -127,8 +125,3 @@ def _in_usual_spelling(tags: dict[int, str]) -> dict[int, str]:
     tags = dict(sorted(tags.items()))
     usual = usual_spellings(dict.fromkeys(tags.values(), 1))
     return {row: usual[tag] for row, tag in tags.items()}
-
-
-def _as_typed(cell: str) -> object:
-    """A signed number is no formula, and stays a number."""
-    return UserString(cell) if re.fullmatch(r"[+-]\d+([.,]\d+)?%?", cell) else cell

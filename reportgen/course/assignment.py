@@ -1,0 +1,167 @@
+"""An assignment, as its YAML file declares it: sections, figures, where each is printed, and tolerances."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from reportgen.course.keys import FIGURES, OWNERS, plain
+from reportgen.course.keys import Part as FigurePart
+from reportgen.errors import InputError, listed, nearest
+from reportgen.locations import ASSETS
+from reportgen.spec.fields import Part
+from reportgen.spec.file import load_as
+
+DEFAULT = "week4"
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_BUNDLED = ASSETS / "assignments"
+
+
+def leaves(layout: Any) -> Iterator[Any]:
+    if isinstance(layout, dict | list):
+        for each in layout.values() if isinstance(layout, dict) else layout:
+            yield from leaves(each)
+    else:
+        yield layout
+
+
+def _known(names: list[Any], allowed: tuple[str, ...]) -> None:
+    for name in names:
+        if name not in allowed:
+            raise ValueError(f"{name!r} is no figure. {nearest(str(name), allowed)}")
+
+
+def _layout(layout: dict[str, Any]) -> dict[str, Any]:
+    _known(list(leaves(layout)), FIGURES + OWNERS)
+    return layout
+
+
+def _line(line: str) -> str:
+    _known(PLACEHOLDER.findall(line), FIGURES + OWNERS)
+    return line
+
+
+def _by_figure(amounts: dict[str, float]) -> dict[str, float]:
+    _known(list(amounts), FIGURES)
+    return amounts
+
+
+Layout = Annotated[dict[str, Any], AfterValidator(_layout)]
+Words = Annotated[str, Field(min_length=1)]
+Line = Annotated[Words, AfterValidator(_line)]
+
+
+class Section(Part):
+    """`heading` begins the heading that was handed out, and `words` are looked for in a student's own."""
+
+    title: Words
+    heading: Words
+    words: tuple[Words, ...] = ()
+    points: Annotated[float, Field(ge=0)]
+    rubric: str = ""
+    figures: tuple[FigurePart, ...] = ()
+    recommends: bool = False
+
+
+class Notebook(Part):
+    """`before` and `after` begin the headings that were handed out around the answers."""
+
+    title: Words
+    other_titles: tuple[Words, ...] = ()
+    before: tuple[Words, ...] = ()
+    after: tuple[Words, ...] = ()
+    prompt_ends: tuple[Words, ...] = ()
+
+
+class Axis(Part):
+    printed_as: str | None = None
+    words: tuple[Words, ...] = ()
+    slices: dict[str, tuple[Words, ...]] = {}
+
+
+class Printed(Part):
+    """Either a table, by its columns, or lines, which may have to come `under` a line that opens them."""
+
+    table: Layout | None = None
+    under: Line | None = None
+    lines: tuple[Line, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.table) == bool(self.lines):
+            raise ValueError("give either `table` or `lines`")
+        if self.table and not all(isinstance(cell, str) for cell in self.table.values()):
+            raise ValueError("each column of a table holds one figure")
+        return self
+
+
+class Tolerances(Part):
+    """`rows` stands in where the reference does not give its number of rows."""
+
+    flipped_answers: Annotated[int, Field(ge=0, le=10)] = 3
+    resamples: Annotated[int, Field(ge=100)] = 1000
+    rows: Annotated[int, Field(ge=1)] = 1000
+    more: Annotated[dict[str, Annotated[float, Field(ge=0)]], AfterValidator(_by_figure)] = {}
+
+
+class Assignment(Part):
+    title: Words
+    credit: str = ""
+    protocol: Literal["course"] | None = None
+    models: dict[str, tuple[Words, ...]] = {}
+    notebook: Notebook
+    sections: Annotated[tuple[Section, ...], Field(min_length=1)]
+    axes: dict[str, Axis] = {}
+    printed: tuple[Printed, ...] = ()
+    files: dict[str, Layout] = {}
+    decimals: dict[FigurePart, int] = {}
+    tolerances: Tolerances = Tolerances()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len({plain(each.title) for each in self.sections}) < len(self.sections):
+            raise ValueError("two sections have the same title")
+        return self
+
+    @cached_property
+    def _own_axes(self) -> dict[str, str]:
+        return {plain(axis.printed_as): plain(name) for name, axis in self.axes.items() if axis.printed_as}
+
+    def axis_key(self, name: object) -> str:
+        """
+        >>> [load_assignment("week4").axis_key(name) for name in ("opener_I", "Opener", "tok_length")]
+        ['opener', 'opener', 'token_length']
+        """
+        return self._own_axes.get(plain(name), plain(name))
+
+    def words_for(self, axis: str, name: str | None = None) -> list[str]:
+        """What an axis, or one of its slices, may be called."""
+        known = next((each for own, each in self.axes.items() if plain(own) == axis), Axis())
+        if name is None:
+            return [axis, *filter(None, [known.printed_as]), *known.words]
+        return [name, *next((words for own, words in known.slices.items() if plain(own) == name), ())]
+
+    def printed_axis(self, name: str) -> str:
+        return (self.axes[name].printed_as if name in self.axes else None) or name
+
+
+def load_assignment(name: str) -> Assignment:
+    """A bundled one by its name, or a file."""
+    bundled = sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
+    if name in bundled:
+        return _bundled(name)
+    if not Path(name).is_file():
+        raise InputError(f"There is no assignment at {name}. Name a YAML file, or one of {listed(bundled)}.")
+    return _load(Path(name))
+
+
+@cache
+def _bundled(name: str) -> Assignment:
+    return _load(_BUNDLED / f"{name}.yaml")
+
+
+def _load(path: Path) -> Assignment:
+    return load_as(Assignment, path, "an assignment", "`title`, `notebook` and `sections`")

@@ -1,0 +1,113 @@
+"""Read the figures that a notebook printed, from the lines and tables that its assignment declares."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from reportgen.course import layout
+from reportgen.course.assignment import PLACEHOLDER, Assignment, Printed
+from reportgen.course.keys import OWNERS, Key, Owners
+from reportgen.dataset.numbers import read_number
+from reportgen.grading.notebook import Grid, Notebook
+
+_LONGEST_LINE = 400
+_NUMBER = r"(?:np\.\w+\(|tensor\()?(?:[-+−]?(?:\d[\d,]*)?\.?\d+(?:e[-+]?\d+)?|nan)\)?"
+_SHAPES = {"model": r"[^\W_][\w.+/ -]*?", "worst.name": ".+?", "bootstrap.excludes_zero": r"\w+"}
+# Students retype these as they can.
+_ALIKE = {"→": "(?:→|-+>|=>|to)", "—": "[—–:-]+", "*": ".*?"}
+
+Figures = Iterator[tuple[Key, object]]
+
+
+def printed_figures(notebook: Notebook, assignment: Assignment) -> list[list[tuple[Key, object]]]:
+    """What was found of each entry of the assignment's `printed`."""
+    lines = [line for text in notebook.printed for line in text.splitlines() if 0 < len(line) <= _LONGEST_LINE]
+    lines = [line for line in lines if not line.isspace()]
+    return [
+        list(_in_tables(each.table, lines, notebook.tables) if each.table else _in_lines(each, lines))
+        for each in assignment.printed
+    ]
+
+
+def declared(assignment: Assignment) -> Iterator[tuple[str, bool]]:
+    """Each figure that is printed, and whether it is a model's."""
+    for each in assignment.printed:
+        yield from layout.declared(each.table or {})
+        for line in each.lines:
+            names = PLACEHOLDER.findall(f"{each.under or ''}{line}")
+            yield from layout.declared({name: name for name in names})
+
+
+def wildcard(text: str) -> str:
+    """A pattern for text that may be spaced in any way."""
+    return "".join(r"\s*" if each.isspace() else _ALIKE.get(each) or rf"{re.escape(each)}" for each in text)
+
+
+def _in_lines(block: Printed, lines: Sequence[str]) -> Figures:
+    """Lines under an opening line end with the second in a row that is none of them."""
+    owners, rank, strangers = None if block.under else Owners(), 0, 0
+    for line in lines:
+        text = " ".join(line.split())
+        found = next(filter(None, (_values(each, text, whole=False) for each in block.lines)), None)
+        if found and owners is not None:
+            rank, strangers = rank + 1, 0
+            own = owners._replace(rank=rank, **{name: found[name] for name in OWNERS if name in found})
+            yield from ((Key.named(name).owned(own), value) for name, value in found.items() if name not in OWNERS)
+        elif block.under and (opening := _values(block.under, text.strip("=-#*: "), whole=True)) is not None:
+            owners, rank, strangers = Owners(**opening), 0, 0
+        elif block.under and any(map(str.isalnum, text)) and (strangers := strangers + 1) > 1:
+            owners = None
+
+
+def _values(template: str, line: str, *, whole: bool) -> dict[str, Any] | None:
+    pattern, names = _compiled(template)
+    if not (found := pattern.fullmatch(line) if whole else pattern.match(line)):
+        return None
+    values: dict[str, Any] = dict(zip(names, found.groups(), strict=True))
+    shares = (name for name in names if f"{{{name}}}%" in template and ".pct_" not in name)
+    return values | {name: round(read_number(values[name]) / 100, 12) for name in shares}
+
+
+@cache
+def _compiled(template: str) -> tuple[re.Pattern[str], list[str]]:
+    parts = PLACEHOLDER.split(template)
+    texts, names = parts[::2], parts[1::2]
+    shapes = [_SHAPES.get(name, r"\S+" if name in OWNERS else _NUMBER) for name in names]
+    pattern = "".join(rf"{wildcard(text)}\s*({shape})\s*" for text, shape in zip(texts, shapes, strict=False))
+    ending = "$" if names and not texts[-1] and shapes[-1].endswith("?") and shapes[-1] != _NUMBER else ""
+    return re.compile(pattern + wildcard(texts[-1]) + ending, re.I), names
+
+
+def _in_tables(columns: Mapping[str, Any], lines: Sequence[str], displayed: Sequence[Grid]) -> Figures:
+    """A table is known by its header, which has the columns that say whose a row is, and two figures or all."""
+    owners = {name for name in columns.values() if name in OWNERS}
+
+    def fits(header: Sequence[str]) -> bool:
+        found = [name for name, _, _ in layout.entries(columns, dict.fromkeys(header))]
+        return owners <= set(found) and len(found) >= min(len(owners) + 2, len(columns))
+
+    grids = [grid for grid in displayed if grid and fits(grid[0])]
+    grids += [list(_text_grid(lines, at)) for at, line in enumerate(lines) if fits(_cells(line))]
+    for header, *rows in grids:
+        yield from layout.read([columns], [dict(zip(header, row[-len(header) :], strict=False)) for row in rows])
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.strip(" |").split("|")] if "|" in line else line.split()
+
+
+def _text_grid(lines: Sequence[str], start: int) -> Iterator[list[str]]:
+    """pandas ends each cell where its header ends, which sets apart cells that hold spaces."""
+    yield (header := _cells(lines[start]))
+    ends = [word.end() for word in re.finditer(r"\S+", lines[start])]
+    for line in (lines[at] for at in range(start + 1, len(lines))):
+        cells = _cells(line)
+        if not any(map(str.isalnum, line)):
+            continue
+        if len(cells) > len(header) and len(line.rstrip()) == ends[-1] and "|" not in line:
+            cells = [line[left:right].strip() for left, right in zip([0, *ends], ends, strict=False)]
+            cells[0] = re.sub(r"^\d+\s+", "", cells[0])
+        if len(cells) - len(header) not in (0, 1) or not any(re.fullmatch(_NUMBER, cell, re.I) for cell in cells[1:]):
+            return
+        yield cells

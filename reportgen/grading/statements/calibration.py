@@ -1,0 +1,260 @@
+"""Before against after scaling: who is better calibrated, whether that flips, and which way ECE moves."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reportgen.course.keys import Key
+from reportgen.grading.results import Check
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, Clause
+from reportgen.grading.statements.comparison import comparison
+from reportgen.grading.statements.facts import Facts, decided, unanimous
+
+_PRE, _POST, _T = (Key("calibration", field) for field in ("ece_pre", "ece_post", "T"))
+_BEFORE = (
+    r"\b(?:before\w*|prior to|pre|raw|unscaled|uncalibrated|out of the box|initial\w*|original\w*|"
+    r"(?:starts?|started|begins?|began)\b|"
+    r"at (?:first|the start)|out of training|at the outset|no (?:re)?(?:calibration|scaling)|off the shelf|"
+    r"without (?:\w+ )?(?:scaling|calibration)|as trained|natively|by default|untouched|to begin with)"
+)
+_AFTER = (
+    r"\b(?:after\w*|post|(?:re)?scaled|once|ends? up|calibrated (?=@)|ended up|finishes|in the end|following|final\w*|"
+    r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|taking over|takes over)\b"
+)
+_BOTH = (
+    r"\b(?:both stages|both cases|either way|throughout|regardless|scaled or (?:not|unscaled)|"
+    r"(?:every|each|either) stage|with or without|in both)\b"
+)
+_GOOD, _BAD = (
+    r"(?:lower|lowest|smaller|smallest|better|best|less|more small)",
+    r"(?:higher|highest|larger|bigger|greater|worse|worst|poorer)",
+)
+_BETTER = (
+    rf"\b(?:better|best|superior|more(?: well)?) calibrat\w+|\b{_GOOD} (?:\S+ ){{0,2}}?ece|"
+    rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_GOOD}|"
+    r"\bcalibrated (?:better|best)|\bmore (?:trustworthy|reliable|honest)|\b(?:match|track)\w* .* more closely|"
+    r"\bless (?:miscalibrated|overconfident)|"
+    r"\b(?:wins?|leads?|ahead|beats?|overtak\w+|on top|in front|winner|catch\w*(?: up)?|lower-ece|"
+    r"(?:calibration|ece) (?:edge|advantage|lead))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
+    r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$"
+)
+_WORSE = (
+    rf"\b(?:worse|worst|poorer|inferior|less(?: well)?|more poorly) calibrat\w+|\b{_BAD} (?:\S+ ){{0,2}}?ece|"
+    rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_BAD}|"
+    r"\bless (?:trustworthy|reliable|honest)|\bmore (?:miscalibrated|overconfident)|\b(?:trails?|behind|lags?)\b|"
+    r"(?<=@[A-Z] )>|\b(?:worse|worst|loses) (?:on|in|at|of|in terms of) (?:\w+ ){0,3}(?:ece|calibration)|"
+    r"\bworse(?: one| model)?$"
+)
+_ORDER = r"\b(?:rank\w*|order\w*|winner|which model is better calibrated)\b"
+_FLIPS = r"\b(?:flip\w*|revers\w+|swap\w*|switch\w*|invert\w*|chang\w+|alter\w*|overturn\w*|trade\w* places)\b"
+_STAYS = (
+    r"\b(?:unchanged|same|holds?|held|surviv\w+|preserv\w+|intact|stable|stays?|remains?|persists?|unaffected|"
+    r"maintain\w*|keeps?|kept|identical)\b"
+)
+_DOWN = (
+    r"(?:lower(?:s|ed|ing)|reduc\w+|cuts?|cutting|decreas\w+|drop\w*|fall\w*|fell|shr[iau]nk\w*|halv\w+|"
+    r"(?:go\w*|went|brings?|brought) down|declin\w+)"
+)
+_UP = r"(?:rais\w+|increas\w+|ris\w+|rose|gr[eo]w\w*|(?:go\w*|went) up|up$|inflat\w+|doubl\w+|climb\w*)"
+_HELPS, _HURTS = (
+    r"(?:improv\w+|help\w*|benefit\w*)",
+    r"(?:hurt\w*|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+)",
+)
+_GAP = r"(?: (?!f1|accura|gap|differen)\S+){0,5}?"
+_LOWERS = (
+    rf"\b{_DOWN}{_GAP} ece|\bece{_GAP} (?:{_DOWN}|{_HELPS})\b|\b{_HELPS}{_GAP} (?:ece|calibration)|"
+    rf"\bcalibration{_GAP} {_HELPS}|\blower (?:the )?ece (?:for|of)"
+)
+_RAISES = (
+    rf"\b(?:makes?|made){_GAP} (?:ece|calibration){_GAP} worse|\b{_UP}{_GAP} ece|\bece{_GAP} (?:{_UP}|{_HURTS})\b|"
+    rf"\b{_HURTS}{_GAP} (?:ece|calibration)\b|\bcalibration{_GAP} {_HURTS}"
+)
+_LEAVES = (
+    rf"\b(?:did|does) nothing (?:for|to){_GAP} (?:ece|calibration)|\bece{_GAP} (?:unchanged|untouched|unaffected|"
+    r"(?:stay\w+|stay|remain\w*) (?:the )?same)|\bece (?:stay\w*|remain\w*) (?:where|put|flat)|"
+    rf"\bno (?:effect|impact|difference|change) (?:on|to|in){_GAP} (?:ece|calibration)"
+)
+_ELSEWHERE = (
+    r"[#&][A-Z]|\b(?:slices?|class(?:es)?|bins?|gate|threshold|tail|signific\w+|statistic\w+|noise|new data|"
+    r"production|perfect\w*|brier|nll|loss)\b"
+)
+
+
+def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    in_context = "calibration" in clause.section.figures or clause.in_sentence(CALIBRATION)
+    if not in_context or clause.hedged or clause.has(_ELSEWHERE):
+        return
+    # "It lowers the encoder's ECE but raises the decoder's".
+    if re.search(r"\b(?:ece|calibration)\b", clause.before) and not clause.in_sentence(r"f1|accura"):
+        clause = clause.with_text(re.sub(r"(?<=@\w's)$", " ece", clause.text))
+    if re.search(rf"{_ORDER}[^;]* ; $", clause.before):
+        clause = clause.with_text(re.sub(r"^it (?=\w+$|\w+ not|(?:stay|remain))", "the ranking ", clause.text))
+    yield from _leaning(clause, facts)
+    yield from _level_after(clause, facts)
+    if clause.has(r"f1|accura") and not clause.has(CALIBRATION):
+        return
+    if clause.has(rf"{_ORDER}|\b(?:no|a) (?:flip|reversal)\b|\b(?:models|they) {_FLIPS}") and not clause.has(
+        r"logits|predict|f1|argmax|example"
+    ):
+        yield from _ranking(clause, facts)
+    elif found := [*_who_gains_more(clause, facts)] or [*_who_is_better(clause, facts)] or [*_movement(clause, facts)]:
+        yield from found
+
+
+def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    """A temperature above 1 cools a model that is too sure."""
+    found = clause.has(r"\b(?:is|are|was|were|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident")
+    if not found or clause.has(
+        rf"{_AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|means?|than|longer|still|very)\b|\bt ?[<>] ?1\b"
+    ):
+        return
+    if (negated := clause.negated(found)) is not None and (
+        clause.models() or clause.has(r"\b(?:both|neither|models)\b")
+    ):
+        keys = facts.of_models(_T, clause.models())
+        over = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
+        yield decided("calibration", None if over is None else over == (found[1] == "over"), keys, negated=negated)
+
+
+def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    """That the two end with the same ECE, or that one alone gains."""
+    ends = [[facts.number(key._replace(model=model)) or 0 for key in (_PRE, _POST)] for model in facts.models]
+    if (
+        clause.has(r"\b(?:identical|exactly the same) ece")
+        and clause.has(_AFTER)
+        and clause.has(r"\b(?:two|both) models")
+        and not clause.has(NOT)
+    ):
+        yield decided(
+            "calibration", max(post for _, post in ends) - min(post for _, post in ends) < 0.002, _both_times(facts)
+        )
+    elif clause.has(rf"^only (?:the )?{MODEL}(?:'s \w+)? (?:is |was )?(?:{_HELPS}|{_DOWN})") and not clause.has(
+        r"\b(?:by (?:more|over|half)|enough|below|to|much|(?!only)\w+ly)\b"
+    ):
+        yield decided(
+            "calibration", False if all(pre - post > 0.005 for pre, post in ends) else None, _both_times(facts)
+        )
+
+
+def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    flips, stays = clause.has(_FLIPS), clause.has(_STAYS)
+    if not (found := flips or stays) or (
+        re.search(r"f1|accura|logits|argmax|predict|monoton", clause.before) and not clause.has(CALIBRATION)
+    ):
+        return
+    if (clause.in_sentence(r"f1|accura") and not clause.has(CALIBRATION)) or clause.has(
+        r"confidences|monoton|complaints|rows"
+    ):
+        return
+    before, after = (facts.ahead(key, facts.models[0], None, sign=-1) for key in (_PRE, _POST))
+    negated = clause.negated(found)
+    if (flips and stays) or negated is None or None in (before, after) or len(facts.models) != 2:
+        yield None
+    else:
+        yield decided("calibration", (before != after) == bool(flips), _both_times(facts), negated=negated)
+
+
+def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    verbs = rf"(?:{_HELPS}|gain\w*|{_DOWN})"
+    gain = r"(?:gain|improvement|drop|reduction|benefit)"
+    more, less = (
+        rf"\b{verbs} (?:\w+ )?{adverb}\b(?! than (?:half|\d))|\b{size} (?:\w+ )?{gain}"
+        for adverb, size in (("(?:more|most)", "(?:larger|bigger|greater)"), ("(?:less|least)", "smaller"))
+    )
+    if clause.has(rf"{more}|{less}|\b{verbs} .*\b(?:more|less) than (?:the |it |for )"):
+        said = comparison(clause, more, less)
+        ends = [
+            (facts.number(_PRE._replace(model=model)), facts.number(_POST._replace(model=model)))
+            for model in facts.models
+        ]
+        if not said or len(ends) != 2 or not all(pre and post for pre, post in ends):
+            yield None
+            return
+        own, other = ends if said.model == facts.models[0] else ends[::-1]
+        falls = [((pre or 0) - (post or 0), 1 - (post or 0) / (pre or 1)) for pre, post in (own, other)]
+        gains_more = unanimous(one > two for one, two in zip(*falls, strict=True))
+        yield decided(
+            "calibration",
+            None if gains_more is None else gains_more == said.ahead,
+            _both_times(facts),
+            negated=said.negated,
+        )
+
+
+def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    if clause.has(
+        rf"than (?:before|after|it|its)|\b(?:makes?|made|becomes?|became|gets?|got)\b.*(?:{SCALING})|"
+        rf"(?:{SCALING}).*\b(?:makes?|made|gives?)\b"
+    ):
+        return
+    if not (said := comparison(clause, _BETTER, _WORSE)) or not clause.in_sentence(rf"{CALIBRATION}|{SCALING}"):
+        return
+    times = _times(clause.text) or _times(
+        ""
+        if re.search(rf"{_BETTER}|{_WORSE}|\d\.\d", clause.before)
+        or clause.has(r"\b(?:without|otherwise|until|then|now)\b")
+        else clause.before
+    )
+    if len(times) == 2 and not clause.has(
+        rf"\bboth\b|{_BOTH}|\b(?:before|pre)\b.* (?:and|or|as well as) (?:after|post)"
+    ):
+        times = []
+    if (
+        times == [_POST]
+        and clause.has(r"\b(?:still|stays?|remains?|keeps?|retains?|preserved|continues)\b")
+        and not said.negated
+    ):
+        times = [_PRE, _POST]
+    if clause.has(r"\b(?:los\w+ (?:its|that|the)|lost|disappear\w*|vanish\w*|erase\w*|surviv\w+|gone|thanks|only)\b"):
+        times = []
+    if (clause.has(rf"\b{_GOOD}\b") and clause.has(rf"\b{_BAD}\b")) or clause.has(r"\bfrom (?:being|having)"):
+        times = []
+    if times == [_PRE] and clause.has(r"\b(?:keeps?|retains?|preserves?|holds?)\b"):
+        times = []
+    sign = -1 if said.ahead else 1
+    answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
+    holds = None if not times or None in answers or (said.negated and len(times) == 2) else all(answers)
+    yield decided("calibration", holds, [each for key in times for each in facts.of_models(key)], negated=said.negated)
+
+
+def _is_ahead(facts: Facts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
+    """Before scaling there is an ECE on all rows too, and a student may mean either."""
+    keys = [
+        key,
+        *([whole] if key == _PRE and facts.number((whole := Key("overall", "ece"))._replace(model=model)) else []),
+    ]
+    return unanimous(facts.ahead(each, model, rival, sign=sign) for each in keys)
+
+
+def _times(text: str) -> list[Key]:
+    both = re.search(_BOTH, text)
+    return [key for key, words in ((_PRE, _BEFORE), (_POST, _AFTER)) if both or re.search(words, text)]
+
+
+def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    found = [
+        (match, way) for pattern, way in ((_LOWERS, -1), (_RAISES, 1), (_LEAVES, 0)) if (match := clause.has(pattern))
+    ]
+    if not found or not (clause.in_sentence(SCALING) or "calibration" in clause.section.figures):
+        return
+    (match, way), keys = found[0], _both_times(facts, clause.models())
+    negated = False if re.match(r"no |\w+ nothing", match[0]) else clause.negated(match)
+    if (
+        found[1:]
+        or negated is None
+        or clause.has(
+            r"\b(?:zero|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|entirely|fully|gap|half|"
+            r"sample|size)\b"
+        )
+    ):
+        yield None
+        return
+    values = [facts.number(key) for key in keys]
+    changes = [
+        None if pre is None or post is None else post - pre for pre, post in zip(values[::2], values[1::2], strict=True)
+    ]
+    moved = unanimous(None if change is None or abs(change) < 0.005 else change * way > 0 for change in changes)
+    yield decided("calibration", moved, keys, negated=negated)
+
+
+def _both_times(facts: Facts, models: Sequence[str] = ()) -> list[Key]:
+    return [key._replace(model=model) for model in models or facts.models for key in (_PRE, _POST)]

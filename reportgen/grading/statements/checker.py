@@ -1,0 +1,49 @@
+"""Put each clause to each topic, and keep the answers that the student's own figures do not overturn."""
+
+import re
+from collections.abc import Mapping
+
+from reportgen.course.assignment import Section
+from reportgen.course.keys import Key, Value
+from reportgen.grading.reference import Reference
+from reportgen.grading.results import Check
+from reportgen.grading.statements import calibration, interval, lead, scaling, tail
+from reportgen.grading.statements.clauses import Clause, Vocabulary, clauses
+from reportgen.grading.statements.facts import Facts
+
+_TOPICS = (interval, lead, calibration, scaling, tail)
+_LONGEST_SENTENCE = 600
+_FIGURE = re.compile(r"(?<![\w.])(\d*\.\d+|\d+(?= ?%))( ?%)?")
+
+
+class Checker:
+    """`own` are the student's figures that matched."""
+
+    def __init__(self, reference: Reference, own: Mapping[Key, Value]) -> None:
+        self._vocabulary = Vocabulary.of(reference)
+        self._facts = [
+            Facts(reference, figures) for figures in (reference.sheet.figures, {**reference.sheet.figures, **own})
+        ]
+
+    def check(self, sentence: str, section: Section) -> tuple[list[Check], bool]:
+        """The claims that could be decided, and whether they are all that the sentence says of the figures."""
+        if len(sentence) > _LONGEST_SENTENCE:
+            return [], False
+        checks, whole = [], self._quotes_known_figures(sentence)
+        for clause in clauses(sentence, self._vocabulary, section):
+            right, own = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
+            agreed = [each for each in right if each and each in own]
+            checks += agreed
+            whole &= len(agreed) == len(right) and (bool(agreed) or not clause.asserted or not clause.says_something)
+        return checks, whole
+
+    def _quotes_known_figures(self, sentence: str) -> bool:
+        return all(
+            any(facts.has_figure(found[1], percent=bool(found[2])) for facts in self._facts)
+            for found in _FIGURE.finditer(re.sub(r"95 ?%|\b5 ?%|0?\.05\b", "", sentence))
+        )
+
+
+def _read(clause: Clause, facts: Facts) -> list[Check | None]:
+    """None stands for a claim that was seen and could not be decided."""
+    return [check for topic in _TOPICS for check in topic.read(clause, facts)]

@@ -1,0 +1,207 @@
+"""Cut a sentence into clauses, and tell which of them assert something.
+
+In a clause's text the models read `@A`, `@B`, the slices `#A`, `#B`, and the axes `&A`, `&B`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+
+from reportgen.course.assignment import Section
+from reportgen.course.keys import plain
+from reportgen.grading.reference import Reference
+
+MODEL = r"@[A-Z]+"
+SCALING = r"\bscal(?:ing|ed)\b|rescal|\btemp(?:eratures?)?\b|recalibrat|calibrating|\bt\b|logits"
+CALIBRATION = r"\bece\b|calibrat|(?:over|under)confiden|confidences|probabilities"
+NOT = (
+    r"\b(?:not|no|never|neither|none|nobody|nothing|nowhere|hardly|barely any|fail(?:s|ed|ing|ure)? to|far from|"
+    r"rather than|instead of|without|unable)\b"
+)
+
+_SPELLING = {
+    r"can't|cannot": "can not",
+    r"won't": "will not",
+    r"n't\b": " not",
+    r"'d\b": " would",
+    r"→|=>|⇒|-+>": " -> ",
+    r"[−–]": "-",
+    r"\bn\.s\b\.?": "insignificant",
+    r"\b(?:non|in)-?\s?significant": "insignificant",
+    r"\b(over|under)[- ]confiden": r"\1confiden",
+    r"(?<![\w.,%-])(?<![=\d] )0(?![\w%]|[.,]\d| ?%)": "zero",
+    r"\bmacro[- ]?f1|\bf-?1(?:[- ]scores?)?\b|\bf-score": "f1",
+    r"\b(?:expected )?calibration errors?|\bmiscalibration\b": "ece",
+    r"\bconfidence intervals?\b|\bcis?\b": "interval",
+    r"-(?=calibrated)|(?<=\bpre)-|(?<=\bpost)-|(?<=\bt)-(?=scal)|(?<=temperature)-": " ",
+    r"\ball but\b": "all except",
+    r"\bnot (?:only|just|merely)\b(?=.*\bbut\b)|\bno (?:doubt|surprise)\b|\bwithout (?:any )?(?:exception|doubt)|"
+    r"\b(?:with )?no exceptions?\b|\bwhether (?:or not [^,]*|[^,]* or not)\b": "",
+    r"\b(?:just )?as (?:i |we )?(?:expected|predicted|hoped|it (?:should|must)(?: be)?)\b": "",
+    r"\b(?:no matter|regardless of) how\b[^,]*,|\b(?:however|whichever way) (?:you|we|one|i) [^,]*,": "everywhere",
+    r"\b(?:it )?(?:seems|appears) (?:to me )?that\b|\b(?:seems?|appears?) to\b|\bmanages? to\b|"
+    r"\b(?:i|we) (?:think|believe|find|found|conclude|would say) (?:that )?": "",
+    r"\bmore (?:high|big)\b": "higher",
+    r"\bmore (?:low|small)\b": "lower",
+    r"\bmore good\b": "better",
+    r"\bts\b|\bpost[- ]hoc (?:\w+ )?(?:calibration|adjustment|correction)|\bcalibration step\b": "scaling",
+    r"\beces\b|\bece(?=-)": "ece",
+    r"\b(?:five|5) ?(?:percent|%) level|\b(?:alpha|α) ?= ?0?\.05": "95% level",
+}
+_BREAK = re.compile(
+    r"\s*(;|—| - |:(?= )|(?<![\d ]) +-> +(?=.*signific)|,? \b(?:but(?! (?:\w+ )?(?:measurable|non-?zero|real|"
+    r"consistent|clear|noticeable) \w)|yet|whereas|while|although|(?:even )?though|because|"
+    r"hence|therefore|thus|however|(?<!doing )so(?! (?:far|much|many|small|close))|"
+    r"(?<! on )(?<! in )(?<! of )(?<! for )which(?! model| one| is better)|meaning)\b|,? since\b|"
+    r", (?:(?:and|as|where|with|albeit|if only|given that|in that|just as|contrary to)\b|(?=\w+ing\b)|"
+    r"(?=most \w+ly|especially|notably|particularly|in particular|perhaps|possibly|probably|presumably|"
+    r"a \w+ (?:that|i)\b))|"
+    r" and(?= (?:@\w+|the @\w+|it|the|its|ece|f1|accuracy)\b[^,]* (?:is|are|was|were|has|go(?:es)?|stay\w*|wins|"
+    r"leads)\b)|"
+    r" and(?= (?:also |even |then )?(?:trails|leads|wins|loses|lags|is|was|ends|raises|lowers|leaves|falls|has|"
+    r"does|never|ahead|behind|\w+ens)\b)|"
+    r" and(?= (?:the )?@\w+ (?:ahead|behind|better|worse|leads|after|does)))\s*"
+)
+_OPENS_WITH_ITS_OWN = re.compile(
+    r"^(?:although|though|while|whereas|since|because|despite|given that|even though) (.+?), "
+)
+# A condition reaches both ways, as far as a "but".
+_CONDITION = re.compile(
+    r"\b(?:if(?! only)|unless|suppose|supposing|assuming|imagine|in case|provided|todo)\b|^had\b|\bwere (?:the|it) "
+)
+# What follows is supposed, asked or someone else's, up to the next "but".
+_UNASSERTED = re.compile(
+    r"\b(?:whether|plan to|expect\w*|assum\w+|hop(?:e|ed|ing)|"
+    r"thought|guess\w*|hypothes(?:is was|i[sz]ed)|predicted that|anticipat\w+|believed|suspect\w*|wonder\w*|"
+    r"at (?:a|first) glance|tempt\w+|"
+    r"lectures?|slides?|textbook|paper|literature|instructor|professor|classmates?|prompt|week \d|last week|"
+    r"in (?:general|principle|theory)|generally|at first|initially i|naive\w*|someone|anyone|one might|"
+    r"to (?:claim|say|show|call|conclude|prove)|claim(?:s|ed)? that|myth|misconception|per-class|vector|bugs?)\b"
+)
+# "I expected it to cover zero, but it does not" says that it does not cover zero.
+_EXPECTED = re.compile(r"\b(?:expected|assumed|hoped|thought|guessed) (?:that )?((?:(?!\bnot\b)[^;])*) ; $")
+_DID_OR_NOT = re.compile(r"(?:it|they|this|that) (?:\w+ly )?(?:does|did|do|is|was|were|are)( not)?")
+_MODAL = re.compile(
+    r"\b(?:would|could|might|may|should|can(?! not| reject| conclude| say)|perhaps|maybe|possibly|looks? like|"
+    r"(?:wrong|mistake|incorrect|false|untrue|misleading) to|not (?:true|the case|mean|imply|guarantee\w*|"
+    r"necessarily|always)|"
+    r"need\w*|requir\w+|until|try|want)\b"
+)
+_SAYS_SOMETHING = re.compile(
+    rf"{MODEL}|[#&][A-Z]|{CALIBRATION}|\b(?:f1|accura\w+|gap|differen\w+|interval|zero|signific\w+|slices?|tail|"
+    r"head|mid|"
+    r"rare|better|worse|best|wins?|winner|leads?|rank\w*|real|noise|chance|luck|predict\w+|not|no|none|never|all|"
+    r"every\w*|"
+    r"most\w*|it|they|does|did|same|proves?|errors?|mistakes?|classes|higher|lower|both|only|rest|others?)\b"
+)
+
+
+def token(kind: str, number: int) -> str:
+    """
+    >>> token("@", 0), token("#", 27)
+    ('@A', '#BB')
+    """
+    return kind + "".join(ascii_uppercase[at] for at in (divmod(number, 26) if number >= 26 else [number]))
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What each token stands for, and the words that become it, longest first."""
+
+    models: dict[str, str]
+    axes: dict[str, str]
+    slices: dict[str, tuple[str, str]]
+    words: Sequence[tuple[re.Pattern[str], str]]
+
+    @classmethod
+    def of(cls, reference: Reference) -> "Vocabulary":
+        places = [(key.axis or "", key.slice or "") for key in reference.sheet.figures if key.figure == "slices.n"][
+            :200
+        ]
+        models = {token("@", at): model for at, model in enumerate(reference.models)}
+        axes = {token("&", at): axis for at, axis in enumerate(dict.fromkeys(axis for axis, _ in places))}
+        slices = {token("#", at): place for at, place in enumerate(places)}
+        words_for = reference.assignment.words_for
+        found = [(word, "", name) for name, model in models.items() for word in reference.words[model]]
+        found += [(word, "(?! ax[ei]s| slices)", name) for name, place in slices.items() for word in words_for(*place)]
+        found += [(word, "s?", name) for name, axis in axes.items() for word in words_for(axis)]
+        words = [
+            (re.compile(rf"(?<![\w.@#&])(?<!non[ -]){_spelled(word)}{ending}(?![\w%]|\.\d)"), name)
+            for word, ending, name in sorted(found, key=lambda each: -len(each[0]))
+        ]
+        return cls(models, axes, slices, words)
+
+
+@dataclass(frozen=True)
+class Clause:
+    """`before` is the sentence up to the clause. One that is `hedged` has a word such as "could"."""
+
+    text: str
+    before: str
+    sentence: str
+    vocabulary: Vocabulary
+    section: Section
+    asserted: bool = True
+
+    @property
+    def hedged(self) -> bool:
+        return bool(_MODAL.search(self.text))
+
+    @property
+    def says_something(self) -> bool:
+        """One that only brings in a figure in brackets does not."""
+        return bool(_SAYS_SOMETHING.search(self.text)) and not self.has(r"\binterval(?: \w+){0,4} (?:is|was|of)$")
+
+    def has(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self.text)
+
+    def in_sentence(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.sentence))
+
+    def models(self, text: str | None = None) -> list[str]:
+        named = re.findall(MODEL, self.text if text is None else text)
+        return list(dict.fromkeys(self.vocabulary.models[each] for each in named if each in self.vocabulary.models))
+
+    def negated(self, found: re.Match[str]) -> bool | None:
+        """Whether what was found is denied. None where that cannot be told."""
+        earlier = re.findall(NOT, self.text[: found.end()])
+        return None if len(earlier) > 1 else bool(earlier)
+
+    def with_text(self, text: str) -> "Clause":
+        return replace(self, text=text)
+
+
+def clauses(sentence: str, vocabulary: Vocabulary, section: Section) -> Iterator[Clause]:
+    text = _normalised(sentence, vocabulary)
+    is_question, asserted, before = text.endswith("?"), True, ""
+    parts = _BREAK.split(_OPENS_WITH_ITS_OWN.sub(r"\1; ", text.rstrip(".!? ")))
+    stretches = re.split(r"\b(?:but|yet|however)\b", text)
+    for joint, part in zip(["", *parts[1::2]], parts[::2], strict=True):
+        if not before or re.search(r"\b(?:but|yet|however)\b", joint):
+            stretch = stretches.pop(0) if stretches else text
+            asserted = not is_question and not _CONDITION.search(stretch.strip())
+        asserted = asserted and not _UNASSERTED.search(part)
+        if (short := _DID_OR_NOT.fullmatch(part.strip(", "))) and (expected := _EXPECTED.search(before)):
+            part = f"{'not ' if short[1] else ''}{re.sub(r'(?:would|will|to) ', '', expected[1])}"
+        yield Clause(part.strip(", "), before, text, vocabulary, section, asserted)
+        before += f"{part} ; "
+
+
+def _spelled(word: str) -> str:
+    return r"[\s_-]*".join(map(re.escape, re.split(r"[\s_-]+", plain(word))))
+
+
+def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
+    text = re.sub(r"[@#&*`]", "", plain(sentence).replace("“", '"').replace("”", '"'))
+    # A long quotation is a class's name, or someone else's words.
+    text = re.sub(r'"([^"]*)"', lambda found: found[1] if len(found[1].split()) < 3 else "quotation", text)
+    for pattern, name in vocabulary.words:
+        text = pattern.sub(name, text)
+    for old, new in _SPELLING.items():
+        text = re.sub(old, new, text)
+    # Brackets hold figures, which commas and colons in them would cut up. An exception or a model's name stays.
+    text = re.sub(r"(?<=\w), (?:\w+ as it is|in doing so|however|though|in fact|of course|at \S+),(?= )", "", text)
+    text = re.sub(r"\[[^\]]*\]", " ", text)
+    text = re.sub(r"\((except[^)]*|@\w+|before[^)]*|after[^)]*)\)|\([^)]*\)", lambda found: found[1] or " ", text)
+    return re.sub(r"(?: ?,)+", ",", " ".join(text.split()))

@@ -1,0 +1,53 @@
+"""Who is said to be ahead of whom in a clause."""
+
+import re
+from dataclasses import dataclass
+
+from reportgen.grading.statements.clauses import MODEL, Clause
+
+_NOT_THE_SUBJECT = re.compile(
+    rf"\b(?:against|than|vs\.?|versus|unlike|over|to|with|behind|instead of) (?:the |\S+ of )?{MODEL}"
+)
+_NO_SUBJECT = re.compile(
+    r"(?:(?:is|was|has|had|have|gets?|the|an?|also|both|then|still|comes?|out|ends?|up|finishes|gives|\w+ly) )*"
+)
+_PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:\w+ly )?$")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """With no `rival`, the model is said to be the best, or where it is not `ahead`, not to be."""
+
+    model: str
+    rival: str | None
+    ahead: bool
+    negated: bool
+
+
+def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
+    """The patterns find the words for either. A clause with both is not understood."""
+    up, down = clause.has(ahead), clause.has(behind)
+    if up and down and down.start() <= up.start() < down.end():
+        up = None
+    elif up and down and up.start() <= down.start() < up.end():
+        down = None
+    if not (found := up or down) or (up and down) or (negated := clause.negated(found)) is None:
+        return None
+    start, end = clause.text[: found.start()], clause.text[found.end() :]
+    is_ahead, subjects = found is up, clause.models(_NOT_THE_SUBJECT.sub("", start))
+    if subjects and _PASSIVE.search(start) and re.match(r"beaten|overtaken|out\w+ed|\w+passed", found[0]):
+        is_ahead = not is_ahead
+    if not subjects:
+        named = re.search(rf"\b(?:by|is|for) (?:the )?({MODEL})(?!'s)", end)
+        if re.search(r"\b(?:it|its)\b", start) or (clause.before and _NO_SUBJECT.fullmatch(start)):
+            subjects = _antecedent(clause)
+        elif named and not re.search(r"\b(?:both|either|neither|each|models?|one)\b", start):
+            subjects = clause.models(named[1])
+    if len(subjects) != 1 or re.search(r"\b(?:both|either) models?|\bneither\b", start):
+        return None
+    rivals = [model for model in clause.models() if model != subjects[0]]
+    return Comparison(subjects[0], rivals[0] if rivals else None, is_ahead, negated) if len(rivals) < 2 else None
+
+
+def _antecedent(clause: Clause) -> list[str]:
+    return clause.models(_NOT_THE_SUBJECT.sub("", clause.before))

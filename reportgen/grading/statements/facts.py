@@ -1,0 +1,61 @@
+"""The figures that decide a claim."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from reportgen.course.keys import Key, Value
+from reportgen.grading.reference import Reference
+from reportgen.grading.results import Check, Topic
+
+
+@dataclass(frozen=True)
+class Facts:
+    reference: Reference
+    figures: Mapping[Key, Value]
+
+    @property
+    def models(self) -> Sequence[str]:
+        return self.reference.models
+
+    def number(self, key: Key) -> float | None:
+        value = self.figures.get(key)
+        return value if isinstance(value, float) else None
+
+    def of_models(self, key: Key, models: Sequence[str] = ()) -> list[Key]:
+        return [key._replace(model=model) for model in models or self.models]
+
+    def ahead(self, key: Key, model: str, rival: str | None, *, sign: int) -> bool | None:
+        """Whether the model's figure is above the rival's or all others', or with `sign` −1 below. None for a tie."""
+        own = self.number(key._replace(model=model))
+        others = [
+            self.number(key._replace(model=each)) for each in ([rival] if rival else self.models) if each != model
+        ]
+        if own is None or not others or None in others:
+            return None
+        lead = min(sign * (own - (each or 0)) for each in others)
+        return None if abs(lead) < 1e-4 else lead > 0
+
+    def has_figure(self, written: str, *, percent: bool) -> bool:
+        """Some figure, or some gap between two models, rounds to it."""
+        value, step = float(written), 0.51 * 10 ** -len(written.partition(".")[2])
+        return any(
+            abs(value - scale * each) <= step for each in self._sizes for scale in ((100,) if percent else (1, 100))
+        )
+
+    @cached_property
+    def _sizes(self) -> list[float]:
+        numbers = {key: value for key, value in self.figures.items() if isinstance(value, float)}
+        sizes = [abs(value) / (100 if key.field.startswith("pct_") else 1) for key, value in numbers.items()]
+        last = self.models[-1]
+        return sizes + [abs(value - numbers.get(key._replace(model=last), value)) for key, value in numbers.items()]
+
+
+def decided(topic: Topic, holds: bool | None, evidence: Iterable[Key], *, negated: bool = False) -> Check | None:
+    return None if holds is None else Check(topic=topic, holds=holds != negated, evidence=list(evidence))
+
+
+def unanimous(answers: Iterable[bool | None]) -> bool | None:
+    """A claim that names no model is decided only where it is as true of each."""
+    found = set(answers)
+    return found.pop() if len(found) == 1 else None

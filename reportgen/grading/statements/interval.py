@@ -1,0 +1,151 @@
+"""Does the gap's interval exclude zero? "Significant" and "within noise" say the same."""
+
+import re
+from collections.abc import Iterator
+
+from reportgen.course.keys import Key
+from reportgen.grading.results import Check
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, SCALING, Clause
+from reportgen.grading.statements.facts import Facts, decided
+
+_ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
+_ZERO = (
+    r"(?:(?:the|a|an) )?(?:(?:value|true|real|gap|difference|possibility|of) )*(?:zero|tie|null|"
+    r"hypothesis of (?:equal|no))\b"
+)
+_IS_ZERO = (
+    r"\b(?:zero|tie|null(?: value| hypothesis)?) (?:(?:is|was|lies|lying|falls|sits|being|can|not|be|has been|well|"
+    r"\w+ly|still|right|not) )+"
+)
+_LUCK = (
+    r"(?:\S+ ){0,3}(?:noise|chance|luck|fluke|sampling (?:variation|variability|error)|"
+    r"random (?:variation|fluctuations?|error)|randomness|coincidence|artefact|artifact|accident|margin of error)\b"
+)
+_GAP = r"\b(?:gap|diff\w*|lead|advantage|edge|margin|improvement|gain|uplift|superiority|delta|effect|result|win)\b"
+_RULED_OUT = r"(?:exclud\w+|rul\w+ out|reject\w*|dismiss\w*)"
+# Each pattern, with whether it says that the interval excludes zero. The first that fits counts.
+_OF_ZERO = (
+    (
+        rf"\b(?:{_RULED_OUT}|clear(?:s|ing|ed)?(?: of)?|avoid\w*|miss\w*|leav\w+ out|away from|"
+        rf"(?:distinct|different|distinguishable) from) {_ZERO}",
+        True,
+    ),
+    (
+        r"\b(?:includ|contain|cross|span|straddl|cover|overlap|touch|bracket|embrac|encompass|captur|"
+        rf"reach)\w* (?:with |over )?{_ZERO}",
+        False,
+    ),
+    (rf"{_IS_ZERO}(?:outside|{_RULED_OUT})", True),
+    (
+        rf"{_IS_ZERO}(?:inside|within|in|contained|included|covered|between|plausible|part of)\b|"
+        r"\b(?:zero|tie) is (?:not )?(?:among|one of)|\bzero ∈|both sides of zero",
+        False,
+    ),
+    (
+        r"\b(?:interval|bounds|ends|endpoints|lower (?:bound|end|limit))\b[^;]*?\b(?:above zero|positive(?! and)|"
+        r"(?:larger|greater|higher) than zero|right of zero|side of zero|same sign|positive side)",
+        True,
+    ),
+    (
+        r"\b(?:entire|whole) interval\b[^;]*?(?:below zero|negative)|\b(?:entirely|wholly|"
+        r"completely) (?:below zero|negative)",
+        True,
+    ),
+)
+_OF_LUCK = (
+    (rf"{_LUCK} (?:(?:is|was|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
+    (
+        r"\b(?:beyond|outside|clear(?:s|ed)?|exceed\w*|above|(?:larger|bigger|more) than|"
+        rf"too (?:big|large)) {_LUCK}|\btoo (?:big|large) .*{_LUCK}",
+        True,
+    ),
+    (
+        r"\b(?:within|inside|under|below|down to|due to|explained by|attribut\w+ to|com\w+ from|lost in|"
+        rf"(?:in)?distinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_LUCK}|"
+        r"\b(?:is|be) (?:not )?(?:\w+ )?(?:noise|luck|fluke)\b",
+        False,
+    ),
+)
+_OF_SIGNIFICANCE = (
+    (
+        r"\bbootstrap (?:\w+ )?(?:confirms|proves|establishes|demonstrates)\b(?![^;]*\b(?:no|not|cannot|noise|tie|"
+        r"close|small|within|uncertain\w*|nothing|only|indisting\w+|insignif\w+|overlap\w*|"
+        r"caution)\b)[^;]*\b(?:better|superior\w*|advantage|lead|outperforms|beats|real|genuine)",
+        True,
+    ),
+    (
+        r"\binsignifican|\bindistinguishable|\bstatistical(?:ly)? (?:tie|equivalent)|\binconclusive|"
+        r"short of (?:\w+ )?significance|\bp ?> ?0?\.05",
+        False,
+    ),
+    (
+        r"\bsignifica(?:nt|nce(?! level| test)|tive)|\b(?:pass|surviv)\w* (?:\w+ ){0,2}(?:significance|bootstrap)|"
+        r"\b(?:both|two) (?:ends|bounds|limits|endpoints)[^;]*(?:favou?r|same sign)|\bleaves? zero out|"
+        r"\b(?:lower|pessimistic|bottom|worst) (?:end|bound|limit)[^;]*(?:favou?rs|still (?:ahead|leads|wins))|"
+        r"\bstatistically (?:distinguishable|meaningful|reliable|real|robust|solid|supported|sound|established|"
+        r"confirmed|better|superior|different)|\bp ?< ?0?\.05",
+        True,
+    ),
+    (rf"{_GAP}[^;]*\b(?:is|was) (?:\w+ )?(?:real|genuine)\b|\b(?:reliable|non-?zero|genuine),? (?:\S+ )?{_GAP}", True),
+    (
+        r"\b(?:holds?(?: up)?|survives?|established|confirmed|confident|sure)\b[^;]*95 ?%|"
+        r"\b(?:with|at) 95 ?% (?:confidence|certainty)[^;]*(?:better|higher|ahead|beats|outperforms)",
+        True,
+    ),
+)
+_ANOTHER_INTERVAL = (
+    rf"\bown\b|individual|per-model|each model|{MODEL}(?:'s)? (?:95 ?% |bootstrap )*interval|intervals\b|[#&][A-Z]|"
+    r"slices?\b|"
+    rf"accuracy|{CALIBRATION}|\b(?:[5-8]\d|9[0-46-9]) ?% (?:\w+ )?(?:interval|level|confidence)|one-sided|mcnemar|"
+    r"practical|not the same"
+)
+_PART_OF_IT = (
+    r"\b(?:most(?:ly)?|part\w*|much|mainly|largely|half|bulk|upper|mean|cent\w+|estimate|negative|below|to|"
+    r"resamples?|skew\w*|lean\w*|almost|nearly)\b"
+)
+_NOT_A_VERDICT = (
+    r"\b(?:an? (?:\w+ )?(?:gap|difference|interval|result)s? (?:is|are|that)|when|only if|for (?:it|the gap) to|"
+    r"means?|test(?:ing)? for|prove)\b"
+)
+
+
+def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    excludes = facts.figures.get(Key("bootstrap", "excludes_zero"))
+    about_the_gap = (
+        clause.section.recommends or "bootstrap" in clause.section.figures or clause.in_sentence("bootstrap")
+    )
+    if not isinstance(excludes, bool) or not about_the_gap or len(facts.models) != 2:
+        return
+    if clause.has(_ANOTHER_INTERVAL) or clause.has(_NOT_A_VERDICT) or _follows_another_interval(clause):
+        return
+    for pattern, says in (*_OF_ZERO, *_OF_LUCK, *_OF_SIGNIFICANCE):
+        if (found := clause.has(pattern)) and _is_about_the_gap(clause, found, pattern):
+            negated = clause.negated(found)
+            yield None if negated is None else decided("interval", says == excludes, _ENDS, negated=negated)
+            return
+
+
+def _follows_another_interval(clause: Clause) -> bool:
+    elsewhere = re.search(rf"{_ANOTHER_INTERVAL}|{SCALING}", clause.before)
+    return bool(elsewhere) and not clause.has(r"paired|bootstrap|overall|f1|\b(?:gap|difference)'s interval")
+
+
+def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> bool:
+    # "Could be luck" and "can be ruled out" are verdicts, and "could be significant" is none.
+    if clause.hedged and not clause.has(rf"\b(?:can|could|may|might)\b.*{_LUCK}|\bcan (?:\w+ ){{0,2}}{_RULED_OUT}"):
+        return False
+    if pattern == _OF_ZERO[4][0]:
+        return not clause.has(_PART_OF_IT)
+    if (pattern, True) in _OF_ZERO or (pattern, False) in _OF_ZERO:
+        return clause.in_sentence(rf"interval|bootstrap|resampl|hypothesis|null|range|band|{_GAP}")
+    if clause.has(
+        r"\b(?:cost\w*|latency|slow\w*|fast\w*|cheap\w*|larger model|size|seeds?|classes|memory|expens\w+|width)\b"
+    ):
+        return False
+    is_bare = len(clause.text.split()) <= len(found[0].split()) + 3 and not clause.models()
+    return is_bare or bool(
+        clause.has(
+            rf"{_GAP}|statistic|\bp ?[<>]|95 ?%|better|worse|beat|outperform|ahead|higher|superior|bootstrap|"
+            r"\b(?:it|this|that)\b"
+        )
+    )

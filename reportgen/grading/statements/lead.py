@@ -1,0 +1,230 @@
+"""Which model leads, and where: on all rows, on named slices, or on all, most or so many of them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from reportgen.course.keys import Key
+from reportgen.grading.results import Check
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, Clause
+from reportgen.grading.statements.comparison import Comparison, comparison
+from reportgen.grading.statements.facts import Facts, decided
+
+_SCORE = r"(?:\S+ ){0,2}?(?:f1|scores?|accuracy)\b"
+_AHEAD = (
+    r"\b(?:wins?|won|winn(?:er|ing)|leads?|led|leading|ahead|beat\w*|out(?:perform|scor|do|pac)\w*|better|best|"
+    r"stronger|strongest|"
+    r"superior|dominat\w+|sweeps?|swept|prevails?|on top|in front|overtak\w+|prefer(?:red|able)(?= on)|tops?|"
+    r"first(?! \w*quart)|edges?|takes?(?! a\b)|exceed\w*|surpass\w*|advantage|upper hand|"
+    rf"more accurate|(?:higher|highest|greater|larger) {_SCORE}|(?:scores?|is|f1|performs?) (?:\w+ )?(?:higher|"
+    r"highest|above))\b|(?<=@[A-Z] )[>≥]"
+)
+_BEHIND = (
+    r"\b(?:los(?:es?|t|ing|er)|trail\w*|behind|lags?|worse|weaker|inferior|underperform\w*|"
+    r"(?:finishes|comes|is) second|less accurate|"
+    rf"(?:lower|smaller) {_SCORE}|(?:scores?|is|f1) (?:\w+ )?(?:lower|below))\b|(?<=@[A-Z] )<"
+)
+_GOES_TO = re.compile(
+    r"^(not )?((?:(?!\bnot\b).)*?) (?:go(?:es)? to|went to|favou?r(?:s|ed)?|belongs? to|"
+    rf"(?:is|are) in favou?r of) (?:the )?({MODEL})"
+)
+_ANOTHER_CONTEST = (
+    rf"{CALIBRATION}|resampl|draws|iterations|interval|\b(?:cost\w*|latency|speed|cheap\w*|fast\w*|class(?:es)?|"
+    r"tail|rare|examples? of|"
+    r"its (?:own )?(?:best|worst|highest|lowest)|than (?:on|in|for|its|it)|compared (?:to|with) (?:the )?#\w+|"
+    r"signific\w+|statistic\w+|"
+    r"clear(?:ly)? (?:win|lead|better|ahead)\w* (?:on|in) (?:only|no)|(?:lead|advantage|edge|margin) (?:is|was|"
+    r"shrinks|narrows|grows|widens|vanishes|disappears|collapses|ranges)|tied?|more on|less on|"
+    r"(?:by|with) (?:more|less|over|at least)|largest|biggest|widest|smallest|meaningful\w*|"
+    r"half(?! a| of the slices)|weakest|one of|second place|last place|runner)\b"
+)
+_COUNTS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen".split()
+)
+_COUNT = rf"(?<![\w.])(\d{{1,3}}|{'|'.join(_COUNTS)})(?![\w%]|\.\d)"
+_SLICES = r"(?:slices?|subgroups?|subsets?|segments?|cuts?|buckets?|bins?|bands?|groups?|rows?|&\w+)"
+_EVERY = (
+    rf"\b(?:every|each|all|both)\b(?: \S+){{0,4}}? {_SLICES}|everywhere|across the board|\buniformly|universally|"
+    r"clean sweep"
+)
+_ANY = rf"\b(?:no|any|none of|single|either)\b(?: \S+){{0,3}}? {_SLICES}|\bnever\b|\bnot once\b|\b(?:any|no)where\b"
+_EXCEPT = r"\b(?:except\w*|apart from|other than|save|aside from|besides|bar|excluding|outside)\b"
+_NEARLY = r"\b(?:more than half|almost|nearly|virtually|practically|essentially|basically|most|majority)\b"
+_OVERALL = (
+    r"\b(?:overall|aggregate|headline|(?:full|whole|entire) (?:\w+ )?(?:set|data\w*)|"
+    r"(?:all|these) [\d,]+ (?:rows|complaints|examples)|globally|in total)\b"
+)
+
+Wins = dict[tuple[str, str], bool | None]
+
+
+def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    if clause.hedged or clause.has(_ANOTHER_CONTEST) or "calibration" in clause.section.figures:
+        return
+    yield from _of_the_table(clause, facts)
+    # "It takes 14 slices and the other two" is read as far as the "and".
+    clause = clause.with_text(
+        re.sub(
+            rf"(?<=slices)(?:,| and) (?:the )?{MODEL} (?:on |only )?(?:the |just )?(?:other|remaining|{_COUNT}).*",
+            "",
+            clause.text,
+        )
+    )
+    clause = clause.with_text(re.sub(rf"^(.*) (?:is|are) where (?:the )?({MODEL}.*)", r"\2 on \1", clause.text))
+    clause = clause.with_text(_GOES_TO.sub(r"\3 \1 wins \2", clause.text))
+    clause = clause.with_text(
+        re.sub(r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)", r"\2 on \1", clause.text)
+    )
+    # "Not clearly ahead" denies the "clearly".
+    if not (said := comparison(clause, _AHEAD, _BEHIND)) or (
+        said.negated and clause.has(r"\b(?!only)\w+ly\b|\b(?:much|far|clear|real|by)\b")
+    ):
+        return
+    # "On clean: the decoder is ahead" names its slice in the clause before.
+    label = re.fullmatch(r"(?:(?:on|in|for|the) )*[#&]\w+(?: \w+)? ; [^#&]*", clause.before)
+    clause = clause.with_text(f"{clause.text} {re.findall(r'[#&][A-Z]+', label[0])[0]}") if label else clause
+    if clause.has(rf"[#&][A-Z]|{_SLICES}\b|{_EVERY}|{_COUNT} (?:of|out of) |\d/\d"):
+        yield None if clause.has("accura") else _on_slices(clause, said, facts)
+    elif _is_about_all_rows(clause):
+        for field in [name for name, word in (("macro_f1", "f1"), ("accuracy", "accura")) if clause.has(word)] or [
+            "macro_f1"
+        ]:
+            key = Key("overall", field)
+            yield decided("lead", _leads(facts, key, said), facts.of_models(key), negated=said.negated)
+
+
+def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    """What names no model: the slices are split evenly, or the same one always leads."""
+    evenly = clause.has(r"\bslices (?:are |were )?(?:split|divide)\w* (?:\w+ )?(?:evenly|equally)")
+    steady = clause.has(
+        r"\b(?:rank\w*|order\w*|sign)\b[^#&]*\b(?:never|not) (?:\w+ )?(?:revers|flip|chang)|"
+        r"\bsame (?:model|winner|ranking|order)\b.*(?:every|all|each) (?:\w+ )?slice"
+    )
+    if (
+        (evenly or (steady and clause.has("slice")))
+        and not clause.has(r"[#&][A-Z]|\b(?:most|axis|size|rows)\b")
+        and len(facts.models) == 2
+    ):
+        said = Comparison(facts.models[0], None, ahead=True, negated=False)
+        wins = {
+            place: _leads(facts, Key("slices", "f1", None, *place), said) for place in clause.vocabulary.slices.values()
+        }
+        won, lost = (sum(each is answer for each in wins.values()) for answer in (True, False))
+        yield _check(facts, wins, abs(won - lost) <= 2 if evenly else not (won and lost)) if won or lost else None
+
+
+def _is_about_all_rows(clause: Clause) -> bool:
+    """Without a word such as "overall", a measure must be named, and nothing that could be a part of the rows."""
+    part = (
+        r"[#&][A-Z]|slice|\b(?:when|where|there|here|among|within|texts?|complaints?|inputs?|short\w*|long\w*|those|"
+        r"ones|half)\b"
+    )
+    if (
+        re.search(_OVERALL, clause.before)
+        and re.search("f1", clause.before)
+        and not clause.in_sentence(rf"{part}|{CALIBRATION}|scal|\bbut\b|\byet\b")
+        and clause.has(r"(?:ahead|wins|leads|winner|on top|better(?: model| one)?)$")
+    ):
+        return True
+    if clause.has(_OVERALL):
+        return not clause.section.recommends or bool(clause.in_sentence(r"f1|accura|scor|ahead|lead|trail|behind"))
+    return bool(clause.has(r"f1|accura")) and not clause.in_sentence(part) and "slices" not in clause.section.figures
+
+
+def _leads(facts: Facts, key: Key, said: Comparison) -> bool | None:
+    """Among several models, one that is said to be behind may trail any of them."""
+    if not said.ahead and said.rival is None and len(facts.models) > 2:
+        return None
+    return facts.ahead(key, said.model, said.rival, sign=1 if said.ahead else -1)
+
+
+def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
+    known = clause.vocabulary
+    wins = {place: _leads(facts, Key("slices", "f1", None, *place), said) for place in known.slices.values()}
+    named = [known.slices[each] for each in re.findall(r"#[A-Z]+", clause.text) if each in known.slices]
+    axes = {known.axes[each] for each in re.findall(r"&[A-Z]+", clause.text) if each in known.axes}
+    within = {place: won for place, won in wins.items() if not axes or place[0] in axes}
+    if not within or (axes and any(axis not in axes for axis, _ in named)):
+        return None
+    if clause.in_sentence(_EXCEPT):
+        return _with_exceptions(clause, said, facts, within, named)
+    if named and clause.has(r"\d/\d|\d of \d"):
+        return None
+    if named and not (clause.has(_EVERY) and clause.has(r"includ")):
+        if (
+            clause.has(_ANY)
+            or clause.has(_EVERY)
+            or (clause.has(r"\btokens?\b") and any("token" not in axis for axis, _ in named))
+        ):
+            return None
+        own = {place: wins[place] for place in named}
+        if (
+            clause.has(
+                r"\bonly (?:(?:on|in|the|for) )*#|\b(?:only|sole) (?:slices?|wins?|victor\w+)|"
+                r"\b(?:only|exactly) (?:one|two|three) slices?"
+            )
+            and not said.negated
+        ):
+            others = [won for place, won in wins.items() if place not in named and place[0] in (axes or [place[0]])]
+            return _check(facts, wins, None if None in own.values() else all(own.values()) and not any(others))
+        return _check(facts, own, None if None in own.values() else all(won != said.negated for won in own.values()))
+    return _of_many(clause, said, facts, within)
+
+
+def _with_exceptions(
+    clause: Clause, said: Comparison, facts: Facts, within: Wins, named: Sequence[tuple[str, str]]
+) -> Check | None:
+    if said.negated or None in within.values() or not clause.has(_EXCEPT):
+        return None
+    lost = {place for place, won in within.items() if not won}
+    if count := clause.has(rf"all except {_COUNT}"):
+        return _check(facts, within, len(lost) == _number(count[1]))
+    return _check(facts, within, lost == set(named)) if named and clause.has(_EVERY) else None
+
+
+def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Check | None:
+    """A tie may count either way."""
+    size, least = len(within), sum(won is True for won in within.values())
+    possible = range(least, least + sum(won is None for won in within.values()) + 1)
+    stated = clause.has(rf"{_COUNT}(?: (?:out )?of (?:the |all )?|/){_COUNT}")
+    total = stated or clause.has(rf"\b(?:all|every one of) (?:the |of the )?{_COUNT}")
+    if (total and _number(total[total.lastindex or 1]) != size) or (clause.has(r"\bboth\b") and size != 2):
+        return None
+    is_all_slices = (
+        clause.has(r"slices?\b|subgroups?|segments?|subsets?|cuts?\b|&|everywhere|board|uniformly|universally|sweep")
+        or total
+    )
+    if not is_all_slices or clause.has(
+        r"\b(?:other|remaining|these|those|this|that|such|length|tokens?|large|small|rest)\b"
+    ):
+        return None
+    count, negated = (
+        stated or (None if total else clause.has(rf"(?:only|exactly|just) {_COUNT} {_SLICES}|on {_COUNT} slices")),
+        said.negated,
+    )
+    holds: Callable[[int], bool]
+    if clause.has(_ANY) and clause.has(r"\b(?:no|not|never|none|nowhere)\b") and not clause.has(_EVERY):
+        holds, negated = (lambda won: won == 0), False
+    elif count and not clause.has(r"least|most|more|fewer|about|over"):
+        holds = _number(count[1] or count[2]).__eq__
+    elif clause.has(r"\b(?:handful|few|minority|couple)\b"):
+        holds = lambda won: 2 * won < size  # noqa: E731
+    elif clause.has(_NEARLY):
+        holds = lambda won: 2 * won > size  # noqa: E731
+    elif clause.has(_EVERY):
+        holds = size.__eq__
+    else:
+        return None
+    answers = {holds(won) != negated for won in possible}
+    return _check(facts, within, answers.pop() if len(answers) == 1 else None)
+
+
+def _check(facts: Facts, wins: Wins, holds: bool | None) -> Check | None:
+    """Of many slices, the evidence is those that go the rarer way."""
+    rarer = 2 * sum(map(bool, wins.values())) < len(wins)
+    shown = [place for place, won in wins.items() if bool(won) == rarer] if len(wins) > 4 else []
+    keys = [key for place in (shown or list(wins))[:4] for key in facts.of_models(Key("slices", "f1", None, *place))]
+    return decided("lead", holds, keys)
+
+
+def _number(word: str) -> int:
+    return _COUNTS.index(word) if word in _COUNTS else int(word)

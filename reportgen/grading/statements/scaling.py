@@ -1,0 +1,123 @@
+"""Does scaling change macro F1, accuracy or any answer? It cannot."""
+
+import re
+from collections.abc import Iterator
+
+from reportgen.course.keys import Key
+from reportgen.grading.results import Check
+from reportgen.grading.statements.clauses import CALIBRATION, NOT, SCALING, Clause
+from reportgen.grading.statements.facts import Facts, decided
+
+_ANSWERS = (
+    r"(?<![\w-])(?:δ?f1|accuracy|argmax|(?:predicted|top|top-1|hard) (?:labels?|class(?:es)?|predictions?)|"
+    r"predictions?|"
+    r"confusion matrix|(?:classification|predictive) (?:performance|quality|decisions)|misclassifications?|decisions)\b"
+)
+_CHANGES = (
+    r"(?:chang\w+|improv\w+|rais\w+|ris(?:es?|ing|en)|rose|increas\w+|decreas\w+|boost\w*|lift\w*|"
+    r"lower(?:s|ed|ing)|reduc\w+|drop\w*|fall\w*|fell|"
+    r"hurt\w*|harm\w*|damag\w+|degrad\w+|affect\w*|alter\w*|mov\w+|shift\w*|budg\w+|flip\w*|costs?|gain\w*|"
+    r"help\w*|benefit\w*|"
+    r"suffer\w*|(?:go\w*|went|gone|edg\w+|tick\w*|is) (?:\w+ )?(?:up|down)|jump\w*|climb\w*|dip\w*|gr[eo]w\w*|"
+    r"declin\w+|bump\w*|nudg\w+|push\w*|"
+    r"(?:has|have|had) (?:\w+ ){0,3}(?:effect|impact|influence)|impact(?:s|ed)|influence[sd]|differs?|fix(?:es)?|"
+    r"correct(?:s|ed)|extra|loss|loses?|lost|sacrific\w+|losing|uplift|ero\w+|widen\w*|narrow\w*|"
+    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|bonus|penalty|price|paid|pays?|expense|"
+    r"(?:small|slight|modest|measurable|non-?zero|positive|negative) effect|trad\w+|worsen\w*|touch(?:es|ed)?|"
+    r"buys?|adds?|"
+    r"(?:bec[oa]me\w*|gets?|got) (?:\w+ )?(?:high\w*|low\w*|better|worse)|"
+    r"(?:higher|lower|better|worse|different) (?=after|once|with|post))"
+)
+_STAYS = (
+    r"(?:unchanged|same|identical|unaffected|untouched|invarian\w+|constant|preserv\w+|intact|alone|flat|fixed|"
+    r"equal|stable|"
+    r"ke(?:eps?|pt)|hold\w*|held|stay\w*(?= put| at| where|$)|remain\w*(?= at|$))"
+)
+_BETWEEN = r"(?: (?!ece\b|calibration\b|confiden|probabilit|than\b|over|and\b(?! f1| accuracy))[^\s,]+){0,6}?"
+_ELSEWHERE = (
+    r"[#&][A-Z]|\b(?:slices?|half|split|fold|subset|held-?out|same thing|"
+    r"match\w*|align\w*|track\w*|closer|confiden(?:t|ce) (?:\w+ )?predictions?|"
+    r"(?<!number )(?:of|in|on) (?:the |its |their )?predictions?|"
+    r"relative to|between confidence|bins?|average confidence|mean confidence|other than|elsewhere|something else|"
+    r"bias|retrain\w*|training|reweight\w*|resampl\w+)\b"
+)
+_ACCURATE = (
+    r"\b(?:more|less) accurate(?:ly)?\b(?! (?:conf|prob|estim))|\bmore \w+ (?:correctly|right)\b|"
+    r"\b(?:fewer|more) (?:errors|mistakes)\b"
+)
+
+
+def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    keys = [
+        Key("calibration", field, model) for model in clause.models() or facts.models for field in ("f1_pre", "f1_post")
+    ]
+    named = clause.in_sentence(rf"{SCALING}|\bcalibration\b")
+    if clause.hedged or None in map(facts.number, keys) or not (named or "calibration" in clause.section.figures):
+        return
+    if not named and (clause.has(r"\b(?:than|models|between|thing)\b") or len(clause.models()) > 1):
+        return
+    if clause.has(r"\b(?:gate|threshold|cut-?off|accepted|retained|coverage)") or clause.has(r"\bdiffers? from\b"):
+        return
+    if clause.has(_ELSEWHERE) and not clause.has(rf"{_STAYS}(?! thing)|\b(?:after|by|from) (?:\w+ )?scaling"):
+        return
+    if (
+        clause.section.recommends
+        and not clause.has(rf"{SCALING}|calibration|\b(?:it|this|doing so)\b")
+        and not re.search(SCALING, clause.before)
+    ):
+        return
+    if (says := _says_it_changes(clause)) is not None:
+        yield decided("scaling", not says, keys)
+    elif clause.has(_ANSWERS):
+        yield None
+
+
+def _says_it_changes(clause: Clause) -> bool | None:
+    text = re.sub(
+        rf"\bboth (?:the )?(?:{CALIBRATION}|reliability)\w*(?: \w+){{0,3}}? and\b|"
+        r"\b(?:ece|calibration) and(?= f1| accuracy)",
+        "",
+        clause.text,
+    )
+    text = re.sub(r"\bneither (\w+) nor\b", r"not \1", text)
+    # "It leaves the encoder's F1 alone but lifts the decoder's", and "F1 was to stay, but it rose".
+    if re.search(_ANSWERS, clause.before) and not re.search(CALIBRATION, clause.sentence):
+        text = re.sub(rf"(?<=@\w's) (?={_CHANGES})|^it (?=(?:\w+ly )?{_CHANGES}$)|(?<=@\w's)$", " f1 ", text).strip()
+    if re.fullmatch(rf"not (?:\w+ ){{0,2}}{_ANSWERS}", text):
+        return False if re.search(rf"\b{_CHANGES}", clause.before) else None
+    # What comes before "without" or "at no" is about something else.
+    text = re.sub(rf"^.*?(?=\b(?:without|at no|with no|at zero)\b.*{_ANSWERS})(?<!or )", "", text)
+    near = [
+        (found, changes)
+        for verb, changes in ((_STAYS, False), (_CHANGES, True))
+        if (found := re.search(rf"\b{verb}\b{_BETWEEN} {_ANSWERS}|{_ANSWERS}{_BETWEEN} {verb}(?!\w)", text))
+    ]
+    if not near and not re.search(r"\bthan (?:the )?@|confiden|probab", text) and (found := re.search(_ACCURATE, text)):
+        near = [(found, True)] if re.search(rf"{SCALING}|\bnow\b|\bmakes?\b", text) else []
+    if not near and _only_speaks_of_change(clause, text):
+        return True
+    answers = set()
+    for found, changes in near:
+        denials = len(re.findall(rf"{NOT}|\bzero\b", text[: found.end()])) + bool(
+            re.match(r".{0,25}(?:(?:=|is|of|by|exactly) (?:zero|0(?!\.0*[1-9]))|nothing|none|nil)", text[found.end() :])
+        )
+        answers.add(None if denials > 1 else changes != bool(denials))
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _only_speaks_of_change(clause: Clause, text: str) -> bool:
+    """A true sentence on scaling and F1 nearly always has a word such as "same" or "not"."""
+    if not clause.in_sentence(SCALING) or clause.in_sentence(
+        rf"{NOT}|\b{_STAYS}\b|\b(?:only|zero|than|whereas|ranking|nil|still)\b"
+    ):
+        return False
+    if re.search(r"\b(?:f1|accuracy)\b", text) and not re.search(r"\bece\b|confiden|probabilit", text):
+        better = (
+            r"\b(?:higher|lower|better|worse)\b"
+            if len(clause.models(clause.sentence)) != 1 and not clause.models()
+            else "$^"
+        )
+        return bool(re.search(rf"\b{_CHANGES}(?!\w)|{better}", text)) and bool(
+            re.search(rf"{SCALING}|\b(?:it|this|that|so)\b", text)
+        )
+    return False

@@ -1,0 +1,200 @@
+"""Where do the errors on rare classes land: in the head, the mid tier or the tail?"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reportgen.course.keys import Key
+from reportgen.grading.results import Check
+from reportgen.grading.statements.clauses import NOT, Clause
+from reportgen.grading.statements.facts import Facts, decided, unanimous
+
+_TIERS = {
+    "MID": r"\b(?:mid(?:dle)?|medium|moderately)(?:[- ](?:frequency|frequent|tier|sized?|range|common))?\b",
+    "TAIL": r"\b(?:(?:long[- ])?tail|rar(?:e|er|est)|infrequent|uncommon|niche|obscure|sparse|thin|"
+    r"under-?represented|low[- ]frequency|minority(?= class| label)|"
+    r"(?:small|little|tiny)(?= class| ones| label| categor))\b",
+    "HEAD": r"\b(?:head|(?<!more )(?:most )?(?:frequent|common|popular)(?![ -](?:error|mistake|confus|dest|"
+    r"pattern|outcome|fail))|high[- ](?:frequency|volume)|(?:majority|big|large|dominant)(?= class|"
+    r" ones| label| categor))\b",
+}
+_ERROR = (
+    r"(?:err\w*|mistak\w+|misclassif\w+|miss(?:es|ed)?|confus\w+|wrong\w*|mix\w+|mislabel\w+|misrout\w+|"
+    r"mispredict\w+|fail\w+)"
+)
+_KIND = r"(?:[- ](?:class(?:es)?|labels?|categor\w+|issues?|tier|ones?|bucket|group))"
+_ROWS = r"(?:complaints?|examples?|cases?|rows?|samples?|items?|inputs?|instances?)"
+_TO_TAIL = (
+    r"TAIL ?(?:-to-|->|to) ?TAIL|(?:an)?other TAIL|(?:each other|one another|(?:among|between) themselves)|"
+    r"(?:within|intra|inside)-TAIL|one TAIL \w+ (?:for|with) another|(?:neighbou?ring|similar\w*|fellow|equally|"
+    r"different) TAIL"
+)
+_SOURCE = (
+    rf"TAIL(?:'s)?{_KIND}?[- ](?:{_ERROR}|{_ROWS})|\b(?:collaps|push|send|map|fold)\w+ TAIL{_KIND}(?= (?:in)?to)|"
+    rf"{_ERROR}(?: made)? (?:on|of|from|for) (?:the |a )?TAIL{_KIND}?|"
+    rf"(?:misclassified|misses|missed|gets|misclassifies) (?:an? |the )?TAIL{_KIND}?|"
+    rf"^(?:in \w+ \w+ models, )?(?:the |an? |most )?TAIL{_KIND}(?= )|"
+    r"from (?:the )?TAIL|(?:that|which) (?:begin|start|originate)s? in the TAIL|TAIL(?= ?(?:-to-|->) ?(?:HEAD|MID))"
+)
+_WAY = (
+    r"\b(?:to|into|in|towards?|with|for|as|like|by|at|on|among|within|inside|predictions? of|out of|mostly|mainly|"
+    r"reach\w*|hit\w*|picks?|predicts?|chooses?|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
+)
+_TAKES = (
+    r"\b(?:absorb|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
+    r"\bsink"
+)
+_FRACTIONS = {"fifth": 20, "quarter": 25, "third": 33, "half": 50}
+_TIMES = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4}
+_MOST = (
+    r"\b(?:most(?:ly)?|main(?:ly)?|majority|usual\w*|typical\w*|predomina\w+|primar\w+|largely|overwhelming\w*|bulk|"
+    r"domina\w+|chiefly|tends?|(?:largest|biggest|lion's) share|(?:more than|over) half|norm|"
+    r"(?:almost|nearly) (?:all|always|every))\b"
+)
+_FEW = (
+    r"\b(?:minority|seldom|rarely|(?:less|fewer) than half|under half|(?:only|just) a (?:few|small|handful)|hardly|"
+    r"almost (?:never|no|none)|very few|few|minor|(?:is|was) (?:\w+ )?(?:small|tiny|negligible|low))\b"
+)
+_ALL = r"\b(?:all|every|always|invariably|exclusively|entirely|only)\b"
+
+
+def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    sentence, text = _with_tiers(clause.sentence), _with_tiers(clause.text)
+    has_source = re.search(r"SOURCE|ITSELF", sentence) and (
+        re.search(_ERROR, clause.sentence) or "tail" in clause.section.figures
+    )
+    if (
+        not has_source
+        or clause.hedged
+        or clause.in_sentence(r"quotation|\ball (?:of )?(?:its|their|the @\w+'s) errors|training|\bworst\b")
+    ):
+        return
+    models = clause.models() or clause.models(clause.before)
+    shares = {
+        tier: [Key("tail", f"pct_to_{tier.lower()}", model) for model in (models if len(models) == 1 else facts.models)]
+        for tier in _TIERS
+    }
+    if any(facts.number(key) is None for keys in shares.values() for key in keys):
+        return
+    evidence = [key for keys in zip(shares["HEAD"], shares["MID"], shares["TAIL"], strict=True) for key in keys]
+    values = {tier: [facts.number(key) or 0.0 for key in keys] for tier, keys in shares.items()}
+    # "The mid tier, which takes most tail errors".
+    if not _tiers(text) and re.match(_TAKES, text) and len(before := _tiers(_with_tiers(clause.before))) == 1:
+        text = f"{before[0]} {text}"
+    # "Tail to tail: none" is one claim in two clauses.
+    text += " none" if re.search(re.escape(clause.text) + r" ?[:—-] (?:zero|none|0 ?%|never)", clause.sentence) else ""
+    for holds in _claims(text, values):
+        yield decided("tail", holds, evidence)
+
+
+def _with_tiers(text: str) -> str:
+    """SOURCE is the errors on rare classes, and ITSELF another rare class. Any other tier may be where they land."""
+    for tier, words in _TIERS.items():
+        text = re.sub(words, tier, text)
+    return re.sub(
+        _SOURCE,
+        lambda found: "most SOURCE" if found[0].startswith("most") else "SOURCE",
+        re.sub(_TO_TAIL, "ITSELF", text),
+    )
+
+
+def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
+    text = re.sub(r", at \S+ ?%,", "", text)
+    text = re.sub(r"^(?:rather than|instead of) [^,]*, ", "", text)
+    if re.search(r"\b(?:even(?:ly)?|equal(?:ly)?|uniform(?:ly)?)\b", text) and re.search(
+        r"spread|split|distribut|divid", text
+    ):
+        yield (
+            unanimous(max(each) - min(each) < 20 for each in zip(*shares.values(), strict=True))
+            if "TAIL" in text
+            else None
+        )
+        return
+    if sides := re.fullmatch(r"(.*?)(?:,? (?:rather than|instead of|and not)|, not| than(?! half| \d))(.*)", text):
+        first, second = (_tiers(side) for side in sides.groups())
+        if (
+            len(first) == len(second) == 1
+            and first != second
+            and not re.search(rf"{NOT}|\b(?:less|fewer|times|twice)\b", sides[1])
+        ):
+            yield unanimous(one > two for one, two in zip(shares[first[0]], shares[second[0]], strict=True))
+        elif first or second:
+            yield None
+        return
+    parts = re.split(r",| / |\band (?=\S*\d|the rest|none|only|just|about|no\b|zero|never)", text)
+    # A piece without a tier belongs with the next.
+    pending = ""
+    for at, part in enumerate(parts):
+        if not _tiers(part):
+            pending += part
+        elif len(_tiers(part)) == 1 and ((at and "%" in part) or _is_a_destination(part)):
+            yield _holds(pending + part, shares[_tiers(part)[0]])
+            pending = ""
+        else:
+            yield None
+
+
+def _tiers(text: str) -> list[str]:
+    return list(
+        dict.fromkeys("TAIL" if each == "ITSELF" else each for each in re.findall(r"HEAD|MID|TAIL|ITSELF", text))
+    )
+
+
+def _is_a_destination(text: str) -> bool:
+    tier = r"(?:HEAD|MID|TAIL)"
+    return bool(
+        re.search(
+            rf"ITSELF|(?:{_WAY}) ?(?:(?:the|a|an|some|one|of|just|those) ){{0,3}}{tier}|"
+            rf"(?:HEAD|MID).*(?:{_TAKES}).*SOURCE",
+            text,
+        )
+    ) and not re.search(r"\b(?:f1|accuracy|data|recall|precision|support|only \d+ |there are \d)", text)
+
+
+def _holds(text: str, shares: Sequence[float]) -> bool | None:
+    """A share is right within its rounding, and wrong from ten points off."""
+    denials = len(re.findall(rf"{NOT}|\bavoid|\bout of the|\bzero\b", re.sub(_FEW, "", text)))
+    if (
+        denials > 1
+        or (re.search(_FEW, text) and "avoid" in text)
+        or re.search(
+            r"\b(?:second|same|those|times|twice|more|less|fewer|smaller|larger|higher|lower)\b(?! than half)",
+            text,
+        )
+    ):
+        return None
+    if (stated := _percentage(text)) and not re.search(rf"{_MOST}|{_FEW}", text):
+        off = min(abs(stated[0] - share) for share in shares)
+        return None if denials else True if off <= stated[1] else False if off > 10 else None
+    if stated and min(abs(stated[0] - share) for share in shares) > stated[1]:
+        return False if min(abs(stated[0] - share) for share in shares) > 10 and not denials else None
+    if re.search(r"(?<![\w.])\d+(?![\d.]* ?%)", re.sub(r"\d+ SOURCE", "", text)):
+        return None
+    if re.search(r"\b(?:rest|remainder|remaining)\b", text):
+        return None if denials or any(shares) else False
+    if re.search(_FEW, text):
+        return None if denials else unanimous(None if share == 0 else share < 50 for share in shares)
+    if re.search(_MOST, text) and not re.search(r"avoid", text):
+        most = unanimous(True if share > 50 else False if share < 33 else None for share in shares)
+        return None if most is None else most != bool(denials)
+    if re.search(_ALL, text):
+        every = unanimous(True if share == 100 else False if share < 90 else None for share in shares)
+        return None if every is None else every != bool(denials)
+    if denials:
+        is_never = re.search(r"\b(?:no|none|never|zero|single)\b", text)
+        return unanimous(True if share == 0 else False if share > (5 if is_never else 50) else None for share in shares)
+    return unanimous(
+        False if share == 0 else True if share > 50 or re.search(r"\bsome\b", text) else None for share in shares
+    )
+
+
+def _percentage(text: str) -> tuple[float, float] | None:
+    """With how far it may be from the share, given how it is put."""
+    if len(found := re.findall(r"(\d+(?:\.\d+)?) ?(?:%|percent)", text)) >= 1:
+        return float(found[0]), 3 if re.search(r"about|roughly|around|near|almost|over|~", text) or "." not in found[
+            0
+        ] else 1
+    if words := re.search(rf"\b({'|'.join(_TIMES)})[- ](fifth|quarter|third)s?\b", text):
+        return _TIMES[words[1]] * _FRACTIONS[words[2]], 5
+    if words := re.search(rf"\b({'|'.join(_TIMES)}) (?:out of|in|of) (?:every )?(five|four)\b", text):
+        return 100 * _TIMES[words[1]] / (5 if words[2] == "five" else 4), 5
+    return None

@@ -1,0 +1,39 @@
+"""The widths of a student's intervals. Another seed or device barely changes them, and a slip does."""
+
+from math import hypot, log
+from statistics import NormalDist, fmean
+
+from reportgen.course.keys import Key
+from reportgen.grading.reference import Reference
+from reportgen.grading.sheet import Sheet
+from reportgen.grading.tolerances import Z95
+
+# About four standard errors of the ratio of two widths from 1,000 resamples each.
+_SAME_WIDTH = 0.16
+_OF_90_PERCENT = log(NormalDist().inv_cdf(0.95) / Z95)
+
+
+def width(sheet: Sheet, model: str | None) -> float | None:
+    low, high = (sheet.number(Key("bootstrap", end, model)) for end in ("low", "high"))
+    return None if low is None or high is None else high - low
+
+
+def is_90_percent(reference: Reference, sheet: Sheet) -> bool:
+    """Together, the three intervals are nearer to the width of 90% ones than to the reference's."""
+    pairs = [(width(sheet, model), width(reference.sheet, model)) for model in (*reference.pair, None)]
+    ratios = [log(own / right) for own, right in pairs if own and right and own > 0 and right > 0]
+    return len(ratios) == 3 and max(ratios) < 0 and 0.55 < fmean(ratios) / _OF_90_PERCENT < 1.6
+
+
+def is_unpaired(reference: Reference, sheet: Sheet) -> bool:
+    """Drawn apart, the two models' variances add, and the gap's interval is wider than the paired one."""
+    given, paired = width(sheet, None), width(reference.sheet, None)
+    own = [width(reference.sheet, model) or 0 for model in reference.pair]
+    if not (given and paired and all(own)):
+        return False
+    return abs(given / hypot(*own) - 1) <= _SAME_WIDTH and given > paired * (1 + _SAME_WIDTH / 2)
+
+
+def is_other_width(reference: Reference, sheet: Sheet, model: str | None) -> bool:
+    given, right = width(sheet, model), width(reference.sheet, model)
+    return bool(given and right and not 1 / 1.25 < given / right < 1.25) or is_90_percent(reference, sheet)

@@ -1,0 +1,46 @@
+"""Mark the written answers, sentence by sentence: what each claims, and which of its numbers are the reference's."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reportgen.grading.answers import Answers
+from reportgen.grading.quoted import Quoted
+from reportgen.grading.reference import Reference
+from reportgen.grading.results import Answer, Mark, Statement
+from reportgen.grading.statements import Checker
+
+_SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bn\.s)(?<!\bapprox)(?<!\bal)[.!?][\"”)]? ")
+# No answer of three pages comes near this, and the rest of a longer one is shown unchecked.
+_MOST_SENTENCES = 400
+
+
+def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) -> list[Answer]:
+    """A student's own figure counts where it matched, as T and resampled figures need not equal the reference's."""
+    own = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
+    checker, quoted, marked = Checker(reference, own), Quoted(reference, own), []
+    for number, section in enumerate(reference.assignment.sections, 1):
+        paragraphs, left = [], _MOST_SENTENCES
+        for paragraph in answers.get(number, ()):
+            statements = []
+            for text in sentences(paragraph.text):
+                left -= 1
+                checks, whole = (
+                    ([], False) if paragraph.level or paragraph.above or left < 0 else checker.check(text, section)
+                )
+                # A true number in a false sentence confirms nothing.
+                stands = left >= 0 and all(check.holds for check in checks)
+                pieces = quoted.pieces(text, paragraph.above, section if stands else None)
+                statements.append(Statement(pieces=pieces, checks=checks, whole=whole))
+            paragraphs.append(statements)
+        state = "answered" if paragraphs else "blank" if number in answers else "unread"
+        marked.append(Answer(section=number, state=state, paragraphs=paragraphs))
+    return marked
+
+
+def sentences(text: str) -> Iterator[str]:
+    """
+    >>> list(sentences("It is 0.2 vs. 0.3. Is it? No"))
+    ['It is 0.2 vs. 0.3. ', 'Is it? ', 'No']
+    """
+    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+    return filter(None, (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)))

@@ -1,0 +1,71 @@
+"""The gradebook's order, the same text, and the teacher's marks."""
+
+import pandas as pd
+import pytest
+
+from tests.course import notebooks, student
+from tests.course.student import LAB, hand_in
+from tests.tasks import WORDS, run
+
+MARK = "mark Slices (of 20)"
+
+
+def essay(start):
+    return [" ".join(WORDS[start + 30 * at :][:30]) for at in range(5)]
+
+
+def edit(tmp_path, change, **saving):
+    path = tmp_path / "graded/gradebook.csv"
+    change(pd.read_csv(path, dtype=str, keep_default_na=False)).to_csv(path, index=False, **saving)
+
+
+@pytest.fixture
+def folder(course, tmp_path):
+    return hand_in(tmp_path / "class", {f"{name}/{LAB}": course.lab for name in ("007", "ann", "bob")})
+
+
+def test_the_same_text_is_stated_and_sorted_up_and_fails_nobody(course, grade, tmp_path):
+    texts = {"ann": essay(15), "bob": essay(0), "cy": [each.upper() for each in essay(0)]}
+    texts |= {"di": [essay(0)[0], *["Too close."] * 4], "ed": ["No."] * 5, "flo": ["No."] * 5}
+    outputs = notebooks.printed(course.homework, course.lab)
+    files = {f"{name}.ipynb": notebooks.notebook(each, outputs) for name, each in texts.items()}
+    result, rows = grade(hand_in(tmp_path / "class", files))
+    assert (result.exit_code, list(rows)) == (0, ["bob", "cy", "di", "ann", "ed", "flo"])
+    assert [row["same_text_as"] for row in rows.values()] == ["cy", "bob", "", "", "", ""]
+    assert rows["di"]["shares_text_with"] == "bob (section 1); cy (section 1)"
+
+
+@pytest.mark.parametrize("saving", [{}, {"sep": ";", "encoding": "utf-8-sig", "lineterminator": "\r\n"}])
+def test_marks_outlast_sorting_and_a_run_that_changes_the_order(course, grade, tmp_path, folder, saving):
+    assert {row[MARK] for row in grade(folder)[1].values()} == {""}
+    typed = {MARK: ["17,5", "0", "-1"], "comment": ["", "Très bien", ""], "late": ["", "", "2 days"]}
+    edit(tmp_path, lambda book: book.assign(**typed).iloc[::-1, ::-1], **saving)
+    hand_in(folder, {f"bob/{LAB}": student.lab(course.task, "weighted_for_macro_f1")})
+    for _ in range(2):
+        rows = grade(folder)[1]
+        assert list(rows) == ["bob", "007", "ann"]
+        assert {column: [rows[name][column] for name in sorted(rows)] for column in typed} == typed
+
+
+def test_nothing_typed_is_lost(grade, tmp_path, folder):
+    grade(folder)
+    own_row = pd.DataFrame([{"submission": "zoe", "outcome": "on paper", MARK: "9"}])
+    typed = {MARK: ["", "12", ""], "likely_slips": ["", "", "see me"]}
+    edit(tmp_path, lambda book: pd.concat([book.assign(**typed), own_row]))
+    for _ in range(2):
+        rows = grade(folder / "bob")[1]
+        assert [(name, row["outcome"], row[MARK], row["comment"]) for name, row in rows.items()] == [
+            ("bob", "matches", "", "likely_slips: see me"),
+            ("ann", "not_in_this_run", "12", ""),
+            ("zoe", "on paper", "9", ""),
+        ]
+    assert grade(folder)[1]["ann"][MARK] == "12"
+
+
+@pytest.mark.parametrize("spoil", [lambda book: book.drop(columns="row_key"), lambda book: book])
+def test_a_gradebook_whose_marks_cannot_be_carried_over_is_left_alone(course, grade, tmp_path, folder, spoil):
+    grade(folder)
+    edit(tmp_path, lambda book: spoil(book.assign(comment="Très bien")), encoding="cp1252")
+    before = (tmp_path / "graded/gradebook.csv").read_bytes()
+    result = run("grade", course.reference, folder, "--out", tmp_path / "graded")
+    assert result.exit_code == 2 and (tmp_path / "graded/gradebook.csv").read_bytes() == before

@@ -17,7 +17,7 @@ _BEFORE = (
     r"without (?:\w+ )?(?:scaling|calibration)|as trained|natively|by default|untouched|to begin with)"
 )
 _AFTER = (
-    r"\b(?:after\w*|post|(?:re)?scaled|once|ends? up|calibrated (?=@)|ended up|finishes|in the end|following|final\w*|"
+    r"^calibrated\b|\b(?:after\w*|post|(?:re)?scaled|once|ends? up|ended up|finishes|in the end|following|final\w*|"
     r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|taking over|takes over)\b"
 )
 _BOTH = (
@@ -35,16 +35,20 @@ _BETTER = (
     r"\bless (?:miscalibrated|overconfident)|"
     r"\b(?:wins?|leads?|ahead|beats?|overtak\w+|on top|in front|winner|catch\w*(?: up)?|lower-ece|"
     r"(?:calibration|ece) (?:edge|advantage|lead))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
-    r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$"
+    r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$|\bis better(?= out of| before| after)"
 )
 _WORSE = (
     rf"\b(?:worse|worst|poorer|inferior|less(?: well)?|more poorly) calibrat\w+|\b{_BAD} (?:\S+ ){{0,2}}?ece|"
     rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_BAD}|"
-    r"\bless (?:trustworthy|reliable|honest)|\bmore (?:miscalibrated|overconfident)|\b(?:trails?|behind|lags?)\b|"
+    r"\b(?:larger|higher|bigger) error|\bfurther from (?:its )?accuracy|\bless (?:trustworthy|reliable|honest)|"
+    r"\bmore (?:miscalibrated|overconfident)|\b(?:trails?|behind|lags?)\b|"
     r"(?<=@[A-Z] )>|\b(?:worse|worst|loses) (?:on|in|at|of|in terms of) (?:\w+ ){0,3}(?:ece|calibration)|"
     r"\bworse(?: one| model)?$"
 )
-_ORDER = r"\b(?:rank\w*|order\w*|winner|which model is better calibrated)\b"
+_ORDER = (
+    r"\b(?:rank\w*|order\w*|(?:relative )?standing|same winner|(?<=the )winner(?! (?:after|before))|same model|"
+    r"which model is better calibrated)\b"
+)
 _FLIPS = r"\b(?:flip\w*|revers\w+|swap\w*|switch\w*|invert\w*|chang\w+|alter\w*|overturn\w*|trade\w* places)\b"
 _STAYS = (
     r"\b(?:unchanged|same|holds?|held|surviv\w+|preserv\w+|intact|stable|stays?|remains?|persists?|unaffected|"
@@ -54,7 +58,9 @@ _DOWN = (
     r"(?:lower(?:s|ed|ing)|reduc\w+|cuts?|cutting|decreas\w+|drop\w*|fall\w*|fell|shr[iau]nk\w*|halv\w+|"
     r"(?:go\w*|went|brings?|brought) down|declin\w+)"
 )
-_UP = r"(?:rais\w+|increas\w+|ris\w+|rose|gr[eo]w\w*|(?:go\w*|went) up|up$|inflat\w+|doubl\w+|climb\w*)"
+_UP = (
+    r"(?:rais\w+|increas\w+|ris\w+|rose|gr[eo]w\w*|(?:go\w*|went) up|up(?= for|$| instead)|inflat\w+|doubl\w+|climb\w*)"
+)
 _HELPS, _HURTS = (
     r"(?:improv\w+|help\w*|benefit\w*)",
     r"(?:hurt\w*|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+)",
@@ -88,6 +94,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         clause = clause.with_text(re.sub(r"(?<=@\w's)$", " ece", clause.text))
     if re.search(rf"{_ORDER}[^;]* ; $", clause.before):
         clause = clause.with_text(re.sub(r"^it (?=\w+$|\w+ not|(?:stay|remain))", "the ranking ", clause.text))
+    clause = clause.with_text(re.sub(rf"^(.*\bece\b.*) favou?rs (?:the )?({MODEL})$", r"\2 wins \1", clause.text))
     yield from _leaning(clause, facts)
     yield from _level_after(clause, facts)
     if clause.has(r"f1|accura") and not clause.has(CALIBRATION):
@@ -104,7 +111,7 @@ def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """A temperature above 1 cools a model that is too sure."""
     found = clause.has(r"\b(?:is|are|was|were|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident")
     if not found or clause.has(
-        rf"{_AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|means?|than|longer|still|very)\b|\bt ?[<>] ?1\b"
+        rf"{_AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|than|longer|still|very)\b|\bt ?< ?1\b|below"
     ):
         return
     if (negated := clause.negated(found)) is not None and (
@@ -147,7 +154,13 @@ def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         return
     before, after = (facts.ahead(key, facts.models[0], None, sign=-1) for key in (_PRE, _POST))
     negated = clause.negated(found)
-    if (flips and stays) or negated is None or None in (before, after) or len(facts.models) != 2:
+    if (
+        (flips and stays)
+        or clause.has("favou?r")
+        or negated is None
+        or None in (before, after)
+        or len(facts.models) != 2
+    ):
         yield None
     else:
         yield decided("calibration", (before != after) == bool(flips), _both_times(facts), negated=negated)
@@ -190,7 +203,7 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         return
     times = _times(clause.text) or _times(
         ""
-        if re.search(rf"{_BETTER}|{_WORSE}|\d\.\d", clause.before)
+        if re.search(rf"{_BETTER}|{_WORSE}|\bworse\b|\bbetter\b", clause.before)
         or clause.has(r"\b(?:without|otherwise|until|then|now)\b")
         else clause.before
     )
@@ -200,11 +213,13 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         times = []
     if (
         times == [_POST]
-        and clause.has(r"\b(?:still|stays?|remains?|keeps?|retains?|preserved|continues)\b")
+        and clause.has(r"\b(?:still|stays?|remains?|keeps?|retains?|preserved|continues|widens|persists)\b")
         and not said.negated
     ):
         times = [_PRE, _POST]
-    if clause.has(r"\b(?:los\w+ (?:its|that|the)|lost|disappear\w*|vanish\w*|erase\w*|surviv\w+|gone|thanks|only)\b"):
+    if clause.has(
+        r"\b(?:los\w+ (?:its|that|the)|lost|disappear\w*|vanish\w*|erase\w*|surviv\w+|gone|thanks|only(?! widens))\b"
+    ):
         times = []
     if (clause.has(rf"\b{_GOOD}\b") and clause.has(rf"\b{_BAD}\b")) or clause.has(r"\bfrom (?:being|having)"):
         times = []

@@ -1,7 +1,7 @@
 """Put each clause to each topic, and keep the answers that the student's own figures do not overturn."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from reportgen.course.assignment import Section
 from reportgen.course.keys import Key, Value
@@ -12,7 +12,7 @@ from reportgen.grading.statements.clauses import Clause, Vocabulary, clauses
 from reportgen.grading.statements.facts import Facts
 
 _TOPICS = (interval, lead, calibration, scaling, tail)
-_LONGEST_SENTENCE = 600
+_LONGEST_SENTENCE, _LONGEST_NOTE = 600, 16
 _FIGURE = re.compile(r"(?<![\w.])(\d*\.\d+|\d+(?= ?%))( ?%)?")
 
 
@@ -29,8 +29,14 @@ class Checker:
         """The claims that could be decided, and whether they are all that the sentence says of the figures."""
         if len(sentence) > _LONGEST_SENTENCE:
             return [], False
-        checks, whole = [], self._quotes_known_figures(sentence)
-        for clause in clauses(sentence, self._vocabulary, section):
+        checks, whole = self._check(clauses(sentence, self._vocabulary, section))
+        if not checks and len(sentence.split()) <= _LONGEST_NOTE and re.search(": |->|→", sentence):
+            checks, whole = self._check(clauses(sentence, self._vocabulary, section, as_note=True))
+        return checks, whole and self._quotes_known_figures(sentence)
+
+    def _check(self, parts: Iterable[Clause]) -> tuple[list[Check], bool]:
+        checks, whole = [], True
+        for clause in parts:
             right, own = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
             agreed = [each for each in right if each and each in own]
             checks += agreed

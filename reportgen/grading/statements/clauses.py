@@ -13,10 +13,14 @@ from reportgen.course.keys import plain
 from reportgen.grading.reference import Reference
 
 MODEL = r"@[A-Z]+"
-SCALING = r"\bscal(?:ing|ed)\b|rescal|\btemp(?:eratures?)?\b|recalibrat|calibrating|\bt\b|logits"
+SCALING = (
+    r"\bscal(?:ing|ed)\b|rescal|\btemp(?:eratures?)?\b|recalibrat|calibrating|\bcalibrate\b|"
+    r"(?:by|to|from|after|before|through|of) calibration|\bt\b|logits"
+)
 CALIBRATION = r"\bece\b|calibrat|(?:over|under)confiden|confidences|probabilities"
 NOT = (
     r"\b(?:not|no|never|neither|none|nobody|nothing|nowhere|hardly|barely any|fail(?:s|ed|ing|ure)? to|far from|"
+    r"too (?:often|small|wide|narrow|close|weak|little|few|low|thin|noisy) (?:for|to)|stops?|prevents?|"
     r"rather than|instead of|without|unable)\b"
 )
 
@@ -37,11 +41,25 @@ _SPELLING = {
     r"-(?=calibrated)|(?<=\bpre)-|(?<=\bpost)-|(?<=\bt)-(?=scal)|(?<=temperature)-": " ",
     r"\ball but\b": "all except",
     r"\bnot (?:only|just|merely)\b(?=.*\bbut\b)|\bno (?:doubt|surprise)\b|\bwithout (?:any )?(?:exception|doubt)|"
-    r"\b(?:with )?no exceptions?\b|\bwhether (?:or not [^,]*|[^,]* or not)\b": "",
+    r"\b(?:with )?no exceptions?\b": "",
+    r"\bwhether [^,]*(?:before or after|scal\w+ \w* ?or not)[^,]*|\bcalibrated or not\b": "either way",
+    r"\bwhether (?:or not [^,]*|[^,]* or not)\b": "",
     r"\b(?:just )?as (?:i |we )?(?:expected|predicted|hoped|it (?:should|must)(?: be)?)\b": "",
     r"\b(?:no matter|regardless of) how\b[^,]*,|\b(?:however|whichever way) (?:you|we|one|i) [^,]*,": "everywhere",
     r"\b(?:it )?(?:seems|appears) (?:to me )?that\b|\b(?:seems?|appears?) to\b|\bmanages? to\b|"
     r"\b(?:i|we) (?:think|believe|find|found|conclude|would say) (?:that )?": "",
+    # Words that frame a claim, and claim nothing themselves.
+    r"^- |^.*\bthe fact that |\bit (?:is|seems) (?:\w+ )?(?:fair|safe|clear|evident|"
+    r"no \w+) (?:to (?:say|call|conclude) )?(?:that )?|\bit would (?:appear|seem) that |"
+    r"\bas far as (?:i|we) can \w+,? |\b(?:unless|if) i (?:have|am|read|understand)[^,]*, |"
+    r"\b(?:i|we) would (?:\w+ly )?(?:say|argue|suggest) (?:that )?|\bon balance,? |\bin the sense that ": "",
+    r"\bit (?:would be|is) (?:wrong|incorrect|false|not true) (?:to (?:say|claim|conclude) )?that ": "not ",
+    r"\bhowever the [^,]*,": "everywhere",
+    r"\band (?:so|hence|therefore|thus|consequently) (?=(?:also )?(?:the |its |their )?(?:f1|accuracy))": "and ",
+    r"\bcalib\b\.?": "calibration",
+    r"\bh0\b": "null",
+    r"\b(?:more better)\b": "better",
+    r"\bnot (?:even )?(?:a single|one)\b(?= (?:of|one|slice|segment|subgroup))": "no",
     r"\bmore (?:high|big)\b": "higher",
     r"\bmore (?:low|small)\b": "lower",
     r"\bmore good\b": "better",
@@ -81,7 +99,10 @@ _UNASSERTED = re.compile(
 )
 # "I expected it to cover zero, but it does not" says that it does not cover zero.
 _EXPECTED = re.compile(r"\b(?:expected|assumed|hoped|thought|guessed) (?:that )?((?:(?!\bnot\b)[^;])*) ; $")
-_DID_OR_NOT = re.compile(r"(?:it|they|this|that) (?:\w+ly )?(?:does|did|do|is|was|were|are)( not)?")
+_DID_OR_NOT = re.compile(
+    r"(?:it|they|this|that) (?:\w+ly )?(?:does|did|do|is|was|were|are|(?=never|hardly))( not|never happen\w+|"
+    r"hardly ever happen\w+)?"
+)
 _MODAL = re.compile(
     r"\b(?:would|could|might|may|should|can(?! not| reject| conclude| say)|perhaps|maybe|possibly|looks? like|"
     r"(?:wrong|mistake|incorrect|false|untrue|misleading) to|not (?:true|the case|mean|imply|guarantee\w*|"
@@ -93,7 +114,7 @@ _SAYS_SOMETHING = re.compile(
     r"head|mid|"
     r"rare|better|worse|best|wins?|winner|leads?|rank\w*|real|noise|chance|luck|predict\w+|not|no|none|never|all|"
     r"every\w*|"
-    r"most\w*|it|they|does|did|same|proves?|errors?|mistakes?|classes|higher|lower|both|only|rest|others?)\b"
+    r"main|most\w*|it|they|does|did|same|proves?|errors?|mistakes?|classes|higher|lower|both|only|rest|others?)\b"
 )
 
 
@@ -172,8 +193,10 @@ class Clause:
         return replace(self, text=text)
 
 
-def clauses(sentence: str, vocabulary: Vocabulary, section: Section) -> Iterator[Clause]:
+def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note: bool = False) -> Iterator[Clause]:
+    """In a note such as "F1 after scaling: up", the colon stands for a verb and parts nothing."""
     text = _normalised(sentence, vocabulary)
+    text = re.sub(r": | -> (?=\D)", " is ", text) if as_note else text
     is_question, asserted, before = text.endswith("?"), True, ""
     parts = _BREAK.split(_OPENS_WITH_ITS_OWN.sub(r"\1; ", text.rstrip(".!? ")))
     stretches = re.split(r"\b(?:but|yet|however)\b", text)

@@ -9,7 +9,8 @@ _NOT_THE_SUBJECT = re.compile(
     rf"\b(?:against|than|vs\.?|versus|unlike|over|to|with|behind|instead of) (?:the |\S+ of )?{MODEL}"
 )
 _NO_SUBJECT = re.compile(
-    r"(?:(?:is|was|has|had|have|gets?|the|an?|also|both|then|still|comes?|out|ends?|up|finishes|gives|\w+ly) )*"
+    r"(?:(?:is|was|has|had|have|gets?|remains|stays|keeps?|starts|the|an?|also|both|then|still|comes?|out|ends?|"
+    r"up|finishes|gives|\w+ly) )*"
 )
 _PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:\w+ly )?$")
 

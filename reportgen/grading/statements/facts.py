@@ -40,7 +40,9 @@ class Facts:
         """Some figure, or some gap between two models, rounds to it."""
         value, step = float(written), 0.51 * 10 ** -len(written.partition(".")[2])
         return any(
-            abs(value - scale * each) <= step for each in self._sizes for scale in ((100,) if percent else (1, 100))
+            abs(value - scale * each) <= min(step, 0.0051 * scale)
+            for each in self._sizes
+            for scale in ((100,) if percent else (1, 100))
         )
 
     @cached_property

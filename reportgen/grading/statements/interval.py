@@ -11,7 +11,7 @@ from reportgen.grading.statements.facts import Facts, decided
 _ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
 _ZERO = (
     r"(?:(?:the|a|an) )?(?:(?:value|true|real|gap|difference|possibility|of) )*(?:zero|tie|null|"
-    r"hypothesis of (?:equal|no))\b"
+    r"(?:hypothesis|possibility) (?:of (?:equal|no|a tie)|that [^;]*(?:same|equal)))\b"
 )
 _IS_ZERO = (
     r"\b(?:zero|tie|null(?: value| hypothesis)?) (?:(?:is|was|lies|lying|falls|sits|being|can|not|be|has been|well|"
@@ -26,7 +26,7 @@ _RULED_OUT = r"(?:exclud\w+|rul\w+ out|reject\w*|dismiss\w*)"
 # Each pattern, with whether it says that the interval excludes zero. The first that fits counts.
 _OF_ZERO = (
     (
-        rf"\b(?:{_RULED_OUT}|clear(?:s|ing|ed)?(?: of)?|avoid\w*|miss\w*|leav\w+ out|away from|"
+        rf"\b(?:{_RULED_OUT}|clear(?:s|ing|ed)?(?: of)?|avoid\w*|miss\w*|omit\w*|leav\w+ out|away from|"
         rf"(?:distinct|different|distinguishable) from) {_ZERO}",
         True,
     ),
@@ -35,15 +35,20 @@ _OF_ZERO = (
         rf"reach)\w* (?:with |over )?{_ZERO}",
         False,
     ),
-    (rf"{_IS_ZERO}(?:outside|{_RULED_OUT})", True),
     (
-        rf"{_IS_ZERO}(?:inside|within|in|contained|included|covered|between|plausible|part of)\b|"
+        rf"{_IS_ZERO}(?:outside|inconsistent|incompatible|implausible|{_RULED_OUT})|\b(?:zero outside|null rejected)",
+        True,
+    ),
+    (
+        rf"{_IS_ZERO}(?:inside|within|in|contained|included|covered|between|plausible|consistent|compatible|part of)\b|"
         r"\b(?:zero|tie) is (?:not )?(?:among|one of)|\bzero ∈|both sides of zero",
         False,
     ),
     (
-        r"\b(?:interval|bounds|ends|endpoints|lower (?:bound|end|limit))\b[^;]*?\b(?:above zero|positive(?! and)|"
-        r"(?:larger|greater|higher) than zero|right of zero|side of zero|same sign|positive side)",
+        r"\b(?:interval|bounds|ends|endpoints|lower (?:bound|end|limit)|2\.5th percentile)\b[^;]*?\b(?:above zero|"
+        r"positive(?! and)|"
+        r"(?:larger|greater|higher) than zero|right of zero|(?:entirely|wholly|one|"
+        r"same) (?:\S+ ){0,3}side of zero|same sign|positive side|past zero)",
         True,
     ),
     (
@@ -53,9 +58,10 @@ _OF_ZERO = (
     ),
 )
 _OF_LUCK = (
+    (rf"{_LUCK} (?:(?:alone|can|not|could|does|\w+ly) )+(?:explain|account)", False),
     (rf"{_LUCK} (?:(?:is|was|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
     (
-        r"\b(?:beyond|outside|clear(?:s|ed)?|exceed\w*|above|(?:larger|bigger|more) than|"
+        r"\b(?:beyond|surviv\w+|outside|clear(?:s|ed)?|exceed\w*|above|(?:larger|bigger|more) than|"
         rf"too (?:big|large)) {_LUCK}|\btoo (?:big|large) .*{_LUCK}",
         True,
     ),
@@ -79,9 +85,11 @@ _OF_SIGNIFICANCE = (
         False,
     ),
     (
-        r"\bsignifica(?:nt|nce(?! level| test)|tive)|\b(?:pass|surviv)\w* (?:\w+ ){0,2}(?:significance|bootstrap)|"
+        r"\bsignifica(?:nt|nce(?! level| test)|tive)|\b(?:pass|surviv|reach|achiev|"
+        r"meet)\w* (?:\S+ ){0,3}(?:significance|bootstrap)|"
         r"\b(?:both|two) (?:ends|bounds|limits|endpoints)[^;]*(?:favou?r|same sign)|\bleaves? zero out|"
-        r"\b(?:lower|pessimistic|bottom|worst) (?:end|bound|limit)[^;]*(?:favou?rs|still (?:ahead|leads|wins))|"
+        r"\b(?:lower|pessimistic|bottom|worst) (?:end|bound|limit)[^;]*(?:favou?rs|still (?:ahead|leads|wins)|"
+        r"leaves the @\w+ ahead)|"
         r"\bstatistically (?:distinguishable|meaningful|reliable|real|robust|solid|supported|sound|established|"
         r"confirmed|better|superior|different)|\bp ?< ?0?\.05",
         True,
@@ -89,6 +97,8 @@ _OF_SIGNIFICANCE = (
     (rf"{_GAP}[^;]*\b(?:is|was) (?:\w+ )?(?:real|genuine)\b|\b(?:reliable|non-?zero|genuine),? (?:\S+ )?{_GAP}", True),
     (
         r"\b(?:holds?(?: up)?|survives?|established|confirmed|confident|sure)\b[^;]*95 ?%|"
+        r"95 ?% (?:confident|sure|certain) that (?![^;]*\b(?:between|within|lies|less|more than|at most|"
+        r"no)\b)[^;]*(?:better|beats|ahead|higher|outperforms)|"
         r"\b(?:with|at) 95 ?% (?:confidence|certainty)[^;]*(?:better|higher|ahead|beats|outperforms)",
         True,
     ),
@@ -127,7 +137,9 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 
 def _follows_another_interval(clause: Clause) -> bool:
     elsewhere = re.search(rf"{_ANOTHER_INTERVAL}|{SCALING}", clause.before)
-    return bool(elsewhere) and not clause.has(r"paired|bootstrap|overall|f1|\b(?:gap|difference)'s interval")
+    return bool(elsewhere) and not clause.has(
+        r"paired|bootstrap|overall|f1|\b(?:gap|difference)'s interval|^the gap is"
+    )
 
 
 def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> bool:

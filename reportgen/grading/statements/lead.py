@@ -20,7 +20,7 @@ _AHEAD = (
 )
 _BEHIND = (
     r"\b(?:los(?:es?|t|ing|er)|trail\w*|behind|lags?|worse|weaker|inferior|underperform\w*|"
-    r"(?:finishes|comes|is) second|less accurate|"
+    r"(?:finishes|comes|came|is) second|less accurate|"
     rf"(?:lower|smaller) {_SCORE}|(?:scores?|is|f1) (?:\w+ )?(?:lower|below))\b|(?<=@[A-Z] )<"
 )
 _GOES_TO = re.compile(
@@ -35,7 +35,7 @@ _ANOTHER_CONTEST = (
     r"clear(?:ly)? (?:win|lead|better|ahead)\w* (?:on|in) (?:only|no)|(?:lead|advantage|edge|margin) (?:is|was|"
     r"shrinks|narrows|grows|widens|vanishes|disappears|collapses|ranges)|tied?|more on|less on|"
     r"(?:by|with) (?:more|less|over|at least)|largest|biggest|widest|smallest|meaningful\w*|"
-    r"half(?! a| of the slices)|weakest|one of|second place|last place|runner)\b"
+    r"half(?! a| of the slices)|weakest|one of(?! the slices where)|second place|last place|runner)\b"
 )
 _COUNTS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen".split()
@@ -43,7 +43,7 @@ _COUNTS = (
 _COUNT = rf"(?<![\w.])(\d{{1,3}}|{'|'.join(_COUNTS)})(?![\w%]|\.\d)"
 _SLICES = r"(?:slices?|subgroups?|subsets?|segments?|cuts?|buckets?|bins?|bands?|groups?|rows?|&\w+)"
 _EVERY = (
-    rf"\b(?:every|each|all|both)\b(?: \S+){{0,4}}? {_SLICES}|everywhere|across the board|\buniformly|universally|"
+    rf"\b(?:every|each|all|both)\b(?: \S+){{0,4}}? {_SLICES}|everywhere|across the board|\buniformly|universal(?:ly)?|"
     r"clean sweep"
 )
 _ANY = rf"\b(?:no|any|none of|single|either)\b(?: \S+){{0,3}}? {_SLICES}|\bnever\b|\bnot once\b|\b(?:any|no)where\b"
@@ -51,7 +51,7 @@ _EXCEPT = r"\b(?:except\w*|apart from|other than|save|aside from|besides|bar|exc
 _NEARLY = r"\b(?:more than half|almost|nearly|virtually|practically|essentially|basically|most|majority)\b"
 _OVERALL = (
     r"\b(?:overall|aggregate|headline|(?:full|whole|entire) (?:\w+ )?(?:set|data\w*)|"
-    r"(?:all|these) [\d,]+ (?:rows|complaints|examples)|globally|in total)\b"
+    r"(?:all|these) [\d,]+ (?:rows|complaints|examples)|full [\d,]{4,}|globally|in total)\b"
 )
 
 Wins = dict[tuple[str, str], bool | None]
@@ -69,7 +69,9 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
             clause.text,
         )
     )
-    clause = clause.with_text(re.sub(rf"^(.*) (?:is|are) where (?:the )?({MODEL}.*)", r"\2 on \1", clause.text))
+    clause = clause.with_text(
+        re.sub(rf"^(.*) (?:is|are)(?: one of the slices)? where (?:the )?({MODEL}.*)", r"\2 on \1", clause.text)
+    )
     clause = clause.with_text(_GOES_TO.sub(r"\3 \1 wins \2", clause.text))
     clause = clause.with_text(
         re.sub(r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)", r"\2 on \1", clause.text)
@@ -127,7 +129,11 @@ def _is_about_all_rows(clause: Clause) -> bool:
         return True
     if clause.has(_OVERALL):
         return not clause.section.recommends or bool(clause.in_sentence(r"f1|accura|scor|ahead|lead|trail|behind"))
-    return bool(clause.has(r"f1|accura")) and not clause.in_sentence(part) and "slices" not in clause.section.figures
+    return (
+        bool(clause.has(r"f1|accura"))
+        and not clause.in_sentence(part)
+        and ("slices" not in clause.section.figures or bool(clause.has("accura")))
+    )
 
 
 def _leads(facts: Facts, key: Key, said: Comparison) -> bool | None:
@@ -202,13 +208,17 @@ def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Ch
         said.negated,
     )
     holds: Callable[[int], bool]
-    if clause.has(_ANY) and clause.has(r"\b(?:no|not|never|none|nowhere)\b") and not clause.has(_EVERY):
+    if (
+        clause.has(rf"{_ANY}|even one")
+        and clause.has(r"\b(?:no|not|never|none|nowhere|fails)\b")
+        and not clause.has(_EVERY)
+    ):
         holds, negated = (lambda won: won == 0), False
-    elif count and not clause.has(r"least|most|more|fewer|about|over"):
+    elif count and not clause.has(r"even one|least|most|more|fewer|about|over"):
         holds = _number(count[1] or count[2]).__eq__
     elif clause.has(r"\b(?:handful|few|minority|couple)\b"):
         holds = lambda won: 2 * won < size  # noqa: E731
-    elif clause.has(_NEARLY):
+    elif clause.has(rf"{_NEARLY}|\bmore slices"):
         holds = lambda won: 2 * won > size  # noqa: E731
     elif clause.has(_EVERY):
         holds = size.__eq__

@@ -22,11 +22,13 @@ _CHANGES = (
     r"declin\w+|bump\w*|nudg\w+|push\w*|"
     r"(?:has|have|had) (?:\w+ ){0,3}(?:effect|impact|influence)|impact(?:s|ed)|influence[sd]|differs?|fix(?:es)?|"
     r"correct(?:s|ed)|extra|loss|loses?|lost|sacrific\w+|losing|uplift|ero\w+|widen\w*|narrow\w*|"
-    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|bonus|penalty|price|paid|pays?|expense|"
+    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|slip\w*|regress\w+|repair\w*|recover\w*|giv\w+ up|gave up|"
+    r"respond\w*|sensitive|depends?|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|deteriorat\w+|varies|"
+    r"squeez\w+|reorder\w*|reshuffl\w+|bonus|penalty|price|paid|pays?|expense|"
     r"(?:small|slight|modest|measurable|non-?zero|positive|negative) effect|trad\w+|worsen\w*|touch(?:es|ed)?|"
     r"buys?|adds?|"
     r"(?:bec[oa]me\w*|gets?|got) (?:\w+ )?(?:high\w*|low\w*|better|worse)|"
-    r"(?:higher|lower|better|worse|different) (?=after|once|with|post))"
+    r"(?:higher|lower|better|worse|different)(?= (?:f1 )?(?:after|once|with|post|than before)))"
 )
 _STAYS = (
     r"(?:unchanged|same|identical|unaffected|untouched|invarian\w+|constant|preserv\w+|intact|alone|flat|fixed|"
@@ -39,7 +41,7 @@ _ELSEWHERE = (
     r"match\w*|align\w*|track\w*|closer|confiden(?:t|ce) (?:\w+ )?predictions?|"
     r"(?<!number )(?:of|in|on) (?:the |its |their )?predictions?|"
     r"relative to|between confidence|bins?|average confidence|mean confidence|other than|elsewhere|something else|"
-    r"bias|retrain\w*|training|reweight\w*|resampl\w+)\b"
+    r"bias|data|rare|sample|seed|retrain\w*|training|reweight\w*|resampl\w+)\b"
 )
 _ACCURATE = (
     r"\b(?:more|less) accurate(?:ly)?\b(?! (?:conf|prob|estim))|\bmore \w+ (?:correctly|right)\b|"
@@ -52,6 +54,14 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         Key("calibration", field, model) for model in clause.models() or facts.models for field in ("f1_pre", "f1_post")
     ]
     named = clause.in_sentence(rf"{SCALING}|\bcalibration\b")
+    # "Without scaling F1 would be lower" is no mere supposition.
+    if unscaled := clause.has(
+        rf"^without (?:\w+ ){{0,2}}(?:{SCALING})[^,]*,(.*)\bwould\b(.*\b(?:lower|higher|worse|better)\b)"
+    ):
+        is_about_f1 = re.search(r"f1|accura", clause.text) and not re.search(
+            rf"{NOT}|{CALIBRATION}|\bstill\b|than (?:the )?@", unscaled[0][8:]
+        )
+        clause = clause.with_text("scaling changes f1") if is_about_f1 else clause
     if clause.hedged or None in map(facts.number, keys) or not (named or "calibration" in clause.section.figures):
         return
     if not named and (clause.has(r"\b(?:than|models|between|thing)\b") or len(clause.models()) > 1):
@@ -83,6 +93,8 @@ def _says_it_changes(clause: Clause) -> bool | None:
     # "It leaves the encoder's F1 alone but lifts the decoder's", and "F1 was to stay, but it rose".
     if re.search(_ANSWERS, clause.before) and not re.search(CALIBRATION, clause.sentence):
         text = re.sub(rf"(?<=@\w's) (?={_CHANGES})|^it (?=(?:\w+ly )?{_CHANGES}$)|(?<=@\w's)$", " f1 ", text).strip()
+    if re.fullmatch(rf"also (?:\w+ ){{0,2}}{_ANSWERS}", text) and re.search(rf"\b{_CHANGES}", clause.before):
+        return None if re.search(rf"{NOT}|{_STAYS}", clause.before) else True
     if re.fullmatch(rf"not (?:\w+ ){{0,2}}{_ANSWERS}", text):
         return False if re.search(rf"\b{_CHANGES}", clause.before) else None
     # What comes before "without" or "at no" is about something else.

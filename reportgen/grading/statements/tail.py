@@ -9,8 +9,8 @@ from reportgen.grading.statements.clauses import NOT, Clause
 from reportgen.grading.statements.facts import Facts, decided, unanimous
 
 _TIERS = {
-    "MID": r"\b(?:mid(?:dle)?|medium|moderately)(?:[- ](?:frequency|frequent|tier|sized?|range|common))?\b",
-    "TAIL": r"\b(?:(?:long[- ])?tail|rar(?:e|er|est)|infrequent|uncommon|niche|obscure|sparse|thin|"
+    "MID": r"\b(?:mid(?:dle|dling)?|medium|moderately)(?:[- ](?:frequency|frequent|tier|sized?|range|common))?\b",
+    "TAIL": r"\b(?:(?:long[- ])?tail|rar(?:e|er|est)|infrequent|uncommon|niche|obscure|sparse|thin(?:ly populated)?|"
     r"under-?represented|low[- ]frequency|minority(?= class| label)|"
     r"(?:small|little|tiny)(?= class| ones| label| categor))\b",
     "HEAD": r"\b(?:head|(?<!more )(?:most )?(?:frequent|common|popular)(?![ -](?:error|mistake|confus|dest|"
@@ -25,7 +25,8 @@ _KIND = r"(?:[- ](?:class(?:es)?|labels?|categor\w+|issues?|tier|ones?|bucket|gr
 _ROWS = r"(?:complaints?|examples?|cases?|rows?|samples?|items?|inputs?|instances?)"
 _TO_TAIL = (
     r"TAIL ?(?:-to-|->|to) ?TAIL|(?:an)?other TAIL|(?:each other|one another|(?:among|between) themselves)|"
-    r"(?:within|intra|inside)-TAIL|one TAIL \w+ (?:for|with) another|(?:neighbou?ring|similar\w*|fellow|equally|"
+    r"sideways(?= to)|(?:within|intra|inside)-TAIL|one TAIL \w+ (?:for|with) another|"
+    r"(?:neighbou?ring|similar\w*|fellow|equally|"
     r"different) TAIL"
 )
 _SOURCE = (
@@ -33,14 +34,16 @@ _SOURCE = (
     rf"{_ERROR}(?: made)? (?:on|of|from|for) (?:the |a )?TAIL{_KIND}?|"
     rf"(?:misclassified|misses|missed|gets|misclassifies) (?:an? |the )?TAIL{_KIND}?|"
     rf"^(?:in \w+ \w+ models, )?(?:the |an? |most )?TAIL{_KIND}(?= )|"
-    r"from (?:the )?TAIL|(?:that|which) (?:begin|start|originate)s? in the TAIL|TAIL(?= ?(?:-to-|->) ?(?:HEAD|MID))"
+    r"(?:from|out of) (?:the )?TAIL|(?:that|which) (?:begin|start|originate)s? in the TAIL|"
+    r"TAIL(?= ?(?:-to-|->) ?(?:HEAD|MID))"
 )
 _WAY = (
     r"\b(?:to|into|in|towards?|with|for|as|like|by|at|on|among|within|inside|predictions? of|out of|mostly|mainly|"
-    r"reach\w*|hit\w*|picks?|predicts?|chooses?|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
+    r"reach\w*|hit\w*|picks?|nam\w+|predicts?|chooses?|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
 )
 _TAKES = (
     r"\b(?:absorb|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
+    r"\bwhere|"
     r"\bsink"
 )
 _FRACTIONS = {"fifth": 20, "quarter": 25, "third": 33, "half": 50}
@@ -77,6 +80,8 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         return
     evidence = [key for keys in zip(shares["HEAD"], shares["MID"], shares["TAIL"], strict=True) for key in keys]
     values = {tier: [facts.number(key) or 0.0 for key in keys] for tier, keys in shares.items()}
+    if re.search(r"\b(?:switch\w*|stops?|prevents?)\b", text):
+        return
     # "The mid tier, which takes most tail errors".
     if not _tiers(text) and re.match(_TAKES, text) and len(before := _tiers(_with_tiers(clause.before))) == 1:
         text = f"{before[0]} {text}"
@@ -117,6 +122,8 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
             and not re.search(rf"{NOT}|\b(?:less|fewer|times|twice)\b", sides[1])
         ):
             yield unanimous(one > two for one, two in zip(shares[first[0]], shares[second[0]], strict=True))
+        elif len(first) == 1 and not second and "rather" in text:
+            yield from _claims(sides[1], shares)
         elif first or second:
             yield None
         return
@@ -144,7 +151,7 @@ def _is_a_destination(text: str) -> bool:
     return bool(
         re.search(
             rf"ITSELF|(?:{_WAY}) ?(?:(?:the|a|an|some|one|of|just|those) ){{0,3}}{tier}|"
-            rf"(?:HEAD|MID).*(?:{_TAKES}).*SOURCE",
+            rf"(?:HEAD|MID).*(?:{_TAKES}).*SOURCE|by \w+ of MID",
             text,
         )
     ) and not re.search(r"\b(?:f1|accuracy|data|recall|precision|support|only \d+ |there are \d)", text)
@@ -171,6 +178,8 @@ def _holds(text: str, shares: Sequence[float]) -> bool | None:
         return None
     if re.search(r"\b(?:rest|remainder|remaining)\b", text):
         return None if denials or any(shares) else False
+    if re.search(r"\b(?:a few|some|a handful|several)\b", text) and not denials and not any(shares):
+        return False
     if re.search(_FEW, text):
         return None if denials else unanimous(None if share == 0 else share < 50 for share in shares)
     if re.search(_MOST, text) and not re.search(r"avoid", text):

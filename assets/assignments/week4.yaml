@@ -99,7 +99,7 @@ axes:
     printed_as: allcaps
     slices:
       caps_low: [low caps, few capitals]
-      caps_high: [high caps, many capitals, heavily capitalised, heavily capitalized]
+      caps_high: [high caps, many capitals, many capital letters, heavily capitalised, heavily capitalized]
 
 printed:
   - lines: ["{model}: acc {overall.accuracy} F1 {overall.macro_f1}"]

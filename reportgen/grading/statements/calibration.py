@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from reportgen.course.keys import Key
 from reportgen.grading.results import Check
@@ -21,7 +22,7 @@ _AFTER = (
     r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|taking over|takes over)\b"
 )
 _BOTH = (
-    r"\b(?:both stages|both cases|either way|throughout|regardless|scaled or (?:not|unscaled)|"
+    r"\b(?:consistently|always|both stages|both cases|either way|throughout|regardless|scaled or (?:not|unscaled)|"
     r"(?:every|each|either) stage|with or without|in both)\b"
 )
 _GOOD, _BAD = (
@@ -33,7 +34,8 @@ _BETTER = (
     rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_GOOD}|"
     r"\bcalibrated (?:better|best)|\bmore (?:trustworthy|reliable|honest)|\b(?:match|track)\w* .* more closely|"
     r"\bless (?:miscalibrated|overconfident)|"
-    r"\b(?:wins?|leads?|ahead|beats?|overtak\w+|on top|in front|winner|catch\w*(?: up)?|lower-ece|"
+    r"\b(?:wins?|leads?|leader|ahead|beat(?:s|en)?|outperform\w*|overtak\w+|on top|in front|winner|"
+    r"catch\w*(?: up)?|lower-ece|"
     r"(?:calibration|ece) (?:edge|advantage|lead))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
     r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$|\bis better(?= out of| before| after)"
 )
@@ -46,7 +48,8 @@ _WORSE = (
     r"\bworse(?: one| model)?$"
 )
 _ORDER = (
-    r"\b(?:rank\w*|order\w*|(?:relative )?standing|same winner|(?<=the )winner(?! (?:after|before))|same model|"
+    r"\b(?:rank\w*|order\w*|(?:relative )?standing|same (?:\w+ )?winner|(?<=the )winner(?! (?:after|before))|"
+    r"same model|"
     r"which model is better calibrated)\b"
 )
 _FLIPS = r"\b(?:flip\w*|revers\w+|swap\w*|switch\w*|invert\w*|chang\w+|alter\w*|overturn\w*|trade\w* places)\b"
@@ -68,7 +71,8 @@ _HELPS, _HURTS = (
 _GAP = r"(?: (?!f1|accura|gap|differen)\S+){0,5}?"
 _LOWERS = (
     rf"\b{_DOWN}{_GAP} ece|\bece{_GAP} (?:{_DOWN}|{_HELPS})\b|\b{_HELPS}{_GAP} (?:ece|calibration)|"
-    rf"\bcalibration{_GAP} {_HELPS}|\blower (?:the )?ece (?:for|of)"
+    rf"\b(?:brings?|brought){_GAP} ece down|\bcalibration{_GAP} {_HELPS}(?!\w*(?: \w+)? (?:f1|accura))|"
+    r"\blower (?:the )?ece (?:for|of)"
 )
 _RAISES = (
     rf"\b(?:makes?|made){_GAP} (?:ece|calibration){_GAP} worse|\b{_UP}{_GAP} ece|\bece{_GAP} (?:{_UP}|{_HURTS})\b|"
@@ -109,7 +113,9 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 
 def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """A temperature above 1 cools a model that is too sure."""
-    found = clause.has(r"\b(?:is|are|was|were|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident")
+    found = clause.has(
+        r"\b(?:is|are|was|were|been|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident"
+    )
     if not found or clause.has(
         rf"{_AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|than|longer|still|very)\b|\bt ?< ?1\b|below"
     ):
@@ -167,7 +173,7 @@ def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 
 
 def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    verbs = rf"(?:{_HELPS}|gain\w*|{_DOWN})"
+    verbs = rf"(?:{_HELPS}|does|did|gain\w*|{_DOWN})"
     gain = r"(?:gain|improvement|drop|reduction|benefit)"
     more, less = (
         rf"\b{verbs} (?:\w+ )?{adverb}\b(?! than (?:half|\d))|\b{size} (?:\w+ )?{gain}"
@@ -225,9 +231,16 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         times = []
     if times == [_PRE] and clause.has(r"\b(?:keeps?|retains?|preserves?|holds?)\b"):
         times = []
+    if clause.has(r"'s (?:initial|original|raw|pre scaling) (?:\w+ )?(?:edge|advantage|lead)"):
+        times, said = [_PRE], replace(said, negated=False)
     sign = -1 if said.ahead else 1
     answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
-    holds = None if not times or None in answers or (said.negated and len(times) == 2) else all(answers)
+    is_never = said.negated and clause.has(r"\bnever\b")
+    holds = (
+        None
+        if not times or None in answers or (said.negated and len(times) == 2 and not is_never)
+        else (any if is_never else all)(answers)
+    )
     yield decided("calibration", holds, [each for key in times for each in facts.of_models(key)], negated=said.negated)
 
 

@@ -38,6 +38,8 @@ class Checker:
         checks, whole = [], True
         for clause in parts:
             right, own = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
+            if not any(right) and clause.asserted and (shorter := clause.without_afterthought()):
+                right, own = ([*_read(shorter, facts), None] for facts in self._facts)
             agreed = [each for each in right if each and each in own]
             checks += agreed
             whole &= len(agreed) == len(right) and (bool(agreed) or not clause.asserted or not clause.says_something)

@@ -57,7 +57,14 @@ _SPELLING = {
     r"\bhowever the [^,]*,": "everywhere",
     r"\band (?:so|hence|therefore|thus|consequently) (?=(?:also )?(?:the |its |their )?(?:f1|accuracy))": "and ",
     r"\bcalib\b\.?": "calibration",
-    r"\bh0\b": "null",
+    r"\bh0\b|\bhypothesis of no \w+": "null",
+    r"\b(?:has|have) yet to\b": "does not",
+    r"\bit looks (?:as (?:if|though)|like) ": "",
+    r"\bturn(?:s|ed) out not to\b": "does not",
+    r"\b(?:does|did) not lose\b|\bnever loses\b": "keeps",
+    r"\bconfidence (?:band|range)\b": "interval",
+    r"\bthe origin\b": "zero",
+    r"(?<=\d) until (?=[-+]?\d)": " to ",
     r"\b(?:more better)\b": "better",
     r"\bnot (?:even )?(?:a single|one)\b(?= (?:of|one|slice|segment|subgroup))": "no",
     r"\bmore (?:high|big)\b": "higher",
@@ -100,7 +107,8 @@ _UNASSERTED = re.compile(
 # "I expected it to cover zero, but it does not" says that it does not cover zero.
 _EXPECTED = re.compile(r"\b(?:expected|assumed|hoped|thought|guessed) (?:that )?((?:(?!\bnot\b)[^;])*) ; $")
 _DID_OR_NOT = re.compile(
-    r"(?:it|they|this|that) (?:\w+ly )?(?:does|did|do|is|was|were|are|(?=never|hardly))( not|never happen\w+|"
+    r"(?:it|they|this|that|most of them) (?:\w+ly )?(?:does|did|do|is|was|were|are|(?=never|hardly))( not|"
+    r"never happen\w+|"
     r"hardly ever happen\w+)?"
 )
 _MODAL = re.compile(
@@ -108,6 +116,10 @@ _MODAL = re.compile(
     r"(?:wrong|mistake|incorrect|false|untrue|misleading) to|not (?:true|the case|mean|imply|guarantee\w*|"
     r"necessarily|always)|"
     r"need\w*|requir\w+|until|try|want)\b"
+)
+_NARROWS = (
+    rf"[#&][A-Z]|{SCALING}|\b(?:except\w*|apart|aside|save|bar|other than|when|before|after|once|at least|on|for|"
+    r"in (?!two|one)|is|are|was|says?|not)\b"
 )
 _SAYS_SOMETHING = re.compile(
     rf"{MODEL}|[#&][A-Z]|{CALIBRATION}|\b(?:f1|accura\w+|gap|differen\w+|interval|zero|signific\w+|slices?|tail|"
@@ -189,6 +201,15 @@ class Clause:
         earlier = re.findall(NOT, self.text[: found.end()])
         return None if len(earlier) > 1 else bool(earlier)
 
+    def without_afterthought(self) -> "Clause | None":
+        """What follows the last comma goes, unless it may narrow or take back what came before."""
+        start, _, rest = self.text.rpartition(", ")
+        return (
+            self.with_text(start)
+            if len(start.split()) > 4 and not re.search(_NARROWS, rest) and not self.hedged
+            else None
+        )
+
     def with_text(self, text: str) -> "Clause":
         return replace(self, text=text)
 
@@ -219,6 +240,7 @@ def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
     text = re.sub(r"[@#&*`]", "", plain(sentence).replace("“", '"').replace("”", '"'))
     # A long quotation is a class's name, or someone else's words.
     text = re.sub(r'"([^"]*)"', lambda found: found[1] if len(found[1].split()) < 3 else "quotation", text)
+    text = text.replace("clean sweep", "sweep")
     for pattern, name in vocabulary.words:
         text = pattern.sub(name, text)
     for old, new in _SPELLING.items():

@@ -15,7 +15,7 @@ _ZERO = (
 )
 _IS_ZERO = (
     r"\b(?:zero|tie|null(?: value| hypothesis)?) (?:(?:is|was|lies|lying|falls|sits|being|can|not|be|has been|well|"
-    r"\w+ly|still|right|not) )+"
+    r"\w+ly|still|right|just|not) )+"
 )
 _LUCK = (
     r"(?:\S+ ){0,3}(?:noise|chance|luck|fluke|sampling (?:variation|variability|error)|"
@@ -52,7 +52,8 @@ _OF_ZERO = (
         True,
     ),
     (
-        r"\b(?:entire|whole) interval\b[^;]*?(?:below zero|negative)|\b(?:entirely|wholly|"
+        r"\b(?:entire|whole) interval\b[^;]*?(?:below zero|negative|positive|above zero)|"
+        r"\b(?:strictly|entirely|wholly) (?:to the right of|above) zero|\b(?:entirely|wholly|"
         r"completely) (?:below zero|negative)",
         True,
     ),
@@ -68,13 +69,14 @@ _OF_LUCK = (
     (
         r"\b(?:within|inside|under|below|down to|due to|explained by|attribut\w+ to|com\w+ from|lost in|"
         rf"(?:in)?distinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_LUCK}|"
-        r"\b(?:is|be) (?:not )?(?:\w+ )?(?:noise|luck|fluke)\b",
+        r"\b(?:is|be) (?:not )?(?:\w+ )?(?:noise|luck|fluke|accident|artefact|artifact|coincidence)\b",
         False,
     ),
 )
 _OF_SIGNIFICANCE = (
     (
-        r"\bbootstrap (?:\w+ )?(?:confirms|proves|establishes|demonstrates)\b(?![^;]*\b(?:no|not|cannot|noise|tie|"
+        r"\b(?:bootstrap|interval|resampling) (?:\w+ )?(?:confirms|proves|establishes|"
+        r"demonstrates)\b(?![^;]*\b(?:no|not|cannot|noise|tie|"
         r"close|small|within|uncertain\w*|nothing|only|indisting\w+|insignif\w+|overlap\w*|"
         r"caution)\b)[^;]*\b(?:better|superior\w*|advantage|lead|outperforms|beats|real|genuine)",
         True,
@@ -88,7 +90,7 @@ _OF_SIGNIFICANCE = (
         r"\bsignifica(?:nt|nce(?! level| test)|tive)|\b(?:pass|surviv|reach|achiev|"
         r"meet)\w* (?:\S+ ){0,3}(?:significance|bootstrap)|"
         r"\b(?:both|two) (?:ends|bounds|limits|endpoints)[^;]*(?:favou?r|same sign)|\bleaves? zero out|"
-        r"\b(?:lower|pessimistic|bottom|worst) (?:end|bound|limit)[^;]*(?:favou?rs|still (?:ahead|leads|wins)|"
+        r"\b(?:lower|pessimistic|bottom|worst) (?:end|bound|limit)[^;]*(?:favou?rs|still (?:ahead|leads|wins|beats)|"
         r"leaves the @\w+ ahead)|"
         r"\bstatistically (?:distinguishable|meaningful|reliable|real|robust|solid|supported|sound|established|"
         r"confirmed|better|superior|different)|\bp ?< ?0?\.05",
@@ -104,7 +106,8 @@ _OF_SIGNIFICANCE = (
     ),
 )
 _ANOTHER_INTERVAL = (
-    rf"\bown\b|individual|per-model|each model|{MODEL}(?:'s)? (?:95 ?% |bootstrap )*interval|intervals\b|[#&][A-Z]|"
+    rf"\bown (?!95 ?% margin|margin)|individual|per-model|each model|{MODEL}(?:'s)? (?:95 ?% |bootstrap )*interval|"
+    r"intervals\b|[#&][A-Z]|"
     r"slices?\b|"
     rf"accuracy|{CALIBRATION}|\b(?:[5-8]\d|9[0-46-9]) ?% (?:\w+ )?(?:interval|level|confidence)|one-sided|mcnemar|"
     r"practical|not the same"
@@ -115,7 +118,7 @@ _PART_OF_IT = (
 )
 _NOT_A_VERDICT = (
     r"\b(?:an? (?:\w+ )?(?:gap|difference|interval|result)s? (?:is|are|that)|when|only if|for (?:it|the gap) to|"
-    r"means?|test(?:ing)? for|prove)\b"
+    r"(?<!^)means?|test(?:ing)? for|prove)\b"
 )
 
 
@@ -147,7 +150,9 @@ def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> boo
     if clause.hedged and not clause.has(rf"\b(?:can|could|may|might)\b.*{_LUCK}|\bcan (?:\w+ ){{0,2}}{_RULED_OUT}"):
         return False
     if pattern == _OF_ZERO[4][0]:
-        return not clause.has(_PART_OF_IT)
+        return not clause.has(_PART_OF_IT) or bool(
+            clause.has(r"\b(?:entire|whole) interval|strictly|entirely|wholly") and not clause.has("almost|nearly")
+        )
     if (pattern, True) in _OF_ZERO or (pattern, False) in _OF_ZERO:
         return clause.in_sentence(rf"interval|bootstrap|resampl|hypothesis|null|range|band|{_GAP}")
     if clause.has(

@@ -15,12 +15,12 @@ _AHEAD = (
     r"stronger|strongest|"
     r"superior|dominat\w+|sweeps?|swept|prevails?|on top|in front|overtak\w+|prefer(?:red|able)(?= on)|tops?|"
     r"first(?! \w*quart)|edges?|takes?(?! a\b)|exceed\w*|surpass\w*|advantage|upper hand|"
-    rf"more accurate|(?:higher|highest|greater|larger) {_SCORE}|(?:scores?|is|f1|performs?) (?:\w+ )?(?:higher|"
+    rf"more accurate|(?:higher|highest|greater|larger) {_SCORE}|(?:scores?|scored|is|f1|performs?) (?:\w+ )?(?:higher|"
     r"highest|above))\b|(?<=@[A-Z] )[>≥]"
 )
 _BEHIND = (
     r"\b(?:los(?:es?|t|ing|er)|trail\w*|behind|lags?|worse|weaker|inferior|underperform\w*|"
-    r"(?:finishes|comes|came|is) second|less accurate|"
+    r"(?:finishes|comes|came|is) second|less accurate|falls? short|"
     rf"(?:lower|smaller) {_SCORE}|(?:scores?|is|f1) (?:\w+ )?(?:lower|below))\b|(?<=@[A-Z] )<"
 )
 _GOES_TO = re.compile(
@@ -35,7 +35,8 @@ _ANOTHER_CONTEST = (
     r"clear(?:ly)? (?:win|lead|better|ahead)\w* (?:on|in) (?:only|no)|(?:lead|advantage|edge|margin) (?:is|was|"
     r"shrinks|narrows|grows|widens|vanishes|disappears|collapses|ranges)|tied?|more on|less on|"
     r"(?:by|with) (?:more|less|over|at least)|largest|biggest|widest|smallest|meaningful\w*|"
-    r"half(?! a| of the slices)|weakest|one of(?! the slices where)|second place|last place|runner)\b"
+    r"half(?! a| of the slices)|weakest|one of(?! the slices where| (?:the )?@\w's wins)|second place|last place|"
+    r"runner)\b"
 )
 _COUNTS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen".split()
@@ -44,7 +45,7 @@ _COUNT = rf"(?<![\w.])(\d{{1,3}}|{'|'.join(_COUNTS)})(?![\w%]|\.\d)"
 _SLICES = r"(?:slices?|subgroups?|subsets?|segments?|cuts?|buckets?|bins?|bands?|groups?|rows?|&\w+)"
 _EVERY = (
     rf"\b(?:every|each|all|both)\b(?: \S+){{0,4}}? {_SLICES}|everywhere|across the board|\buniformly|universal(?:ly)?|"
-    r"clean sweep"
+    r"\bsweep\b"
 )
 _ANY = rf"\b(?:no|any|none of|single|either)\b(?: \S+){{0,3}}? {_SLICES}|\bnever\b|\bnot once\b|\b(?:any|no)where\b"
 _EXCEPT = r"\b(?:except\w*|apart from|other than|save|aside from|besides|bar|excluding|outside)\b"
@@ -72,6 +73,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     clause = clause.with_text(
         re.sub(rf"^(.*) (?:is|are)(?: one of the slices)? where (?:the )?({MODEL}.*)", r"\2 on \1", clause.text)
     )
+    clause = clause.with_text(re.sub(r"\bfails to match\b", "trails", clause.text))
     clause = clause.with_text(_GOES_TO.sub(r"\3 \1 wins \2", clause.text))
     clause = clause.with_text(
         re.sub(r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)", r"\2 on \1", clause.text)
@@ -158,7 +160,7 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
     if named and not (clause.has(_EVERY) and clause.has(r"includ")):
         if (
             clause.has(_ANY)
-            or clause.has(_EVERY)
+            or (clause.has(_EVERY) and not clause.has(r"\bboth\b"))
             or (clause.has(r"\btokens?\b") and any("token" not in axis for axis, _ in named))
         ):
             return None

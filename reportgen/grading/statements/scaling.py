@@ -22,7 +22,8 @@ _CHANGES = (
     r"declin\w+|bump\w*|nudg\w+|push\w*|"
     r"(?:has|have|had) (?:\w+ ){0,3}(?:effect|impact|influence)|impact(?:s|ed)|influence[sd]|differs?|fix(?:es)?|"
     r"correct(?:s|ed)|extra|loss|loses?|lost|sacrific\w+|losing|uplift|ero\w+|widen\w*|narrow\w*|"
-    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|slip\w*|regress\w+|repair\w*|recover\w*|giv\w+ up|gave up|"
+    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|t(?:ook|akes?) a hit|non-?zero|(?:up|down)$|slip\w*|regress\w+|"
+    r"repair\w*|recover\w*|giv\w+ up|gave up|"
     r"respond\w*|sensitive|depends?|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|deteriorat\w+|varies|"
     r"squeez\w+|reorder\w*|reshuffl\w+|bonus|penalty|price|paid|pays?|expense|"
     r"(?:small|slight|modest|measurable|non-?zero|positive|negative) effect|trad\w+|worsen\w*|touch(?:es|ed)?|"
@@ -95,6 +96,8 @@ def _says_it_changes(clause: Clause) -> bool | None:
         text = re.sub(rf"(?<=@\w's) (?={_CHANGES})|^it (?=(?:\w+ly )?{_CHANGES}$)|(?<=@\w's)$", " f1 ", text).strip()
     if re.fullmatch(rf"also (?:\w+ ){{0,2}}{_ANSWERS}", text) and re.search(rf"\b{_CHANGES}", clause.before):
         return None if re.search(rf"{NOT}|{_STAYS}", clause.before) else True
+    if re.fullmatch(rf"(?:the )?{_ANSWERS} (?:is|does|did|was)", text):
+        return True if re.search(rf"\bnot {_CHANGES}", clause.before) else None
     if re.fullmatch(rf"not (?:\w+ ){{0,2}}{_ANSWERS}", text):
         return False if re.search(rf"\b{_CHANGES}", clause.before) else None
     # What comes before "without" or "at no" is about something else.
@@ -106,6 +109,12 @@ def _says_it_changes(clause: Clause) -> bool | None:
     ]
     if not near and not re.search(r"\bthan (?:the )?@|confiden|probab", text) and (found := re.search(_ACCURATE, text)):
         near = [(found, True)] if re.search(rf"{SCALING}|\bnow\b|\bmakes?\b", text) else []
+    if (
+        not near
+        and re.search(SCALING, text)
+        and (moved := re.search(r"\bf1 (?:\w+ )?(?:from )?(0?\.\d{3})\d* (?:to|->) (0?\.\d{3})", text))
+    ):
+        return None if re.search(NOT, text) else abs(float(moved[1]) - float(moved[2])) > 0.0015
     if not near and _only_speaks_of_change(clause, text):
         return True
     answers = set()

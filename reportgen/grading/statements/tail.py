@@ -13,7 +13,8 @@ _TIERS = {
     "TAIL": r"\b(?:(?:long[- ])?tail|rar(?:e|er|est)|infrequent|uncommon|niche|obscure|sparse|thin(?:ly populated)?|"
     r"under-?represented|low[- ]frequency|minority(?= class| label)|"
     r"(?:small|little|tiny)(?= class| ones| label| categor))\b",
-    "HEAD": r"\b(?:head|(?<!more )(?:most )?(?:frequent|common|popular)(?![ -](?:error|mistake|confus|dest|"
+    "HEAD": r"\b(?:head|(?<!more )(?<!least )(?:most )?(?:frequent|common|popular)(?! to\b|"
+    r"[ -](?:error|landing|mistake|confus|dest|"
     r"pattern|outcome|fail))|high[- ](?:frequency|volume)|(?:majority|big|large|dominant)(?= class|"
     r" ones| label| categor))\b",
 }
@@ -25,21 +26,22 @@ _KIND = r"(?:[- ](?:class(?:es)?|labels?|categor\w+|issues?|tier|ones?|bucket|gr
 _ROWS = r"(?:complaints?|examples?|cases?|rows?|samples?|items?|inputs?|instances?)"
 _TO_TAIL = (
     r"TAIL ?(?:-to-|->|to) ?TAIL|(?:an)?other TAIL|(?:each other|one another|(?:among|between) themselves)|"
-    r"sideways(?= to)|(?:within|intra|inside)-TAIL|one TAIL \w+ (?:for|with) another|"
+    r"(?:between|among) (?:the )?TAIL(?= classes$| labels$| ones$)|sideways(?= to)|(?:within|intra|inside)-TAIL|"
+    r"one TAIL \w+ (?:for|with) another|"
     r"(?:neighbou?ring|similar\w*|fellow|equally|"
     r"different) TAIL"
 )
 _SOURCE = (
     rf"TAIL(?:'s)?{_KIND}?[- ](?:{_ERROR}|{_ROWS})|\b(?:collaps|push|send|map|fold)\w+ TAIL{_KIND}(?= (?:in)?to)|"
     rf"{_ERROR}(?: made)? (?:on|of|from|for) (?:the |a )?TAIL{_KIND}?|"
-    rf"(?:misclassified|misses|missed|gets|misclassifies) (?:an? |the )?TAIL{_KIND}?|"
-    rf"^(?:in \w+ \w+ models, )?(?:the |an? |most )?TAIL{_KIND}(?= )|"
+    rf"(?:misclassified|mis\w+ed|misses|miss|gets|misclassifies|wrong on) (?:an? |the )?TAIL{_KIND}?|"
+    rf"(?:^|(?<=that ))(?:in \w+ \w+ models, )?(?:the |an? |most )?TAIL{_KIND}(?= )|"
     r"(?:from|out of) (?:the )?TAIL|(?:that|which) (?:begin|start|originate)s? in the TAIL|"
     r"TAIL(?= ?(?:-to-|->) ?(?:HEAD|MID))"
 )
 _WAY = (
-    r"\b(?:to|into|in|towards?|with|for|as|like|by|at|on|among|within|inside|predictions? of|out of|mostly|mainly|"
-    r"reach\w*|hit\w*|picks?|nam\w+|predicts?|chooses?|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
+    r"\b(?:to|into|onto|in|towards?|with|for|as|like|by|at|on|among|within|inside|predictions? of|out of|mostly|mainly|"
+    r"reach\w*|hit\w*|picks?|nam\w+|predicts?|choos\w+|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
 )
 _TAKES = (
     r"\b(?:absorb|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
@@ -49,13 +51,14 @@ _TAKES = (
 _FRACTIONS = {"fifth": 20, "quarter": 25, "third": 33, "half": 50}
 _TIMES = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4}
 _MOST = (
-    r"\b(?:most(?:ly)?|main(?:ly)?|majority|usual\w*|typical\w*|predomina\w+|primar\w+|largely|overwhelming\w*|bulk|"
+    r"\b(?<!at )(?:most(?:ly)?|main(?:ly)?|majority|usual\w*|typical\w*|predomina\w+|primar\w+|largely|"
+    r"overwhelming\w*|bulk|"
     r"domina\w+|chiefly|tends?|(?:largest|biggest|lion's) share|(?:more than|over) half|norm|"
     r"(?:almost|nearly) (?:all|always|every))\b"
 )
 _FEW = (
     r"\b(?:minority|seldom|rarely|(?:less|fewer) than half|under half|(?:only|just) a (?:few|small|handful)|hardly|"
-    r"almost (?:never|no|none)|very few|few|minor|(?:is|was) (?:\w+ )?(?:small|tiny|negligible|low))\b"
+    r"almost (?:never|no|none)|very few|few|minor|least|(?:is|was) (?:\w+ )?(?:small|tiny|negligible|low))\b"
 )
 _ALL = r"\b(?:all|every|always|invariably|exclusively|entirely|only)\b"
 
@@ -105,8 +108,10 @@ def _with_tiers(text: str) -> str:
 def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
     text = re.sub(r", at \S+ ?%,", "", text)
     text = re.sub(r"^(?:rather than|instead of) [^,]*, ", "", text)
-    if re.search(r"\b(?:even(?:ly)?|equal(?:ly)?|uniform(?:ly)?)\b", text) and re.search(
-        r"spread|split|distribut|divid", text
+    if (
+        re.search(r"\b(?:even(?:ly)?|equal(?:ly)?|uniform(?:ly)?)\b", text)
+        and not re.search(NOT, text)
+        and re.search(r"spread|split|distribut|divid", text)
     ):
         yield (
             unanimous(max(each) - min(each) < 20 for each in zip(*shares.values(), strict=True))

@@ -59,12 +59,16 @@ def build(
     formats: Iterable[str] = DEFAULT_FORMATS,
     final: bool = False,
     baseline: bool = False,
+    sample: int | None = None,
 ) -> Memo:
     """Build the memo of a spec into `out`. Raises InputError where the input cannot be used.
 
     `final` also scores the sealed test split. `baseline` trains one although the spec does not ask for it.
+    `sample` makes it a preview, on so many random rows.
     """
-    return _memo_of(build_spec(load_spec(Path(spec_path)), Path(out), formats, final=final, baseline=baseline))
+    return _memo_of(
+        build_spec(load_spec(Path(spec_path)), Path(out), formats, final=final, baseline=baseline, sample=sample)
+    )
 
 
 def compare(

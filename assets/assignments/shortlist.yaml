@@ -34,4 +34,4 @@ printed:
     lines: ["F1 {worst.f1} {worst.name}"]
 
 tolerances:
-  flipped_answers: 2
+  flipped_answers: 4

@@ -70,10 +70,10 @@ axes:
   char_length:
     words: [char length, character length, quartile]
     slices:
-      q1_shortest: [q1, shortest, first quartile]
+      q1_shortest: [q1, shortest, most short, first quartile]
       q2: [second quartile, second length quartile]
       q3: [third quartile, third length quartile]
-      q4_longest: [q4, longest, fourth quartile]
+      q4_longest: [q4, longest, most long, fourth quartile]
   token_length:
     printed_as: tok_length
     words: [token bucket, token bin, token band]
@@ -167,7 +167,7 @@ files:
 decimals: {slices: 4}
 
 tolerances:
-  flipped_answers: 3
+  flipped_answers: 6
   resamples: 1000
   rows: 6430
   # The course's optimiser stops short of the optimum.

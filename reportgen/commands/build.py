@@ -19,6 +19,7 @@ def build(
     formats: Formats = "html,pdf,json",
     final: Annotated[bool, typer.Option("--final", help="Also score the sealed test split.")] = False,
     baseline: Annotated[bool, typer.Option("--baseline", help="Also train the word-count baseline.")] = False,
+    sample: Annotated[int | None, typer.Option(metavar="N", help="Write a preview, on N random rows.")] = None,
 ) -> None:
     """Score the models, run the diagnostics and write the memo."""
     with rendering_ahead(formats):
@@ -27,7 +28,7 @@ def build(
         loaded = load_spec(spec)
         from reportgen.workflows.build import build_spec
 
-        _report(build_spec(loaded, out, formats, final=final, baseline=baseline))
+        _report(build_spec(loaded, out, formats, final=final, baseline=baseline, sample=sample))
 
 
 def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: Formats = "html,pdf,json") -> None:

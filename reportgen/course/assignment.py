@@ -101,7 +101,7 @@ class Printed(Part):
 class Tolerances(Part):
     """`rows` stands in where the reference does not give its number of rows."""
 
-    flipped_answers: Annotated[int, Field(ge=0, le=10)] = 3
+    flipped_answers: Annotated[int, Field(ge=0, le=20)] = 6
     resamples: Annotated[int, Field(ge=100)] = 1000
     rows: Annotated[int, Field(ge=1)] = 1000
     more: Annotated[dict[str, Annotated[float, Field(ge=0)]], AfterValidator(_by_figure)] = {}

@@ -130,18 +130,39 @@ def claims(
     noise_floor: NoiseFloor,
     broken: Sequence[str],
 ) -> Iterator[Claim]:
-    """The course's readings, beside the memo's own."""
+    """The course's readings, which allow for no noise."""
     say = CourseClaim.at
-    for name in () if broken else course.axes_by_widest_gap[:1]:
-        axis = slices.axes[name]
-        yield say("slices.notes", "course_axis", "agrees" if axis.signal else "differs", axis=name, gap=axis.widest_gap)
-    if course.lower_ece_after and not broken:
+    if course.axes_by_widest_gap and not broken:
+        yield _widest_axis(course.axes_by_widest_gap, slices, noise_floor.pair)
+    if course.lower_ece_before and course.lower_ece_after and not broken:
         lower = [course.lower_ece_before, course.lower_ece_after]
-        verdict = "agrees" if lower == [calibration.before.winner, calibration.after.winner] else "differs"
-        yield say("calibration.notes", "course_calibration", verdict, names=lower)
-    if noise_floor.bootstrap and noise_floor.bootstrap.excludes_zero != (noise_floor.verdict == "different"):
-        yield say("noise_floor.bootstrap", "course_bootstrap")
+        yield say("calibration.lead", "course_calibration", "holds" if len(set(lower)) == 1 else "flips", names=lower)
+    if gap := noise_floor.bootstrap:
+        figures = {"model": noise_floor.pair[1], "ci": gap.ci, "share": gap.share_positive}
+        yield say("noise_floor.lead", "course_bootstrap", "excludes" if gap.excludes_zero else "includes", **figures)
     if flawed := course.flawed:
         figures = {"shift": flawed.shift_k, "before": flawed.accuracy_before_fix, "after": flawed.accuracy_after_fix}
-        yield say("audit.notes", "course_flawed", flawed.health.signature, **figures)
+        yield say("audit.figures", "course_flawed", flawed.health.signature, **figures)
     yield say("methods.scores", "course_conventions")
+
+
+def _widest_axis(ranked: Sequence[str], sliced: slices.Slices, pair: Sequence[str]) -> Claim:
+    gaps = [each.gap for axis in ranked for each in sliced.axes[axis].slices.values() if each.gap is not None]
+    ahead = {pair[0]: sum(gap < 0 for gap in gaps), pair[1]: sum(gap > 0 for gap in gaps)}
+    leader, axis = max(ahead, key=ahead.__getitem__), sliced.axes[ranked[0]]
+    sizes = {name: abs(each.gap) for name, each in axis.slices.items() if each.gap is not None}
+    widest, closest = max(sizes, key=sizes.__getitem__), min(sizes, key=sizes.__getitem__)
+    return CourseClaim.at(
+        "slices.lead",
+        "course_axis",
+        reason="cut_off" if axis.kind == "token_length" and closest.startswith("truncated") else None,
+        model=leader,
+        axis=ranked[0],
+        slice=widest,
+        names=[closest, *ranked[1:][-1:]],
+        ahead=ahead[leader],
+        slices=len(gaps),
+        gap=sizes[widest],
+        closest=sizes[closest],
+        least=sliced.axes[ranked[-1]].widest_gap,
+    )

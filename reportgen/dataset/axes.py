@@ -69,7 +69,7 @@ def _combined(spec: AxisSpec, others: Mapping[str, Axis], inputs: AxisInputs) ->
 
 def _meets(condition: Condition, others: Mapping[str, Axis], inputs: AxisInputs) -> Bools | None:
     if condition.words:
-        return None if inputs.texts is None else holds_words(inputs.texts, condition.words)
+        return None if inputs.texts is None else holds_words(inputs.texts, condition.words)[0]
     if condition.cluster is not None:
         if (cluster := inputs.cluster()) is None:
             raise InputError("A `cluster` in `where` needs texts and `discover.embeddings`. Add that setting.")

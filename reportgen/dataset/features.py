@@ -11,6 +11,7 @@ from reportgen.dataset.axes import column_axis
 from reportgen.dataset.names import column_key
 from reportgen.dataset.numbers import is_number
 from reportgen.dataset.tables import Table
+from reportgen.dataset.texts import some_of
 from reportgen.dataset.words import common_terms
 from reportgen.errors import InputError
 from reportgen.evidence import Axis, Evidence
@@ -18,10 +19,12 @@ from reportgen.evidence.rows import Features, Trait
 from reportgen.spec import limits
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import count_groups
+from reportgen.stats.resampling import renumber
 
 # Only what this many independent rows share, and 1% of them, is searched: nothing rarer can name a person.
 LEAST_COMMON = 60
-_MOST_CHARACTERS = 200_000_000
+# Longer texts are searched for words in a sample.
+_MOST_CHARACTERS = 12_000_000
 _MOST_COLUMNS = 100
 _ANSWER_WORDS = re.compile(
     r"\b(ids?|index|unnamed|labels?|target|truth|pred\w*|answer|scores?|prob(s|a|ability|abilities)?|logits?|conf(idence)?|correct)\b"
@@ -31,11 +34,9 @@ _ANSWER_WORDS = re.compile(
 def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Ints | None = None) -> Features:
     """`columns` are those that the spec does not name, so their values are searched and never kept."""
     groups, texts = evidence.groups, evidence.texts
-    least = max(LEAST_COMMON, int(groups.max() + 1) // 100)
-    has_words = texts is not None and sum(map(len, texts)) <= _MOST_CHARACTERS
-    terms, matrix = (
-        common_terms(texts, groups, least) if texts and has_words else ([], scipy.sparse.csc_array((len(groups), 0)))
-    )
+    least = _least(groups)
+    sample = _sample(evidence, texts) if texts else None
+    terms, matrix = _terms(texts, groups, sample) if texts else ([], scipy.sparse.csc_array((len(groups), 0)))
     conditions, blocks = [Trait.model_construct(words=term) for term in terms], [matrix]
 
     def add(condition: Trait, inside: Bools) -> None:
@@ -51,7 +52,28 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
             add(Trait(column=axis.name), axis.member == at)
     for at in np.unique(cluster) if cluster is not None and terms else ():
         add(Trait(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
-    return Features(conditions, scipy.sparse.hstack(blocks, format="csc"), has_words)
+    return Features(conditions, scipy.sparse.hstack(blocks, format="csc"), texts is not None, sample)
+
+
+def _least(groups: Ints) -> int:
+    return max(LEAST_COMMON, int(groups.max() + 1) // 100)
+
+
+def _sample(evidence: Evidence, texts: Sequence[str]) -> Ints | None:
+    """Random rows of the half that is searched, or None where all rows can be."""
+    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+    if lengths.sum() <= _MOST_CHARACTERS:
+        return None
+    rows = evidence.rng("rows for words").permutation(evidence.halves[0])
+    return np.sort(rows[: np.searchsorted(np.cumsum(lengths[rows]), _MOST_CHARACTERS) + 1])
+
+
+def _terms(texts: Sequence[str], groups: Ints, sample: Ints | None) -> tuple[list[str], "scipy.sparse.csc_array"]:
+    if sample is None:
+        return common_terms(texts, groups, _least(groups))
+    own = renumber(groups[sample])
+    terms, marks = common_terms(some_of(texts, sample), own, _least(own))
+    return terms, scipy.sparse.csc_array((marks.data, sample[marks.indices], marks.indptr), (len(texts), len(terms)))
 
 
 def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]) -> Iterator[Axis]:

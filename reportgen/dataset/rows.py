@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from reportgen.dataset.labels import read_counts, read_merge, require_few_classe
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.names import class_number, label_key, tidy
 from reportgen.dataset.tables import LISTS, Table
+from reportgen.dataset.texts import Texts
 from reportgen.errors import InputError, listed
 from reportgen.evidence.rows import LabelTrail, Training
 from reportgen.record import Record
@@ -79,8 +81,8 @@ class Labelled:
     def inputs(self, rows: Ints) -> list[tuple[str, ...]]:
         return list(zip(*(column.iloc[rows].tolist() for column in self.text_columns), strict=True))
 
-    def texts(self, rows: Ints) -> list[str] | None:
-        return ["\n".join(parts) for parts in self.inputs(rows)] if self.text_columns else None
+    def texts(self, rows: Ints) -> Texts | None:
+        return Texts(self.text_columns, rows) if self.text_columns else None
 
 
 @dataclass(frozen=True)
@@ -98,14 +100,14 @@ class Rows:
         return self.source.table.frame.index.to_numpy()[self.kept]
 
     @cached_property
-    def texts(self) -> list[str] | None:
+    def texts(self) -> Texts | None:
         return self.source.texts(self.kept)
 
     @cached_property
     def fingerprint(self) -> str:
         """By the classes' true names, so that it does not depend on which are withheld."""
         digest = xxhash.xxh3_128(np.ascontiguousarray(self.truth, "<i8").data)
-        for text in (*self.classes, *(self.texts or ())):
+        for text in chain(self.classes, self.texts or ()):
             digest.update(text.encode() + b"\0")
         return digest.hexdigest()
 
@@ -275,7 +277,7 @@ def find_groups(rows: Rows, column: str | None) -> Ints:
     """Rows that share a group, or else a text. A row with no group stands alone."""
     if column is None:
         texts = rows.texts
-        return np.arange(len(rows.kept)) if texts is None else renumber(np.array(texts, dtype=object))
+        return np.arange(len(rows.kept)) if texts is None else renumber(texts.hashes)
     codes, values = pd.factorize(rows.column(column, "data.group"))
     names = np.array([tidy(value) for value in values], dtype=object)
     return renumber(np.where((names == "")[codes], -1 - np.arange(len(codes)), renumber(names)[codes]))

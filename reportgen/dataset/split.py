@@ -1,7 +1,7 @@
 """One table as it is scored. Validation, the sealed test and new rows are all assembled here."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from reportgen.evidence.rows import Axis, Overlap, Training
 from reportgen.spec import AxisSpec, Data
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.means import count_groups
+from reportgen.stats.resampling import renumber
 
 GroupedBy = Literal["column", "text", "near_duplicates"]
 _LEAST_FAMILIES = 20
@@ -55,18 +56,35 @@ class Split:
         copies = None if data.group or rows.texts else find_copies(rows, stored)
         copies_by, groups = copies or (None, find_groups(rows, data.group))
         by: GroupedBy = "column" if data.group else "text"
-        if near and overlap and overlap.family is not None:
+        if near and overlap:
             joined = join_groups(groups, overlap.family)
             if joined.max() < groups.max() and (data.group_near_duplicates or _leaves_enough(joined)):
                 groups, by = joined, by if data.group else "near_duplicates"
         elif data.group_near_duplicates:
-            raise InputError(
-                f"`data.group_near_duplicates` needs texts in {rows.source.table.name}, and few enough to search. "
-                "Use `data.group`."
-            )
+            raise InputError(f"`data.group_near_duplicates` needs texts in {rows.source.table.name}. Use `data.group`.")
         grouped_by = by if groups.max() + 1 < len(groups) else None
         weights = find_weights(rows, data.weight)
         return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training, weights)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Self:
+        """Random rows, with the groups and slices that they have among all. Rows out of scope are thinned alike."""
+        rows, overlap, whole = self.rows, self.overlap, len(self.groups)
+        picked, source = np.sort(rng.permutation(whole)[:size]), rows.source
+        if source.outside is not None:
+            source = replace(source, outside=source.outside & (rng.random(len(source.outside)) < size / whole))
+        if overlap:
+            twins = (None if each is None else each[picked] for each in (overlap.in_training, overlap.near_training))
+            overlap = Overlap(
+                np.concatenate([overlap.text[picked], overlap.text[whole:]]), renumber(overlap.family[picked]), *twins
+            )
+        return replace(
+            self,
+            rows=replace(rows, source=source, kept=rows.kept[picked], truth=rows.truth[picked]),
+            groups=renumber(self.groups[picked]),
+            axes=tuple(axis if axis.reason else replace(axis, member=axis.member[picked]) for axis in self.axes),
+            overlap=overlap,
+            weights=None if self.weights is None else self.weights[picked],
+        )
 
 
 def _leaves_enough(families: Ints) -> bool:

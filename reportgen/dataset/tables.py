@@ -72,7 +72,7 @@ class Table:
         column = self.frame.iloc[:rows, index]
         if column.dtype == object:
             column = pd.Series(map(_printable, column.tolist()), column.index, object, column.name)
-        return column.astype("str").where(column.notna(), "")
+        return column.astype("str").where(column.notna(), "") if column.hasnans else column.astype("str")
 
     def column(self, column: str, key: str) -> pd.Series:
         cells = self.strings(self.require(column, key))

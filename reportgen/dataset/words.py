@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy
 
+from reportgen.dataset.texts import by_blocks
 from reportgen.stats.arrays import Bools, Ints
 
 # These mark long texts and little else.
@@ -21,7 +22,7 @@ _FUNCTION_WORDS = frozenset(
 
 def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Ints, list[str]]:
     """Each word's text and number, and the words. Case, punctuation and `XXXX` are ignored."""
-    pieces = pc.utf8_split_whitespace(pa.array(texts, pa.large_string()))
+    pieces = pc.utf8_split_whitespace(pa.array(list(texts), pa.large_string()))
     spelled = pc.dictionary_encode(pc.list_flatten(pieces))
     # Cleaning each distinct piece once is several times as fast as cleaning the texts.
     letters = r"\p{L}\p{M}\p{N}" if digits else r"\p{L}\p{M}"
@@ -33,17 +34,25 @@ def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Int
     return owner[real], words.indices.to_numpy()[piece[real]].astype(np.intp), words.dictionary.to_pylist()
 
 
-def holds_words(texts: Sequence[str], phrase: str) -> Bools:
+def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
+    """A row for each phrase.
+
+    >>> holds_words(["A late fee!", "fee, late"], "Late fee", "fee").tolist()
+    [[True, False], [True, True]]
     """
-    >>> holds_words(["A late fee!", "fee, late"], "Late fee").tolist()
-    [True, False]
-    """
-    owner, word, _ = split_words([*texts, phrase])
-    wanted = word[owner == len(texts)]
-    starts = np.arange(len(word) - len(wanted) + 1 if len(wanted) else 0)
-    for offset, each in enumerate(wanted):
-        starts = starts[(word[starts + offset] == each) & (owner[starts + offset] == owner[starts])]
-    return np.bincount(owner[starts], minlength=len(texts) + 1)[:-1] > 0
+
+    def of_block(block: list[str]) -> Bools:
+        owner, word, _ = split_words([*block, *phrases])
+        found = np.zeros((len(phrases), len(block) + len(phrases)), bool)
+        for at, row in enumerate(found):
+            wanted = word[owner == len(block) + at]
+            starts = np.arange(len(word) - len(wanted) + 1 if len(wanted) else 0)
+            for offset, each in enumerate(wanted):
+                starts = starts[(word[starts + offset] == each) & (owner[starts + offset] == owner[starts])]
+            row[owner[starts]] = True
+        return found[:, : len(block)]
+
+    return np.hstack([np.empty((len(phrases), 0), bool), *by_blocks(of_block, texts)])
 
 
 def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], "scipy.sparse.csc_array"]:

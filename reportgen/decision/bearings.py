@@ -9,7 +9,7 @@ from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Claim
 
 _PLACE = "recommendation.findings"
-_SHOWN = 6
+_SHOWN = 4
 
 
 class Bearing(Claim):
@@ -27,8 +27,10 @@ class Bearing(Claim):
 
 def bearings(pick: Recommendation, found: Diagnostics) -> Iterator[Claim]:
     """A finding that has no more to say here is repeated. Only a proven choice has conditions."""
-    for finding in [each for each in pick.findings if each.kind != "price"][:_SHOWN]:
+    for at, finding in enumerate(each for each in pick.findings if each.kind != "price"):
         condition = finding.condition and pick.basis == "proven"
+        if at >= _SHOWN and not finding.condition:
+            continue
         if facts := _more(finding, pick, found):
             yield Bearing.at(_PLACE, f"{finding.kind}_bearing", **{"model": finding.model} | facts, condition=condition)
         else:

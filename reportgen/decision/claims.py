@@ -10,6 +10,7 @@ from reportgen.decision.bearings import bearings
 from reportgen.decision.findings import Finding
 from reportgen.decision.policy.claims import policy_claims
 from reportgen.decision.policy.outcome import Remedies
+from reportgen.decision.reasons import weighed_reasons
 from reportgen.decision.recommendation import Decided, Recommendation
 from reportgen.decision.release import Release
 from reportgen.diagnostics.field.ranking import Place
@@ -17,8 +18,10 @@ from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Claim
 
-_ON_PAGE_ONE = 4
-_STEPS = 3
+_ON_PAGE_ONE = 3
+# These change nothing that a reader of page one does.
+_MINOR = ("disagreement", "level", "no_slice_differs")
+_STEPS, _A_PATTERN = 3, 3
 
 Headline = Literal["ship_neither", "use_until_repaired", "lost_on_test", "held", "choice"]
 Ground = Literal["other_broken", "other_fails", "proven_gap", "keep_production", "replace_production", "tie_break"]
@@ -122,7 +125,8 @@ class _Decision:
 
     def claims(self) -> Iterator[Claim]:
         pick = self.pick
-        yield from (self._headline(), *self._field(), *self._grounds(), self._certainty())
+        headline = self._headline()
+        yield from (headline, *self._field(), *self._grounds(), self._certainty())
         for name, results in pick.requirements.items():
             if results and len(pick.requirements) <= 2:
                 failed, certain = (
@@ -133,14 +137,20 @@ class _Decision:
                 yield DecisionClaim.at("summary.requirements", "requirements_met", verdict, model=name)
         # A long ranking takes the place of a finding.
         room = _ON_PAGE_ONE - (len(self.found.ranking) > 3)
-        risk = next((each for each in pick.findings if each.risk), None)
-        for each in [each for each in pick.findings if each is not risk][:room]:
-            yield each.model_copy(update={"place": "summary.findings"})
+        # A model that is too modest hurts nobody.
+        risks = (each for each in pick.findings if each.risk and each.verdict != "underconfident")
+        risk, gap = next(risks, None), self._finding("gap")
+        yield from [gap.model_copy(update={"place": "summary.chart"})] if gap else []
+        rest = [each for each in pick.findings if each not in (risk, gap) and each.kind not in _MINOR]
+        # What the headline speaks of must be on the page.
+        shown = sorted(rest, key=lambda each: each.kind != headline.reason)[:room]
+        yield from (each.model_copy(update={"place": "summary.findings"}) for each in rest if each in shown)
         yield risk.model_copy(update={"place": "summary.risk"}) if risk else self._general_risk()
         yield from (*islice(self._steps(), _STEPS), self._trigger())
         if change := pick.confidence_change:
             reason = None if change != "down" else "unproven" if pick.model == pick.prior else "replaced"
             yield DecisionClaim.at("recommendation.prior", "confidence_change", change, model=pick.prior, reason=reason)
+        yield from weighed_reasons(pick, self.found)
 
     def _field(self) -> Iterator[Claim]:
         """Of three or more models: where each stands, and which are left."""
@@ -250,7 +260,20 @@ class _Decision:
             return say("broken_model", model=self.found.broken[0])
         if pick.basis == "provisional" and self.noise.verdict == "inconclusive":
             return say("rival_better", model=pick.other)
-        return say("live_rows")
+        return self._weakest_class(pick.model)
+
+    def _weakest_class(self, name: str) -> Claim:
+        """The risk that is left where nothing else was found."""
+        say, own = partial(DecisionClaim.at, "summary.risk", "general_risk", model=name), self.found.models[name]
+        if own.detection:
+            return say(
+                "misses" if own.detection.misses else "false_alarms" if own.detection.false_alarms else "no_errors"
+            )
+        worst = self.found.confusion.models[name].worst if self.found.confusion else []
+        for each in worst[:1]:
+            if (confuser := next(iter(each.confusers), None)) and confuser.name and confuser.rows >= _A_PATTERN:
+                return say("weakest_class", names=[each.name, confuser.name], wrong=confuser.rows, rows=each.rows)
+        return say("mistakes" if own.error_rate else "no_errors")
 
     def _steps(self) -> Iterator[Claim]:
         pick, broken = self.pick, [name for name, own in self.found.health.items() if own.broken]
@@ -276,7 +299,9 @@ class _Decision:
             steps.append(say("settle_check", worst.kind, index=self.check.clauses.index(worst), **size))
         steps += self._on_findings()
         if pick.model is not None and pick.basis == "provisional" and "unread_answers" not in pick.hold:
-            steps += self._to_settle()
+            # With nothing else to do, more labels must not read as a reason to wait.
+            ready = {"names": [pick.model]} if not steps and self._may_ship() else {}
+            steps += [each.model_copy(update=ready) for each in self._to_settle()]
         yield from steps or [say("release")]
 
     def _may_ship(self) -> bool:
@@ -352,7 +377,9 @@ class _OfOneModel(_Decision):
         return self._outcome == "meets"
 
     def _general_risk(self) -> Claim:
-        return DecisionClaim.at("summary.risk", "general_risk", "live_rows" if self.pick.model else "shipping_it")
+        if self.pick.model:
+            return self._weakest_class(self.pick.model)
+        return DecisionClaim.at("summary.risk", "general_risk", "shipping_it")
 
     def _to_settle(self) -> list[Claim]:
         return (

@@ -56,6 +56,7 @@ class Recommendation(Record):
     findings: list[Finding]
     hold: list[Hold] = []
     contenders: list[str] = []
+    prior_reasons: list[str] = []
 
 
 class Decided(Record):
@@ -127,6 +128,7 @@ def _recommendation(
         basis="proven" if choice.proven else "provisional",
         rule=choice.rule,
         prior=facts.prior,
+        prior_reasons=facts.prior_reasons,
         confidence_change=confidence_change(facts.prior, choice, findings),
         lead=None if model is None else gap.lead(model),
         lead_ci=None if model is None else gap.lead_ci(model),
@@ -152,6 +154,7 @@ def _facts(comparison: Comparison, found: Diagnostics, requirements: Requirement
         production=next((model.name for model in pair.models if model.source.in_production), None),
         steadier=recipes.steadier if recipes else None,
         prior=decision.prior,
+        prior_reasons=decision.prior_reasons,
     )
 
 

@@ -38,6 +38,7 @@ class Facts:
     production: str | None
     steadier: str | None
     prior: str | None
+    prior_reasons: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,11 @@ class Training:
 class Overlap:
     """Which rows share their wording. `text` numbers distinct texts: these rows first, then training's.
 
-    `family` joins near-duplicates; it and `near_training` are None where there are too many texts to search.
+    `family` joins near-duplicates.
     """
 
     text: Ints
-    family: Ints | None
+    family: Ints
     in_training: Bools | None
     near_training: Bools | None
 
@@ -70,11 +70,15 @@ class Trait(Record):
 
 @dataclass(frozen=True)
 class Features:
-    """What slice discovery may search: column j of `matrix` marks the rows that meet `conditions[j]`."""
+    """What slice discovery may search: column j of `matrix` marks the rows that meet `conditions[j]`.
+
+    Where there is a `sample`, words are marked on those rows alone.
+    """
 
     conditions: Sequence[Trait]
     matrix: "scipy.sparse.csc_array"
     has_words: bool
+    sample: Ints | None = None
 
 
 @dataclass(frozen=True)

@@ -80,11 +80,12 @@ def _of_macro_f1(reference: Reference, key: Key, flips: int) -> float:
     course = reference.memo.course if reference.memo else None
     if not (known := course.flips.get(key.model or "") if course else None):
         rows = reference.sheet.number(Key("slices", "n", None, key.axis, key.slice)) or reference.rows
-        return _UNKNOWN_FLIP * sqrt(flips / 3 / (rows / 2 if key.part == "calibration" else rows))
+        return _UNKNOWN_FLIP * sqrt(flips / 6 / (rows / 2 if key.part == "calibration" else rows))
     moves = known.held_out if key.part == "calibration" else known.all_rows
     for axis, slices in known.by_slice.items():
         moves = next((each for name, each in slices.items() if (plain(axis), plain(name)) == key[3:5]), moves)
-    return sum(moves[:flips])
+    # Flips go either way, so no more than half of them add up.
+    return sum(moves[: ceil(flips / 2)])
 
 
 def _in_one_class(reference: Reference, key: Key) -> float:

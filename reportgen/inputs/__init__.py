@@ -38,6 +38,7 @@ class Inputs:
     split: Split
     axis_inputs: AxisInputs
     ids: pd.Index | None
+    sampled_from: Rows | None = None
 
     @classmethod
     def open(
@@ -82,14 +83,22 @@ class Inputs:
         tools = _axis_inputs(self.spec, self.conventions, rows, predictors)
         tools = replace(tools, cuts={axis.name: axis.cuts for axis in self.split.axes})
         split = Split.of(rows, data, axes, tools, _stored(predictors, rows))
-        return replace(self, predictors=predictors, split=split, axis_inputs=tools, ids=None)
+        return replace(self, predictors=predictors, split=split, axis_inputs=tools, ids=None, sampled_from=None)
+
+    def preview(self, size: int) -> Self:
+        """The same task on so many random rows, or on all where there are no more."""
+        if size >= len(self.split.groups):
+            return self
+        split = self.split.sample(size, np.random.default_rng(self.spec.seed))
+        tools = replace(self.axis_inputs, cluster=lambda: None)
+        return replace(self, split=split, axis_inputs=tools, sampled_from=self.split.rows)
 
     def evidence(self) -> Evidence:
         """This runs the models."""
-        rows, vocabulary = self.split.rows, self.dataset.vocabulary
+        rows = self.split.rows
         if (outside := rows.outside()) is None:
-            return self._with_models(predict(self.predictors, rows, vocabulary))
-        models = predict(self.predictors, both := rows.joined(outside), vocabulary)
+            return self._with_models(self._predict(rows))
+        models = self._predict(both := rows.joined(outside))
         inside, beyond = (
             {name: _declining(model.take(np.flatnonzero(side)), self.spec) for name, model in models.items()}
             for side in (both.truth >= 0, both.truth < 0)
@@ -98,6 +107,16 @@ class Inputs:
         axes = [axis for axis in self.spec.slices if axis.name in sliced and not axis.where]
         there = replace(self.on(outside, self.predictors, self.spec.data, axes), ids=self.ids)
         return replace(self._with_models(inside), outside=there._with_models(beyond))
+
+    def _predict(self, rows: Rows) -> dict[str, Model]:
+        if (whole := self.sampled_from) is None:
+            return predict(self.predictors, rows, self.dataset.vocabulary)
+        # Saved predictions are matched to the whole table.
+        whole = whole.joined(outside) if (outside := whole.outside()) else whole
+        saved = predict([run for run in self.predictors if not run.runs_here], whole, self.dataset.vocabulary)
+        models = predict([run for run in self.predictors if run.runs_here], rows, self.dataset.vocabulary)
+        models |= {name: model.take(np.searchsorted(whole.kept, rows.kept)) for name, model in saved.items()}
+        return {run.name: models[run.name] for run in self.predictors}
 
     def _with_models(self, models: Mapping[str, Model]) -> Evidence:
         split, rows, trail = self.split, self.split.rows, self.dataset.trail

@@ -17,9 +17,9 @@ from reportgen.memo.description import Cover, DataSummary, Provenance, TableRead
 from reportgen.spec import Spec, limits
 
 
-def cover(spec: Spec) -> Cover:
+def cover(spec: Spec, *, is_preview: bool = False) -> Cover:
     return Cover(
-        title=spec.title or _title(list(spec.models)),
+        title="Preview: " * is_preview + (spec.title or _title(list(spec.models))),
         authors=list(spec.authors),
         date=spec.date,
         logo=_logo(spec.logo) if spec.logo else None,
@@ -47,6 +47,7 @@ def summarise_data(inputs: Inputs) -> DataSummary:
         name=rows.source.table.name,
         about=data.about,
         rows=len(rows.kept),
+        sampled_from=len(inputs.sampled_from.kept) if inputs.sampled_from else None,
         rows_in_table=len(rows.source.table),
         set_aside=rows.set_aside,
         out_of_scope_rows=len(rows.source.outside_rows),

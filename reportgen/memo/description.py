@@ -39,6 +39,7 @@ class DataSummary(Record):
     name: str
     about: str | None
     rows: int
+    sampled_from: int | None = None
     rows_in_table: int
     set_aside: SetAside
     out_of_scope_rows: int = 0

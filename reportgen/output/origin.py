@@ -22,8 +22,8 @@ from reportgen.render.forms import make_forms
 Origin = Literal["ours", "likely", "edited", "foreign"]
 
 _CHARTS = (
-    r"slices|reliability|risk-coverage|tiers|class-sizes|bootstrap|runs|learning-curve|behind|precision-recall"
-    r"|(signature|frontier)-\d+"
+    r"standing|slices|reliability|risk-coverage|tiers|class-sizes|bootstrap|runs|learning-curve|behind|precision-recall"
+    r"|(signature|frontier)-\d+|signature-flawed"
 )
 _TABLES = (
     "models|ranking|frontier|slices|reliability|risk_coverage|tiers|classes|class_sizes|bootstrap|runs|signature"

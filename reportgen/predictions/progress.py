@@ -1,10 +1,38 @@
-"""The bar that shows a model at work."""
+"""The bar that shows a model at work, and an early word on how long the work will take."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
 
 from reportgen.predictions import processes
+
+log = logging.getLogger("reportgen")
+_SECONDS_TO_JUDGE, _LONG = 8, 90
+
+
+@dataclass
+class Forecast:
+    """Says once how long all the work will take, if that is long. The pace is counted from the first batch's end."""
+
+    _began: float | None = None
+    _left_then: float = 0.0
+    _said: bool = field(default_factory=lambda: not processes.is_main_process())
+
+    def note(self, left: float) -> None:
+        """`left` is the work that remains, in any unit."""
+        if self._began is None:
+            self._began, self._left_then = monotonic(), left
+        elif not self._said and (spent := monotonic() - self._began) >= _SECONDS_TO_JUDGE and left < self._left_then:
+            self._said, seconds = True, spent * left / (self._left_then - left)
+            if seconds >= _LONG:
+                log.info(
+                    "At this pace, scoring will take about %d more minutes. For a first look, "
+                    "build with `--sample 300`; what has been scored is kept.",
+                    round(seconds / 60),
+                )
 
 
 @contextmanager

@@ -158,7 +158,7 @@ def _by_sign(value: float, positive: str, negative: str) -> str:
 def _leaves_room(summary: Markup, document: Cover) -> bool:
     """Whether page one is short enough to be set larger. Rows, the title and a logo count as so many characters."""
     load = len(summary.striptags()) + 110 * summary.count(Markup("<tr>")) + 3 * len(document.title)
-    return load + 250 * (document.paper == "letter") + 150 * bool(document.logo) < 3000
+    return load + 250 * (document.paper == "letter") + 150 * bool(document.logo) < 2250
 
 
 def _clipped(text: str, width: int) -> str:

@@ -103,6 +103,7 @@ class Mix(Part):
 
 class Decision(Part):
     prior: Name | None = None
+    prior_reasons: Annotated[tuple[Name, ...], one_or_more(str), Field(max_length=10)] = ()
     metric: MetricName = "macro_f1"
     positive: Name | None = None
     required_precision: float = Field(default=0.9, gt=0, lt=1)
@@ -117,6 +118,8 @@ class Decision(Part):
     def _fits_the_metric(self) -> Self:
         if self.metric in ("precision", "recall") and self.positive is None:
             raise ValueError(f"the metric {self.metric} needs `positive`, the class that it is about")
+        if self.prior_reasons and self.prior is None:
+            raise ValueError("`prior_reasons` needs `prior`, the model that was picked for them")
         if self.metric != "cost" and (self.margin or 0) >= 1:
             raise ValueError("`margin` is a share of a perfect score, so it must be less than 1")
         if self.metric != "recall_at_precision" and "required_precision" in self.model_fields_set:

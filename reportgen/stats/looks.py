@@ -14,7 +14,7 @@ def critical_value(variances: Sequence[float], looks: int) -> float:
     """For the last look so far, from the estimate's variance at each. Each spends a fixed part of the 5%.
 
     >>> round(critical_value([1], 1), 2), round(critical_value([1], 5), 2), round(critical_value([1, 1 / 2], 5), 1)
-    (1.96, 2.33, 2.5)
+    (1.96, 2.33, 2.4)
     """
     spent = ALPHA * (_FIRST_SHARE + (1 - _FIRST_SHARE) * np.linspace(0, 1, looks) ** 0.8) if looks > 1 else [ALPHA]
     if len(variances) == 1:

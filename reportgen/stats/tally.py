@@ -95,12 +95,22 @@ class Tally:
         """The gap when each group's two sets of predictions change places at random."""
         change = self.counts[3:] - self.counts[1:3]
         differ = np.unique(self.kind[change.any(axis=0)])
-        matrix = self._matrix(change).tocsc()[:, differ].tocsr()
-        true, first, second = self.totals[0], self.totals[1:3, None], self.totals[3:, None]
+        # The classes that no swap touches add the same to every draw.
+        moving = np.unique(self.label[change.any(axis=0)])
+        still = np.setdiff1d(np.arange(self.classes), moving, assume_unique=True)
+        matrix = self._matrix(change)[np.concatenate([moving, moving + self.classes])][:, differ]
+
+        def score(model: list[int], moved: Floats) -> Floats:
+            totals = self.totals[model]
+            varied = metric.parts((totals[0, moving, None], *(totals[1:, moving, None] + moved)), moving[:, None])
+            fixed = metric.parts(totals[:, still], still)
+            above, below = (one.sum(axis=0) + other.sum() for one, other in zip(varied, fixed, strict=True))
+            return ratio(above, below, np.nan)
+
         gaps = []
         for size in chunks(draws, len(differ) + 2 * self.classes):
-            moved = (matrix @ coin_flips(self.repeats[differ], size, rng)).T.reshape(size, 2, -1).swapaxes(0, 1)
-            gaps.append(metric(true, *(second - moved)) - metric(true, *(first + moved)))
+            moved = (matrix @ coin_flips(self.repeats[differ], size, rng)).reshape(2, len(moving), size)
+            gaps.append(score(_SECOND, -moved) - score(_FIRST, moved))
         return np.concatenate(gaps)
 
     def jackknife_variance(self, metric: Metric, repeats: Ints | None = None) -> float:

@@ -24,6 +24,8 @@ from reportgen.workflows.handover import policy_files
 from reportgen.workflows.review.export import Review
 from reportgen.workflows.row_table import row_table
 
+_LEAST_SAMPLE = 20
+
 
 @dataclass(frozen=True)
 class Built:
@@ -32,13 +34,24 @@ class Built:
     words: Words | None = None
 
 
-def build_spec(spec: Spec, out: Path, formats: Iterable[str], *, final: bool = False, baseline: bool = False) -> Built:
+def build_spec(
+    spec: Spec,
+    out: Path,
+    formats: Iterable[str],
+    *,
+    final: bool = False,
+    baseline: bool = False,
+    sample: int | None = None,
+) -> Built:
     if baseline:
         if spec.data.train is None:
             raise InputError("A baseline is trained on `data.train`. Name that table in the spec.")
         spec = spec.model_copy(update={"baseline": spec.baseline.model_copy(update={"enabled": True})})
     formats = check_formats(formats, spec.templates)
-    return build_inputs(Inputs.open(spec, conventions_of(spec), extra=extra_models(spec)), out, formats, final=final)
+    if sample is not None and (sample < _LEAST_SAMPLE or final or "policy" in formats):
+        raise InputError(f"A preview takes {_LEAST_SAMPLE} rows or more. It opens no sealed test and writes no policy.")
+    inputs = Inputs.open(spec, conventions_of(spec), extra=extra_models(spec))
+    return build_inputs(inputs.preview(sample) if sample else inputs, out, formats, final=final)
 
 
 def build_inputs(
@@ -48,12 +61,13 @@ def build_inputs(
     spec = inputs.spec
     wanted = {*(section.name for section in spec.sections), *(["course"] if spec.protocol else [])}
     wanted |= {"recommendation"} if final or spec.protocol or "policy" in formats else set()
-    export = out / EXPORT if out and spec.disagreements.export else None
+    is_whole = inputs.sampled_from is None
+    export = out / EXPORT if out and spec.disagreements.export and is_whole else None
     review = Review.open(inputs, export)
     folder = _folder(inputs, out, certain_files(formats, wanted, inputs.split.axes), in_memory) if out else None
-    ledger = Ledger.of(inputs, final=final)
+    ledger = Ledger.of(inputs, final=final) if is_whole else None
 
-    additions = [review.with_tags, *([ledger.with_test] if ledger else [])]
+    additions = [*([review.with_tags] if is_whole else []), *([ledger.with_test] if ledger else [])]
     memo, results = make_memo(inputs, wanted, additions)
     words = words_of(results.evidence)
     if not is_main_process():
@@ -66,7 +80,7 @@ def build_inputs(
     stored = memo.to_json()
     files: dict[str, Content | Callable[[], str]] = {**render_files(memo, formats, spec.templates, stored)}
     for model in (*results.evidence.models, *results.evidence.extras.values()):
-        if model.logits is not None:
+        if model.logits is not None and is_whole:
             files[predictions_file(model.name)] = model.logits
     if "policy" in formats:
         files |= policy_files(memo, words, spec.data.id)
@@ -74,7 +88,7 @@ def build_inputs(
         files["rows.csv"] = row_table(inputs, results, memo)
     if export:
         files[EXPORT] = partial(review.export, results)
-    if memo.course:
+    if memo.course and is_whole:
         files |= student_files(memo, memo.course)
     return Built(memo, folder.write(files, stored, built=True), words)
 

@@ -59,7 +59,7 @@ def _of_rows(evidence: Evidence, memo: Memo) -> Iterator[Column]:
     for axis in (each for each in evidence.axes if not each.reason):
         yield f"slice: {axis.name}", np.array(axis.slices, object)[axis.member]
     if evidence.texts and evidence.settings.quotes:
-        yield "text", evidence.texts
+        yield "text", list(evidence.texts)
 
 
 def _flags(results: Results, memo: Memo) -> Iterator[Column]:
@@ -74,6 +74,6 @@ def _flags(results: Results, memo: Memo) -> Iterator[Column]:
     if not results.pair.alone:
         yield "models differ", results.pair.differ
     if (overlap := evidence.overlap) and overlap.in_training is not None:
-        yield "twin in training", overlap.in_training if overlap.near_training is None else overlap.near_training
+        yield "twin in training", overlap.near_training
     if (suspect := results.of(suspects).rows) is not None:
         yield "suspect label", suspect

@@ -201,6 +201,4 @@ def test_an_inconclusive_memo_gives_both_costs(project):
     memo = project.task(rows=1000, skills=(2.5, 2.5)).build(["md"])
     noise = memo.noise_floor
     assert noise.verdict == "inconclusive" and noise.chosen_labels_needed < noise.rows_needed / 2
-    assert (
-        f"about {noise.chosen_labels_needed:,} that `reportgen settle` picks" in (project.out / "memo.md").read_text()
-    )
+    assert f"about {noise.chosen_labels_needed:,} if `reportgen settle` picks" in (project.out / "memo.md").read_text()

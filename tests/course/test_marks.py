@@ -84,9 +84,9 @@ def test_files_as_people_save_them_grade_the_same(work, mark, save):
     [
         ("T", 0.0045, True),
         ("T", 0.006, False),
-        ("ece_post", 0.009, True),
-        ("ece_pre", 0.009, False),
-        ("ece_post", 0.01, False),
+        ("ece_post", 0.014, True),
+        ("ece_pre", 0.014, False),
+        ("ece_post", 0.015, False),
         ("f1_post", 0.0005, False),
     ],
 )

@@ -43,7 +43,7 @@ def test_a_claim_is_confirmed_and_its_opposite_contradicted(reference, section, 
         (1, "I expected the decoder to win on every slice."),
         (2, "The encoder is better calibrated."),
         (2, "Accuracy above the 0.9 gate rises after scaling."),
-        (4, "The interval is [-0.3, +0.4], which includes zero."),
+        (4, "The interval is [-0.350, +0.410], which includes zero."),
         (4, "The interval includes zero, which proves that the models are the same."),
     ],
 )

@@ -30,7 +30,7 @@ def test_page_one_says_when_neither_model_beats_the_floor(project, skill, beaten
     assert [trial.family for trial in found.trials].count("linear") == 3 and found.trials[0].mean < 0.15
     assert [point.rows for point in found.curve] == pytest.approx([160, 320, 640], rel=0.05)
     page_one = (project.out / "memo.html").read_text().split("<nav")[0]
-    assert ("word-counting model" in page_one) == (not beaten_by)
+    assert ("simple word-counting model" in page_one) == (not beaten_by)
 
 
 def test_cross_validation_is_the_pipelines_own_and_is_cached(monkeypatch):

@@ -115,3 +115,17 @@ class TestDiscovery:
             {"topic": truth + 10, "guess": answers["b"], "ok": answers["b"] == truth, "user id": truth == 0}
         )
         assert compare(truth, answers, frame=frame, sections=["slices"]).slices.search.reason == "nothing_to_search"
+
+
+def test_among_hundreds_of_slices_those_shown_keep_their_intervals(project):
+    task = project.task(rows=4000, classes=3, slices=[{"name": name, "column": name} for name in "pqrs"])
+    values = {name: np.random.default_rng(at).integers(90, size=4000).astype(str) for at, name in enumerate("pqrs")}
+    task.rows.assign(**{name: np.char.add("v", each) for name, each in values.items()}).to_csv(
+        task.folder / "rows.csv", index=False
+    )
+    axis = task.build().slices.axes["p"]
+    assert {name for name, each in axis.slices.items() if each.ci} == axis.largest(12).keys()
+    name, least = min(axis.slices.items(), key=lambda item: item[1].n)
+    rows = values["p"] == name[1:]
+    expected = f1_score(task.truth[rows], task.logits["a"].argmax(axis=1)[rows], average="macro")
+    assert least.macro_f1["a"] == pytest.approx(expected)

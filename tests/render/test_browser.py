@@ -38,7 +38,10 @@ def test_the_page_works_offline_on_a_desktop_and_a_phone(browser, gallery, tmp_p
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate(CLIPPED_LABELS) == []
         assert (
-            page.locator("figure").count() == page.locator("details").count() == page.locator("svg > title").count() > 1
+            page.locator("figure").count()
+            == page.locator("details").count() + 1
+            == page.locator("svg > title").count()
+            > 1
         )
 
         table = page.locator("details table").first

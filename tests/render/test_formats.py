@@ -12,6 +12,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 import reportgen
+from reportgen.render.forms import make_forms
 from tests.tasks import ROOT, run
 
 ALL = "html,pdf,json,md,csv,charts"
@@ -149,3 +150,9 @@ def test_a_notebook_shows_the_whole_page_in_a_frame():
         reportgen.compare([0, 1] * 30, {"a": [0, 1] * 30, "b": [0, 1] * 30})._repr_html_(), "html.parser"
     ).iframe
     assert BeautifulSoup(frame["srcdoc"], "html.parser").select_one("#summary .headline")
+
+
+def test_each_markdown_table_has_one_rule_line(gallery):
+    text = make_forms(gallery["reference"], ["md"], None)["memo.md"]
+    tables = [block for block in text.split("\n\n") if block.startswith("|")]
+    assert len(tables) > 3 and {table.count("\n| --- ") for table in tables} == {1}

@@ -45,6 +45,7 @@ def test_layout(gallery, name, caplog):
     assert "What would" in reader.pages[0].extract_text() and "also used to tune" in " ".join(
         reader.pages[0].extract_text().split()
     )
+    assert "Figure 1." in reader.pages[0].extract_text()
     for number, each in enumerate(reader.pages, 1):
         pieces, height = placed(each), each.mediabox.height
         assert f"{number} of {len(reader.pages)}" in each.extract_text()

@@ -17,9 +17,9 @@ def test_page_one_needs_no_statistics_and_the_prose_is_short(gallery, name):
     assert not re.search(
         r"\b(F1|ECE|AUC|interval|bootstrap|calibrat\w+|logits?|temperature|significan\w+|null)\b", summary
     )
-    assert 2 <= len(page.select("#summary li")) <= 5
-    prose = " ".join(map(words, page.select(".part:not(.appendix) > :is(p, ul, ol)")))
-    assert len(prose.split()) <= 1800
+    assert len(page.select("#summary li")) <= 3
+    prose = " ".join(map(words, page.select(".part:not(.appendix) > :is(h2, h3, p, ul, ol, pre)")))
+    assert len(prose.split()) <= 1100
     assert not re.search(r" [,.;:] |\.\.|\bNone\b(?! (was|held|repeats))|\bnan\b", summary + " " + prose)
 
 

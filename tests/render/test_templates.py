@@ -105,7 +105,7 @@ def test_a_section_can_keep_part_of_its_original_and_the_figures_stay_numbered(m
     page = BeautifulSoup(replaced(memo, tmp_path, "sections/slices.html.j2", source)["memo.html"], "html.parser")
     answer, ours = map(words, page.select("#slices p"))
     assert "axis" in answer and ours == "Ours."
-    numbers = [words(each) for each in page.select("figcaption strong")]
+    numbers = [words(each) for each in page.select("figcaption > strong:first-child")]
     assert len(numbers) > 2 and numbers == [f"Figure {at + 1}." for at in range(len(numbers))]
 
 
@@ -118,7 +118,7 @@ def test_a_section_can_extend_its_original(memo, original, tmp_path):
 def test_one_wording_can_be_replaced_alone(memo, original, tmp_path):
     source = "{% macro no_axis_differs(it) %}Ours.{% endmacro %}"
     files = replaced(memo, tmp_path, "sentences/slices.j2", source)
-    assert files["memo.md"].replace("Ours.", "No axis was found to change the comparison.") == original["memo.md"]
+    assert files["memo.md"] == re.sub(r"No axis was found to change .*? within luck\.", "Ours.", original["memo.md"])
     assert files["memo.md"] != original["memo.md"]
 
 

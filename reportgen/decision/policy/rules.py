@@ -52,7 +52,7 @@ def decide_rows(evidence: Evidence, rules: Rules, words: Words | None = None) ->
         if model := (evidence.extras if form.kind == "texts" else models).get(form.model):
             return _in_classes(fitting.opinion_of(model, first), first, evidence, rules)
         assert words and evidence.texts
-        return form.read(words.scores(evidence.texts))
+        return form.read(words.scores(list(evidence.texts)))
 
     return rules.decide([opinion(form) for form in rules.inputs])
 

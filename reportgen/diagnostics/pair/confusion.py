@@ -265,7 +265,7 @@ def _link(evidence: Evidence, label: int, answer: int) -> Link:
 
 
 _Answer = Literal["all_broken", "tail_errors_land", "weakest_class", "no_class_judged"]
-_Advice = Literal["tail_share", "tail_remedy", "tail_gap", "confuser_advice"]
+_Advice = Literal["tail_share", "tail_remedy", "tail_gap", "worst_in_common", "confuser_advice"]
 
 
 class ConfusionClaim(Claim):
@@ -291,10 +291,26 @@ def claims(confusion: Confusion, names: Sequence[str], broken: Sequence[str]) ->
         for name, each in worst.items():
             verdict = "missed" if each.confusers else "never_missed"
             yield answer("weakest_class", verdict, model=name, names=[each.name], f1=each.f1)
+    yield from _in_common(confusion, [each for own in sound.values() for each in own.worst])
     links = {top.link for own in sound.values() for each in own.worst for top in each.confusers[:1] if top.main}
     for link in get_args(Link) if len(confusion.classes) > 2 else ():
         if link in links and (link != "none" or len(links) == 1):
             yield ConfusionClaim.at("confusion.worst", "confuser_advice", link)
+
+
+def _in_common(confusion: Confusion, worst: Sequence[WorstClass]) -> Iterator[Claim]:
+    """Which kind of confuser takes most of the listed mistakes, and whether the classes are all short of examples."""
+    kinds = {"absorbed": "frequency", "near_duplicate": "meaning", "related_wording": "meaning", "none": "none"}
+    counts = dict.fromkeys(("frequency", "meaning", "pipeline", "none"), 0)
+    for confuser in (confuser for each in worst for confuser in each.confusers):
+        counts["pipeline" if confuser.pipeline else kinds[confuser.link]] += confuser.rows
+    wrong, unlinked = sum(counts.values()), counts.pop("none")
+    if len(confusion.classes) > 2 and wrong > unlinked:
+        own = [each for each in confusion.classes if each.name in {one.name for one in worst}]
+        are_small = confusion.tiers_by == "training" and all(each.tier in ("mid", "tail") for each in own)
+        verdict = next((kind for kind, count in counts.items() if 2 * count > wrong), "mixed")
+        size = {"reason": "small", "largest": max(each.training_rows or 0 for each in own)} if are_small else {}
+        yield ConfusionClaim.at("confusion.worst", "worst_in_common", verdict, wrong=wrong, **counts, **size)
 
 
 def _tail_claims(sound: Mapping[str, ModelConfusion]) -> Iterator[Claim]:
@@ -302,7 +318,8 @@ def _tail_claims(sound: Mapping[str, ModelConfusion]) -> Iterator[Claim]:
     landings = {name: own.tail_landing for name, own in sound.items() if own.tail_landing}
     first, landing = next(iter(landings.items()))
     if (tier := landing.mostly) and (overall := sound[first].all_landing):
-        yield remedy("tail_share", tier, model=first, share=landing.shares[tier], of_all=overall.shares[tier])
+        shares = {"share": landing.shares[tier], "of_all": overall.shares[tier]}
+        yield remedy("tail_share", tier, model=first, reason="general" if overall.mostly == tier else None, **shares)
     alike = all(each.mostly == tier for each in landings.values())
     for names in [list(landings)] if alike else [[name] for name in landings]:
         verdict = landings[names[0]].mostly or "diffuse"

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
+from reportgen.dataset.words import holds_words
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.pair.slice_tests import LEAST_SLICE
 from reportgen.evidence import Evidence, Pair
@@ -85,10 +86,11 @@ def discover(evidence: Evidence, pair: Pair) -> Discovery:
 
     targets = [pair.lead, *(evidence.correct(model).astype(float) for model in pair.models)]
     leads: list[_Lead] = []
-    searched = len(evidence.features.conditions)
+    searched, sample = len(evidence.features.conditions), evidence.features.sample
     for target, values in list(enumerate(targets))[pair.alone :]:
-        found, pairs = _shortlist(evidence, evidence.features, values, search, target)
+        found, pairs = _shortlist(evidence, evidence.features, values, search if sample is None else sample, target)
         leads, searched = leads + found, searched + pairs
+    leads = leads if sample is None else _on_all_rows(evidence, evidence.features, leads)
     leads = [lead for lead in leads if _large_enough(evidence, lead.inside, confirm)]
 
     estimates = [contrast(targets[lead.target], evidence.groups, *_sides(lead.inside, confirm)) for lead in leads]
@@ -132,7 +134,9 @@ def _shortlist(
 
     single = z_scores(matrix.T @ centred, matrix.T @ weights)
     best = np.argsort(-np.abs(single), kind="stable")[:_PAIRED]
-    columns = {int(at): matrix[:, [at]].toarray().ravel() > 0 for at in best}
+    columns = {int(at): _column(features, at) for at in best}
+    if features.sample is not None:
+        columns = {at: inside & (weights > 0) for at, inside in columns.items()}
     # An axis on its own is already tested, on all rows.
     leads = [_Lead((at,), inside, target, single[at]) for at, inside in columns.items() if not conditions[at].axis]
     for one, other in combinations(columns, 2):
@@ -147,6 +151,19 @@ def _shortlist(
         if abs(lead.z) >= _LEAST_Z and not any(_overlap(lead.inside, other.inside) for other in chosen):
             chosen.append(lead)
     return chosen[:_SHORTLIST], len(columns) * (len(columns) - 1) // 2
+
+
+def _column(features: Features, at: int) -> Bools:
+    return features.matrix[:, [at]].toarray().ravel() > 0
+
+
+def _on_all_rows(evidence: Evidence, features: Features, leads: Sequence[_Lead]) -> list[_Lead]:
+    """Leads that were found in a sample."""
+    parts = {part for lead in leads for part in lead.parts}
+    phrases = {part: words for part in parts if (words := features.conditions[part].words)}
+    marks = dict(zip(phrases, holds_words(evidence.texts or (), *phrases.values()), strict=True)) if phrases else {}
+    marks |= {part: _column(features, part) for part in parts - marks.keys()}
+    return [replace(lead, inside=np.logical_and.reduce([marks[part] for part in lead.parts])) for lead in leads]
 
 
 def _sides(inside: Bools, rows: Ints) -> tuple[Ints, Ints]:

@@ -24,13 +24,13 @@ GUESSING = "the commonest class"
 LEAST_GROUPS = 20
 _LEAST_PER_SIDE = 10
 # Enough for the interval's ends to be within about 2% of where endless swaps would put them.
-_SWAPS = 2000
+SWAPS = 2000
 _LARGEST_MARGIN = 0.02
 # An interval is at least three rows wide, so a margin of four lets a model's own copy pass.
 _MARGIN_ROWS = 4
 _COUNTERPARTS: dict[MetricName, MetricName] = {"precision": "recall", "recall": "precision"}
 
-GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined", "one_class", "one_model"]
+GapReason = Literal["broken_model", "too_few_rows", "no_scores", "undefined", "one_class", "one_model", "many_slices"]
 
 
 class Gap(Record):
@@ -91,6 +91,7 @@ class Comparison:
     weights: Floats | None = None
     positive: int | None = None
     miss_factor: float = 1.0
+    swaps: int = SWAPS
 
     @cached_property
     def gap(self) -> Gap:
@@ -147,6 +148,17 @@ class Comparison:
             max(self.wanted_margin(), self._least_margin()),
         )
         return Gap(pair=names, metric=self.metric, rows=len(self.truth), scores=scores, gap=gap, margin=margin)
+
+    def without_interval(self) -> Gap:
+        """For one of very many slices."""
+        classes, names = len(self.evidence.classes) + 1, self.pair.names
+        counts = (metrics.class_counts(self.truth, each.predicted[self.rows], classes) for each in self.pair.models)
+        scores = [float(self.counted(*each)) for each in counts]
+        gap = scores[1] - scores[0] if scores[1:] else None
+        known = {"pair": names, "metric": self.metric, "rows": len(self.truth), "margin": _LARGEST_MARGIN}
+        return Gap(
+            **known, scores=dict(zip(names, scores, strict=True)), gap=gap, reason=self._obstacle(gap) or "many_slices"
+        )
 
     def measure(self, purpose: str) -> Gap:
         known = self.untested()
@@ -240,7 +252,7 @@ class Comparison:
 
     def _interval(self, gap: float, rng: np.random.Generator) -> GapInterval:
         if self.metric not in RANKING_METRICS:
-            return gap_interval(self.tally, self.counted, _SWAPS, rng, self.pair.level, self._grouping)
+            return gap_interval(self.tally, self.counted, self.swaps, rng, self.pair.level, self._grouping)
         first, second = filter(None, self._rankings)
         below, above = first.gap_reach(second, self._weights, self.groups, self.pair.level)
         return GapInterval(gap - below, gap + above, (below + above) / 2)

@@ -48,13 +48,13 @@ class Leakage(Record):
 def diagnose(evidence: Evidence, pair: Pair, whole: Comparison) -> Leakage:
     if (overlap := evidence.overlap) is None:
         return Leakage(reason="no_texts")
-    near = None if overlap.family is None else _in_company(overlap.family)
+    near = _in_company(overlap.family)
     return Leakage(
         reason="no_training_texts" if overlap.in_training is None else None,
-        near_duplicates_searched=near is not None,
+        near_duplicates_searched=True,
         repeated_rows=_in_company(overlap.text[: len(evidence.truth)]),
         near_duplicate_rows=near,
-        near_duplicate_share=None if near is None else near / len(evidence.truth),
+        near_duplicate_share=near / len(evidence.truth),
         training=_leak(evidence, pair, whole),
     )
 
@@ -65,10 +65,7 @@ def _in_company(groups: Ints) -> int:
 
 def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
     overlap = evidence.overlap
-    if overlap is None or overlap.in_training is None:
-        return None
-    twins = overlap.in_training if overlap.near_training is None else overlap.near_training
-    if not twins.any():
+    if overlap is None or overlap.in_training is None or (twins := overlap.near_training) is None or not twins.any():
         return None
     fresh = ~twins[whole.rows]
     rows = np.arange(len(twins))[whole.rows][fresh]

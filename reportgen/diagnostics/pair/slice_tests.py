@@ -23,6 +23,8 @@ _SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
 _MUCH_WEAKER = 0.05
 # A signal was picked for being large, so its interval needs a stricter level to hold.
 _PICKED_LEVEL = 0.01
+# Among more slices than this, the test of macro F1 is slow, and has next to no power on the smaller ones.
+_MOST_BY_F1 = 100
 _SUBSAMPLES = 50
 _SUBSAMPLED_ROWS = 250_000
 
@@ -60,9 +62,13 @@ class Side:
     axis: Axis
     slice: str
 
-    @property
+    @cached_property
     def inside(self) -> Ints:
         return self.axis.rows(self.slice)
+
+    @property
+    def size(self) -> int:
+        return len(self.inside)
 
     @property
     def outside(self) -> Ints:
@@ -125,20 +131,21 @@ def testable_sides(evidence: Evidence, pair: Pair) -> dict[str, list[Side]]:
 
 def examine_axes(sides: Mapping[str, list[Side]]) -> dict[str, AxisTest]:
     """One test for each axis that has any."""
-    found = {axis: test for axis, own in sides.items() if (test := _examine(own))}
+    sizes = sorted((side.size for own in sides.values() for side in own), reverse=True)
+    too_small = sizes[_MOST_BY_F1] if sizes[_MOST_BY_F1:] else 0
+    found = {axis: test for axis, own in sides.items() if (test := _examine(own, too_small))}
     adjusted = holm([test.p for test in found.values()])
     return {name: replace(test, p=p) for (name, test), p in zip(found.items(), adjusted, strict=True)}
 
 
-def _examine(sides: list[Side]) -> AxisTest | None:
+def _examine(sides: list[Side], too_small: int) -> AxisTest | None:
     # Two slices that make up the whole axis are one comparison.
     distinct = sides[:1] if len(sides) == 2 and len(sides[0].outside) == len(sides[1].inside) else sides
     tests = []
     for side in distinct:
-        estimates: dict[TestedMetric, Estimate] = {
-            "accuracy": side.contrast(side.pair.lead),
-            "macro_f1": side.macro_f1_contrast(),
-        }
+        estimates: dict[TestedMetric, Estimate] = {"accuracy": side.contrast(side.pair.lead)}
+        if side.size > too_small:
+            estimates["macro_f1"] = side.macro_f1_contrast()
         tests += [
             AxisTest(sides, side, metric, estimate, estimate.p * len(distinct) / _SHARE_OF_ALPHA[metric])
             for metric, estimate in estimates.items()
@@ -187,9 +194,15 @@ def explain(evidence: Evidence, pair: Pair, test: AxisTest) -> Signal:
 
 def weak_spots(evidence: Evidence, pair: Pair, sides: list[Side]) -> list[tuple[str, WeakSpot]]:
     """For each axis and model, its weakest slice, where that is shown and is large."""
-    tried = [(side, model, side.contrast(evidence.correct(model))) for side in sides for model in pair.models]
+    tried = []
+    for model in pair.models:
+        correct = evidence.correct(model)
+        limit = correct.mean() - _MUCH_WEAKER + 1e-12
+        tried += [(side, model, side.contrast(correct)) for side in sides if correct[side.inside].mean() <= limit]
+    # The slices that are not weaker count as tests too.
+    p_values = holm([drop.p for *_, drop in tried] + [1.0] * (len(sides) * len(pair.models) - len(tried)))
     spots: dict[tuple[str, str], WeakSpot] = {}
-    for (side, model, drop), p in zip(tried, holm([drop.p for *_, drop in tried]), strict=True):
+    for (side, model, drop), p in zip(tried, p_values, strict=False):
         correct = evidence.correct(model)
         accuracy = correct[side.inside].mean()
         shortfall, key = correct.mean() - accuracy, (side.axis.name, model.name)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, Search, discover
-from reportgen.diagnostics.pair.gaps import Comparison, GapReason
+from reportgen.diagnostics.pair.gaps import SWAPS, Comparison, GapReason
 from reportgen.diagnostics.pair.slice_tests import (
     LEAST_SLICE,
     AxisTest,
@@ -28,6 +28,8 @@ from reportgen.evidence.rows import AxisKind
 from reportgen.record import Claim, Interval, Record
 from reportgen.stats.means import mean, share_bounds
 
+# Among more slices than this, macro F1 gets an interval on those that the memo shows: the largest of each axis.
+_MOST_INTERVALS, _SHOWN = 300, 12
 _SAME_SPLIT = 0.6
 
 
@@ -110,15 +112,25 @@ class Slices(Record):
 def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]], searched: Discovery) -> Slices:
     tests, sides = {} if pair.alone else examine_axes(testable), [side for own in testable.values() for side in own]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
-    axes = {}
+    axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > _MOST_INTERVALS
+    swaps = SWAPS // 4 if is_many else SWAPS
     for position, axis in enumerate(evidence.axes):
         own, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
-        tested = {side.slice for side in own}
+        tested, test, sizes = {side.slice for side in own}, tests.get(axis.name), np.bincount(axis.member)
+        shown = {axis.slices[at] for at in np.argsort(-sizes, kind="stable")[: _SHOWN if is_many else None]}
+        shown |= {test.side.slice} if test and test.signal else set()
         slices = {
             name: _measure(
-                evidence, pair, axis, name, position=at, tested=name in tested, behind=behind.get((axis.name, name))
+                evidence,
+                pair,
+                axis,
+                name,
+                swaps if name in shown else 0,
+                position=at,
+                tested=name in tested,
+                behind=behind.get((axis.name, name)),
             )
-            for at, name in enumerate(axis.slices[each] for each in np.flatnonzero(np.bincount(axis.member)))
+            for at, name in enumerate(axis.slices[each] for each in np.flatnonzero(sizes))
         }
         axes[axis.name] = AxisResult(
             position=position,
@@ -128,7 +140,7 @@ def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]],
             widest_gap=max((abs(each.gap or 0) for each in slices.values()), default=None),
             weak=spots,
             same_split_as=[other.name for other in evidence.axes if other is not axis and _same_split(axis, other)],
-            **_verdict(evidence, pair, axis, len(slices), own, tests.get(axis.name))
+            **_verdict(evidence, pair, axis, len(slices), own, test)
             | ({"verdict": "signal", "open_difference": None} if pair.alone and spots else {}),
         )
     discovered, search = list(searched.slices), searched.search
@@ -150,9 +162,10 @@ def _extremes(axes: Mapping[str, AxisResult], sides: Sequence[Side], name: str) 
     return lowest, highest
 
 
-def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, **known: Any) -> Slice:
+def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, swaps: int, **known: Any) -> Slice:
     rows = axis.rows(name)
-    f1 = Comparison(evidence, pair, "macro_f1", rows).measure(f"slice {axis.name} {name}")
+    comparison = Comparison(evidence, pair, "macro_f1", rows, swaps=swaps)
+    f1 = comparison.measure(f"slice {axis.name} {name}") if swaps else comparison.without_interval()
     lead, truth = mean(pair.lead[rows], evidence.groups[rows]), evidence.truth[rows]
     return Slice(
         n=len(rows),
@@ -163,7 +176,7 @@ def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, **known: Any
         accuracy={model.name: (model.predicted[rows] == truth).mean() for model in evidence.models},
         own_ci=share_bounds(pair.first.predicted[rows] == truth, evidence.groups[rows]) if pair.alone else None,
         accuracy_gap=None if pair.alone else lead.value,
-        accuracy_ci=lead.ci if f1.ci else None,
+        accuracy_ci=lead.ci if f1.ci or f1.reason == "many_slices" else None,
         **known,
     )
 
@@ -242,7 +255,9 @@ def _answer(slices: Slices) -> Iterator[Claim]:
         yield answer("axes_differ", "some" if null or unsettled else "all", names=signal)
         yield advice("declare_mix")
         return
-    yield answer("no_axis_differs")
+    tested = [each for axis in slices.tested.values() for each in axis.slices.values() if each.tested]
+    gaps = [each.gap for each in tested if each.gap is not None]
+    yield answer("no_axis_differs", f1_gaps=(min(gaps), max(gaps)) if gaps else None)
     if null:
         extent = "every" if not unsettled else "most" if len(null) > len(unsettled) else "some"
         yield answer(
@@ -264,23 +279,7 @@ def _axis_claims(name: str, axis: AxisResult, earlier: Sequence[str]) -> Iterato
         yield say_there("axis_signal", signal.metric, model=signal.favours, rows=own.n, **gaps)
         yield say_there("class_mix", signal.class_mix, names=signal.carried_by, within=signal.difference_within_classes)
     else:
-        ranked = sorted(
-            filter(lambda item: item[1].tested, axis.slices.items()), key=lambda item: item[1].accuracy_gap or 0
-        )
-        (lowest, low), (highest, high) = ranked[0], ranked[-1]
-        ends = {
-            "low": low.accuracy_gap,
-            "low_ci": low.accuracy_ci,
-            "high": high.accuracy_gap,
-            "high_ci": high.accuracy_ci,
-        }
-        yield say(
-            "axis_without_signal",
-            axis.verdict,
-            names=list(dict.fromkeys([lowest, highest])),
-            bound=axis.open_difference,
-            **ends,
-        )
+        yield SliceClaim.at("slices.result", "axis_without_signal", axis.verdict, axis=name, bound=axis.open_difference)
     if len(axis.weak) == 2 and len({spot.slice for spot in axis.weak}) == 1:
         one, other = axis.weak
         yield say(

@@ -18,12 +18,13 @@ _BEFORE = (
     r"without (?:\w+ )?(?:scaling|calibration)|as trained|natively|by default|untouched|to begin with)"
 )
 _AFTER = (
-    r"^calibrated\b|\b(?:after\w*|post|(?:re)?scaled|once|ends? up|ended up|finishes|in the end|following|final\w*|"
-    r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|taking over|takes over)\b"
+    r"^calibrated\b|\b(?:after\w*|post|(?:re)?scaled|recalibrated|once|ends? up|ended up|finishes|in the end|"
+    r"following|final\w*|"
+    r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|leapfrog\w*|taking over|takes over)\b"
 )
 _BOTH = (
     r"\b(?:consistently|always|both stages|both cases|either way|throughout|regardless|scaled or (?:not|unscaled)|"
-    r"(?:every|each|either) stage|with or without|in both)\b"
+    r"(?:every|each|either|no) stage|with or without|in both)\b"
 )
 _GOOD, _BAD = (
     r"(?:lower|lowest|smaller|smallest|better|best|less|more small)",
@@ -32,9 +33,10 @@ _GOOD, _BAD = (
 _BETTER = (
     rf"\b(?:better|best|superior|more(?: well)?) calibrat\w+|\b{_GOOD} (?:\S+ ){{0,2}}?ece|"
     rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_GOOD}|"
-    r"\bcalibrated (?:better|best)|\bmore (?:trustworthy|reliable|honest)|\b(?:match|track)\w* .* more closely|"
+    r"\bcalibrated (?:better|best)|\b(?:more|most) (?:trustworthy|reliable|honest)|"
+    r"\b(?:match|track)\w* .* more closely|"
     r"\bless (?:miscalibrated|overconfident)|"
-    r"\b(?:wins?|leads?|leader|ahead|beat(?:s|en)?|outperform\w*|overtak\w+|on top|in front|winner|"
+    r"\b(?:wins?|leads?|leader|ahead|beat(?:s|en)?|outperform\w*|leapfrog\w*|overtak\w+|on top|in front|winner|"
     r"catch\w*(?: up)?|lower-ece|"
     r"(?:calibration|ece) (?:edge|advantage|lead))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
     r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$|\bis better(?= out of| before| after)"
@@ -54,7 +56,8 @@ _ORDER = (
 )
 _FLIPS = r"\b(?:flip\w*|revers\w+|swap\w*|switch\w*|invert\w*|chang\w+|alter\w*|overturn\w*|trade\w* places)\b"
 _STAYS = (
-    r"\b(?:unchanged|same|holds?|held|surviv\w+|preserv\w+|intact|stable|stays?|remains?|persists?|unaffected|"
+    r"\b(?:unchanged|invariant|same|holds?|held|surviv\w+|preserv\w+|intact|stable|stays?|remains?|persists?|"
+    r"unaffected|"
     r"maintain\w*|keeps?|kept|identical)\b"
 )
 _DOWN = (
@@ -81,6 +84,7 @@ _RAISES = (
 _LEAVES = (
     rf"\b(?:did|does) nothing (?:for|to){_GAP} (?:ece|calibration)|\bece{_GAP} (?:unchanged|untouched|unaffected|"
     r"(?:stay\w+|stay|remain\w*) (?:the )?same)|\bece (?:stay\w*|remain\w*) (?:where|put|flat)|"
+    r"\ble(?:ft|aves) (?:the )?ece where|"
     rf"\bno (?:effect|impact|difference|change) (?:on|to|in){_GAP} (?:ece|calibration)"
 )
 _ELSEWHERE = (
@@ -139,6 +143,16 @@ def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     ):
         yield decided(
             "calibration", max(post for _, post in ends) - min(post for _, post in ends) < 0.002, _both_times(facts)
+        )
+    elif clause.has(
+        r"\b(?:eliminat|remov)\w+ (?:all (?:of )?(?:the )?ece|(?:the )?ece (?:entirely|completely))"
+    ) and not clause.has(rf"{NOT}|almost|nearly"):
+        yield decided("calibration", all(post < 0.005 for _, post in ends), _both_times(facts))
+    elif clause.has(rf"^only (?:the )?{MODEL} (?:is|was) overconfident") and not clause.in_sentence(_AFTER):
+        yield decided(
+            "calibration",
+            False if all((facts.number(key) or 0) > 1.02 for key in facts.of_models(_T)) else None,
+            facts.of_models(_T),
         )
     elif clause.has(rf"^only (?:the )?{MODEL}(?:'s \w+)? (?:is |was )?(?:{_HELPS}|{_DOWN})") and not clause.has(
         r"\b(?:by (?:more|over|half)|enough|below|to|much|(?!only)\w+ly)\b"
@@ -232,10 +246,11 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if times == [_PRE] and clause.has(r"\b(?:keeps?|retains?|preserves?|holds?)\b"):
         times = []
     if clause.has(r"'s (?:initial|original|raw|pre scaling) (?:\w+ )?(?:edge|advantage|lead)"):
-        times, said = [_PRE], replace(said, negated=False)
+        lasts = clause.has(r"\b(?:surviv|persist|widen|grow|hold|remain|carr)\w+") and not clause.has(NOT)
+        times, said = [_PRE, _POST] if lasts else [_PRE], replace(said, negated=False)
     sign = -1 if said.ahead else 1
     answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
-    is_never = said.negated and clause.has(r"\bnever\b")
+    is_never = said.negated and clause.has(r"\bnever\b|no stage")
     holds = (
         None
         if not times or None in answers or (said.negated and len(times) == 2 and not is_never)

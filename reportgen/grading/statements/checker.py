@@ -13,6 +13,10 @@ from reportgen.grading.statements.facts import Facts
 
 _TOPICS = (interval, lead, calibration, scaling, tail)
 _LONGEST_SENTENCE, _LONGEST_NOTE = 600, 16
+_SAYS_MORE = (
+    r"\b(?:far|much|huge\w*|dramatic\w*|wide margin|\w+ (?:percentage )?points|twice|times)\b|"
+    r"@\w.*, .*@\w (?:only|wins|takes|leads)"
+)
 _FIGURE = re.compile(r"(?<![\w.])(\d*\.\d+|\d+(?= ?%))( ?%)?")
 
 
@@ -40,6 +44,8 @@ class Checker:
             right, own = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
             if not any(right) and clause.asserted and (shorter := clause.without_afterthought()):
                 right, own = ([*_read(shorter, facts), None] for facts in self._facts)
+            # How much, and what else is said of another model, is not checked.
+            whole &= not clause.has(_SAYS_MORE)
             agreed = [each for each in right if each and each in own]
             checks += agreed
             whole &= len(agreed) == len(right) and (bool(agreed) or not clause.asserted or not clause.says_something)

@@ -20,8 +20,8 @@ SCALING = (
 CALIBRATION = r"\bece\b|calibrat|(?:over|under)confiden|confidences|probabilities"
 NOT = (
     r"\b(?:not|no|never|neither|none|nobody|nothing|nowhere|hardly|barely any|fail(?:s|ed|ing|ure)? to|far from|"
-    r"too (?:often|small|wide|narrow|close|weak|little|few|low|thin|noisy) (?:for|to)|stops?|prevents?|"
-    r"rather than|instead of|without|unable)\b"
+    r"too (?:often|small|wide|narrow|close|weak|little|few|low|thin|noisy) (?:for|to)|stops?(?! short)|prevents?|"
+    r"rather than|instead of|without(?! (?:\w+ )?(?:scaling|calibration|rescaling|recalibration))|unable|barely)\b"
 )
 
 _SPELLING = {
@@ -63,7 +63,12 @@ _SPELLING = {
     r"\bturn(?:s|ed) out not to\b": "does not",
     r"\b(?:does|did) not lose\b|\bnever loses\b": "keeps",
     r"\bconfidence (?:band|range)\b": "interval",
-    r"\bthe origin\b": "zero",
+    r"\bthe (?:origin|zero line)\b": "zero",
+    r"\berror bars?\b": "interval",
+    r"\bstat\.? sig\b\.?": "significant",
+    r"\b(?:perhaps|maybe|somewhat) (?:\w*surprising|unexpected|counter-?intuitive)ly,? |\bcan be(?= 95)": "",
+    r"\bit is a mistake to \w+ (?:that )?": "not ",
+    r"\bconfidences? (?:match|track)\w* (?:its |their )?accuracy more closely": "is better calibrated",
     r"(?<=\d) until (?=[-+]?\d)": " to ",
     r"\b(?:more better)\b": "better",
     r"\bnot (?:even )?(?:a single|one)\b(?= (?:of|one|slice|segment|subgroup))": "no",
@@ -76,7 +81,7 @@ _SPELLING = {
 }
 _BREAK = re.compile(
     r"\s*(;|—| - |:(?= )|(?<![\d ]) +-> +(?=.*signific)|,? \b(?:but(?! (?:\w+ )?(?:measurable|non-?zero|real|"
-    r"consistent|clear|noticeable) \w)|yet|whereas|while|although|(?:even )?though|because|"
+    r"consistent|clear|positive|noticeable) \w)|yet|whereas|while|although|(?:even )?though|because|"
     r"hence|therefore|thus|however|(?<!doing )so(?! (?:far|much|many|small|close))|"
     r"(?<! on )(?<! in )(?<! of )(?<! for )which(?! model| one| is better)|meaning)\b|,? since\b|"
     r", (?:(?:and|as|where|with|albeit|if only|given that|in that|just as|contrary to)\b|(?=\w+ing\b)|"

@@ -36,7 +36,7 @@ def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
         return None
     start, end = clause.text[: found.start()], clause.text[found.end() :]
     is_ahead, subjects = found is up, clause.models(_NOT_THE_SUBJECT.sub("", start))
-    if subjects and _PASSIVE.search(start) and re.match(r"beaten|overtaken|out\w+ed|\w+passed", found[0]):
+    if subjects and _PASSIVE.search(start) and re.match(r"beaten|edged|overtaken|out\w+ed|\w+passed", found[0]):
         is_ahead = not is_ahead
     if not subjects:
         named = re.search(rf"\b(?:by|is|for) (?:the )?({MODEL})(?!'s)", end)

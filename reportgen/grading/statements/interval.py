@@ -26,7 +26,8 @@ _RULED_OUT = r"(?:exclud\w+|rul\w+ out|reject\w*|dismiss\w*)"
 # Each pattern, with whether it says that the interval excludes zero. The first that fits counts.
 _OF_ZERO = (
     (
-        rf"\b(?:{_RULED_OUT}|clear(?:s|ing|ed)?(?: of)?|avoid\w*|miss\w*|omit\w*|leav\w+ out|away from|"
+        rf"\b(?:{_RULED_OUT}|clear(?:s|ing|ed)?(?: of)?|avoid\w*|miss\w*|omit\w*|stop\w* short of|leav\w+ out|"
+        r"away from|"
         rf"(?:distinct|different|distinguishable) from) {_ZERO}",
         True,
     ),
@@ -59,6 +60,16 @@ _OF_ZERO = (
     ),
 )
 _OF_LUCK = (
+    (
+        r"\b(?:values?|nowhere)\b[^;]*\binterval\b[^;]*\bfavou?rs? the @|\bsign of the (?:gap|"
+        r"difference) (?:\w+ )?(?:chang|flip)\w* across",
+        False,
+    ),
+    (
+        r"\bonly positive values|\b(?:genuine|real)\b[^;]*\bat (?:the )?95 ?%|"
+        r"\b(?:prove[dn]|established|confirmed) statistically",
+        True,
+    ),
     (rf"{_LUCK} (?:(?:alone|can|not|could|does|\w+ly) )+(?:explain|account)", False),
     (rf"{_LUCK} (?:(?:is|was|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
     (
@@ -69,7 +80,7 @@ _OF_LUCK = (
     (
         r"\b(?:within|inside|under|below|down to|due to|explained by|attribut\w+ to|com\w+ from|lost in|"
         rf"(?:in)?distinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_LUCK}|"
-        r"\b(?:is|be) (?:not )?(?:\w+ )?(?:noise|luck|fluke|accident|artefact|artifact|coincidence)\b",
+        r"\b(?:is|be|it's) (?:not )?(?:\w+ )?(?:noise|luck|fluke|accident|artefact|artifact|coincidence)\b",
         False,
     ),
 )

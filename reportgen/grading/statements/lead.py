@@ -14,7 +14,7 @@ _AHEAD = (
     r"\b(?:wins?|won|winn(?:er|ing)|leads?|led|leading|ahead|beat\w*|out(?:perform|scor|do|pac)\w*|better|best|"
     r"stronger|strongest|"
     r"superior|dominat\w+|sweeps?|swept|prevails?|on top|in front|overtak\w+|prefer(?:red|able)(?= on)|tops?|"
-    r"first(?! \w*quart)|edges?|takes?(?! a\b)|exceed\w*|surpass\w*|advantage|upper hand|"
+    r"first(?! \w*quart)|edge[sd]?|takes?(?! a\b)|exceed\w*|surpass\w*|advantage|upper hand|"
     rf"more accurate|(?:higher|highest|greater|larger) {_SCORE}|(?:scores?|scored|is|f1|performs?) (?:\w+ )?(?:higher|"
     r"highest|above))\b|(?<=@[A-Z] )[>≥]"
 )
@@ -104,7 +104,7 @@ def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         r"\bsame (?:model|winner|ranking|order)\b.*(?:every|all|each) (?:\w+ )?slice"
     )
     if (
-        (evenly or (steady and clause.has("slice")))
+        (evenly or (steady and clause.has("slice|subgroup")))
         and not clause.has(r"[#&][A-Z]|\b(?:most|axis|size|rows)\b")
         and len(facts.models) == 2
     ):
@@ -134,7 +134,7 @@ def _is_about_all_rows(clause: Clause) -> bool:
     return (
         bool(clause.has(r"f1|accura"))
         and not clause.in_sentence(part)
-        and ("slices" not in clause.section.figures or bool(clause.has("accura")))
+        and ("slices" not in clause.section.figures or clause.in_sentence("accura"))
     )
 
 
@@ -156,6 +156,8 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
     if clause.in_sentence(_EXCEPT):
         return _with_exceptions(clause, said, facts, within, named)
     if named and clause.has(r"\d/\d|\d of \d"):
+        return None
+    if named and clause.has(r"\b(?:not|no|without|non) (?:\w+ ){0,2}#"):
         return None
     if named and not (clause.has(_EVERY) and clause.has(r"includ")):
         if (
@@ -206,7 +208,12 @@ def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Ch
     ):
         return None
     count, negated = (
-        stated or (None if total else clause.has(rf"(?:only|exactly|just) {_COUNT} {_SLICES}|on {_COUNT} slices")),
+        stated
+        or (
+            None
+            if total
+            else clause.has(rf"(?:only|exactly|just) {_COUNT} {_SLICES}|(?:on|wins|takes|in) {_COUNT} slices")
+        ),
         said.negated,
     )
     holds: Callable[[int], bool]

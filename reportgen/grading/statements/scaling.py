@@ -11,7 +11,8 @@ from reportgen.grading.statements.facts import Facts, decided
 _ANSWERS = (
     r"(?<![\w-])(?:δ?f1|accuracy|argmax|(?:predicted|top|top-1|hard) (?:labels?|class(?:es)?|predictions?)|"
     r"predictions?|"
-    r"confusion matrix|(?:classification|predictive) (?:performance|quality|decisions)|misclassifications?|decisions)\b"
+    r"confusion matrix|(?:classification|predictive) (?:performance|quality|decisions)|misclassifications?|"
+    r"(?<=of its )mistakes|(?<=of the )mistakes|recall|decisions)\b"
 )
 _CHANGES = (
     r"(?:chang\w+|improv\w+|rais\w+|ris(?:es?|ing|en)|rose|increas\w+|decreas\w+|boost\w*|lift\w*|"
@@ -22,7 +23,9 @@ _CHANGES = (
     r"declin\w+|bump\w*|nudg\w+|push\w*|"
     r"(?:has|have|had) (?:\w+ ){0,3}(?:effect|impact|influence)|impact(?:s|ed)|influence[sd]|differs?|fix(?:es)?|"
     r"correct(?:s|ed)|extra|loss|loses?|lost|sacrific\w+|losing|uplift|ero\w+|widen\w*|narrow\w*|"
-    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|t(?:ook|akes?) a hit|non-?zero|(?:up|down)$|slip\w*|regress\w+|"
+    r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|t(?:ook|akes?) a hit|non-?zero|"
+    r"(?:up|down)(?=$| too| after| for| by| with)|positive return|different|"
+    r"translates? into (?:a )?(?:higher|better|lower)|bought|slip\w*|regress\w+|"
     r"repair\w*|recover\w*|giv\w+ up|gave up|"
     r"respond\w*|sensitive|depends?|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|deteriorat\w+|varies|"
     r"squeez\w+|reorder\w*|reshuffl\w+|bonus|penalty|price|paid|pays?|expense|"
@@ -96,6 +99,12 @@ def _says_it_changes(clause: Clause) -> bool | None:
         text = re.sub(rf"(?<=@\w's) (?={_CHANGES})|^it (?=(?:\w+ly )?{_CHANGES}$)|(?<=@\w's)$", " f1 ", text).strip()
     if re.fullmatch(rf"also (?:\w+ ){{0,2}}{_ANSWERS}", text) and re.search(rf"\b{_CHANGES}", clause.before):
         return None if re.search(rf"{NOT}|{_STAYS}", clause.before) else True
+    if re.fullmatch(rf"(?:the )?{_ANSWERS} (?:is|does|did|was) not", text):
+        return (
+            True
+            if re.search(rf"\b(?:is|are|was) {_STAYS}", clause.before) and not re.search(NOT, clause.before)
+            else None
+        )
     if re.fullmatch(rf"(?:the )?{_ANSWERS} (?:is|does|did|was)", text):
         return True if re.search(rf"\bnot {_CHANGES}", clause.before) else None
     if re.fullmatch(rf"not (?:\w+ ){{0,2}}{_ANSWERS}", text):

@@ -44,7 +44,7 @@ _WAY = (
     r"reach\w*|hit\w*|picks?|nam\w+|predicts?|choos\w+|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
 )
 _TAKES = (
-    r"\b(?:absorb|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
+    r"\b(?:absorb|pick|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
     r"\bwhere|"
     r"\bsink"
 )
@@ -57,7 +57,8 @@ _MOST = (
     r"(?:almost|nearly) (?:all|always|every))\b"
 )
 _FEW = (
-    r"\b(?:minority|seldom|rarely|(?:less|fewer) than half|under half|(?:only|just) a (?:few|small|handful)|hardly|"
+    r"\b(?:minority|seldom|rarely|barely|(?:less|fewer) than half|under half|"
+    r"(?:only|just) a (?:few|small|handful)|hardly|"
     r"almost (?:never|no|none)|very few|few|minor|least|(?:is|was) (?:\w+ )?(?:small|tiny|negligible|low))\b"
 )
 _ALL = r"\b(?:all|every|always|invariably|exclusively|entirely|only)\b"
@@ -90,6 +91,15 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         text = f"{before[0]} {text}"
     # "Tail to tail: none" is one claim in two clauses.
     text += " none" if re.search(re.escape(clause.text) + r" ?[:—-] (?:zero|none|0 ?%|never)", clause.sentence) else ""
+    # "47 of the 60" and "all 61" are shares.
+    text = re.sub(r"\ball \d+ (?:of )?", "all ", text)
+    if counted := re.fullmatch(r"of (?:\D* )?(\d+) SOURCE, (\d+) (.*)|(\d+) of (?:\D* )?(\d+) SOURCE (.*)", text):
+        some, total, rest = counted.group(2, 1, 3) if counted[1] else counted.group(4, 5, 6)
+        text = f"{100 * int(some) / max(int(total), 1):.0f}% of SOURCE {rest}"
+    if re.search(r"fifty-fifty|50[-/]50", text) and len(tiers := _tiers(text)) == 2 and not re.search(NOT, text):
+        text = f"50% of SOURCE go to {tiers[0]}"
+    # "The 0% shows that..." claims what follows.
+    text = re.sub(r"^(?!.*\bnot\b.*\bthat\b).*\b(?:shows?|means?|confirms?|indicates?) that ", "", text)
     for holds in _claims(text, values):
         yield decided("tail", holds, evidence)
 

@@ -1,7 +1,7 @@
 """Logits for checkpoints: from the cache where it has them, else by running the model."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -94,9 +94,10 @@ def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
         for job in pending[1:]:
             longest = max(job.missing().items(), key=lambda item: sum(map(len, item[1])))
             list(_batches(job, _load(job), dict([longest]), device))
-        for job in pending:
+        forecast = progress.Forecast()
+        for at, job in enumerate(pending):
             if job.missing():
-                _run(job, device)
+                _run(job, device, forecast, pending[at + 1 :])
             rows = processes.pooled(job.known)
             # One checkpoint may be named twice.
             for each in pending:
@@ -105,14 +106,25 @@ def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
     return [_collect(job) for job in jobs]
 
 
-def _run(job: Job, device: str) -> None:
+def _run(job: Job, device: str, forecast: progress.Forecast, later: Sequence[Job]) -> None:
     classifier = _load(job)
     missing = processes.own_share(job.missing())
+    left = None
     with progress.scoring(job.model, len(set(job.keys)), len(job.known)) as advance:
         for batch in _batches(job, classifier, missing, device):
             job.cache.write(batch)
             job.known.update(batch)
             advance(len(batch) * processes.process_count())
+            limit = next(iter(batch.values())).max_length
+            if left is None:
+                waiting = (_tokens(each.missing().values(), each.spec.max_length or limit) for each in later)
+                left = _tokens(missing.values(), limit) + sum(waiting) / processes.process_count()
+            forecast.note(left := left - _tokens((missing[key] for key in batch), limit))
+
+
+def _tokens(rows: Iterable[tuple[str, ...]], limit: int) -> float:
+    """Roughly. Long rows are scored first, so a count of rows would say little of the time."""
+    return sum(min(sum(map(len, row)) / 4 + 2, limit) for row in rows)
 
 
 def _load(job: Job) -> "Classifier":

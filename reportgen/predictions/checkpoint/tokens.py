@@ -18,7 +18,7 @@ from reportgen.predictions.checkpoint.files import (
 )
 from reportgen.stats.arrays import Ints
 
-_BATCH = 10_000
+_BATCH = 2000
 # A word that is cut in two can take a few more tokens than it would whole.
 _SLACK = 8
 
@@ -29,14 +29,13 @@ def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
     """Each text's length with its special tokens, or `limit` where it is longer."""
     measure = _counter(folder)
 
-    def count(batch: Sequence[str]) -> list[int]:
-        return [size for start in range(0, len(batch), _BATCH) for size in measure(list(batch[start : start + _BATCH]))]
-
     # The opening of a long text nearly always reaches the limit, which spares reading the rest.
-    opening = 6 * (limit + _SLACK)
-    lengths = np.array(count([text[:opening] for text in texts]))
-    unsure = [at for at, text in enumerate(texts) if len(text) > opening and lengths[at] < limit + _SLACK]
-    lengths[unsure] = count([texts[at] for at in unsure])
+    opening, lengths = 6 * (limit + _SLACK), np.empty(len(texts), np.intp)
+    for start in range(0, len(texts), _BATCH):
+        batch, own = texts[start : start + _BATCH], lengths[start : start + _BATCH]
+        own[:] = measure([text[:opening] for text in batch])
+        unsure = [at for at, text in enumerate(batch) if len(text) > opening and own[at] < limit + _SLACK]
+        own[unsure] = measure([batch[at] for at in unsure])
     return np.minimum(lengths, limit)
 
 

@@ -72,7 +72,7 @@ class Fitted:
 def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric: Metric, seed: int) -> Fitted:
     """Cross-validate every setting by `metric`, refit the best, and score `texts`."""
     assert training.texts is not None and training.truth is not None and training.groups is not None
-    rows = (training.texts, training.truth.tolist(), training.groups.tolist(), texts)
+    rows = (list(training.texts), training.truth.tolist(), training.groups.tolist(), list(texts))
     key = content_key(_VERSION, version("scikit-learn"), rows, classes, metric is ACCURACY, seed)
     path = cache_folder() / f"{key}.baseline.npz"
     with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
@@ -100,7 +100,7 @@ class _Tuning:
     ) -> None:
         from sklearn.model_selection import GroupKFold
 
-        self.texts, self.truth, self.groups = np.array(texts, dtype=object), truth, groups
+        self.texts, self.truth, self.groups = np.array(list(texts), dtype=object), truth, groups
         self.classes, self.metric, self.seed = classes, metric, seed
         self.folds = list(GroupKFold(FOLDS, shuffle=True, random_state=seed).split(truth, groups=groups))
 

@@ -63,7 +63,11 @@ class EstimatorPredictor(Predictor):
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
             estimator, inputs = run.fitted.estimator, run._inputs(rows)
-            given = "the texts" if inputs is rows.texts else "these rows"
+            given = (
+                "the texts"
+                if isinstance(inputs, list) and all(isinstance(each, str) for each in inputs)
+                else "these rows"
+            )
             with running(f"{run.name!r} cannot predict {given}", "Check that it gets the `features` of its training."):
                 answers, scores = _outputs(estimator, inputs)
             outputs = run.classes or rows.classes
@@ -109,7 +113,7 @@ class EstimatorPredictor(Predictor):
             return frame if named else frame.to_numpy()
         if rows.texts is None:
             raise InputError(f"{self.name!r} does not say which columns it reads. Give it texts, or its `features`.")
-        return rows.texts
+        return list(rows.texts)
 
 
 def _load(name: str, model: ModelSpec, path: Path) -> Fitted:

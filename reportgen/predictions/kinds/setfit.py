@@ -61,7 +61,7 @@ class SetFitPredictor(Predictor):
             cache = RowCache(content_key("setfit", run.fingerprint, run.model.max_length)) if run.folder else None
             # Texts are sorted by length within a call, so several batches at once waste less on padding.
             size = 16 * run.model.batch_size
-            values = np.array(in_batches(run.name, run._probabilities, rows.texts or (), rows, size, cache))
+            values = np.array(in_batches(run.name, run._probabilities, list(rows.texts or ()), rows, size, cache))
             scores = Scores(values, np.arange(len(values))).as_probabilities()
             model = models.from_scores(run.name, scores, run.classes or rows.classes, rows, vocabulary)
             source = Source(kind="setfit", name=run.source)

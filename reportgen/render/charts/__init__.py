@@ -11,6 +11,7 @@ _KINDS = {
         gaps.forest,
         gaps.levels,
         gaps.intervals,
+        gaps.accuracies,
         models.behind,
         models.frontier,
         gaps.bootstrap,

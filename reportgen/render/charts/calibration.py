@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from reportgen.diagnostics.pair.calibration import Calibration
 from reportgen.diagnostics.pair.operating import Operating
@@ -29,14 +30,15 @@ _LEAST_ROWS = 5
 def reliability(
     calibration: Calibration, titles: Sequence[str], labels: dict[str, str], names: Sequence[str] = ()
 ) -> Figure:
-    figure, models = canvas(196), {name: calibration.models[name] for name in names or calibration.models}
+    figure, models = canvas(194), {name: calibration.models[name] for name in names or calibration.models}
     stages = [[each.bins_before for each in models.values()], [each.bins_after for each in models.values()]]
     stages = [stage for stage in stages if any(stage)]
     most = max(each.rows for stage in stages for bins in stage for each in bins)
+    tick = MaxNLocator(2, steps=[1, 2, 5, 10]).tick_values(0, most)[1]
+    name_models(figure, list(models), 42 if len(stages) > 1 else 150, 188)
     for left, title, stage in zip((42, 282) if len(stages) > 1 else (150,), titles, stages, strict=False):
-        curve, counts = panel(figure, left, 62, 188, 116, title), panel(figure, left, 30, 188, 25)
+        curve, counts = panel(figure, left, 62, 188, 102, title), panel(figure, left, 30, 188, 25)
         curve.plot([0, 1], [0, 1], color=MUTED, linewidth=0.6)
-        curve.text(0.97, 0.06, labels["below"], color=MUTED, ha="right", size=7.5)
         for at, bins in enumerate(stage):
             shown = np.array([(each.confidence, each.accuracy) for each in bins if each.rows >= _LEAST_ROWS])
             curve.plot(
@@ -44,12 +46,11 @@ def reliability(
             )
             places = [each.low + (0.3 + 0.4 * at) * (each.high - each.low) for each in bins]
             counts.vlines(places, 0, [each.rows for each in bins], color=COLOURS[at], linewidth=4.6)
-        name_models(curve, list(models))
         curve.set(xlim=(0, 1), ylim=(0, 1), xticks=[], yticks=[0, 0.5, 1])
-        counts.set(xlim=(0, 1), ylim=(0, 1.4 * most), xticks=[0, 0.25, 0.5, 0.75, 1], yticks=[most])
+        counts.set(xlim=(0, 1), ylim=(0, 1.1 * max(most, tick)), xticks=[0, 0.25, 0.5, 0.75, 1], yticks=[tick])
         curve.yaxis.set_major_formatter(PERCENT)
         counts.xaxis.set_major_formatter(PERCENT)
-        counts.set_yticklabels([f"{most:,}" if most < 10_000 else f"{most / 1000:.0f}k"])
+        counts.set_yticklabels([f"{tick:,g}" if tick < 10_000 else f"{tick / 1000:g}k"])
         name_axes(curve, y=labels["accuracy"])
         name_axes(counts, labels["confidence"], labels["rows"])
     return figure
@@ -57,13 +58,13 @@ def reliability(
 
 def risk_coverage(calibration: Calibration, labels: dict[str, str], names: Sequence[str] = ()) -> Figure:
     names = list(names or calibration.models)
-    figure = canvas(122)
-    axes = panel(figure, 42, 30, 424, 86)
+    figure = canvas(124)
+    axes = panel(figure, 42, 30, 424, 78)
     for at, each in enumerate(calibration.models[name] for name in names):
         if each.gate:
             marker = MARKERS[at] if len(each.gate.risk) < 10 else None
             axes.plot(each.gate.coverage, each.gate.risk, color=COLOURS[at], linestyle=LINES[at], marker=marker)
-    name_models(axes, names, x=0.02)
+    name_models(figure, names, 42, 116)
     axes.set(xlim=(0, 1), ylim=(0, max(axes.get_ylim()[1] * 1.1, 0.05)), xticks=[0, 0.25, 0.5, 0.75, 1])
     axes.xaxis.set_major_formatter(PERCENT)
     axes.yaxis.set_major_formatter(PERCENT)

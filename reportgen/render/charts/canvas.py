@@ -1,14 +1,18 @@
 """What all charts share: the style and the two models' looks."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from reportgen.locations import ASSETS
@@ -18,7 +22,8 @@ WIDTH = 480
 INK, MUTED, FAINT = "#1d2329", "#5b6670", "#d5dade"
 # They differ in hue, lightness, marker and line, so they survive greyscale and colour blindness.
 COLOURS, TEXT_COLOURS = ("#17558f", "#e08a1e"), ("#17558f", "#a35c00")
-MARKERS, LINES = ("o", "s"), ("-", (0, (4, 1.5)))
+MARKERS = ("o", "s")
+LINES: tuple[Any, Any] = ("-", (0, (4, 1.5)))
 PERCENT = FuncFormatter(lambda value, _: f"{value:.0%}")
 FINE_PERCENT = FuncFormatter(lambda value, _: f"{100 * value:g}%")
 
@@ -59,13 +64,13 @@ def name_axes(axes: Axes, x: str = "", y: str = "") -> None:
     write(figure, left - 31, bottom + height / 2, y, ha="center", va="center", rotation=90, color=MUTED)
 
 
-def name_models(axes: Axes, names: list[str], x: float = 0.04) -> None:
-    for at, name in enumerate(names):
-        y = 0.94 - 11 * at / axes.bbox.height
-        axes.plot([x], [y], marker=MARKERS[at], color=COLOURS[at], transform=axes.transAxes)
-        axes.text(
-            x + 0.03, y, clipped(name, 26), color=TEXT_COLOURS[at], va="center", weight=600, transform=axes.transAxes
-        )
+def name_models(figure: Figure, names: Sequence[str], x: float, y: float) -> None:
+    """In a row outside the panels, where it can cover no curve."""
+    for at, name in enumerate(clipped(name, 26) for name in names):
+        line = np.array([[x, x + 7, x + 14], [y] * 3]) / (figure.get_size_inches()[:, None] * 72)
+        figure.add_artist(Line2D(*line, color=COLOURS[at], linestyle=LINES[at], marker=MARKERS[at], markevery=[1]))
+        write(figure, x + 18, y, name, color=TEXT_COLOURS[at], va="center", weight=600)
+        x += 32 + 4.6 * sum(1 + (east_asian_width(letter) == "W") for letter in name)
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.diagnostics.pair.recipes import Recipes
@@ -27,19 +28,24 @@ from reportgen.render.charts.canvas import (
 )
 from reportgen.render.text import clipped
 
-_ROW = 10.5
+_ROW, _LEFT, _RIGHT = 10.5, 150, 468
+# Each with its label, value and interval, and the place in the pair of the model that it is about.
+Rows = Sequence[tuple[str, float, Interval, int | None]]
 # Each axis's title and its labelled slices.
 Groups = Sequence[tuple[str, Sequence[tuple[str, Slice]]]]
 
 
-def forest(groups: Groups, names: list[str], titles: Sequence[str], ahead: Sequence[str]) -> Figure:
+def forest(groups: Groups, names: list[str], titles: dict[str, str], ahead: Sequence[str]) -> Figure:
+    """`titles` gives the two panels, by metric and in order."""
     figure, rows, tops, bottom = _labelled_slices(groups)
     height = bottom * _ROW
-    f1 = [(place, each.gap, each.ci) for place, each in rows]
-    accuracy = [(place, each.accuracy_gap, each.accuracy_ci) for place, each in rows]
-    for left, title, points in zip((198, 344), titles, (f1, accuracy), strict=True):
+    gaps = {
+        "macro_f1": [(place, each.gap, each.ci) for place, each in rows],
+        "accuracy": [(place, each.accuracy_gap, each.accuracy_ci) for place, each in rows],
+    }
+    for left, (metric, title) in zip((198, 344), titles.items(), strict=True):
         axes = panel(figure, left, 32, 130, height, title)
-        known = np.array([(place, gap, *ci) for place, gap, ci in points if ci]).reshape(-1, 4)
+        known = np.array([(place, gap, *ci) for place, gap, ci in gaps[metric] if ci]).reshape(-1, 4)
         reach = 1.08 * np.abs(known[:, 1:]).max(initial=0.005)
         axes.axvline(0, color=MUTED, linewidth=0.6)
         axes.hlines(np.array(tops[1:]) - 0.8, -reach, reach, color=FAINT, linewidth=0.5)
@@ -70,23 +76,50 @@ def levels(groups: Groups, model: str, overall: float, title: str) -> Figure:
     return figure
 
 
-def intervals(rows: Sequence[tuple[str, float, Interval]], margin: float, ahead: Sequence[str]) -> Figure:
-    """Gaps in points, each with its label and interval. `ahead` says who leads on the left, and on the right."""
-    height = 17 * len(rows) + 4
-    figure = canvas(height + 32)
-    axes = panel(figure, 150, 29, 324, height)
-    reach = 110 * max(margin, *(abs(end) for *_, ci in rows for end in ci), 1e-4)
-    axes.axvspan(-100 * margin, 100 * margin, color="#e6eaed", linewidth=0)
-    axes.axvline(0, color=MUTED, linewidth=0.6)
-    for at, (label, gap, ci) in enumerate(rows):
-        write(figure, 0, 29 + height - (at + 0.5) * height / len(rows), clipped(label, 34), va="center", size=9)
-        axes.plot(np.multiply(ci, 100), [at, at], color=INK, linewidth=1.3)
-        axes.plot([100 * gap], [at], "o", color=INK, markersize=5)
-    axes.set(xlim=(-reach, reach), ylim=(len(rows) - 0.5, -0.5), yticks=[])
-    axes.spines.left.set_visible(False)
-    for at, (x, align) in enumerate(((150, "left"), (474, "right"))):
-        write(figure, x, 3, ahead[at], color=TEXT_COLOURS[at], ha=align, weight=600)
+def intervals(rows: Rows, margin: float, ahead: Sequence[str], title: str, zero: str = "") -> Figure:
+    """Gaps in points. `ahead` says what a gap means on the left and on the right, and `zero` what stands at 0."""
+    figure, axes = _labelled_intervals(rows, title)
+    reach = 110 * max(margin, *(abs(end) for _, _, ci, _ in rows for end in ci), 1e-4)
+    axes.axvspan(-100 * margin, 100 * margin, color="#e6eaed", linewidth=0, zorder=0)
+    axes.axvline(0, color=MUTED, linewidth=0.6, zorder=1)
+    axes.set_xlim(-reach, reach)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}".replace("-", "−") if value else "0"))
+    write(figure, (_LEFT + _RIGHT) / 2, 2, clipped(zero, 34), weight=600, ha="center")
+    write(figure, _LEFT, 2, ahead[0], color=MUTED)
+    write(figure, _RIGHT, 2, ahead[1], color=MUTED, ha="right")
     return figure
+
+
+def accuracies(rows: Rows, marks: Sequence[tuple[str, float]], title: str) -> Figure:
+    """Shares, beside an upright line at each of `marks`."""
+    figure, axes = _labelled_intervals(rows, title)
+    low = max(min(*(ci[0] for _, _, ci, _ in rows), *(value for _, value in marks)) - 0.1, 0)
+    axes.set_xlim(100 * low, 100)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}%"))
+    for label, value in marks:
+        axes.axvline(100 * value, color=MUTED, linewidth=0.7, linestyle=LINES[1], zorder=1)
+        side = "center" if len(marks) == 1 else "right" if value == min(each for _, each in marks) else "left"
+        x = min(max(_LEFT + (_RIGHT - _LEFT) * (value - low) / (1 - low), _LEFT), _RIGHT - 30 * (side != "right"))
+        write(figure, x, 2, label, color=MUTED, ha=side)
+    return figure
+
+
+def _labelled_intervals(rows: Rows, title: str) -> tuple[Figure, Axes]:
+    step = 15 if len(rows) < 4 else 12
+    height = step * len(rows) + 4
+    figure = canvas(height + 40)
+    axes = panel(figure, _LEFT, 25, _RIGHT - _LEFT, height)
+    write(figure, 0, 30 + height, clipped(title, 100), weight=600, size=9)
+    for at, (label, value, ci, model) in enumerate(rows):
+        colour, ink = (INK, INK) if model is None else (COLOURS[model], TEXT_COLOURS[model])
+        write(
+            figure, 0, 25 + height - (at + 0.5) * height / len(rows), clipped(label, 34), va="center", size=9, color=ink
+        )
+        axes.plot(np.multiply(ci, 100), [at, at], color=colour, linewidth=1.5)
+        axes.plot([100 * value], [at], MARKERS[model or 0], color=colour, markersize=5.5, clip_on=False)
+    axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    axes.spines.left.set_visible(False)
+    return figure, axes
 
 
 def _labelled_slices(groups: Groups) -> tuple[Figure, list[tuple[float, Slice]], list[float], float]:
@@ -112,8 +145,8 @@ def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: d
     scores, gaps = panel(figure, 6, 30, 212, 92, titles[0]), panel(figure, 244, 30, 228, 92, titles[1])
     for at, each in enumerate(noise.bootstrap.models.values()):
         _histogram(scores, each.histogram, facecolor=(COLOURS[at], 0.2), edgecolor=COLOURS[at], linestyle=LINES[at])
-    scores.set_ylim(0, 1.35 * max(max(each.histogram.counts) for each in noise.bootstrap.models.values()))
-    name_models(scores, list(noise.bootstrap.models))
+    scores.set_ylim(0, 1.25 * max(max(each.histogram.counts) for each in noise.bootstrap.models.values()))
+    name_models(figure, [clipped(name, 16) for name in noise.bootstrap.models], 6, 116)
 
     top = max(noise.bootstrap.histogram.counts)
     gaps.axvspan(-margin, margin, color="#eef1f3", linewidth=0)

@@ -35,6 +35,7 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
     spec = inputs.spec
     left_out: dict[str, Any] = dict.fromkeys(_COSMETIC | _FINDS, True)
     left_out |= {"data": _COSMETIC_DATA | _FINDS_DATA, "models": {"__all__": _FINDS_MODEL}}
+    left_out["decision"] = {"prior_reasons"}
     left_out["baseline"] = {"checkpoint_rows"}
     settings = spec.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
     # A model is known by its place, so that it can be renamed.
@@ -65,6 +66,7 @@ def version_1_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
         for model, own in zip(evidence.models, spec.models.values(), strict=True)
     ]
     later: Any = {"decision": {"looks": True, "required_precision": True, "out_of_scope": True, "mix": {"classes"}}}
+    later["decision"]["prior_reasons"] = True
     later["gate"] = {"target_rejection"}
     settings = evidence.settings.model_dump(mode="json", include={"decision", "gate", "seed"}, exclude=later)
     settings["decision"]["margin"] = spec.decision.margin or 0.02

@@ -1,5 +1,6 @@
 """What `settle` remembers between runs: how the rows were chosen, and every label that it has read."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Literal, Self
 
@@ -60,6 +61,6 @@ class Plan(Record):
 def pool_fingerprint(rows: Rows, names: list[str], groups: np.ndarray) -> str:
     """Of the rows in their order, however the file is saved and whatever other columns it gains."""
     digest = xxhash.xxh3_128(np.ascontiguousarray(groups, "<i8").data)
-    for cell in (*names, *(rows.texts or ())):
+    for cell in chain(names, rows.texts or ()):
         digest.update(tidy(cell).encode() + b"\0")
     return digest.hexdigest()

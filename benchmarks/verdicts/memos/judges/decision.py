@@ -55,6 +55,15 @@ def general_risk(claim, case):
     return None
 
 
+@judges(CHOICE, "prior_reason")
+def prior_reason(claim, case):
+    """The other reasons repeat the verdict of a claim that is judged where it is made."""
+    lead = {"score": case.truth.lead, "accuracy": case.truth.accuracy_lead}.get(claim.reason)
+    if lead and claim.verdict in ("holds", "reversed"):
+        return lead(claim.model) > 0 if claim.verdict == "holds" else lead(claim.model) < 0
+    return None
+
+
 @judges(REQUIREMENT, "ship_neither", "improve_or_relax")
 def neither(claim, case):
     return not case.usable()

@@ -85,7 +85,23 @@ def bootstrap_narrow(claim, case):
     return claim["rare_classes"] == np.isin(_support(case), range(1, 5)).sum() > 0
 
 
-@restates("bootstrap_differs", "course_bootstrap")
+@restates("course_bootstrap")
+def course_bootstrap(claim, case):
+    return (claim["ci"][0] <= 0 <= claim["ci"][1]) == (claim.verdict == "includes")
+
+
+@restates("worst_in_common")
+def worst_in_common(claim, case):
+    """The mistakes that it counts were made."""
+    wrong, label = 0, case.truth.label
+    for name in set(case.memo.names) - set(case.memo.broken):
+        for each in case.memo.confusion.models[name].worst:
+            answers = _answers(case, name)[case.truth.truth[case.rows] == label(each.name)]
+            wrong += sum((answers == (label(one.name) if one.name else -1)).sum() for one in each.confusers)
+    return wrong == claim["wrong"]
+
+
+@restates("bootstrap_differs")
 def bootstrap_differs(claim, case):
     (low, high), noise = case.memo.noise_floor.bootstrap.ci, case.memo.noise_floor
     return (low <= 0 <= high) != (noise.ci[0] <= 0 <= noise.ci[1])

@@ -1,0 +1,35 @@
+"""Find texts that repeat or nearly repeat one another: form letters, and leaks from training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.dataset.duplicates import exact, sketched
+from reportgen.dataset.duplicates.runs import JACCARD, RUN, Corpus
+from reportgen.dataset.texts import hashes_of, some_of
+from reportgen.evidence.rows import Overlap
+from reportgen.stats.arrays import Ints
+from reportgen.stats.links import components
+from reportgen.stats.resampling import renumber
+
+__all__ = ["JACCARD", "RUN", "find_overlap", "join_groups"]
+
+
+def find_overlap(texts: Sequence[str], training: Sequence[str] | None, *, sketch: bool = False) -> Overlap:
+    """The search is exact where that is quick, and else by sketches, which `sketch` asks for at any size."""
+    rows = len(texts)
+    text = renumber(np.concatenate([hashes_of(texts), hashes_of(training or ())]))
+    first = np.unique(text, return_index=True)[1]
+    trained = np.bincount(text[rows:], minlength=len(first)) > 0
+    corpus = Corpus(some_of(texts, first[first < rows]), some_of(training or (), first[first >= rows] - rows), trained)
+    family, near_training = (None if sketch else exact.search(corpus)) or sketched.search(corpus)
+    own = text[:rows]
+    return Overlap(
+        text, renumber(family[own]), trained[own] if training else None, near_training[own] if training else None
+    )
+
+
+def join_groups(groups: Ints, others: Ints) -> Ints:
+    """Rows are together when either grouping, or a chain of both, puts them together."""
+    size = groups.max() + others.max() + 2
+    return renumber(components(groups, groups.max() + 1 + others, size)[groups])

@@ -1,0 +1,72 @@
+"""Estimate the shared runs from a sketch of each text, and compare only texts whose sketches agree in part.
+
+A sketch is a one-permutation MinHash: the runs are dealt into bins, and each bin keeps a byte of its least hash.
+"""
+
+import numpy as np
+
+from reportgen.dataset.duplicates.runs import JACCARD, Corpus, Found
+from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.links import components
+
+_BINS, _BANDS, _IN_A_BAND = 128, 96, 4
+_PAIRS_AT_ONCE = 100_000
+# The low seven bits of a bin are its hash, and the high one says that it is its own, not borrowed.
+_OWN = 128
+
+
+def search(corpus: Corpus) -> Found:
+    own, trained = len(corpus.own), corpus.trained
+    sketches, done = np.empty((len(trained), _BINS), np.uint8), 0
+    for block in corpus.by_blocks(_sketches):
+        sketches[done : (done := done + len(block))] = block
+    texts = np.flatnonzero(sketches.max(axis=1) >= _OWN)
+    # In each bucket, the texts that were trained on come last.
+    texts = texts[np.argsort(trained[texts], kind="stable")]
+    family, near_training, rng = np.arange(own), trained[:own].copy(), np.random.default_rng(0)
+    for _ in range(_BANDS):
+        left, right = _candidates(sketches, texts, rng.choice(_BINS, _IN_A_BAND, replace=False))
+        left, right = np.minimum(left, right), np.maximum(left, right)
+        left, right = left[left < own], right[left < own]
+        both, other = right < own, np.minimum(right, own - 1)
+        is_news = (trained[right] & ~near_training[left]) | (both & (family[left] != family[other]))
+        is_news |= both & trained[left] & ~near_training[other]
+        left, right = left[is_news], right[is_news]
+        near = _are_near(sketches, left, right)
+        left, right = left[near], right[near]
+        both = right < own
+        near_training[left[trained[right]]] = near_training[right[both & trained[left]]] = True
+        family = components(family[left[both]], family[right[both]], own)[family]
+    return family, near_training
+
+
+def _sketches(owner: Ints, run: np.ndarray, texts: int) -> np.ndarray:
+    empty = np.iinfo(np.uint64).max
+    least = np.full((texts, _BINS), empty, np.uint64)
+    np.minimum.at(least.ravel(), owner * _BINS + (run % np.uint64(_BINS)).astype(np.intp), run)
+    filled = least != empty
+    # An empty bin borrows from the last one before it that is not, round the circle.
+    source = np.maximum.accumulate(np.where(filled, np.arange(_BINS), -1), axis=1)
+    source = np.where(source < 0, source[:, -1:], source)
+    bits = (np.take_along_axis(least, source, axis=1) >> np.uint64(8)).astype(np.uint8) % _OWN
+    return bits + _OWN * filled.astype(np.uint8)
+
+
+def _candidates(sketches: np.ndarray, texts: Ints, bins: Ints) -> tuple[Ints, Ints]:
+    """Of the texts that agree in these bins, each is paired with the next and the last: never each with each."""
+    band = np.ascontiguousarray(sketches[:, bins] % _OWN).view(np.uint32)[texts, 0].astype(np.uint64)
+    keys = np.sort(band << np.uint64(32) | np.arange(len(texts), dtype=np.uint64))
+    ordered, bucket = texts[keys.astype(np.uint32)], keys >> np.uint64(32)
+    at = np.flatnonzero(bucket[:-1] == bucket[1:])
+    last = np.searchsorted(bucket, bucket[at], side="right") - 1
+    far = last > at + 1
+    return ordered[np.concatenate([at, at[far]])], ordered[np.concatenate([at + 1, last[far]])]
+
+
+def _are_near(sketches: np.ndarray, left: Ints, right: Ints) -> Bools:
+    near = np.empty(len(left), bool)
+    for start in range(0, len(left), _PAIRS_AT_ONCE):
+        one, other = (sketches[each[start : start + _PAIRS_AT_ONCE]] for each in (left, right))
+        shared = np.count_nonzero((one == other) & (one >= _OWN), axis=1)
+        near[start : start + _PAIRS_AT_ONCE] = shared >= JACCARD * np.count_nonzero((one | other) >= _OWN, axis=1)
+    return near

@@ -1,0 +1,39 @@
+"""Weigh the reasons for the earlier pick against what was found."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from reportgen.decision.recommendation import Recommendation
+from reportgen.diagnostics.registry import Diagnostics
+from reportgen.record import Claim
+
+
+class Reason(Claim):
+    """`reason` is null for one in the user's own words, which `index` points to."""
+
+    wording = "sentences/bearings.j2"
+    kind: Literal["prior_reason"]
+
+
+def weighed_reasons(pick: Recommendation, found: Diagnostics) -> Iterator[Claim]:
+    leaders = _leaders(found) if pick.prior in (found.pair or ()) and not found.broken else {}
+    for at, written in enumerate(pick.prior_reasons):
+        key = "_".join(written.casefold().split())
+        verdict = "unmeasured" if key not in leaders else {pick.prior: "holds", None: "not_shown"}.get(leaders[key])
+        reason = key if key in ("score", "accuracy", "rare_classes", "calibration", "speed", "cost") else None
+        yield Reason.at(
+            "recommendation.reasons", "prior_reason", verdict or "reversed", model=pick.prior, reason=reason, index=at
+        )
+
+
+def _leaders(found: Diagnostics) -> dict[str, str | None]:
+    """For each reason that could be tested, the model that is shown to be ahead in it, if either is."""
+    leaders: dict[str, str | None] = {}
+    if noise := found.noise_floor:
+        leaders |= {key: gap.winner for key, gap in (("score", noise), ("accuracy", noise.accuracy)) if gap.ci}
+    if found.confusion and (tail := found.confusion.tail_gap):
+        leaders["rare_classes"] = tail.winner
+    if found.calibration and found.calibration.before.verdict != "not_testable":
+        leaders["calibration"] = found.calibration.before.winner
+    prices = {"speed": found.price.latency, "cost": found.price.cost}
+    return leaders | {key: price.lower if price.clear else None for key, price in prices.items() if price}

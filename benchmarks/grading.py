@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.publish import publish
 from benchmarks.sentences import rates
 from reportgen.course.assignment import load_assignment
 from reportgen.grading import notebook
@@ -129,7 +130,9 @@ def accuracy_rows(root: Path) -> Iterator[str]:
         for _ in range(students // 5):
             other = task.in_half_precision(rng)
             graded = grade(reference, root / "one", student.homework(other, next(seeds)), student.lab(other))
-            count("The same with each logit also off by about 0.005", "", graded.outcome == "matches")
+            count(
+                "Right submissions that pass, with each logit also off by about 0.005", "", graded.outcome == "matches"
+            )
         for slip in SLIPS:
             spoiled = student.homework(task, next(seeds), slip), student.lab(task, slip)
             graded = grade(reference, root / "one", *spoiled)
@@ -151,12 +154,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--time-only", action="store_true")
     time_only = parser.parse_args().time_only
-    print("| measure | target | result |\n|---|---|---|")
+    lines = ["| measure | target | result |", "|---|---|---|"]
     with tempfile.TemporaryDirectory() as scratch:
-        for row in () if time_only else accuracy_rows(Path(scratch)):
-            print(row)
+        lines += () if time_only else accuracy_rows(Path(scratch))
     with tempfile.TemporaryDirectory() as scratch:
-        print(time_class(Path(scratch)))
+        lines.append(time_class(Path(scratch)))
+    print(*lines, sep="\n")
+    if not time_only and SHARED.is_dir():
+        publish("grading.md", "grading", "\n".join(lines))
 
 
 if __name__ == "__main__":

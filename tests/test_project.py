@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -129,3 +130,26 @@ def test_the_architecture_pages_new_diagnostic_and_new_kind_of_model_work(projec
 
 def test_the_package_has_few_loose_modules():
     assert len(list((ROOT / "reportgen").glob("*.py"))) <= 9
+
+
+def test_the_walkthrough_runs(tmp_path, monkeypatch):
+    """Each trainer is a stand-in that returns what `Trainer.predict` does."""
+    from transformers.trainer_utils import PredictionOutput
+
+    def trainer(model):
+        def predict(rows):
+            return PredictionOutput(np.log(model.predict_proba(rows["X"]) + 1e-3), rows.get("label"), {})
+
+        config = SimpleNamespace(id2label=dict(enumerate(model.classes_)))
+        return SimpleNamespace(predict=predict, model=SimpleNamespace(config=config))
+
+    monkeypatch.chdir(tmp_path)
+    page, names = ROOT / "docs/walkthrough.md", {}
+    for code in blocks(page, "python"):
+        exec(code, names)
+    for name, rows in (("training", "train"), ("validation", "held_out"), ("unlabelled", "new")):
+        features = names["X"][names[rows]]
+        names[name] = {"X": features, "label": names["numbers"][names[rows]], "text": [str(row[0]) for row in features]}
+    names["trainers"] = dict(zip(("small", "large"), map(trainer, names["models"].values()), strict=True))
+    exec(blocks(page, 'python title="with two trainers"')[0], names)
+    assert names["memo"].recommendation.model == "large" and len(names["answers"]) == 1000

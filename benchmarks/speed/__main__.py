@@ -6,9 +6,9 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks.publish import SHARED, publish, table
-from benchmarks.speed import commands, inference, statistics
+from benchmarks.speed import commands, deploying, inference, scale, statistics
 
-PARTS = ("statistics", "models", "commands", "inference")
+PARTS = ("statistics", "sizes", "models", "deploying", "commands", "preview", "inference")
 
 
 def measure(part, folder, complaints):
@@ -16,6 +16,10 @@ def measure(part, folder, complaints):
         return chain(statistics.resampling(folder), statistics.whole_memo(folder), statistics.scale(folder))
     if part == "models":
         return statistics.many_models(folder)
+    if part in ("sizes", "deploying"):
+        return scale.real_sizes(folder) if part == "sizes" else deploying.deploying(folder)
+    if part == "preview":
+        return inference.preview(folder, complaints)
     return commands.commands(folder) if part == "commands" else inference.inference(folder, complaints)
 
 
@@ -25,7 +29,7 @@ def main():
     parser.add_argument("--rows", type=int, default=5000, help="complaints for the inference comparison")
     arguments = parser.parse_args()
     for part in arguments.parts:
-        if part not in ("statistics", "models") and not SHARED.is_dir():
+        if part in ("commands", "preview", "inference") and not SHARED.is_dir():
             print(f"{part}: skipped, because the real complaints in ../shared are absent")
             continue
         with tempfile.TemporaryDirectory() as name:

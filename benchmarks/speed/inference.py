@@ -33,16 +33,16 @@ class Complaints:
         table.to_parquet(folder / "rows.parquet", index=False)
         return cls(folder, table, labels)
 
-    def ours(self, device="cpu", repeats=1):
+    def ours(self, device="cpu", repeats=1, options=()):
         models = {name: {"checkpoint": str(CFPB / name), "max_length": 128} for name in NAMES}
-        return self._build(device, repeats, models=models, device=device)
+        return self._build(device, repeats, options, models=models, device=device)
 
     def theirs(self, peer):
         return timed("benchmarks.speed.peers", peer, CFPB, self.folder / "rows.parquet", self.folder)
 
     def from_their_logits(self, repeats=1):
         models = {name: {"predictions": f"{name}.npy"} for name in NAMES}
-        return self._build("cpu", repeats, models=models, tokenizer="answerdotai/ModernBERT-base")
+        return self._build("cpu", repeats, (), models=models, tokenizer="answerdotai/ModernBERT-base")
 
     def calibration(self):
         """Each model's ECE and temperature in the last memo."""
@@ -63,9 +63,9 @@ class Complaints:
             target and ratio >= target and not changed,
         )
 
-    def _build(self, cache, repeats, **spec):
+    def _build(self, cache, repeats, options, **spec):
         path = write_spec(self.folder / "memo.yaml", data={"eval": "rows.parquet"}, labels=self.labels, **spec)
-        return build(path, "json", repeats=repeats, cache=self.folder / f"cache-{cache}")
+        return build(path, "json", *options, repeats=repeats, cache=self.folder / f"cache-{cache}")
 
 
 def inference(folder, rows):
@@ -85,6 +85,14 @@ def inference(folder, rows):
     if torch.cuda.is_available():
         task = Complaints.last(rows, folder)
         yield task.compared(task.ours("cuda"), "trainer", f"`Trainer.predict`, {torch.cuda.get_device_name()}", 2)
+
+
+def preview(folder, rows):
+    task = Complaints.last(rows, folder)
+    first, rest = task.ours(options=("--sample", 300)), task.ours()
+    share = first.seconds / rest.seconds
+    work, against = f"`--sample 300` of {rows:,} complaints, both adapters", f"the whole build after it: {rest}"
+    yield result(work, against, f"{first}, {share:.3f} of its time", "0.1", share <= 0.1)
 
 
 def _answers_and_rebuild(task):

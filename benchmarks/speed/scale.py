@@ -7,8 +7,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 
+from benchmarks.publish import SHARED
 from benchmarks.speed.timing import build, result, saved_task, write_spec
 from reportgen import Memo
+from reportgen.dataset.duplicates import find_overlap
 
 FOOTER = (
     "This message and any attachments are confidential and meant for the named recipient only. If it has reached you "
@@ -19,7 +21,7 @@ AT_ONCE = 20_000
 
 
 def texts(rows, rng):
-    """As long as complaints, about 1,200 characters, of words as unevenly used. One in seven is a form letter."""
+    """As long as complaints, and of words as unevenly used. One in seven is a form letter."""
     fixed = np.random.default_rng(0)
     words = ["".join(fixed.choice(LETTERS, 2 + int(np.log(rank + 1) / 2))) for rank in range(30_000)]
     words[20], words[300], words[400] = "XXXX", "$40", "URGENT"
@@ -77,3 +79,27 @@ def long_texts(folder):
             whole and ratio <= linear and ours.gibibytes < most,
         )
         before, fewer = ours, rows
+
+
+def many_axes(folder):
+    one, hundred = build(saved_task(folder / "one", 5000, 113), "json"), build(with_axes(folder / "axes"), "json")
+    ours = f"{hundred}, {hundred.seconds / one.seconds:.1f}x"
+    yield result("100 axes of 3 to 200 slices, 5,000 rows", f"one axis: {one}", ours, "10 s", hundred.seconds <= 10)
+
+
+def sketches():
+    """How well the approximate search for near-duplicates agrees with the exact one, on the real complaints."""
+    own, training = (pd.read_parquet(SHARED / f"cfpb/{name}.parquet").text.tolist() for name in ("val", "train"))
+    found = [find_overlap(own, training, sketch=each) for each in (False, True)]
+    for title, (exact, sketched) in (
+        ("rows with a twin in training", [each.near_training for each in found]),
+        ("rows with a twin among themselves", [np.bincount(each.family)[each.family] > 1 for each in found]),
+    ):
+        ours = (
+            f"sketches find {sketched[exact].mean():.1%} of them, and {exact[sketched].mean():.1%} of theirs are right"
+        )
+        yield result(title, f"the exact search: {exact.sum():,}", ours, "", None)
+
+
+def real_sizes(folder):
+    yield from (*long_texts(folder), *many_axes(folder), *(sketches() if SHARED.is_dir() else ()))

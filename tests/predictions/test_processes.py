@@ -96,7 +96,8 @@ def test_a_preview_scores_its_rows_alone_and_the_whole_build_the_rest(task, scor
     assert not (task.out / "predictions").exists()
     before = sum(scored)
     assert task.build().data.sampled_from is None
-    assert (before, sum(scored)) == (40, 48)
+    # The second checkpoint is first tried on one row.
+    assert (before, sum(scored) - before) == (2 * 20 + 1, 2 * 4 + 1)
 
 
 @pytest.mark.parametrize(("left", "said"), [(990, ["about 16 more minutes"]), (500, [])])

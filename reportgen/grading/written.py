@@ -10,6 +10,8 @@ from reportgen.grading.results import Answer, Mark, Statement
 from reportgen.grading.statements import Checker
 
 _SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bn\.s)(?<!\bapprox)(?<!\bal)[.!?][\"”)]? ")
+# "Does it exclude zero? No." is one claim.
+_REPLY = re.compile(r"(?<=\? )(?:yes|no|it (?:does|did|is)(?: not|n't)?)[.,:;!]", re.I)
 # No answer of three pages comes near this, and the rest of a longer one is shown unchecked.
 _MOST_SENTENCES = 400
 
@@ -42,5 +44,5 @@ def sentences(text: str) -> Iterator[str]:
     >>> list(sentences("It is 0.2 vs. 0.3. Is it? No"))
     ['It is 0.2 vs. 0.3. ', 'Is it? ', 'No']
     """
-    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+    ends = [found.end() for found in _SENTENCE_END.finditer(text) if not _REPLY.match(text, found.end())]
     return filter(None, (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)))

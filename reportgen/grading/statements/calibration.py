@@ -19,6 +19,7 @@ _BEFORE = (
 )
 _AFTER = (
     r"^calibrated\b|\b(?:after\w*|post|(?:re)?scaled|recalibrated|once|ends? up|ended up|finishes|in the end|"
+    r"lowest ece(?= of (?:the |all )?four| we)|"
     r"following|final\w*|"
     r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|leapfrog\w*|taking over|takes over)\b"
 )
@@ -43,7 +44,7 @@ _BETTER = (
 )
 _WORSE = (
     rf"\b(?:worse|worst|poorer|inferior|less(?: well)?|more poorly) calibrat\w+|\b{_BAD} (?:\S+ ){{0,2}}?ece|"
-    rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_BAD}|"
+    rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?(?:{_BAD}|above(?= the @))|"
     r"\b(?:larger|higher|bigger) error|\bfurther from (?:its )?accuracy|\bless (?:trustworthy|reliable|honest)|"
     r"\bmore (?:miscalibrated|overconfident)|\b(?:trails?|behind|lags?)\b|"
     r"(?<=@[A-Z] )>|\b(?:worse|worst|loses) (?:on|in|at|of|in terms of) (?:\w+ ){0,3}(?:ece|calibration)|"
@@ -69,7 +70,7 @@ _UP = (
 )
 _HELPS, _HURTS = (
     r"(?:improv\w+|help\w*|benefit\w*)",
-    r"(?:hurt\w*|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+)",
+    r"(?:hurt\w*|backfir\w+|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+)",
 )
 _GAP = r"(?: (?!f1|accura|gap|differen)\S+){0,5}?"
 _LOWERS = (
@@ -83,7 +84,8 @@ _RAISES = (
 )
 _LEAVES = (
     rf"\b(?:did|does) nothing (?:for|to){_GAP} (?:ece|calibration)|\bece{_GAP} (?:unchanged|untouched|unaffected|"
-    r"(?:stay\w+|stay|remain\w*) (?:the )?same)|\bece (?:stay\w*|remain\w*) (?:where|put|flat)|"
+    r"(?:stay\w*|remain\w*|came out|is|was) (?:the )?same (?:before|after|$)|(?:stay\w*|remain\w*) (?:the )?same)|"
+    r"\bece (?:stay\w*|remain\w*) (?:where|put|flat)|"
     r"\ble(?:ft|aves) (?:the )?ece where|"
     rf"\bno (?:effect|impact|difference|change) (?:on|to|in){_GAP} (?:ece|calibration)"
 )
@@ -148,6 +150,9 @@ def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         r"\b(?:eliminat|remov)\w+ (?:all (?:of )?(?:the )?ece|(?:the )?ece (?:entirely|completely))"
     ) and not clause.has(rf"{NOT}|almost|nearly"):
         yield decided("calibration", all(post < 0.005 for _, post in ends), _both_times(facts))
+    elif clause.has(rf"^(?:the )?{MODEL} (?:is|was) perfectly calibrated"):
+        keys = _both_times(facts, clause.models())
+        yield decided("calibration", False if all((facts.number(key) or 0) > 0.02 for key in keys) else None, keys)
     elif clause.has(rf"^only (?:the )?{MODEL} (?:is|was) overconfident") and not clause.in_sentence(_AFTER):
         yield decided(
             "calibration",
@@ -224,7 +229,7 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     times = _times(clause.text) or _times(
         ""
         if re.search(rf"{_BETTER}|{_WORSE}|\bworse\b|\bbetter\b", clause.before)
-        or clause.has(r"\b(?:without|otherwise|until|then|now)\b")
+        or clause.has(r"\b(?:without|otherwise|until|then|first|now)\b")
         else clause.before
     )
     if len(times) == 2 and not clause.has(
@@ -285,7 +290,8 @@ def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         found[1:]
         or negated is None
         or clause.has(
-            r"\b(?:zero|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|entirely|fully|gap|half|"
+            r"\b(?:zero|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|perfect\w*|halv\w+|"
+            r"entirely|fully|gap|half|"
             r"sample|size)\b"
         )
     ):

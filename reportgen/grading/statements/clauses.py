@@ -20,7 +20,7 @@ SCALING = (
 CALIBRATION = r"\bece\b|calibrat|(?:over|under)confiden|confidences|probabilities"
 NOT = (
     r"\b(?:not|no|never|neither|none|nobody|nothing|nowhere|hardly|barely any|fail(?:s|ed|ing|ure)? to|far from|"
-    r"too (?:often|small|wide|narrow|close|weak|little|few|low|thin|noisy) (?:for|to)|stops?(?! short)|prevents?|"
+    r"too (?:often|small|wide|narrow|close|weak|little|few|low|thin|noisy) (?:for|to)|stops?(?! short| in)|prevents?|"
     r"rather than|instead of|without(?! (?:\w+ )?(?:scaling|calibration|rescaling|recalibration))|unable|barely)\b"
 )
 
@@ -63,9 +63,12 @@ _SPELLING = {
     r"\bturn(?:s|ed) out not to\b": "does not",
     r"\b(?:does|did) not lose\b|\bnever loses\b": "keeps",
     r"\bconfidence (?:band|range)\b": "interval",
+    r"^(?:so,? )?(?:did|does|do|is|are|was) ([^?]*)\? (?:no|it \w+ not)\b": r"not \1;",
+    r"^(?:so,? )?(?:did|does|do|is|are|was) ([^?]*)\? (?:yes|it (?:does|did|is))\b": r"\1;",
+    r"^.*\b(?:rest assured|take (?:\w+ )?comfort|note|finding is|result is) that (?!.*\bthat\b.*\bthat\b)": "",
+    r"\bsig\b\.?": "significant",
     r"\bthe (?:origin|zero line)\b": "zero",
     r"\berror bars?\b": "interval",
-    r"\bstat\.? sig\b\.?": "significant",
     r"\b(?:perhaps|maybe|somewhat) (?:\w*surprising|unexpected|counter-?intuitive)ly,? |\bcan be(?= 95)": "",
     r"\bit is a mistake to \w+ (?:that )?": "not ",
     r"\bconfidences? (?:match|track)\w* (?:its |their )?accuracy more closely": "is better calibrated",

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from reportgen.grading.statements.clauses import MODEL, Clause
 
 _NOT_THE_SUBJECT = re.compile(
-    rf"\b(?:against|than|vs\.?|versus|unlike|over|to|with|behind|instead of) (?:the |\S+ of )?{MODEL}"
+    rf"\b(?:against|than|vs\.?|versus|unlike|over|to|with|behind|instead of) (?:the |\S+ of )?{MODEL}|"
+    rf"{MODEL} \d*\.\d+(?=.*{MODEL})|\.\d+ for (?:the )?{MODEL}"
 )
 _NO_SUBJECT = re.compile(
     r"(?:(?:is|was|has|had|have|gets?|remains|stays|keeps?|starts|the|an?|also|both|then|still|comes?|out|ends?|"
@@ -40,7 +41,7 @@ def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
         is_ahead = not is_ahead
     if not subjects:
         named = re.search(rf"\b(?:by|is|for) (?:the )?({MODEL})(?!'s)", end)
-        if re.search(r"\b(?:it|its)\b", start) or (clause.before and _NO_SUBJECT.fullmatch(start)):
+        if re.search(r"\b(?:it|its|whose)\b", start) or (clause.before and _NO_SUBJECT.fullmatch(start)):
             subjects = _antecedent(clause)
         elif named and not re.search(r"\b(?:both|either|neither|each|models?|one)\b", start):
             subjects = clause.models(named[1])

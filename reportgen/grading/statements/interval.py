@@ -22,7 +22,7 @@ _LUCK = (
     r"random (?:variation|fluctuations?|error)|randomness|coincidence|artefact|artifact|accident|margin of error)\b"
 )
 _GAP = r"\b(?:gap|diff\w*|lead|advantage|edge|margin|improvement|gain|uplift|superiority|delta|effect|result|win)\b"
-_RULED_OUT = r"(?:exclud\w+|rul\w+ out|reject\w*|dismiss\w*)"
+_RULED_OUT = r"(?:exclud\w+|rul\w+ out|reject\w*|dismiss\w*|eliminat\w+)"
 # Each pattern, with whether it says that the interval excludes zero. The first that fits counts.
 _OF_ZERO = (
     (
@@ -42,11 +42,13 @@ _OF_ZERO = (
     ),
     (
         rf"{_IS_ZERO}(?:inside|within|in|contained|included|covered|between|plausible|consistent|compatible|part of)\b|"
-        r"\b(?:zero|tie) is (?:not )?(?:among|one of)|\bzero ∈|both sides of zero",
+        r"\b(?:zero|tie) is (?:not )?(?:among|one of)|\bzero (?:not )?(?:covered|included|inside)|\bhas no zero|"
+        r"\bzero ∈|both sides of zero",
         False,
     ),
     (
-        r"\b(?:interval|bounds|ends|endpoints|lower (?:bound|end|limit)|2\.5th percentile)\b[^;]*?\b(?:above zero|"
+        r"\b(?:interval|bounds|ends|endpoints|lower (?:\w+ )?(?:bound|end|limit)|"
+        r"2\.5th percentile)\b[^;]*?\b(?:above zero|"
         r"positive(?! and)|"
         r"(?:larger|greater|higher) than zero|right of zero|(?:entirely|wholly|one|"
         r"same) (?:\S+ ){0,3}side of zero|same sign|positive side|past zero)",
@@ -66,12 +68,14 @@ _OF_LUCK = (
         False,
     ),
     (
-        r"\bonly positive values|\b(?:genuine|real)\b[^;]*\bat (?:the )?95 ?%|"
+        r"\b(?:more than|over|at least) 9[5-9](?:\.\d)? ?% of (?:\w+ ){0,2}resamples|(?<!in)conclusive|"
+        r"\bpass\w* the (?:95 ?%|5 ?%) (?:test|level)|\bexceeds? the half-width|\bonly positive values|"
+        r"\b(?:genuine|real)\b[^;]*\bat (?:the )?95 ?%|"
         r"\b(?:prove[dn]|established|confirmed) statistically",
         True,
     ),
     (rf"{_LUCK} (?:(?:alone|can|not|could|does|\w+ly) )+(?:explain|account)", False),
-    (rf"{_LUCK} (?:(?:is|was|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
+    (rf"{_LUCK} (?:(?:is|was|has|been|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
     (
         r"\b(?:beyond|surviv\w+|outside|clear(?:s|ed)?|exceed\w*|above|(?:larger|bigger|more) than|"
         rf"too (?:big|large)) {_LUCK}|\btoo (?:big|large) .*{_LUCK}",
@@ -166,7 +170,7 @@ def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> boo
         )
     if (pattern, True) in _OF_ZERO or (pattern, False) in _OF_ZERO:
         return clause.in_sentence(rf"interval|bootstrap|resampl|hypothesis|null|range|band|{_GAP}")
-    if clause.has(
+    if not clause.has("statistically") and clause.has(
         r"\b(?:cost\w*|latency|slow\w*|fast\w*|cheap\w*|larger model|size|seeds?|classes|memory|expens\w+|width)\b"
     ):
         return False

@@ -73,6 +73,17 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     clause = clause.with_text(
         re.sub(rf"^(.*) (?:is|are)(?: one of the slices)? where (?:the )?({MODEL}.*)", r"\2 on \1", clause.text)
     )
+    clause = clause.with_text(
+        re.sub(
+            r"\b(?:strictly|pareto)[- ]dominates\b.*|\bis at least as good\b(?=.*(?:each|every))",
+            "wins on every slice",
+            clause.text,
+        )
+    )
+    clause = clause.with_text(re.sub(r"^nowhere (?:does|did|is) (.*)", r"not \1 on any slice", clause.text))
+    clause = clause.with_text(
+        re.sub(r"\b(?:all|each of) (?:the )?\w+ (?:slicing )?axes\b(?=.*(?:each|every) \w+)", "the slices", clause.text)
+    )
     clause = clause.with_text(re.sub(r"\bfails to match\b", "trails", clause.text))
     clause = clause.with_text(_GOES_TO.sub(r"\3 \1 wins \2", clause.text))
     clause = clause.with_text(
@@ -98,7 +109,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 
 def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """What names no model: the slices are split evenly, or the same one always leads."""
-    evenly = clause.has(r"\bslices (?:are |were )?(?:split|divide)\w* (?:\w+ )?(?:evenly|equally)")
+    evenly = clause.has(r"\b(?:slices (?:are |were )?(?:split|divide)\w*|split the slices) (?:\w+ )?(?:evenly|equally)")
     steady = clause.has(
         r"\b(?:rank\w*|order\w*|sign)\b[^#&]*\b(?:never|not) (?:\w+ )?(?:revers|flip|chang)|"
         r"\bsame (?:model|winner|ranking|order)\b.*(?:every|all|each) (?:\w+ )?slice"
@@ -130,7 +141,9 @@ def _is_about_all_rows(clause: Clause) -> bool:
     ):
         return True
     if clause.has(_OVERALL):
-        return not clause.section.recommends or bool(clause.in_sentence(r"f1|accura|scor|ahead|lead|trail|behind"))
+        return not clause.section.recommends or bool(
+            clause.in_sentence(r"f1|accura|scor|ahead|lead|trail|behind|slices|edges")
+        )
     return (
         bool(clause.has(r"f1|accura"))
         and not clause.in_sentence(part)
@@ -153,11 +166,11 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
     within = {place: won for place, won in wins.items() if not axes or place[0] in axes}
     if not within or (axes and any(axis not in axes for axis, _ in named)):
         return None
+    if named and clause.has(r"\b(?:not|no|without|non) (?:\w+ ){0,2}#"):
+        return None
     if clause.in_sentence(_EXCEPT):
         return _with_exceptions(clause, said, facts, within, named)
     if named and clause.has(r"\d/\d|\d of \d"):
-        return None
-    if named and clause.has(r"\b(?:not|no|without|non) (?:\w+ ){0,2}#"):
         return None
     if named and not (clause.has(_EVERY) and clause.has(r"includ")):
         if (
@@ -188,7 +201,7 @@ def _with_exceptions(
     lost = {place for place, won in within.items() if not won}
     if count := clause.has(rf"all except {_COUNT}"):
         return _check(facts, within, len(lost) == _number(count[1]))
-    return _check(facts, within, lost == set(named)) if named and clause.has(_EVERY) else None
+    return _check(facts, within, lost == set(named)) if named and clause.has(rf"{_EVERY}|exceptions being") else None
 
 
 def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Check | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reportgen.course.keys import Key
 from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, NOT, SCALING, Clause
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, Clause
 from reportgen.grading.statements.facts import Facts, decided
 
 _ANSWERS = (
@@ -21,10 +21,10 @@ _CHANGES = (
     r"help\w*|benefit\w*|"
     r"suffer\w*|(?:go\w*|went|gone|edg\w+|tick\w*|is) (?:\w+ )?(?:up|down)|jump\w*|climb\w*|dip\w*|gr[eo]w\w*|"
     r"declin\w+|bump\w*|nudg\w+|push\w*|"
-    r"(?:has|have|had) (?:\w+ ){0,3}(?:effect|impact|influence)|impact(?:s|ed)|influence[sd]|differs?|fix(?:es)?|"
+    r"(?:has|have|had) (?:\w+ ){0,3}(?:effect|impact|influence)|impact(?:s|ed)|influence[sd]|differs?|fix(?:es|ing)?|"
     r"correct(?:s|ed)|extra|loss|loses?|lost|sacrific\w+|losing|uplift|ero\w+|widen\w*|narrow\w*|"
     r"clos(?:es?|ed|ing)|shr[iau]nk\w*|enhanc\w+|t(?:ook|akes?) a hit|non-?zero|"
-    r"(?:up|down)(?=$| too| after| for| by| with)|positive return|different|"
+    r"(?:up|down)(?=$| too| after| for| by| with)|positive return|difference in|(?:is|was) positive|different|"
     r"translates? into (?:a )?(?:higher|better|lower)|bought|slip\w*|regress\w+|"
     r"repair\w*|recover\w*|giv\w+ up|gave up|"
     r"respond\w*|sensitive|depends?|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|deteriorat\w+|varies|"
@@ -124,6 +124,8 @@ def _says_it_changes(clause: Clause) -> bool | None:
         and (moved := re.search(r"\bf1 (?:\w+ )?(?:from )?(0?\.\d{3})\d* (?:to|->) (0?\.\d{3})", text))
     ):
         return None if re.search(NOT, text) else abs(float(moved[1]) - float(moved[2])) > 0.0015
+    if not near and _is_a_better_f1(clause):
+        return True
     if not near and _only_speaks_of_change(clause, text):
         return True
     answers = set()
@@ -133,6 +135,18 @@ def _says_it_changes(clause: Clause) -> bool | None:
         )
         answers.add(None if denials > 1 else changes != bool(denials))
     return answers.pop() if len(answers) == 1 else None
+
+
+def _is_a_better_f1(clause: Clause) -> bool:
+    """Where no model is compared, "a higher F1" is set against the F1 before scaling."""
+    compares = (
+        rf"{MODEL}|{NOT}|\b{_STAYS}\b|\b(?:than|model with|one with|whichever|only|different|separate|independent|"
+        r"versus|"
+        r"vs)\b"
+    )
+    return bool(
+        clause.has(r"\b(?:higher|better|more|lower|worse) f1|\bf1 (?:better|worse)\b")
+    ) and not clause.in_sentence(compares)
 
 
 def _only_speaks_of_change(clause: Clause, text: str) -> bool:

@@ -20,20 +20,20 @@ _TIERS = {
 }
 _ERROR = (
     r"(?:err\w*|mistak\w+|misclassif\w+|miss(?:es|ed)?|confus\w+|wrong\w*|mix\w+|mislabel\w+|misrout\w+|"
-    r"mispredict\w+|fail\w+)"
+    r"mispredict\w+|misfil\w+|filed|fail\w+)"
 )
 _KIND = r"(?:[- ](?:class(?:es)?|labels?|categor\w+|issues?|tier|ones?|bucket|group))"
 _ROWS = r"(?:complaints?|examples?|cases?|rows?|samples?|items?|inputs?|instances?)"
 _TO_TAIL = (
     r"TAIL ?(?:-to-|->|to) ?TAIL|(?:an)?other TAIL|(?:each other|one another|(?:among|between) themselves)|"
-    r"(?:between|among) (?:the )?TAIL(?= classes$| labels$| ones$)|sideways(?= to)|(?:within|intra|inside)-TAIL|"
+    r"(?:between|among) (?:the )?TAIL(?= classes$| labels$| ones$)|sideways|(?:within|intra|inside)-TAIL|"
     r"one TAIL \w+ (?:for|with) another|"
     r"(?:neighbou?ring|similar\w*|fellow|equally|"
     r"different) TAIL"
 )
 _SOURCE = (
     rf"TAIL(?:'s)?{_KIND}?[- ](?:{_ERROR}|{_ROWS})|\b(?:collaps|push|send|map|fold)\w+ TAIL{_KIND}(?= (?:in)?to)|"
-    rf"{_ERROR}(?: made)? (?:on|of|from|for) (?:the |a )?TAIL{_KIND}?|"
+    rf"{_ERROR}(?: made| predictions)? (?:on|of|from|for) (?:the |a )?TAIL{_KIND}?|"
     rf"(?:misclassified|mis\w+ed|misses|miss|gets|misclassifies|wrong on) (?:an? |the )?TAIL{_KIND}?|"
     rf"(?:^|(?<=that ))(?:in \w+ \w+ models, )?(?:the |an? |most )?TAIL{_KIND}(?= )|"
     r"(?:from|out of) (?:the )?TAIL|(?:that|which) (?:begin|start|originate)s? in the TAIL|"
@@ -41,7 +41,8 @@ _SOURCE = (
 )
 _WAY = (
     r"\b(?:to|into|onto|in|towards?|with|for|as|like|by|at|on|among|within|inside|predictions? of|out of|mostly|mainly|"
-    r"reach\w*|hit\w*|picks?|nam\w+|predicts?|choos\w+|assigned|given|becomes?|outputs?|guess\w*|avoid\w*)\b|->|-to-"
+    r"reach\w*|hit\w*|picks?|nam\w+|predicts?|choos\w+|assigned|given|becomes?|outputs?|guess\w*|avoid\w*|skips?|"
+    r"bypass\w*|under)\b|->|-to-"
 )
 _TAKES = (
     r"\b(?:absorb|pick|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
@@ -84,7 +85,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         return
     evidence = [key for keys in zip(shares["HEAD"], shares["MID"], shares["TAIL"], strict=True) for key in keys]
     values = {tier: [facts.number(key) or 0.0 for key in keys] for tier, keys in shares.items()}
-    if re.search(r"\b(?:switch\w*|stops?|prevents?)\b", text):
+    if re.search(r"\b(?:switch\w*|stops?(?! in)|prevents?)\b", text):
         return
     # "The mid tier, which takes most tail errors".
     if not _tiers(text) and re.match(_TAKES, text) and len(before := _tiers(_with_tiers(clause.before))) == 1:
@@ -116,6 +117,7 @@ def _with_tiers(text: str) -> str:
 
 
 def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
+    text = re.sub(r"\b(?:more than|over) (?=two|three|four)", "", text).replace("ITSELF to ITSELF", "ITSELF")
     text = re.sub(r", at \S+ ?%,", "", text)
     text = re.sub(r"^(?:rather than|instead of) [^,]*, ", "", text)
     if (
@@ -174,7 +176,7 @@ def _is_a_destination(text: str) -> bool:
 
 def _holds(text: str, shares: Sequence[float]) -> bool | None:
     """A share is right within its rounding, and wrong from ten points off."""
-    denials = len(re.findall(rf"{NOT}|\bavoid|\bout of the|\bzero\b", re.sub(_FEW, "", text)))
+    denials = len(re.findall(rf"{NOT}|\bavoid|\bskip|\bbypass|\bout of the|\bzero\b", re.sub(_FEW, "", text)))
     if (
         denials > 1
         or (re.search(_FEW, text) and "avoid" in text)
@@ -200,11 +202,11 @@ def _holds(text: str, shares: Sequence[float]) -> bool | None:
     if re.search(_MOST, text) and not re.search(r"avoid", text):
         most = unanimous(True if share > 50 else False if share < 33 else None for share in shares)
         return None if most is None else most != bool(denials)
-    if re.search(_ALL, text):
+    if re.search(_ALL, text) and not re.search(r"skip|bypass|avoid", text):
         every = unanimous(True if share == 100 else False if share < 90 else None for share in shares)
         return None if every is None else every != bool(denials)
     if denials:
-        is_never = re.search(r"\b(?:no|none|never|zero|single)\b", text)
+        is_never = re.search(r"\b(?:no|none|never|zero|single|entirely|altogether)\b", text)
         return unanimous(True if share == 0 else False if share > (5 if is_never else 50) else None for share in shares)
     return unanimous(
         False if share == 0 else True if share > 50 or re.search(r"\bsome\b", text) else None for share in shares

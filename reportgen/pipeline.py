@@ -5,7 +5,7 @@ from typing import get_args
 
 from reportgen.decision.finalists import with_deciding_pair
 from reportgen.decision.recommendation import decide
-from reportgen.diagnostics.pair.gaps import deciding_comparison
+from reportgen.diagnostics.gaps import deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence

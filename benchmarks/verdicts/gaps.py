@@ -9,8 +9,8 @@ from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate, Width
 from benchmarks.verdicts.worlds import ROWS, World, population, silent_on_rare
 from reportgen.decision.release import check_release
+from reportgen.diagnostics.gaps import deciding_comparison
 from reportgen.diagnostics.model import health
-from reportgen.diagnostics.pair.gaps import deciding_comparison
 from reportgen.diagnostics.pair.recipes import compare_recipes
 from reportgen.diagnostics.results import Results
 from reportgen.spec.settings import Check

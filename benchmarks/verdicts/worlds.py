@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.publish import SHARED
-from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.diagnostics.gaps import Comparison
 from reportgen.evidence import Evidence, Model
 from reportgen.inputs import Inputs
 from reportgen.spec import Settings, load_spec

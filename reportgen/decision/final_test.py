@@ -9,10 +9,10 @@ from reportgen.decision.policy.rules import words_of
 from reportgen.decision.policy.sealed import PolicyOnTest, judge_policy
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import Choice
+from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.model.calibration import ModelCalibration
 from reportgen.diagnostics.model.gate import Passed, passed
 from reportgen.diagnostics.pair.calibration import Calibration
-from reportgen.diagnostics.pair.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model, SealedRows
 from reportgen.evidence.models import Reading

@@ -6,8 +6,8 @@ from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.field.contest import Contest, among, contest
+from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.pair import price
-from reportgen.diagnostics.pair.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Pair
 from reportgen.stats.means import ALPHA

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from reportgen.decision.final_test import SealedTest
 from reportgen.decision.findings import Finding, condition
 from reportgen.decision.requirements import check_requirements
+from reportgen.diagnostics.gaps import Gap, against_guessing, counterpart, on_training_mix
 from reportgen.diagnostics.model import health
-from reportgen.diagnostics.pair.gaps import Gap, against_guessing, counterpart, on_training_mix
 from reportgen.diagnostics.results import Results
 from reportgen.record import other_of
 

@@ -13,7 +13,7 @@ from reportgen.decision.release import Release, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO, Choice, Facts, Rule, choose
 from reportgen.decision.unread import at_best
-from reportgen.diagnostics.pair.gaps import Comparison, deciding_comparison
+from reportgen.diagnostics.gaps import Comparison, deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
 from reportgen.record import Interval, Record, other_of

@@ -6,7 +6,7 @@ from typing import Literal
 
 from reportgen.decision.findings import Finding
 from reportgen.decision.unread import at_best
-from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.diagnostics.pair.noise_floor import rounded_up
 from reportgen.diagnostics.pair.slice_tests import Side, testable_sides
 from reportgen.diagnostics.results import Results

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reportgen.decision.requirements import Requirement
-from reportgen.diagnostics.pair.gaps import Gap
+from reportgen.diagnostics.gaps import Gap
 from reportgen.diagnostics.pair.price import Price
 
 DECISIVE_RATIO = 1.5

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.diagnostics.data.traffic import declared_mix
-from reportgen.diagnostics.pair.gaps import Comparison, under_weights
+from reportgen.diagnostics.gaps import Comparison, under_weights
 from reportgen.evidence import Evidence, Model
 from reportgen.remedies.forms import Opinion, two_columns
 from reportgen.remedies.goal import Goal, Measure

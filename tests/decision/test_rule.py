@@ -7,7 +7,7 @@ from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import confidence_change
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice, Facts, Rule, choose
-from reportgen.diagnostics.pair.gaps import Gap, judge
+from reportgen.diagnostics.gaps import Gap, judge
 from reportgen.diagnostics.pair.price import Price
 
 

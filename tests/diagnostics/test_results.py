@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from reportgen.diagnostics import gaps
 from reportgen.diagnostics.about import DECLARED
-from reportgen.diagnostics.pair import calibration, gaps
+from reportgen.diagnostics.pair import calibration
 from reportgen.diagnostics.pair.slice_tests import examine_axes
 from reportgen.diagnostics.pair.slice_tests import testable_sides as sides_to_test
 from reportgen.evidence import Pair

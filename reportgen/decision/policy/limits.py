@@ -8,9 +8,9 @@ import numpy as np
 from reportgen.dataset.names import label_key
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.traffic import training_mix
+from reportgen.diagnostics.gaps import Comparison
 from reportgen.diagnostics.model.calibration import Scaling, scale
 from reportgen.diagnostics.pair import price
-from reportgen.diagnostics.pair.gaps import Comparison
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source

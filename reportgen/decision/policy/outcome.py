@@ -14,9 +14,9 @@ from reportgen.decision.policy.search import Found, Search, Shape
 from reportgen.decision.requirements import check_requirements
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.traffic import training_mix
+from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison, Gap, judge
 from reportgen.diagnostics.model.gate import Passed, passed
 from reportgen.diagnostics.model.scores import Detection, detect
-from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison, Gap, judge
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record

@@ -6,7 +6,7 @@ from reportgen.decision.policy.outcome import Remedies, against, policy_name
 from reportgen.decision.policy.promises import Promise, measured
 from reportgen.decision.policy.rules import as_model, decide_rows
 from reportgen.diagnostics import fitting
-from reportgen.diagnostics.pair.gaps import Gap
+from reportgen.diagnostics.gaps import Gap
 from reportgen.evidence import Evidence
 from reportgen.record import Record
 from reportgen.remedies.words import Words

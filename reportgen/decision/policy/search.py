@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.decision.policy.limits import Member, affordable_share
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.tiers import frequencies, has_tail
-from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.diagnostics.gaps import Comparison
 from reportgen.evidence import Evidence, Model
 from reportgen.remedies.goal import Goal, Measure
 from reportgen.remedies.rules import Rules

@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.model import health
-from reportgen.diagnostics.pair.gaps import Gap, deciding_comparison
 from reportgen.evidence import Evidence
 from reportgen.stats.arrays import Floats
 from reportgen.stats.means import ALPHA, critical_z

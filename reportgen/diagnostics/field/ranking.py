@@ -2,7 +2,7 @@
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.field.contest import Contest, contest, score_of
-from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Interval, Record
 

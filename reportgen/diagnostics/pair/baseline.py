@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.gaps import Gap, deciding_comparison
+from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 from reportgen.evidence.models import Study
 from reportgen.record import Claim, Record

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Interval, Record
 from reportgen.stats.arrays import Ints

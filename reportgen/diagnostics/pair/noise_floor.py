@@ -9,8 +9,7 @@ import numpy as np
 from pydantic import field_validator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.model.scores import ModelScores
-from reportgen.diagnostics.pair.gaps import (
+from reportgen.diagnostics.gaps import (
     Comparison,
     Gap,
     against_guessing,
@@ -18,6 +17,7 @@ from reportgen.diagnostics.pair.gaps import (
     deciding_comparison,
     on_training_mix,
 )
+from reportgen.diagnostics.model.scores import ModelScores
 from reportgen.diagnostics.pair.recipes import Recipes, compare_recipes
 from reportgen.diagnostics.pair.settling import POOL_FACTOR, chosen_share
 from reportgen.evidence import Evidence, Pair

@@ -9,7 +9,7 @@ import scipy
 
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison, Gap, judge
+from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison, Gap, judge
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Record
 from reportgen.remedies.steps import Cut, odds_of

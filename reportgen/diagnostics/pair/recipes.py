@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.diagnostics.pair.gaps import Comparison, judge
+from reportgen.diagnostics.gaps import Comparison, judge
 from reportgen.record import Interval, Record, Verdict
 from reportgen.stats.means import Estimate, critical_z
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.gaps import Gap, judge
 from reportgen.diagnostics.model.calibration import Scaling, scale
-from reportgen.diagnostics.pair.gaps import Gap, judge
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Interval, Record
 from reportgen.remedies.steps import Deferral

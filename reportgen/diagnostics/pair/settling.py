@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.diagnostics.pair.gaps import Comparison, Gap, judge
+from reportgen.diagnostics.gaps import Comparison, Gap, judge
 from reportgen.diagnostics.pair.guess import Guess
 from reportgen.record import Interval, Record, Verdict
 from reportgen.spec.settings import MetricName

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.diagnostics.gaps import Comparison
 from reportgen.evidence import Axis, Evidence, Pair
 from reportgen.record import Interval, Record
 from reportgen.spec.settings import LEAST_TIERED_CLASSES

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import AfterValidator
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.gaps import SWAPS, Comparison, GapReason
 from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, Search, discover
-from reportgen.diagnostics.pair.gaps import SWAPS, Comparison, GapReason
 from reportgen.diagnostics.pair.slice_tests import (
     LEAST_SLICE,
     AxisTest,

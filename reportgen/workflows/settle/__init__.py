@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from reportgen.dataset.chosen import PLAN
 from reportgen.decision.finalists import with_deciding_pair
-from reportgen.diagnostics.pair.gaps import Comparison
+from reportgen.diagnostics.gaps import Comparison
 from reportgen.diagnostics.pair.settling import LOOKS, METRICS, Settled, first_guess
 from reportgen.diagnostics.results import Results
 from reportgen.errors import InputError, listed

@@ -8,7 +8,7 @@ import xxhash
 
 from reportgen.dataset.chosen import row_marks
 from reportgen.dataset.rows import Rows, read_ids
-from reportgen.diagnostics.pair.gaps import LEAST_GROUPS, Comparison
+from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison
 from reportgen.diagnostics.pair.settling import Settled, Settling
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Evidence

@@ -39,7 +39,7 @@ _BETTER = (
     r"\bless (?:miscalibrated|overconfident)|"
     r"\b(?:wins?|leads?|leader|ahead|beat(?:s|en)?|outperform\w*|leapfrog\w*|overtak\w+|on top|in front|winner|"
     r"catch\w*(?: up)?|lower-ece|"
-    r"(?:calibration|ece) (?:edge|advantage|lead))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
+    r"(?:calibration|ece) (?:edge|advantage|lead(?:ership)?))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
     r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$|\bis better(?= out of| before| after)"
 )
 _WORSE = (
@@ -62,14 +62,15 @@ _STAYS = (
     r"maintain\w*|keeps?|kept|identical)\b"
 )
 _DOWN = (
-    r"(?:lower(?:s|ed|ing)|reduc\w+|cuts?|cutting|decreas\w+|drop\w*|fall\w*|fell|shr[iau]nk\w*|halv\w+|"
+    r"(?:lower(?:s|ed|ing)|narrow(?:s|ed)|reduc\w+|cuts?|cutting|decreas\w+|drop\w*|fall\w*|fell|shr[iau]nk\w*|halv\w+|"
     r"(?:go\w*|went|brings?|brought) down|declin\w+)"
 )
 _UP = (
-    r"(?:rais\w+|increas\w+|ris\w+|rose|gr[eo]w\w*|(?:go\w*|went) up|up(?= for|$| instead)|inflat\w+|doubl\w+|climb\w*)"
+    r"(?:rais\w+|widen(?:s|ed)|increas\w+|ris\w+|rose|gr[eo]w\w*|(?:go\w*|went) up|up(?= for|$| instead)|inflat\w+|"
+    r"doubl\w+|climb\w*)"
 )
 _HELPS, _HURTS = (
-    r"(?:improv\w+|help\w*|benefit\w*)",
+    r"(?:improv\w+|help\w*|benefit\w*|(?:gets?|got) better)",
     r"(?:hurt\w*|backfir\w+|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+)",
 )
 _GAP = r"(?: (?!f1|accura|gap|differen)\S+){0,5}?"
@@ -80,7 +81,9 @@ _LOWERS = (
 )
 _RAISES = (
     rf"\b(?:makes?|made){_GAP} (?:ece|calibration){_GAP} worse|\b{_UP}{_GAP} ece|\bece{_GAP} (?:{_UP}|{_HURTS})\b|"
-    rf"\b{_HURTS}{_GAP} (?:ece|calibration)\b|\bcalibration{_GAP} {_HURTS}"
+    rf"\b{_HURTS}{_GAP} (?:ece|calibration)\b|\bcalibration{_GAP} {_HURTS}|"
+    r"\b(?:ece is (?:\w+ )?higher|less well calibrated|worse calibrated)(?: after scaling)? than (?:it was |"
+    r"they were )?(?:before|at the start)"
 )
 _LEAVES = (
     rf"\b(?:did|does) nothing (?:for|to){_GAP} (?:ece|calibration)|\bece{_GAP} (?:unchanged|untouched|unaffected|"
@@ -105,7 +108,9 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if re.search(rf"{_ORDER}[^;]* ; $", clause.before):
         clause = clause.with_text(re.sub(r"^it (?=\w+$|\w+ not|(?:stay|remain))", "the ranking ", clause.text))
     clause = clause.with_text(re.sub(rf"^(.*\bece\b.*) favou?rs (?:the )?({MODEL})$", r"\2 wins \1", clause.text))
+    clause = clause.with_text(re.sub(rf"^(.*\bece) belongs to (?:the )?({MODEL})$", r"\2 has \1", clause.text))
     yield from _leaning(clause, facts)
+    yield from _temperatures(clause, facts)
     yield from _level_after(clause, facts)
     if clause.has(r"f1|accura") and not clause.has(CALIBRATION):
         return
@@ -132,6 +137,20 @@ def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         keys = facts.of_models(_T, clause.models())
         over = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
         yield decided("calibration", None if over is None else over == (found[1] == "over"), keys, negated=negated)
+
+
+def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    if clause.has(NOT):
+        return
+    if side := clause.has(r"^both (?:\w+ )?temperatures (?:are|were|came out) (above|below) (?:one|1)$"):
+        keys = facts.of_models(_T)
+        above = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
+        yield decided("calibration", None if above is None else above == (side[1] == "above"), keys)
+    elif size := clause.has(
+        rf"^(?:the )?{MODEL} (?:need|ha|requir|g)\w+ (?:the|a) (larger|higher|smaller|lower) temperature"
+    ):
+        sign = 1 if size[1] in ("larger", "higher") else -1
+        yield decided("calibration", facts.ahead(_T, clause.models()[0], None, sign=sign), facts.of_models(_T))
 
 
 def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
@@ -291,7 +310,7 @@ def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         or negated is None
         or clause.has(
             r"\b(?:zero|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|perfect\w*|halv\w+|"
-            r"entirely|fully|gap|half|"
+            r"entirely|fully|gap|half|lead|edge|advantage|(?:worse|better) of|"
             r"sample|size)\b"
         )
     ):

@@ -40,8 +40,17 @@ _SPELLING = {
     r"\bconfidence intervals?\b|\bcis?\b": "interval",
     r"-(?=calibrated)|(?<=\bpre)-|(?<=\bpost)-|(?<=\bt)-(?=scal)|(?<=temperature)-": " ",
     r"\ball but\b": "all except",
-    r"\bnot (?:only|just|merely)\b(?=.*\bbut\b)|\bno (?:doubt|surprise)\b|\bwithout (?:any )?(?:exception|doubt)|"
-    r"\b(?:with )?no exceptions?\b": "",
+    r"\bnot (?:only|just|merely)\b(?=.*\b(?:but|too|also|as well)\b)|\bno (?:doubt|surprise)\b|"
+    r"\bwithout (?:any )?doubt": "",
+    r"\b(?:without (?:any )?|(?:with )?no )exceptions?\b,?": "always",
+    r"\bcan not (\w+ (?:\w+ ){1,3})without (?=\w+ing)": r"\1is ",
+    r"\b(?:mismatch|gap|distance|discrepancy) between (?:\w+ )?(?:confidence and (?:\w+ )?accuracy|"
+    r"accuracy and (?:\w+ )?confidence)": "ece",
+    r"\bunaltered\b": "unchanged",
+    r"\bno one in which\b": "no slice in which",
+    r"\bnever falls behind\b": "never trails",
+    r"\btoo (?:timid|cautious|modest)\b": "underconfident",
+    r"\bit is not (?:the case|true) that ": "not ",
     r"\bwhether [^,]*(?:before or after|scal\w+ \w* ?or not)[^,]*|\bcalibrated or not\b": "either way",
     r"\bwhether (?:or not [^,]*|[^,]* or not)\b": "",
     r"\b(?:just )?as (?:i |we )?(?:expected|predicted|hoped|it (?:should|must)(?: be)?)\b": "",
@@ -71,7 +80,10 @@ _SPELLING = {
     r"\berror bars?\b": "interval",
     r"\b(?:perhaps|maybe|somewhat) (?:\w*surprising|unexpected|counter-?intuitive)ly,? |\bcan be(?= 95)": "",
     r"\bit is a mistake to \w+ (?:that )?": "not ",
-    r"\bconfidences? (?:match|track)\w* (?:its |their )?accuracy more closely": "is better calibrated",
+    r"\bconfidences?(?: scores)? (?:match|track)\w* (?:its |their )?accuracy more closely": "is better calibrated",
+    r"\bedge in (calibration|ece)\b": r"\1 edge",
+    r"\bp-value\b[^,;]*\b(?:under|below|less than) (?=0?\.05)": "p < ",
+    r"\b(?:comes? out|is|lands?) in (?:last|second) place|(?<=@\w) in (?:last|second) place": " trails",
     r"(?<=\d) until (?=[-+]?\d)": " to ",
     r"\b(?:more better)\b": "better",
     r"\bnot (?:even )?(?:a single|one)\b(?= (?:of|one|slice|segment|subgroup))": "no",
@@ -94,7 +106,7 @@ _BREAK = re.compile(
     r"leads)\b)|"
     r" and(?= (?:also |even |then )?(?:trails|leads|wins|loses|lags|is|was|ends|raises|lowers|leaves|falls|has|"
     r"does|never|ahead|behind|\w+ens)\b)|"
-    r" and(?= (?:the )?@\w+ (?:ahead|behind|better|worse|leads|after|does)))\s*"
+    r" and(?= (?:the )?@\w+ (?:ahead|behind|better|worse|leads|after|does)| #\w+ to (?:the )?@))\s*"
 )
 _OPENS_WITH_ITS_OWN = re.compile(
     r"^(?:although|though|while|whereas|since|because|despite|given that|even though) (.+?), "

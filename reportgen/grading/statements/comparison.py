@@ -13,7 +13,7 @@ _NO_SUBJECT = re.compile(
     r"(?:(?:is|was|has|had|have|gets?|remains|stays|keeps?|starts|the|an?|also|both|then|still|comes?|out|ends?|"
     r"up|finishes|gives|\w+ly) )*"
 )
-_PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:\w+ly )?$")
+_PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:(?:\w+ly|not|never|always|ever) )*$")
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from reportgen.grading.statements.facts import Facts, decided
 
 _ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
 _ZERO = (
-    r"(?:(?:the|a|an) )?(?:(?:value|true|real|gap|difference|possibility|of) )*(?:zero|tie|null|"
+    r"(?:(?:the|a|an) )?(?:(?:value|true|real|gap|difference|possibility|of) )*(?:zero|tie|null|equality|"
     r"(?:hypothesis|possibility) (?:of (?:equal|no|a tie)|that [^;]*(?:same|equal)))\b"
 )
 _IS_ZERO = (
-    r"\b(?:zero|tie|null(?: value| hypothesis)?) (?:(?:is|was|lies|lying|falls|sits|being|can|not|be|has been|well|"
+    r"\b(?:zero|tie|null(?: value| hypothesis)?|equality(?: of the two \w+)?) (?:(?:is|was|lies|lying|falls|sits|"
+    r"being|can|not|be|has been|well|"
     r"\w+ly|still|right|just|not) )+"
 )
 _LUCK = (
@@ -27,7 +28,7 @@ _RULED_OUT = r"(?:exclud\w+|rul\w+ out|reject\w*|dismiss\w*|eliminat\w+)"
 _OF_ZERO = (
     (
         rf"\b(?:{_RULED_OUT}|clear(?:s|ing|ed)?(?: of)?|avoid\w*|miss\w*|omit\w*|stop\w* short of|leav\w+ out|"
-        r"away from|"
+        r"away from|in(?:compatible|consistent) with|"
         rf"(?:distinct|different|distinguishable) from) {_ZERO}",
         True,
     ),
@@ -71,19 +72,24 @@ _OF_LUCK = (
         r"\b(?:more than|over|at least) 9[5-9](?:\.\d)? ?% of (?:\w+ ){0,2}resamples|(?<!in)conclusive|"
         r"\bpass\w* the (?:95 ?%|5 ?%) (?:test|level)|\bexceeds? the half-width|\bonly positive values|"
         r"\b(?:genuine|real)\b[^;]*\bat (?:the )?95 ?%|"
-        r"\b(?:prove[dn]|established|confirmed) statistically",
+        r"\b(?:prove[dn]|established|confirmed) statistically|\bpass\w* (?:a|the) (?:two-sided )?95 ?% test|"
+        r"\b(?:interval|bootstrap)\b[^;]*\b(?:separates?|settles the (?:direction|sign|question))|"
+        r"\b(?:every value|all values) in the (?:95 ?% )?interval (?:has|have|puts?|favou?rs?) the @|"
+        r"\bis signal\b|\bnoise floor (?:check |test )?(?:is |was )?(?:passed|cleared)|"
+        r"\b(?:pessimistic|lower) (?:end|bound)[^;]* (?:leaves|gives) the @\w+ (?:with )?an? (?:\w+ )?(?:gain|lead)",
         True,
     ),
     (rf"{_LUCK} (?:(?:alone|can|not|could|does|\w+ly) )+(?:explain|account)", False),
     (rf"{_LUCK} (?:(?:is|was|has|been|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
     (
-        r"\b(?:beyond|surviv\w+|outside|clear(?:s|ed)?|exceed\w*|above|(?:larger|bigger|more) than|"
+        r"\b(?:beyond|surviv\w+|outside|clear(?:s|ed)?|exceed\w*|above|beats?|(?:larger|bigger|more) than|"
+        r"(?:distinguishable|separable|distinct) from|"
         rf"too (?:big|large)) {_LUCK}|\btoo (?:big|large) .*{_LUCK}",
         True,
     ),
     (
         r"\b(?:within|inside|under|below|down to|due to|explained by|attribut\w+ to|com\w+ from|lost in|"
-        rf"(?:in)?distinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_LUCK}|"
+        rf"indistinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_LUCK}|"
         r"\b(?:is|be|it's) (?:not )?(?:\w+ )?(?:noise|luck|fluke|accident|artefact|artifact|coincidence)\b",
         False,
     ),
@@ -169,7 +175,7 @@ def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> boo
             clause.has(r"\b(?:entire|whole) interval|strictly|entirely|wholly") and not clause.has("almost|nearly")
         )
     if (pattern, True) in _OF_ZERO or (pattern, False) in _OF_ZERO:
-        return clause.in_sentence(rf"interval|bootstrap|resampl|hypothesis|null|range|band|{_GAP}")
+        return clause.in_sentence(rf"interval|bootstrap|resampl|hypothesis|null|equality|range|band|{_GAP}")
     if not clause.has("statistically") and clause.has(
         r"\b(?:cost\w*|latency|slow\w*|fast\w*|cheap\w*|larger model|size|seeds?|classes|memory|expens\w+|width)\b"
     ):

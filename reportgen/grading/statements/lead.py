@@ -49,7 +49,7 @@ _EVERY = (
 )
 _ANY = rf"\b(?:no|any|none of|single|either)\b(?: \S+){{0,3}}? {_SLICES}|\bnever\b|\bnot once\b|\b(?:any|no)where\b"
 _EXCEPT = r"\b(?:except\w*|apart from|other than|save|aside from|besides|bar|excluding|outside)\b"
-_NEARLY = r"\b(?:more than half|almost|nearly|virtually|practically|essentially|basically|most|majority)\b"
+_NEARLY = r"\b(?:more than half|almost|nearly|virtually|practically|essentially|basically|most|majority|bulk)\b"
 _OVERALL = (
     r"\b(?:overall|aggregate|headline|(?:full|whole|entire) (?:\w+ )?(?:set|data\w*)|"
     r"(?:all|these) [\d,]+ (?:rows|complaints|examples)|full [\d,]{4,}|globally|in total)\b"
@@ -59,6 +59,7 @@ Wins = dict[tuple[str, str], bool | None]
 
 
 def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    clause = clause.with_text(re.sub(r"(?<= more slices) than it (?:wins|loses)$", "", clause.text))
     if clause.hedged or clause.has(_ANOTHER_CONTEST) or "calibration" in clause.section.figures:
         return
     yield from _of_the_table(clause, facts)
@@ -85,6 +86,8 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         re.sub(r"\b(?:all|each of) (?:the )?\w+ (?:slicing )?axes\b(?=.*(?:each|every) \w+)", "the slices", clause.text)
     )
     clause = clause.with_text(re.sub(r"\bfails to match\b", "trails", clause.text))
+    clause = clause.with_text(re.sub(r"^(#\w+) to (?=(?:the )?@\w+$)", r"\1 goes to ", clause.text))
+    clause = clause.with_text(re.sub(r"\bany of the \w+ axes\b", "any slice", clause.text))
     clause = clause.with_text(_GOES_TO.sub(r"\3 \1 wins \2", clause.text))
     clause = clause.with_text(
         re.sub(r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)", r"\2 on \1", clause.text)
@@ -111,7 +114,8 @@ def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """What names no model: the slices are split evenly, or the same one always leads."""
     evenly = clause.has(r"\b(?:slices (?:are |were )?(?:split|divide)\w*|split the slices) (?:\w+ )?(?:evenly|equally)")
     steady = clause.has(
-        r"\b(?:rank\w*|order\w*|sign)\b[^#&]*\b(?:never|not) (?:\w+ )?(?:revers|flip|chang)|"
+        r"\b(?:rank\w*|order\w*|sign)\b[^#&]*\b(?:(?:never|not) (?:\w+ )?(?:revers|flip|chang)|"
+        r"is the same in (?:all|every))|"
         r"\bsame (?:model|winner|ranking|order)\b.*(?:every|all|each) (?:\w+ )?slice"
     )
     if (
@@ -238,7 +242,7 @@ def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Ch
         holds, negated = (lambda won: won == 0), False
     elif count and not clause.has(r"even one|least|most|more|fewer|about|over"):
         holds = _number(count[1] or count[2]).__eq__
-    elif clause.has(r"\b(?:handful|few|minority|couple)\b"):
+    elif clause.has(r"\b(?:handful|few|minority|couple|(?:fewer|less) than half)\b"):
         holds = lambda won: 2 * won < size  # noqa: E731
     elif clause.has(rf"{_NEARLY}|\bmore slices"):
         holds = lambda won: 2 * won > size  # noqa: E731

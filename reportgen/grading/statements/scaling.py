@@ -27,7 +27,8 @@ _CHANGES = (
     r"(?:up|down)(?=$| too| after| for| by| with)|positive return|difference in|(?:is|was) positive|different|"
     r"translates? into (?:a )?(?:higher|better|lower)|bought|slip\w*|regress\w+|"
     r"repair\w*|recover\w*|giv\w+ up|gave up|"
-    r"respond\w*|sensitive|depends?|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|deteriorat\w+|varies|"
+    r"respond\w*|sensitive|responsible for|depends?(?! only)|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|"
+    r"deteriorat\w+|varies|"
     r"squeez\w+|reorder\w*|reshuffl\w+|bonus|penalty|price|paid|pays?|expense|"
     r"(?:small|slight|modest|measurable|non-?zero|positive|negative) effect|trad\w+|worsen\w*|touch(?:es|ed)?|"
     r"buys?|adds?|"
@@ -121,9 +122,10 @@ def _says_it_changes(clause: Clause) -> bool | None:
     if (
         not near
         and re.search(SCALING, text)
-        and (moved := re.search(r"\bf1 (?:\w+ )?(?:from )?(0?\.\d{3})\d* (?:to|->) (0?\.\d{3})", text))
+        and (moved := re.search(r"\bf1 (?:\w+ )?(?:from )?(0?\.\d{3,}) (?:to|->) (0?\.\d{3,})", text))
     ):
-        return None if re.search(NOT, text) else abs(float(moved[1]) - float(moved[2])) > 0.0015
+        is_rounded_alike = len(moved[1]) == len(moved[2])
+        return float(moved[1]) != float(moved[2]) if is_rounded_alike and not re.search(NOT, text) else None
     if not near and _is_a_better_f1(clause):
         return True
     if not near and _only_speaks_of_change(clause, text):

@@ -45,7 +45,8 @@ _WAY = (
     r"bypass\w*|under)\b|->|-to-"
 )
 _TAKES = (
-    r"\b(?:absorb|pick|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|dominat)\w*|\bdestination|"
+    r"\b(?:absorb|pick|recipient|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|"
+    r"dominat)\w*|\bdestination|"
     r"\bwhere|"
     r"\bsink"
 )
@@ -54,13 +55,14 @@ _TIMES = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4}
 _MOST = (
     r"\b(?<!at )(?:most(?:ly)?|main(?:ly)?|majority|usual\w*|typical\w*|predomina\w+|primar\w+|largely|"
     r"overwhelming\w*|bulk|"
-    r"domina\w+|chiefly|tends?|(?:largest|biggest|lion's) share|(?:more than|over) half|norm|"
+    r"domina\w+|chiefly|principal|tends?|(?:largest|biggest|lion's) share|(?:more than|over) half|norm|"
     r"(?:almost|nearly) (?:all|always|every))\b"
 )
 _FEW = (
     r"\b(?:minority|seldom|rarely|barely|(?:less|fewer) than half|under half|"
     r"(?:only|just) a (?:few|small|handful)|hardly|"
-    r"almost (?:never|no|none)|very few|few|minor|least|(?:is|was) (?:\w+ )?(?:small|tiny|negligible|low))\b"
+    r"almost (?:never|no|none)|very few|few|fewest|minor|least|distant (?:second|third)(?! to| behind)|"
+    r"(?:is|was) (?:\w+ )?(?:small|tiny|negligible|low))\b"
 )
 _ALL = r"\b(?:all|every|always|invariably|exclusively|entirely|only)\b"
 
@@ -123,7 +125,7 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
     if (
         re.search(r"\b(?:even(?:ly)?|equal(?:ly)?|uniform(?:ly)?)\b", text)
         and not re.search(NOT, text)
-        and re.search(r"spread|split|distribut|divid", text)
+        and re.search(r"spread|split|distribut|divid|scatter", text)
     ):
         yield (
             unanimous(max(each) - min(each) < 20 for each in zip(*shares.values(), strict=True))
@@ -131,7 +133,10 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
             else None
         )
         return
-    if sides := re.fullmatch(r"(.*?)(?:,? (?:rather than|instead of|and not)|, not| than(?! half| \d))(.*)", text):
+    text = re.sub(r"\b(?:somewhere other than|outside) (?=the HEAD|the MID)", "not in ", text)
+    if sides := re.fullmatch(
+        r"(.*?)(?:,? (?:rather than|instead of|and not)|, not| outnumber| than(?! half| \d))(.*)", text
+    ):
         first, second = (_tiers(side) for side in sides.groups())
         if (
             len(first) == len(second) == 1
@@ -181,7 +186,9 @@ def _holds(text: str, shares: Sequence[float]) -> bool | None:
         denials > 1
         or (re.search(_FEW, text) and "avoid" in text)
         or re.search(
-            r"\b(?:second|same|those|times|twice|more|less|fewer|smaller|larger|higher|lower)\b(?! than half)",
+            r"\b(?:(?<!distant )second|second (?:to|behind)|same|those|times|twice|more|less|fewer|smaller|larger|"
+            r"higher|"
+            r"lower)\b(?! than half)",
             text,
         )
     ):

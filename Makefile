@@ -14,7 +14,7 @@ FLOORS_PY := "$(FLOORS)/$(VENV_PYTHON)"
 PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 SHARED := ../shared
 
-.PHONY: memo test lint install pango floors reference gallery verdicts peers bench lock
+.PHONY: memo test lint install pango floors reference gallery verdicts remedies grading peers bench lock
 
 memo: install
 	$(PY) -m reportgen build memo.yaml --out out
@@ -58,7 +58,11 @@ gallery: install
 
 verdicts: peers
 	$(PY) -m benchmarks.verdicts
+
+remedies: install
 	$(PY) -m benchmarks.remedies
+
+grading: install
 	$(PY) -m benchmarks.grading
 
 peers: install

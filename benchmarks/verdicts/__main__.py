@@ -82,7 +82,7 @@ def section(title, caption, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help="only these, and nothing is written: " + ", ".join([MEMOS, *TABLES]))
-    parser.add_argument("--memos", type=int, default=200, help="of each population")
+    parser.add_argument("--memos", type=int, default=150, help="of each population")
     parser.add_argument("--samples", type=int, default=400, help="of each other setting")
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--processes", type=int)

@@ -1,6 +1,6 @@
 """The gap between the models, and the advice on settling it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache, partial
 
 import numpy as np
@@ -152,8 +152,18 @@ def _works_at(works, size, advice):
     size, tried = int(2 ** (np.floor(4 * np.log2(size)) / 4)), _TRIED[advice]
     if size not in tried and not any(worked for at, worked in tried.items() if at < size):
         rng = np.random.default_rng(size)
-        tried[size] = np.mean([works(size, rng) for _ in range(_TRIALS)]) >= 0.8
+        tried[size] = _four_in_five(works(size, rng) for _ in range(_TRIALS))
     return tried.get(size, True)
+
+
+def _four_in_five(trials):
+    """Stops once the remaining trials cannot change the answer."""
+    seen = Counter()
+    for worked in trials:
+        seen[bool(worked)] += 1
+        if seen[True] >= 0.8 * _TRIALS or seen[False] > 0.2 * _TRIALS:
+            break
+    return seen[True] >= 0.8 * _TRIALS
 
 
 def _settles(truth, size, rng):

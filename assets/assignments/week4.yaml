@@ -88,7 +88,7 @@ axes:
       clean: [unredacted, non-redacted]
   numeric:
     slices:
-      numeric: [with numbers, contains numbers, containing numbers, contain numbers]
+      numeric: [with numbers, with digits, contains numbers, containing numbers, contain numbers]
       non_numeric: [without numbers, no numbers]
   opener:
     printed_as: opener_I
@@ -99,7 +99,7 @@ axes:
     printed_as: allcaps
     slices:
       caps_low: [low caps, few capitals]
-      caps_high: [high caps, many capitals, many capital letters, heavily capitalised, heavily capitalized]
+      caps_high: [high caps, caps-heavy, many capitals, many capital letters, heavily capitalised, heavily capitalized]
 
 printed:
   - lines: ["{model}: acc {overall.accuracy} F1 {overall.macro_f1}"]

@@ -9,7 +9,8 @@ from reportgen.grading.reference import Reference
 from reportgen.grading.results import Answer, Mark, Statement
 from reportgen.grading.statements import Checker
 
-_SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bn\.s)(?<!\bapprox)(?<!\bal)[.!?][\"”)]? ")
+_ABBREVIATIONS = ("vs", "e.g", "i.e", "n.s", "approx", "al", "sig", "temp", "calib", "err")
+_SENTENCE_END = re.compile("".join(rf"(?<!\b{re.escape(each)})" for each in _ABBREVIATIONS) + r"[.!?][\"”)]? ", re.I)
 # "Does it exclude zero? No." is one claim.
 _REPLY = re.compile(r"(?<=\? )(?:yes|no|it (?:does|did|is)(?: not|n't)?)[.,:;!]", re.I)
 # No answer of three pages comes near this, and the rest of a longer one is shown unchecked.

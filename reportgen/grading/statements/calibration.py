@@ -11,16 +11,18 @@ from reportgen.grading.statements.comparison import comparison
 from reportgen.grading.statements.facts import Facts, decided, unanimous
 
 _PRE, _POST, _T = (Key("calibration", field) for field in ("ece_pre", "ece_post", "T"))
-_BEFORE = (
+BEFORE = (
     r"\b(?:before\w*|prior to|pre|raw|unscaled|uncalibrated|out of the box|initial\w*|original\w*|"
     r"(?:starts?|started|begins?|began)\b|"
-    r"at (?:first|the start)|out of training|at the outset|no (?:re)?(?:calibration|scaling)|off the shelf|"
+    r"at (?:first|the start|the beginning)|out of training|at the outset|no (?:re)?(?:calibration|scaling)|"
+    r"off the shelf|"
     r"without (?:\w+ )?(?:scaling|calibration)|as trained|natively|by default|untouched|to begin with)"
 )
-_AFTER = (
-    r"^calibrated\b|\b(?:after\w*|post|(?:re)?scaled|recalibrated|once|ends? up|ended up|finishes|in the end|"
+AFTER = (
+    r"^calibrated\b|\b(?:after\w*|post|(?:re)?scaled|recalibrated|once|ends? up|ended up|finishes|"
+    r"(?:in|at) the end|is left with|"
     r"lowest ece(?= of (?:the |all )?four| we)|"
-    r"following|final\w*|"
+    r"following|final\w*|through (?:the )?scaling|"
     r"with (?:\w+ )?(?:scaling|temperature)|overtak\w+|catch\w*|leapfrog\w*|taking over|takes over)\b"
 )
 _BOTH = (
@@ -39,16 +41,18 @@ _BETTER = (
     r"\bless (?:miscalibrated|overconfident)|"
     r"\b(?:wins?|leads?|leader|ahead|beat(?:s|en)?|outperform\w*|leapfrog\w*|overtak\w+|on top|in front|winner|"
     r"catch\w*(?: up)?|lower-ece|"
-    r"(?:calibration|ece) (?:edge|advantage|lead(?:ership)?))\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
+    r"(?:calibration|ece) (?:edge|advantage|lead(?:ership)?)|better(?= than (?:the )?@)|"
+    r"(?:tighter|stronger) calibration)\b|(?<=@[A-Z] )<|\b(?:better|best) (?:on|in|at|"
     r"in terms of) (?:ece|calibration)|\bbetter(?: one| model)?$|\bis better(?= out of| before| after)"
 )
 _WORSE = (
     rf"\b(?:worse|worst|poorer|inferior|less(?: well)?|more poorly) calibrat\w+|\b{_BAD} (?:\S+ ){{0,2}}?ece|"
     rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?(?:{_BAD}|above(?= the @))|"
-    r"\b(?:larger|higher|bigger) error|\bfurther from (?:its )?accuracy|\bless (?:trustworthy|reliable|honest)|"
+    r"\bmore ece\b|\bece exceed\w+|\b(?:larger|higher|bigger) error|\bfurther from (?:its )?accuracy|"
+    r"\bless (?:trustworthy|reliable|honest)|"
     r"\bmore (?:miscalibrated|overconfident)|\b(?:trails?|behind|lags?)\b|"
     r"(?<=@[A-Z] )>|\b(?:worse|worst|loses) (?:on|in|at|of|in terms of) (?:\w+ ){0,3}(?:ece|calibration)|"
-    r"\bworse(?: one| model)?$"
+    r"\bworse(?: one| model)?$|\bworse(?= than (?:the )?@)"
 )
 _ORDER = (
     r"\b(?:rank\w*|order\w*|(?:relative )?standing|same (?:\w+ )?winner|(?<=the )winner(?! (?:after|before))|"
@@ -66,51 +70,57 @@ _DOWN = (
     r"(?:go\w*|went|brings?|brought) down|declin\w+)"
 )
 _UP = (
-    r"(?:rais\w+|widen(?:s|ed)|increas\w+|ris\w+|rose|gr[eo]w\w*|(?:go\w*|went) up|up(?= for|$| instead)|inflat\w+|"
+    r"(?:rais\w+|becom\w+ (?:bigger|higher|larger)|widen(?:s|ed)|increas\w+|ris\w+|rose|gr[eo]w\w*|"
+    r"(?:go\w*|went) up|up(?= for|$| instead)|inflat\w+|"
     r"doubl\w+|climb\w*)"
 )
 _HELPS, _HURTS = (
-    r"(?:improv\w+|help\w*|benefit\w*|(?:gets?|got) better)",
-    r"(?:hurt\w*|backfir\w+|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+)",
+    r"(?:improv\w+|help\w*|benefit\w*|gains?|(?:gets?|got|bec[oa]mes?) (?:any )?better)",
+    r"(?:hurt\w*|backfir\w+|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+|more severe)",
 )
 _GAP = r"(?: (?!f1|accura|gap|differen)\S+){0,5}?"
 _LOWERS = (
     rf"\b{_DOWN}{_GAP} ece|\bece{_GAP} (?:{_DOWN}|{_HELPS})\b|\b{_HELPS}{_GAP} (?:ece|calibration)|"
+    r"\bbec[oa]mes? (?:any )?better calibrated|\bece was no better than before|"
     rf"\b(?:brings?|brought){_GAP} ece down|\bcalibration{_GAP} {_HELPS}(?!\w*(?: \w+)? (?:f1|accura))|"
-    r"\blower (?:the )?ece (?:for|of)"
+    r"\blower (?:the )?ece (?:for|of)|\bnot lower (?:the )?ece"
 )
 _RAISES = (
+    r"\b(?:makes?|made|left|leaves|bec[oa]mes?) (?:\S+ ){0,3}(?:less well|worse|more poorly) calibrated(?! than)|"
     rf"\b(?:makes?|made){_GAP} (?:ece|calibration){_GAP} worse|\b{_UP}{_GAP} ece|\bece{_GAP} (?:{_UP}|{_HURTS})\b|"
     rf"\b{_HURTS}{_GAP} (?:ece|calibration)\b|\bcalibration{_GAP} {_HURTS}|"
-    r"\b(?:ece is (?:\w+ )?higher|less well calibrated|worse calibrated)(?: after scaling)? than (?:it was |"
+    r"\bece (?:of \S+ )?(?:is|was) lower before (?:\w+ )?scaling than after|"
+    r"\b(?:ece is (?:\w+ )?higher|higher ece|less well calibrated|worse calibrated)(?: after scaling)? than (?:it was |"
     r"they were )?(?:before|at the start)"
 )
 _LEAVES = (
-    rf"\b(?:did|does) nothing (?:for|to){_GAP} (?:ece|calibration)|\bece{_GAP} (?:unchanged|untouched|unaffected|"
+    rf"\b(?:did|does) (?:\w+ly )?nothing (?:for|to){_GAP} (?:ece|calibration)|"
+    rf"\bece{_GAP} (?:unchanged|untouched|unaffected|"
     r"(?:stay\w*|remain\w*|came out|is|was) (?:the )?same (?:before|after|$)|(?:stay\w*|remain\w*) (?:the )?same)|"
-    r"\bece (?:stay\w*|remain\w*) (?:where|put|flat)|"
+    r"\bece (?:stay\w* |remain\w* |is )?(?:where|put|flat)\b|\bece (?:did|does) not (?:budge|move|change)\b|"
+    r"\bece is exactly the same (?:before|on both)|"
     r"\ble(?:ft|aves) (?:the )?ece where|"
     rf"\bno (?:effect|impact|difference|change) (?:on|to|in){_GAP} (?:ece|calibration)"
 )
 _ELSEWHERE = (
     r"[#&][A-Z]|\b(?:slices?|class(?:es)?|bins?|gate|threshold|tail|signific\w+|statistic\w+|noise|new data|"
-    r"production|perfect\w*|brier|nll|loss)\b"
+    r"production|perfect(?!ly calibrated)\w*|brier|nll|loss)\b"
 )
+_WORD_ORDER = {
+    rf"^(.*\bece\b.*) favou?rs (?:the )?({MODEL})$": r"\2 wins \1",
+    rf"^(.*\b(?:lowest ece|calibration winner)\b.*) (?:=|is) (?:the )?({MODEL})(?= after| before|$)": r"\2 has \1",
+    rf"^(.*\bece) belongs to (?:the )?({MODEL})$": r"\2 has \1",
+}
 
 
 def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     in_context = "calibration" in clause.section.figures or clause.in_sentence(CALIBRATION)
     if not in_context or clause.hedged or clause.has(_ELSEWHERE):
         return
-    # "It lowers the encoder's ECE but raises the decoder's".
-    if re.search(r"\b(?:ece|calibration)\b", clause.before) and not clause.in_sentence(r"f1|accura"):
-        clause = clause.with_text(re.sub(r"(?<=@\w's)$", " ece", clause.text))
-    if re.search(rf"{_ORDER}[^;]* ; $", clause.before):
-        clause = clause.with_text(re.sub(r"^it (?=\w+$|\w+ not|(?:stay|remain))", "the ranking ", clause.text))
-    clause = clause.with_text(re.sub(rf"^(.*\bece\b.*) favou?rs (?:the )?({MODEL})$", r"\2 wins \1", clause.text))
-    clause = clause.with_text(re.sub(rf"^(.*\bece) belongs to (?:the )?({MODEL})$", r"\2 has \1", clause.text))
+    clause = _completed(clause).rewritten(_WORD_ORDER)
     yield from _leaning(clause, facts)
     yield from _temperatures(clause, facts)
+    yield from _from_and_to(clause, facts)
     yield from _level_after(clause, facts)
     if clause.has(r"f1|accura") and not clause.has(CALIBRATION):
         return
@@ -122,13 +132,26 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield from found
 
 
+def _completed(clause: Clause) -> Clause:
+    """With the words that it takes from the one before: "It lowers the encoder's ECE but raises the decoder's"."""
+    if re.search(r"\b(?:ece|calibration)\b", clause.before) and not clause.in_sentence(r"f1|accura"):
+        clause = clause.rewritten({r"(?<=@\w's)(?=$| (?:is|was|goes|went|\w+ed|rises|rose)\b)": " ece"})
+        if re.search(_LOWERS, clause.before):
+            clause = clause.rewritten({rf"^not ((?:for )?(?:the )?{MODEL}(?:'s ece)?)$": r"does not lower \1 ece"})
+    if clause.has(rf"{_DOWN}|{_HURTS}|{_UP}") and not clause.has(r"\bece\b"):
+        clause = clause.rewritten({"overconfidence": "ece"})
+    if re.search(rf"{_ORDER}[^;]* ; $", clause.before):
+        clause = clause.rewritten({r"^it (?=\w+$|\w+ not|(?:stay|remain))": "the ranking "})
+    return clause
+
+
 def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """A temperature above 1 cools a model that is too sure."""
     found = clause.has(
         r"\b(?:is|are|was|were|been|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident"
     )
     if not found or clause.has(
-        rf"{_AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|than|longer|still|very)\b|\bt ?< ?1\b|below"
+        rf"{AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|than|longer|still|very)\b|\bt ?< ?1\b|below"
     ):
         return
     if (negated := clause.negated(found)) is not None and (
@@ -142,8 +165,10 @@ def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if clause.has(NOT):
         return
-    if side := clause.has(r"^both (?:\w+ )?temperatures (?:are|were|came out) (above|below) (?:one|1)$"):
-        keys = facts.of_models(_T)
+    if side := clause.has(
+        rf"^(?:both|the|{MODEL}'s)(?: \S+){{0,2}} temperatures? (?:is|was|are|were|came out) (above|below) (?:one|1)$"
+    ):
+        keys = facts.of_models(_T, clause.models())
         above = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
         yield decided("calibration", None if above is None else above == (side[1] == "above"), keys)
     elif size := clause.has(
@@ -153,12 +178,25 @@ def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield decided("calibration", facts.ahead(_T, clause.models()[0], None, sign=sign), facts.of_models(_T))
 
 
+def _from_and_to(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+    """Two figures that say by themselves that ECE rises."""
+    moved = clause.has(r"\bece\b[^\d,]*(\d*\.\d+) ?%? (?:to|->) (\d*\.\d+)")
+    if (
+        moved
+        and float(moved[2]) > float(moved[1])
+        and not clause.has(rf"{NOT}|\b(?:gap|rang\w+|between|differ\w+|after.*before)\b")
+    ):
+        yield from _movement(
+            clause.with_text(f"{' '.join(re.findall(MODEL, clause.text[: moved.start(1)]))} ece rises"), facts
+        )
+
+
 def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """That the two end with the same ECE, or that one alone gains."""
     ends = [[facts.number(key._replace(model=model)) or 0 for key in (_PRE, _POST)] for model in facts.models]
     if (
         clause.has(r"\b(?:identical|exactly the same) ece")
-        and clause.has(_AFTER)
+        and clause.has(AFTER)
         and clause.has(r"\b(?:two|both) models")
         and not clause.has(NOT)
     ):
@@ -166,13 +204,16 @@ def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
             "calibration", max(post for _, post in ends) - min(post for _, post in ends) < 0.002, _both_times(facts)
         )
     elif clause.has(
+        r"\ball of (?:the \S+ )?ece is removed|\bece (?:is|are|(?:all the way |down )?to) (?:exactly )?zero\b|"
         r"\b(?:eliminat|remov)\w+ (?:all (?:of )?(?:the )?ece|(?:the )?ece (?:entirely|completely))"
     ) and not clause.has(rf"{NOT}|almost|nearly"):
         yield decided("calibration", all(post < 0.005 for _, post in ends), _both_times(facts))
-    elif clause.has(rf"^(?:the )?{MODEL} (?:is|was) perfectly calibrated"):
+    elif clause.has(
+        rf"^(?:(?:the )?{MODEL}|each model|both \w+) (?:is|was|are|were) (?:already )?perfectly calibrated"
+    ):
         keys = _both_times(facts, clause.models())
         yield decided("calibration", False if all((facts.number(key) or 0) > 0.02 for key in keys) else None, keys)
-    elif clause.has(rf"^only (?:the )?{MODEL} (?:is|was) overconfident") and not clause.in_sentence(_AFTER):
+    elif clause.has(rf"^only (?:the )?{MODEL} (?:is|was) overconfident") and not clause.in_sentence(AFTER):
         yield decided(
             "calibration",
             False if all((facts.number(key) or 0) > 1.02 for key in facts.of_models(_T)) else None,
@@ -239,7 +280,7 @@ def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 
 def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if clause.has(
-        rf"than (?:before|after|it|its)|\b(?:makes?|made|becomes?|became|gets?|got)\b.*(?:{SCALING})|"
+        rf"than (?:before|after|it|its)|\b(?:makes?|made|becomes?|became|gets?|got)\b.*(?:{SCALING})|\bbecomes? worse|"
         rf"(?:{SCALING}).*\b(?:makes?|made|gives?)\b"
     ):
         return
@@ -252,7 +293,7 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         else clause.before
     )
     if len(times) == 2 and not clause.has(
-        rf"\bboth\b|{_BOTH}|\b(?:before|pre)\b.* (?:and|or|as well as) (?:after|post)"
+        rf"\bboth\b|{_BOTH}|\b(?:before|pre)\b.* (?:and|or|as well as) (?:after|post)|\band also\b"
     ):
         times = []
     if (
@@ -274,7 +315,7 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         times, said = [_PRE, _POST] if lasts else [_PRE], replace(said, negated=False)
     sign = -1 if said.ahead else 1
     answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
-    is_never = said.negated and clause.has(r"\bnever\b|no stage")
+    is_never = said.negated and clause.has(r"\bnever\b|no stage|\beither\b")
     holds = (
         None
         if not times or None in answers or (said.negated and len(times) == 2 and not is_never)
@@ -294,7 +335,7 @@ def _is_ahead(facts: Facts, key: Key, model: str, rival: str | None, sign: int) 
 
 def _times(text: str) -> list[Key]:
     both = re.search(_BOTH, text)
-    return [key for key, words in ((_PRE, _BEFORE), (_POST, _AFTER)) if both or re.search(words, text)]
+    return [key for key, words in ((_PRE, BEFORE), (_POST, AFTER)) if both or re.search(words, text)]
 
 
 def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
@@ -304,13 +345,15 @@ def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if not found or not (clause.in_sentence(SCALING) or "calibration" in clause.section.figures):
         return
     (match, way), keys = found[0], _both_times(facts, clause.models())
-    negated = False if re.match(r"no |\w+ nothing", match[0]) else clause.negated(match)
+    negated = clause.negated(match)
+    if re.match(r"no |\w+ (?:\w+ly )?nothing|ece \w+ not (?:budge|move|change)", match[0]):
+        negated = None if re.search(NOT, clause.text[: match.start()]) else False
     if (
         found[1:]
         or negated is None
         or clause.has(
-            r"\b(?:zero|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|perfect\w*|halv\w+|"
-            r"entirely|fully|gap|half|lead|edge|advantage|(?:worse|better) of|"
+            r"\b(?:zero|negligible|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|perfect\w*|halv\w+|"
+            r"entirely|fully|gap|(?<!held-out )half|lead|edge|advantage|(?:worse|better) of|"
             r"sample|size)\b"
         )
     ):

@@ -7,7 +7,7 @@ from reportgen.course.assignment import Section
 from reportgen.course.keys import Key, Value
 from reportgen.grading.reference import Reference
 from reportgen.grading.results import Check
-from reportgen.grading.statements import calibration, interval, lead, scaling, tail
+from reportgen.grading.statements import calibration, interval, lead, scaling, stages, tail
 from reportgen.grading.statements.clauses import Clause, Vocabulary, clauses
 from reportgen.grading.statements.facts import Facts
 
@@ -60,4 +60,4 @@ class Checker:
 
 def _read(clause: Clause, facts: Facts) -> list[Check | None]:
     """None stands for a claim that was seen and could not be decided."""
-    return [check for topic in _TOPICS for check in topic.read(clause, facts)]
+    return [*stages.read(clause, facts)] or [check for topic in _TOPICS for check in topic.read(clause, facts)]

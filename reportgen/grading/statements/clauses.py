@@ -4,13 +4,14 @@ In a clause's text the models read `@A`, `@B`, the slices `#A`, `#B`, and the ax
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
 from reportgen.course.assignment import Section
 from reportgen.course.keys import plain
 from reportgen.grading.reference import Reference
+from reportgen.grading.statements.spelling import SPELLING, rewritten
 
 MODEL = r"@[A-Z]+"
 SCALING = (
@@ -21,84 +22,15 @@ CALIBRATION = r"\bece\b|calibrat|(?:over|under)confiden|confidences|probabilitie
 NOT = (
     r"\b(?:not|no|never|neither|none|nobody|nothing|nowhere|hardly|barely any|fail(?:s|ed|ing|ure)? to|far from|"
     r"too (?:often|small|wide|narrow|close|weak|little|few|low|thin|noisy) (?:for|to)|stops?(?! short| in)|prevents?|"
-    r"rather than|instead of|without(?! (?:\w+ )?(?:scaling|calibration|rescaling|recalibration))|unable|barely)\b"
+    r"impossible|rather than|instead of|without(?! (?:\w+ )?(?:scaling|calibration|rescaling|recalibration))|"
+    r"unable|barely)\b"
 )
 
-_SPELLING = {
-    r"can't|cannot": "can not",
-    r"won't": "will not",
-    r"n't\b": " not",
-    r"'d\b": " would",
-    r"→|=>|⇒|-+>": " -> ",
-    r"[−–]": "-",
-    r"\bn\.s\b\.?": "insignificant",
-    r"\b(?:non|in)-?\s?significant": "insignificant",
-    r"\b(over|under)[- ]confiden": r"\1confiden",
-    r"(?<![\w.,%-])(?<![=\d] )0(?![\w%]|[.,]\d| ?%)": "zero",
-    r"\bmacro[- ]?f1|\bf-?1(?:[- ]scores?)?\b|\bf-score": "f1",
-    r"\b(?:expected )?calibration errors?|\bmiscalibration\b": "ece",
-    r"\bconfidence intervals?\b|\bcis?\b": "interval",
-    r"-(?=calibrated)|(?<=\bpre)-|(?<=\bpost)-|(?<=\bt)-(?=scal)|(?<=temperature)-": " ",
-    r"\ball but\b": "all except",
-    r"\bnot (?:only|just|merely)\b(?=.*\b(?:but|too|also|as well)\b)|\bno (?:doubt|surprise)\b|"
-    r"\bwithout (?:any )?doubt": "",
-    r"\b(?:without (?:any )?|(?:with )?no )exceptions?\b,?": "always",
-    r"\bcan not (\w+ (?:\w+ ){1,3})without (?=\w+ing)": r"\1is ",
-    r"\b(?:mismatch|gap|distance|discrepancy) between (?:\w+ )?(?:confidence and (?:\w+ )?accuracy|"
-    r"accuracy and (?:\w+ )?confidence)": "ece",
-    r"\bunaltered\b": "unchanged",
-    r"\bno one in which\b": "no slice in which",
-    r"\bnever falls behind\b": "never trails",
-    r"\btoo (?:timid|cautious|modest)\b": "underconfident",
-    r"\bit is not (?:the case|true) that ": "not ",
-    r"\bwhether [^,]*(?:before or after|scal\w+ \w* ?or not)[^,]*|\bcalibrated or not\b": "either way",
-    r"\bwhether (?:or not [^,]*|[^,]* or not)\b": "",
-    r"\b(?:just )?as (?:i |we )?(?:expected|predicted|hoped|it (?:should|must)(?: be)?)\b": "",
-    r"\b(?:no matter|regardless of) how\b[^,]*,|\b(?:however|whichever way) (?:you|we|one|i) [^,]*,": "everywhere",
-    r"\b(?:it )?(?:seems|appears) (?:to me )?that\b|\b(?:seems?|appears?) to\b|\bmanages? to\b|"
-    r"\b(?:i|we) (?:think|believe|find|found|conclude|would say) (?:that )?": "",
-    # Words that frame a claim, and claim nothing themselves.
-    r"^- |^.*\bthe fact that |\bit (?:is|seems) (?:\w+ )?(?:fair|safe|clear|evident|"
-    r"no \w+) (?:to (?:say|call|conclude) )?(?:that )?|\bit would (?:appear|seem) that |"
-    r"\bas far as (?:i|we) can \w+,? |\b(?:unless|if) i (?:have|am|read|understand)[^,]*, |"
-    r"\b(?:i|we) would (?:\w+ly )?(?:say|argue|suggest) (?:that )?|\bon balance,? |\bin the sense that ": "",
-    r"\bit (?:would be|is) (?:wrong|incorrect|false|not true) (?:to (?:say|claim|conclude) )?that ": "not ",
-    r"\bhowever the [^,]*,": "everywhere",
-    r"\band (?:so|hence|therefore|thus|consequently) (?=(?:also )?(?:the |its |their )?(?:f1|accuracy))": "and ",
-    r"\bcalib\b\.?": "calibration",
-    r"\bh0\b|\bhypothesis of no \w+": "null",
-    r"\b(?:has|have) yet to\b": "does not",
-    r"\bit looks (?:as (?:if|though)|like) ": "",
-    r"\bturn(?:s|ed) out not to\b": "does not",
-    r"\b(?:does|did) not lose\b|\bnever loses\b": "keeps",
-    r"\bconfidence (?:band|range)\b": "interval",
-    r"^(?:so,? )?(?:did|does|do|is|are|was) ([^?]*)\? (?:no|it \w+ not)\b": r"not \1;",
-    r"^(?:so,? )?(?:did|does|do|is|are|was) ([^?]*)\? (?:yes|it (?:does|did|is))\b": r"\1;",
-    r"^.*\b(?:rest assured|take (?:\w+ )?comfort|note|finding is|result is) that (?!.*\bthat\b.*\bthat\b)": "",
-    r"\bsig\b\.?": "significant",
-    r"\bthe (?:origin|zero line)\b": "zero",
-    r"\berror bars?\b": "interval",
-    r"\b(?:perhaps|maybe|somewhat) (?:\w*surprising|unexpected|counter-?intuitive)ly,? |\bcan be(?= 95)": "",
-    r"\bit is a mistake to \w+ (?:that )?": "not ",
-    r"\bconfidences?(?: scores)? (?:match|track)\w* (?:its |their )?accuracy more closely": "is better calibrated",
-    r"\bedge in (calibration|ece)\b": r"\1 edge",
-    r"\bp-value\b[^,;]*\b(?:under|below|less than) (?=0?\.05)": "p < ",
-    r"\b(?:comes? out|is|lands?) in (?:last|second) place|(?<=@\w) in (?:last|second) place": " trails",
-    r"(?<=\d) until (?=[-+]?\d)": " to ",
-    r"\b(?:more better)\b": "better",
-    r"\bnot (?:even )?(?:a single|one)\b(?= (?:of|one|slice|segment|subgroup))": "no",
-    r"\bmore (?:high|big)\b": "higher",
-    r"\bmore (?:low|small)\b": "lower",
-    r"\bmore good\b": "better",
-    r"\bts\b|\bpost[- ]hoc (?:\w+ )?(?:calibration|adjustment|correction)|\bcalibration step\b": "scaling",
-    r"\beces\b|\bece(?=-)": "ece",
-    r"\b(?:five|5) ?(?:percent|%) level|\b(?:alpha|α) ?= ?0?\.05": "95% level",
-}
 _BREAK = re.compile(
     r"\s*(;|—| - |:(?= )|(?<![\d ]) +-> +(?=.*signific)|,? \b(?:but(?! (?:\w+ )?(?:measurable|non-?zero|real|"
     r"consistent|clear|positive|noticeable) \w)|yet|whereas|while|although|(?:even )?though|because|"
-    r"hence|therefore|thus|however|(?<!doing )so(?! (?:far|much|many|small|close))|"
-    r"(?<! on )(?<! in )(?<! of )(?<! for )which(?! model| one| is better)|meaning)\b|,? since\b|"
+    r"hence|therefore|thus|however|(?<!doing )(?<! or )so(?! (?:far|much|many|small|close))|"
+    r"(?<! on )(?<! in )(?<! of )(?<! for )which(?! model| one| is better)|whose(?= interval)|meaning)\b|,? since\b|"
     r", (?:(?:and|as|where|with|albeit|if only|given that|in that|just as|contrary to)\b|(?=\w+ing\b)|"
     r"(?=most \w+ly|especially|notably|particularly|in particular|perhaps|possibly|probably|presumably|"
     r"a \w+ (?:that|i)\b))|"
@@ -127,9 +59,13 @@ _UNASSERTED = re.compile(
 # "I expected it to cover zero, but it does not" says that it does not cover zero.
 _EXPECTED = re.compile(r"\b(?:expected|assumed|hoped|thought|guessed) (?:that )?((?:(?!\bnot\b)[^;])*) ; $")
 _DID_OR_NOT = re.compile(
-    r"(?:it|they|this|that|most of them) (?:\w+ly )?(?:does|did|do|is|was|were|are|(?=never|hardly))( not|"
+    r"(?:it|they|this|that|most of them) (?:\w+ly )?(?:does|did|do|is|was|were|are|(?=never|hardly|almost))( not|"
     r"never happen\w+|"
-    r"hardly ever happen\w+)?"
+    r"hardly ever happen\w+|almost never happen\w+)?"
+)
+_DENIED_AFTERWARDS = re.compile(
+    r"(?: \S+){0,4} (?:is|was|are|were|has) (?:not|never|empty|absent|lacking|missing|"
+    r"out of reach)\b(?! (?:a|the|just|only))"
 )
 _MODAL = re.compile(
     r"\b(?:would|could|might|may|should|can(?! not| reject| conclude| say)|perhaps|maybe|possibly|looks? like|"
@@ -219,7 +155,8 @@ class Clause:
     def negated(self, found: re.Match[str]) -> bool | None:
         """Whether what was found is denied. None where that cannot be told."""
         earlier = re.findall(NOT, self.text[: found.end()])
-        return None if len(earlier) > 1 else bool(earlier)
+        # "Significance was not reached" denies it afterwards.
+        return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, found.end()) else bool(earlier)
 
     def without_afterthought(self) -> "Clause | None":
         """What follows the last comma goes, unless it may narrow or take back what came before."""
@@ -232,6 +169,9 @@ class Clause:
 
     def with_text(self, text: str) -> "Clause":
         return replace(self, text=text)
+
+    def rewritten(self, rules: Mapping[str, str]) -> "Clause":
+        return self.with_text(rewritten(self.text, rules))
 
 
 def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note: bool = False) -> Iterator[Clause]:
@@ -247,9 +187,15 @@ def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note:
             asserted = not is_question and not _CONDITION.search(stretch.strip())
         asserted = asserted and not _UNASSERTED.search(part)
         if (short := _DID_OR_NOT.fullmatch(part.strip(", "))) and (expected := _EXPECTED.search(before)):
-            part = f"{'not ' if short[1] else ''}{re.sub(r'(?:would|will|to) ', '', expected[1])}"
+            part = _as_it_turned_out(expected[1], denied=bool(short[1]))
         yield Clause(part.strip(", "), before, text, vocabulary, section, asserted)
         before += f"{part} ; "
+
+
+def _as_it_turned_out(expected: str, *, denied: bool) -> str:
+    denial = "not " if denied else ""
+    said, has_verb = re.subn(r"\b(?:would|will|to) ", denial, expected, count=1)
+    return said if has_verb else denial + said
 
 
 def _spelled(word: str) -> str:
@@ -263,8 +209,7 @@ def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
     text = text.replace("clean sweep", "sweep")
     for pattern, name in vocabulary.words:
         text = pattern.sub(name, text)
-    for old, new in _SPELLING.items():
-        text = re.sub(old, new, text)
+    text = rewritten(text, SPELLING)
     # Brackets hold figures, which commas and colons in them would cut up. An exception or a model's name stays.
     text = re.sub(r"(?<=\w), (?:\w+ as it is|in doing so|however|though|in fact|of course|at \S+),(?= )", "", text)
     text = re.sub(r"\[[^\]]*\]", " ", text)

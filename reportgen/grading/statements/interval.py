@@ -38,7 +38,9 @@ _OF_ZERO = (
         False,
     ),
     (
-        rf"{_IS_ZERO}(?:outside|inconsistent|incompatible|implausible|{_RULED_OUT})|\b(?:zero outside|null rejected)",
+        rf"{_IS_ZERO}(?:outside|inconsistent|incompatible|implausible|{_RULED_OUT})|"
+        rf"\b(?:zero outside|zero excluded|null rejected)|{_IS_ZERO}(?:out of the|"
+        r"(?:under|below) the (?:lower|2\.5th))",
         True,
     ),
     (
@@ -56,7 +58,7 @@ _OF_ZERO = (
         True,
     ),
     (
-        r"\b(?:entire|whole) interval\b[^;]*?(?:below zero|negative|positive|above zero)|"
+        r"\b(?:entire|whole) interval\b[^;]*?(?:(?:below|under|above) zero|negative|positive)|"
         r"\b(?:strictly|entirely|wholly) (?:to the right of|above) zero|\b(?:entirely|wholly|"
         r"completely) (?:below zero|negative)",
         True,
@@ -64,14 +66,28 @@ _OF_ZERO = (
 )
 _OF_LUCK = (
     (
-        r"\b(?:values?|nowhere)\b[^;]*\binterval\b[^;]*\bfavou?rs? the @|\bsign of the (?:gap|"
+        r"\bnegative values?\b[^;]*\binterval|\bneither (?:end\w*|bound|limit)[^;]* (?:below zero|negative)|"
+        r"\b(?:values?|nowhere)\b[^;]*\binterval\b[^;]*\bfavou?rs? the @|"
+        r"\bsign of the (?:gap|"
         r"difference) (?:\w+ )?(?:chang|flip)\w* across",
         False,
     ),
     (
-        r"\b(?:more than|over|at least) 9[5-9](?:\.\d)? ?% of (?:\w+ ){0,2}resamples|(?<!in)conclusive|"
-        r"\bpass\w* the (?:95 ?%|5 ?%) (?:test|level)|\bexceeds? the half-width|\bonly positive values|"
+        r"\b(?:more than|over|at least) 9[5-9](?:\.\d)? ?% of (?:\w+ ){0,2}resampl|"
+        r"\ball (?:the )?[\d,]+ resamples (?:put|favou?r)|"
+        r"\b(?:wholly|entirely) in (?:the )?@\w+'s favou?r|\bworst case (?:\w+ )?favou?rs|\bleaves? zero out|"
+        r"(?<!in)conclusive|"
+        r"\bpass\w* the (?:95 ?%|5 ?%) (?:test|level|bar|threshold)|\b(?:holds? up|"
+        r"stands? up)\b[^;]*\b(?:significance|bootstrap)|\bexceeds? the half-width|\bonly positive values|"
         r"\b(?:genuine|real)\b[^;]*\bat (?:the )?95 ?%|"
+        r"\bstatistically (?:prove[dn]|separat\w+|validated|verified|credible|decisive)|"
+        r"\bseparat\w+ (?:\w+ ){1,3}statistically|\breal effect\b|"
+        r"\b(?:bootstrap|interval)\b[^;]*\b(?:confirm|establish|prove)\w*\b(?![^;]*\b(?:no|not|"
+        r"only)\b)[^;]*\b(?:genuine|real|differ)\b|"
+        r"\b(?:pessimistic|lower|2\.5th) (?:end|bound|limit|percentile)\b[^;]*(?:@\w+'s favou?r|"
+        r"has the @\w+ (?:in front|ahead))|"
+        r"\b(?:middle|entire|whole) 95 ?%[^;]*(?:all (?:greater than|above) zero|positive)|"
+        r"\b(?:larger|bigger) than (?:the |any\w* )?(?:\w+ )?(?:variation|noise)|"
         r"\b(?:prove[dn]|established|confirmed) statistically|\bpass\w* (?:a|the) (?:two-sided )?95 ?% test|"
         r"\b(?:interval|bootstrap)\b[^;]*\b(?:separates?|settles the (?:direction|sign|question))|"
         r"\b(?:every value|all values) in the (?:95 ?% )?interval (?:has|have|puts?|favou?rs?) the @|"
@@ -138,8 +154,9 @@ _PART_OF_IT = (
     r"resamples?|skew\w*|lean\w*|almost|nearly)\b"
 )
 _NOT_A_VERDICT = (
-    r"\b(?:an? (?:\w+ )?(?:gap|difference|interval|result)s? (?:is|are|that)|when|only if|for (?:it|the gap) to|"
-    r"(?<!^)means?|test(?:ing)? for|prove)\b"
+    r"\b(?:an? (?:\w+ )?(?:gap|difference|interval|result)s? (?:is|are|that)|when|only if|"
+    r"for (?:it|the gap) to|"
+    r"(?<!^)means?(?! (?:gap|diff\w*|delta|of|f1|is)\b)|test(?:ing)? for|prove)\b"
 )
 
 
@@ -175,7 +192,9 @@ def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> boo
             clause.has(r"\b(?:entire|whole) interval|strictly|entirely|wholly") and not clause.has("almost|nearly")
         )
     if (pattern, True) in _OF_ZERO or (pattern, False) in _OF_ZERO:
-        return clause.in_sentence(rf"interval|bootstrap|resampl|hypothesis|null|equality|range|band|{_GAP}")
+        return clause.in_sentence(
+            rf"95 ?%|bounds|interval|bootstrap|resampl|hypothesis|null|equality|range|band|{_GAP}"
+        )
     if not clause.has("statistically") and clause.has(
         r"\b(?:cost\w*|latency|slow\w*|fast\w*|cheap\w*|larger model|size|seeds?|classes|memory|expens\w+|width)\b"
     ):

@@ -23,19 +23,16 @@ _BEHIND = (
     r"(?:finishes|comes|came|is) second|less accurate|falls? short|"
     rf"(?:lower|smaller) {_SCORE}|(?:scores?|is|f1) (?:\w+ )?(?:lower|below))\b|(?<=@[A-Z] )<"
 )
-_GOES_TO = re.compile(
-    r"^(not )?((?:(?!\bnot\b).)*?) (?:go(?:es)? to|went to|favou?r(?:s|ed)?|belongs? to|"
-    rf"(?:is|are) in favou?r of) (?:the )?({MODEL})"
-)
 _ANOTHER_CONTEST = (
     rf"{CALIBRATION}|resampl|draws|iterations|interval|\b(?:cost\w*|latency|speed|cheap\w*|fast\w*|class(?:es)?|"
     r"tail|rare|examples? of|"
-    r"its (?:own )?(?:best|worst|highest|lowest)|than (?:on|in|for|its|it)|compared (?:to|with) (?:the )?#\w+|"
+    r"(?:its|(?<=@\w)'s) (?:own )?(?:best|worst|highest|lowest)|than (?:on|in|for|its|it)|"
+    r"compared (?:to|with) (?:the )?#\w+|"
     r"signific\w+|statistic\w+|"
     r"clear(?:ly)? (?:win|lead|better|ahead)\w* (?:on|in) (?:only|no)|(?:lead|advantage|edge|margin) (?:is|was|"
     r"shrinks|narrows|grows|widens|vanishes|disappears|collapses|ranges)|tied?|more on|less on|"
     r"(?:by|with) (?:more|less|over|at least)|largest|biggest|widest|smallest|meaningful\w*|"
-    r"half(?! a| of the slices)|weakest|one of(?! the slices where| (?:the )?@\w's wins)|second place|last place|"
+    r"half(?! of the (?:\w+ )?slices)|weakest|one of(?! the slices where| (?:the )?@\w's wins)|second place|last place|"
     r"runner)\b"
 )
 _COUNTS = (
@@ -54,44 +51,39 @@ _OVERALL = (
     r"\b(?:overall|aggregate|headline|(?:full|whole|entire) (?:\w+ )?(?:set|data\w*)|"
     r"(?:all|these) [\d,]+ (?:rows|complaints|examples)|full [\d,]{4,}|globally|in total)\b"
 )
+# Each brings the model to the front, and the place behind the verb.
+_WORD_ORDER = {
+    # "It takes 14 slices and the other two" is read as far as the "and".
+    rf"(?<=slices)(?:,| and) (?:the )?{MODEL} (?:on |only )?(?:the |just )?(?:other|remaining|{_COUNT}).*": "",
+    rf"^(.*) (?:is|are)(?: one of the slices)? where (?:the )?({MODEL}.*)": r"\2 on \1",
+    r"\b(?:strictly|pareto)[- ]dominates\b.*|\bis at least as good\b(?=.*(?:each|every))": "wins on every slice",
+    r"^nowhere (?:does|did|is) (.*)": r"not \1 on any slice",
+    r"\b(?:all|each of) (?:the )?\w+ (?:slicing )?axes\b(?=.*(?:each|every) \w+)": "the slices",
+    r"\bfails to match\b": "trails",
+    r"^(#\w+) to (?=(?:the )?@\w+$)": r"\1 goes to ",
+    r"\bany of the \w+ axes\b|\beven one of the \w+ slices": "any slice",
+    r"^neither of (the &\w+ slices .* by (?:the )?@\w+)$": r"not any of \1",
+    r"^of the two(?: models)?, ": "",
+    r"^(not )?((?:(?!\bnot\b).)*?) (?:->|(?:is|are|was|were) (?:led|won|taken) by|go(?:es)?(?: to)?|went to|"
+    rf"favou?r(?:s|ed)?|belongs? to|(?:is|are) in favou?r of) (?:the )?({MODEL})": r"\3 \1 wins \2",
+    r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)": r"\2 on \1",
+}
 
 Wins = dict[tuple[str, str], bool | None]
 
 
 def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    clause = clause.with_text(re.sub(r"(?<= more slices) than it (?:wins|loses)$", "", clause.text))
+    clause = clause.rewritten({r"(?<= more slices) than it (?:wins|loses)$": ""})
+    # Its widest lead is a lead. That it is the widest is not checked.
+    if widest := clause.has(
+        rf"({MODEL})'s (?:widest|largest|biggest) (?:\w+ )?(?:lead|win|margin) (?:is|was|comes) (.*#.*)"
+    ):
+        yield None
+        clause = clause.with_text(f"{widest[1]} wins {widest[2]}")
     if clause.hedged or clause.has(_ANOTHER_CONTEST) or "calibration" in clause.section.figures:
         return
     yield from _of_the_table(clause, facts)
-    # "It takes 14 slices and the other two" is read as far as the "and".
-    clause = clause.with_text(
-        re.sub(
-            rf"(?<=slices)(?:,| and) (?:the )?{MODEL} (?:on |only )?(?:the |just )?(?:other|remaining|{_COUNT}).*",
-            "",
-            clause.text,
-        )
-    )
-    clause = clause.with_text(
-        re.sub(rf"^(.*) (?:is|are)(?: one of the slices)? where (?:the )?({MODEL}.*)", r"\2 on \1", clause.text)
-    )
-    clause = clause.with_text(
-        re.sub(
-            r"\b(?:strictly|pareto)[- ]dominates\b.*|\bis at least as good\b(?=.*(?:each|every))",
-            "wins on every slice",
-            clause.text,
-        )
-    )
-    clause = clause.with_text(re.sub(r"^nowhere (?:does|did|is) (.*)", r"not \1 on any slice", clause.text))
-    clause = clause.with_text(
-        re.sub(r"\b(?:all|each of) (?:the )?\w+ (?:slicing )?axes\b(?=.*(?:each|every) \w+)", "the slices", clause.text)
-    )
-    clause = clause.with_text(re.sub(r"\bfails to match\b", "trails", clause.text))
-    clause = clause.with_text(re.sub(r"^(#\w+) to (?=(?:the )?@\w+$)", r"\1 goes to ", clause.text))
-    clause = clause.with_text(re.sub(r"\bany of the \w+ axes\b", "any slice", clause.text))
-    clause = clause.with_text(_GOES_TO.sub(r"\3 \1 wins \2", clause.text))
-    clause = clause.with_text(
-        re.sub(r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)", r"\2 on \1", clause.text)
-    )
+    clause = clause.rewritten(_WORD_ORDER)
     # "Not clearly ahead" denies the "clearly".
     if not (said := comparison(clause, _AHEAD, _BEHIND)) or (
         said.negated and clause.has(r"\b(?!only)\w+ly\b|\b(?:much|far|clear|real|by)\b")
@@ -187,7 +179,7 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
         if (
             clause.has(
                 r"\bonly (?:(?:on|in|the|for) )*#|\b(?:only|sole) (?:slices?|wins?|victor\w+)|"
-                r"\b(?:only|exactly) (?:one|two|three) slices?"
+                r"\b(?:only|exactly|just) (?:one|two|three) slices?"
             )
             and not said.negated
         ):
@@ -236,7 +228,7 @@ def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Ch
     holds: Callable[[int], bool]
     if (
         clause.has(rf"{_ANY}|even one")
-        and clause.has(r"\b(?:no|not|never|none|nowhere|fails)\b")
+        and clause.has(r"\b(?:no|not|never|none|nowhere|fails|unable)\b")
         and not clause.has(_EVERY)
     ):
         holds, negated = (lambda won: won == 0), False

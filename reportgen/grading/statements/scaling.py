@@ -27,7 +27,9 @@ _CHANGES = (
     r"(?:up|down)(?=$| too| after| for| by| with)|positive return|difference in|(?:is|was) positive|different|"
     r"translates? into (?:a )?(?:higher|better|lower)|bought|slip\w*|regress\w+|"
     r"repair\w*|recover\w*|giv\w+ up|gave up|"
-    r"respond\w*|sensitive|responsible for|depends?(?! only)|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|"
+    r"(?:bad|good|some) (?:influence|difference)|accounts? for|(?:made|makes) an? (?:\w+ )?difference|"
+    r"only reached|respond\w*|sensitive|responsible for|"
+    r"depends?(?! only)|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|"
     r"deteriorat\w+|varies|"
     r"squeez\w+|reorder\w*|reshuffl\w+|bonus|penalty|price|paid|pays?|expense|"
     r"(?:small|slight|modest|measurable|non-?zero|positive|negative) effect|trad\w+|worsen\w*|touch(?:es|ed)?|"
@@ -38,12 +40,12 @@ _CHANGES = (
 _STAYS = (
     r"(?:unchanged|same|identical|unaffected|untouched|invarian\w+|constant|preserv\w+|intact|alone|flat|fixed|"
     r"equal|stable|"
-    r"ke(?:eps?|pt)|hold\w*|held|stay\w*(?= put| at| where|$)|remain\w*(?= at|$))"
+    r"retain\w*|ke(?:eps?|pt)|hold\w*|held|stay\w*(?= put| at| where|$)|remain\w*(?= at|$))"
 )
 _BETWEEN = r"(?: (?!ece\b|calibration\b|confiden|probabilit|than\b|over|and\b(?! f1| accuracy))[^\s,]+){0,6}?"
 _ELSEWHERE = (
     r"[#&][A-Z]|\b(?:slices?|half|split|fold|subset|held-?out|same thing|"
-    r"match\w*|align\w*|track\w*|closer|confiden(?:t|ce) (?:\w+ )?predictions?|"
+    r"(?<!not )match\w*|align\w*|track\w*|closer|confiden(?:t|ce) (?:\w+ )?predictions?|"
     r"(?<!number )(?:of|in|on) (?:the |its |their )?predictions?|"
     r"relative to|between confidence|bins?|average confidence|mean confidence|other than|elsewhere|something else|"
     r"bias|data|rare|sample|seed|retrain\w*|training|reweight\w*|resampl\w+)\b"
@@ -58,7 +60,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     keys = [
         Key("calibration", field, model) for model in clause.models() or facts.models for field in ("f1_pre", "f1_post")
     ]
-    named = clause.in_sentence(rf"{SCALING}|\bcalibration\b")
+    named = clause.in_sentence(rf"{SCALING}|\bcalibration\b|less overconfident|\bsofter prob|\bonce calibrated")
     # "Without scaling F1 would be lower" is no mere supposition.
     if unscaled := clause.has(
         rf"^without (?:\w+ ){{0,2}}(?:{SCALING})[^,]*,(.*)\bwould\b(.*\b(?:lower|higher|worse|better)\b)"
@@ -67,6 +69,9 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
             rf"{NOT}|{CALIBRATION}|\bstill\b|than (?:the )?@", unscaled[0][8:]
         )
         clause = clause.with_text("scaling changes f1") if is_about_f1 else clause
+    # That it would or can change F1 is as false as that it does.
+    if named and not clause.in_sentence(rf"{NOT}|\b(?:if|bug|only|other|per-class|worr\w+|fear\w*|alone)\b"):
+        clause = clause.rewritten({r"\b(?:would(?: have)?|can) (?=\w)": ""})
     if clause.hedged or None in map(facts.number, keys) or not (named or "calibration" in clause.section.figures):
         return
     if not named and (clause.has(r"\b(?:than|models|between|thing)\b") or len(clause.models()) > 1):
@@ -126,6 +131,8 @@ def _says_it_changes(clause: Clause) -> bool | None:
     ):
         is_rounded_alike = len(moved[1]) == len(moved[2])
         return float(moved[1]) != float(moved[2]) if is_rounded_alike and not re.search(NOT, text) else None
+    if not near and re.search(r"\bf1\b.*\bnot match$|\bf1\b.*\bnot match for", text):
+        return True
     if not near and _is_a_better_f1(clause):
         return True
     if not near and _only_speaks_of_change(clause, text):
@@ -142,7 +149,8 @@ def _says_it_changes(clause: Clause) -> bool | None:
 def _is_a_better_f1(clause: Clause) -> bool:
     """Where no model is compared, "a higher F1" is set against the F1 before scaling."""
     compares = (
-        rf"{MODEL}|{NOT}|\b{_STAYS}\b|\b(?:than|model with|one with|whichever|only|different|separate|independent|"
+        rf"{MODEL}.*{MODEL}|{MODEL}(?!.*\b(?:earns|makes)\b)|{NOT}|\b{_STAYS}\b|"
+        r"\b(?:than|model with|one with|whichever|only|different|separate|independent|"
         r"versus|"
         r"vs)\b"
     )

@@ -11,15 +11,17 @@ from reportgen.grading.statements.facts import Facts, decided, unanimous
 _TIERS = {
     "MID": r"\b(?:mid(?:dle|dling)?|medium|moderately)(?:[- ](?:frequency|frequent|tier|sized?|range|common))?\b",
     "TAIL": r"\b(?:(?:long[- ])?tail|rar(?:e|er|est)|infrequent|uncommon|niche|obscure|sparse|thin(?:ly populated)?|"
-    r"under-?represented|low[- ]frequency|minority(?= class| label)|"
+    r"(?:under-?|least )represented|low[- ](?:frequency|volume)|minority(?= class| label)|"
     r"(?:small|little|tiny)(?= class| ones| label| categor))\b",
     "HEAD": r"\b(?:head|(?<!more )(?<!least )(?:most )?(?:frequent|common|popular)(?! to\b|"
     r"[ -](?:error|landing|mistake|confus|dest|"
-    r"pattern|outcome|fail))|high[- ](?:frequency|volume)|(?:majority|big|large|dominant)(?= class|"
+    r"pattern|outcome|fail))|high[- ](?:frequency|volume)|mainstream|(?:majority|big(?:gest)?|large(?:st)?|"
+    r"dominant|top)(?= class|"
     r" ones| label| categor))\b",
 }
 _ERROR = (
-    r"(?:err\w*|mistak\w+|misclassif\w+|miss(?:es|ed)?|confus\w+|wrong\w*|mix\w+|mislabel\w+|misrout\w+|"
+    r"(?:err\w*|mistak\w+|misclassif\w+|miss(?:es|ed)?|confus\w+|wrong\w*|mix\w+|mislabel\w+|misrout\w+|absorbed|"
+    r"swallowed|"
     r"mispredict\w+|misfil\w+|filed|fail\w+)"
 )
 _KIND = r"(?:[- ](?:class(?:es)?|labels?|categor\w+|issues?|tier|ones?|bucket|group))"
@@ -28,7 +30,7 @@ _TO_TAIL = (
     r"TAIL ?(?:-to-|->|to) ?TAIL|(?:an)?other TAIL|(?:each other|one another|(?:among|between) themselves)|"
     r"(?:between|among) (?:the )?TAIL(?= classes$| labels$| ones$)|sideways|(?:within|intra|inside)-TAIL|"
     r"one TAIL \w+ (?:for|with) another|"
-    r"(?:neighbou?ring|similar\w*|fellow|equally|"
+    r"(?:neighbou?ring|similar\w*|even|fellow|equally|"
     r"different) TAIL"
 )
 _SOURCE = (
@@ -36,13 +38,14 @@ _SOURCE = (
     rf"{_ERROR}(?: made| predictions)? (?:on|of|from|for) (?:the |a )?TAIL{_KIND}?|"
     rf"(?:misclassified|mis\w+ed|misses|miss|gets|misclassifies|wrong on) (?:an? |the )?TAIL{_KIND}?|"
     rf"(?:^|(?<=that ))(?:in \w+ \w+ models, )?(?:the |an? |most )?TAIL{_KIND}(?= )|"
-    r"(?:from|out of) (?:the )?TAIL|(?:that|which) (?:begin|start|originate)s? in the TAIL|"
+    r"errors originating in the TAIL|(?:from|out of) (?:the )?TAIL|(?:that|which) (?:begin|start|"
+    r"originate)s? in the TAIL|"
     r"TAIL(?= ?(?:-to-|->) ?(?:HEAD|MID))"
 )
 _WAY = (
     r"\b(?:to|into|onto|in|towards?|with|for|as|like|by|at|on|among|within|inside|predictions? of|out of|mostly|mainly|"
     r"reach\w*|hit\w*|picks?|nam\w+|predicts?|choos\w+|assigned|given|becomes?|outputs?|guess\w*|avoid\w*|skips?|"
-    r"bypass\w*|under)\b|->|-to-"
+    r"bypass\w*|under|was|were)\b|->|-to-"
 )
 _TAKES = (
     r"\b(?:absorb|pick|recipient|receiv|swallow|captur|attract|tak|get|account|collect|soak|catch|draw|"
@@ -75,6 +78,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if (
         not has_source
         or clause.hedged
+        or clause.has(r"\bthere are plenty\b")
         or clause.in_sentence(r"quotation|\ball (?:of )?(?:its|their|the @\w+'s) errors|training|\bworst\b")
     ):
         return
@@ -87,7 +91,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         return
     evidence = [key for keys in zip(shares["HEAD"], shares["MID"], shares["TAIL"], strict=True) for key in keys]
     values = {tier: [facts.number(key) or 0.0 for key in keys] for tier, keys in shares.items()}
-    if re.search(r"\b(?:switch\w*|stops?(?! in)|prevents?)\b", text):
+    if re.search(r"\b(?:switch\w*|stops?(?! in)|prevents?|empty|blank)\b", text):
         return
     # "The mid tier, which takes most tail errors".
     if not _tiers(text) and re.match(_TAKES, text) and len(before := _tiers(_with_tiers(clause.before))) == 1:
@@ -95,7 +99,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     # "Tail to tail: none" is one claim in two clauses.
     text += " none" if re.search(re.escape(clause.text) + r" ?[:—-] (?:zero|none|0 ?%|never)", clause.sentence) else ""
     # "47 of the 60" and "all 61" are shares.
-    text = re.sub(r"\ball \d+ (?:of )?", "all ", text)
+    text = re.sub(r"\ball \d+ (?:of )?", "all ", re.sub(r"^only (?=\d)", "", text))
     if counted := re.fullmatch(r"of (?:\D* )?(\d+) SOURCE, (\d+) (.*)|(\d+) of (?:\D* )?(\d+) SOURCE (.*)", text):
         some, total, rest = counted.group(2, 1, 3) if counted[1] else counted.group(4, 5, 6)
         text = f"{100 * int(some) / max(int(total), 1):.0f}% of SOURCE {rest}"
@@ -103,8 +107,20 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         text = f"50% of SOURCE go to {tiers[0]}"
     # "The 0% shows that..." claims what follows.
     text = re.sub(r"^(?!.*\bnot\b.*\bthat\b).*\b(?:shows?|means?|confirms?|indicates?) that ", "", text)
+    if len(counts := re.findall(r"(HEAD|MID|TAIL):? (\d+(?:\.\d+)?|zero)(?= ?[,/]| ?%|$)", text)) == len(_TIERS):
+        yield decided("tail", _counts_hold(counts, values), evidence)
+        return
     for holds in _claims(text, values):
         yield decided("tail", holds, evidence)
+
+
+def _counts_hold(counts: Sequence[tuple[str, str]], shares: dict[str, list[float]]) -> bool | None:
+    """A list such as "head 47, mid 13, tail 0", in rows or in percent."""
+    stated = {tier: 0.0 if count == "zero" else float(count) for tier, count in counts}
+    if len(stated) < len(_TIERS) or not (total := sum(stated.values())):
+        return None
+    off = max(min(abs(100 * count / total - share) for share in shares[tier]) for tier, count in stated.items())
+    return True if off <= 1 else False if off > 10 else None
 
 
 def _with_tiers(text: str) -> str:
@@ -119,9 +135,14 @@ def _with_tiers(text: str) -> str:
 
 
 def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
-    text = re.sub(r"\b(?:more than|over) (?=two|three|four)", "", text).replace("ITSELF to ITSELF", "ITSELF")
+    text = re.sub(r"\b(?:more than|over) (?=two|three|four)|(?<=quarter) or so", "", text).replace(
+        "ITSELF to ITSELF", "ITSELF"
+    )
     text = re.sub(r", at \S+ ?%,", "", text)
-    text = re.sub(r"^(?:rather than|instead of) [^,]*, ", "", text)
+    text = re.sub(r"^(?:rather than|instead of) [^,]*, |^of the three tiers, ", "", text)
+    text = re.sub(r"\b(?:not|never) leave\b", "all stay in", text)
+    text = re.sub(r"\b(?:landing place|destination)s? (?:of|for) (?:an? )?SOURCE is\b", "SOURCE go to", text)
+    text = re.sub(r"\b(?:are|is) (typically|usually|mostly) (?=TAIL|HEAD|MID)", r"\1 go to ", text)
     if (
         re.search(r"\b(?:even(?:ly)?|equal(?:ly)?|uniform(?:ly)?)\b", text)
         and not re.search(NOT, text)

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.publish import publish
+from benchmarks.publish import publish, table, without_targets
 from benchmarks.sentences import rates
 from reportgen.course.assignment import load_assignment
 from reportgen.grading import notebook
@@ -82,7 +82,7 @@ def misquoted(written: list[str], rng: np.random.Generator) -> list[str]:
     return [re.sub(r"-?\d+\.(\d+)", moved, text) for text in written]
 
 
-def time_class(root: Path) -> str:
+def time_class(root: Path) -> dict[str, str]:
     task, spec = made_up(root, *MADE_UP[0][:2])
     reference, folder = build_reference(root, spec), root / "class"
     homework, lab = student.homework(task), student.lab(task)
@@ -102,14 +102,15 @@ def time_class(root: Path) -> str:
         subprocess.run(command, check=True, capture_output=True, env=cold)
         walls.append(time.perf_counter() - start)
         cpus.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return (
-        f"| {CLASS_SIZE} submissions, each with a {len(exported) / 1e6:.1f} MB notebook | under 10 s | "
-        f"{statistics.median(walls):.1f} s ({min(walls):.1f} to {max(walls):.1f}); "
-        f"{statistics.median(cpus):.1f} s of CPU |"
-    )
+    return {
+        "measure": f"{CLASS_SIZE} submissions, each with a {len(exported) / 1e6:.1f} MB notebook",
+        "target": "under 10 s",
+        "result": f"{statistics.median(walls):.1f} s ({min(walls):.1f} to {max(walls):.1f}); "
+        f"{statistics.median(cpus):.1f} s of CPU",
+    }
 
 
-def accuracy_rows(root: Path) -> Iterator[str]:
+def accuracy_rows(root: Path) -> Iterator[dict[str, str]]:
     hits: Counter[tuple[str, str]] = Counter()
     trials: Counter[tuple[str, str]] = Counter()
 
@@ -147,21 +148,22 @@ def accuracy_rows(root: Path) -> Iterator[str]:
         for measure, rate in rates(load_reference(ROOT / "out/reference/course", WEEK_4), name).items():
             count(f"Sentences of {name}.csv: {measure}", SENTENCE_TARGETS.get(measure, ""), *rate)
     for key in sorted(trials, key=lambda key: key[0].partition(":")[0]):
-        yield f"| {key[0]} | {key[1]} | {hits[key]:,} of {trials[key]:,} ({hits[key] / trials[key]:.1%}) |"
+        share = hits[key] / trials[key]
+        yield {"measure": key[0], "target": key[1], "result": f"{hits[key]:,} of {trials[key]:,} ({share:.1%})"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--time-only", action="store_true")
     time_only = parser.parse_args().time_only
-    lines = ["| measure | target | result |", "|---|---|---|"]
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        lines += () if time_only else accuracy_rows(Path(scratch))
+        rows += () if time_only else accuracy_rows(Path(scratch))
     with tempfile.TemporaryDirectory() as scratch:
-        lines.append(time_class(Path(scratch)))
-    print(*lines, sep="\n")
+        rows.append(time_class(Path(scratch)))
+    print(table(rows))
     if not time_only and SHARED.is_dir():
-        publish("grading.md", "grading", "\n".join(lines))
+        publish("grading.md", "grading", table(without_targets(rows)))
 
 
 if __name__ == "__main__":

@@ -21,3 +21,8 @@ def publish(page, name, text):
     if count != 1:
         raise SystemExit(f"{page} has no place for {name}")
     path.write_text(content, encoding="utf-8")
+
+
+def without_targets(rows):
+    """The manual gives what was measured. The terminal also says what was aimed at."""
+    return [{key: value for key, value in row.items() if key not in ("target", "met")} for row in rows]

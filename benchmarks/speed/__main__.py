@@ -5,7 +5,7 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 
-from benchmarks.publish import SHARED, publish, table
+from benchmarks.publish import SHARED, publish, table, without_targets
 from benchmarks.speed import commands, deploying, inference, scale, statistics
 
 PARTS = ("statistics", "sizes", "models", "deploying", "commands", "preview", "inference")
@@ -37,7 +37,7 @@ def main():
             for row in measure(part, Path(name), arguments.rows):
                 print(*row.values(), sep=" | ", flush=True)
                 rows.append(row)
-        publish("speed.md", part, table(rows))
+        publish("speed.md", part, table(without_targets(rows)))
 
 
 if __name__ == "__main__":

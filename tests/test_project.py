@@ -97,6 +97,21 @@ def test_the_readmes_own_spec_and_commands_run(project, monkeypatch):
         exec(code, {})
 
 
+def test_the_policy_pages_examples_run(project, monkeypatch):
+    project.task()
+    monkeypatch.chdir(project.folder)
+    for old, new in (("a", "small"), ("b", "large")):
+        for name in (f"{new}.npy", f"{new}-new.npy"):
+            shutil.copy(f"{old}.npy", name)
+    for name in ("val.csv", "new.csv"):
+        shutil.copy("rows.csv", name)
+    (project.folder / "labels.txt").write_text("\n".join(project.labels))
+    project.spec.write_text(blocks(ROOT / "README.md", "yaml")[0])
+    page = ROOT / "docs/policy.md"
+    assert [run(*shlex.split(block)[1:]).exit_code for block in blocks(page, "sh")] == [0, 0]
+    exec(blocks(page, "python")[0], {})
+
+
 def test_rendering_imports_no_numerical_part_of_scipy():
     code = (
         "import sys, reportgen.pipeline, reportgen.render.charts;"

@@ -104,7 +104,7 @@ _LEAVES = (
 )
 _ELSEWHERE = (
     r"[#&][A-Z]|\b(?:slices?|class(?:es)?|bins?|gate|threshold|tail|signific\w+|statistic\w+|noise|new data|"
-    r"production|perfect(?!ly calibrated)\w*|brier|nll|loss)\b"
+    r"less firmly|disappears when|production|perfect(?!ly calibrated)\w*|brier|nll|loss)\b"
 )
 _WORD_ORDER = {
     rf"^(.*\bece\b.*) favou?rs (?:the )?({MODEL})$": r"\2 wins \1",

@@ -9,6 +9,7 @@ from reportgen.grading.reference import Reference
 from reportgen.grading.results import Check
 from reportgen.grading.statements import calibration, interval, lead, scaling, stages, tail
 from reportgen.grading.statements.clauses import Clause, Vocabulary, clauses
+from reportgen.grading.statements.doubt import is_in_doubt, is_taken_back
 from reportgen.grading.statements.facts import Facts
 
 _TOPICS = (interval, lead, calibration, scaling, tail)
@@ -40,7 +41,10 @@ class Checker:
 
     def _check(self, parts: Iterable[Clause]) -> tuple[list[Check], bool]:
         checks, whole = [], True
-        for clause in parts:
+        for at, clause in enumerate(parts := list(parts)):
+            if is_in_doubt(clause.sentence) or is_taken_back(clause, parts[at + 1 :]):
+                whole = False
+                continue
             right, own = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
             if not any(right) and clause.asserted and (shorter := clause.without_afterthought()):
                 right, own = ([*_read(shorter, facts), None] for facts in self._facts)

@@ -29,7 +29,7 @@ NOT = (
 _BREAK = re.compile(
     r"\s*(;|—| - |:(?= )|(?<![\d ]) +-> +(?=.*signific)|,? \b(?:but(?! (?:\w+ )?(?:measurable|non-?zero|real|"
     r"consistent|clear|positive|noticeable) \w)|yet|whereas|while|although|(?:even )?though|because|"
-    r"hence|therefore|thus|however|(?<!doing )(?<! or )so(?! (?:far|much|many|small|close))|"
+    r"hence|therefore|thus|however|(?<!doing )(?<! or )so(?! (?:as|far|much|many|small|close))|"
     r"(?<! on )(?<! in )(?<! of )(?<! for )which(?! model| one| is better)|whose(?= interval)|meaning)\b|,? since\b|"
     r", (?:(?:and|as|where|with|albeit|if only|given that|in that|just as|contrary to)\b|(?=\w+ing\b)|"
     r"(?=most \w+ly|especially|notably|particularly|in particular|perhaps|possibly|probably|presumably|"
@@ -64,8 +64,8 @@ _DID_OR_NOT = re.compile(
     r"hardly ever happen\w+|almost never happen\w+)?"
 )
 _DENIED_AFTERWARDS = re.compile(
-    r"(?: \S+){0,4} (?:is|was|are|were|has) (?:not|never|empty|absent|lacking|missing|"
-    r"out of reach)\b(?! (?:a|the|just|only))"
+    r"(?: \S+){0,6}?,? (?:(?:is|was|are|were|has|does|did|can) (?:not|never|nowhere)|not (?:reached|found|met)|no$)"
+    r"\b(?! (?:a|the|just|only))"
 )
 _MODAL = re.compile(
     r"\b(?:would|could|might|may|should|can(?! not| reject| conclude| say)|perhaps|maybe|possibly|looks? like|"

@@ -124,7 +124,10 @@ _OF_SIGNIFICANCE = (
         False,
     ),
     (
-        r"\bsignifica(?:nt|nce(?! level| test)|tive)|\b(?:pass|surviv|reach|achiev|"
+        r"\bsignifica(?:nt|tive)|\b(?:ha[sd]|have|shows?|attain\w+|establish\w+|"
+        r"confirm\w+) (?:\w+ )?significance(?! level| test)|"
+        r"\bsignificance (?:is|was) (?:\w+ )?(?:reached|achieved|attained|established|confirmed)|"
+        r"\b(?:pass|surviv|reach|achiev|"
         r"meet)\w* (?:\S+ ){0,3}(?:significance|bootstrap)|"
         r"\b(?:both|two) (?:ends|bounds|limits|endpoints)[^;]*(?:favou?r|same sign)|\bleaves? zero out|"
         r"\b(?:lower|pessimistic|bottom|worst) (?:end|bound|limit)[^;]*(?:favou?rs|still (?:ahead|leads|wins|beats)|"
@@ -147,7 +150,7 @@ _ANOTHER_INTERVAL = (
     r"intervals\b|[#&][A-Z]|"
     r"slices?\b|"
     rf"accuracy|{CALIBRATION}|\b(?:[5-8]\d|9[0-46-9]) ?% (?:\w+ )?(?:interval|level|confidence)|one-sided|mcnemar|"
-    r"practical|not the same"
+    r"practical|not the same|\bnull\b.*surviv|both negative and positive|expanded|future"
 )
 _PART_OF_IT = (
     r"\b(?:most(?:ly)?|part\w*|much|mainly|largely|half|bulk|upper|mean|cent\w+|estimate|negative|below|to|"

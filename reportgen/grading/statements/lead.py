@@ -33,7 +33,9 @@ _ANOTHER_CONTEST = (
     r"shrinks|narrows|grows|widens|vanishes|disappears|collapses|ranges)|tied?|more on|less on|"
     r"(?:by|with) (?:more|less|over|at least)|largest|biggest|widest|smallest|meaningful\w*|"
     r"half(?! of the (?:\w+ )?slices)|weakest|one of(?! the slices where| (?:the )?@\w's wins)|second place|last place|"
-    r"runner)\b"
+    r"runner|gives? up|either side|going from|errors|mistakes)\b|\blos(?:es|t) \d*\.\d|"
+    r"#\w+ (?:beats|outscores|trails) #|"
+    r"\b(?:best|worst) (?:&\w+|slice|bucket)"
 )
 _COUNTS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen".split()
@@ -64,6 +66,7 @@ _WORD_ORDER = {
     r"\bany of the \w+ axes\b|\beven one of the \w+ slices": "any slice",
     r"^neither of (the &\w+ slices .* by (?:the )?@\w+)$": r"not any of \1",
     r"^of the two(?: models)?, ": "",
+    r"^neither (.*#.*) nor (.* by (?:the )?@\w+)$": r"not \1 and \2",
     r"^(not )?((?:(?!\bnot\b).)*?) (?:->|(?:is|are|was|were) (?:led|won|taken) by|go(?:es)?(?: to)?|went to|"
     rf"favou?r(?:s|ed)?|belongs? to|(?:is|are) in favou?r of) (?:the )?({MODEL})": r"\3 \1 wins \2",
     r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)": r"\2 on \1",

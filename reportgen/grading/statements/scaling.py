@@ -29,7 +29,8 @@ _CHANGES = (
     r"repair\w*|recover\w*|giv\w+ up|gave up|"
     r"(?:bad|good|some) (?:influence|difference)|accounts? for|(?:made|makes) an? (?:\w+ )?difference|"
     r"only reached|respond\w*|sensitive|responsible for|"
-    r"depends?(?! only)|attributable|owe[sd]?|thanks|weaken\w*|strengthen\w*|"
+    r"depends?(?! only| on which| on the (?:argmax|top|order|predict))|attributable|owe[sd]?|thanks|weaken\w*|"
+    r"strengthen\w*|"
     r"deteriorat\w+|varies|"
     r"squeez\w+|reorder\w*|reshuffl\w+|bonus|penalty|price|paid|pays?|expense|"
     r"(?:small|slight|modest|measurable|non-?zero|positive|negative) effect|trad\w+|worsen\w*|touch(?:es|ed)?|"
@@ -40,7 +41,7 @@ _CHANGES = (
 _STAYS = (
     r"(?:unchanged|same|identical|unaffected|untouched|invarian\w+|constant|preserv\w+|intact|alone|flat|fixed|"
     r"equal|stable|"
-    r"retain\w*|ke(?:eps?|pt)|hold\w*|held|stay\w*(?= put| at| where|$)|remain\w*(?= at|$))"
+    r"retain\w*|ke(?:eps?|pt)|hold\w*(?! no)|held|stay\w*(?= put| at| where|$)|remain\w*(?= at|$))"
 )
 _BETWEEN = r"(?: (?!ece\b|calibration\b|confiden|probabilit|than\b|over|and\b(?! f1| accuracy))[^\s,]+){0,6}?"
 _ELSEWHERE = (
@@ -48,10 +49,10 @@ _ELSEWHERE = (
     r"(?<!not )match\w*|align\w*|track\w*|closer|confiden(?:t|ce) (?:\w+ )?predictions?|"
     r"(?<!number )(?:of|in|on) (?:the |its |their )?predictions?|"
     r"relative to|between confidence|bins?|average confidence|mean confidence|other than|elsewhere|something else|"
-    r"bias|data|rare|sample|seed|retrain\w*|training|reweight\w*|resampl\w+)\b"
+    r"regression test|catch|bias|data|rare|sample|seed|retrain\w*|training|reweight\w*|resampl\w+)\b"
 )
 _ACCURATE = (
-    r"\b(?:more|less) accurate(?:ly)?\b(?! (?:conf|prob|estim))|\bmore \w+ (?:correctly|right)\b|"
+    r"\b(?:more|less) accurate(?:ly)?\b(?! (?:conf|prob|estim|judge))|\bmore \w+ (?:correctly|right)\b|"
     r"\b(?:fewer|more) (?:errors|mistakes)\b"
 )
 

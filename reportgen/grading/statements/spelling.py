@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 
 SPELLING = {
-    r"can't|cannot": "can not",
-    r"won't": "will not",
-    r"n't\b": " not",
+    r"\bcan'?t\b|cannot": "can not",
+    r"\bwon'?t\b": "will not",
+    r"n't\b|(?:(?<=\bdo)|(?<=\bis)|(?<=\bdid)|(?<=\bwas)|(?<=\bare)|(?<=\bdoes))nt\b": " not",
     r"'d\b": " would",
     r"→|=>|⇒|-+>": " -> ",
     r"[−–]": "-",
@@ -50,7 +50,7 @@ SPELLING = {
     r"\b(?:has|have) yet to\b": "does not",
     r"\bit looks (?:as (?:if|though)|like) ": "",
     r"\bturn(?:s|ed) out not to\b": "does not",
-    r"\b(?:does|did) not lose\b|\bnever loses\b": "keeps",
+    r"\b(?:(?:does|did) not lose|never loses)(?= (?:its|the|that|any|f1|a slice))": "keeps",
     r"\bconfidence (?:band|range)\b": "interval",
     r"^(?:so,? )?(?:did|does|do|is|are|was) ([^?]*)\? (?:no|it \w+ not)\b": r"not \1;",
     r"^(?:so,? )?(?:did|does|do|is|are|was) ([^?]*)\? (?:yes|it (?:does|did|is))\b": r"\1;",

@@ -78,7 +78,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if (
         not has_source
         or clause.hedged
-        or clause.has(r"\bthere are plenty\b")
+        or clause.has(r"\bthere are plenty\b|\bmerg\w+")
         or clause.in_sentence(r"quotation|\ball (?:of )?(?:its|their|the @\w+'s) errors|training|\bworst\b")
     ):
         return

@@ -98,7 +98,8 @@ def _row_key(name: str, row: Row) -> str:
 
 def _checks(row: Row) -> str:
     digits = "0123456789abcdefghijklmnopqrstuvwxyz"
-    hashes = (xxhash.xxh32_intdigest(row.get(name, "").strip().encode(errors="replace")) for name in (*_FIRST, *_LAST))
+    cells = (row.get(name, "").strip().removesuffix(".0") for name in (*_FIRST, *_LAST))  # pandas saves 5 as 5.0
+    hashes = (xxhash.xxh32_intdigest(cell.encode(errors="replace")) for cell in cells)
     return "".join(digits[each % 36] + digits[each // 36 % 36] for each in hashes)
 
 

@@ -47,6 +47,12 @@ def test_marks_outlast_sorting_and_a_run_that_changes_the_order(course, grade, t
         assert {column: [rows[name][column] for name in sorted(rows)] for column in typed} == typed
 
 
+def test_a_count_that_is_saved_with_a_point_was_not_typed(grade, tmp_path, folder):
+    grade(folder)
+    edit(tmp_path, lambda book: book.assign(figures=book.figures.astype(float), **{MARK: "12"}))
+    assert {(row[MARK], row["comment"]) for row in grade(folder)[1].values()} == {("12", "")}
+
+
 def test_nothing_typed_is_lost(grade, tmp_path, folder):
     grade(folder)
     own_row = pd.DataFrame([{"submission": "zoe", "outcome": "on paper", MARK: "9"}])

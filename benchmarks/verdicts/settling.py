@@ -41,6 +41,7 @@ def errors():
         300,
         equal=True,
     )
+    yield partial(rounds, "113 classes, equal, a pool of 2,000", twins, "macro_f1", 400, equal=True, pool=2000)
 
 
 def real_errors():
@@ -71,12 +72,12 @@ def real_savings():
     yield partial(saving, "Banking77", banking, "accuracy", None)
 
 
-def rounds(name, make, metric, size, samples, rng, *, equal=False, sharpened=1, skipping=0.0):
+def rounds(name, make, metric, size, samples, rng, *, equal=False, sharpened=1, skipping=0.0, pool=POOL):
     population, outcomes = make(), []
     guess = _guess(population, metric, rng)
     guess = guess.model_copy(update={"weights": [sharpened * each for each in guess.weights]})
     for _ in range(samples // 2):
-        rows, groups = population.draw(rng, population.size if population.unit is not None else POOL)
+        rows, groups = population.draw(rng, population.size if population.unit is not None else pool)
         comparison = worlds.comparing(evidence_of(population, rows, rng, groups=groups), metric, positive=1)
         settling, labels = Settling(comparison, guess, comparison.wanted_margin()), comparison.truth.copy()
         labels[(comparison.pair.lead > 0) & (rng.random(len(rows)) < 3 * skipping)] = SKIPPED

@@ -24,11 +24,13 @@ _BLOCK_VALUES = 100_000
 class Estimated:
     """`noise` is the variance from labelling only some rows, and `luck` that from the pool being a sample itself.
 
-    `luck_of_rows` leaves groups out. The rows that were skipped could move the gap by `unknown`, down and up.
+    `freedom` is how well the noise is known. `luck_of_rows` leaves groups out. The rows that were skipped could move
+    the gap by `unknown`, down and up.
     """
 
     gap: float
     noise: float
+    freedom: float
     luck: float
     luck_of_rows: float
     unknown: tuple[float, float]
@@ -108,12 +110,16 @@ class Pool:
         effects, excess = self._effects(rows, slopes), weights**2 - weights
         own, surprises = _row_dot(known, effects), effects - _row_dot(chances, effects)[:, None]
         doubted = _row_dot(self._doubted(rows, chances), surprises**2) @ excess
-        sums = np.bincount(np.unique(groups[rows], return_inverse=True)[1], own * weights)
+        misses = _row_dot(known, surprises) ** 2 * excess
+        # A class's only row has no influence to first order, yet decides its score. Swapping its answers shows that.
+        swings = (own - _row_dot(known, self._effects(rows, slopes[[0, 3, 4, 1, 2]]))) / 2
+        sums = np.bincount(np.unique(groups[rows], return_inverse=True)[1], swings * weights)
         open_ends = (surprises[:, :-1] * weights[:, None])[skipped]
         return Estimated(
             gap=float(gap),
-            noise=float(max(_row_dot(known, surprises) ** 2 @ excess, _LEAST_NOISE * doubted)),
-            luck=float(max(sums @ sums - own**2 @ excess, own**2 @ weights)),
+            noise=float(noise := max(misses.sum(), _LEAST_NOISE * doubted)),
+            freedom=float(max(2 * noise**2 / (misses @ misses), 2)) if misses.any() else np.inf,
+            luck=float(max(sums @ sums - swings**2 @ excess, swings**2 @ weights)),
             luck_of_rows=float(own**2 @ weights),
             unknown=(float(open_ends.min(axis=1).sum()), float(open_ends.max(axis=1).sum())),
         )

@@ -1,7 +1,7 @@
 """Settle a comparison on a pool of rows by labelling those that matter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -77,6 +77,11 @@ def chosen_share(comparison: Comparison) -> float | None:
     return min(chosen / random * stricter / (1 - stricter / POOL_FACTOR), 1.0) if random and chosen else None
 
 
+def _widened(variance: float, freedom: float) -> float:
+    """For being estimated itself: by Student's t, at about the level of one look."""
+    return variance * (Estimate(0, 1, freedom).half_width(ALPHA / 3) / critical_z(ALPHA / 3)) ** 2
+
+
 @dataclass(frozen=True)
 class Settling:
     """`comparison` is on the pool, whose labels it does not know."""
@@ -108,9 +113,8 @@ class Settling:
         found = pool_of(comparison, guess).estimate(rows, labels, chances, groups)
         z = critical_value([self.pool.planned(wait)[1] for wait in waits], self.looks)
         # Few groups show their spread poorly, and no pool rules out a difference on the next three rows.
-        freedom = max(effective_groups(groups), 2) - 1
-        luck = found.luck * (Estimate(0, 1, freedom).half_width(ALPHA / 3) / critical_z(ALPHA / 3)) ** 2
-        luck += (3 / z / len(groups)) ** 2
+        luck = _widened(found.luck, max(effective_groups(groups), 2) - 1) + (3 / z / len(groups)) ** 2
+        found = replace(found, noise=_widened(found.noise, found.freedom))
         ci, beyond = (
             (found.gap + found.unknown[0] - z * each**0.5, found.gap + found.unknown[1] + z * each**0.5)
             for each in (found.noise, found.noise + luck)

@@ -201,4 +201,5 @@ def test_an_inconclusive_memo_gives_both_costs(project):
     memo = project.task(rows=1000, skills=(2.5, 2.5)).build(["md"])
     noise = memo.noise_floor
     assert noise.verdict == "inconclusive" and noise.chosen_labels_needed < noise.rows_needed / 2
-    assert f"about {noise.chosen_labels_needed:,} if `reportgen settle` picks" in (project.out / "memo.md").read_text()
+    advice = f"about {noise.chosen_labels_needed:,} if the tool `reportgen settle` picks"
+    assert advice in (project.out / "memo.md").read_text()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.diagnostics.data.traffic import declared_mix
-from reportgen.diagnostics.gaps import Comparison, under_weights
+from reportgen.diagnostics.gaps import Comparison, Gap, judge, under_weights
 from reportgen.evidence import Evidence, Model
 from reportgen.remedies.forms import Opinion, two_columns
 from reportgen.remedies.goal import Goal, Measure
@@ -71,6 +71,14 @@ def best_cut(comparison: Comparison, logits: Floats) -> tuple[Cut, Model]:
         lambda fit, held: Cut.fit(logits[fit], positive, goal.take(fit)).apply(logits[held])
     )
     return Cut.fit(logits, positive, goal), answering(model, model.name, answers)
+
+
+def with_luck_of_cuts(gap: Gap, on_own_rows: Comparison) -> Gap:
+    """The further the cuts of all rows score from those of the folds, the less the folds say about them."""
+    if gap.ci is None or gap.gap is None:
+        return gap
+    below, above = np.hypot(np.subtract(gap.ci, gap.gap), np.diff(on_own_rows.scores)[0] - gap.gap)
+    return judge(gap, (gap.gap - below, gap.gap + above))
 
 
 def cut_for_precision(evidence: Evidence, model: Model, logits: Floats) -> Cut | None:

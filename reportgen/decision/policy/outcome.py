@@ -137,7 +137,11 @@ def _attempt(results: Results, team: Sequence[Member], plain: Rules, metric: Met
     asked = float(rules.asks(fitting.opinion_of(first, first).logits(found.rows, len(rules.classes))).mean())
     answering = _cross_fitted(evidence, found, rules, name)
     answering = replace(answering, source=limits.joint_source(chosen, asked))
-    gap = _allowing_for_the_choice(against(judged, answering).measure("remedies"), found)
+    gap = against(judged, answering).measure("remedies")
+    if rules.cut and metric not in RANKING_METRICS:
+        on_own_rows = as_model(evidence, rules, decide_rows(evidence, rules), name)
+        gap = fitting.with_luck_of_cuts(gap, against(judged, on_own_rows))
+    gap = _allowing_for_the_choice(gap, found)
     if gap.winner != name or found.shape == Shape():
         outcome: Outcome = "few_rows" if gap.ci is None else "no_gain" if len(found.tried) > 1 else "none_allowed"
     else:

@@ -9,7 +9,7 @@ import scipy
 
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison, Gap, judge
+from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison, Gap
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Record
 from reportgen.remedies.steps import Cut, odds_of
@@ -86,7 +86,7 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
             fitting.answering(m, m.name, cut.apply(logits[m.name]))
             for m, (cut, _) in zip(pair.models, found, strict=True)
         ]
-        return found, _with_luck_of_cuts(gap, replace(plain, pair=replace(pair, first=own[0], second=own[-1])))
+        return found, fitting.with_luck_of_cuts(gap, replace(plain, pair=replace(pair, first=own[0], second=own[-1])))
 
     found, gap = at_best_cuts(1)
     factors = _COST_FACTORS if gap.metric == "cost" and not pair.alone else ()
@@ -97,14 +97,6 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
         tuned=gap,
         costs=[CostCase(factor=factor, gap=at_best_cuts(factor)[1]) for factor in factors],
     )
-
-
-def _with_luck_of_cuts(gap: Gap, on_own_rows: Comparison) -> Gap:
-    """The further the cuts of all rows score from those of the folds, the less the folds say about them."""
-    if gap.ci is None or gap.gap is None:
-        return gap
-    below, above = np.hypot(np.subtract(gap.ci, gap.gap), np.diff(on_own_rows.scores)[0] - gap.gap)
-    return judge(gap, (gap.gap - below, gap.gap + above))
 
 
 def _for_precision(areas: Comparison, model: Model, logits: Floats) -> AtBestCut:

@@ -71,6 +71,8 @@ def test_every_kind_of_claim_has_a_judge_and_every_topic_a_row():
         "just short of the required accuracy",
         "5 equal models, one in production",
         "one model, just short of its requirement",
+        "one model, with the cost of a miss",
+        "form letters in declared groups",
         "out-of-scope rows, six times as many on test",
     ],
 )

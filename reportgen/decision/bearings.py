@@ -20,7 +20,6 @@ class Bearing(Claim):
         "leak_bearing",
         "rescale_bearing",
         "dead_classes_bearing",
-        "no_slice_differs_bearing",
     ]
     condition: bool = False
 
@@ -52,6 +51,4 @@ def _more(finding: Finding, pick: Recommendation, found: Diagnostics) -> dict[st
             return found.calibration.models[name].model_dump(include={"temperature", "ece_before", "ece_after"})
         case "dead_classes" if finding.names:
             return {"names": finding.names, **finding.figures}
-        case "no_slice_differs":
-            return finding.figures
     return None

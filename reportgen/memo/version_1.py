@@ -27,6 +27,10 @@ def with_new_keys(stored: Json) -> Json:
         gap |= {"pair": pair, "margin": margin}
     for name, gap in baseline.get("against", {}).items():
         gap |= {"pair": [baseline["name"], name], "margin": margin}
+    repeats = memo["leakage"]
+    has_near = (repeats.get("near_duplicate_rows") or 0) > (repeats.get("repeated_rows") or 0)
+    if has_near and memo["data"].get("grouped_by") != "near_duplicates":
+        repeats["ungrouped_share"] = repeats["near_duplicate_share"]
     for position, axis in enumerate(_axes(memo)):
         axis["position"] = position
         for place, each in enumerate(axis["slices"].values()):

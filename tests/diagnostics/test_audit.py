@@ -124,3 +124,13 @@ def test_near_duplicates_are_counted_and_grouped_on_request():
         for on in (False, True)
     )
     assert (plain.leakage.near_duplicate_rows, plain.data.groups, grouped.data.groups) == (80, 140, 100)
+    assert (plain.leakage.ungrouped_share, grouped.leakage.ungrouped_share) == (80 / 140, 0)
+
+
+@pytest.mark.parametrize(("apart", "shares"), [(0, []), (10, [20 / 140])])
+def test_near_duplicates_in_one_declared_group_are_not_called_independent(apart, shares):
+    originals = [text + " and some more words here" for text in draw_texts(100, np.random.default_rng(1))]
+    texts, truth = originals + [f"{text} thanks" for text in originals[:40]], np.arange(140) % 2
+    senders = [*range(100 + apart), *range(apart, 40)]
+    memo = compare(truth, {"a": truth, "b": 1 - truth[::-1]}, texts=texts, groups=senders)
+    assert [each["share"] for each in memo.claims if each.kind == "near_duplicates_ungrouped"] == shares

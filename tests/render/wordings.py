@@ -203,7 +203,7 @@ CLAIMS = [
     *each("ahead_on_slice", names=[["a", "starts_I"]]),
     *each("weak_slice", names=[["starts_I"]]),
     *each("discovered", verdict=["both_weak", "weak", "gap"]),
-    *plain("baseline_unbeaten_bearing leak_bearing rescale_bearing no_slice_differs_bearing"),
+    *plain("baseline_unbeaten_bearing leak_bearing rescale_bearing"),
     *each("gap_bearing", verdict=["different"], reason=["proven_gap"]),
     *each("gap_bearing", verdict=["different"], reason=["other_fails"], lead=[-0.029], ci=[(-0.047, -0.011)]),
     *each("gap_bearing", verdict=GAP[1:3], reason=["prior"], ci=[(-0.011, 0.047)]),

@@ -38,7 +38,7 @@ class Population:
     `traffic` is the classes' shares in training and in use, where the rows have others.
     `runs` are more logits of each model's recipe, and `test` is the population of the sealed test.
     `outside` are each model's logits on rows that are declared out of scope, of which a sample has `OUTSIDE`.
-    `weights` are a column of the table.
+    `weights` are a column of the table. The course's flawed model is the last one, with its classes moved `flawed_by`.
     The rest is what the memo cannot be told: which models are `broken`, which rows have a `twin` in `training`, and
     whether some rows are `mislabelled` (None if nobody knows).
     """
@@ -57,6 +57,7 @@ class Population:
     test: "Population | None" = None
     outside: tuple = ()
     weights: np.ndarray | None = None
+    flawed_by: int = 0
     broken: tuple[str, ...] = ()
     twin: np.ndarray | None = None
     mislabelled: bool | None = False
@@ -98,6 +99,10 @@ class Population:
         drawn = [self._members[at] for at in rng.integers(len(self._members), size=size)]
         return np.concatenate(drawn), np.repeat(np.arange(size), list(map(len, drawn)))
 
+    def groups_of(self, rows):
+        """Of a sample's rows, in which a group that was drawn twice is two."""
+        return np.cumsum(np.isin(rows, [members[0] for members in self._members])) - 1
+
     def memo(self, folder, rng):
         """The memo of a sample, and the rows of that sample."""
         rows, groups = self.draw(rng)
@@ -131,6 +136,9 @@ class Population:
         axes = [{"name": name, "column": name} for name in (*self.columns, *NOISE_AXES) if name != "text"]
         data |= self.spec.get("data", {})
         spec = {"labels": self.labels, "slices": axes} | self.spec | {"data": data, "models": models}
+        if self.flawed_by:
+            flawed = np.roll(self.outputs[-1][rows], self.flawed_by, axis=1)
+            spec["course"] = {"flawed": {"predictions": self._saved(folder / "flawed", flawed)}}
         (folder / "memo.yaml").write_text(json.dumps(spec))
         return folder / "memo.yaml"
 

@@ -76,7 +76,7 @@ def complaints(size):
 _BY_AUC = {"decision": {"metric": "auc", "positive": "urgent"}, "gate": {"costs": {"miss": 20, "false_alarm": 1}}}
 REAL = {
     "complaints": partial(complaints, 1600),
-    "complaints, the course's protocol": lambda: complaints(1600).asking(protocol="course"),
+    "complaints, the course's protocol": lambda: complaints(1600).asking(protocol="course").but(flawed_by=17),
     "Banking77": partial(task, "banking77", ("svm", "minilm"), 3000, gate={"target_accuracy": 0.98}),
     "Banking77, near-equal models": partial(task, "banking77", ("svm", "pooled"), 1000, gate={"target_accuracy": 0.98}),
     "Banking77, five models": partial(task, "banking77", ("svm", "pooled", "tfidf", "minilm", "fewshot"), 1500),

@@ -13,6 +13,7 @@ _POOL = 100_000
 _BY_ACCURACY = {"metric": "accuracy"}
 _GROUPED = {"group": "group"}
 _CHECK = {"candidate": "b"}
+_REASONS = ["score", "accuracy", "rare_classes", "calibration", "speed", "cost"]
 _WORDS = np.array(["".join(each) for each in product("bdfgklmnpr", "aeiou", "bdfgklmnprst", "aeiou")])
 TEN, LONG = World(10), World(113)
 
@@ -300,9 +301,28 @@ def _by_cost(separations, offsets):
     return found.asking(gate={"costs": {"miss": 10, "false_alarm": 1}})
 
 
-def _declared_outside():
-    found, rng = gaussian(World(10, False), 2000, (1.6, 1.9)), np.random.default_rng(14)
-    outside = tuple(spread * rng.standard_normal((20_000, 10), np.float32) for spread in (2.4, 2.6))
+def _crossing_curves():
+    """The second model is sure of most positives and blind to the rest, so it wins only where alarms are dear."""
+    found, rng = rare_positives(0.15, (2.2, 2.2), 3000, metric="cost"), np.random.default_rng(15)
+    is_plain = (found.truth == 1) & (rng.random(len(found.truth)) < 0.62)
+    odds = (np.where(is_plain, 5, -2.7) + 0.3 * rng.standard_normal(len(is_plain))).astype(np.float32)
+    found = found.but(outputs=(found.outputs[0], np.column_stack([0 * odds, odds])))
+    return found.asking(gate={"costs": {"miss": 3, "false_alarm": 1}})
+
+
+def _scores_against_answers():
+    found = _by_cost((2.5, 2.5), (0, 0))
+    return found.but(outputs=(found.outputs[0], Answers(found.outputs[1].argmax(1))))
+
+
+def _one_with_costs():
+    found = _by_cost((2.5, 2.5), (0, 0))
+    return found.but(outputs=found.outputs[:1]).asking(check={"candidate": "a"})
+
+
+def _declared_outside(spreads=(2.4, 2.6), size=2000):
+    found, rng = gaussian(World(10, False), size, (1.6, 1.9)), np.random.default_rng(14)
+    outside = tuple(spread * rng.standard_normal((20_000, 10), np.float32) for spread in spreads)
     return found.but(outside=outside).asking(decision={"out_of_scope": "out of scope"}, gate={"target_accuracy": 0.97})
 
 
@@ -327,6 +347,9 @@ SIMULATED = {
     "113 classes, 24 rows": partial(twins, World(113, False), 24),
     "10 classes, equal models, 300 rows": partial(twins, TEN, 300),
     "10 classes, equal and overconfident, 500 rows": partial(twins, World(10, False), 500, sharpened=(1.5, 1.5)),
+    "equal models, with reasons for the earlier pick": lambda: twins(World(40), 800).asking(
+        decision={"prior": "a", "prior_reasons": _REASONS}, models=_priced(10, 30)
+    ),
     "113 classes, equal models": partial(twins, LONG, 1600),
     "113 classes, one adjusted by half": partial(gaussian, LONG, 1600, (1, 0.93), (0, 0.5)),
     "113 classes, a slight lean": partial(gaussian, LONG, 1600, (1, 1.1), (0.55, 0.67)),
@@ -337,7 +360,7 @@ SIMULATED = {
         decision={"margin": 0.03, "prior": "a"}, models=_priced(10, 30)
     ),
     "a clear winner that meets its requirements": lambda: _better().asking(
-        decision={"prior": "b", "requirements": {"min_accuracy": 0.8, "max_ece": 0.08}}
+        decision={"prior": "b", "prior_reasons": _REASONS, "requirements": {"min_accuracy": 0.8, "max_ece": 0.08}}
     ),
     "a clear winner, one overconfident": partial(_better, sharpened=(1, 1.8)),
     "99.5% against 98.5%, 500 rows": lambda: binary(0.5, (5.15, 4.34), 500),
@@ -359,6 +382,7 @@ SIMULATED = {
     "30 unequal groups, equal models": lambda: customers(unequal(40, 1.2), 30).tied(),
     "300 unequal groups, a collapse on 8%": partial(customers, unequal(5, 1.5), 300, collapsing=0.08),
     "form letters, equal models": lambda: form_letters().tied(),
+    "form letters in declared groups": lambda: form_letters().tied().asking(data=_GROUPED).but(size=400),
     "form letters that one model remembers": partial(form_letters, remembered=0.9),
     "5% of labels wrong": partial(noisy_labels, 0.05),
     "1,000 classes, equal models": thousand_classes,
@@ -382,12 +406,15 @@ SIMULATED = {
     "copies at their cheapest cut-off": lambda: _copies(_by_cost((2.5, 2.5), (np.log(10), 0))),
     "10 classes, equal models, one leaning to the common": partial(gaussian, TEN, 3000, adjusted=(-0.5, 0)),
     "by cost, the better ranker badly cut": partial(_by_cost, (2.3, 3.0), (np.log(10), -3)),
+    "by cost, curves that cross": _crossing_curves,
+    "by cost, scores against answers": _scores_against_answers,
     "by F1, equal models": lambda: rare_positives(0.04, (2.6, 2.6), 2000, metric="f1").tied(),
     "by average precision": partial(rare_positives, 0.03, (3.2, 3.0), 3000, metric="average_precision"),
     "recall at 80% precision": partial(
         rare_positives, 0.08, (3.2, 3.0), 3000, metric="recall_at_precision", required_precision=0.8
     ),
     "rows declared out of scope": _declared_outside,
+    "the better model is sure of rows out of scope": partial(_declared_outside, (1.5, 4), 1000),
     "weighted rows, by F1": partial(_undersampled, "f1"),
     "weighted rows, recall at 70% precision": partial(_undersampled, "recall_at_precision", required_precision=0.7),
     "a latency limit with room for a cascade": _room_for_a_cascade,
@@ -396,5 +423,6 @@ SIMULATED = {
     "5 models, one clearly the best": partial(several, World(10, False), (1.2, 1.3, 1.55, 1.25, 1.1), 2000),
     "one model, good enough, with a weak slice": _one_with_a_slice,
     "one model, just short of its requirement": _one_just_short,
+    "one model, with the cost of a miss": _one_with_costs,
     "one model, about as good as guessing": _one_like_guessing,
 }

@@ -11,7 +11,7 @@ from reportgen.diagnostics.about import about
 from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Interval, Record
-from reportgen.stats.arrays import Ints
+from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import contrast_within, share_bounds
 
 
@@ -34,13 +34,17 @@ class Leak(Record):
 
 
 class Leakage(Record):
-    """`training` is null where no row has a twin there, or for the `reason`."""
+    """`training` is null where no row has a twin there, or for the `reason`.
+
+    `ungrouped_share` of the rows have a repeat or a near-duplicate in another group.
+    """
 
     reason: Literal["no_texts", "no_training_texts"] | None = None
     near_duplicates_searched: bool = False
     repeated_rows: int | None = None
     near_duplicate_rows: int | None = None
     near_duplicate_share: float | None = None
+    ungrouped_share: float | None = None
     training: Leak | None = None
 
 
@@ -55,12 +59,19 @@ def diagnose(evidence: Evidence, pair: Pair, whole: Comparison) -> Leakage:
         repeated_rows=_in_company(overlap.text[: len(evidence.truth)]),
         near_duplicate_rows=near,
         near_duplicate_share=near / len(evidence.truth),
+        ungrouped_share=_across_groups(overlap.family, evidence.groups).mean(),
         training=_leak(evidence, pair, whole),
     )
 
 
 def _in_company(groups: Ints) -> int:
     return int((np.bincount(groups)[groups] > 1).sum())
+
+
+def _across_groups(family: Ints, groups: Ints) -> Bools:
+    group_of = np.empty(family.max() + 1, groups.dtype)
+    group_of[family] = groups
+    return np.isin(family, family[groups != group_of[family]])
 
 
 def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
@@ -105,9 +116,9 @@ class LeakageClaim(Claim):
     kind: Literal["near_duplicates_ungrouped", "verdict_without_twins"]
 
 
-def claims(leakage: Leakage, grouped_by: str | None, pair: Sequence[str] | None) -> Iterator[Claim]:
+def claims(leakage: Leakage, pair: Sequence[str] | None) -> Iterator[Claim]:
     say = partial(LeakageClaim.at, "noise_floor.limits")
-    if grouped_by != "near_duplicates" and (leakage.near_duplicate_rows or 0) > (leakage.repeated_rows or 0):
-        yield say("near_duplicates_ungrouped", share=leakage.near_duplicate_share)
+    if leakage.ungrouped_share:
+        yield say("near_duplicates_ungrouped", share=leakage.ungrouped_share)
     if (leak := leakage.training) and pair:
         yield say("verdict_without_twins", "changes" if leak.changes_verdict else "stays", rows=leak.rows)

@@ -8,7 +8,7 @@ TAIL, CLASSES = "where errors on rare classes land", "a class is missed or confu
 LABELS = "likely label errors"
 
 
-def _in_tier(case, tier):
+def in_tier(case, tier):
     """By class, with a last place for answers that name none."""
     inside = np.zeros(len(case.truth.population.labels) + 2, bool)
     inside[[case.truth.label(each.name) for each in case.memo.confusion.classes if each.tier == tier]] = True
@@ -17,8 +17,8 @@ def _in_tier(case, tier):
 
 def _lands_mostly(case, name, tier):
     truth, predicted = case.truth, case.truth.predicted(name)
-    errors = _in_tier(case, "tail")[truth.truth] & ~truth.right(name) & (predicted >= 0)
-    return truth.mean(_in_tier(case, tier)[predicted], errors) > 0.5
+    errors = in_tier(case, "tail")[truth.truth] & ~truth.right(name) & (predicted >= 0)
+    return truth.mean(in_tier(case, tier)[predicted], errors) > 0.5
 
 
 @judges(TAIL, "tail_errors_land", "tail_share")
@@ -30,14 +30,14 @@ def lands(claim, case):
 
 @judges(TAIL, "tail_remedy")
 def tail_remedy(claim, case):
-    truth, tail = case.truth, _in_tier(case, "tail")[case.truth.truth]
+    truth, tail = case.truth, in_tier(case, "tail")[case.truth.truth]
     weaker = all(truth.accuracy(name, tail) < truth.accuracy(name, ~tail) for name in claim.names)
     return weaker and lands(claim, case) is not False
 
 
 @judges(TAIL, "tail_gap")
 def tail_gap(claim, case):
-    return claim.model and case.truth.accuracy_lead(claim.model, _in_tier(case, "tail")[case.truth.truth]) > 1e-9
+    return claim.model and case.truth.accuracy_lead(claim.model, in_tier(case, "tail")[case.truth.truth]) > 1e-9
 
 
 @judges(CLASSES, "dead_classes", "dead_classes_bearing")

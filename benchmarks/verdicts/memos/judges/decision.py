@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.verdicts.memos.judges.case import judges
+from benchmarks.verdicts.memos.judges.classes import in_tier
 
 CHOICE, REQUIREMENT = "which model to ship", "a requirement is met or missed"
 CHECK, TEST = "the release check", "the sealed test"
@@ -57,11 +58,19 @@ def general_risk(claim, case):
 
 @judges(CHOICE, "prior_reason")
 def prior_reason(claim, case):
-    """The other reasons repeat the verdict of a claim that is judged where it is made."""
-    lead = {"score": case.truth.lead, "accuracy": case.truth.accuracy_lead}.get(claim.reason)
-    if lead and claim.verdict in ("holds", "reversed"):
-        return lead(claim.model) > 0 if claim.verdict == "holds" else lead(claim.model) < 0
-    return None
+    if claim.verdict not in ("holds", "reversed"):
+        return None
+    truth = case.truth
+    merit = {
+        "score": truth.score,
+        "accuracy": truth.accuracy,
+        "rare_classes": lambda name: truth.accuracy(name, in_tier(case, "tail")[truth.truth]),
+        "calibration": lambda name: -truth.ece(name),
+        "speed": lambda name: -case.declared(name)["latency_ms"],
+        "cost": lambda name: -case.declared(name)["cost_per_1k"],
+    }[claim.reason]
+    lead = round(merit(claim.model) - merit(truth.other(claim.model)), 9)
+    return lead > 0 if claim.verdict == "holds" else lead < 0
 
 
 @judges(REQUIREMENT, "ship_neither", "improve_or_relax")

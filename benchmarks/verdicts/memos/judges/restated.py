@@ -1,6 +1,7 @@
 """Claims that restate the spec or the sample, or say that nothing was shown. They are checked against those."""
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.verdicts.memos.judges.case import judges
 
@@ -114,7 +115,12 @@ def few_groups(claim, case):
 
 @restates("near_duplicates_ungrouped")
 def near_duplicates_ungrouped(claim, case):
-    return "group" in case.truth.population.spec.get("data", {}) or case.memo.data.grouped_by != "near_duplicates"
+    """A letter is a text without its last word. The search for near-duplicates is approximate."""
+    population = case.truth.population
+    letters = pd.Series(population.columns["text"][case.rows]).str.rsplit(n=1).str[0]
+    groups = pd.Series(population.groups_of(case.rows))
+    share = (groups.groupby(letters).transform("nunique") > 1).mean()
+    return abs(claim["share"] - share) <= 0.05 * share
 
 
 @restates("verdict_without_twins")
@@ -157,7 +163,10 @@ def course_calibration(claim, case):
 
 @restates("course_flawed")
 def course_flawed(claim, case):
-    return claim["shift"] is None or claim["after"] > claim["before"]
+    if claim["shift"] is None:
+        return None
+    right = _right(case, case.truth.population.names[-1]).mean()
+    return claim["shift"] == case.truth.population.flawed_by and np.isclose(claim["after"], right)
 
 
 @restates("course_conventions")

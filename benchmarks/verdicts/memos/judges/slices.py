@@ -70,8 +70,7 @@ def _spread(case, axis):
     return np.ptp([signs @ [truth.accuracy_in(name, axis, each) for name in truth.names] for each in tested])
 
 
-@judges(SAME, "axis_without_signal", "difference_ruled_out", "difference_open", "no_slice_differs")
-@judges(SAME, "no_slice_differs_bearing", "no_weak_slice")
+@judges(SAME, "axis_without_signal", "difference_ruled_out", "difference_open", "no_slice_differs", "no_weak_slice")
 def bound(claim, case):
     axes = [claim.axis] if claim.axis else claim.names or case.memo.slices.tested
     return all(_spread(case, axis) <= claim["bound"] for axis in axes)

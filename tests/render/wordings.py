@@ -236,6 +236,7 @@ CLAIMS = [
     *each("target_reached", verdict=["raw"], reason=["failed_on_test"]),
     *each("target_not_reached", names=[A, AB]),
     *each("trust_at_gate", verdict=["different", "inconclusive"]),
+    *each("trust_at_gate", verdict=["inconclusive"], names=[A]),
     *each("cheapest_review", verdict=["none", "rescaled"], reason=["saves"]),
     *each("cheapest_alarm", verdict=["none", "raw"]),
     # Confusion

@@ -201,7 +201,9 @@ def claims(
         yield from [advise(verdict, names=some) for verdict, some in advice.items() if some] or [advise("skip")]
     if trust := calibration.at_gate:
         tested = {"model": trust.winner, "ci": trust.ci, "bound": trust.open_difference}
-        yield CalibrationClaim.at("calibration.trust", "trust_at_gate", trust.verdict, **tested)
+        right = {name: own.gate.before.accuracy or 0 for name, own in models.items() if own.gate}
+        ahead = [name for name in right if right[name] > min(right.values()) > 0]
+        yield CalibrationClaim.at("calibration.trust", "trust_at_gate", trust.verdict, names=ahead, **tested)
     if gates := {name: own.gate for name, own in models.items() if own.gate}:
         yield from _target_claims(gates, failed_on_test["threshold"])
         yield from _gate_claims(gates, chosen if chosen in gates else next(iter(gates)), has_cuts=bool(operating))

@@ -64,12 +64,13 @@ def target_trivial(claim, case):
 
 @judges(ACTING, "trust_at_gate")
 def trust_at_gate(claim, case):
-    if claim.model is None:
+    """A lead that is not shown is said only of the sample."""
+    if (name := claim.model or next(iter(claim.names), None)) is None:
         return None
-    truth, threshold = case.truth, case.memo.calibration.models[claim.model].gate.before.threshold
+    truth, threshold = case.truth, case.memo.calibration.models[name].gate.before.threshold
+    rows = np.arange(len(truth.truth)) if claim.model else case.rows
     own, rival = (
-        truth.accuracy(each, truth.confidence(each) >= threshold)
-        for each in (claim.model, case.truth.other(claim.model))
+        truth.accuracy(each, rows[truth.confidence(each)[rows] >= threshold]) for each in (name, truth.other(name))
     )
     return own > rival + 1e-9
 

@@ -97,15 +97,14 @@ CLAUSES = [
 TWO, THREE = ({"remedies.policy.classes": [list(names)]} for names in ("xy", "xyz"))
 CUT = {"remedies.policy.cut": [{"positive": 1, "odds": 0}]}
 ADJUSTED = THREE | {"remedies.policy.adjustment": [{"share": 0.5, "frequencies": []}]}
-AVERAGED = {
-    "remedies.policy.inputs": [[{"model": name, "kind": "logits", "columns": [], "classes": []} for name in "baw"]],
-    "remedies.policy.cascade": [{"threshold": 0.5}],
-}
+INPUTS = [{"model": name, "kind": "logits", "columns": [], "classes": []} for name in "baw"]
+AVERAGED = {"remedies.policy.inputs": [INPUTS], "remedies.policy.cascade": [{"threshold": 0.5}]}
 PROMISES = ["accuracy", "precision", "rejection"]
 
 CLAIMS = [
     # The policy, and cut-offs
     *each("policy_gain", **ADJUSTED, **AVERAGED, reason=["confirmed"]),
+    *each("policy_gain", **AVERAGED | {"remedies.policy.cascade": [None]}),
     *each("policy_gain", **TWO, **CUT, verdict=["accuracy", "watched"]),
     *editing("policy_gain", "remedies.metric", ["cost", "f1"], **TWO, **CUT, verdict=["watched"]),
     *each("policy_gate", verdict=["reached", "not_reached"]),
@@ -116,6 +115,7 @@ CLAIMS = [
     *plain("order_flips lead_is_cut_off depends_on_costs worse_at_turning_away"),
     *each("deploy_policy", verdict=["policy_gain", "precision_promise", "turns_away", "rescale"]),
     *each("choice", verdict=["ship"], reason=["policy_gain", "order_flips"]),
+    *editing("choice", "remedies.policy.inputs", [INPUTS[:2], INPUTS], verdict=["ship"], reason=["policy_gain"]),
     *editing("set_threshold", "operating.metric", ["cost"]),
     *each("remedy_outcome", verdict="gains no_gain misses_requirement depends_on_mix none_allowed".split()),
     *each("remedy_outcome", verdict=["nothing_to_try", "no_scores", "few_rows"]),
@@ -154,6 +154,7 @@ CLAIMS = [
     *each("certainty", verdict=["in_doubt"], reason=[*DOUBTS, "unproven_on_training_mix"]),
     *editing("settle_check", "check.clauses", [CLAUSES[-3:]], verdict=["class"], needed=[600, None]),
     *editing("settle_check", "check.clauses", [CLAUSES[-2:]], verdict=["slice"]),
+    *editing("settle_check", "check.clauses", [CLAUSES[-2:]], verdict=["slice_worse"], needed=[None]),
     *each("requirements_met", verdict=["yes", "no", "not_shown"]),
     *each("general_risk", verdict=["shipping_either", "shipping_it", "broken_model", "rival_better", "misses"]),
     *each("general_risk", verdict=["weakest_class", "false_alarms", "mistakes", "no_errors"], names=[CLASSES]),

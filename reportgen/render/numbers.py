@@ -73,6 +73,15 @@ def per_thousand(value: float | None) -> str:
     return _fixed(value, 1 if value and abs(value) < 0.0005 else 0, scale=1000)
 
 
+def mistakes(accuracy: float | None) -> str:
+    """In 1,000.
+
+    >>> mistakes(0.632)
+    '368'
+    """
+    return per_thousand(None if accuracy is None else 1 - accuracy)
+
+
 def figure(value: float | None, significant: int = 3) -> str:
     """
     >>> figure(186.4), figure(1.1464), figure(0.9), figure(12345.6)
@@ -129,6 +138,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         points_interval,
         percent,
         per_thousand,
+        mistakes,
         figure,
         cut_off,
     )

@@ -98,6 +98,7 @@ TWO, THREE = ({"remedies.policy.classes": [list(names)]} for names in ("xy", "xy
 CUT = {"remedies.policy.cut": [{"positive": 1, "odds": 0}]}
 ADJUSTED = THREE | {"remedies.policy.adjustment": [{"share": 0.5, "frequencies": []}]}
 INPUTS = [{"model": name, "kind": "logits", "columns": [], "classes": []} for name in "baw"]
+TEAMS = [INPUTS[:2], INPUTS[::2], INPUTS]
 AVERAGED = {"remedies.policy.inputs": [INPUTS], "remedies.policy.cascade": [{"threshold": 0.5}]}
 PROMISES = ["accuracy", "precision", "rejection"]
 
@@ -115,7 +116,14 @@ CLAIMS = [
     *plain("order_flips lead_is_cut_off depends_on_costs worse_at_turning_away"),
     *each("deploy_policy", verdict=["policy_gain", "precision_promise", "turns_away", "rescale"]),
     *each("choice", verdict=["ship"], reason=["policy_gain", "order_flips"]),
-    *editing("choice", "remedies.policy.inputs", [INPUTS[:2], INPUTS], verdict=["ship"], reason=["policy_gain"]),
+    *editing("choice", "remedies.policy.inputs", TEAMS, verdict=["ship"], reason=["policy_gain"]),
+    *each(
+        "choice",
+        **{"remedies.policy.inputs": TEAMS[1:2], "health.w": SOUND[:1]},
+        verdict=["ship"],
+        reason=["policy_gain"],
+    ),
+    *editing("route_slice", "recommendation.hold", [[], ["check_failed"]]),
     *editing("set_threshold", "operating.metric", ["cost"]),
     *each("remedy_outcome", verdict="gains no_gain misses_requirement depends_on_mix none_allowed".split()),
     *each("remedy_outcome", verdict=["nothing_to_try", "no_scores", "few_rows"]),

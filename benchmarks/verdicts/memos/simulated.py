@@ -182,13 +182,13 @@ def _spoil(found, inside, points, rng):
     second[lost] = np.roll(second[lost], 1, axis=1)
 
 
-def with_a_baseline(skill):
-    """Three words of each text hint at its class."""
+def with_a_baseline(skill, vocabulary=20, hinting=0.6):
+    """Three words of each text hint at its class. The larger a class's vocabulary, the more training rows help."""
     found, rng = gaussian(World(3, False), 600, (skill, 1.05 * skill), pool=12_000), np.random.default_rng(10)
 
     def texts(truth):
-        hints = np.where(rng.random((len(truth), 3)) < 0.6, truth[:, None], rng.integers(3, size=(len(truth), 3)))
-        words = 20 * hints + rng.integers(20, size=hints.shape)
+        hints = np.where(rng.random((len(truth), 3)) < hinting, truth[:, None], rng.integers(3, size=(len(truth), 3)))
+        words = vocabulary * hints + rng.integers(vocabulary, size=hints.shape)
         return _texts(rng, len(truth), 6) + np.array([" {} {} {}".format(*row) for row in _WORDS[words]], object)
 
     trained = rng.integers(3, size=240)
@@ -392,11 +392,15 @@ SIMULATED = {
     "a latency limit decides, then the test": _forced_by_latency,
     "overtaken on the test": _overtaken_on_test,
     "a copy, with a small protected class": _copy_with_a_protected_class,
+    "equal models, with a small protected class": lambda: twins(World(3, False, 0.95), 900).asking(
+        check=_CHECK | {"protect": ["c001"]}, decision={"margin": 0.03}
+    ),
     "behind on one slice": partial(with_a_slice, 0.2),
     "both weak on one slice": lambda: with_a_slice(0.15).tied(),
     "a word that costs 20 points": partial(with_a_word, 0.2),
     "a baseline that beats both": partial(with_a_baseline, 0.5),
     "a baseline a little behind": partial(with_a_baseline, 0.95),
+    "a baseline that lacks data": partial(with_a_baseline, 0.95, 150, 0.95),
     "three runs of equal recipes": recipes,
     "three runs, one recipe better": partial(recipes, 0.4),
     "one model's classes shifted": partial(broken, "b"),

@@ -82,6 +82,11 @@ def test_whole_memos(name):
     assert misses(row) == [], {key: str(cell) for key, cell in row.items()}
 
 
+def test_the_rows_advised_for_a_protected_class_are_enough():
+    counts = measure("equal models, with a small protected class", 40, np.random.default_rng(0))
+    assert counts.asserted["settle_check"] >= 3 and not counts.false["settle_check"]
+
+
 def test_the_judges_reject_a_memo_of_another_population(tmp_path):
     rng, population, counts = np.random.default_rng(0), SIMULATED[tables.OVERCONFIDENT](), Counts()
     mirror = Truth(population.but(outputs=population.outputs[::-1]))

@@ -116,9 +116,9 @@ def _rows_to_pass(part: Gap, candidate: str, allowed: float) -> int | None:
     """With which a candidate that is as good as the other model passes four times in five, or more."""
     if part.winner not in (None, candidate) or (part.worst_lead(candidate) or -1) > -allowed:
         return None
-    # Over the few rows that were seen, the models may happen to agree: take them to differ on one row more.
-    differing = ((part.half_width or 0) ** 2 * part.rows**2 - 9) / 1.96**2 if part.half_width else 0
-    spread = (max(differing, 0) + 1) / max(part.rows, 1)
+    # Over the few rows that were seen, the models may happen to agree: take them to differ as often as luck allows.
+    differing = max((part.half_width or 0) ** 2 * part.rows**2 - 9, 0) / 1.96**2
+    spread = min((differing**0.5 + 1) ** 2 / max(part.rows, 1), 1)
     return rounded_up(max(2.8**2 * spread / allowed**2 + 3 / allowed, 2 * part.rows))
 
 

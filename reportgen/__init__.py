@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from reportgen.remedies.policy import Policy
 
 __all__ = ["InputError", "Memo", "Policy", "__version__", "build", "compare"]
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 import reportgen
-from tests.tasks import ROOT
+from tests.tasks import ROOT, run
 
 
 def test_arrays_give_the_memo_of_the_same_files(project):
@@ -138,6 +138,7 @@ def test_a_memo_prints_briefly_and_gives_frames_and_flat_figures(project):
 
 def test_the_package_has_a_version_and_is_typed():
     assert reportgen.__version__ == version("reportgen") and (ROOT / "reportgen/py.typed").is_file()
+    assert run("--version").output == f"reportgen {reportgen.__version__}\n"
 
 
 def test_the_examples_of_the_api_page_run(tmp_path, monkeypatch):

@@ -1,7 +1,10 @@
 """The command line. Each command imports what it needs when it runs, so that help is quick."""
 
+from typing import Annotated
+
 import typer
 
+from reportgen import __version__
 from reportgen.commands import apply, build, diagnose, grade, init, monitor, settle
 from reportgen.commands.terminal import reporting_errors
 
@@ -12,6 +15,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"reportgen {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
 
 for command in (
     build.build,

@@ -1,6 +1,5 @@
 """What format version 1 stored opens whole."""
 
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import reportgen
+from tests.released.stored import digest_of, leaves, stored
 from tests.tasks import run
 
 V1 = Path(__file__).with_name("v1")
@@ -19,23 +19,8 @@ def folder(tmp_path):
     return Path(shutil.copytree(V1 / "project", tmp_path / "project"))
 
 
-def stored(path):
-    return json.loads(path.read_text(encoding="utf-8"))
-
-
-def leaves(value, keys=()):
-    """Every stored value, under the keys that lead to it."""
-    if not isinstance(value, dict | list) or not value:
-        return {keys: value}
-    parts = value.items() if isinstance(value, dict) else enumerate(value)
-    return {place: leaf for key, part in parts for place, leaf in leaves(part, (*keys, key)).items()}
-
-
 def test_the_files_are_as_they_were_written():
-    digest = hashlib.sha256()
-    for name in sorted(path.relative_to(V1).as_posix() for path in V1.rglob("*") if path.is_file()):
-        digest.update(name.encode() + (V1 / name).read_bytes())
-    assert digest.hexdigest() == "f8f0be21eed61f1f4b23ac1a0fb85c4fcf1f37e53254a30958ae8f542a5203b5"
+    assert digest_of(V1) == "f8f0be21eed61f1f4b23ac1a0fb85c4fcf1f37e53254a30958ae8f542a5203b5"
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -1,8 +1,0 @@
-"""Print the lowest version of each dependency that pyproject.toml allows, as a requirements file."""
-
-import tomllib
-from pathlib import Path
-
-if __name__ == "__main__":
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    print(*(requirement.replace(">=", "==") for requirement in project["dependencies"]), sep="\n")

@@ -9,17 +9,15 @@ VENV_PYTHON := bin/python
 PANGO = sh scripts/install-pango.sh $(PY)
 endif
 PY := ".venv/$(VENV_PYTHON)"
-FLOORS ?= .venv-floors
-FLOORS_PY := "$(FLOORS)/$(VENV_PYTHON)"
 PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 SHARED := ../shared
 
-.PHONY: memo test lint install pango floors reference gallery verdicts remedies grading peers bench lock
+.PHONY: memo test lint install pango reference gallery verdicts remedies grading peers bench lock
 
 memo: install
 	$(PY) -m reportgen build memo.yaml --out out
 
-test floors: export OMP_NUM_THREADS := 1
+test: export OMP_NUM_THREADS := 1
 
 test: install
 	$(PY) $(PYTEST)
@@ -33,20 +31,13 @@ lint: install
 install: .venv/installed pango
 
 .venv/installed: pyproject.toml requirements.lock
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed. Name one: make PYTHON=python3.11')"
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 14) and 'Python 3.14 or later is needed. Name one: make PYTHON=python3.14')"
 	$(PYTHON) -m venv .venv
-	$(PY) -m pip install --quiet --requirement requirements.lock --editable ".[dev]"
+	$(PY) -m pip install --quiet --constraint requirements.lock --editable ".[dev]"
 	$(PY) -c "import pathlib; pathlib.Path('$@').touch()"
 
 pango: .venv/installed
 	@$(PANGO)
-
-# The tests, on the lowest version of each dependency that pyproject.toml allows.
-floors:
-	$(PYTHON) -m venv "$(FLOORS)"
-	$(FLOORS_PY) scripts/floors.py > "$(FLOORS)/floors.txt"
-	$(FLOORS_PY) -m pip install --quiet --requirement "$(FLOORS)/floors.txt" --editable ".[dev]"
-	$(FLOORS_PY) $(PYTEST) $(TESTS)
 
 reference: install
 	$(PY) -m reportgen build $(SHARED)/cfpb/memo.yaml --baseline --out out/reference

@@ -42,7 +42,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a parser raises on a user's file into a message that names the file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Paths in a spec are relative to the spec.") from error

@@ -1,7 +1,6 @@
 """What `make` runs, on a machine made of stand-in commands."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -50,13 +49,8 @@ def test_the_search_tells_what_is_lacking(tmp_path, subsetter, status):
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_on_windows_make_runs_nothing_but_python():
-    targets = ["memo", "test", "lint", "floors", "gallery", "verdicts", "bench", "lock"]
+    targets = ["memo", "test", "lint", "gallery", "verdicts", "bench", "lock"]
     command = ["make", "--dry-run", "--always-make", "OS=Windows_NT", *targets]
     lines = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True).splitlines()
     programs = {part.split()[0] for line in lines for part in line.split("|")}
-    assert programs == {"python", '".venv/Scripts/python"', '".venv-floors/Scripts/python"'}
-
-
-def test_every_dependency_has_a_floor_to_test():
-    pins = subprocess.check_output([sys.executable, ROOT / "scripts/floors.py"], text=True).splitlines()
-    assert pins and [pin for pin in pins if not re.fullmatch(r"[\w-]+==[\d.]+", pin)] == []
+    assert programs == {"python", '".venv/Scripts/python"'}

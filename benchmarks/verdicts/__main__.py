@@ -94,7 +94,11 @@ def main():
             each = pool.map(partial(measure.measure_seeded, arguments.memos, arguments.seed), measure.POPULATIONS)
             counts = dict(zip(measure.POPULATIONS, each, strict=True))
         sections += [
-            section("whole memos, by population", BY_POPULATION, map(tables.of_population, counts, counts.values())),
+            section(
+                "whole memos, by population",
+                BY_POPULATION,
+                map(tables.of_population, counts, counts.values(), strict=True),
+            ),
             section("whole memos of three or more models", OF_FIELDS, tables.of_fields(counts)),
             section("the policies of whole memos", OF_POLICIES, tables.of_policies(counts)),
             section("whole memos, by kind of claim", BY_KIND, tables.by_kind(counts)),

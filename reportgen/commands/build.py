@@ -60,7 +60,7 @@ def render(
     say_written(render_memo(memo, out, formats, templates))
 
 
-def _report(built: "Built") -> None:
+def _report(built: Built) -> None:
     from reportgen.render.templating import as_text
 
     if not built.written:

@@ -32,7 +32,7 @@ class Key(NamedTuple):
     rank: int | None = None
 
     @classmethod
-    def named(cls, figure: str) -> "Key":
+    def named(cls, figure: str) -> Key:
         part, _, field = figure.partition(".")
         return cls(cast(Part, part), field)
 
@@ -40,7 +40,7 @@ class Key(NamedTuple):
     def figure(self) -> str:
         return f"{self.part}.{self.field}"
 
-    def owned(self, owners: "Owners") -> "Key":
+    def owned(self, owners: Owners) -> Key:
         model = None if self.figure in ("slices.n", "slices.diff") else owners.model
         rank = owners.rank if self.part == "worst" else None
         return self._replace(model=model, axis=owners.axis, slice=owners.slice, rank=rank)

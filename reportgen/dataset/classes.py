@@ -53,7 +53,7 @@ class Vocabulary:
     def spelled_out(self) -> tuple[str, ...]:
         return (*self.names, *self.merge.entries, *self.merge.entries.values())
 
-    def numbered_as(self, labels: Iterable[str]) -> "Vocabulary":
+    def numbered_as(self, labels: Iterable[str]) -> Vocabulary:
         """One table may lack the first or the last class, so all of them together show how classes are counted."""
         merged = [self.merge(label) for label in labels]
         known = Names(self.names)

@@ -19,7 +19,7 @@ class Disclosure:
     spelled_out: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, spec: Spec, classes: Iterable[str] = ()) -> "Disclosure":
+    def of(cls, spec: Spec, classes: Iterable[str] = ()) -> Disclosure:
         decision = spec.decision
         parts = [*decision.requirements.floors, *(spec.check.protect if spec.check else ())]
         parts += [condition for axis in spec.slices for condition in axis.where]

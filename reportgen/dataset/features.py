@@ -68,7 +68,7 @@ def _sample(evidence: Evidence, texts: Sequence[str]) -> Ints | None:
     return np.sort(rows[: np.searchsorted(np.cumsum(lengths[rows]), _MOST_CHARACTERS) + 1])
 
 
-def _terms(texts: Sequence[str], groups: Ints, sample: Ints | None) -> tuple[list[str], "scipy.sparse.csc_array"]:
+def _terms(texts: Sequence[str], groups: Ints, sample: Ints | None) -> tuple[list[str], scipy.sparse.csc_array]:
     if sample is None:
         return common_terms(texts, groups, _least(groups))
     own = renumber(groups[sample])
@@ -106,7 +106,7 @@ def _determines(values: Ints, answers: Ints) -> bool:
     return bool(len(answers) - best < 0.1 * (len(answers) - np.bincount(answers).max()))
 
 
-def _distinctive(terms: Sequence[str], matrix: "scipy.sparse.csc_array", inside: Bools) -> str:
+def _distinctive(terms: Sequence[str], matrix: scipy.sparse.csc_array, inside: Bools) -> str:
     here, everywhere = matrix.T @ inside.astype(float) / inside.sum(), matrix.mean(axis=0)
     lift = here * np.log((here + 1e-9) / everywhere)
     return ", ".join([terms[at] for at in np.argsort(-lift, kind="stable") if " " not in terms[at]][:3])[:400]

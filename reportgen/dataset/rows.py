@@ -72,7 +72,7 @@ class Labelled:
     def stored_classes(self) -> tuple[str, ...]:
         return tuple(self.table.class_names.get(str(self.labels.name), ()))
 
-    def under(self, vocabulary: Vocabulary) -> "Labelled":
+    def under(self, vocabulary: Vocabulary) -> Labelled:
         """With marks of no label blank, and the table's own class names as the list of classes gives them."""
         marks = tuple(each for each in self.label_counts if class_number(vocabulary.merge(each)) in vocabulary.no_label)
         changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
@@ -114,11 +114,11 @@ class Rows:
     def column(self, name: str, key: str) -> pd.Series:
         return self.source.table.column(name, key).iloc[self.kept]
 
-    def outside(self) -> "Rows | None":
+    def outside(self) -> Rows | None:
         kept = self.source.outside_rows
         return replace(self, kept=kept, truth=np.full(len(kept), -1)) if len(kept) else None
 
-    def joined(self, other: "Rows") -> "Rows":
+    def joined(self, other: Rows) -> Rows:
         order = np.argsort(kept := np.concatenate([self.kept, other.kept]))
         return replace(self, kept=kept[order], truth=np.concatenate([self.truth, other.truth])[order])
 

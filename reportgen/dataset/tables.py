@@ -44,7 +44,7 @@ class Table:
     def keys(self) -> list[str]:
         return [column_key(header) for header in self.headers]
 
-    def head(self, rows: int) -> "Table":
+    def head(self, rows: int) -> Table:
         return replace(self, frame=self.frame.iloc[:rows])
 
     def find(self, column: str) -> int | None:
@@ -91,7 +91,7 @@ class Table:
         where = f"the column {self.headers[indices[0]]!r} of {self.name}"
         return read_numbers(cells.ravel().tolist(), where).reshape(cells.shape)
 
-    def with_fields(self, paths: Iterable[str]) -> "Table":
+    def with_fields(self, paths: Iterable[str]) -> Table:
         """Add a column for each path, such as `choices.0.text`, that leads into the cells of another."""
         found = {}
         for path in (path for path in paths if re.search(r"[.\[]", path) and column_key(path) not in self.keys):
@@ -102,7 +102,7 @@ class Table:
                     found[path] = pd.Series(cells, self.frame.index, object)
         return replace(self, frame=pd.concat([self.frame, pd.DataFrame(found)], axis=1)) if found else self
 
-    def without_empty_rows(self) -> "Table":
+    def without_empty_rows(self) -> Table:
         empty = np.arange(0 if any(len(each) == len(self) for each in self.arrays.values()) else len(self))
         for index in range(self.frame.shape[1]):
             if len(empty):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TypeVar, overload
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ _ROWS_AT_ONCE = 2000
 # Splitting a block into words takes about 25 bytes for each character.
 _CHARACTERS_AT_ONCE = 2_000_000
 _THREADS = min(os.cpu_count() or 1, 4)
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +61,7 @@ def some_of(texts: Sequence[str], rows: Ints) -> Sequence[str]:
     return Texts(texts.columns, texts.rows[rows]) if isinstance(texts, Texts) else [texts[row] for row in rows]
 
 
-def by_blocks(work: Callable[[list[str]], Result], *parts: Sequence[str]) -> Iterator[Result]:
+def by_blocks[Result](work: Callable[[list[str]], Result], *parts: Sequence[str]) -> Iterator[Result]:
     """In order, a few blocks at a time: Arrow and NumPy let other threads run."""
     blocks = (block for texts in parts for block in _blocks(texts))
     with ThreadPoolExecutor(_THREADS) as pool:

@@ -55,7 +55,7 @@ def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
     return np.hstack([np.empty((len(phrases), 0), bool), *by_blocks(of_block, texts)])
 
 
-def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], "scipy.sparse.csc_array"]:
+def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], scipy.sparse.csc_array]:
     """The words and two-word phrases found in at least `least` groups, and which rows hold each."""
     owner, word, words = split_words(texts)
     # A number may be someone's account or address, however often it occurs.
@@ -67,7 +67,7 @@ def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[s
     term, keys = pd.factorize(np.concatenate([word[frequent], (word[:-1][paired] + 1) * size + word[1:][paired]]))
     rows = np.concatenate([owner[frequent], owner[:-1][paired]])
 
-    def marks(units: Ints) -> "scipy.sparse.csc_array":
+    def marks(units: Ints) -> scipy.sparse.csc_array:
         return scipy.sparse.csc_array((np.ones(len(term), bool), (units, term)), shape=(len(texts), len(keys)))
 
     common = np.flatnonzero(np.diff(marks(groups[rows]).indptr) >= least)

@@ -6,11 +6,10 @@ that it needs, by keyword. The result of a diagnostic about a model is a dict by
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 Diagnostic = Callable[..., Any]
 Subject = Literal["data", "model", "pair"]
-_Function = TypeVar("_Function", bound=Diagnostic)
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,8 @@ class Declaration:
 DECLARED: dict[Diagnostic, Declaration] = {}
 
 
-def about(subject: Subject, **needs: Diagnostic) -> Callable[[_Function], _Function]:
-    def declare(function: _Function) -> _Function:
+def about[Function: Diagnostic](subject: Subject, **needs: Diagnostic) -> Callable[[Function], Function]:
+    def declare(function: Function) -> Function:
         DECLARED[function] = Declaration(subject, needs)
         return function
 

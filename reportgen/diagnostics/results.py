@@ -23,7 +23,7 @@ class Results:
         pair, hunted = self.chosen or self.evidence.pair(*self.evidence.names), self.of(health.diagnose)
         return replace(pair, broken=tuple(name for name in pair.names if hunted[name].broken))
 
-    def about(self, pair: Pair) -> "Results":
+    def about(self, pair: Pair) -> Results:
         """What is known of the data and of each model carries over."""
         known = {each: result for each, result in self._known.items() if DECLARED[each].subject != "pair"}
         return Results(self.evidence, known, pair)

@@ -40,7 +40,7 @@ class SealedRows:
 
     state: Literal["sealed", "opened", "stale"]
     other_openings: int = 0
-    evidence: "Evidence | None" = None
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ class Evidence:
     settings: Settings = field(default_factory=Settings)
     conventions: Conventions = field(default_factory=Conventions)
     extras: Mapping[str, Model] = field(default_factory=dict)
-    on_training: "Evidence | None" = None
-    outside: "Evidence | None" = None
+    on_training: Evidence | None = None
+    outside: Evidence | None = None
     weights: Floats | None = None
     test: SealedRows | None = None
 

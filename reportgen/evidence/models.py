@@ -104,7 +104,7 @@ class Raw:
     classes: Ints
     floor: float
 
-    def of_one(self, side: int) -> "Raw":
+    def of_one(self, side: int) -> Raw:
         return replace(self, names=(self.names[side],), classes=self.classes[[1 - side, side]])
 
 
@@ -124,7 +124,7 @@ class Model:
     outputs: Ints
     confidence: Floats | None = None
     scores: Scores | None = None
-    other_runs: tuple["Model", ...] = ()
+    other_runs: tuple[Model, ...] = ()
     off_list: Mapping[str, Ints] = field(default_factory=dict)
     unread: Bools | None = None
     ranking: Floats | None = None
@@ -137,7 +137,7 @@ class Model:
     cut: Cut | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)
 
-    def take(self, rows: Ints) -> "Model":
+    def take(self, rows: Ints) -> Model:
         """On some of its rows, given in order."""
         arrays = {name: getattr(self, name) for name in ("predicted", "confidence", "unread", "ranking")}
         off_list = {answer: np.flatnonzero(np.isin(rows, own)) for answer, own in self.off_list.items()}
@@ -149,7 +149,7 @@ class Model:
             other_runs=tuple(run.take(rows) for run in self.other_runs),
         )
 
-    def at_best(self, truth: Ints) -> "Model | None":
+    def at_best(self, truth: Ints) -> Model | None:
         """With every unread answer right, if it has any."""
         if self.unread is None or not self.unread.any():
             return None

@@ -61,7 +61,7 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
         if document.is_notebook or page.exported:
             return document
         return unreadable(name, "bad_json") if suffix in (".json", ".ipynb") else other(name)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if suffix in _NOTEBOOKS:
             return unreadable(name, "bad_notebook")
         return unreadable(name, "bad_json") if expected or (opening == b"{" and '"' in text[:200]) else other(name)
@@ -80,7 +80,7 @@ def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Doc
         try:
             memo = Memo.from_stored(value, name)
             figures_of(memo, memo.course, memo.names)
-        except (InputError, ValueError, KeyError):
+        except InputError, ValueError, KeyError:
             # An edited memo can be valid, yet lack a model that it names elsewhere.
             return unreadable(name, "bad_memo")
         return Document(FileRead(name=name, kind="memo"), memo=memo)

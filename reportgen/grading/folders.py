@@ -26,19 +26,19 @@ _DAMAGED = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, Val
 class Folder:
     name: str
     files: list[Document] = field(default_factory=list)
-    folders: list["Folder"] = field(default_factory=list)
+    folders: list[Folder] = field(default_factory=list)
 
     @property
     def documents(self) -> list[Document]:
         return self.files + [document for folder in self.folders for document in folder.documents]
 
-    def add(self, entry: "Folder | Document") -> None:
+    def add(self, entry: Folder | Document) -> None:
         if isinstance(entry, Folder):
             self.folders.append(entry)
         else:
             self.files.append(entry)
 
-    def inner(self, name: str) -> "Folder":
+    def inner(self, name: str) -> Folder:
         if not (found := next((each for each in self.folders if each.name == name), None)):
             self.folders.append(found := Folder(name))
         return found

@@ -34,7 +34,7 @@ class Folder:
         """Refuse before inference what `write` would refuse after it. `merged` are the names that get a function."""
         try:
             self._origins(Survey(self.path, self.templates), names, merged)
-        except (InputError, OSError):
+        except InputError, OSError:
             # Looking first without the lock leaves no trace, but can catch another run halfway.
             if not (self.path / LOCK).exists():
                 self._origins(Survey(self.path, self.templates), names, merged)

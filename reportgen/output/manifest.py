@@ -18,7 +18,7 @@ def read_manifest(out: Path) -> Manifest:
     """A damaged list is no list."""
     try:
         return TypeAdapter(Manifest).validate_json((out / MANIFEST).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

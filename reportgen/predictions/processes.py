@@ -1,11 +1,8 @@
 """Share the rows between the processes that `accelerate launch` starts. Alone, a process has them all."""
 
 import os
-from typing import TypeVar
 
 from reportgen.errors import InputError, first_line
-
-Value = TypeVar("Value")
 
 
 def process_count() -> int:
@@ -25,12 +22,12 @@ def is_main_process() -> bool:
     return process_rank() == 0
 
 
-def own_share(rows: dict[str, Value]) -> dict[str, Value]:
+def own_share[Value](rows: dict[str, Value]) -> dict[str, Value]:
     """Every process must pass the same rows."""
     return dict(list(rows.items())[process_rank() :: process_count()])
 
 
-def pooled(rows: dict[str, Value]) -> dict[str, Value]:
+def pooled[Value](rows: dict[str, Value]) -> dict[str, Value]:
     """All processes' rows together. They may be on machines that share no cache."""
     if process_count() == 1:
         return rows

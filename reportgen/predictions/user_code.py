@@ -33,7 +33,7 @@ def running(problem: str, fix: str) -> Iterator[None]:
     """The user's code can raise anything."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(f"{problem}: {type(error).__name__}: {first_line(error).rstrip('.')}. {fix}") from error

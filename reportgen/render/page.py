@@ -43,7 +43,7 @@ class Page:
     drawn: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, memo: Memo, overrides: Path | None = None, *, charts: bool = True) -> "Page":
+    def of(cls, memo: Memo, overrides: Path | None = None, *, charts: bool = True) -> Page:
         context = {"memo": memo, "names": memo.names, "tables": all_tables(memo)}
         return cls(memo.document, "memo.html.j2", context, overrides, charts)
 

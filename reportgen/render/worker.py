@@ -46,7 +46,7 @@ class _Worker:
         assert self._process.stdout
         try:
             return pickle.load(self._process.stdout)
-        except (EOFError, pickle.PickleError):
+        except EOFError, pickle.PickleError:
             self._process.kill()
             return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -16,7 +16,6 @@ from reportgen.spec.root import Spec
 from reportgen.spec.sections import flatten_sections
 
 _UNSET = ("", "~", "null")
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def load_spec(path: Path) -> Spec:
@@ -26,7 +25,7 @@ def load_spec(path: Path) -> Spec:
     return parse_spec(values, folder=path.parent, name=path.name, lines=lines)
 
 
-def load_as(shape: type[Shape], path: Path, what: str, least: str) -> Shape:
+def load_as[Shape: BaseModel](shape: type[Shape], path: Path, what: str, least: str) -> Shape:
     """Another YAML file, under the spec's limits and with its messages. `least` names the keys that it must have."""
     values, lines = _read(path, what, least)
     try:
@@ -71,7 +70,7 @@ def parse_spec(values: Mapping[str, Any], *, folder: Path, name: str, lines: Map
 class _Composer(yaml.BaseLoader):
     """Counts as it goes, because parsing a megabyte of short values takes many seconds."""
 
-    def __init__(self, text: str, tree: "_Tree") -> None:
+    def __init__(self, text: str, tree: _Tree) -> None:
         super().__init__(text)
         self.tree, self.nodes = tree, count(1)
 

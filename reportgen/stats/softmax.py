@@ -43,15 +43,15 @@ class Scores:
     def probabilities(self) -> bool:
         return self.floor > 0
 
-    def as_probabilities(self) -> "Scores":
+    def as_probabilities(self) -> Scores:
         """A probability of 0 is taken as less than anything that the file can tell from 0."""
         smallest = min(float(block[block > 0].min(initial=1)) for _, block in self.blocks())
         return replace(self, floor=max(min(smallest / 2, 0.01 / self.values.shape[1]), 1e-300))
 
-    def take(self, rows: Ints) -> "Scores":
+    def take(self, rows: Ints) -> Scores:
         return replace(self, rows=self.rows[rows], answered=None if self.answered is None else self.answered[rows])
 
-    def merged(self, classes: Ints) -> tuple["Scores", Ints]:
+    def merged(self, classes: Ints) -> tuple[Scores, Ints]:
         """Outputs of one class become one, with the sum of their probabilities. Also gives each one's class."""
         order = np.argsort(classes, kind="stable")
         kept, starts = np.unique(classes[order], return_index=True)

@@ -33,7 +33,7 @@ class Tally:
     @classmethod
     def of(
         cls, truth: Ints, first: Ints, second: Ints, *, groups: Ints, classes: int, weights: Floats | None = None
-    ) -> "Tally":
+    ) -> Tally:
         groups = renumber(groups)
         cell = renumber((truth * classes + first) * classes + second)
         if weights is None:
@@ -133,7 +133,7 @@ class Tally:
     def _totals(self, repeats: Ints) -> Floats:
         return np.stack([np.bincount(self.label, row * repeats[self.kind], self.classes) for row in self.counts])
 
-    def _matrix(self, counts: Floats) -> "scipy.sparse.csr_array":
+    def _matrix(self, counts: Floats) -> scipy.sparse.csr_array:
         part, entry = np.nonzero(counts)
         return scipy.sparse.csr_array(
             (counts[part, entry], (part * self.classes + self.label[entry], self.kind[entry])),

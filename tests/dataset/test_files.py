@@ -3,6 +3,7 @@
 import gzip
 import json
 import zipfile
+from compression import zstd
 
 import numpy as np
 import openpyxl
@@ -69,7 +70,8 @@ def shards(name, write):
 
 
 FILES = {
-    **{f"t.csv.{kind}": lambda path: ROWS.to_csv(path, index=False) for kind in ("gz", "bz2", "xz", "zst", "zip")},
+    **{f"t.csv.{kind}": lambda path: ROWS.to_csv(path, index=False) for kind in ("gz", "bz2", "xz", "zip")},
+    "t.csv.zst": lambda path: path.write_bytes(zstd.compress(ROWS.to_csv(index=False).encode())),
     "t.zip": mac_archive,
     "t.jsonl.gz": lambda path: TYPED.to_json(path, orient="records", lines=True),
     "lines.json": lambda path: TYPED.to_json(path, orient="records", lines=True),

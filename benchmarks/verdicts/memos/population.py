@@ -54,7 +54,7 @@ class Population:
     training: pd.DataFrame | None = None
     traffic: np.ndarray | None = None
     runs: tuple = ()
-    test: "Population | None" = None
+    test: Population | None = None
     outside: tuple = ()
     weights: np.ndarray | None = None
     flawed_by: int = 0

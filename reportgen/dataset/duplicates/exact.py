@@ -35,7 +35,7 @@ def search(corpus: Corpus) -> Found | None:
     return family[wording[:own]], (seen | (twins @ seen.astype(float) > 0))[wording[:own]]
 
 
-def _wordings(owner: Ints, run: np.ndarray, texts: int) -> tuple[Ints, "scipy.sparse.csr_array"]:
+def _wordings(owner: Ints, run: np.ndarray, texts: int) -> tuple[Ints, scipy.sparse.csr_array]:
     """Each text's wording (texts with the same runs have one), and each wording's runs."""
     # A text too short to have a run is near nothing but itself.
     signature = ~hash_codes(np.arange(texts)) * (np.bincount(owner, minlength=texts) == 0)
@@ -50,7 +50,7 @@ def _wordings(owner: Ints, run: np.ndarray, texts: int) -> tuple[Ints, "scipy.sp
     return wording, matrix
 
 
-def _near_pairs(runs: "scipy.sparse.csr_array", searched: int) -> "scipy.sparse.csr_array | None":
+def _near_pairs(runs: scipy.sparse.csr_array, searched: int) -> scipy.sparse.csr_array | None:
     """The wordings that are near each of the first `searched`."""
     sizes, uses = np.diff(runs.indptr), np.bincount(runs.indices, minlength=runs.shape[1])
     runs = runs[:, np.flatnonzero(uses > 1)]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ RUN = 5
 JACCARD = 0.5
 _SAMPLE, _LEAST_SAMPLE = 400, 100
 
-Result = TypeVar("Result")
 # For each of the corpus's own texts: its family of near-duplicates, and whether one in training is near it.
 Found = tuple[Ints, Bools]
 
@@ -33,11 +31,11 @@ class Corpus:
     def sample(self) -> list[str]:
         return list(some_of(self.own, np.unique(np.linspace(0, len(self.own) - 1, _SAMPLE).astype(np.intp))))
 
-    def by_blocks(self, work: Callable[[Ints, np.ndarray, int], Result]) -> Iterator[Result]:
+    def by_blocks[Result](self, work: Callable[[Ints, np.ndarray, int], Result]) -> Iterator[Result]:
         """`work` gets a block's runs, as each one's text and hash, and its number of texts."""
         common = self._boilerplate()
 
-        def of_block(texts: list[str]) -> Result:
+        def of_block[Result](texts: list[str]) -> Result:
             owner, run = _runs(texts)
             if len(common):
                 kept = ~pd.Index(run).isin(common)

@@ -1,14 +1,10 @@
 """Choose a file's reader by its name, unpacking it first if it is compressed."""
 
-import bz2
-import gzip
 import io
-import lzma
 import zipfile
 from collections.abc import Sequence
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path, PurePath
-
-import zstandard
 
 from reportgen.dataset.files import arrays, arrow, shards
 from reportgen.dataset.files.delimited import read_delimited
@@ -21,7 +17,7 @@ DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".out", ".dat", ".pred")
 _RECORDS = (".json", ".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _KINDS = (*DELIMITED, *_RECORDS, *_WORKBOOKS, *arrow.KINDS, *arrays.KINDS)
-_COMPRESSED = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstandard}
+_COMPRESSED = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
 
 
 def kind_of(name: str) -> str | None:

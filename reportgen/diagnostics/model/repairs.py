@@ -44,10 +44,10 @@ class Answers:
     groups: Ints
     size: int
 
-    def take(self, rows: Ints) -> "Answers":
+    def take(self, rows: Ints) -> Answers:
         return Answers(self.truth[rows], self.predicted[rows], self.groups[rows], self.size)
 
-    def joined(self, other: "Answers") -> "Answers":
+    def joined(self, other: Answers) -> Answers:
         pairs = ((self.truth, other.truth), (self.predicted, other.predicted), (self.groups, other.groups))
         truth, predicted, groups = map(np.concatenate, pairs)
         return Answers(truth, predicted, groups, self.size)

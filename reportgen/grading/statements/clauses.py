@@ -104,7 +104,7 @@ class Vocabulary:
     words: Sequence[tuple[re.Pattern[str], str]]
 
     @classmethod
-    def of(cls, reference: Reference) -> "Vocabulary":
+    def of(cls, reference: Reference) -> Vocabulary:
         places = [(key.axis or "", key.slice or "") for key in reference.sheet.figures if key.figure == "slices.n"][
             :200
         ]
@@ -158,7 +158,7 @@ class Clause:
         # "Significance was not reached" denies it afterwards.
         return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, found.end()) else bool(earlier)
 
-    def without_afterthought(self) -> "Clause | None":
+    def without_afterthought(self) -> Clause | None:
         """What follows the last comma goes, unless it may narrow or take back what came before."""
         start, _, rest = self.text.rpartition(", ")
         return (
@@ -167,10 +167,10 @@ class Clause:
             else None
         )
 
-    def with_text(self, text: str) -> "Clause":
+    def with_text(self, text: str) -> Clause:
         return replace(self, text=text)
 
-    def rewritten(self, rules: Mapping[str, str]) -> "Clause":
+    def rewritten(self, rules: Mapping[str, str]) -> Clause:
         return self.with_text(rewritten(self.text, rules))
 
 

@@ -28,7 +28,7 @@ def make_room_for_tokens(base: Any, checkpoint: Checkpoint, saved: Tensors) -> f
     """Size the embedding table as it was in training. Returns the tokens whose rows no file holds."""
     try:
         table = base.get_input_embeddings().weight
-    except (NotImplementedError, AttributeError):  # CANINE hashes its characters.
+    except NotImplementedError, AttributeError:  # CANINE hashes its characters.
         return frozenset()
     names = [name for name, weight in base.named_parameters(remove_duplicate=False) if weight is table]
     plain = unwrapped(saved)

@@ -32,7 +32,7 @@ def encode(classifier: Classifier, inputs: Mapping[str, tuple[str, ...]]) -> lis
         longer = tokenizer(*([column[at] for at in full] for column in columns), truncation=True, max_length=limit + 1)
         for at, ids in zip(full, longer["input_ids"], strict=True):
             truncated[at] = len(ids) > limit
-    return list(map(Row, inputs, rows, truncated))
+    return list(map(Row, inputs, rows, truncated, strict=True))
 
 
 def _require_known(classifier: Classifier, rows: list[list[int]]) -> None:

@@ -112,7 +112,7 @@ class _Scorer:
             self.budget = 0
         yield from self.run_with_trial(rows)
 
-    def run(self, rows: list[Row], *, singly: bool = False) -> Generator[Batch, None, None]:
+    def run(self, rows: list[Row], *, singly: bool = False) -> Generator[Batch]:
         while rows:
             waiting = deque(batched(rows, 0 if singly else self.budget, pad=self.pad))
             timed = partial(self._timed, kernels.describe(self.device, self.at_once))
@@ -122,7 +122,7 @@ class _Scorer:
                     yield batch
             except MemoryError as error:
                 self._use_less_memory(waiting[0], error)
-            except (RowError, FloatingPointError):
+            except RowError, FloatingPointError:
                 if not self._leave_onednn():
                     raise
             rows = [row for batch in waiting for row in batch]

@@ -8,12 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from queue import SimpleQueue
-from typing import TypeVar
 
 import torch
-
-Batch = TypeVar("Batch")
-Result = TypeVar("Result")
 
 # Each lane holds a batch's activations, so more threads than this widen the lanes instead.
 _MOST = 4
@@ -24,7 +20,7 @@ def count(device: torch.device) -> int:
     return max(lanes for lanes in range(1, _MOST + 1) if threads % lanes == 0)
 
 
-def run(
+def run[Batch, Result](
     work: Callable[[torch.nn.Module, Batch], Result], model: torch.nn.Module, batches: Iterable[Batch], lanes: int
 ) -> Iterator[Result]:
     """The results in the order of the batches. An error, or closing the iterator, drops those not yet begun."""
@@ -32,7 +28,7 @@ def run(
     for lane in range(lanes):
         idle.put(_sharing_weights(model) if lane else model)
 
-    def in_lane(batch: Batch) -> Result:
+    def in_lane[Batch, Result](batch: Batch) -> Result:
         own = idle.get()
         try:
             return work(own, batch)

@@ -127,7 +127,7 @@ def _tokens(rows: Iterable[tuple[str, ...]], limit: int) -> float:
     return sum(min(sum(map(len, row)) / 4 + 2, limit) for row in rows)
 
 
-def _load(job: Job) -> "Classifier":
+def _load(job: Job) -> Classifier:
     from reportgen.predictions.checkpoint import loader
 
     if job.embed:
@@ -136,7 +136,7 @@ def _load(job: Job) -> "Classifier":
 
 
 def _batches(
-    job: Job, classifier: "Classifier", inputs: Mapping[str, tuple[str, ...]], device: str
+    job: Job, classifier: Classifier, inputs: Mapping[str, tuple[str, ...]], device: str
 ) -> Iterator[dict[str, ScoredRow]]:
     from reportgen.predictions.checkpoint import inference
 

@@ -141,7 +141,7 @@ def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
     own = plain(ours[:_COMPARED])
     for there in range(min(len(evaluation.headers), _MOST_COLUMNS)) if max(map(len, own)) >= _LEAST_LETTERS else ():
         opening = evaluation.strings(there, _COMPARED)
-        if _is_varied(opening) and sum(map(alike, own, plain(opening))) < len(own) / 2:
+        if _is_varied(opening) and sum(map(alike, own, plain(opening), strict=False)) < len(own) / 2:
             theirs = plain(evaluation.strings(there, _SEARCHED))
             found = sum(any(alike(cell, each) for each in theirs) for cell in own)
             if found > max(2, len(own) / 2 * len(theirs) / len(evaluation)):

@@ -37,7 +37,7 @@ class Named:
         sizes, totals = (~np.isnan(listed)).sum(axis=1), np.nansum(listed, axis=1)
         return bool(sizes.max() > 1 and ((sizes == len(self.names)) | (abs(totals - 1) <= 0.005)).all())
 
-    def without_strays(self, is_class: Callable[[str], object]) -> "Named | None":
+    def without_strays(self, is_class: Callable[[str], object]) -> Named | None:
         """Without names that are no class and that few rows list. None if one of them is a row's answer."""
         rows = (~np.isnan(self.values)).sum(axis=0)
         kept = [at for at, name in enumerate(self.names) if rows[at] >= min(LEAST_ROWS, rows.max()) or is_class(name)]
@@ -78,7 +78,7 @@ def read_vectors(cells: pd.Series, where: str) -> Floats | None:
     first: Any = next((row for row in rows if row is not None), [])
     try:
         width = len(np.array(first, dtype=float))
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return None
     with suppress(ValueError, TypeError, OverflowError):
         values = np.array([[np.nan] * width if row is None else row for row in rows], dtype=float)

@@ -133,7 +133,7 @@ def _json_fields(text: str) -> list[str]:
     """The texts in a JSON object, which may stand in a code block; its numbers where it has no other field."""
     try:
         value = json.loads(text[text.index("{") : text.rindex("}") + 1])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     return [
         str(part)

@@ -52,7 +52,7 @@ class Ledger:
     _opening: Opening | None = None
 
     @classmethod
-    def of(cls, inputs: Inputs, *, final: bool) -> "Ledger | None":
+    def of(cls, inputs: Inputs, *, final: bool) -> Ledger | None:
         """All that can be checked before inference is checked now."""
         if test := TestRows.open(inputs) if final else None:
             require_writable(inputs.spec.folder)

@@ -28,7 +28,7 @@ class TestRows:
     predictors: list[Predictor]
 
     @classmethod
-    def open(cls, inputs: Inputs, table: Labelled | None = None) -> "TestRows":
+    def open(cls, inputs: Inputs, table: Labelled | None = None) -> TestRows:
         spec, classes = inputs.spec, inputs.dataset.eval.classes
         table = (table or read_test(spec)).under(inputs.dataset.vocabulary)
         require_unchosen(table, spec, spec.data.test)

@@ -33,7 +33,7 @@ class Review:
     _marks: list[Marks] = field(default_factory=list)
 
     @classmethod
-    def open(cls, inputs: Inputs, path: Path | None) -> "Review":
+    def open(cls, inputs: Inputs, path: Path | None) -> Review:
         """An unusable file is refused now, before inference."""
         tags = inputs.spec.disagreements.tags
         tagged = read_sheet(tags, inputs, replaced=False) if tags else None

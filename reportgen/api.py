@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from reportgen.memo import Memo as MemoData
 from reportgen.remedies.policy import Policy
-from reportgen.remedies.words import Words
 from reportgen.render import tables
 from reportgen.render.formats import DEFAULT_FORMATS
 from reportgen.render.page import notebook_frame
@@ -19,21 +18,21 @@ from reportgen.spec.settings import MetricName
 from reportgen.workflows.build import Built, build_spec
 from reportgen.workflows.compare import Arguments, compare_values
 from reportgen.workflows.compare.messages import speaking_of_arguments
-from reportgen.workflows.handover import policy_of
+from reportgen.workflows.handover import Unstored, policy_of
 from reportgen.workflows.render import render_memo
 
 
 class Memo(MemoData):
     """It has the attributes of memo.json, and can save and show itself."""
 
-    _words: Words | None = None
+    _unstored: Unstored | None = None
 
     def policy(self) -> Policy:
         """The remedies for the recommended model, ready to apply to new scores."""
-        return policy_of(self, self._words)
+        return policy_of(self, self._unstored)
 
     def save(self, out: str | Path, formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
-        return render_memo(self, Path(out), formats, words=self._words)
+        return render_memo(self, Path(out), formats, unstored=self._unstored)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `--format csv`, by name."""
@@ -75,20 +74,20 @@ def compare(
     truth: ArrayLike | str,
     predictions: Mapping[str, Any],
     *,
-    frame: pd.DataFrame | None = None,
+    frame: Any = None,
     texts: ArrayLike | str | None = None,
     groups: ArrayLike | str | None = None,
     weights: ArrayLike | str | None = None,
     features: Any = None,
     labels: ArrayLike | Mapping[Any, Any] | str | Path | None = None,
-    train: pd.DataFrame | Mapping[str, ArrayLike] | tuple[Any, ArrayLike] | ArrayLike | None = None,
+    train: Any = None,
     train_counts: Mapping[Any, int] | pd.Series | None = None,
     metric: MetricName | None = None,
     positive: str | int | bool | None = None,
     margin: float | None = None,
     requirements: Mapping[str, Any] | None = None,
-    production: str | None = None,
-    prior: str | None = None,
+    production: str | int | None = None,
+    prior: str | int | None = None,
     slices: Sequence[str | Mapping[str, Any]] | str | None = None,
     title: str | None = None,
     seed: int | None = None,
@@ -120,8 +119,7 @@ def compare(
 
 def _memo_of(built: Built) -> Memo:
     memo = Memo.model_construct(**dict(built.memo))
-    if built.memo.remedies and built.memo.remedies.policy.reads_texts:
-        memo._words = built.words
+    memo._unstored = built.unstored
     return memo
 
 

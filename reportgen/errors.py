@@ -51,7 +51,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
             f"{path.name} is not {getattr(error, 'encoding', 'UTF-8').upper()} text. Save it as UTF-8; a data "
             "file can instead have its `encoding` in the spec, such as `encoding: cp1252` or `encoding: utf-16`."
         ) from error
-    except Exception as error:  # Parsers of zip, Parquet and tensor files share no base class.
+    except (Exception, SystemExit) as error:  # Parsers of zip, Parquet and tensor files share no base class.
         raise InputError(
             f"{path.name} cannot be read as {kind}: {first_line(error)}. Check the file, or save it again."
         ) from error

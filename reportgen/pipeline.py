@@ -38,7 +38,7 @@ def make_memo(
         **parts,
         **dict(decided),
         document=document,
-        data=data,
+        data=data.model_copy(update={"classes": len(evidence.classes)}),
         decision=description.terms(inputs.spec, evidence, results.of(deciding_comparison).gap.margin),
         provenance=description.provenance(inputs),
     )

@@ -5,6 +5,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.tasks import SHARED, Project
 
+# Some tests call the hub's client themselves, and its sockets overflow on a time limit of over 24 days.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 10)), 86_400))
+
 settings.register_profile(
     "seeded",
     derandomize=True,

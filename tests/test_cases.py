@@ -10,7 +10,13 @@ from tests.tasks import ROOT
 
 CASES = sorted(path.parent for path in (ROOT / "tests/cases").glob("*/expected.json"))
 # Where a case allows either, these are the ones that are refused. All others must give their figures.
-REFUSED = {"score_slightly_outside_0_1", "shared_id_column"}
+REFUSED = {
+    "score_slightly_outside_0_1",
+    "shared_id_column",
+    "label_studio_export",
+    "nested_harness_samples",
+    "successes_and_errors_apart",
+}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

@@ -147,3 +147,79 @@ def test_the_examples_of_the_api_page_run(tmp_path, monkeypatch):
     for code in examples:
         exec(code, names)
     assert len(examples) > 3 and (tmp_path / "memo" / "memo.html").is_file()
+
+
+@pytest.mark.parametrize("argument", ["texts", "weights", "groups", "frame", "features", "predictions"])
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_every_argument_must_have_the_index_of_the_truth(project, argument, offset):
+    rows = project.task(rows=60).rows.assign(one=1.0).set_axis(np.random.default_rng(0).permutation(60) + offset)
+    values = {"texts": rows.text, "weights": rows.one, "groups": rows.id, "predictions": rows.label}.get(argument, rows)
+
+    def memo(values):
+        given = {"predictions": {"m": values}} if argument == "predictions" else {argument: values}
+        return reportgen.compare(rows.label, **{"predictions": {"m": rows.label}} | given, sections=[])
+
+    assert memo(values).models["m"].accuracy == 1
+    with pytest.raises(reportgen.InputError, match="index in another order"):
+        memo(values.sort_index())
+
+
+def test_predictions_that_are_counted_afresh_are_taken_as_they_stand(project):
+    truth = project.task(rows=60).rows.label.sample(frac=1, random_state=0)
+    assert reportgen.compare(truth, {"m": pd.Series(truth.tolist())}, sections=[]).models["m"].accuracy == 1
+
+
+@pytest.mark.parametrize("with_frame", [False, True])
+def test_a_function_gets_the_users_features_and_never_the_truth(with_frame):
+    features = pd.DataFrame({"weight": 70.0, "group": "blood A", "label": "own brand", "text": ["", "x"] * 30})
+    features, seen = features.assign(n=range(60), y=["cat", "dog", "dog"] * 20), []
+
+    def model(rows):
+        seen.extend(rows)
+        return ["cat"] * len(rows)
+
+    more = {"weights": np.ones(60), "groups": np.arange(60), "frame": features if with_frame else None}
+    for truth in ("y", features.y):
+        seen.clear()
+        assert reportgen.compare(truth, {"m": model}, features=features, sections=[], **more).data.rows == 60
+        assert seen == features.drop(columns="y").to_dict("records")
+
+
+def test_tensors_batches_and_numbers_for_names(project):
+    import torch
+
+    logits = torch.tensor(project.task(rows=70).logits["a"]).bfloat16()
+    top, truth = logits.float().argmax(dim=1), torch.tensor(project.truth)
+    given = {1: logits, 2: list(logits.split(32)), 3: list(top), 4: list(top.split(32)), 5: list(logits)}
+    given |= {6: [batch.tolist() for batch in top.split(32)], 7: lambda batch: batch.argmax(axis=1)}
+    memo = reportgen.compare(list(truth), given, features=logits.float().numpy(), production=1, prior=2, models=None)
+    assert {each.accuracy for each in memo.models.values()} == {(top == truth).sum().item() / 70}
+    assert memo.models["1"].source.in_production
+
+
+@pytest.mark.parametrize("door", ["saved", "function"])
+def test_a_number_in_the_range_of_numbered_classes_is_a_class(door):
+    truth = np.resize([0, 1, 3, 4, 7], 200)
+    answers = np.where(np.arange(200) % 10, truth, np.resize([2, 5, 6], 200))
+    model = answers if door == "saved" else lambda rows: [answers[int(each)] for each in rows]
+    memo = reportgen.compare(truth, {"m": model, "perfect": truth}, texts=list(map(str, range(200))))
+    assert (memo.models["m"].accuracy, memo.models["m"].off_list_rows, memo.data.classes) == (0.9, 0, 8)
+    assert memo.recommendation.hold == []
+
+
+def test_a_functions_scores_may_name_a_class_that_no_row_has(project):
+    shares = pd.DataFrame(softmax(project.task().logits["a"], axis=1), columns=project.labels)
+    truth, texts = np.array(project.labels)[project.truth % 3], list(map(str, range(300)))
+    saved, run_here = (
+        reportgen.compare(truth, {"m": model}, texts=texts, train=truth)
+        for model in (shares, lambda rows: shares.iloc[list(map(int, rows))])
+    )
+    assert run_here.models["m"].accuracy == saved.models["m"].accuracy == np.mean(shares.idxmax(axis=1) == truth)
+    assert run_here.calibration.models["m"].ece == pytest.approx(saved.calibration.models["m"].ece)
+
+
+def test_the_names_of_the_flat_figures_suit_mlflow(project):
+    names = ["svm (C=1)", "svm [C=1]", "bert+lora", "org/bert", "../x"]
+    figures = reportgen.compare(project.task().truth, dict.fromkeys(names, project.logits["a"]), sections=[]).metrics()
+    assert all(re.fullmatch(r"[\w ./-]+", name) and not name.startswith(("..", "/")) for name in figures)
+    assert len([name for name in figures if name.endswith("/accuracy")]) == 5 and "org/bert/accuracy" in figures

@@ -102,11 +102,8 @@ def test_every_way_of_writing_spares_a_users_file(task, way):
 
 
 @pytest.mark.parametrize("name", ["memo.md", "memo.html", "tables/models.csv"])
-@pytest.mark.parametrize("listed", [True, False])
-def test_an_edited_file_is_refused(task, name, listed):
+def test_an_edited_file_is_refused(task, name):
     task.build(["md", "html", "json", "csv"])
-    if not listed:
-        (task.out / MANIFEST).unlink(missing_ok=True)
     append(task.out / name)
     before = contents(task.out)
     result = build(task, "md,html,json,csv")
@@ -140,14 +137,6 @@ def test_saved_logits_go_when_out_of_date_unless_a_spec_has_read_them(project):
         assert visible(project.out) == {"memo.json", "predictions/a.npy"}
     assert (project.out / "predictions/a.npy").read_bytes() == logits
     tiny.write(project, model).build()
-
-
-@pytest.mark.parametrize("formats", [["json"], ["md"]])
-def test_logits_without_a_list_are_known_by_the_memo_beside_them(project, formats):
-    tiny.write(project.task(rows=24), tiny.whole("bert")).build(formats)
-    (project.out / MANIFEST).unlink(missing_ok=True)
-    project.build(formats)
-    assert visible(project.out) == {f"memo.{formats[0]}", "predictions/a.npy"}
 
 
 @pytest.mark.parametrize("link", ["memo.json", "tables"])
@@ -190,58 +179,59 @@ def test_a_name_in_another_case_is_the_same_file_where_the_disk_says_so(tmp_path
     assert json.loads((tmp_path / MANIFEST).read_text()).keys() == {"predictions/a.npy"}
 
 
-def test_a_released_folder_is_rebuilt_or_cleared_and_a_users_files_stay(released):
-    mine = {"notes.md": b"x", "tables/mine.csv": b"x", "predictions/a.npy": (released.folder / "a.npy").read_bytes()}
-    mine["charts/slices copy.svg"] = (released.out / "charts/slices.svg").read_bytes()
-    (released.out / "predictions").mkdir()
-    for name, content in mine.items():
-        (released.out / name).write_bytes(content)
+@pytest.mark.parametrize("name", ["memo.md", "memo.pdf", "tables/models.csv", "charts/slices.svg"])
+def test_without_a_manifest_a_file_is_backed_up_before_it_is_replaced(released, name):
+    append(released.out / name)
+    edited = (released.out / name).read_bytes()
+    # It is still known for an earlier run's after a build that did not write it.
+    assert "are from an earlier run, and are not updated" in build(released, "json").output
+    assert (released.out / name).read_bytes() == edited
+    assert f"{name}.earlier" in build(released, "json,md,pdf,csv,charts").output
+    assert (released.out / f"{name}.earlier").read_bytes() == edited != (released.out / name).read_bytes()
+    before = visible(released.out)
+    build(released, "json,md,pdf,csv,charts")
+    assert visible(released.out) == before
+
+
+def test_without_a_manifest_nothing_is_removed(released):
+    (released.out / "tables/mine.csv").write_text("x")
+    before = visible(released.out)
     append(released.spec, b"seed: 7\n")
-    assert build(released, "json,pdf").exit_code == 0
-    # A change of wording since the release leaves memo.md unproven, and then it stays.
-    assert visible(released.out) - {"memo.md"} == {"memo.json", "memo.pdf", "disagreements.csv", *mine}
+    for _ in range(2):
+        assert build(released, "json").exit_code == 0
+    assert visible(released.out) == before | {"memo.json.earlier"}
 
 
-@pytest.mark.parametrize("name", ["memo.md", "memo.json"])
-def test_a_users_file_in_a_released_folder_stays(released, name):
-    (released.out / name).write_text('{"mine": 1}\n')
-    assert name in released.refusal("--format", "md,json")
-    assert build(released, "html").exit_code == 0
-    assert (released.out / name).read_text() == '{"mine": 1}\n'
+def test_without_a_manifest_or_a_memo_that_loads_every_file_is_the_users(released):
+    (released.out / "memo.json").write_text('{"mine": 1}\n')
+    before = contents(released.out)
+    assert "memo.html was not written by reportgen" in released.refusal("--format", "html")
+    assert contents(released.out) == before
 
 
-def test_a_released_pdf_with_comments_is_refused(released):
-    append(released.out / "memo.pdf", b"9 0 obj\n<</Type /Annot>>\nendobj\n%%EOF\n")
-    assert "memo.pdf has been edited" in released.refusal("--format", "pdf")
-
-
-def test_a_released_brief_that_may_be_edited_is_copied_first(released):
-    path = released.out / "memo.md"
-    path.write_bytes(edited := path.read_bytes().replace(b"**Ship b.**", b"**Kim says b.**"))
-    assert "memo.md.earlier" in build(released, "md").output
-    assert (released.out / "memo.md.earlier").read_bytes() == edited != path.read_bytes()
-
-
-def test_a_note_under_a_brief_in_older_wording_is_refused(task):
-    task.build(["md", "json"])
-    (task.out / MANIFEST).unlink()
-    path = task.out / "memo.md"
-    path.write_bytes(path.read_bytes().replace(b"Both were tested", b"Each was tried") + b"\nMine.\n")
-    assert "memo.md has been edited" in task.refusal("--format", "md")
-
-
-@pytest.mark.parametrize("hidden", ["absent", "older"])
-def test_a_checkout_without_hidden_files_and_with_other_line_ends_is_rebuilt(task, hidden):
+def test_a_checkout_with_other_line_ends_is_rebuilt(task):
     task.build(["json", "md", "csv"])
-    if hidden == "absent":
-        shutil.rmtree(task.out)
-    build(task.task(seed=1, **QUICK), "json,md,csv", task.folder / "theirs")
-    for name in visible(task.folder / "theirs"):
-        (task.out / name).parent.mkdir(parents=True, exist_ok=True)
-        text = (task.folder / "theirs" / name).read_text(encoding="utf-8")
-        (task.out / name).write_text(text, encoding="utf-8", newline="\r\n")
+    before = visible(task.out)
+    for path in (task.out / name for name in before):
+        path.write_text(path.read_text(encoding="utf-8"), encoding="utf-8", newline="\r\n")
     assert build(task.task(seed=2, **QUICK), "json,md,csv").exit_code == 0
-    assert visible(task.out) == visible(task.folder / "theirs")
+    assert visible(task.out) == before
+
+
+def test_a_sheet_that_is_saved_as_it_is_replaced_is_read_again(tmp_path, monkeypatch):
+    from reportgen.output import Folder
+
+    path, step = tmp_path / "gradebook.csv", Path.replace
+    path.write_text("first")
+
+    def saving(old, new):
+        if path.read_text() == "first":
+            path.write_text("second")
+        return step(old, new)
+
+    monkeypatch.setattr(Path, "replace", saving)
+    Folder(tmp_path, "grading").write({"gradebook.csv": lambda: path.read_text() + ", carried over"})
+    assert path.read_text() == "second, carried over"
 
 
 def test_what_is_out_of_date_goes_and_edits_stay_with_a_word(task, caplog):
@@ -284,7 +274,6 @@ def test_forms_of_one_memo_and_other_commands_files_add_up(task):
     before = visible(task.out)
     Memo.load(stored).save(task.out, ["md"])
     assert visible(task.out) == before
-    (task.out / MANIFEST).unlink(missing_ok=True)
     assert 2 not in [run(*command, "--out", task.out).exit_code for command in others]
     assert visible(task.out) == before
     reportgen.compare(task.truth, task.logits, sections=[]).save(task.out, ["md"])
@@ -295,7 +284,7 @@ def test_rendering_leaves_its_memo_json_and_what_was_built_with_it(released):
     stored = released.out / "memo.json"
     before = stored.read_bytes(), visible(released.out)
     assert run("render", stored, "--out", released.out, "--format", "json,html").exit_code == 0
-    assert (stored.read_bytes(), visible(released.out)) == before
+    assert (stored.read_bytes(), visible(released.out) - {"memo.html.earlier"}) == before
 
 
 def test_an_older_note_and_pages_of_other_submissions_go(task):
@@ -328,6 +317,7 @@ def hold_open(monkeypatch, fails):
 @pytest.mark.parametrize("links", [True, False])
 def test_a_file_that_is_open_changes_nothing(released, monkeypatch, formats, links):
     shutil.rmtree(released.out / "tables")
+    assert build(released, "json,pdf").exit_code == 0
     append(released.spec, b"seed: 7\n")
     before = contents(released.out), set(released.out.rglob("[!.]*"))
     with monkeypatch.context() as patch:

@@ -50,3 +50,51 @@ def test_the_example_is_copied_with_all_that_it_names(tmp_path):
     for path in (spec.data.eval.path, spec.data.train_counts, spec.labels.path, *adapters):
         assert path.is_file()
         assert path.is_relative_to(tmp_path)
+
+
+def initialised(project, *files):
+    """The spec that `init` writes, which must build, and what it said."""
+    said = run("init", *files).output
+    assert "Before it builds" not in said, said
+    return load_spec(project.spec), project.build(), said
+
+
+def test_the_label_is_the_column_that_the_predictions_follow(project, folder):
+    rng = np.random.default_rng(1)
+    others = {"label": [f"Item {at}" for at in range(80)], "class": rng.integers(4, size=80), "target": rng.random(80)}
+    pd.DataFrame({"city_code": rng.integers(4, size=80), "Ergebnis": project.truth, **others}).to_csv(
+        "t.csv", index=False
+    )
+    spec, memo, said = initialised(project, "t.csv", "a.npy", "b.npy")
+    assert spec.data.label == "Ergebnis" and "Took 'Ergebnis' for the label (4 values), which the predictions" in said
+    assert memo.models["b"].accuracy == np.mean(project.logits["b"].argmax(axis=1) == project.truth)
+
+
+@pytest.mark.parametrize("headers", [("bert", "gpt"), ("pred_bert", "pred_gpt")])
+@pytest.mark.parametrize("files", [["all.csv", "all.csv"], ["all.csv", "all.csv", "all.csv"], ["rows.csv", "own.csv"]])
+def test_a_file_with_a_column_for_each_model(project, folder, headers, files):
+    answers = [np.array(project.labels)[each.argmax(axis=1)] for each in project.logits.values()]
+    project.rows.assign(**dict(zip(headers, answers, strict=True))).to_csv("all.csv", index=False)
+    pd.read_csv("all.csv")[["id", *headers]].to_csv("own.csv", index=False)
+    _, memo, said = initialised(project, *files)
+    assert [(name, each.accuracy) for name, each in memo.models.items()] == [
+        (name, np.mean(own == project.rows.label)) for name, own in zip(["bert", "gpt"], answers, strict=True)
+    ]
+    assert f"{headers[1]!r} for 'gpt'" in said
+
+
+def test_files_in_another_order_are_joined(project, folder):
+    rows = project.rows.rename(columns={"id": "ticket"})
+    rows.to_csv("rows.csv", index=False)
+    rows[["ticket"]].assign(prediction=rows.label)[::-1].to_csv("m.csv", index=False)
+    spec, memo, _ = initialised(project, "rows.csv", "m.csv")
+    assert (spec.data.id, memo.models["m"].accuracy) == ("ticket", 1)
+
+
+@pytest.mark.parametrize("mark", ["\u2028", "\u2029", "\x85", "\n"])
+def test_a_header_cannot_break_out_of_a_comment(project, folder, mark):
+    header = f"shift{mark}quotes: true #"
+    project.rows.assign(label=project.truth, **{header: ["early", "late"] * 40}).to_csv("rows.csv", index=False)
+    assert not initialised(project, "rows.csv", "a.npy")[0].quotes and "shift" in project.spec.read_text(
+        encoding="utf-8"
+    )

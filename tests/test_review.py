@@ -166,7 +166,7 @@ def test_all_kinds_of_typing_are_kept_and_no_text_without_quotes(project):
     for _ in range(2):
         task.build()
         after = task.read()
-        assert after.loc[0, ["my answer", "my confidence", "Label"]].tolist() == ["'=1+1", "-1", "two\nlines"]
+        assert after.loc[0, ["my answer", "my confidence", "Label"]].tolist() == ["=1+1", "-1", "two\nlines"]
         assert {"other", "a typo"} == {*after["typed label"], *after["typed why"]} - {""}
         assert {"goes", "about them all"} == set(after.tag) - {""} and "a answer" not in after
         assert not any(text[:20] in task.path.read_text(encoding="utf-8") for text in project.rows.text)
@@ -182,7 +182,26 @@ def test_a_reviewers_own_text_column_stays(project):
 def test_a_line_above_the_header_is_not_lost(project):
     task = Reviewed(project).tag()
     task.path.write_bytes(b"Reviewed by Kim\n" + task.path.read_bytes())
-    assert "above its header" in project.refusal()
+    for _ in range(2):
+        task.build()
+        first, header = task.path.read_text(encoding="utf-8-sig").splitlines()[:2]
+        assert (first.rstrip(","), header.split(",")[1]) == ("Reviewed by Kim", "why")
+    assert set(pd.read_csv(task.path, skiprows=1).tag.dropna())
+
+
+def test_what_is_typed_over_an_answer_or_a_confidence_is_kept(project):
+    task = Reviewed(project).tag()
+    sheet = task.read()
+    sheet.loc[0, "a answer"], sheet.loc[1, "b confidence"] = "nonsense, I think", "too sure"
+    sheet.to_csv(task.path, index=False)
+    for _ in range(2):
+        task.build()
+        after = task.read().set_index("row").loc[sheet.row[:2]]
+        assert (after["a answer typed"].iloc[0], after["b confidence typed"].iloc[1]) == (
+            "nonsense, I think",
+            "too sure",
+        )
+        assert after["a answer"].iloc[0] in project.labels
 
 
 def test_what_is_typed_while_the_models_run_is_kept(project, monkeypatch):

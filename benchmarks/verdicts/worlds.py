@@ -101,7 +101,8 @@ def pair_of(evidence):
     return evidence.pair(*evidence.names)
 
 
-def comparing(evidence, metric, *rows, **options):
+def comparing(evidence, metric, *rows, positive=None, **options):
+    evidence = evidence if positive is None else replace(evidence, fixed_positive=positive)
     return Comparison(evidence, pair_of(evidence), metric, *rows, **options)
 
 

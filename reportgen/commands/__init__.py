@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from reportgen import __version__
 from reportgen.commands import apply, build, diagnose, grade, init, monitor, settle
 from reportgen.commands.terminal import reporting_errors
 
@@ -19,7 +18,9 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"reportgen {__version__}")
+        from importlib.metadata import version
+
+        typer.echo(f"reportgen {version('reportgen')}")
         raise typer.Exit
 
 

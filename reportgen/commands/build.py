@@ -44,7 +44,7 @@ def check(spec: SpecPath = Path("memo.yaml"), out: Out = Path("out"), formats: F
             )
         built = build_spec(loaded, out, formats)
     _report(built)
-    if built.memo.check and not built.memo.check.passed:
+    if not (built.memo.check and built.memo.check.passed):
         raise typer.Exit(CHECK_FAILED)
 
 

@@ -28,8 +28,8 @@ def init(
     if example and not table:
         spec = copy_example(example)
     elif table and models and not example:
-        for warning in write_spec(table, models, spec):
-            say(warning, err=True)
+        for line in write_spec(table, models, spec):
+            say(line, err=True)
     else:
         raise InputError("Run `reportgen init TABLE MODEL...`, or `reportgen init --example DIR`.")
     say(f"Wrote {spec}. Build it with: reportgen build {spec}")

@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import logging
+import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -54,6 +56,10 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         # exit, is waste.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
+        # On Windows, output that is piped has the system's code page, which lacks most characters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+                stream.reconfigure(encoding="utf-8")
         log, handler = logging.getLogger("reportgen"), _Saying()
         level = log.level
         log.addHandler(handler)
@@ -62,6 +68,9 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             command(*args, **kwargs)
         except InputError as error:
             say(f"Error: {error}", err=True)
+            raise typer.Exit(UNUSABLE) from None
+        except SystemExit as error:
+            say(f"Error: a model's own code ended the run (status {error.code or 0}), so nothing was judged.", err=True)
             raise typer.Exit(UNUSABLE) from None
         except MemoryError:
             say("Error: this input does not fit in memory. Use fewer rows, or save scores as .npy.", err=True)

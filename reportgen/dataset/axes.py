@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 import regex
 
+from reportgen import limits
 from reportgen.dataset.classes import natural_order
 from reportgen.dataset.disclosure import Disclosure
-from reportgen.dataset.names import Names, usual_spellings
-from reportgen.dataset.numbers import MISSING, is_number, read_numbers
 from reportgen.dataset.words import holds_words
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Axis
 from reportgen.evidence.rows import AxisKind
-from reportgen.spec import limits
 from reportgen.spec.settings import BUILT_IN_AXES, AxisSpec, Condition
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.tables.names import Names, usual_spellings
+from reportgen.tables.numbers import MISSING, is_number, read_numbers
 
 BLANK, RARE, NO_NUMBER = "(blank)", "(rare values)", "(not a number)"
 _TOKEN_CUTS = (30, 80)

@@ -1,17 +1,17 @@
 """Rows that `settle` chose are no random sample, so they may not pass as a table to score."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import xxhash
 
-from reportgen.dataset.names import tidy
 from reportgen.dataset.rows import Labelled
 from reportgen.errors import InputError
 from reportgen.spec import Spec, TableSource
 from reportgen.stats.arrays import Ints
+from reportgen.tables.names import tidy
 
 KEY, PLAN = "settle_key", "settle-plan.json"
 # A table that is drawn from the same pool holds its share of chosen rows. One with this part of the rest too was not.
@@ -22,7 +22,9 @@ _LEAST_ROWS = 20
 def row_marks(source: Labelled, rows: Ints, id_column: str | None) -> list[str]:
     """A hash of each row's text or, without texts, of its id."""
     at = source.table.find(id_column or "id")
-    cells = source.texts(rows) or (source.table.strings(at).iloc[rows].tolist() if at is not None else [])
+    cells: Sequence[str] = source.texts(rows) or (
+        source.table.strings(at).iloc[rows].tolist() if at is not None else []
+    )
     return [xxhash.xxh3_64_hexdigest(tidy(each).encode())[:12] for each in cells]
 
 

@@ -1,11 +1,13 @@
 """Turn the labels in a table into class names."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from reportgen.dataset.labels import Merge
-from reportgen.dataset.names import Names, as_position, class_number, label_key, truth_value, usual_spellings
 from reportgen.errors import InputError, listed
+from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, usual_spellings
 
 # The number by which labels call each class, in order.
 Numbering = tuple[int, ...]
@@ -26,6 +28,43 @@ def numbering_of(labels: Iterable[str], size: int) -> Numbering | None:
     return next(fits, None)
 
 
+def is_sign(label: str) -> bool:
+    """A dash or a question mark, as people and Weka write a label that is not known."""
+    return bool(re.fullmatch(r"[-—]+|(\d+:)?\?+", label_key(label)))
+
+
+def signs_among_classes(labels: Collection[str], classes: Iterable[str]) -> frozenset[str]:
+    """A sign is a class where `classes` have it, the labels have a plus, or only one class would be left."""
+    keys = set(map(label_key, labels))
+    are_classes = "+" in keys or sum(not is_sign(key) for key in keys) < 2
+    return frozenset(label_key(each) for each in (*classes, *(labels if are_classes else ())) if is_sign(each))
+
+
+def unlisted_numbers(labels: Collection[str], answers: Iterable[str]) -> list[str]:
+    """Among numbered classes, an answer in their range is a class, though no row has it.
+
+    The range reaches as far past each end as the longest run of numbers that the labels skip.
+
+    >>> unlisted_numbers(["0", "1", "3", "4"], ["0", "1", "2", "3", "4", "5", "9"]), unlisted_numbers(["2", "4"], "01")
+    (['2', '5'], [])
+    """
+    known, given = ({as_position(each) for each in names} for names in (labels, answers))
+    numbers = sorted(each for each in known if each is not None)
+    answered = {each for each in given if each is not None}
+    # Answers that are mostly no labels count the classes in another way.
+    if (
+        None in known
+        or len(numbers) < 2
+        or numbers[0] < 0
+        or len(answered & known) <= min(len(answered), len(known)) / 2
+    ):
+        return []
+    skipped = max(high - low - 1 for low, high in pairwise(numbers))
+    return [
+        str(each) for each in sorted(answered - known) if max(numbers[0] - skipped, 0) <= each <= numbers[-1] + skipped
+    ]
+
+
 def marks_of_no_label(labels: Collection[str], classes: Iterable[str], sizes: Iterable[int]) -> frozenset[int]:
     """-1 and -100 mark rows with no label, unless they are among `classes`, or the labels are a scale around 0."""
     numbers = set(map(class_number, labels))
@@ -39,7 +78,9 @@ def marks_of_no_label(labels: Collection[str], classes: Iterable[str], sizes: It
 class Vocabulary:
     """The class names that the spec or the models give. `by_position` is None where their orders conflict.
 
-    `trained_on` are the numbers that the models had for labels.
+    `trained_on` are the numbers that the models had for labels. `signs` are those that are classes. `learnt` are
+    the names that only a model's training rows gave, and `answered` those that only its answers give.
+    `positive` is the place of the positive class among the memo's.
     """
 
     names: tuple[str, ...]
@@ -48,10 +89,19 @@ class Vocabulary:
     no_label: frozenset[int] = frozenset()
     trained_on: tuple[str, ...] = ()
     numbering: Numbering | None = None
+    signs: frozenset[str] = frozenset()
+    learnt: frozenset[str] = frozenset()
+    answered: tuple[str, ...] = ()
+    positive: int = 1
 
     @property
     def spelled_out(self) -> tuple[str, ...]:
-        return (*self.names, *self.merge.entries, *self.merge.entries.values())
+        listed_names = (name for name in self.names if name not in self.learnt)
+        return (*listed_names, *self.merge.entries, *self.merge.entries.values())
+
+    def is_no_label(self, label: str) -> bool:
+        label = self.merge(label)
+        return class_number(label) in self.no_label or (is_sign(label) and label_key(label) not in self.signs)
 
     def numbered_as(self, labels: Iterable[str]) -> Vocabulary:
         """One table may lack the first or the last class, so all of them together show how classes are counted."""
@@ -119,16 +169,6 @@ class Vocabulary:
 
     def _by_truth(self, label: str) -> str | None:
         return by_truth(label, self.names) if label_key(label) in ("true", "false") else None
-
-
-def by_truth(word: str, classes: Sequence[str]) -> str | None:
-    """Of two classes that mean yes and no, the one that the word means.
-
-    >>> by_truth("True", ["yes", "no"]), by_truth("no", ["0", "1"]), by_truth("True", ["ham", "spam"])
-    ('yes', '0', None)
-    """
-    meanings = {truth_value(name): name for name in classes[:3]}
-    return meanings.get(truth_value(word)) if len(classes) == 2 and set(meanings) == {True, False} else None
 
 
 def natural_order(names: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Find repeated rows in a table whose column of texts the spec does not name. They are not independent."""
+"""Find repeated rows in a table whose texts or groups the spec does not name. They are not independent."""
 
 from collections.abc import Iterable
 
@@ -7,10 +7,13 @@ import pandas as pd
 
 from reportgen.dataset.headless import TEXT_COLUMNS, is_prose
 from reportgen.dataset.rows import Rows
+from reportgen.reader.headers import words
 from reportgen.stats.arrays import Ints
 from reportgen.stats.resampling import renumber
 
-_MOST_COLUMNS = 100
+_MOST_COLUMNS, _LEAST_ROWS = 100, 10
+_ROW_WORDS = frozenset("row rows rowindex rownames rowid index idx id ids uid".split())
+_OF_ROWS = frozenset("sample example instance doc item case original orig obs number no".split())
 
 
 def find_copies(rows: Rows, predictions: Iterable[np.ndarray]) -> tuple[str, Ints] | None:
@@ -24,11 +27,25 @@ def find_copies(rows: Rows, predictions: Iterable[np.ndarray]) -> tuple[str, Int
             if groups.max() + 1 > max(len(np.unique(rows.truth)), len(groups) / 50):
                 found.append((key in TEXT_COLUMNS, int(groups.max()), at, groups))
     if not found:
-        return None
+        return _by_row_number(rows)
     is_named, last, at, groups = max(found, key=lambda each: each[:2])
     if last + 1 == len(groups) or not (is_named or all(_repeat(values, groups) for values in predictions)):
-        return None
+        return _by_row_number(rows)
     return table.headers[at], groups
+
+
+def _by_row_number(rows: Rows) -> tuple[str, Ints] | None:
+    """Repeated cross-validation lists each row once in each repeat, with its number and the same label."""
+    table = rows.source.table
+    for at, header in enumerate(table.headers[:_MOST_COLUMNS]):
+        if (own := set(words(header))) & _ROW_WORDS and own <= _ROW_WORDS | _OF_ROWS:
+            cells = table.strings(at).iloc[rows.kept].to_numpy(dtype=object)
+            groups = renumber(np.where(cells == "", np.arange(len(cells)), cells))
+            first = np.unique(groups, return_index=True)[1]
+            is_repeated = max(len(rows.classes), _LEAST_ROWS) < len(first) <= 0.75 * len(groups)
+            if is_repeated and np.array_equal(rows.truth, rows.truth[first][groups]):
+                return header, groups
+    return None
 
 
 def _repeat(values: np.ndarray, groups: Ints) -> bool:

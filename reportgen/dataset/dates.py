@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from reportgen.dataset.numbers import MISSING
 from reportgen.errors import InputError, listed
+from reportgen.tables.numbers import MISSING
 
 Period = tuple[str, str]
 _MONTH = r"(?i)(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from reportgen.dataset.names import class_number, label_key
-from reportgen.spec import Spec, limits
+from reportgen import limits
+from reportgen.spec import Spec
+from reportgen.tables.names import class_number, label_key
 
-LEAST_ROWS = 5
-STAND_IN = re.compile(r"\(label of (\w+ )?row \d+\)")
+STAND_IN = re.compile(r"\(label of (\w+ )?(row|output) \d+\)")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Disclosure:
         different: set[object] = set()
         for row in rows:
             different.add(row if texts is None else texts[row])
-            if len(different) >= LEAST_ROWS:
+            if len(different) >= limits.ROWS_TO_DISCLOSE:
                 return True
         return False
 

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from reportgen import limits
 from reportgen.dataset.axes import column_axis
-from reportgen.dataset.names import column_key
-from reportgen.dataset.numbers import is_number
-from reportgen.dataset.tables import Table
 from reportgen.dataset.texts import some_of
 from reportgen.dataset.words import common_terms
 from reportgen.errors import InputError
 from reportgen.evidence import Axis, Evidence
 from reportgen.evidence.rows import Features, Trait
-from reportgen.spec import limits
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import renumber
+from reportgen.tables.names import column_key
+from reportgen.tables.numbers import is_number
+from reportgen.tables.table import Table
 
 # Only what this many independent rows share, and 1% of them, is searched: nothing rarer can name a person.
 LEAST_COMMON = 60

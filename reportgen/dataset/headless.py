@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.dataset.tables import Table
 from reportgen.spec import Data
+from reportgen.tables.table import Table
 
 TEXT_COLUMNS = tuple(
     "text sentence content body narrative message review comment query question utterance tweet input prompt".split()

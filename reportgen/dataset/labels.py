@@ -8,12 +8,11 @@ from pathlib import Path
 
 from reportgen.dataset.files import read_file, read_json
 from reportgen.dataset.files.kinds import kind_of
-from reportgen.dataset.names import Names, as_position, column_key, tidy, usual_spellings
-from reportgen.dataset.numbers import is_number, read_numbers
-from reportgen.dataset.tables import Table
-from reportgen.errors import InputError, listed, reading
-from reportgen.spec import limits
+from reportgen.errors import InputError, reading
 from reportgen.spec.inputs import LabelList, in_output_order
+from reportgen.tables.names import Names, as_position, checked_labels, column_key, tidy, usual_spellings
+from reportgen.tables.numbers import is_number, read_numbers
+from reportgen.tables.table import Table
 
 _HEADINGS = ("label", "labels", "class", "classes", "name")
 _NUMBERED = (
@@ -59,24 +58,6 @@ def _without_numbers(lines: Sequence[str]) -> list[str] | None:
         if len(set(names)) == len(lines) and not any(map(is_number, lines)):
             return names
     return None
-
-
-def checked_labels(names: Sequence[str], where: str) -> tuple[str, ...]:
-    labels = tuple(tidy(name) for name in names)
-    if len(labels) < 2 or "" in labels:
-        raise InputError(f"{where} must list two or more class names, none of them empty.")
-    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
-        raise InputError(f"{where} lists {listed(repeated)} more than once. Give each class its own name.")
-    require_few_classes(len(labels), where)
-    return labels
-
-
-def require_few_classes(count: int, where: str) -> None:
-    if count > limits.CLASSES:
-        raise InputError(
-            f"{where} has {count:,} classes, over the limit of {limits.CLASSES:,}. "
-            "Check that it holds class names and not free text or ids."
-        )
 
 
 def _labels_in_json(value: object, path: Path) -> list[str]:

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from reportgen.dataset.names import label_key
 from reportgen.errors import InputError, listed
+from reportgen.tables.names import label_key
 
 ADVICE = "That is multi-label data, and a memo needs one label in each row"
 _QUOTED_LIST = re.compile(r"""[\[({]\s*(['"]).*\1\s*,?\s*[\])}]""")

@@ -10,21 +10,23 @@ import numpy as np
 import pandas as pd
 import xxhash
 
+from reportgen import limits
 from reportgen.dataset.classes import Vocabulary, natural_order
 from reportgen.dataset.disclosure import Disclosure, is_class_number, stand_in
 from reportgen.dataset.files import read_table
 from reportgen.dataset.headless import with_found_columns
-from reportgen.dataset.labels import read_counts, read_merge, require_few_classes
+from reportgen.dataset.labels import read_counts, read_merge
 from reportgen.dataset.multilabel import ADVICE
-from reportgen.dataset.names import class_number, label_key, tidy
-from reportgen.dataset.tables import LISTS, Table
 from reportgen.dataset.texts import Texts
 from reportgen.errors import InputError, listed
+from reportgen.evidence.positive import positive_class
 from reportgen.evidence.rows import LabelTrail, Training
 from reportgen.record import Record
-from reportgen.spec import Spec, TableSource, limits
+from reportgen.spec import Spec, TableSource
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.resampling import renumber
+from reportgen.tables.names import label_key, require_few_classes, tidy
+from reportgen.tables.table import LISTS, Table
 
 # The label of new rows, which have none.
 UNLABELLED = "?"
@@ -74,7 +76,7 @@ class Labelled:
 
     def under(self, vocabulary: Vocabulary) -> Labelled:
         """With marks of no label blank, and the table's own class names as the list of classes gives them."""
-        marks = tuple(each for each in self.label_counts if class_number(vocabulary.merge(each)) in vocabulary.no_label)
+        marks = tuple(each for each in self.label_counts if vocabulary.is_no_label(each))
         changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
         return replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
 
@@ -94,6 +96,10 @@ class Rows:
     kept: Ints
     truth: Ints
     set_aside: SetAside
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.source.label_counts.keys() != {UNLABELLED}
 
     @property
     def numbers(self) -> Ints:
@@ -175,18 +181,6 @@ def read_texts(table: Table, spec: Spec, needed: bool) -> tuple[pd.Series, ...]:
     return texts
 
 
-def read_ids(table: Table, column: str) -> pd.Index:
-    ids = pd.Index([tidy(value) for value in table.column(column, "data.id").tolist()], dtype=object)
-    if len(blank := table.frame.index[ids == ""]):
-        raise InputError(f"{table.name} has no {column!r} in rows {listed(blank)}. Give every row its own id.")
-    if ids.has_duplicates:
-        raise InputError(
-            f"{table.name} repeats the ids {listed(ids[ids.duplicated()].unique())}. Give every row its own id; "
-            "rows that belong together go under `data.group`."
-        )
-    return ids
-
-
 def select_rows(
     spec: Spec, evaluation: Labelled, vocabulary: Vocabulary, trained_on: Labelled | Mapping[str, int] | None = None
 ) -> Dataset:
@@ -200,7 +194,7 @@ def select_rows(
         sources.append((train.table.name, train.label_counts))
     elif data.train_counts:
         counts = dict(trained_on) if isinstance(trained_on, Mapping) else read_counts(data.train_counts, data.encoding)
-        unused = {*out_of_scope(counts, spec), *(each for each in counts if class_number(each) in vocabulary.no_label)}
+        unused = {*out_of_scope(counts, spec), *filter(vocabulary.is_no_label, counts)}
         counts = {label: size for label, size in counts.items() if label not in unused}
         sources.append((data.train_counts.name, counts))
     vocabulary = vocabulary.numbered_as(label for _, counts in sources for label in counts)
@@ -222,7 +216,8 @@ def select_rows(
         sizes[merged[label]] += count
     large = {name for name, size in sizes.items() if size >= data.min_class_count}
     seen = {merged[label] for label in evaluation.label_counts} if vocabulary.names else set(sizes)
-    classes = (*vocabulary.names, *natural_order(list((seen & large) - set(vocabulary.names))))
+    unlisted = {*(seen & large), *vocabulary.answered} - set(vocabulary.names)
+    classes = (*vocabulary.names, *natural_order(list(unlisted)))
     number = {name: index for index, name in enumerate(classes) if name in large}
     class_of = {label: number.get(name, -1) for label, name in merged.items()}
 
@@ -231,6 +226,8 @@ def select_rows(
         raise InputError(f"No class has {data.min_class_count} rows, so none is left. Lower `data.min_class_count`.")
     if len(classes) < 2:
         raise InputError(f"{evaluation.table.name} has one class only. Check `data.label`, or list them in `labels`.")
+    support = np.bincount(rows.truth, minlength=len(classes))
+    vocabulary = replace(vocabulary, positive=positive_class(classes, support, spec.decision.positive))
     train_rows = keep_rows(train, classes, class_of) if train else None
     training = None
     if len(sources) > 1:
@@ -239,6 +236,13 @@ def select_rows(
         training = _training(per_class[:-1], train_rows, data.group)
     disclosure = Disclosure.of(spec, [*vocabulary.spelled_out, *(sources[1][1] if data.train_counts else ())])
     stand_ins = _stand_ins({"": evaluation, "training": train}, merged, disclosure)
+    # A model may also know a label that none of these rows has.
+    absent = (name for name in vocabulary.learnt - set(merged.values()) if not is_class_number(name))
+    stand_ins |= {
+        name: f"(label of output {classes.index(name) + 1})"
+        for name in sorted(absent)
+        if not disclosure.allows(name, (), None)
+    }
     trail = LabelTrail(dict(raw), merged, vocabulary.merge.entries, data.min_class_count, stand_ins)
     return Dataset(rows, train_rows, training, trail, vocabulary)
 

@@ -89,4 +89,4 @@ class Split:
 
 def _leaves_enough(families: Ints) -> bool:
     """A footer or a prompt that most texts share makes one family of rows that have nothing else in common."""
-    return count_groups(families) >= _LEAST_FAMILIES and np.bincount(families).max() <= len(families) / 2
+    return count_groups(families) >= _LEAST_FAMILIES and int(np.bincount(families).max()) <= len(families) / 2

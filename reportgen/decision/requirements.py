@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.dataset.names import label_key
 from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Ints
 from reportgen.stats.ece import ece_bounds
 from reportgen.stats.means import share_bounds, share_of
+from reportgen.tables.names import label_key
 
 Kind = Literal["latency", "cost", "ece", "accuracy", "slice", "class", "property"]
 

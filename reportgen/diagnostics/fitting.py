@@ -7,18 +7,19 @@ import numpy as np
 from reportgen.diagnostics.data.traffic import declared_mix
 from reportgen.diagnostics.gaps import Comparison, Gap, judge, under_weights
 from reportgen.evidence import Evidence, Model
-from reportgen.remedies.forms import Opinion, two_columns
+from reportgen.reader.output import ModelOutput
+from reportgen.reader.scores import two_columns
 from reportgen.remedies.goal import Goal, Measure
 from reportgen.remedies.steps import Cut
 from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats.arrays import Floats, Ints
 
 
-def opinion_of(model: Model, first: Model) -> Opinion:
-    if model.raw is None or (model.scores is None and model.ranking is None):
-        return Opinion.of_answers(first.position(model.predicted), model.confidence, len(first.outputs))
+def output_of(model: Model, first: Model) -> ModelOutput:
+    if not model.gives_scores or (model.scores is None and model.ranking is None):
+        return ModelOutput.of_answers(first.position(model.predicted), model.confidence, len(first.outputs))
     scores = model.scores if model.ranking is None else two_columns(model.ranking, "ranks")
-    return Opinion(scores, first.position(model.outputs))
+    return ModelOutput(scores, first.position(model.outputs))
 
 
 def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None) -> Model:
@@ -28,14 +29,9 @@ def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None
 
 
 def judging(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
-    """One model's score under the expected traffic, about the class that is watched."""
+    """One model's score under the expected traffic."""
     alone = replace(evidence.pair(evidence.names[0]), first=model, second=model)
-    return replace(under_weights(evidence, alone, metric, declared_mix(evidence)), positive=positive_of(evidence))
-
-
-def positive_of(evidence: Evidence) -> int:
-    watched = None if evidence.settings.decision.metric == "auc" else evidence.watched_class
-    return evidence.positive if watched is None else watched
+    return under_weights(evidence, alone, metric, declared_mix(evidence))
 
 
 def weights_of(comparison: Comparison) -> Floats:
@@ -58,15 +54,15 @@ def metric_of_answers(evidence: Evidence) -> MetricName:
 
 
 def two_class_logits(evidence: Evidence, model: Model) -> Floats | None:
-    opinion = opinion_of(model, model)
-    has_two = len(evidence.classes) == len(model.outputs) == 2 and opinion.scores is not None
-    return opinion.logits(np.arange(len(evidence.truth)), 2) if has_two else None
+    output = output_of(model, model)
+    has_two = len(evidence.classes) == len(model.outputs) == 2 and output.scores is not None
+    return output.logits(np.arange(len(evidence.truth)), 2) if has_two else None
 
 
 def best_cut(comparison: Comparison, logits: Floats) -> tuple[Cut, Model]:
     """For its one model: the cut on all rows, and the model with each row answered under that of the other folds."""
     evidence, model, goal = comparison.evidence, comparison.pair.first, goal_of(comparison)
-    positive = int(model.outputs[1] == positive_of(evidence))
+    positive = int(model.outputs[1] == evidence.positive)
     answers = evidence.cross_fitted(
         lambda fit, held: Cut.fit(logits[fit], positive, goal.take(fit)).apply(logits[held])
     )
@@ -82,7 +78,7 @@ def with_luck_of_cuts(gap: Gap, on_own_rows: Comparison) -> Gap:
 
 
 def cut_for_precision(evidence: Evidence, model: Model, logits: Floats) -> Cut | None:
-    label, target = positive_of(evidence), evidence.settings.decision.required_precision
+    label, target = evidence.positive, evidence.settings.decision.required_precision
     positive, hits = int(model.outputs[1] == label), evidence.truth == label
     return Cut.for_precision(logits, positive, hits, evidence.groups, worth_of_rows(evidence), target)
 

@@ -89,7 +89,6 @@ class Comparison:
     metric: MetricName
     rows: Ints | slice = field(default_factory=lambda: slice(None))
     weights: Floats | None = None
-    positive: int | None = None
     miss_factor: float = 1.0
     swaps: int = SWAPS
 
@@ -120,13 +119,13 @@ class Comparison:
             case "balanced_accuracy":
                 return metrics.BALANCED_ACCURACY
             case "precision" | "recall" | "f1":
-                return getattr(metrics, self.metric)(self._positive)
+                return getattr(metrics, self.metric)(self.evidence.positive)
             case "cost" if (costs := self.evidence.settings.gate.costs) and costs.miss and costs.false_alarm:
-                return metrics.cost(self._positive, costs.miss * self.miss_factor, costs.false_alarm)
+                return metrics.cost(self.evidence.positive, costs.miss * self.miss_factor, costs.false_alarm)
         return metrics.ACCURACY
 
     def ranking(self, odds: Floats, truth: Ints) -> Ranking:
-        positive = truth == self._positive
+        positive = truth == self.evidence.positive
         if self.metric == "recall_at_precision":
             return RecallAt(odds, positive, self.evidence.settings.decision.required_precision)
         return (Ranking if self.metric == "auc" else PrecisionRecall)(odds, positive)
@@ -212,10 +211,6 @@ class Comparison:
         return alone.redrawn(self.counted, (np.bincount(kinds, minlength=len(alone.repeats))[None] for kinds in drawn))
 
     @property
-    def _positive(self) -> int:
-        return self.evidence.positive if self.positive is None else self.positive
-
-    @property
     def _weights(self) -> Floats:
         return np.ones(len(self.truth)) if self.weights is None else self.weights
 
@@ -226,7 +221,7 @@ class Comparison:
 
     @cached_property
     def _rankings(self) -> list[Ranking | None]:
-        scores = (model.score_for(self._positive) for model in (self.pair.first, self.pair.second))
+        scores = (model.score_for(self.evidence.positive) for model in (self.pair.first, self.pair.second))
         return [None if each is None else self.ranking(each[self.rows], self.truth) for each in scores]
 
     def _obstacle(self, gap: float | None) -> GapReason | None:
@@ -242,10 +237,10 @@ class Comparison:
             return "one_class"
         if gap is None:
             return "undefined"
-        positive = self.truth == self._positive
+        positive = self.truth == self.evidence.positive
         sides = [positive, ~positive] if self.metric in RANKING_METRICS else []
         if self.metric == "precision":
-            sides = [model.predicted[self.rows] == self._positive for model in self.pair.models]
+            sides = [model.predicted[self.rows] == self.evidence.positive for model in self.pair.models]
         elif self.metric in ("recall", "f1", "cost"):
             sides = [positive]
         return "too_few_rows" if any(count_groups(self.groups[side]) < _LEAST_PER_SIDE for side in sides) else None

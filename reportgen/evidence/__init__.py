@@ -10,6 +10,7 @@ import numpy as np
 
 from reportgen.evidence.models import Model
 from reportgen.evidence.pair import Pair
+from reportgen.evidence.positive import RARE, positive_class
 from reportgen.evidence.rows import Axis, Features, LabelTrail, Overlap, Training
 from reportgen.spec.settings import ClassSet, Settings
 from reportgen.stats.arrays import Bools, Floats, Ints
@@ -51,6 +52,7 @@ class Evidence:
     `models` are the candidates. `extras`, such as the baseline, were scored on the same rows and are not ranked.
     `on_training` is the evidence of a sample of training rows, and `outside` that of the rows that are out of scope.
     `weights` are those of `data.weight`, as the part of an independent row that each is worth.
+    `fixed_positive` is the positive class of the eval table, which holds for a preview and for other rows too.
     """
 
     classes: tuple[str, ...]
@@ -74,6 +76,7 @@ class Evidence:
     outside: Evidence | None = None
     weights: Floats | None = None
     test: SealedRows | None = None
+    fixed_positive: int | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -130,17 +133,22 @@ class Evidence:
         return (rows, rows) if self.conventions.halves_seed is None else self.halves
 
     @cached_property
-    def watched_class(self) -> int | None:
-        """The class whose misses and false alarms matter: the declared one, or the rare one of two."""
-        if self.settings.decision.positive is not None:
-            return self.positive
-        is_rare = len(self.classes) == 2 and 0 < self.support.min() < len(self.truth) / 5
-        return int(self.support.argmin()) if is_rare else None
-
-    @property
     def positive(self) -> int:
-        name = self.settings.decision.positive
-        return int(np.flatnonzero(self.support)[-1]) if name is None else self.classes.index(name)
+        if self.fixed_positive is not None:
+            return self.fixed_positive
+        return positive_class(self.classes, self.support, self.settings.decision.positive)
+
+    @cached_property
+    def watched_class(self) -> int | None:
+        """The positive class, where its misses and false alarms matter: the spec is about it, or a class is rare."""
+        decision = self.settings.decision
+        has_rare = len(self.classes) == 2 and 0 < self.support.min() < RARE * len(self.truth)
+        is_named = decision.positive is not None or decision.metric in (
+            "f1",
+            "average_precision",
+            "recall_at_precision",
+        )
+        return self.positive if has_rare or is_named else None
 
     def correct(self, model: Model) -> Bools:
         return model.predicted == self.truth

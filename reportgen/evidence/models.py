@@ -8,14 +8,15 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from reportgen.reader.schema import InputSchema
+from reportgen.reader.scores import ScoreKind
 from reportgen.record import Record
-from reportgen.remedies.forms import ScoreKind
 from reportgen.remedies.steps import Cut
 from reportgen.remedies.words import Words
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 
-AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1"]
+AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1", "outliers"]
 NUMBERED_FROM: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
 
 
@@ -93,22 +94,6 @@ class Study(Record):
 
 
 @dataclass(frozen=True)
-class Raw:
-    """The scores as a model gives them, before classes are merged. `floor` is in their own units.
-
-    Where it gives one score for each row, that is of the last of two `classes`, and has the only name.
-    """
-
-    kind: ScoreKind
-    names: tuple[str, ...]
-    classes: Ints
-    floor: float
-
-    def of_one(self, side: int) -> Raw:
-        return replace(self, names=(self.names[side],), classes=self.classes[[1 - side, side]])
-
-
-@dataclass(frozen=True)
 class Model:
     """`predicted` holds class numbers; one past the last class stands for a blank or off-list answer.
 
@@ -116,7 +101,7 @@ class Model:
     `ranking` orders the rows by the second of two outputs, where scores do that and are no probabilities.
     `off_list` gives the rows of each answer that is no class; those marked `unread` might have meant one.
     `logits` are to be saved: one line for each row of the table, NaN where it was not scored.
-    `cut` is its declared threshold, by output position. `aliases` give the class of its other ways to answer.
+    `cut` is its declared threshold, by output position. `schema` says how it gives its output.
     """
 
     name: str
@@ -133,9 +118,24 @@ class Model:
     logits: NDArray[np.float32] | None = None
     study: Study | None = None
     words: Words | None = None
-    raw: Raw | None = None
+    schema: InputSchema | None = None
     cut: Cut | None = None
-    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def gives_scores(self) -> bool:
+        return self.schema is not None and self.schema.has_scores
+
+    def threshold_scale(self, positive: int, *, declared: bool) -> tuple[int, bool]:
+        """The class that its `threshold` in a spec is on, and whether that is a probability.
+
+        That is the positive class's probability, unless a file gives one score for each row. Then the threshold is in
+        that score's units, and on the scored class unless another is `declared` positive.
+        """
+        schema = self.schema
+        if schema is None or not (schema.is_one_score and schema.headers):
+            return positive, schema is None or schema.kind != "ranks"
+        label = positive if declared and schema.kind != "ranks" else schema.classes[1]
+        return label, schema.kind not in ("logits", "ranks")
 
     def take(self, rows: Ints) -> Model:
         """On some of its rows, given in order."""

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import IO, Any, Literal
 
+import xxhash
 from bs4 import UnicodeDammit
 
 from reportgen.course import layout
@@ -31,6 +32,7 @@ class Document:
     figures: Found = ()
     memo: Memo | None = None
     answers: Answers = field(default_factory=dict)
+    digest: str = ""
 
     @property
     def is_notebook(self) -> bool:
@@ -48,6 +50,13 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
         if size > MOST_BYTES:
             return unreadable(name, "too_large")
         text = UnicodeDammit(start + file.read(MOST_BYTES), user_encodings=["utf-8"]).unicode_markup or ""
+    return replace(
+        _from_text(name, text, opening, assignment), digest=xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
+    )
+
+
+def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> Document:
+    suffix = PurePath(name).suffix.lower()
     if not text.strip():
         return unreadable(name, "empty")
     try:
@@ -64,7 +73,11 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
     except ValueError, RecursionError:
         if suffix in _NOTEBOOKS:
             return unreadable(name, "bad_notebook")
-        return unreadable(name, "bad_json") if expected or (opening == b"{" and '"' in text[:200]) else other(name)
+        return (
+            unreadable(name, "bad_json")
+            if suffix == ".json" or (opening == b"{" and '"' in text[:200])
+            else other(name)
+        )
 
 
 def other(name: str) -> Document:

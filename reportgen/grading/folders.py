@@ -4,9 +4,11 @@ import io
 import os
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,11 +17,16 @@ from reportgen.grading.documents import MOST_BYTES, Document, read_document, unr
 from reportgen.render.text import printable
 
 MOST_ENTRIES, MOST_UNPACKED = 20_000, 4_000_000_000
-_MOST_FOLDERS = 20
+_MOST_FOLDERS, _MOST_DROPPED = 20, 20
 _HIDDEN = (".", "__MACOSX")
+# Installed packages, which some students hand in with their work.
+_PACKAGES = ("site-packages", "node_modules", "__pycache__", "conda-meta")
 # Python unpacks the other methods with no limit on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGED = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+
+# An entry of a zip, after the parts of its path.
+_Entry = tuple[tuple[str, ...], zipfile.ZipInfo]
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,10 @@ class Folder:
         return found
 
 
+def _is_passed_over(name: str) -> bool:
+    return name.startswith(_HIDDEN) or name in _PACKAGES
+
+
 def real(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not raise on a link to itself."""
     return Path(os.path.realpath(path))
@@ -56,7 +67,7 @@ def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -
             # A link back to a folder above would never end.
             folder, skip = Folder(printable(path.name)), {*skip, real(path)}
             for each in sorted(path.iterdir()):
-                if not each.name.startswith(_HIDDEN) and real(each) not in skip:
+                if not _is_passed_over(each.name) and real(each) not in skip:
                     folder.add(read_path(each, assignment, skip))
             return folder
         if not path.is_file():
@@ -70,10 +81,9 @@ def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -
 
 @dataclass
 class _Zip:
-    """The limits hold for a zip together with the students' zips inside it."""
+    """Each zip may have so many entries. The limit on size holds for a zip together with the students' inside it."""
 
     assignment: Assignment
-    entries: int = 0
     unpacked: int = 0
 
     def read(self, name: str, source: Path | IO[bytes], *, nested: bool) -> Folder | Document:
@@ -82,23 +92,47 @@ class _Zip:
         except _DAMAGED:
             return unreadable(name, "bad_zip")
         with archive:
-            entries = self.entries + len(archive.infolist())
-            unpacked = self.unpacked + sum(
-                each.file_size for each in archive.infolist() if each.file_size <= MOST_BYTES
-            )
-            if entries > MOST_ENTRIES or unpacked > MOST_UNPACKED:
+            listed = sorted(archive.infolist(), key=lambda each: each.filename)
+            entries = [
+                (parts, each) for each in listed if (parts := _parts(each)) and not any(map(_is_passed_over, parts))
+            ]
+            too_large = self._too_large(entries)
+            if () in too_large:
                 return unreadable(name, "zip_too_large")
-            self.entries, self.unpacked = entries, unpacked
+            entries = [
+                (parts, each) for parts, each in entries if not any(parts[: len(own)] == own for own in too_large)
+            ]
+            self.unpacked += _size(entries)
             root = Folder(printable(PurePosixPath(name).stem))
-            for entry in sorted(archive.infolist(), key=lambda each: each.filename):
-                parts = [part for part in entry.filename.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-                if parts and not any(part.startswith(_HIDDEN) for part in parts):
-                    folder = root
-                    for part in parts[: len(parts) - (not entry.is_dir())][:_MOST_FOLDERS]:
-                        folder = folder.inner(printable(part))
-                    if not entry.is_dir():
-                        folder.add(self._entry(archive, entry, parts[-1], nested))
+            for parts in too_large:
+                _within(root, parts).add(unreadable(parts[-1], "zip_too_large"))
+            for parts, entry in entries:
+                folder = _within(root, parts if entry.is_dir() else parts[:-1])
+                if not entry.is_dir():
+                    folder.add(self._entry(archive, entry, parts[-1], nested))
         return root
+
+    def _too_large(self, entries: Sequence[_Entry]) -> list[tuple[str, ...]]:
+        """The students' folders without which the rest is within the limits, or else the whole zip's empty path."""
+
+        def load(count: int, size: int) -> float:
+            return max(count / MOST_ENTRIES, (self.unpacked + size) / MOST_UNPACKED)
+
+        if load(count := len(entries), size := _size(entries)) <= 1:
+            return []
+        # The students' folders are where the paths first differ.
+        levels = zip(*(parts for parts, entry in entries if not entry.is_dir()), strict=False)
+        depth = 1 + len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+        students: dict[tuple[str, ...], list[_Entry]] = defaultdict(list)
+        for parts, entry in entries:
+            if len(parts) > depth:
+                students[parts[:depth]].append((parts, entry))
+        dropped = []
+        for own in sorted(students, key=lambda own: -load(len(students[own]), _size(students[own])))[:_MOST_DROPPED]:
+            dropped.append(own)
+            if load(count := count - len(students[own]), size := size - _size(students[own])) <= 1:
+                return dropped
+        return [()]
 
     def _entry(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, nested: bool) -> Folder | Document:
         is_zip = name.lower().endswith(".zip")
@@ -113,3 +147,15 @@ class _Zip:
                 return self.read(name, io.BytesIO(file.read(MOST_BYTES)), nested=True)
         except _DAMAGED:
             return unreadable(name, "bad_zip")
+
+
+def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
+    return tuple(part for part in entry.filename.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+
+
+def _size(entries: Sequence[_Entry]) -> int:
+    return sum(entry.file_size for _, entry in entries if entry.file_size <= MOST_BYTES)
+
+
+def _within(root: Folder, parts: Sequence[str]) -> Folder:
+    return reduce(Folder.inner, map(printable, parts[:_MOST_FOLDERS]), root)

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
 from reportgen.course.assignment import Assignment
-from reportgen.dataset.files import read_file
 from reportgen.errors import InputError
 from reportgen.grading.results import Graded
+from reportgen.grading.submissions import Submission
 from reportgen.output import file_name
-from reportgen.render.csv_text import as_csv, as_typed, from_cell
+from reportgen.output.sheet import Sheet, checks, short_hash, typed_over
+from reportgen.render.text import printable
 
 GRADEBOOK, FEEDBACK = "gradebook.csv", "feedback"
 _FIRST = ("submission", "outcome", "attention")
@@ -23,6 +23,7 @@ _LAST = (
     *("numbers_in_answers", "numbers_confirmed", "files_read", "files_unreadable", "feedback"),
 )
 _KEY, _COMMENT, _GONE = "row_key", "comment", "not_in_this_run"
+_PLACE_SIZE = 8
 
 Row = dict[str, str]
 
@@ -31,12 +32,21 @@ Row = dict[str, str]
 class Earlier:
     """`added` are the columns that are not rewritten."""
 
+    sheet: Sheet = field(default_factory=Sheet)
     added: Sequence[str] = ()
     rows: Sequence[Row] = ()
 
+    @cached_property
+    def by_name(self) -> dict[str, Row]:
+        """The first row under each name's key."""
+        return {_key_parts(row)[0]: row for row in reversed(self.rows)}
 
-def page_name(graded: Graded) -> str:
-    return f"{FEEDBACK}/{file_name(graded.name)}.html"
+    def marked(self) -> list[Row]:
+        return [row for row in self.rows if any(_typed(row, self.added).values())]
+
+
+def page_name(name: str) -> str:
+    return f"{FEEDBACK}/{file_name(name)}.html"
 
 
 def read_earlier(path: Path) -> Earlier | None:
@@ -47,60 +57,104 @@ def read_earlier(path: Path) -> Earlier | None:
     except OSError:
         return None
     try:
-        table = read_file(path, sheet=None, encoding="utf-8-sig", wanted=[*_FIRST, _KEY]).without_empty_rows()
+        sheet = Sheet.read(path, [*_FIRST, _KEY])
     except InputError as error:
         raise InputError(f"The marks in {path} cannot be kept, so nothing was written. {error}") from None
     headers: list[str] = []
-    for name in map(from_cell, table.headers):
+    for name in sheet.header:
         headers.append(f"{name} ({len(headers) + 1})" if name in headers else name)
     if _KEY not in headers:
         return None
-    columns = [map(from_cell, table.strings(at).tolist()) for at in range(len(headers))]
-    rows = [dict(zip(headers, cells, strict=True)) for cells in zip(*columns, strict=True)]
-    return Earlier([name for name in headers if name not in (*_FIRST, *_LAST, _KEY)], rows)
+    rows = [dict(zip(headers, line, strict=True)) for line in sheet.lines]
+    added = [name for name in headers if name not in (*_FIRST, *_LAST, _KEY)]
+    return Earlier(replace(sheet, header=headers), added, rows)
 
 
-def gradebook(results: Sequence[Graded], assignment: Assignment, earlier: Earlier | None, words: Any) -> str:
+def with_own_rows(submissions: Sequence[Submission], earlier: Earlier | None) -> list[Submission]:
+    """Under names that keep each from another student's row.
+
+    A name such as `hw.ipynb` says nothing of whose it is. So one that was named by its path has the row of that path,
+    or else a row of its name that is not known to be another file's.
+    """
+    rows = earlier.by_name if earlier else {}
+
+    def origin_of(name: str) -> str:
+        return _key_parts(rows.get(_name_key(name), {}))[2]
+
+    def names_for(path: Path) -> list[str]:
+        """Each name that it has had, or could be given."""
+        longer = printable(f"{path.parent.name}/{path.name}")
+        copies = range(2, len(rows) + len(submissions) + 2)
+        return [printable(path.stem), printable(path.name), longer, *(f"{longer} ({copy})" for copy in copies)]
+
+    names = {at: each.name for at, each in enumerate(submissions) if not (each.origin and rows)}
+    unnamed = [(at, each, each.origin.path) for at, each in enumerate(submissions) if each.origin and rows]
+    for at, each, path in unnamed:
+        own = (name for name in (each.name, *names_for(path)) if name not in names.values())
+        if name := next((name for name in own if origin_of(name).startswith(_origin_key(each)[:_PLACE_SIZE])), None):
+            names[at] = name
+    for at, each, path in (each for each in unnamed if each[0] not in names):
+        free = (name for name in (each.name, *names_for(path)[2:]) if name not in names.values())
+        # A file that has only moved is known by its content.
+        names[at] = next(
+            name for name in free if origin_of(name)[_PLACE_SIZE:] in ("", _origin_key(each)[_PLACE_SIZE:])
+        )
+    return [replace(each, name=names[at]) for at, each in enumerate(submissions)]
+
+
+def gradebook(
+    results: Sequence[Graded],
+    submissions: Sequence[Submission],
+    assignment: Assignment,
+    earlier: Earlier | None,
+    words: Any,
+) -> str:
     """`words` holds the macros that name slips and reasons for attention."""
-    earlier = earlier or Earlier()
+    earlier, origins = earlier or Earlier(), {each.name: _origin_key(each) for each in submissions}
     marks = [f"mark {each.title} (of {each.points:g})" for each in assignment.sections]
     added = list(dict.fromkeys([*marks, _COMMENT, *earlier.added]))
-    left, rows = list(earlier.rows), []
+    used, rows = set(), []
     for graded in results:
-        row = _row(graded, words)
-        key = _row_key(graded.name, row)
-        if old := next((each for each in left if each[_KEY].partition("-")[0] == key.partition("-")[0]), None):
-            left.remove(old)
-        rows.append(row | _typed(old or {}, earlier.added) | {_KEY: key})
-    for old in left:
-        if any((typed := _typed(old, earlier.added)).values()) or not old[_KEY]:
-            kept = {"submission": old.get("submission", ""), "outcome": _GONE} if old[_KEY] else old
-            rows.append(kept | typed | {_KEY: old[_KEY] and f"{old[_KEY].partition('-')[0]}-{_checks(kept)}"})
+        row, old = _row(graded, words), earlier.by_name.get(_name_key(graded.name), {})
+        used.add(id(old))
+        rows.append(row | _typed(old, earlier.added) | {_KEY: _key(_name_key(graded.name), row, origins[graded.name])})
+    for old in (each for each in earlier.rows if id(each) not in used):
+        name, _, origin = _key_parts(old)
+        if not name:
+            rows.append(old)
+        elif any((typed := _typed(old, earlier.added)).values()):
+            kept = {"submission": old.get("submission", ""), "outcome": _GONE, "feedback": old.get("feedback", "")}
+            rows.append(kept | typed | {_KEY: _key(name, kept, origin)})
     header = [*_FIRST, *added, *_LAST, _KEY]
-    return as_csv(header, [[as_typed(row.get(name, "")) for name in header] for row in rows])
+    return earlier.sheet.rewritten(header, [[row.get(name, "") for name in header] for row in rows])
 
 
 def _typed(old: Row, added: Sequence[str]) -> Row:
     """The teacher's cells. What was typed over one of ours moves to the comment."""
-    written, now = old.get(_KEY, "").partition("-")[2], _checks(old)
-    over = [
-        f"{name}: {old[name]}"
-        for at, name in enumerate((*_FIRST, *_LAST))
-        if old.get(name) and written and written[2 * at : 2 * at + 2] != now[2 * at : 2 * at + 2]
-    ]
-    return {name: old.get(name, "") for name in added} | {_COMMENT: "; ".join(filter(None, [old.get(_COMMENT), *over]))}
+    ours, typed = (*_FIRST, *_LAST), {name: old.get(name, "") for name in added}
+    changed = typed_over([old.get(name, "") for name in ours], _key_parts(old)[1])
+    over = [f"{ours[at]}: {old[ours[at]]}" for at in changed]
+    return typed | {_COMMENT: "; ".join(filter(None, [old.get(_COMMENT), *over]))} if over else typed
 
 
-def _row_key(name: str, row: Row) -> str:
+def _key(name_key: str, row: Row, origin: str) -> str:
     """Finds the row again whatever a spreadsheet makes of the name, and shows which cells were typed over."""
-    return f"k{xxhash.xxh64_hexdigest(name.encode(errors='replace'))[:10]}-{_checks(row)}"
+    return "-".join(filter(None, [name_key, checks(row.get(name, "") for name in (*_FIRST, *_LAST)), origin]))
 
 
-def _checks(row: Row) -> str:
-    digits = "0123456789abcdefghijklmnopqrstuvwxyz"
-    cells = (row.get(name, "").strip().removesuffix(".0") for name in (*_FIRST, *_LAST))  # pandas saves 5 as 5.0
-    hashes = (xxhash.xxh32_intdigest(cell.encode(errors="replace")) for cell in cells)
-    return "".join(digits[each % 36] + digits[each // 36 % 36] for each in hashes)
+def _key_parts(row: Row) -> tuple[str, str, str]:
+    name, checked, origin, *_ = [*row.get(_KEY, "").split("-"), "", ""]
+    return name, checked, origin
+
+
+def _name_key(name: str) -> str:
+    return f"k{short_hash(name, 10)}"
+
+
+def _origin_key(submission: Submission) -> str:
+    if (origin := submission.origin) is None:
+        return ""
+    return short_hash(str(origin.path), _PLACE_SIZE) + short_hash(origin.content, _PLACE_SIZE)
 
 
 def _row(graded: Graded, words: Any) -> Row:
@@ -128,6 +182,6 @@ def _row(graded: Graded, words: Any) -> Row:
         ),
         "files_read": "; ".join(file.name for file in graded.files if file.was_read),
         "files_unreadable": "; ".join(file.name for file in graded.files if file.problem),
-        "feedback": page_name(graded),
+        "feedback": page_name(graded.name),
     }
     return {name: str(cell) for name, cell in (cells | (of_answers if answers else {})).items()}

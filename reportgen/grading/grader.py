@@ -1,11 +1,13 @@
 """The order of the work: read the reference, find the submissions, mark each, write."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from reportgen.course.assignment import load_assignment
-from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier
+from reportgen.errors import InputError
+from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier, with_own_rows
 from reportgen.grading.marks import mark_sheet
 from reportgen.grading.reference import Reference, load_reference
 from reportgen.grading.report import KEY, gradebook_words, pages, summary
@@ -28,22 +30,32 @@ class Grading:
 
 
 def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignment_name: str) -> Grading:
-    """Raises InputError where the assignment, the reference or `out` cannot be used, and never for a submission."""
+    """Raises InputError for the assignment, the reference, a path or `out`, and never for what a student wrote."""
+    if not any(map(os.path.lexists, paths)):
+        raise InputError(f"{paths[0]} does not exist. Nothing was graded or changed. Check the path.")
     assignment = load_assignment(assignment_name)
     reference = load_reference(reference_path, assignment)
     folder = Folder(out, "grading", [reference_path, *paths])
     # A gradebook whose marks cannot be carried over is replaced only if nobody has edited it.
-    merged = [GRADEBOOK] if read_earlier(out / GRADEBOOK) else []
+    earlier = read_earlier(out / GRADEBOOK)
+    merged = [GRADEBOOK] if earlier else []
     folder.require([GRADEBOOK, KEY], merged=merged)
-    submissions = find_submissions(paths, assignment, skip=(reference_path, out, out / FEEDBACK))
+    submissions = with_own_rows(
+        find_submissions(paths, assignment, skip=(reference_path, out, out / FEEDBACK)), earlier
+    )
+    if earlier and not any(each.file.kind != "other" for submission in submissions for each in submission.documents):
+        raise InputError(f"{paths[0]} holds no submission. Nothing in {out} was changed. Check the path.")
     results = with_same_text([grade_submission(reference, each) for each in submissions])
     results.sort(key=lambda each: each.urgency)
 
     def book() -> str:
-        return gradebook(results, assignment, read_earlier(out / GRADEBOOK), gradebook_words(reference))
+        return gradebook(results, submissions, assignment, read_earlier(out / GRADEBOOK), gradebook_words(reference))
 
     files: Files = {GRADEBOOK: book if merged else book(), **pages(reference, results)}
-    return Grading(results, summary(reference, results), folder.write(files))
+    # A row that stays for its marks keeps its feedback, and a path that is mistyped removes nobody's.
+    kept = [] if earlier is None else earlier.marked() if all(map(os.path.lexists, paths)) else earlier.rows
+    keep = [row.get(FEEDBACK, "") for row in kept]
+    return Grading(results, summary(reference, results), folder.write(files, keep=keep))
 
 
 def grade_submission(reference: Reference, submission: Submission) -> Graded:

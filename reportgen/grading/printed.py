@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from reportgen.course import layout
 from reportgen.course.assignment import PLACEHOLDER, Assignment, Printed
 from reportgen.course.keys import OWNERS, Key, Owners
-from reportgen.dataset.numbers import read_number
 from reportgen.grading.notebook import Grid, Notebook
+from reportgen.tables.numbers import read_number
 
 _LONGEST_LINE = 400
 _NUMBER = r"(?:np\.\w+\(|tensor\()?(?:[-+−]?(?:\d[\d,]*)?\.?\d+(?:e[-+]?\d+)?|nan)\)?"
@@ -88,7 +89,8 @@ def _in_tables(columns: Mapping[str, Any], lines: Sequence[str], displayed: Sequ
         return owners <= set(found) and len(found) >= min(len(owners) + 2, len(columns))
 
     grids = [grid for grid in displayed if grid and fits(grid[0])]
-    grids += [list(_text_grid(lines, at)) for at, line in enumerate(lines) if fits(_cells(line))]
+    starts = [at for at, line in enumerate(lines) if fits(_cells(line))]
+    grids += [list(_text_grid(lines[start:end])) for start, end in pairwise([*starts, len(lines)])]
     for header, *rows in grids:
         yield from layout.read([columns], [dict(zip(header, row[-len(header) :], strict=False)) for row in rows])
 
@@ -97,11 +99,11 @@ def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in line.strip(" |").split("|")] if "|" in line else line.split()
 
 
-def _text_grid(lines: Sequence[str], start: int) -> Iterator[list[str]]:
+def _text_grid(lines: Sequence[str]) -> Iterator[list[str]]:
     """pandas ends each cell where its header ends, which sets apart cells that hold spaces."""
-    yield (header := _cells(lines[start]))
-    ends = [word.end() for word in re.finditer(r"\S+", lines[start])]
-    for line in (lines[at] for at in range(start + 1, len(lines))):
+    yield (header := _cells(lines[0]))
+    ends = [word.end() for word in re.finditer(r"\S+", lines[0])]
+    for line in lines[1:]:
         cells = _cells(line)
         if not any(map(str.isalnum, line)):
             continue

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from reportgen.course.assignment import Section
 from reportgen.course.keys import Key, Value, plain
-from reportgen.dataset.numbers import read_number
 from reportgen.grading.reference import Reference
 from reportgen.grading.results import Piece
 from reportgen.grading.tolerances import is_count
+from reportgen.tables.numbers import read_number
 
 _NUMBER = re.compile(
     r"(?<![\w.])(?:(?<![%)])(?P<sign>[-+−]))?(?P<digits>[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d{0,12}\.\d{1,17}|\d{1,12})"

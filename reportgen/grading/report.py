@@ -33,7 +33,7 @@ def pages(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
 
     return {
         KEY: page("key", gradebook_words(reference).key_title),
-        **{page_name(each): page("feedback", each.name, graded=each) for each in results},
+        **{page_name(each.name): page("feedback", each.name, graded=each) for each in results},
     }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from reportgen.course.assignment import Assignment
 from reportgen.course.keys import Key, Value, plain
-from reportgen.dataset.numbers import read_number
+from reportgen.tables.numbers import read_number
 
 Found = Sequence[tuple[Key, object]]
 

@@ -16,16 +16,30 @@ _COURSE_WORDS = re.compile(
     re.I,
 )
 # Canvas, Moodle and Blackboard put the student before the file's own name. Canvas's second number is the file's.
-_EXPORTED = re.compile(r"(\D+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)|.+?_([^_]+)_attempt_\d{4}-")
+# Where marking is anonymous, Canvas has a code of five characters for the student.
+_EXPORTED = re.compile(
+    r"(?:LATE_)?(anon)_(?:LATE_)?([^\W_]{5})_\d+_"
+    r"|(\D+?|(?!(?i:week|hw|lab)\d)[^_]+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)"
+    r"|.+?_([^_]+)_attempt_\d{4}-"
+)
 _WEEK = re.compile(r"week\d", re.I)
 # Someone who handed in only one of these still needs a row in the gradebook.
-_HANDED_IN = (".json", ".ipynb", ".html", ".htm", ".pdf", ".zip", ".docx")
+_HANDED_IN = (".json", ".ipynb", ".html", ".htm", ".pdf", ".zip", ".docx", ".py", ".r", ".rmd", ".qmd")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file or folder that was named as one submission, and a hash of what it holds."""
+
+    path: Path
+    content: str
 
 
 @dataclass(frozen=True)
 class Submission:
     name: str
     documents: Sequence[Document]
+    origin: Origin | None = None
 
 
 def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collection[Path] = ()) -> list[Submission]:
@@ -35,12 +49,15 @@ def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collec
         where = real(path)
         read = read_path(where if path.is_dir() else path, assignment, {real(each) for each in skip})
         if isinstance(read, Document):
-            found.append((where.parent.name, Submission(printable(path.name), [read])))
+            found.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
             continue
         # Zipping a class's folder wraps it in one more.
         while not read.files and len(read.folders) == 1 and _holds_several(read.folders[0], in_a_class=True):
             read = read.folders[0]
-        found += [(where.parent.name if each.name == read.name else where.name, each) for each in _split(read)]
+        for each in _split(read):
+            is_whole = each.name == read.name
+            origin = _origin(where, each.documents) if is_whole else None
+            found.append((where.parent.name if is_whole else where.name, replace(each, origin=origin)))
     names = Counter(each.name.casefold() for _, each in found)
     taken: set[str] = set()
     submissions = []
@@ -52,6 +69,10 @@ def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collec
         taken.add(name.casefold())
         submissions.append(replace(each, name=name))
     return submissions
+
+
+def _origin(path: Path, documents: Sequence[Document]) -> Origin:
+    return Origin(path, "".join(sorted(each.digest for each in documents)))
 
 
 def owner(name: str) -> str:
@@ -91,7 +112,8 @@ def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
             yield from _split(inner, f"{prefix}{inner.name}/")
     groups: dict[str, list[Document]] = {}
     for document in folder.files:
-        if _work([document]) or document.file.name.lower().endswith(_HANDED_IN):
+        own = document.file.name
+        if _work([document]) or own.lower().endswith(_HANDED_IN) or _EXPORTED.match(own):
             groups.setdefault(_owner_of(document).casefold(), []).append(document)
     for group in groups.values():
         student = _owner_of(group[0])

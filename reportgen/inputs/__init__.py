@@ -12,18 +12,19 @@ from reportgen.dataset.axes import AxisInputs
 from reportgen.dataset.chosen import require_unchosen
 from reportgen.dataset.disclosure import Disclosure
 from reportgen.dataset.features import find_features, searchable_columns
-from reportgen.dataset.names import column_key
-from reportgen.dataset.rows import Dataset, Labelled, Rows, out_of_scope, read_ids, read_labelled, select_rows
+from reportgen.dataset.headless import is_prose
+from reportgen.dataset.rows import Dataset, Labelled, Rows, out_of_scope, read_labelled, select_rows
 from reportgen.dataset.split import Split
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Conventions, Evidence, Model
-from reportgen.inputs.named_parts import ClassCounts, resolve
+from reportgen.inputs.named_parts import ClassCounts, require_two_classes, resolve
 from reportgen.predictions.candidates import needs_text, open_predictors, predict
 from reportgen.predictions.checkpoint.files import SMALL_FILES, fetch
 from reportgen.predictions.kinds.baseline import BaselinePredictor
-from reportgen.predictions.predictor import Predictor
+from reportgen.predictions.predictor import MoreClasses, Predictor
 from reportgen.spec import AxisSpec, Data, ModelSpec, Settings, Spec
 from reportgen.stats.arrays import Ints
+from reportgen.tables.names import column_key
 
 _DEFAULT_TOKEN_LIMIT = 128
 
@@ -61,8 +62,12 @@ class Inputs:
                 f"{spec.places.of('decision', 'out_of_scope')}: no row of {evaluation.table.name} has the label "
                 f"{name!r}. {nearest(name, evaluation.label_counts)}"
             )
-        ids = read_ids(evaluation.table, data.id) if data.id else None
+        ids = evaluation.table.ids(data.id) if data.id else None
         predictors, vocabulary = open_predictors(spec, models, evaluation, given or {})
+        if _has_a_feature_called_text(spec, evaluation, predictors):
+            spec = spec.model_copy(update={"data": data.model_copy(update={"text": ()})})
+            table = Labelled(evaluation.table, evaluation.labels, (), outside=evaluation.outside)
+            return cls.open(spec, conventions, extra=extra, table=table, given=given, trained_on=trained_on)
         dataset = select_rows(spec, evaluation, vocabulary, trained_on)
         if spec.baseline.enabled:
             predictors.insert(0, BaselinePredictor.trained_on(dataset, spec))
@@ -95,6 +100,25 @@ class Inputs:
 
     def evidence(self) -> Evidence:
         """This runs the models."""
+        try:
+            return self._evidence()
+        except MoreClasses as more:
+            return self.with_classes(more.names).evidence()
+
+    def with_classes(self, names: Sequence[str]) -> Self:
+        """With more classes, which no row has, after the others."""
+        split, classes = self.split, (*self.split.rows.classes, *names)
+        training = split.training and replace(split.training, counts=np.pad(split.training.counts, (0, len(names))))
+        split = replace(split, rows=replace(split.rows, classes=classes), training=training)
+        settings, mix = self.settings, self.settings.decision.mix
+        if mix and isinstance(mix.classes, dict):
+            mix = mix.model_copy(update={"classes": mix.classes | dict.fromkeys(names, 0.0)})
+            settings = settings.model_copy(update={"decision": settings.decision.model_copy(update={"mix": mix})})
+        require_two_classes(settings, len(classes), self.spec.places)
+        whole = self.sampled_from and replace(self.sampled_from, classes=classes)
+        return replace(self, split=split, settings=settings, sampled_from=whole)
+
+    def _evidence(self) -> Evidence:
         rows = self.split.rows
         if (outside := rows.outside()) is None:
             return self._with_models(self._predict(rows))
@@ -137,6 +161,7 @@ class Inputs:
             trail=trail,
             settings=self.settings,
             conventions=self.conventions,
+            fixed_positive=self.dataset.vocabulary.positive,
         )
 
     def with_features(self, evidence: Evidence) -> Evidence:
@@ -159,6 +184,16 @@ class Inputs:
         ungrouped = spec.data.model_copy(update={"group": None, "group_near_duplicates": False, "weight": None})
         runs = [run for run in self.shipped if run.runs_here]
         return replace(evidence, on_training=self.on(sample, runs, ungrouped).evidence())
+
+
+def _has_a_feature_called_text(spec: Spec, evaluation: Labelled, predictors: Sequence[Predictor]) -> bool:
+    """It is not the rows' text where that would set rows aside for being blank, or group them by a few values."""
+    is_feature = any(column_key(name) == "text" for run in predictors for name in run.features)
+    if not (is_feature and evaluation.text_columns) or "text" in spec.data.model_fields_set:
+        return False
+    reads_texts = spec.baseline.enabled or any(run.runs_here and not run.features for run in predictors)
+    is_text = is_prose(evaluation.text_columns[0]) and np.array_equal(evaluation.usable, evaluation.has_label)
+    return not (reads_texts or is_text)
 
 
 def _declining(model: Model, spec: Spec) -> Model:

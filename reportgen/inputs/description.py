@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from reportgen import limits
 from reportgen.dataset.dates import Period, read_period
 from reportgen.dataset.rows import Dataset, Rows
 from reportgen.errors import InputError, reading
@@ -14,7 +15,7 @@ from reportgen.evidence import Evidence
 from reportgen.evidence.models import NUMBERED_FROM
 from reportgen.inputs import Inputs
 from reportgen.memo.description import Cover, DataSummary, Provenance, TableReading, Terms
-from reportgen.spec import Spec, limits
+from reportgen.spec import Spec
 
 
 def cover(spec: Spec, *, is_preview: bool = False) -> Cover:
@@ -80,9 +81,10 @@ def _reading(dataset: Dataset, copies_by: str | None) -> TableReading:
 
 def terms(spec: Spec, evidence: Evidence, margin: float) -> Terms:
     decision, costs = evidence.settings.decision, evidence.settings.gate.costs
+    is_about_one = decision.metric == "auc" or evidence.watched_class is not None
     return Terms(
         metric=decision.metric,
-        positive=evidence.classes[evidence.positive] if decision.metric == "auc" else decision.positive,
+        positive=evidence.classes[evidence.positive] if is_about_one else None,
         margin=margin,
         margin_declared=decision.margin is not None,
         class_set=evidence.conventions.class_set,

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.dataset.axes import find_slice
-from reportgen.dataset.classes import by_truth
-from reportgen.dataset.names import Names
 from reportgen.errors import InputError, listed, nearest
 from reportgen.evidence import Axis
 from reportgen.spec import Spec
 from reportgen.spec.places import Places
 from reportgen.spec.settings import LEAST_TIERED_CLASSES, RANKING_METRICS, Floor, Mix, Protected, Settings
 from reportgen.stats.arrays import Ints
+from reportgen.tables.names import Names
 
 
 class ClassCounts(NamedTuple):
@@ -26,20 +25,14 @@ def resolve(
 ) -> Settings:
     """A mix of classes gets a share for every class, in their order. Without `counts` it already has."""
     known, decision, check = _Known(classes, axes), settings.decision, settings.check
-    at = (settings.places if isinstance(settings, Spec) else Places()).of
-    tiers, costs = settings.tiers, settings.gate.costs
+    places = settings.places if isinstance(settings, Spec) else Places()
+    at, tiers = places.of, settings.tiers
     if tiers and len(classes) >= LEAST_TIERED_CLASSES and tiers.head + tiers.mid >= len(classes):
         raise InputError(
             f"{at('tiers')}: none of the {len(classes)} classes is left for the tail. Lower `head` or `mid`."
         )
-    is_binary = decision.metric in RANKING_METRICS or (decision.metric == "f1" and not decision.positive)
-    if len(classes) != 2 and (is_binary or (costs and costs.miss)):
-        what = f"{at('decision', 'metric')}: {decision.metric}" if is_binary else f"{at('gate', 'costs', 'miss')}: this"
-        fix = "Name `positive`, or use macro_f1." if decision.metric == "f1" else "Remove it."
-        raise InputError(f"{what} is for two classes, and this task has {len(classes)}. {fix}")
+    require_two_classes(settings, len(classes), places)
     positive = decision.positive and known.label(decision.positive, at("decision", "positive"))
-    if is_binary and decision.metric != "auc" and counts:
-        positive = positive or _usual_positive(classes, counts.evaluation)
     floors = tuple(
         known.target(floor, at("decision", "requirements", "floors", index))
         for index, floor in enumerate(decision.requirements.floors)
@@ -59,9 +52,14 @@ def resolve(
     return plain.model_copy(update={"decision": decision, "check": check})
 
 
-def _usual_positive(classes: Sequence[str], rows: Ints) -> str:
-    """The one that means yes, or else a rare one, or else the second."""
-    return by_truth("yes", classes) or classes[int(rows[0] >= rows.sum() / 5)]
+def require_two_classes(settings: Settings, size: int, places: Places) -> None:
+    """Where the metric or the costs are for two."""
+    decision, costs, at = settings.decision, settings.gate.costs, places.of
+    is_binary = decision.metric in RANKING_METRICS or (decision.metric == "f1" and not decision.positive)
+    if size != 2 and (is_binary or (costs and costs.miss)):
+        what = f"{at('decision', 'metric')}: {decision.metric}" if is_binary else f"{at('gate', 'costs', 'miss')}: this"
+        fix = "Name `positive`, or use macro_f1." if decision.metric == "f1" else "Remove it."
+        raise InputError(f"{what} is for two classes, and this task has {size}. {fix}")
 
 
 class _Known:

@@ -1,17 +1,29 @@
-"""Write to an output folder: replace and remove what earlier runs wrote, and nothing else."""
+"""Write to an output folder: replace and remove what its manifest lists as unedited, and nothing else."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from reportgen.errors import InputError
-from reportgen.output.manifest import MANIFEST, Manifest, digest, edition_of, manifest_text
-from reportgen.output.names import ASKED, BUILT, FAMILIES, Family, is_same, link_on_the_way, present
-from reportgen.output.origin import Origin, Survey
-from reportgen.output.swap import LOCK, Content, locked, require_writable, stage, swap
+from reportgen.output.manifest import MANIFEST, UNKNOWN, Listing, Manifest, digest, edition_of, manifest_text
+from reportgen.output.names import (
+    ASKED,
+    BUILT,
+    EXPORT,
+    EXPORTED_FOR,
+    FAMILIES,
+    POLICY,
+    Family,
+    is_same,
+    link_on_the_way,
+    present,
+)
+from reportgen.output.sheet import Sheet
+from reportgen.output.swap import LOCK, Content, SavedMeanwhile, content_of, locked, require_writable, stage, swap
 
 log = logging.getLogger("reportgen")
 
@@ -19,6 +31,7 @@ log = logging.getLogger("reportgen")
 Files = Mapping[str, Content | Callable[[], Content]]
 # The edition of a file that some spec has read, and that is therefore never out of date.
 _READ = "input"
+_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -28,56 +41,66 @@ class Folder:
     path: Path
     family: Family
     inputs: Collection[Path] = ()
-    templates: Path | None = None
 
     def require(self, names: Collection[str], *, merged: Collection[str] = ()) -> None:
         """Refuse before inference what `write` would refuse after it. `merged` are the names that get a function."""
         try:
-            self._origins(Survey(self.path, self.templates), names, merged)
+            self._replaced(Listing.of(self.path), names, merged)
         except InputError, OSError:
             # Looking first without the lock leaves no trace, but can catch another run halfway.
             if not (self.path / LOCK).exists():
-                self._origins(Survey(self.path, self.templates), names, merged)
+                self._replaced(Listing.of(self.path), names, merged)
             with locked(self.path):
-                self._origins(Survey(self.path, self.templates), names, merged)
+                self._replaced(Listing.of(self.path), names, merged)
         require_writable(self.path)
 
-    def write(self, files: Files, subject: str = "", *, built: bool = False) -> list[Path]:
-        """The files are forms of `subject`, and earlier forms of it stay.
+    def write(self, files: Files, subject: str = "", *, built: bool = False, keep: Collection[str] = ()) -> list[Path]:
+        """The files are forms of `subject`, and earlier forms of it stay. They are put in place in their order.
 
-        Without a subject they are the whole family. With `built` they include all that only a build can write.
+        Without a subject they are the whole family, but for those to `keep`. With `built` they include all that only a
+        build can write.
         """
-        out, edition = self.path, edition_of(subject)
-        with locked(out) as staging:
-            survey = Survey(out, self.templates)
-            origins = self._origins(survey, files, [name for name, content in files.items() if callable(content)])
-            staged = {name: stage(staging, each() if callable(each) else each) for name, each in files.items()}
-            hashes = {name: digest(path, name) for name, path in staged.items()}
-            copies = {
-                name: self._copy_name(name)
-                for name, origin in origins.items()
-                if origin == "likely" and digest(out / name, name) != hashes[name]
-            }
-            known, stale, staying = self._others(survey, origins, edition if subject else None, built)
-            after = {name: each for name, each in known.items() if name not in stale and name not in origins}
-            after |= {name: {each: edition} for name, each in hashes.items()}
-            # A run that is killed halfway leaves files of both editions, and the next run must know them all.
-            during = {name: known.get(name, {}) | after.get(name, {}) for name in known | after}
-            steps = [
-                (MANIFEST, stage(staging, manifest_text(during))),
-                *((copy, stage(staging, (out / name).read_bytes())) for name, copy in copies.items()),
-                *((name, None) for name in stale),
-                *staged.items(),
-                (MANIFEST, stage(staging, manifest_text(after))),
-            ]
-            swap(out, staging, steps)
+        with locked(self.path) as staging:
+            for _ in range(_TRIES):
+                with suppress(SavedMeanwhile):
+                    self._write(staging, files, subject, built, keep)
+                    return [self.path / name for name in files]
+        raise InputError(f"A sheet in {self.path} is saved again and again. Nothing was changed. Close it, and retry.")
+
+    def _write(self, staging: Path, files: Files, subject: str, built: bool, keep: Collection[str]) -> None:
+        out, edition, listing = self.path, edition_of(subject), Listing.of(self.path)
+        merged = {name: content_of(out / name) for name, content in files.items() if callable(content)}
+        replaced = self._replaced(listing, files, merged)
+        staged = {name: stage(staging, each() if callable(each) else each) for name, each in files.items()}
+        hashes = {name: digest(path, name) for name, path in staged.items()}
+        unknown = (name for name, its in replaced.items() if its == UNKNOWN)
+        copies = {name: self._copy_name(name) for name in unknown if digest(out / name, name) != hashes[name]}
+        known, stale, staying = self._others(listing, replaced, edition if subject else None, built, keep)
+        after = {name: each for name, each in known.items() if name not in stale and name not in replaced}
+        after |= {name: {each: edition} for name, each in hashes.items()}
+        # A run that is killed halfway leaves files of both editions, and the next run must know them all.
+        during = {name: known.get(name, {}) | after.get(name, {}) for name in known | after}
+        steps = [
+            (MANIFEST, stage(staging, manifest_text(during))),
+            *((copy, stage(staging, (out / name).read_bytes())) for name, copy in copies.items()),
+            *((name, None) for name in stale),
+            *staged.items(),
+            (MANIFEST, stage(staging, manifest_text(after))),
+        ]
+        swap(out, staging, steps, merged)
         if stale:
             log.info("Removed from %s, as out of date: %s", out, ", ".join(stale))
-        for name, copy in copies.items():
-            log.warning("Nothing shows whether %s was edited, so the earlier one is kept as %s.", out / name, copy)
+        if copies:
+            log.warning(
+                "%s had no list of its files, so those that were replaced are kept as %s.",
+                out,
+                ", ".join(copies.values()),
+            )
+        left = [name for name in present(out, FAMILIES[self.family]) if name in known and name not in replaced]
+        if listing.is_new and left and not self.reads("memo.json"):
+            log.warning("These files in %s are from an earlier run, and are not updated: %s", out, ", ".join(left))
         for name, reason in staying.items():
             log.warning("%s is from an earlier run and is not updated. It stays because %s.", out / name, reason)
-        return [out / name for name in files]
 
     def reads(self, name: str) -> bool:
         """By the file itself, under any link or spelling. The files of an input folder are inputs."""
@@ -85,9 +108,9 @@ class Folder:
         places = {path, path.parent} - {self.path}
         return any(is_same(place, each) for place in places for each in self.inputs)
 
-    def _origins(self, survey: Survey, names: Iterable[str], merged: Collection[str]) -> dict[str, Origin]:
-        """Whose each file is that would be replaced. Raises where it may not be."""
-        origins: dict[str, Origin] = {}
+    def _replaced(self, listing: Listing, names: Iterable[str], merged: Collection[str]) -> dict[str, str | None]:
+        """The edition of each file that would be replaced. Raises where one may not be."""
+        editions: dict[str, str | None] = {}
         for name in names:
             path, problem = self.path / name, None
             try:
@@ -99,53 +122,54 @@ class Folder:
                     problem = "is an input of this run, and would be overwritten"
                 elif path.exists() and not path.is_file():
                     problem = "is a folder"
+                elif path.exists() and name in merged:
+                    editions[name] = None
                 elif path.exists():
-                    origins[name] = "ours" if name in merged else survey.origin(name)[0]
-                    problem = {
-                        "edited": "has been edited since reportgen wrote it, and would be overwritten",
-                        "foreign": "was not written by reportgen, and would be overwritten",
-                    }.get(origins[name])
+                    editions[name] = listing.edition(name)
+                    if not listing.lists(name):
+                        problem = "was not written by reportgen, and would be overwritten"
+                    elif editions[name] is None:
+                        problem = "has been edited since reportgen wrote it, and would be overwritten"
             except OSError as error:
                 problem = f"cannot be read ({error.strerror or error}); another program may have it open"
             if problem:
                 raise InputError(f"{path} {problem}. No output was changed. Move it, or choose another --out.")
-        return origins
+        return editions
 
     def _others(
-        self, survey: Survey, replaced: Collection[str], edition: str | None, built: bool
+        self, listing: Listing, replaced: Collection[str], edition: str | None, built: bool, keep: Collection[str]
     ) -> tuple[Manifest, list[str], dict[str, str]]:
         """What is known of the folder's files, those of this family to remove, and why others that are old stay."""
-        out, own = self.path, present(self.path, FAMILIES[self.family])
+        out, only_built = self.path, present(self.path, BUILT)
         found = (name for patterns in FAMILIES.values() for name in present(out, patterns))
-        known = {name: survey.manifest[name] for name in found if name in survey.manifest}
-        only_built = present(out, BUILT)
+        known = {name: listing.files[name] for name in found if name in listing.files}
         # What was built with the memo.json that is being rendered belongs to it, even after an edit of its title.
         source = set(known.get("memo.json", {}).values()) if self.reads("memo.json") else set()
         stale, staying = [], {}
-        for name in own:
-            if name in replaced:
-                continue
+        for name in (each for each in present(out, FAMILIES[self.family]) if each not in (*replaced, *keep)):
             if any(is_same(out / name, out / each) for each in replaced if each.casefold() == name.casefold()):
                 known.pop(name, None)
                 continue
-            try:
-                origin, its = survey.origin(name)
-                if name not in known and origin in ("ours", "edited"):
-                    known[name] = {digest(out / name, name): its} if origin == "ours" else {}
-            except OSError:
-                origin, its = "likely" if name in known else "foreign", ""
-            current = not built and its in {edition, *source} if name in only_built else its == edition
-            current |= name in ASKED and its in source
-            if origin == "foreign" or current or its == _READ:
+            its = None
+            with suppress(OSError):
+                its = listing.edition(name)
+            is_current = not built and its in {edition, *source} if name in only_built else its == edition
+            if (its and is_current) or (name in ASKED and its in source) or its == _READ:
                 continue
-            if self.reads(name):
+            if name in POLICY and POLICY[0] not in replaced:
+                if name == POLICY[0]:
+                    staying[name] = "it may be deployed. It is not this memo's policy: `--format policy` writes that"
+            elif name not in known:
+                continue
+            elif self.reads(name):
                 if built:
-                    staying[name] = "the spec reads it"
-                    known[name] = dict.fromkeys(known.get(name, {}), _READ if origin == "ours" else "")
-            elif origin == "ours":
-                stale.append(name)
+                    staying[name], known[name] = "the spec reads it", dict.fromkeys(known[name], _READ if its else "")
+            elif its == UNKNOWN:
+                continue
+            elif its is None or (name == EXPORT and _holds_typing(out / name)):
+                staying[name] = "it holds edits"
             else:
-                staying[name] = "it holds edits" if origin == "edited" else "it may hold edits"
+                stale.append(name)
         return known, stale, staying
 
     def _copy_name(self, name: str) -> str:
@@ -153,6 +177,16 @@ class Folder:
         while (self.path / copy).exists() or (self.path / copy).is_symlink():
             copy += "~"
         return copy
+
+
+def _holds_typing(export: Path) -> bool:
+    """A build carries it over: above the header, under `tag` or to its right, or in a line that is kept for it."""
+    sheet = Sheet.read(export, ["why", "tag"])
+    if not {"why", "tag"} <= set(sheet.header):
+        return True
+    why, tag = sheet.header.index("why"), sheet.header.index("tag")
+    is_typed = (line[why] not in EXPORTED_FOR or "".join(line[tag:]) for line in sheet.lines)
+    return bool(sheet.above or sheet.header[tag + 1 :] or any(is_typed))
 
 
 def spec_files(part: object) -> Iterator[Path]:

@@ -10,11 +10,15 @@ import xxhash
 Family = Literal["memo", "monitor", "diagnosis", "grading", "answers", "settle"]
 
 EXPORT = "disagreements.csv"
+# Why a row is in it, unless that is for what somebody typed.
+EXPORTED_FOR = ("models differ", "likely label error")
 HOMEWORK, LAB = "week4_homework_results.json", "week4_lab_results.json"
 # What only a build can write: memo.json is not enough to make these again.
 BUILT = ("predictions/*.npy", EXPORT, HOMEWORK, LAB)
+# A policy may be deployed, so only its successor removes it.
+POLICY = ("policy/policy.json", "policy/words.json", "policy/word-weights.npy")
 # What a build writes when it is asked to, and leaves while the memo stays the same.
-ASKED = ("policy/policy.json", "policy/words.json", "policy/word-weights.npy", "rows.csv")
+ASKED = (*POLICY, "rows.csv")
 FAMILIES: dict[Family, tuple[str, ...]] = {
     "memo": ("memo.html", "memo.pdf", "memo.json", "memo.md", "tables/*.csv", "charts/*.svg", *BUILT, *ASKED),
     "settle": ("settle.html", "settle.pdf", "settle.json"),

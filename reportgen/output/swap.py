@@ -4,7 +4,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,6 +17,14 @@ from reportgen.output.manifest import MANIFEST
 Content = str | bytes | np.ndarray
 LOCK = ".reportgen.lock"
 _STAGING = ".reportgen-staging"
+
+
+class SavedMeanwhile(Exception):
+    """Somebody saved a file after it was read to be carried over."""
+
+
+def content_of(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
 
 
 def require_writable(out: Path) -> None:
@@ -55,20 +63,28 @@ def stage(staging: Path, content: Content) -> Path:
     return path
 
 
-def swap(out: Path, staging: Path, steps: Iterable[tuple[str, Path | None]]) -> None:
-    """Put each staged file under its name, or remove the name where there is none. A failure undoes every step."""
+def swap(
+    out: Path, staging: Path, steps: Iterable[tuple[str, Path | None]], read: Mapping[str, bytes | None] = {}
+) -> None:
+    """Put each staged file under its name, or remove the name where there is none. A failure undoes every step.
+
+    A file that was `read` must still be as it was.
+    """
     done: list[tuple[Path, Path]] = []
-    folders: set[Path] = set()
+    folders, kept = set[Path](), Path(tempfile.mkdtemp(dir=staging))
     with _uninterrupted():
         try:
             for at, (name, staged) in enumerate(steps):
-                path, earlier = out / name, staging / str(at)
+                path, earlier = out / name, kept / str(at)
                 folders.add(path.parent)
                 if staged is None:
                     path.replace(earlier)
                 else:
                     path.parent.mkdir(exist_ok=True)
                     _keep(path, earlier)
+                    if name in read and content_of(path) != read[name]:
+                        _undo(done)
+                        raise SavedMeanwhile
                     staged.replace(path)
                 done.append((path, earlier))
         except OSError as error:

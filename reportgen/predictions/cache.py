@@ -17,7 +17,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from reportgen.locations import cache_folder
+from reportgen.locations import cache_folder, make_private
 
 log = logging.getLogger("reportgen")
 # SQLite quotes a damaged schema in its message, which Python may then fail to decode.
@@ -92,7 +92,7 @@ class RowCache:
                 self._recover(error)
 
     def _connect(self) -> sqlite3.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        make_private(self.path)
         return _with_table(sqlite3.connect(self.path, timeout=60))
 
     def _recover(self, error: Exception) -> None:

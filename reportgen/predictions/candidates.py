@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from reportgen.dataset.classes import Vocabulary
+from reportgen.dataset.classes import Vocabulary, is_sign, signs_among_classes
 from reportgen.dataset.labels import read_labels, read_merge
 from reportgen.dataset.multilabel import require_one_label
-from reportgen.dataset.names import class_number
 from reportgen.dataset.rows import Labelled, Rows
 from reportgen.evidence import Model
 from reportgen.predictions.kinds import kinds
 from reportgen.predictions.outputs import name_outputs
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.spec import ModelSpec, Spec
+from reportgen.tables.names import class_number, label_key
 
 
 def needs_text(spec: Spec, models: Mapping[str, ModelSpec]) -> bool:
@@ -30,6 +30,7 @@ def open_predictors(
     data, counts = spec.data, evaluation.label_counts
     shared = (read_labels(spec.labels, data.encoding, counts) if spec.labels else None) or evaluation.stored_classes
     seen = [label for label in counts if class_number(label) != -100]
+    seen = [label for label in seen if not is_sign(label) or label_key(label) in signs_among_classes(seen, ())]
     # Beside 0 and 1, -1 is more often no label than a third class.
     seen = [label for label in seen if class_number(label) != -1 or len(seen) == 2]
     own = {name: read_labels(model.labels, data.encoding, counts) for name, model in models.items() if model.labels}

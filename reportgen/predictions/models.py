@@ -8,26 +8,57 @@ import numpy as np
 import scipy
 
 from reportgen.dataset.classes import Vocabulary
-from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
-from reportgen.evidence.models import Model, Raw
-from reportgen.remedies.forms import ScoreKind
+from reportgen.evidence.models import Model
+from reportgen.reader.parts import Parts
+from reportgen.reader.schema import InputSchema
+from reportgen.reader.scores import ScoreKind, as_scores, as_shares
 from reportgen.remedies.steps import Cut
-from reportgen.spec import ModelSpec, Spec
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.spec import Spec
+from reportgen.stats.arrays import Ints
 from reportgen.stats.softmax import Scores
+from reportgen.tables.names import Names
 
 
 def from_scores(
     name: str, scores: Scores, outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary, kind: ScoreKind | None = None
 ) -> Model:
-    kind = kind or ("probabilities" if scores.probabilities else "logits")
-    raw = Raw(kind, tuple(outputs), class_numbers(outputs, rows, vocabulary), scores.floor * scores.unit)
-    scores, classes = scores.merged(raw.classes)
+    schema = InputSchema(
+        model=name,
+        kind=kind or ("probabilities" if scores.probabilities else "logits"),
+        columns=outputs,
+        classes=class_numbers(outputs, rows, vocabulary).tolist(),
+        floor=scores.floor * scores.unit,
+    )
+    return _scoring(name, *scores.merged(np.array(schema.classes)), schema.having_seen(scores))
+
+
+def read_by(schema: InputSchema, parts: Parts, rows: Rows) -> Model:
+    """The output for new rows, read as that for the memo's rows was. The schema's classes are the memo's."""
+    name, output = (
+        schema.model,
+        schema.read(replace(parts, order=replace(parts.order, rows=parts.order.rows[rows.kept])), rows.classes),
+    )
+    predicted = None if output.answers is None else np.where(output.answers < 0, len(rows.classes), output.answers)
+    if output.scores is None or not schema.has_scores:
+        assert predicted is not None
+        return Model(name, predicted, output.classes, output.confidence, schema=schema)
+    scores = output.scores
+    if scores.probabilities:
+        scores = as_scores(scores, "percentages" if schema.kind in ("percentages", "votes") else "probabilities")
+    model = _scoring(name, scores, output.classes, schema)
+    return model if predicted is None else answering(model, predicted)
+
+
+def _scoring(name: str, scores: Scores, classes: Ints, schema: InputSchema) -> Model:
+    """Scores that only rank give no confidence."""
     top, confidence = scores.top()
-    by: Literal["labels"] | None = "labels" if len(classes) == len(outputs) else None
-    return Model(name, classes[top], classes, confidence, scores, relabel_by=by, raw=raw)
+    by: Literal["labels"] | None = "labels" if len(classes) == len(schema.classes) else None
+    if schema.kind != "ranks":
+        return Model(name, classes[top], classes, confidence, scores, relabel_by=by, schema=schema)
+    ranking = scores.log_odds(1) if len(classes) == 2 else None
+    return Model(name, classes[top], classes, ranking=ranking, relabel_by=by, schema=schema)
 
 
 def class_numbers(outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary) -> Ints:
@@ -50,30 +81,25 @@ def answering(model: Model, predicted: Ints) -> Model:
     return replace(model, predicted=predicted, scores=scores, confidence=scores.top()[1])
 
 
-def positive_of(rows: Rows, name: str | None) -> int:
-    found = None if name is None else Names(rows.classes).index(name)
-    return int(rows.truth.max()) if found is None else found
-
-
-def with_threshold(model: Model, own: ModelSpec, spec: Spec, rows: Rows) -> Model:
-    return model if own.threshold is None else cut_at(model, own.threshold, positive_of(rows, spec.decision.positive))
-
-
-def cut_at(model: Model, threshold: float, positive: int, scores: Floats | None = None) -> Model:
-    """Answer `positive` from `threshold` up: on `scores`, or else on that class's probability."""
-    place = f"The `threshold` of {model.name!r}"
+def with_threshold(model: Model, threshold: float | None, spec: Spec, vocabulary: Vocabulary) -> Model:
+    """The model, answering with a class from `threshold` up. `Model.threshold_scale` says which, and in what units."""
+    if threshold is None:
+        return model
+    place, positive = f"The `threshold` of {model.name!r}", vocabulary.positive
     if len(model.outputs) != 2 or positive not in model.outputs:
         raise InputError(f"{place} is for a model of two classes, one of which is `decision.positive`. Remove it.")
+    label, is_probability = model.threshold_scale(positive, declared=spec.decision.positive is not None)
+    if (odds := model.score_for(label)) is None or (is_probability and model.confidence is None):
+        raise InputError(f"{place} needs probabilities, logits, or one score for each row. Remove it.")
+    if (schema := model.schema) and schema.is_one_score and not 0 < threshold <= 1:
+        threshold = float(as_shares(np.array(threshold), schema.kind))
+    if is_probability and not 0 <= threshold <= 1:
+        raise InputError(f"{place} is on the probability of the positive class. Give a share from 0 to 1.")
     # A saved 0.7 must pass a threshold of 0.7, whatever precision it was saved in.
-    least = as_odds = threshold - 1e-7 * abs(threshold)
-    if scores is None:
-        if (odds := model.score_for(positive)) is None or model.confidence is None:
-            raise InputError(f"{place} needs probabilities, logits, or one score for each row. Remove it.")
-        if not 0 <= threshold <= 1:
-            raise InputError(f"{place} is on the probability of the positive class. Give a share from 0 to 1.")
-        scores, as_odds = scipy.special.expit(odds), max(scipy.special.logit(least), -1e30)
-    model = replace(model, cut=Cut(positive=int(model.outputs[1] == positive), odds=as_odds))
-    predicted = np.where(scores >= least, positive, model.outputs[model.outputs != positive][0])
+    least = threshold - 1e-7 * abs(threshold)
+    least = max(scipy.special.logit(least), -1e30) if is_probability else least
+    model = replace(model, cut=Cut(positive=int(model.outputs[1] == label), odds=least))
+    predicted = np.where(odds >= least, label, model.outputs[model.outputs != label][0])
     return answering(model, np.where(model.position(model.predicted) < 0, model.predicted, predicted))
 
 

@@ -4,10 +4,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reportgen.dataset.classes import Vocabulary, marks_of_no_label, numbering_of
-from reportgen.dataset.labels import Merge, checked_labels, require_few_classes
-from reportgen.dataset.names import Names, as_position, class_number, label_key, tidy
+from reportgen.dataset.classes import (
+    Vocabulary,
+    is_sign,
+    marks_of_no_label,
+    numbering_of,
+    signs_among_classes,
+    unlisted_numbers,
+)
+from reportgen.dataset.labels import Merge
 from reportgen.errors import InputError
+from reportgen.tables.names import (
+    Names,
+    as_position,
+    checked_labels,
+    class_number,
+    label_key,
+    require_few_classes,
+    tidy,
+)
 
 ClassNames = tuple[str, ...]
 
@@ -16,8 +31,9 @@ ClassNames = tuple[str, ...]
 class Outputs:
     """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec.
 
-    Their order is not `needed` where the run's answers can be read without it. `answers` are those that are numbers.
-    `trained_on` are the labels of its training, as they were written there.
+    Their order is not `needed` where the run's answers can be read without it. `answers` are its distinct ones.
+    `trained_on` are the labels of its training, as they were written there. Names that are `is_learnt` came
+    from those rows, and from no list.
     """
 
     source: str
@@ -25,8 +41,9 @@ class Outputs:
     stored: ClassNames | None
     declared: ClassNames | None = None
     needed: bool = True
-    answers: frozenset[int] = frozenset()
+    answers: tuple[str, ...] = ()
     trained_on: ClassNames = ()
+    is_learnt: bool = False
 
 
 def names_of(classes: Iterable[Any]) -> ClassNames | None:
@@ -46,8 +63,13 @@ def name_outputs(
     names = [_known_names(run, shared) for run in runs]
     lists = [each for each in names if each]
     spelled_out = [str(name) for each in (*lists, *(run.answers for run in runs)) for name in each]
-    sizes = [*map(len, lists), *filter(None, (run.count or len(run.answers) for run in runs if not lists))]
+    sizes = [
+        *map(len, lists),
+        *filter(None, (run.count or len(set(map(class_number, run.answers)) - {None}) for run in runs if not lists)),
+    ]
     merged_labels = [merge(label) for label in label_counts]
+    signs = signs_among_classes(merged_labels, spelled_out)
+    merged_labels = [label for label in merged_labels if not is_sign(label) or label_key(label) in signs]
     no_label = marks_of_no_label(merged_labels, spelled_out, sizes)
     labels = [label for label in merged_labels if class_number(label) not in no_label]
     numbered = all(as_position(name) is not None for each in lists for name in each)
@@ -79,7 +101,19 @@ def name_outputs(
         merged = (unmerged.spelling(new) or new for new in map(merge.output, order))
         classes += dict.fromkeys(new for new in merged if known.index(new) is None)
     trained_on = tuple(label for run in runs for label in run.trained_on if class_number(label) is not None)
-    return names, Vocabulary(tuple(classes), orders[0] if agreed else None, merge, no_label, trained_on)
+    listed = [shared, *(run.declared if run.is_learnt else own for run, own in zip(runs, names, strict=True))]
+    known = Names(merge.output(name) for each in listed for name in each or ())
+    answered = () if classes else (number for run in runs for number in unlisted_numbers(labels, run.answers))
+    return names, Vocabulary(
+        tuple(classes),
+        orders[0] if agreed else None,
+        merge,
+        no_label,
+        trained_on,
+        signs=signs,
+        learnt=frozenset(name for name in classes if known.index(name) is None),
+        answered=tuple(dict.fromkeys(answered)),
+    )
 
 
 def _known_names(run: Outputs, shared: ClassNames | None) -> ClassNames | None:

@@ -10,10 +10,27 @@ import numpy as np
 
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Rows
-from reportgen.dataset.tables import Table
 from reportgen.evidence import Model
 from reportgen.predictions.outputs import ClassNames, Outputs
+from reportgen.reader.schema import InputSchema
 from reportgen.spec import ModelSpec, Spec
+from reportgen.tables.table import Table
+
+
+class MoreClasses(Exception):
+    """A model that has now run names classes which no row or list has. The memo takes them in, and asks again."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(names)
+        self.names = tuple(dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
+class Given:
+    """A model in memory. `features` are its input for every row of the table, where they are given apart from it."""
+
+    model: Any
+    features: Any = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +92,11 @@ class Predictor(ABC):
         return self.spec.data.text
 
     @property
+    def features(self) -> Sequence[str]:
+        """The columns that it reads in place of the texts."""
+        return self.model.features
+
+    @property
     def tokenizer(self) -> Path | None:
         return None
 
@@ -85,6 +107,6 @@ class Predictor(ABC):
     def for_test(self, rows: Rows) -> Self:
         return self
 
-    def for_new_rows(self, rows: Rows, path: Path | None) -> Self:
-        """`path` is a file of its predictions for them, if the user gave one."""
+    def for_new_rows(self, rows: Rows, path: Path | None, schema: InputSchema | None) -> Self:
+        """`path` is a file of its predictions for them, if the user gave one. `schema` is how the memo read it."""
         return self

@@ -1,6 +1,6 @@
 """What the kinds of model that run the user's own code or pickles share: trust, extras, inputs and batches."""
 
-import io
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.files.kinds import DELIMITED, kind_of
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, first_line, listed
 from reportgen.predictions import progress
 from reportgen.predictions.cache import RowCache, content_key
 from reportgen.spec import ModelSpec
+from reportgen.stats.arrays import Ints
+from reportgen.tables.frames import from_frame
 
 
 def require_trust(name: str, model: ModelSpec, what: str) -> None:
@@ -30,32 +31,31 @@ def require_extra(package: str, needed_by: str) -> None:
 
 @contextmanager
 def running(problem: str, fix: str) -> Iterator[None]:
-    """The user's code can raise anything."""
+    """The user's code can raise anything, or exit, which must not pass for success."""
     try:
         yield
     except InputError, MemoryError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{problem}: {type(error).__name__}: {first_line(error).rstrip('.')}. {fix}") from error
 
 
-def feature_frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
-    """The columns under those names, with the types that pandas would give them."""
-    table = rows.source.table
-    frame = table.frame.iloc[:, [table.require(column, "features") for column in columns]].set_axis(
-        list(columns), axis=1
-    )
-    if kind_of(table.name) in DELIMITED:
-        frame = pd.read_csv(io.StringIO(frame.to_csv(index=False)), skip_blank_lines=False, low_memory=False)
-    return frame.iloc[rows.kept].infer_objects().reset_index(drop=True)
-
-
 def in_batches(
-    name: str, call: Callable[[list], Any], inputs: Sequence[Any], rows: Rows, size: int, cache: RowCache | None
+    name: str,
+    call: Callable[[list, Ints], Any],
+    inputs: Sequence[Any],
+    rows: Rows,
+    size: int,
+    cache: RowCache | None,
+    known: dict[str, Any],
 ) -> list[Any]:
-    """One plain value for each input. Each batch is kept as it ends, except for the rows that got None."""
+    """One plain value for each input. `call` gets some inputs and their places in the table.
+
+    Each batch is added to `known`. It is also cached as it ends, except for the rows that got None or NaN.
+    """
     keys = [content_key(each) for each in inputs]
-    known = cache.read_values() if cache else {}
+    if cache:
+        known |= {key: value for key, value in cache.read_values().items() if key not in known and _is_result(value)}
     missing = list({key: at for at, key in enumerate(keys) if key not in known}.values())
     if not missing:
         return [known[key] for key in keys]
@@ -65,22 +65,37 @@ def in_batches(
             batch = missing[start : start + size]
             hint = fix if start else "It is called with a list of inputs, and returns one result for each."
             with running(f"{name!r} failed on rows {listed(rows.numbers[batch].tolist())}", hint):
-                values = _plain(call([inputs[at] for at in batch]))
+                values = _plain(call([inputs[at] for at in batch], rows.kept[batch]))
             if not isinstance(values, list) or len(values) != len(batch):
                 got = f"{len(values):,} results" if isinstance(values, list) else f"one {type(values).__name__}"
                 raise InputError(f"{name!r} gave {got} for {len(batch):,} rows. Return a list with one for each.")
             new = {keys[at]: value for at, value in zip(batch, values, strict=True)}
             if cache:
-                cache.write_values({key: value for key, value in new.items() if value is not None})
+                cache.write_values({key: value for key, value in new.items() if _is_result(value)})
             known |= new
             advance(len(batch))
     return [known[key] for key in keys]
+
+
+def _is_result(value: Any) -> bool:
+    return value is not None and not _holds_nan(value)
+
+
+def _holds_nan(value: Any) -> bool:
+    """Or infinity, which is no score either. Minus infinity is the logarithm of 0."""
+    if isinstance(value, dict | list):
+        return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and not value < math.inf
 
 
 def _plain(value: Any) -> Any:
     """As JSON would give it back, so that a cached result is the same as a new one."""
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
+    elif hasattr(value, "columns") and (table := from_frame("", value)) is not None:
+        value = table.frame.to_dict("records")
+    elif hasattr(value, "to_pylist") or (hasattr(value, "to_list") and not hasattr(value, "tolist")):
+        value = value.to_pylist() if hasattr(value, "to_pylist") else value.to_list()
     elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return value.tolist()
     elif hasattr(value, "tolist"):

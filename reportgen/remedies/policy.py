@@ -1,23 +1,30 @@
 """A policy as it is deployed: a folder of plain data, applied to new scores."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from reportgen.errors import InputError, listed, reading
-from reportgen.remedies.forms import Form, Opinion
+from reportgen.reader.alignment import line_up, require_same_order
+from reportgen.reader.output import ModelOutput
+from reportgen.reader.parts import Parts
+from reportgen.record import Record
 from reportgen.remedies.rules import Decisions, Rules
 from reportgen.remedies.words import Words
 from reportgen.stats.arrays import Bools
+from reportgen.tables.frames import as_table
+from reportgen.tables.table import LISTS, Table
 
 # A pair of texts is one row.
 Text = str | tuple[str, ...]
 RULES, WORDS, WEIGHTS = "policy.json", "words.json", "word-weights.npy"
+_ADDED_LATER = {"numbers", "yes_or_no", "confidence_kind", "overruled", "answers_header", "extent", "unit_share"}
 
 
 @dataclass(frozen=True)
@@ -37,14 +44,23 @@ class Policy:
             stored = json.loads((folder / RULES).read_bytes())
             if stored["reportgen_policy"] > 1:
                 raise InputError(f"{folder / RULES} was written by a later reportgen. Upgrade reportgen.")
-            rules = Rules.model_validate(stored)
+            try:
+                rules = Rules.model_validate(stored, extra="forbid")
+            except ValidationError as error:
+                first = error.errors()[0]
+                raise ValueError(": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))) from None
+            if missing := sorted(_missing_keys(rules)):
+                raise ValueError(f"it lacks the key {missing[0]!r}")
         if not rules.reads_texts:
             return cls(rules)
         if lacking := [name for name in (WORDS, WEIGHTS) if not (folder / name).is_file()]:
             raise InputError(f"{folder} lacks {listed(lacking)}. Copy the whole folder.")
         with reading(folder / WORDS, "the policy's words"):
             words = Words(json.loads((folder / WORDS).read_bytes()), np.load(folder / WEIGHTS, allow_pickle=False))
-        if words.weights.shape != (len(words.rarity) + 1, len(rules.inputs[-1].columns)):
+        if (
+            words.weights.shape != (len(words.rarity) + 1, len(rules.inputs[-1].columns))
+            or not np.isfinite(words.weights).all()
+        ):
             raise InputError(f"The files in {folder} are not of one policy. Copy the whole folder.")
         return cls(rules, words)
 
@@ -67,21 +83,29 @@ class Policy:
     def apply(self, scores: Mapping[str, Any], texts: Iterable[Text] | None = None) -> pd.DataFrame:
         """The `prediction`, `confidence` and `accepted` of each row. Rows that are not accepted go to a person.
 
-        Each model's scores are of the kind and in the order that the spec gave. Other models' are ignored.
+        Each model's output is of the kind that the memo read. Other models' are ignored.
         """
-        self._require(scores, self.models)
-        first, *others = self.rules.inputs
-        given = scores[first.model]
-        opinions = [first.read(given)]
-        needed = self._asked(opinions[0]) if others else None
-        opinions += [each.read(self._values(each, scores, texts, len(given)), needed) for each in others]
-        table = self.as_table(self.rules.decide(opinions))
+        first, *others = self._parts(scores, self.models, texts)
+        # Columns of the outputs, such as ids, may also show their order.
+        others = [self._beside(each, first.table) for each in others]
+        table = self.decide([first, *others], texts)
+        given = next(values for name, values in scores.items() if str(name) == self.models[0])
         return table.set_axis(given.index) if isinstance(given, pd.Series | pd.DataFrame) else table
 
     def asks(self, scores: Mapping[str, Any]) -> Bools:
         """From the first model's scores, the rows that the others must score. Theirs may be NaN elsewhere."""
-        self._require(scores, self.models[:1])
-        return self._asked(self.rules.inputs[0].read(scores[self.models[0]]))
+        (first,) = self._parts(scores, self.models[:1])
+        return self._asked(self.rules.inputs[0].read(first, self.rules.classes))
+
+    def decide(self, parts: Sequence[Parts], texts: Iterable[Text] | None) -> pd.DataFrame:
+        """`apply`, once the columns of each of `models` have been found and its rows lined up."""
+        schemas, classes = self.rules.inputs, self.rules.classes
+        outputs = [schemas[0].read(parts[0], classes)]
+        needed = self._asked(outputs[0]) if schemas[1:] else None
+        outputs += [schema.read(each, classes, needed) for schema, each in zip(schemas[1:], parts[1:], strict=False)]
+        if self.words:
+            outputs.append(schemas[-1].read_scores(self.words.scores(_as_texts(texts, len(outputs[0])))))
+        return self.as_table(self.rules.decide(outputs))
 
     def as_table(self, decided: Decisions) -> pd.DataFrame:
         names = np.array(self.rules.classes, dtype=object)
@@ -92,27 +116,60 @@ class Policy:
     def __repr__(self) -> str:
         return f"<Policy on {listed(self.models)}{' and texts' * self.needs_texts}: {len(self.rules.classes)} classes>"
 
-    def _asked(self, first: Opinion) -> Bools:
+    def _asked(self, first: ModelOutput) -> Bools:
         size, rows = len(self.rules.classes), len(first)
         if self.rules.cascade is None or not rows:
             return np.full(rows, len(self.rules.inputs) > 1)
         return np.concatenate([self.rules.asks(first.logits(each, size)) for each in first.blocks(size)])
 
-    def _require(self, scores: Mapping[str, Any], names: list[str]) -> None:
+    def _parts(self, scores: Mapping[str, Any], names: list[str], texts: object = None) -> list[Parts]:
         if not isinstance(scores, Mapping):
             raise InputError(f"`scores` must name each model, as in {{{names[0]!r}: array}}.")
+        scores = {str(name): values for name, values in scores.items()}
         if lacking := [name for name in names if scores.get(name) is None]:
             raise InputError(f"The policy needs the scores of {listed(lacking)}, which `scores` lacks. Add them.")
+        require_same_order({repr(name): scores[name] for name in names} | {"`texts`": texts if self.words else None})
+        parts, classes = [], self.rules.classes
+        for schema, name in zip(self.rules.inputs, names, strict=False):
+            takes_vector = schema.is_one_score or not (schema.has_scores or schema.has_confidence)
+            table = as_table(name, scores[name], flat_batches=takes_vector and _are_batches(scores[name], len(classes)))
+            parts.append(schema.find(table, classes))
+        return parts
 
-    def _values(self, form: Form, scores: Mapping[str, Any], texts: Iterable[Text] | None, rows: int) -> Any:
-        if form.kind != "texts" or self.words is None:
-            return scores[form.model]
-        if texts is None or isinstance(texts, str | pd.DataFrame):
-            raise InputError("The policy also weighs each row's words. Pass `texts`, a list with one for each row.")
-        if len(texts := list(texts)) != rows:
-            raise InputError(f"`texts` has {len(texts):,} rows, and the scores have {rows:,}. Pass the same rows.")
-        return self.words.scores(["" if each is None or each != each else _joined(each) for each in texts])
+    def _beside(self, parts: Parts, first: Table) -> Parts:
+        column, table = self.rules.id_column, parts.table
+        ids = [each.column(column, "id") for each in (first, table) if column and each.find(column) is not None]
+        is_joined = len(ids) == 2 and not ids[0].equals(ids[1])
+        if len(table) != len(first) and not is_joined:
+            raise InputError(
+                f"{table.name!r} has {len(table):,} rows, and {first.name!r} has {len(first):,}. Pass the same rows."
+            )
+        return replace(parts, order=line_up(parts, first, column if is_joined else None, subset=True))
 
 
-def _joined(text: object) -> str:
-    return "\n".join(map(str, text)) if isinstance(text, tuple | list) else str(text)
+def _are_batches(values: Any, classes: int) -> bool:
+    """Vectors that are not each a row's scores for every class."""
+    if not isinstance(values, list | tuple) or not values or isinstance(values[0], str | dict):
+        return False
+    return bool(np.ndim(values[0])) and any(len(each) != classes for each in values)
+
+
+def _as_texts(texts: Iterable[Text] | None, rows: int) -> list[str]:
+    if texts is None or isinstance(texts, str) or len(getattr(texts, "columns", ())):
+        raise InputError("The policy also weighs each row's words. Pass `texts`, a list with one for each row.")
+    if len(cells := texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)) != rows:
+        raise InputError(f"`texts` has {len(cells):,} rows, and the scores have {rows:,}. Pass the same rows.")
+    return ["\n".join(map(_text, each)) if isinstance(each, LISTS) else _text(each) for each in cells]
+
+
+def _text(cell: object) -> str:
+    return "" if pd.isna(cell) else str(cell)
+
+
+def _missing_keys(record: object) -> Iterator[str]:
+    """Those of the first format that a stored policy lacks. A default would change its answers without a word."""
+    if isinstance(record, Record):
+        yield from type(record).model_fields.keys() - record.model_fields_set - _ADDED_LATER
+        record = [part for _, part in record]
+    for part in record if isinstance(record, list) else ():
+        yield from _missing_keys(part)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
+from reportgen.reader.output import ModelOutput
+from reportgen.reader.schema import InputSchema
 from reportgen.record import Record
-from reportgen.remedies.forms import Form, Opinion
 from reportgen.remedies.steps import Adjustment, Average, Cascade, Cut, Deferral, Temperature, confidence_in, odds_of
 from reportgen.stats.arrays import Bools, Floats, Ints
 
@@ -30,7 +32,7 @@ class Rules(Record):
 
     reportgen_policy: Literal[1] = 1
     classes: list[str]
-    inputs: list[Form]
+    inputs: list[InputSchema]
     temperatures: list[Temperature]
     average: Average | None = None
     cascade: Cascade | None = None
@@ -41,6 +43,32 @@ class Rules(Record):
     fallback: int = 0
     text_columns: list[str] = []
     id_column: str | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        """The file may have been edited."""
+        size, inputs = len(self.classes), self.inputs
+        scored = {at for each in inputs for at in each.classes} - {-1}
+        faults = {
+            "`classes` must be different names": len(set(self.classes)) != size,
+            "`inputs` must start with a model": not inputs or inputs[0].kind == "texts",
+            "`temperatures` must have one for each of `inputs`": len(self.temperatures) != len(inputs),
+            "`average` goes with several `inputs`": (self.average is None) != (len(inputs) == 1),
+            "`cascade` needs an `average`": self.cascade and not self.average,
+            "the `classes` of `inputs` must be places in `classes`": scored != set(range(size)),
+            "`adjustment` needs a frequency for each class": self.adjustment
+            and len(self.adjustment.frequencies) != size,
+            "`cut` is for two classes, with no `adjustment`": self.cut and (size != 2 or self.adjustment),
+            "`fallback` and `out_of_scope` must be places in `classes`": not (
+                {self.fallback, self.out_of_scope or 0} <= set(range(size))
+            ),
+            "the `columns` of answers must be the `classes`": inputs
+            and not inputs[0].has_scores
+            and inputs[0].columns != self.classes,
+        }
+        if fault := next((message for message, holds in faults.items() if holds), None):
+            raise ValueError(fault)
+        return self
 
     @property
     def models(self) -> list[str]:
@@ -67,24 +95,26 @@ class Rules(Record):
         step = self.cut or self.adjustment
         return step.apply(mixed) if step else mixed.argmax(axis=1)
 
-    def decide(self, opinions: Sequence[Opinion]) -> Decisions:
-        first, odds = opinions[0], None
+    def decide(self, outputs: Sequence[ModelOutput]) -> Decisions:
+        first, odds = outputs[0], None
         if first.scores is not None:
-            answers, confidence, odds = self._by_scores(opinions)
+            answers, confidence, odds = self._by_scores(outputs)
         if first.answers is not None:
             answers = np.where(first.answers < 0, -1, answers) if self.cut else first.answers
-        stated = confidence if first.answers is None or self.cut else first.confidence
-        if stated is None or not self.inputs[0].has_confidence:
-            return Decisions(answers, None, (answers >= 0) & (answers != self.out_of_scope), odds)
+        stated = confidence if self.inputs[0].has_scores or self.cut else first.confidence
         usable = (answers >= 0) & (answers != self.out_of_scope)
+        if stated is None or not self.inputs[0].has_confidence:
+            return Decisions(answers, None, usable, odds)
         stated = stated * usable
         return Decisions(answers, stated, usable & (self.deferral.apply(stated) if self.deferral else True), odds)
 
-    def _by_scores(self, opinions: Sequence[Opinion]) -> tuple[Ints, Floats, Floats | None]:
+    def _by_scores(self, outputs: Sequence[ModelOutput]) -> tuple[Ints, Floats, Floats | None]:
         size, parts = len(self.classes), [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
-        for rows in opinions[0].blocks(size):
-            mixed = self.mixed([each.logits(rows, size) for each in opinions])
-            answers, sure = self.answers(mixed), self.average.temperature.apply(mixed) if self.average else mixed
+        own = None if self.cut else outputs[0].answers
+        for rows in outputs[0].blocks(size):
+            mixed = self.mixed([each.logits(rows, size) for each in outputs])
+            answers = self.answers(mixed) if own is None else own[rows]
+            sure = self.average.temperature.apply(mixed) if self.average else mixed
             parts.append((answers, confidence_in(sure, answers), odds_of(mixed, 1) if size == 2 else np.empty(0)))
         answers, confidence, odds = map(np.concatenate, zip(*parts, strict=True))
         return answers, confidence, odds if size == 2 else None

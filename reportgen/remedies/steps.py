@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import scipy
+from pydantic import Field, PositiveFloat
 
 from reportgen.record import Record
 from reportgen.remedies.goal import Goal
@@ -19,7 +20,7 @@ _SHARES = ((0.25, 0.5, 0.75, 1.0), (-0.25, -0.5, -1.0))
 class Temperature(Record):
     """Divides the logits, which changes no answer."""
 
-    value: float = 1.0
+    value: PositiveFloat = 1.0
 
     @classmethod
     def fit(cls, scores: Scores, target: Ints, correct: Bools) -> Self:
@@ -47,7 +48,7 @@ class Average(Record):
 class Cascade(Record):
     """Asks further only where the first model's confidence is under `threshold`; with none, always."""
 
-    threshold: float | None
+    threshold: float | None = Field(ge=0, le=1)
 
     @classmethod
     def fit(
@@ -67,7 +68,7 @@ class Adjustment(Record):
     """Takes a `share` of each class's log frequency off its logit."""
 
     share: float
-    frequencies: list[float]
+    frequencies: list[PositiveFloat]
 
     @classmethod
     def fit(cls, logits: Floats, frequencies: Floats, goal: Goal) -> Self:
@@ -86,7 +87,7 @@ class Adjustment(Record):
 class Cut(Record):
     """Of two classes, answers `positive` where its log odds reach `odds`."""
 
-    positive: int
+    positive: int = Field(ge=0, le=1)
     odds: float
 
     @classmethod
@@ -119,7 +120,7 @@ class Cut(Record):
 class Deferral(Record):
     """Accepts an answer from this confidence up, and leaves the rest to a person. With no `threshold` that is all."""
 
-    threshold: float | None
+    threshold: float | None = Field(ge=0, le=1)
 
     @classmethod
     def fit(cls, confidence: Floats, correct: Bools, groups: Ints, target: float, weights: Floats | None) -> Self:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from reportgen.memo import Memo
 from reportgen.render import pdf
-from reportgen.render.csv_text import as_csv
 from reportgen.render.page import Page
+from reportgen.tables.csv_text import as_csv
 
 
 def make_forms(memo: Memo, formats: Iterable[str], templates: Path | None) -> dict[str, str | bytes]:

@@ -1,6 +1,8 @@
 """The memo's numbers as plain tables: behind each chart in the HTML, and as CSV files."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from typing import Any
 
 from reportgen.memo import Memo
@@ -43,12 +45,34 @@ def headline_figures(memo: Memo) -> dict[str, float]:
         each.model: {"score": each.score, "rank": at + 1, "contender": each.contender}
         for at, each in enumerate(memo.ranking)
     }
+    tracked = _for_trackers(list(memo.models))
     for name, scores in memo.models.items():
         own = scores.model_dump(include={"accuracy", "macro_f1", "balanced_accuracy"}) | places.get(name, {})
         own |= {"recommended": pick and pick.model == name, "latency_ms": scores.source.latency_ms}
         own["ece"] = memo.calibration and memo.calibration.models[name].ece
-        figures |= {f"{name}/{key}": value for key, value in own.items()}
+        figures |= {f"{tracked[name]}/{key}": value for key, value in own.items()}
     return {key: float(value) for key, value in figures.items() if value is not None}
+
+
+def _for_trackers(names: Sequence[str]) -> dict[str, str]:
+    """MLflow takes only letters, digits, spaces and `_-./` in a name, and no name that is an odd path.
+
+    >>> list(_for_trackers(["org/bert v1.2", "svm (C=1)", "a+b", "a_b"]).values())
+    ['org/bert v1.2', 'svm _C_1_', 'a_b 2', 'a_b']
+    """
+    tracked = {
+        name: "/".join(
+            part if part.strip(".") and not part.startswith("..") else "_"
+            for part in re.sub(r"[^\w ./-]", "_", name).split("/")
+        )
+        for name in names
+    }
+    taken = {name for name in names if tracked[name] == name}
+    for name in (each for each in names if each not in taken):
+        numbered = (f"{tracked[name]} {copy}" for copy in count(2))
+        tracked[name] = next(each for each in chain([tracked[name]], numbered) if each not in taken)
+        taken.add(tracked[name])
+    return tracked
 
 
 def models(memo: Memo) -> Iterator[Row]:

@@ -44,7 +44,7 @@ def environment(overrides: Path | None = None) -> jinja2.Environment:
         "clipped": _clipped,
         "series": _series,
         "markdown": _markdown,
-        "yaml": _yaml,
+        "yaml": as_yaml,
         "sentence": _sentence,
     }
     return env
@@ -184,6 +184,7 @@ def _markdown(text: str) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
-def _yaml(value: object) -> str:
-    """JSON is YAML, and quotes every name."""
-    return json.dumps(value, ensure_ascii=False)
+def as_yaml(value: object) -> str:
+    """JSON is YAML, and quotes every name. YAML also ends a line at U+2028 and the like, so those are escaped."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)

@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from reportgen import limits
 from reportgen.errors import InputError, reading
-from reportgen.spec import limits
 from reportgen.spec.mistakes import describe
 from reportgen.spec.places import Keys, Places
 from reportgen.spec.root import Spec

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from reportgen import limits
 from reportgen.errors import nearest
-from reportgen.spec import limits
 from reportgen.spec.document import Document, Section
 from reportgen.spec.fields import FolderOrHubId, one_or_more, shorthand
 from reportgen.spec.inputs import Baseline, Course, Data, Labels, ModelSpec, Review

@@ -1,22 +1,22 @@
 """Answer a table of new rows with a saved policy."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from reportgen.dataset.rows import read_ids
-from reportgen.dataset.tables import Table
 from reportgen.decision.policy.rules import decide_rows
 from reportgen.errors import InputError, listed
 from reportgen.output import Folder, spec_files
-from reportgen.predictions.saved import from_table, read_saved
-from reportgen.remedies.forms import Form
+from reportgen.predictions.saved import read_output
+from reportgen.reader.alignment import line_up
+from reportgen.reader.parts import Parts
+from reportgen.reader.schema import InputSchema
 from reportgen.remedies.policy import Policy
-from reportgen.render.csv_text import as_csv
-from reportgen.spec import PredictionFile, Spec, load_spec, parse_spec
+from reportgen.spec import PredictionFile, Spec, load_spec
+from reportgen.tables.csv_text import as_csv
+from reportgen.tables.table import Table
 from reportgen.workflows.new_rows import on_new_rows, open_spec, read_new_rows, read_new_table
 
 ANSWERS = "answers.csv"
@@ -45,32 +45,50 @@ def _by_spec(policy: Policy, spec: Spec, path: Path, files: Mapping[str, Path]) 
         raise InputError(
             f"The policy uses {listed(strangers)}, which the spec lacks. Name the spec that it was built from."
         )
-    inputs = open_spec(spec, files)
+    inputs, schemas = open_spec(spec, files), dict(zip(policy.models, policy.rules.inputs, strict=False))
     for run in inputs.shipped:
-        if any(
-            form.model == run.name and run.fingerprint not in (None, form.fingerprint) for form in policy.rules.inputs
-        ):
+        if run.name in schemas and run.fingerprint not in (None, schemas[run.name].fingerprint):
             raise InputError(
                 f"The {run.key} of {run.name!r} is not the one that the policy was fitted to. Build it again."
             )
-    rows = read_new_rows(inputs, path, policy.models)
+    rows = read_new_rows(inputs, path, policy.models, policy.rules.classes)
     _texts(policy, rows.source.table)
-    evidence = on_new_rows(inputs, rows, policy.models, files, sliced=False).evidence()
-    for form in (each for each in policy.rules.inputs if each.kind != "texts"):
-        if (evidence.model(form.model).raw is None) != (form.kind == "answers"):
-            raise InputError(
-                f"The predictions of {form.model!r} are not of the policy's kind ({form.kind}). Save them so."
-            )
+    evidence = on_new_rows(inputs, rows, policy.models, files, policy.rules, sliced=False).evidence()
+    for name, schema in schemas.items():
+        if evidence.model(name).gives_scores != schema.has_scores:
+            raise InputError(f"The predictions of {name!r} are not of the policy's kind ({schema.kind}). Save them so.")
     answers = policy.as_table(decide_rows(evidence, policy.rules, policy.words)).set_axis(rows.kept)
     unscored = {"prediction": policy.rules.classes[policy.rules.fallback], "accepted": False}
     return rows.source.table, answers.reindex(range(len(rows.source.table))).fillna(unscored).astype({"accepted": bool})
 
 
 def _from_files(policy: Policy, path: Path, files: Mapping[str, Path]) -> tuple[Table, pd.DataFrame]:
-    rules, forms = policy.rules, [each for each in policy.rules.inputs if each.kind != "texts"]
-    table = read_new_table(path, [*rules.text_columns, rules.id_column or "id", *forms[0].headers])
-    scores = {form.model: _read(form, policy, table, files.get(form.model)) for form in forms}
-    return table, policy.apply(scores, _texts(policy, table))
+    rules, schemas = policy.rules, policy.rules.inputs[: len(policy.models)]
+    headers = [header for schema in schemas for header in _headers(schema)]
+    table = read_new_table(path, [*rules.text_columns, rules.id_column or "id", *headers])
+    # Two models' files may have had the same headers, and one table's columns cannot be both models'.
+    in_table = [schema for schema in schemas if schema.model not in files]
+    if len(in_table) > 1 and len({tuple(schema.headers) for schema in in_table}) == 1:
+        raise InputError(
+            f"The policy needs the predictions of {listed(each.model for each in in_table)}. "
+            f"Add --predictions {in_table[0].model}=FILE and so on, or --spec to run them."
+        )
+    parts = [_parts(schema, policy, table, files.get(schema.model)) for schema in schemas]
+    return table, policy.decide(parts, _texts(policy, table))
+
+
+def _headers(schema: InputSchema) -> list[str]:
+    return [*schema.headers, *filter(None, [schema.answers_header])]
+
+
+def _parts(schema: InputSchema, policy: Policy, table: Table, path: Path | None) -> Parts:
+    """From its own file, or else from the table's columns that have the names that they had in the memo's."""
+    classes, id_column = policy.rules.classes, policy.rules.id_column
+    if path is None:
+        return schema.find(table, classes, shared=True)
+    file, wanted = PredictionFile.model_construct(path=path), [id_column or "id", *_headers(schema)]
+    parts = schema.find(read_output(file, schema.model, wanted, "utf-8-sig", len(table), classes), classes)
+    return replace(parts, order=line_up(parts, table, id_column, subset=True))
 
 
 def _texts(policy: Policy, table: Table) -> list[tuple[str, ...]] | None:
@@ -80,43 +98,3 @@ def _texts(policy: Policy, table: Table) -> list[tuple[str, ...]] | None:
             f"The policy weighs each row's words, and {table.name} has no column {listed(lacking)}. Add it."
         )
     return list(zip(*(table.column(name, "data.text").tolist() for name in columns), strict=True)) or None
-
-
-def _read(form: Form, policy: Policy, table: Table, path: Path | None) -> Any:
-    """As a spec would read the file, or else the table's columns that have the names that they had in the memo's."""
-    rules, name = policy.rules, form.model
-    has_ids = rules.id_column is not None and table.find(rules.id_column) is not None
-    data = {"eval": table.name, "id": rules.id_column if has_ids else None, "subset": True}
-    spec = parse_spec({"data": data, "models": {name: {"predictions": name}}}, folder=Path(), name="the policy")
-    file, classes = (
-        PredictionFile.model_construct(path=path or Path(table.name)),
-        (form.columns[1:] and form.columns) or rules.classes,
-    )
-    if has_ids:
-        read_ids(table, str(rules.id_column))
-    if path:
-        saved = read_saved(file, name, spec, table, classes)
-    elif form.headers and all(table.find(each) is not None for each in form.headers):
-        places = [table.require(each, name) for each in form.headers]
-        if form.kind == "answers":
-            return np.column_stack([table.strings(places[0]), *(table.numbers(at)[:, 0] for at in places[1:])])
-        if len(places) == len(form.columns):
-            return table.numbers(*places)
-        saved = from_table(file.model_copy(update={"key": form.headers[0]}), name, spec, table, table, classes)
-    else:
-        raise InputError(
-            f"The policy needs the predictions of {name!r}. Add --predictions {name}=FILE, or --spec to run it."
-        )
-    if (lacking := saved.order.rows < 0).any():
-        raise InputError(
-            f"{file.path.name} has no prediction for rows {listed(table.frame.index[lacking])} of {table.name}."
-        )
-    if form.kind == "answers" and (cells := saved.answers or saved.unsure):
-        sure = [saved.number.values] if saved.number and form.has_confidence else []
-        return np.column_stack([cells.values.to_numpy(object), *sure])[saved.order.rows]
-    if (part := saved.scores or saved.number) is None:
-        raise InputError(f"{file.path.name} has no scores, which the policy needs of {name!r}. Save its {form.kind}.")
-    values, names = np.asarray(part.values)[saved.order.rows], saved.names or ()
-    if names and sorted(names) != sorted(form.columns) and len(names) == len(form.columns):
-        raise InputError(f"The scores in {file.path.name} are for other classes than the policy's. Check the file.")
-    return pd.DataFrame(values, columns=names) if names else values

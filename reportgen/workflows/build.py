@@ -7,7 +7,6 @@ from pathlib import Path
 
 from reportgen.course.conventions import conventions_of, extra_models
 from reportgen.course.files import student_files
-from reportgen.decision.policy.rules import words_of
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
@@ -16,11 +15,10 @@ from reportgen.output.names import EXPORT, HOMEWORK, LAB, predictions_file
 from reportgen.output.swap import Content
 from reportgen.pipeline import make_memo
 from reportgen.predictions.processes import is_main_process
-from reportgen.remedies.words import Words
 from reportgen.render.formats import certain_files, check_formats, render_files
 from reportgen.spec import Spec
 from reportgen.workflows.final_test.ledger import Ledger
-from reportgen.workflows.handover import policy_files
+from reportgen.workflows.handover import Unstored, policy_files
 from reportgen.workflows.review.export import Review
 from reportgen.workflows.row_table import row_table
 
@@ -31,7 +29,7 @@ _LEAST_SAMPLE = 20
 class Built:
     memo: Memo
     written: list[Path]
-    words: Words | None = None
+    unstored: Unstored
 
 
 def build_spec(
@@ -69,13 +67,13 @@ def build_inputs(
 
     additions = [*([review.with_tags] if is_whole else []), *([ledger.with_test] if ledger else [])]
     memo, results = make_memo(inputs, wanted, additions)
-    words = words_of(results.evidence)
+    unstored = Unstored.of(memo, results.evidence, spec.data.id)
     if not is_main_process():
-        return Built(memo, [], words)
+        return Built(memo, [], unstored)
     if ledger:
         ledger.record()
     if folder is None:
-        return Built(memo, [], words)
+        return Built(memo, [], unstored)
 
     stored = memo.to_json()
     files: dict[str, Content | Callable[[], str]] = {**render_files(memo, formats, spec.templates, stored)}
@@ -83,14 +81,14 @@ def build_inputs(
         if model.logits is not None and is_whole:
             files[predictions_file(model.name)] = model.logits
     if "policy" in formats:
-        files |= policy_files(memo, words, spec.data.id)
+        files |= policy_files(memo, unstored)
     if "rows" in formats:
         files["rows.csv"] = row_table(inputs, results, memo)
     if export:
         files[EXPORT] = partial(review.export, results)
     if memo.course and is_whole:
         files |= student_files(memo, memo.course)
-    return Built(memo, folder.write(files, stored, built=True), words)
+    return Built(memo, folder.write(files, stored, built=True), unstored)
 
 
 def _folder(inputs: Inputs, out: Path, names: list[str], in_memory: bool) -> Folder:
@@ -101,7 +99,7 @@ def _folder(inputs: Inputs, out: Path, names: list[str], in_memory: bool) -> Fol
     own_tags = export and tags and is_same(tags, out / EXPORT)
     unread = {*(["disagreements"] if own_tags else []), *(["models"] if in_memory else [])}
     read = spec_files([part for key, part in spec if key not in unread])
-    folder = Folder(out, "memo", list(read), spec.templates)
+    folder = Folder(out, "memo", list(read))
     logits = [predictions_file(run.name) for run in inputs.predictors if run.saves_logits]
     folder.require([*names, *logits, *export, *([HOMEWORK, LAB] if spec.protocol else [])], merged=export)
     return folder

@@ -1,35 +1,82 @@
 """The policy of a memo, ready to deploy."""
 
 import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
 
+import numpy as np
+
+from reportgen.dataset.disclosure import STAND_IN
+from reportgen.decision.policy.rules import words_of
 from reportgen.errors import InputError
+from reportgen.evidence import Evidence
 from reportgen.memo import Memo
 from reportgen.output.swap import Content
 from reportgen.remedies.policy import Policy
+from reportgen.remedies.rules import Rules
 from reportgen.remedies.words import Words
 
 log = logging.getLogger("reportgen")
 
 
-def policy_of(memo: Memo, words: Words | None = None, id_column: str | None = None) -> Policy:
+@dataclass(frozen=True)
+class Unstored:
+    """What a policy needs and memo.json does not hold. `names` are the true ones of the labels that it withholds."""
+
+    words: Words | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
+    id_column: str | None = None
+
+    @classmethod
+    def of(cls, memo: Memo, evidence: Evidence, id_column: str | None) -> Self:
+        if memo.remedies is None:
+            return cls()
+        rules, model = memo.remedies.policy, evidence.model(memo.remedies.model)
+        # A model that answers in words has every label among its classes, even one that it would never give.
+        given = model.outputs if model.gives_scores else np.intersect1d(model.outputs, model.predicted)
+        used = {evidence.classes[at] for at in given}
+        names = {shown: name for name, shown in evidence.trail.stand_ins.items() if shown in used}
+        return cls(words_of(evidence) if rules.reads_texts else None, names, id_column)
+
+
+def policy_of(memo: Memo, unstored: Unstored | None) -> Policy:
+    """A memo that was loaded from its file has nothing `unstored`."""
+    if memo.data.sampled_from:
+        raise InputError("There is no policy, because this memo is a preview. Build it on all the rows.")
     if memo.remedies is None:
         cause = "recommends no model" if memo.recommendation and not memo.chosen else "was built without one"
         raise InputError(f"There is no policy, because this memo {cause}. It needs the section `recommendation`.")
     rules, reading = memo.remedies.policy, memo.data.reading
-    if rules.reads_texts and words is None:
+    if unstored is None and rules.reads_texts:
         raise InputError("This policy weighs words, which a memo does not hold. Build again with the format `policy`.")
-    columns = {"text_columns": reading.texts if reading else [], "id_column": id_column}
-    return Policy(rules.model_copy(update=columns), words if rules.reads_texts else None)
+    if unstored is None and rules.inputs[0].has_scores and any(map(STAND_IN.fullmatch, rules.classes)):
+        raise InputError(
+            "This policy answers with rare labels, which a memo withholds. Build again with the format `policy`."
+        )
+    unstored = unstored or Unstored()
+    columns = {"text_columns": reading.texts if reading else [], "id_column": unstored.id_column}
+    return Policy(_renamed(rules, unstored.names).model_copy(update=columns), unstored.words)
 
 
-def policy_files(memo: Memo, words: Words | None = None, id_column: str | None = None) -> dict[str, Content]:
+def policy_files(memo: Memo, unstored: Unstored | None) -> dict[str, Content]:
     """A memo that recommends no model has none, and is still written."""
     if memo.recommendation and not memo.chosen:
         log.warning("No policy is written, because the memo recommends no model.")
         return {}
-    policy = policy_of(memo, words, id_column)
+    policy = policy_of(memo, unstored)
     if policy.words:
         log.warning(
             "The policy holds %s words of the training rows. Keep it as you keep them.", f"{len(policy.words.rarity):,}"
         )
+    if unstored and unstored.names:
+        log.warning("The policy holds the labels that the memo withholds, since it must answer with them.")
     return {f"policy/{name}": content for name, content in policy.files().items()}
+
+
+def _renamed(rules: Rules, names: Mapping[str, str]) -> Rules:
+    def true(name: str) -> str:
+        return names.get(name, name)
+
+    inputs = [schema.renamed(true) for schema in rules.inputs]
+    return rules.model_copy(update={"classes": list(map(true, rules.classes)), "inputs": inputs})

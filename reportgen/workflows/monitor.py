@@ -56,7 +56,9 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
     for run in (each for each in inputs.shipped if each.name in memo.names):
         if run.fingerprint not in (None, memo.models[run.name].source.fingerprint):
             raise InputError(f"The {run.key} of {run.name!r} is not the one in the memo. Build the memo again.")
-    new = on_new_rows(inputs, rows, memo.names, predictions, sliced=True)
+    new = on_new_rows(
+        inputs, rows, memo.names, predictions, memo.remedies.policy if memo.remedies else None, sliced=True
+    )
     if effective_groups(new.split.groups) < drift.LEAST_GROUPS:
         raise InputError(
             f"{rows.source.table.name} has too few independent rows to test. Collect at least {drift.LEAST_GROUPS}."

@@ -1,6 +1,6 @@
 """Rows with no labels, as the models of a spec score them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +9,15 @@ import pandas as pd
 from reportgen.course.conventions import conventions_of
 from reportgen.dataset.files import read_table
 from reportgen.dataset.rows import UNLABELLED, Labelled, Rows, SetAside, read_texts
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, nearest
 from reportgen.inputs import Inputs
-from reportgen.predictions.candidates import needs_text
+from reportgen.predictions.candidates import needs_text, predict
+from reportgen.predictions.predictor import Predictor
+from reportgen.reader.schema import InputSchema
+from reportgen.remedies.rules import Rules
 from reportgen.spec import Spec, TableSource
 from reportgen.spec.inputs import Baseline
+from reportgen.tables.table import Table
 
 
 def open_spec(spec: Spec, predictions: Collection[str]) -> Inputs:
@@ -29,8 +32,8 @@ def read_new_table(path: Path, wanted: Iterable[str], encoding: str = "utf-8-sig
     return read_table(TableSource.model_construct(path=path), folder=Path(), encoding=encoding, wanted=list(wanted))
 
 
-def read_new_rows(inputs: Inputs, path: Path, names: Collection[str]) -> Rows:
-    """With what the models of those `names` read."""
+def read_new_rows(inputs: Inputs, path: Path, names: Collection[str], classes: Iterable[str] = ()) -> Rows:
+    """With what the models of those `names` read. `classes` may hold some that only a function's output showed."""
     spec = inputs.spec
     table = read_new_table(path, [*spec.data.text, *names, spec.data.id or "id"], spec.data.encoding)
     table = table.with_fields(axis.column for axis in spec.slices if axis.column)
@@ -38,11 +41,19 @@ def read_new_rows(inputs: Inputs, path: Path, names: Collection[str]) -> Rows:
     unlabelled = Labelled(table, pd.Series(UNLABELLED, index=table.frame.index), texts)
     if not len(kept := np.flatnonzero(unlabelled.usable)):
         raise InputError(f"No row of {table.name} has a text. Check the column that `data.text` names.")
-    return Rows(unlabelled, inputs.split.rows.classes, kept, np.zeros(len(kept), np.intp), SetAside())
+    own, shown = inputs.split.rows.classes, set(inputs.dataset.trail.stand_ins.values())
+    classes = (*own, *(name for name in classes if name not in own and name not in shown))
+    return Rows(unlabelled, classes, kept, np.zeros(len(kept), np.intp), SetAside())
 
 
 def on_new_rows(
-    inputs: Inputs, rows: Rows, names: Collection[str], files: Mapping[str, Path], *, sliced: bool
+    inputs: Inputs,
+    rows: Rows,
+    names: Collection[str],
+    files: Mapping[str, Path],
+    policy: Rules | None = None,
+    *,
+    sliced: bool,
 ) -> Inputs:
     """They are grouped, and perhaps `sliced`, by whatever they have of the columns that the spec names."""
     data = inputs.spec.data
@@ -52,6 +63,22 @@ def on_new_rows(
 
     near = data.group_near_duplicates if rows.texts and sliced else False
     changes = {"group": data.group if has(data.group) else None, "group_near_duplicates": near, "weight": None}
-    runs = [run.for_new_rows(rows, files.get(run.name)) for run in inputs.shipped if run.name in names]
+    runs = [run for run in inputs.shipped if run.name in names]
+    schemas = _schemas(inputs, runs, policy, rows.classes)
+    runs = [run.for_new_rows(rows, files.get(run.name), schemas.get(run.name)) for run in runs]
     axes = [axis for axis in inputs.spec.slices if sliced and not axis.where and has(axis.column)]
     return inputs.on(rows, runs, data.model_copy(update=changes), axes)
+
+
+def _schemas(
+    inputs: Inputs, runs: Sequence[Predictor], policy: Rules | None, classes: Sequence[str]
+) -> dict[str, InputSchema | None]:
+    """How the memo read each model. Saved predictions show it again at no cost, and a policy has it for the others."""
+    known, shown = {}, inputs.dataset.trail.shown
+    for schema in policy.inputs if policy else ():
+        place = {shown(name): at for at, name in enumerate(classes)}
+        numbers = [place.get(shown(policy.classes[at])) if policy and at >= 0 else None for at in schema.classes]
+        if None not in numbers:
+            known[schema.model] = schema.model_copy(update={"classes": numbers})
+    saved = predict([run for run in runs if not run.runs_here], inputs.split.rows, inputs.dataset.vocabulary)
+    return known | {name: model.schema for name, model in saved.items()}

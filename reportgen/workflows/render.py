@@ -6,18 +6,21 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.memo import Memo
 from reportgen.output import Folder
-from reportgen.remedies.words import Words
 from reportgen.render.formats import certain_files, check_formats, render_files
-from reportgen.workflows.handover import policy_files
+from reportgen.workflows.handover import Unstored, policy_files
 
 
 def render_memo(
-    memo: Memo | Path, out: Path, formats: Iterable[str], templates: Path | None = None, words: Words | None = None
+    memo: Memo | Path,
+    out: Path,
+    formats: Iterable[str],
+    templates: Path | None = None,
+    unstored: Unstored | None = None,
 ) -> list[Path]:
     formats = check_formats(formats, templates)
     if "rows" in formats:
         raise InputError("A memo does not hold its rows. Ask for the format `rows` when you build it.")
-    folder = Folder(out, "memo", [] if isinstance(memo, Memo) else [memo], templates)
+    folder = Folder(out, "memo", [] if isinstance(memo, Memo) else [memo])
     memo = memo if isinstance(memo, Memo) else Memo.load(memo)
     # The memo.json that is being read is already that form.
     there = [folder.path / "memo.json"] if "json" in formats and folder.reads("memo.json") else []
@@ -26,6 +29,6 @@ def render_memo(
     stored = memo.to_json()
     files = {
         **render_files(memo, formats, templates, stored),
-        **(policy_files(memo, words) if "policy" in formats else {}),
+        **(policy_files(memo, unstored) if "policy" in formats else {}),
     }
     return [*folder.write(files, stored), *there]

@@ -14,7 +14,7 @@ from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.inputs import Inputs
 from reportgen.memo import Memo
-from reportgen.render.csv_text import as_csv
+from reportgen.tables.csv_text import as_csv
 from reportgen.workflows.review.marks import frame_positions
 
 Column = tuple[str, Any]

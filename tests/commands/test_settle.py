@@ -1,8 +1,11 @@
 """`settle`, from the pool to the verdict, with sheets as people send them back."""
 
 import json
+import os
 import re
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -203,3 +206,59 @@ def test_an_inconclusive_memo_gives_both_costs(project):
     assert noise.verdict == "inconclusive" and noise.chosen_labels_needed < noise.rows_needed / 2
     advice = f"about {noise.chosen_labels_needed:,} if the tool `reportgen settle` picks"
     assert advice in (project.out / "memo.md").read_text()
+
+
+def test_a_second_labellers_blanks_erase_nothing_and_a_correction_keeps_the_earlier_label(job):
+    filled = job.filled()
+    job.save(filled.assign(label=filled.label.where(filled.index < 120, "")))
+    job.run()
+    second = filled.assign(label=filled.label.where(filled.index >= 120, ""))
+    second.loc[0, "label"] = other = next(each for each in job.project.labels if each != filled.label[0])
+    assert job.result(second)["labels"] == 200 and job.sheet().label[:200].tolist() == [other, *filled.label[1:]]
+    assert json.loads((job.out / "settle-plan.json").read_text())["corrected"] == {"0": [filled.label[0]]}
+
+
+@pytest.mark.parametrize("keys", ["its own", "those of 0.2.0"])
+def test_another_pools_sheet_is_refused(job, keys):
+    march = job.filled()
+    march = march if keys == "its own" else march.assign(settle_key=march.settle_key.str.partition("-")[0])
+    job.pool, job.out = job.pool.assign(id="x" + job.pool.id, text=job.pool.text + "!"), job.out.with_name("april")
+    job.save_pool()
+    job.run()
+    job.save(march)
+    assert "another plan" in job.run(status=2) and job.sheet().equals(march)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("killed_at", ["settle-plan.json", "to-label.csv"])
+def test_a_kill_between_the_plan_and_the_sheet_loses_no_label(job, killed_at):
+    job.save(job.filled())
+    script = (
+        "import os; from pathlib import Path; from reportgen.commands import app; step = Path.replace\n"
+        f"Path.replace = lambda old, new: os.kill(os.getpid(), 9) if new.name == {killed_at!r} else step(old, new)"
+        "\napp()"
+    )
+    files = [f"--predictions={name}={name}-pool.npy" for name in "ab"]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "settle",
+        "memo.yaml",
+        "--rows=pool.csv",
+        *files,
+        "--out=labelling",
+        "--format=json",
+    ]
+    assert subprocess.run(command, cwd=job.project.folder).returncode == -9
+    job.run()
+    assert job.result()["labels"] == 400
+
+
+def test_what_is_typed_while_the_note_is_made_is_kept(job, monkeypatch):
+    from reportgen.workflows import settle
+
+    make = settle.note_files
+    monkeypatch.setattr(settle, "note_files", lambda *all: job.save(job.sheet().assign(late="yes")) or make(*all))
+    job.result()
+    assert job.sheet().late.tolist() == ["yes"] * 200 + [""] * 200

@@ -1,9 +1,11 @@
 import json
+import zipfile
 
 import pytest
 from bs4 import BeautifulSoup
 
 from reportgen import Memo
+from reportgen.grading import printed
 from reportgen.grading.submissions import find_submissions
 from tests.course import notebooks, student
 from tests.course.conftest import WEEK_4
@@ -156,3 +158,43 @@ def test_a_plain_memo_with_other_model_names_is_a_reference(project, grade):
     project.task(sections=["confusion"]).build()
     result, _ = grade(project.out, reference=project.out)
     assert result.exit_code == 0 and "without protocol: course" in result.output
+
+
+def test_canvas_names_give_one_row_for_each_student(course, grade, tmp_path):
+    students = ["group1_100", "anon_aB3xZ", "leeann_LATE_31"]
+    files = {
+        f"{name}_{900 + at}_{file}": each
+        for name in students
+        for at, (file, each) in enumerate({HOMEWORK: course.homework, LAB: course.lab}.items())
+    }
+    rows = grade(hand_in(tmp_path / "class", files | {"kimbo_77_950_solution.py": "print(1)"}))[1]
+    assert {name: row["outcome"] for name, row in rows.items()} == {
+        "kimbo_77": "no_figures",
+        **dict.fromkeys(["group1_100", "anon_aB3xZ", "leeann_31"], "matches"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("clutter", "outcome"), [(".venv/lib", "matches"), ("env/site-packages", "matches"), ("data", "unreadable")]
+)
+def test_one_students_clutter_leaves_the_rest_of_a_zip_readable(course, grade, tmp_path, monkeypatch, clutter, outcome):
+    monkeypatch.setattr("reportgen.grading.folders.MOST_ENTRIES", 50)
+    with zipfile.ZipFile(tmp_path / "class.zip", "w") as archive:
+        for name in ("ann", "bob", "cy"):
+            archive.writestr(f"week 4/{name}/{LAB}", json.dumps(course.lab))
+        for at in range(60):
+            archive.writestr(f"week 4/bob/{clutter}/{at}.txt", "x")
+    rows = grade(tmp_path / "class.zip")[1]
+    assert {name: row["outcome"] for name, row in rows.items()} == {"ann": "matches", "bob": outcome, "cy": "matches"}
+
+
+def test_lines_that_look_like_a_header_are_each_read_once(monkeypatch):
+    read, split = [], printed._cells
+    monkeypatch.setattr(printed, "_cells", lambda line: read.append(line) or split(line))
+    lines = ["model accuracy macro_f1 1"] * 300
+    list(
+        printed._in_tables(
+            {"model": "model", "accuracy": "overall.accuracy", "macro_f1": "overall.macro_f1"}, lines, []
+        )
+    )
+    assert len(lines) <= len(read) <= 2 * len(lines)

@@ -1,5 +1,7 @@
 """The gradebook's order, the same text, and the teacher's marks."""
 
+import csv
+
 import pandas as pd
 import pytest
 
@@ -75,3 +77,53 @@ def test_a_gradebook_whose_marks_cannot_be_carried_over_is_left_alone(course, gr
     before = (tmp_path / "graded/gradebook.csv").read_bytes()
     result = run("grade", course.reference, folder, "--out", tmp_path / "graded")
     assert result.exit_code == 2 and (tmp_path / "graded/gradebook.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", [f"hw/{LAB}", "hw"])
+def test_two_students_work_of_one_name_keeps_two_rows(course, grade, tmp_path, name):
+    slipped = student.lab(course.task, "weighted_for_macro_f1")
+    hand_in(tmp_path, {f"first/hw/{LAB}": course.lab, f"second/hw/{LAB}": slipped})
+    for who, mark in (("first", "20"), ("second", "5")):
+        rows = grade(tmp_path / who / name)[1]
+        assert [row[MARK] for row in rows.values() if row["outcome"] != "not_in_this_run"] == [""]
+        edit(tmp_path, lambda book, mark=mark: book.assign(**{MARK: book[MARK].replace("", mark)}))
+    hand_in(tmp_path, {f"second/hw/{LAB}": course.lab})
+    for who, mark in (("first", "20"), ("second", "5")):
+        rows = grade(tmp_path / who / name)[1]
+        assert {row["outcome"]: row[MARK] for row in rows.values()} == {
+            "matches": mark,
+            "not_in_this_run": "5" if who == "first" else "20",
+        }
+        assert len(list((tmp_path / "graded/feedback").iterdir())) == 2
+    assert sorted(row[MARK] for row in grade(*(tmp_path / who / name for who in ("first", "second")))[1].values()) == [
+        "20",
+        "5",
+    ]
+
+
+def test_a_title_stays_and_a_formula_follows_its_row(course, tmp_path, folder):
+    def graded():
+        assert run("grade", course.reference, folder, "--out", tmp_path / "graded").exit_code != 2
+        return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
+
+    path = tmp_path / "graded/gradebook.csv"
+    header, *lines = graded()
+    totals = [[*line, f'=IF(A{row}="D9",0,SUM(D{row}:H{row})*$B$1)'] for row, line in enumerate(lines, 3)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["Week 4", "0.5"], [*header, "total"], *totals])
+    hand_in(folder, {f"bob/{LAB}": student.lab(course.task, "weighted_for_macro_f1")})
+    for _ in range(2):
+        title, header, *lines = graded()
+        assert (title[:3], lines[0][0]) == (["Week 4", "0.5", ""], "bob")
+        assert [line[header.index("total")] for line in lines] == [
+            f'=IF(A{row}="D9",0,SUM(D{row}:H{row})*$B$1)' for row in (3, 4, 5)
+        ]
+
+
+@pytest.mark.parametrize("paths", [["clas"], ["empty"], ["class/ann", "clas/bob"]])
+def test_a_mistyped_path_removes_no_feedback(course, grade, tmp_path, folder, paths):
+    grade(folder)
+    (tmp_path / "empty").mkdir()
+    pages = set((tmp_path / "graded/feedback").iterdir())
+    assert run("grade", course.reference, *(tmp_path / each for each in paths), "--out", tmp_path / "graded").exit_code
+    assert set((tmp_path / "graded/feedback").iterdir()) >= pages

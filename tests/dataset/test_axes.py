@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reportgen import InputError
+from reportgen import InputError, limits
 from reportgen.dataset.axes import AxisInputs, build_axes
-from reportgen.spec import AxisSpec, limits
+from reportgen.spec import AxisSpec
 
 
 def split(axis, texts=None, *, values=(), limit=128):

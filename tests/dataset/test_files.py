@@ -13,9 +13,9 @@ import pytest
 import xlwt
 
 from reportgen import InputError
-from reportgen.dataset.numbers import read_numbers
 from reportgen.dataset.rows import read_labelled
 from reportgen.spec import load_spec
+from reportgen.tables.numbers import read_numbers
 
 ROWS = pd.DataFrame(
     {
@@ -135,7 +135,7 @@ def test_class_names_stored_with_the_rows_are_read(project, data_sets):
     rows.to_parquet(project.folder / "t.parquet")
     rows.save_to_disk(project.folder / "saved")
     for source in ("t.parquet", "saved", {"hub": "./saved", "split": "train"}):
-        assert read(project, source).labels.tolist() == ["y", "x"]
+        assert read(project, source).labels.tolist() == ["y", "x", ""]
 
 
 def test_a_workbook_gives_the_line_ends_of_a_text_file(project):

@@ -3,11 +3,11 @@ import json
 import pandas as pd
 import pytest
 
-from reportgen import InputError
+from reportgen import InputError, limits
 from reportgen.dataset.rows import SetAside
 from reportgen.inputs import Inputs
 from reportgen.inputs.description import summarise_data
-from reportgen.spec import limits, load_spec
+from reportgen.spec import load_spec
 
 
 @pytest.fixture

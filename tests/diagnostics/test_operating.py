@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, precision_score
 
 from reportgen import InputError, compare
@@ -94,3 +94,34 @@ def test_a_required_precision_is_kept_for_the_traffic_that_the_weights_describe(
 def test_what_cannot_be_meant_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         compare(TRUTH, SCORES, **options)
+
+
+RANKED = logit(SCORES["b"].clip(1e-4, 1 - 1e-4))
+FORMS = {
+    "two columns": (lambda first: np.c_[SCORES["b"], 1 - SCORES["b"]][:, :: 1 if first else -1], {}),
+    "the rare class's probability": (lambda first: SCORES["b"], {"class": "fraud"}),
+    "the common class's probability": (lambda first: 1 - SCORES["b"], {"class": "ok"}),
+    "the common class's percentage": (lambda first: 100 - 100 * SCORES["b"], {"class": "ok", "kind": "probabilities"}),
+    "the rare class's logit": (lambda first: RANKED, {"class": "fraud", "kind": "logits"}),
+    "the common class's logit": (lambda first: -RANKED, {"class": "ok", "kind": "logits"}),
+    "the common class's rank": (lambda first: 600 - 9 * RANKED, {"class": "ok", "kind": "scores", "threshold": 600}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("labels", "positive"), [(["fraud", "ok"], None), (["ok", "fraud"], None), (["fraud", "ok"], "fraud")]
+)
+def test_the_advised_threshold_does_what_the_memo_promised(form, labels, positive):
+    scores, own = FORMS[form][0](labels[0] == "fraud"), FORMS[form][1]
+
+    def memo(**more):
+        truth = np.array(["ok", "fraud"])[TRUTH]
+        return compare(
+            truth, {"m": scores}, labels=labels, positive=positive, models={"m": own | more}, sections=["confusion"]
+        )
+
+    advice = memo().operating
+    followed = memo(threshold=advice.models["m"].threshold).models["m"].detection
+    assert advice.positive == followed.label == "fraud"
+    assert followed.recall == pytest.approx(advice.models["m"].tuned.recall, abs=0.05) and followed.precision > 0.7

@@ -1,4 +1,9 @@
+import threading
+
 import pytest
+from huggingface_hub import constants
+
+from tests.predictions.mock_hub import Hub
 
 
 @pytest.fixture
@@ -49,3 +54,26 @@ def two_lanes():
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(before)
+
+
+@pytest.fixture
+def hub(task, monkeypatch):
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        settings = {
+            "ENDPOINT": server.address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": server.address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(task.folder / "hub"),
+            "HF_HUB_OFFLINE": False,
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+        }
+        for name, value in settings.items():
+            monkeypatch.setattr(constants, name, value)
+        # A client that would wait for ever is let go, and fails its test.
+        (watchdog := threading.Timer(20, server.closing.set)).start()
+        yield server
+        waited = server.closing.is_set() and server.ignored
+        watchdog.cancel()
+        server.closing.set()
+        server.shutdown()
+        assert not waited

@@ -1,9 +1,14 @@
 """A Python function as a model."""
 
+import os
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from reportgen import InputError, compare
+from tests.tasks import Project, run
 
 MODULE = """
 from pathlib import Path
@@ -125,3 +130,73 @@ def test_a_row_that_got_none_is_asked_again(tmp_path):
 def test_a_wrong_call_or_result_is_named(model, texts, cause):
     with pytest.raises(InputError, match=cause):
         compare(TRUTH, {"m": model}, texts=texts)
+
+
+def test_a_helper_module_is_imported_afresh_for_each_version_and_project(tmp_path):
+    def accuracy(name, answer, version):
+        (folder := tmp_path / name).mkdir(exist_ok=True)
+        pd.DataFrame({"text": TEXTS[:60], "label": ["yes"] * 45 + ["no"] * 15}).to_csv(folder / "rows.csv", index=False)
+        (folder / "prompt.py").write_text("import wording\nclassify = lambda texts: [wording.ANSWER] * len(texts)\n")
+        (folder / "wording.py").write_text(f"ANSWER = {answer!r}\n")
+        return Project(folder).write(models={"m": MODEL | {"version": version}}).build().models["m"].accuracy
+
+    assert [accuracy("one", "yes", 1), accuracy("one", "no ", 2), accuracy("two", "yes", 2)] == [0.75, 0.25, 0.75]
+
+
+def cached(model, version):
+    settings = {"labels": ["ham", "spam"], "models": {"m": {"version": str(version)}}, "sections": []}
+    return compare(["ham"] * 150 + ["spam"] * 50, {"m": model}, texts=TEXTS, **settings).models["m"].accuracy
+
+
+def always(answer, texts):
+    return [answer] * len(texts)
+
+
+def closure(answer):
+    def model(texts):
+        return [answer] * len(texts)
+
+    return model
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (lambda texts: ["ham"] * len(texts), lambda texts: ["spam"] * len(texts)),
+        (closure("ham"), closure("spam")),
+        (partial(always, "ham"), partial(always, "spam")),
+    ],
+)
+def test_two_functions_of_one_name_share_no_cache(pair, tmp_path):
+    assert [cached(model, tmp_path) for model in (*pair, *pair)] == [0.75, 0.25] * 2
+
+
+def test_nan_is_not_cached(tmp_path):
+    batches = []
+
+    def model(texts):
+        batches.append(len(texts))
+        return [[np.nan, np.nan] if len(batches) == 1 else [0.9, 0.1] for _ in texts]
+
+    with pytest.raises(InputError, match="NaN"):
+        cached(model, tmp_path)
+    assert (cached(model, tmp_path), sum(batches)) == (0.75, 200 + 32)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_only_its_owner_can_read_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPORTGEN_CACHE", str(tmp_path))
+    cached(closure("ham"), 1)
+    (path,) = tmp_path.iterdir()
+    assert path.stat().st_mode & 0o077 == 0
+    path.chmod(0o644)
+    cached(closure("ham"), 1)
+    assert path.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("code", ["import sys\nclassify = lambda texts: sys.exit()", "raise SystemExit(0)"])
+def test_a_function_that_exits_passes_no_check(prompted, code):
+    (prompted.folder / "prompt.py").write_text(code)
+    prompted.write(models={"llm": MODEL, "b": {"predictions": "b.npy"}}, check={"candidate": "llm"})
+    result = run("check", prompted.spec, "--out", prompted.out, "--format", "json")
+    assert (result.exit_code, "SystemExit" in result.output) == (2, True)

@@ -1,7 +1,6 @@
 """Hub models that are laid out in older ways, and hubs that refuse or never answer."""
 
 import io
-import threading
 
 import huggingface_hub
 import pytest
@@ -15,32 +14,8 @@ from reportgen.predictions.checkpoint.files import fingerprint, locate
 from reportgen.predictions.checkpoint.tokens import token_lengths
 from reportgen.spec import ModelSpec
 from tests.predictions import tiny
-from tests.predictions.mock_hub import Hub
 from tests.predictions.tiny import assert_close, logits, plain_logits
 from tests.tasks import WORDS
-
-
-@pytest.fixture
-def hub(task, monkeypatch):
-    with Hub() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        settings = {
-            "ENDPOINT": server.address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": server.address + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(task.folder / "hub"),
-            "HF_HUB_OFFLINE": False,
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        }
-        for name, value in settings.items():
-            monkeypatch.setattr(constants, name, value)
-        # A client that would wait for ever is let go, and fails its test.
-        (watchdog := threading.Timer(20, server.closing.set)).start()
-        yield server
-        waited = server.closing.is_set() and server.ignored
-        watchdog.cancel()
-        server.closing.set()
-        server.shutdown()
-        assert not waited
 
 
 def on_hub(task, base):
@@ -154,3 +129,9 @@ def test_the_fingerprint_covers_the_files_that_stored_memos_were_made_with(task)
     files = [base / name for name in (*covered.split(), "tokenizer_config.json")]
     files += [lora / "adapter_config.json", lora / "adapter_model.safetensors"]
     assert locate("lora", ModelSpec(checkpoint=("lora",)), task.folder).fingerprint == fingerprint(files)
+
+
+def test_a_time_limit_that_means_none_is_no_fault(task, hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    hub.repositories["org/model"] = tiny.whole("bert")
+    assert (client.download("org/model", ["config.json"], None) / "config.json").is_file()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from reportgen.predictions.checkpoint import kernels
+from reportgen.predictions.checkpoint import inference, kernels
 from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
 from tests.tasks import run
@@ -112,3 +112,14 @@ def test_hostile_model_names_stay_inside_the_output(task):
     assert result.exit_code == 0
     assert "\x1b[2J" not in result.output
     assert len(list((task.out / "predictions").glob("*.npy"))) == 2
+
+
+def test_the_callers_leave_to_use_tf32_does_not_reach_the_model(task, monkeypatch):
+    seen, forward, products = set(), inference._forward, torch.backends.cuda.matmul
+    monkeypatch.setattr(inference, "_forward", lambda *all: seen.add(products.fp32_precision) or forward(*all))
+    torch.set_float32_matmul_precision("high")
+    try:
+        tiny.write(task, tiny.whole("bert", 7)).build()
+        assert (seen, torch.get_float32_matmul_precision()) == ({"ieee"}, "high")
+    finally:
+        torch.set_float32_matmul_precision("highest")

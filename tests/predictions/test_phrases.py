@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reportgen
-from reportgen.predictions.saved.phrases import Phrases
+from reportgen.reader.phrases import Phrases
 from tests.render.pages import soup, words
 from tests.tasks import draw_truth, with_accuracy
 

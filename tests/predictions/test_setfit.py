@@ -59,3 +59,11 @@ def test_what_stands_in_the_way_is_named(task, saved, monkeypatch):
     assert "has no model_head.pkl" in refusal(setfit=str(task.folder), trusted=True)
     monkeypatch.setattr("reportgen.predictions.user_code.find_spec", lambda name: None)
     assert "pip install 'reportgen[setfit]'" in refusal(setfit=folder, trusted=True)
+
+
+@pytest.mark.parametrize("saved", ["numbers"], indirect=True)
+def test_from_the_hub_it_has_its_pooling(task, saved, hub):
+    model, hub.repositories["org/few-shot"] = saved
+    memo = task.write(models={"m": {"setfit": "org/few-shot", "trusted": True}}).build()
+    assert memo.models["m"].accuracy == np.mean(np.array(model.predict(TEXTS)) == np.array(LABELS)[TRUTH])
+    assert list((task.folder / "hub").rglob("1_Pooling/config.json"))

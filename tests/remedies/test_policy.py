@@ -1,11 +1,14 @@
 """The saved policy: it answers as the build did, for every form of scores, and refuses what it cannot use."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy.special import expit, log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
@@ -206,15 +209,131 @@ def test_an_answer_that_names_no_class_gets_one_and_is_not_accepted():
     assert (table.prediction.tolist(), table.accepted.tolist()) == (["fig", "pear", "pear"], [True, False, False])
 
 
-def test_a_policy_stays_with_its_memo_and_leaves_with_it(project):
-    project.task().build(["policy", "rows"])
-    project.build(["json"])
+def test_a_policy_is_removed_only_by_its_successor(project):
+    project.task(check={"candidate": "b"}).build(["policy", "rows"])
+    deployed, command = Policy.load(project.out / "policy"), (project.spec, "--out", project.out, "--format", "json")
+    assert "not this memo's policy" not in run("check", *command).output
+    again = project.folder / "again"
+    assert run("render", project.out / "memo.json", "--out", again, "--format", "policy").exit_code == 0
+    assert Policy.load(again / "policy") == deployed
+    project.task(seed=1, check={"candidate": "b"})
+    for arguments in (["build", *command, "--sample", 30], ["check", *command], ["build", *command]):
+        assert "not this memo's policy" in run(*arguments).output
+        assert Policy.load(project.out / "policy") == deployed
+    assert not (project.out / "rows.csv").exists()
+    project.build(["policy"])
+    assert Policy.load(project.out / "policy") != deployed
+
+
+def test_a_successor_takes_the_words_of_the_last_with_it(worded, project):
+    shutil.copytree(worded.out, project.out)
+    project.task().build(["policy"])
+    assert [path.name for path in (project.out / "policy").iterdir()] == ["policy.json"]
+
+
+def test_a_preview_gives_no_policy(project):
+    memo = project.task().build(sample=30)
+    result = run("render", project.out / "memo.json", "--out", project.folder / "again", "--format", "policy")
+    assert result.exit_code == 2 and "is a preview" in result.output
+    with pytest.raises(InputError, match="is a preview"):
+        memo.policy()
+
+
+EDITS = {
+    "deferal": lambda stored: stored.update(deferal=stored.pop("deferral")),
+    "lacks the key 'deferral'": lambda stored: stored.pop("deferral"),
+    "treshold": lambda stored: stored["deferral"].update(treshold=0.5),
+    "deferral.threshold": lambda stored: stored["deferral"].update(threshold=90),
+    "temperatures.0.value": lambda stored: stored["temperatures"][0].update(value=-1),
+    "one for each": lambda stored: stored.update(temperatures=[]),
+    "places in `classes`": lambda stored: stored["classes"].pop(),
+    "different names": lambda stored: stored.update(classes=["fig"] * 4),
+    "columns and": lambda stored: stored["inputs"][0]["columns"].pop(),
+    "`fallback`": lambda stored: stored.update(fallback=9),
+    "two classes": lambda stored: stored.update(cut={"positive": 1, "odds": 0}),
+}
+
+
+@pytest.mark.parametrize("cause", EDITS)
+def test_an_edited_policy_that_does_not_hold_together_is_refused(cause, tmp_path):
+    stored = compare(TRUTH, {"a": LOGITS["a"]}).policy().rules.model_dump(mode="json")
+    EDITS[cause](stored)
+    (tmp_path / "policy.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match=cause):
+        Policy.load(tmp_path)
+
+
+def test_named_columns_are_matched_by_name_or_refused():
+    policy = compare(NAMES[TRUTH], {"m": LOGITS["a"]}, labels=NAMES).policy()
+    right, back = policy.apply({"m": LOGITS["a"]}), pd.DataFrame(LOGITS["a"], columns=NAMES).iloc[:, ::-1]
+    for scores in (back.rename(columns=str.title), back.add_prefix("logit_"), pa.table(back), pl.from_pandas(back)):
+        assert policy.apply({"m": scores}).equals(right)
+    for scores in (back.rename(columns={"fig": "kiwi"}), back.set_axis(list("wxyz"), axis=1), back.iloc[:, :3]):
+        with pytest.raises(InputError):
+            policy.apply({"m": scores})
+
+
+def test_the_score_of_the_other_class_is_refused(tmp_path):
+    policy = compare(np.array(["ok", "fraud"])[RARE], {"m": expit(ODDS)}, labels=["ok", "fraud"]).policy()
+    both = pd.DataFrame({"prob_fraud": expit(ODDS), "prob_ok": expit(-ODDS)})
+    assert policy.apply({"m": both}).equals(policy.apply({"m": expit(ODDS)}))
+    (tmp_path / "policy.json").write_text(policy.files()["policy.json"])
+    both[["prob_ok"]].to_csv(path := tmp_path / "new.csv", index=False)
     assert (
-        run("render", project.out / "memo.json", "--out", project.folder / "again", "--format", "policy").exit_code == 0
+        "are those of 'ok'"
+        in run("apply", tmp_path, "--rows", path, f"--predictions=m={path}", "--out", tmp_path).output
     )
-    assert Policy.load(project.folder / "again/policy") == Policy.load(project.out / "policy")
-    project.task(seed=1).build(["json"])
-    assert not (project.out / "policy/policy.json").exists() and not (project.out / "rows.csv").exists()
+    top = pd.DataFrame({"label": np.where(ODDS > 0, "fraud", "ok"), "score": expit(abs(ODDS))})
+    with pytest.raises(InputError, match="its confidence in each answer"):
+        policy.apply({"m": top})
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (100 * expit(ODDS + 3), expit(ODDS + 3)),
+        (ODDS, expit(ODDS)[:40]),
+        (ODDS, 100 * expit(ODDS + 3)),
+        (expit(ODDS), ODDS[:40]),
+        (expit(ODDS), 100 * expit(ODDS)),
+        (100 * SHARES, SHARES[:1]),
+        (LOGITS["a"], SHARES[:1]),
+        (LOGITS["a"], 100 * SHARES[:1]),
+        (SHARES, LOGITS["a"][:5]),
+    ],
+)
+def test_another_kind_of_score_is_refused(fitted, given):
+    policy = compare(RARE if fitted.ndim == 1 else TRUTH, {"m": fitted}).policy()
+    assert len(policy.apply({"m": fitted[: len(given)]})) == len(given)
+    with pytest.raises(InputError, match="The policy takes"):
+        policy.apply({"m": given})
+
+
+def test_two_models_rows_are_never_paired_against_their_index_or_ids(worded):
+    policy, texts = Policy.load(worded.out / "policy"), worded.rows.text
+    frames = {name: pd.DataFrame(each, columns=worded.labels) for name, each in worded.logits.items()}
+    for name in frames:
+        with pytest.raises(InputError, match="index in another order"):
+            policy.apply(frames | {name: frames[name].sample(frac=1, random_state=0)}, list(texts))
+    with pytest.raises(InputError, match="index in another order"):
+        policy.apply(frames, texts[::-1])
+    with_ids = {name: pl.from_pandas(each.assign(id=worded.rows.id)) for name, each in frames.items()}
+    second = policy.models[1]
+    assert policy.apply(with_ids | {second: with_ids[second].reverse()}, texts).equals(policy.apply(frames, texts))
+
+
+def test_a_policy_answers_with_a_label_that_its_memo_withholds(tmp_path):
+    trained = NAMES[TRUTH].astype(object)
+    trained[:3], features = "call Jane Doe", np.c_[LOGITS["a"], 50 * (np.arange(1500) < 3)]
+    estimator = LogisticRegression().fit(features, trained)
+    memo = compare(trained, {"m": estimator}, features=features, out=tmp_path, formats=["json", "html", "policy"])
+    assert not [path for path in tmp_path.glob("memo.*") if "Jane" in path.read_text(encoding="utf-8")]
+    for policy in (memo.policy(), Policy.load(tmp_path / "policy")):
+        assert policy.apply({"m": estimator.predict_proba(features[:3])}).prediction.tolist() == ["call Jane Doe"] * 3
+    with pytest.raises(InputError, match="withholds"):
+        Memo.load(tmp_path / "memo.json").policy()
+    unseen = compare(trained[3:], {"m": estimator}, features=features[3:])
+    assert "Jane" not in unseen.to_json() + unseen._repr_html_()
 
 
 def test_a_damaged_or_later_policy_is_refused(worded, tmp_path):

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from reportgen import InputError
-from reportgen.spec import limits, load_spec
+from reportgen import InputError, limits
+from reportgen.spec import load_spec
 
 LEAST = "data: {eval: rows.csv}\nmodels:\n  a: {predictions: a.npy}\n  b:\n    predictions: b.npy\n"
 

@@ -35,7 +35,7 @@ class Corpus:
         """`work` gets a block's runs, as each one's text and hash, and its number of texts."""
         common = self._boilerplate()
 
-        def of_block[Result](texts: list[str]) -> Result:
+        def of_block(texts: list[str]) -> Result:
             owner, run = _runs(texts)
             if len(common):
                 kept = ~pd.Index(run).isin(common)

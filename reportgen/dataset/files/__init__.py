@@ -6,9 +6,9 @@ from pathlib import Path
 from reportgen.dataset.files.hub import read_hub
 from reportgen.dataset.files.kinds import read_file
 from reportgen.dataset.files.records import read_json
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.spec import TableSource
+from reportgen.tables.table import Table
 
 __all__ = ["read_file", "read_json", "read_table"]
 

@@ -4,13 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from reportgen.dataset.files.fasttext import read_fasttext
 from reportgen.dataset.files.grid import HEADER_SEARCH, Row, as_table, first_row, has_header
-from reportgen.dataset.numbers import is_number
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
+from reportgen.tables.numbers import is_number
+from reportgen.tables.table import Table
 
 _DECIMAL_COMMA = re.compile(r"-?\d(,\d+(e-?\d+)?)?", re.I)
 
@@ -26,6 +27,7 @@ def read_delimited(name: str, text: str, kind: str, wanted: Sequence[str], heade
     delimiter = _delimiter(text, "\t,;|" if kind in (".tsv", ".tab") else ",;\t|", wanted)
     opening = _opening(text, delimiter)
     (named, width), start = first_row(opening, wanted)
+    above: list[list[str]] = []
     if kind not in (".csv", ".tsv") and delimiter != " " and not (width > 1 and (named or _is_even(opening[start:]))):
         # A plain list, in which commas and quotes are text.
         rows = [(number, [_unquoted(line)]) for number, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
@@ -35,9 +37,10 @@ def read_delimited(name: str, text: str, kind: str, wanted: Sequence[str], heade
     else:
         # A space after each delimiter is layout where the first row has it too; otherwise it belongs to the text.
         spaced = delimiter == " " or (start < len(opening) and f"{delimiter} " in text.split("\n", start + 1)[start])
-        rows = _with_row_names(list(_parse(name, text, delimiter, spaced))[start:])
+        rows = list(_parse(name, text, delimiter, spaced))
+        above, rows = [cells for _, cells in rows[:start]], _with_row_names(rows[start:])
         _require_equal_widths(name, rows)
-    return as_table(name, rows, has_header(rows, wanted) if header is None else header)
+    return replace(as_table(name, rows, has_header(rows, wanted) if header is None else header), above=above)
 
 
 def _delimiter(text: str, usual: str, wanted: Sequence[str]) -> str:

@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
-from reportgen.dataset.names import FASTTEXT_MARK
-from reportgen.dataset.tables import Table
+from reportgen.tables.names import FASTTEXT_MARK
+from reportgen.tables.table import Table
 
 _SCORED = re.compile(rf"{FASTTEXT_MARK}(\S+)\s+([0-9.]+(?:e-?\d+)?)(?:\s+|$)")
 _LABELLED = re.compile(rf"((?:{FASTTEXT_MARK}\S+\s*)*)(.*)")

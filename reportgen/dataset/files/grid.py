@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from reportgen.dataset.names import column_key, label_key
-from reportgen.dataset.numbers import MISSING, is_number
-from reportgen.dataset.tables import Table, unnamed
 from reportgen.errors import InputError, nearest
+from reportgen.tables.names import column_key, label_key
+from reportgen.tables.numbers import MISSING, is_number
+from reportgen.tables.table import Table, unnamed
 
 Row = tuple[int, list[str]]
 HEADER_SEARCH = 50
@@ -96,7 +96,7 @@ def as_table(name: str, rows: Sequence[Row], header: bool) -> Table:
         columns=_with_index_named(top) if header else unnamed(width),
         dtype="str",
     )
-    return Table(name, frame, headless=not header)
+    return Table(name, frame, headless=not header, untyped=True)
 
 
 def _with_index_named(header: list[str]) -> list[str]:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.dataset.files.arrow import from_arrow, with_class_names
 from reportgen.dataset.files.kinds import kind_of, read_file
 from reportgen.dataset.files.shards import joined
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, first_line
 from reportgen.spec import TableSource
+from reportgen.tables.frames import from_arrow, with_class_names
+from reportgen.tables.table import Table
 
 
 def read_hub(source: TableSource, folder: Path, encoding: str, wanted: Sequence[str]) -> Table:

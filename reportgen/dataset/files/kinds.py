@@ -1,5 +1,6 @@
 """Choose a file's reader by its name, unpacking it first if it is compressed."""
 
+import codecs
 import io
 import zipfile
 from collections.abc import Sequence
@@ -10,8 +11,8 @@ from reportgen.dataset.files import arrays, arrow, shards
 from reportgen.dataset.files.delimited import read_delimited
 from reportgen.dataset.files.grid import read_workbook
 from reportgen.dataset.files.records import read_records
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError, reading
+from reportgen.tables.table import Table
 
 DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".out", ".dat", ".pred")
 _RECORDS = (".json", ".jsonl", ".ndjson")
@@ -73,6 +74,17 @@ def _unpacked(path: Path) -> tuple[str, Path | io.BytesIO]:
             return kind, path
         with codec.open(path, "rb") as stream:
             content = stream.read()
+    elif not path.suffix:
+        # A program's redirected output, or a part that Spark wrote.
+        with path.open("rb") as stream:
+            opening = stream.read(1000)
+        if b"\0" in opening:
+            raise InputError(f"{path.name} is no text, and has no extension. Rename it, as in {path.name}.parquet.")
+        kind = (
+            ".json"
+            if opening.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"[{", b"[\n", b"[\r"))
+            else ".txt"
+        )
     if kind not in _KINDS:
         path.stat()
         raise InputError(

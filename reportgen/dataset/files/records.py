@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.tables import Table, unnamed
 from reportgen.errors import InputError, listed, reading
 from reportgen.spec.inputs import in_output_order
+from reportgen.tables.frames import from_values
+from reportgen.tables.table import Table
 
 _WRAPPERS = ("data", "predictions", "results", "rows", "records", "items", "outputs", "examples")
 
@@ -37,7 +38,8 @@ def read_records(name: str, text: str, *, lines: bool) -> Table:
                 values[number] = json.loads(line)
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{name}, line {number}: not valid JSON ({error.msg}). Each line must be one whole value."
+                f"{name}, line {number}: not valid JSON ({error.msg}). Each line must be one whole value; "
+                "remove any that a program printed among the rows."
             ) from error
     return from_values(name, list(values.values()), list(values))
 
@@ -63,6 +65,8 @@ def _whole(name: str, value: Any) -> Table:
         return _keyed(name, frame)
     lists = {key: part for key, part in value.items() if isinstance(part, list) and part}
     tables = [key for key, part in lists.items() if key in _WRAPPERS or isinstance(part[0], dict)]
+    # Beside the rows, a log may hold shorter lists, such as its steps or its summaries.
+    tables = [key for key in tables if len(lists[key]) == max(len(lists[each]) for each in tables)]
     if len(tables) == 1 and isinstance(lists[tables[0]][0], dict):
         return from_values(name, lists[tables[0]])
     longest = max(map(len, lists.values()), default=0)
@@ -87,13 +91,3 @@ def _keyed(name: str, frame: pd.DataFrame) -> Table:
     """The keys may be ids or row numbers."""
     frame = frame.rename_axis("index").reset_index(drop="index" in frame.columns)
     return Table(name, frame.set_axis(range(1, len(frame) + 1)))
-
-
-def from_values(name: str, values: list[Any], numbers: list[int] | None = None) -> Table:
-    index = numbers or range(1, len(values) + 1)
-    if all(value is None or isinstance(value, dict) for value in values):
-        return Table(name, pd.DataFrame([value or {} for value in values], index=index, dtype=object))
-    if any(isinstance(value, dict) for value in values):
-        odd = next(number for number, value in zip(index, values, strict=True) if not isinstance(value, dict))
-        raise InputError(f"{name}, row {odd}: this is not a JSON object, as the other rows are. Correct or remove it.")
-    return Table(name, pd.Series(values, index, object, unnamed(1)[0]).to_frame(), headless=True)

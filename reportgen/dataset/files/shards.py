@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError, listed
+from reportgen.tables.table import Table, numbered
 
 # What `save_to_disk` keeps beside its shards.
 _NOT_A_SHARD = re.compile(r"[._].*|state\.json|dataset_(info|dict)\.json|cache-.*\.arrow")
@@ -50,7 +50,8 @@ def _require_one_set(name: str, places: Sequence[Path]) -> None:
     if len(patterns) > 1:
         raise InputError(
             f"The files in {name} are not the numbered shards of one table ({listed(patterns.values(), 3)}). "
-            "Name one of them, or a folder that holds one table's shards alone."
+            "If they hold parts of one table, such as its right and its wrong rows, join them into one file. "
+            "If each is a whole table, name the one that is meant."
         )
     if (total := re.search(r"\d-of-(\d+)", places[0].name)) and int(total[1]) != len(places):
         raise InputError(f"{name} holds {len(places)} shards of {int(total[1])}. Copy all of one table's shards there.")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.dataset.names import label_key
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.traffic import training_mix
 from reportgen.diagnostics.gaps import Comparison
@@ -18,6 +17,7 @@ from reportgen.remedies.goal import Measure
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.means import ALPHA, share_bounds
 from reportgen.stats.metrics import ACCURACY, Metric, class_counts
+from reportgen.tables.names import label_key
 
 # What the word baseline is taken to need for a row. It is a few hundredths of this, and timing it would add noise.
 WORDS_MS = 1.0
@@ -41,7 +41,7 @@ def members(results: Results, name: str) -> list[Member]:
     """The recommended model, then any that can be averaged with it: the other of the pair, and the baseline."""
     evidence, scalings = results.evidence, results.of(scale)
     first, wanted = Member(evidence.model(name), scalings[name]), evidence.settings.decision.requirements.properties
-    if first.scaling is None or first.model.raw is None:
+    if first.scaling is None or not first.model.gives_scores:
         return [first]
     others = [
         Member(model, scalings[model.name], _relative_price(evidence, first.model, model))

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.decision.policy import limits
 from reportgen.decision.policy.limits import Member
 from reportgen.decision.policy.promises import Promise, measured, with_deferral
-from reportgen.decision.policy.rules import as_it_is, as_model, completed, decide_rows
+from reportgen.decision.policy.rules import as_it_is, as_model, completed, decide_rows, with_cut
 from reportgen.decision.policy.search import Found, Search, Shape
 from reportgen.decision.requirements import check_requirements
 from reportgen.diagnostics import fitting
@@ -100,9 +100,9 @@ def find_policy(results: Results, name: str) -> Remedies:
     rules, first, promises = attempt.rules, team[0].model, []
     if metric == "recall_at_precision" and fitting.two_class_logits(evidence, first) is not None:
         rows = np.arange(len(evidence.truth))
-        mixed = rules.mixed([fitting.opinion_of(each.model, first).logits(rows, 2) for each in attempt.team])
+        mixed = rules.mixed([fitting.output_of(each.model, first).logits(rows, 2) for each in attempt.team])
         if cut := fitting.cut_for_precision(evidence, first, mixed):
-            rules = rules.model_copy(update={"cut": cut})
+            rules = with_cut(rules, cut)
             promises.append(Promise(kind="precision", target=evidence.settings.decision.required_precision))
     decided = decide_rows(evidence, rules)
     rules, more = with_deferral(evidence, rules, decided)
@@ -123,7 +123,7 @@ def _attempt(results: Results, team: Sequence[Member], plain: Rules, metric: Met
     evidence, first = results.evidence, team[0].model
     judged, name = fitting.judging(evidence, first, metric), policy_name(evidence)
     nothing = _Attempt("no_gain", plain, team[:1], replace(first, name=name), judged)
-    if fitting.opinion_of(first, first).scores is None:
+    if fitting.output_of(first, first).scores is None:
         return replace(nothing, outcome="no_scores")
     if count_groups(evidence.groups) < 2 * LEAST_GROUPS or np.count_nonzero(evidence.support) < 2:
         return replace(nothing, outcome="few_rows")
@@ -134,7 +134,7 @@ def _attempt(results: Results, team: Sequence[Member], plain: Rules, metric: Met
 
     chosen = [team[at] for at in found.shape.members]
     rules = completed(evidence, found.rules, chosen)
-    asked = float(rules.asks(fitting.opinion_of(first, first).logits(found.rows, len(rules.classes))).mean())
+    asked = float(rules.asks(fitting.output_of(first, first).logits(found.rows, len(rules.classes))).mean())
     answering = _cross_fitted(evidence, found, rules, name)
     answering = replace(answering, source=limits.joint_source(chosen, asked))
     gap = against(judged, answering).measure("remedies")

@@ -59,7 +59,7 @@ def measured(promise: Promise, evidence: Evidence, rules: Rules, decided: Decisi
         hits, groups, weights = ~decide_rows(outside, rules, words).accepted, outside.groups, outside.weights
         rows = np.ones(len(hits), bool)
     elif promise.kind == "precision":
-        hits, rows = evidence.correct(model), model.predicted == fitting.positive_of(evidence)
+        hits, rows = evidence.correct(model), model.predicted == evidence.positive
         weights = fitting.worth_of_rows(evidence)
     else:
         hits, rows = evidence.correct(model), decided.accepted

@@ -9,12 +9,17 @@ from reportgen.decision.policy.limits import Member
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.tiers import frequencies
 from reportgen.evidence import Evidence, Model
-from reportgen.remedies.forms import Form, Opinion
+from reportgen.reader.answers import AnswerKey
+from reportgen.reader.output import ModelOutput
+from reportgen.reader.schema import InputSchema
 from reportgen.remedies.rules import Decisions, Rules
 from reportgen.remedies.steps import Average, Cut, Temperature
 from reportgen.remedies.words import Words
 
 _MOST_VALUES = 2_000_000
+# An estimator such as a support vector machine differs from its own top score in a few rows. Its policy goes by the
+# scores alone, and is measured so, unless that changes over this share of the answers.
+_LEAST_OVERRULED = 0.05
 
 
 def as_it_is(evidence: Evidence, first: Member) -> Rules:
@@ -22,25 +27,32 @@ def as_it_is(evidence: Evidence, first: Member) -> Rules:
     model, temperature = first.model, first.scaling.temperature if first.scaling else 1.0
     cut = model.cut or _cut_of_answers(evidence, model)
     outside = evidence.outside_class
-    return Rules(
+    rules = Rules(
         classes=[evidence.classes[at] for at in model.outputs],
-        inputs=[_form(evidence, model, model)],
+        inputs=[_schema(evidence, model, model)],
         temperatures=[Temperature(value=temperature)],
         cut=cut and Cut(positive=cut.positive, odds=cut.odds / temperature),
         out_of_scope=model.outputs.tolist().index(outside) if outside in model.outputs else None,
         fallback=frequencies(evidence)[model.outputs].argmax(),
     )
+    return _keeping_answers(evidence, model, rules)
+
+
+def with_cut(rules: Rules, cut: Cut) -> Rules:
+    """The cut then gives the answers, so the model's own are not needed."""
+    inputs = [each.model_copy(update={"overruled": 0.0}) for each in rules.inputs]
+    return rules.model_copy(update={"cut": cut, "inputs": inputs})
 
 
 def completed(evidence: Evidence, rules: Rules, team: Sequence[Member]) -> Rules:
-    """The rules of a search, with the forms of their models and the temperature of an average."""
+    """The rules of a search, with the schemas of their models and the temperature of an average."""
     first = team[0].model
-    rules = rules.model_copy(update={"inputs": [_form(evidence, each.model, first) for each in team]})
+    rules = rules.model_copy(update={"inputs": [_schema(evidence, each.model, first) for each in team]})
     if rules.average is None:
         return rules
     size = len(rules.classes)
     rows = np.sort(evidence.rng("average").permutation(len(evidence.truth))[: max(_MOST_VALUES // size, 2000)])
-    mixed = rules.mixed([fitting.opinion_of(each.model, first).logits(rows, size) for each in team])
+    mixed = rules.mixed([fitting.output_of(each.model, first).logits(rows, size) for each in team])
     return rules.model_copy(update={"average": Average.fit(mixed, first.position(evidence.truth[rows]))})
 
 
@@ -48,13 +60,14 @@ def decide_rows(evidence: Evidence, rules: Rules, words: Words | None = None) ->
     """`words` score the texts where the baseline was not run on these rows."""
     first, models = evidence.model(rules.inputs[0].model), {each.name: each for each in evidence.models}
 
-    def opinion(form: Form) -> Opinion:
-        if model := (evidence.extras if form.kind == "texts" else models).get(form.model):
-            return _in_classes(fitting.opinion_of(model, first), first, evidence, rules)
+    def output(schema: InputSchema) -> ModelOutput:
+        if model := (evidence.extras if schema.kind == "texts" else models).get(schema.model):
+            own = _as_deployed(fitting.output_of(model, first), model, schema, first)
+            return _in_classes(own, first, evidence, rules)
         assert words and evidence.texts
-        return form.read(words.scores(list(evidence.texts)))
+        return schema.read_scores(words.scores(list(evidence.texts)))
 
-    return rules.decide([opinion(form) for form in rules.inputs])
+    return rules.decide([output(schema) for schema in rules.inputs])
 
 
 def as_model(evidence: Evidence, rules: Rules, decided: Decisions, name: str) -> Model:
@@ -67,45 +80,53 @@ def words_of(evidence: Evidence) -> Words | None:
     return next((model.words for model in evidence.extras.values() if model.words), None)
 
 
-def _in_classes(opinion: Opinion, first: Model, evidence: Evidence, rules: Rules) -> Opinion:
+def _as_deployed(output: ModelOutput, model: Model, schema: InputSchema, first: Model) -> ModelOutput:
+    """With the floor that the policy stores, and with any answers that it takes beside the scores."""
+    scores, own = output.scores, model.schema
+    if scores and scores.probabilities and own and own.kind == schema.kind:
+        output = replace(output, scores=replace(scores, floor=schema.floor / scores.unit))
+    return replace(output, answers=first.position(model.predicted)) if schema.overruled else output
+
+
+def _in_classes(output: ModelOutput, first: Model, evidence: Evidence, rules: Rules) -> ModelOutput:
     """A file of other rows may have its columns in another order, and their table may have more classes."""
-    place = {name: at for at, name in enumerate(rules.classes)}
+    place = {evidence.trail.shown(name): at for at, name in enumerate(rules.classes)}
     moved = np.array([*(place.get(evidence.classes[at], -1) for at in first.outputs), -1])
     return replace(
-        opinion, classes=moved[opinion.classes], answers=None if opinion.answers is None else moved[opinion.answers]
+        output, classes=moved[output.classes], answers=None if output.answers is None else moved[output.answers]
     )
 
 
-def _form(evidence: Evidence, model: Model, first: Model) -> Form:
-    shown, reading = evidence.trail.shown, next(iter(model.source.readings), None)
-    if (raw := model.raw) is None:
-        headers = [reading.answers, reading.confidence] if reading else []
-        return Form(
-            model=model.name,
-            kind="answers",
-            columns=[evidence.classes[at] for at in model.outputs],
-            classes=range(len(model.outputs)),
-            aliases={answer: shown(name) for answer, name in model.aliases.items()},
-            has_confidence=model.confidence is not None,
-            headers=list(filter(None, headers)),
-            fingerprint=model.source.fingerprint,
-        )
-    return Form(
-        model=model.name,
-        kind="texts" if model.words else raw.kind,
-        columns=list(map(shown, raw.names)),
-        classes=first.position(raw.classes).tolist(),
-        floor=raw.floor,
-        has_confidence=raw.kind != "ranks",
-        headers=reading.scores if reading else (),
-        fingerprint=model.source.fingerprint,
-    )
+def _schema(evidence: Evidence, model: Model, first: Model) -> InputSchema:
+    """The model's own, in the policy's classes and with the names that the memo may show."""
+    names = [evidence.classes[at] for at in model.outputs]
+    schema = model.schema or InputSchema.of_answers(model.name, AnswerKey(names))
+    schema = schema.renamed(evidence.trail.shown)
+    changes = {
+        "columns": schema.columns if schema.has_scores else names,
+        "classes": first.position(np.array(schema.classes) if schema.has_scores else model.outputs).tolist(),
+        "has_confidence": schema.kind != "ranks" if schema.has_scores else model.confidence is not None,
+        "overruled": 0.0,
+        "fingerprint": model.source.fingerprint,
+    }
+    return schema.model_copy(update=changes)
+
+
+def _keeping_answers(evidence: Evidence, model: Model, rules: Rules) -> Rules:
+    """Where the scores do not give the model's own answers, the policy takes those too."""
+    if not (model.schema and model.schema.overruled):
+        return rules
+    share = float((decide_rows(evidence, rules).answers != model.position(model.predicted)).mean())
+    if share <= (0 if model.schema.answers_header else _LEAST_OVERRULED):
+        return rules
+    return rules.model_copy(update={"inputs": [rules.inputs[0].model_copy(update={"overruled": share})], "cut": None})
 
 
 def _cut_of_answers(evidence: Evidence, model: Model) -> Cut | None:
     """Answers that were saved beside two classes' scores show the threshold that made them."""
     logits, answers = fitting.two_class_logits(evidence, model), model.position(model.predicted)
-    if model.raw is None or logits is None or np.array_equal(logits.argmax(axis=1), answers):
+    if not model.gives_scores or logits is None or np.array_equal(logits.argmax(axis=1), answers):
         return None
-    own = fitting.judging(replace(evidence, truth=model.predicted, weights=None), model, "accuracy")
+    truth = np.where(answers < 0, model.outputs[logits.argmax(axis=1)], model.predicted)
+    own = fitting.judging(replace(evidence, truth=truth, weights=None), model, "accuracy")
     return Cut.fit(logits, 1, fitting.goal_of(replace(own, rows=slice(None), weights=None)))

@@ -31,9 +31,7 @@ class PolicyOnTest(Record):
 def judge_policy(test: Evidence, remedies: Remedies, words: Words | None) -> PolicyOnTest:
     rules = remedies.policy
     lacks_scores = any(
-        (test.model(each.model).raw is None) != (each.kind == "answers")
-        for each in rules.inputs
-        if each.kind != "texts"
+        test.model(each.model).gives_scores != each.has_scores for each in rules.inputs if each.kind != "texts"
     )
     if lacks_scores or (rules.reads_texts and not test.texts):
         return PolicyOnTest(model=remedies.model, outcome="not_testable")

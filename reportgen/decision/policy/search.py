@@ -127,7 +127,7 @@ class Search:
         """On the metric, and in accuracy."""
         goal, rows = self._goal.take(fit), self._rows[fit]
         weights, predicted = goal.measures[0].weights, model.predicted[rows]
-        if self._ranks and (odds := model.score_for(fitting.positive_of(self.evidence))) is not None:
+        if self._ranks and (odds := model.score_for(self.evidence.positive)) is not None:
             score = self.judged.ranking(odds[rows], goal.truth).area(weights)
         else:
             score = float(self.judged.counted(*class_counts(goal.truth, predicted, goal.size, weights)))
@@ -216,7 +216,7 @@ class Search:
 
     @cached_property
     def _positive(self) -> int:
-        return int(self.first.outputs[1] == fitting.positive_of(self.evidence))
+        return int(self.first.outputs[1] == self.evidence.positive)
 
     @cached_property
     def _rows(self) -> Ints:
@@ -228,8 +228,8 @@ class Search:
     @cached_property
     def _logits(self) -> list[Floats]:
         size = len(self.plain.classes)
-        opinions = (fitting.opinion_of(each.model, self.first) for each in self.team)
-        return [each.logits(self._rows, size).astype(float if size == 2 else np.float32) for each in opinions]
+        outputs = (fitting.output_of(each.model, self.first) for each in self.team)
+        return [each.logits(self._rows, size).astype(float if size == 2 else np.float32) for each in outputs]
 
     @cached_property
     def _goal(self) -> Goal:

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.names import Names, label_key
 from reportgen.dataset.wording import changed_words, near_duplicate_pairs, near_duplicates, words
 from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence
 from reportgen.evidence.rows import LabelTrail
 from reportgen.record import Record
 from reportgen.stats.links import components
+from reportgen.tables.names import Names, label_key
 
 PipelineCause = Literal["unmerged_labels", "doubtful_merge", "conflicting_labels"]
 _CONFLICTS_SHOWN = 10

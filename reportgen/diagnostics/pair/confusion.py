@@ -168,7 +168,7 @@ def _failing(evidence: Evidence, f1: Floats) -> dict:
     """At a recall of one half, missing n independent rows has a chance of 2 to the minus n."""
     units = np.bincount(np.unique(evidence.groups * len(f1) + evidence.truth) % len(f1), minlength=len(f1))
     testable = 0.5**units < ALPHA
-    failing = np.flatnonzero((f1 == 0) & (0.5**units * max(testable.sum(), 1) < ALPHA))
+    failing = np.flatnonzero((f1 == 0) & (0.5**units * max(int(testable.sum()), 1) < ALPHA))
     return {"failing": [evidence.classes[at] for at in failing], "failing_rows": evidence.support[failing].sum()}
 
 
@@ -226,7 +226,7 @@ def _worst(
 ) -> list[WorstClass]:
     support = evidence.support
     ties = np.zeros(len(f1)) if evidence.conventions.worst_ties == "label_order" else -support
-    worst = [at for at in np.lexsort((ties, f1)) if support[at] >= _LEAST_ROWS][:_SHOWN]
+    worst = [at for at in np.lexsort((ties, f1)).tolist() if support[at] >= _LEAST_ROWS][:_SHOWN]
     return [
         WorstClass(
             class_id=at,
@@ -245,7 +245,7 @@ def _confusers(
     errors = (evidence.truth == label) & (model.predicted != label)
     answers = np.bincount(model.predicted[errors])
     confusers = []
-    for answer in np.argsort(-answers, kind="stable")[: min(_SHOWN, np.count_nonzero(answers))]:
+    for answer in np.argsort(-answers, kind="stable")[: min(_SHOWN, np.count_nonzero(answers))].tolist():
         name = evidence.classes[answer] if answer < len(evidence.classes) else None
         link = "none" if name is None else _link(evidence, label, answer)
         cause = None if name is None else causes.get(frozenset((evidence.classes[label], name)))

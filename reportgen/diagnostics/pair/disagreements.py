@@ -155,7 +155,7 @@ def _suspects(evidence: Evidence, pair: Pair, suspect: Bools) -> list[Suspect]:
             answer=evidence.classes[key % size],
             rows=len(rows),
             row_numbers=evidence.row_numbers[rows[:_SHOWN]].tolist(),
-            quote=quotes[rows[0]][:_QUOTED_CHARACTERS] if quotes else None,
+            quote=quotes[int(rows[0])][:_QUOTED_CHARACTERS] if quotes else None,
         )
         for key in _commonest(keys[suspect])
         for rows in [np.flatnonzero(suspect & (keys == key))]

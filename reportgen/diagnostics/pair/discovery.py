@@ -141,7 +141,7 @@ def _shortlist(
     leads = [_Lead((at,), inside, target, single[at]) for at, inside in columns.items() if not conditions[at].axis]
     for one, other in combinations(columns, 2):
         both = columns[one] & columns[other]
-        z = float(z_scores(centred[both].sum(), weights[both].sum()))
+        z = float(z_scores(centred[both].sum(), np.asarray(weights[both].sum())))
         # A pair is one of hundreds, so it must clearly beat both of its parts.
         if abs(z) > max(abs(single[one]), abs(single[other])) + 1.5:
             leads.append(_Lead((one, other), both, target, z))

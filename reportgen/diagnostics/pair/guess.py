@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 
 from reportgen.evidence import Model, Pair
+from reportgen.reader.output import ModelOutput
 from reportgen.record import Record
-from reportgen.remedies.forms import Opinion
 from reportgen.stats.arrays import Floats, Ints
 
 _MOST_VALUES, _LEAST_ROWS = 100_000, 500
@@ -57,7 +57,7 @@ def _parts(pair: Pair, rows: Ints, frequencies: Sequence[float]) -> Floats:
 def _logits(model: Model, rows: Ints, size: int) -> Floats:
     """A model with no scores gives its answer the odds that its confidence implies, or else the same for every row."""
     if model.scores is not None and len(rows):
-        logits = Opinion(model.scores, model.outputs).logits(rows, size)
+        logits = ModelOutput(model.scores, model.outputs).logits(rows, size)
         return np.maximum(logits - logits.max(axis=1, keepdims=True), _LOWEST)
     odds = 1.0 if model.confidence is None else scipy.special.logit(model.confidence[rows].clip(0.01, 0.9999))
     return (model.predicted[rows, None] == np.arange(size)) * np.reshape(odds + np.log(size - 1), (-1, 1))

@@ -65,7 +65,7 @@ class Operating(Record):
 
 @about("pair")
 def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
-    decision, positive = evidence.settings.decision, fitting.positive_of(evidence)
+    decision, positive = evidence.settings.decision, evidence.positive
     if pair.broken or (evidence.watched_class is None and decision.metric != "auc"):
         return None
     logits = {m.name: own for m in pair.models if (own := fitting.two_class_logits(evidence, m)) is not None}
@@ -105,7 +105,7 @@ def _for_precision(areas: Comparison, model: Model, logits: Floats) -> AtBestCut
 
 
 def _at_cut(areas: Comparison, model: Model, logits: Floats, cut: Cut | None, tuned: Model | None) -> AtBestCut:
-    evidence, label, weights = areas.evidence, fitting.positive_of(areas.evidence), fitting.weights_of(areas)
+    evidence, label, weights = areas.evidence, areas.evidence.positive, fitting.weights_of(areas)
     odds = odds_of(logits, int(model.outputs[1] == label))
     recall, precision = (each[::-1] for each in PrecisionRecall(odds, evidence.truth == label).curve(weights))
     shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, recall[-1], _CURVE_POINTS)))
@@ -118,12 +118,13 @@ def _at_cut(areas: Comparison, model: Model, logits: Floats, cut: Cut | None, tu
         precision = shares[1] if flagged else None
         return Point(misses=true - hits, false_alarms=flagged - hits, recall=shares[0], precision=precision)
 
-    in_own_units = model.raw and len(model.raw.names) == 1 and model.raw.kind in ("logits", "ranks")
+    on, is_probability = model.threshold_scale(label, declared=evidence.settings.decision.positive is not None)
+    least = cut and (cut.odds if on == label else -cut.odds)
     return AtBestCut(
         recall=recall[shown].tolist(),
         precision=precision[shown].tolist(),
         as_it_is=point(model),
-        threshold=cut and (cut.odds if in_own_units and model.source.readings else scipy.special.expit(cut.odds)),
+        threshold=scipy.special.expit(least) if cut and is_probability else least,
         tuned=tuned and point(tuned),
     )
 

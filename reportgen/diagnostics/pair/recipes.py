@@ -55,7 +55,7 @@ def compare_recipes(comparison: Comparison) -> Recipes | None:
     }
     first, second = models.values()
     # Each pair's interval also holds its runs' own luck on these rows, so this errs on the wide side.
-    reach = np.mean([np.abs(np.subtract(gap.ci, gap.gap)) for gap in gaps], axis=0)  # type: ignore[arg-type]
+    reach = np.abs(np.array([gap.ci for gap in gaps]) - np.array([[gap.gap] for gap in gaps])).mean(axis=0)
     known = Recipes(
         models=models, gap=second.mean - first.mean, spread_over_rows=(shipped.half_width or 0) / critical_z(pair.level)
     )
@@ -65,7 +65,7 @@ def compare_recipes(comparison: Comparison) -> Recipes | None:
     variances = np.array([values.var(ddof=1) / len(values) for values in scores.values()])
     freedoms = np.array([len(values) - 1 for values in scores.values()])
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum() if variances.any() else freedoms.sum()
-    below, above = np.hypot(reach, Estimate(known.gap, variances.sum(), freedom).half_width(pair.level))
+    below, above = np.hypot(reach, Estimate(known.gap, variances.sum(), float(freedom)).half_width(pair.level))
     verdict = judge(shipped, (known.gap - below, known.gap + above))
     calm, wild = sorted(scores, key=lambda name: scores[name].std(ddof=1))
     steadier = calm if 2 * scores[calm].std(ddof=1) < scores[wild].std(ddof=1) else None

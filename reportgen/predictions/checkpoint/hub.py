@@ -18,6 +18,7 @@ log = logging.getLogger("reportgen")
 _PATIENCE_SECONDS = 15.0
 # A build asks for several repositories in turn, and need not wait for the same silent hub each time.
 _REMEMBERED_SECONDS = 120.0
+_A_DAY = 86_400
 _silent_until: dict[str, float] = {}
 
 
@@ -72,7 +73,14 @@ def download(reference: str, patterns: Sequence[str], revision: str | None) -> P
     """`reference` is a repository, or a subfolder of one: org/repo/subfolder."""
     parts = reference.split("/")
     repository, inside = "/".join(parts[:2]), "".join(f"{part}/" for part in parts[2:])
-    wanted = {"allow_patterns": [inside + each for each in patterns], "ignore_patterns": f"{inside}*/*"}
+    # A `*` of the hub's also matches a `/`. Only a SetFit model has files in subfolders, whose names are numbered.
+    deeper = ("[!0-9]*/*", "*/*/*") if any("/" in each for each in patterns) else ("*/*",)
+    wanted = {
+        "allow_patterns": [inside + each for each in patterns],
+        "ignore_patterns": [inside + each for each in deeper],
+    }
+    # The client's sockets overflow on a time limit of over 24 days, which some set to mean none.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _A_DAY)
     try:
         folder = _snapshot(repository, revision=revision, **wanted) / inside
     except Exception as error:  # The hub client passes on the errors of its HTTP library.

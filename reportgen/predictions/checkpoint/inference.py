@@ -49,7 +49,7 @@ def score(
     budget = _CPU_TOKENS if target.type == "cpu" else _ACCELERATOR_TOKENS
     scorer = _Scorer(classifier, target, precision, budget, lanes.count(target), may_pad(classifier))
     keys = list(inputs)
-    with quietly():
+    with quietly(), kernels.full_precision():
         for start in range(0, len(keys), _WINDOW):
             rows = encode(classifier, {key: inputs[key] for key in keys[start : start + _WINDOW]})
             rows.sort(key=lambda row: -row.tokens)

@@ -1,7 +1,8 @@
 """Choose the device and, on a CPU, the faster of torch's two fp32 matrix kernels."""
 
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -21,6 +22,21 @@ def choose_device(wanted: str) -> torch.device:
     if int(number or 0) >= count:
         raise InputError(f"This machine has no {wanted} device that torch can use. Set `device: auto`.")
     return torch.device(kind, int(number or local_rank() % count)) if kind == "cuda" else torch.device(kind)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """The caller's process may allow TF32 or bf16 in fp32 products, and cuDNN does by default. Those keep 10 bits."""
+    backends = torch.backends
+    parts = (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn, backends.mkldnn.matmul)
+    before = [part.fp32_precision for part in parts]
+    try:
+        for part in parts:
+            part.fp32_precision = "ieee"
+        yield
+    finally:
+        for part, precision in zip(parts, before, strict=True):
+            part.fp32_precision = precision
 
 
 def describe(device: torch.device, lanes: int) -> str:

@@ -28,7 +28,7 @@ def run[Batch, Result](
     for lane in range(lanes):
         idle.put(_sharing_weights(model) if lane else model)
 
-    def in_lane[Batch, Result](batch: Batch) -> Result:
+    def in_lane(batch: Batch) -> Result:
         own = idle.get()
         try:
             return work(own, batch)

@@ -14,11 +14,12 @@ import numpy as np
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Dataset, Rows
 from reportgen.errors import InputError
-from reportgen.evidence.models import CurvePoint, Model, Raw, Study, Trial
+from reportgen.evidence.models import CurvePoint, Model, Study, Trial
 from reportgen.evidence.rows import Training
-from reportgen.locations import cache_folder
+from reportgen.locations import cache_folder, make_private
 from reportgen.predictions.cache import content_key
 from reportgen.predictions.predictor import Predictor
+from reportgen.reader.schema import InputSchema
 from reportgen.remedies.words import Words
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Ints
@@ -55,9 +56,12 @@ class BaselinePredictor(Predictor):
             metric = ACCURACY if run.spec.decision.metric == "accuracy" else MACRO_F1["true"]
             fitted = fit_baseline(run.training, rows.texts or (), len(rows.classes), metric, run.spec.seed)
             outputs, scores = np.flatnonzero(run.training.counts), Scores(fitted.scores, np.arange(len(fitted.scores)))
-            raw = Raw("logits", tuple(rows.classes[at] for at in outputs), outputs, 0.0)
+            names = [rows.classes[at] for at in outputs]
+            schema = InputSchema(model=run.name, kind="texts", columns=names, classes=outputs.tolist())
             answers = outputs[fitted.scores.argmax(axis=1)]
-            yield Model(run.name, answers, outputs, scores=scores, study=fitted.study, words=fitted.words, raw=raw)
+            yield Model(
+                run.name, answers, outputs, scores=scores, study=fitted.study, words=fitted.words, schema=schema
+            )
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric:
             ) from error
     fitted = Fitted(study, words, words.scores(texts))
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_private(path)
         text = np.frombuffer(json.dumps([study.model_dump(), words.rarity]).encode(), np.uint8)
         np.savez(path, text=text, weights=words.weights, scores=fitted.scores)
     return fitted

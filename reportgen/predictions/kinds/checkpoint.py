@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.dataset.classes import Vocabulary
-from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
 from reportgen.evidence.models import Model, Source
@@ -20,6 +19,7 @@ from reportgen.predictions.outputs import Outputs
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.spec import ModelSpec
 from reportgen.stats.softmax import Scores
+from reportgen.tables.names import Names
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class CheckpointPredictor(Predictor):
         for run, job, scored in zip(runs, jobs, run_all(jobs, spec.device), strict=True):
             outputs = run.classes or rows.classes
             model = from_scores(run.name, Scores(scored.logits, np.arange(len(texts))), outputs, rows, vocabulary)
-            model = with_threshold(model, run.model, spec, rows)
+            model = with_threshold(model, run.model.threshold, spec, vocabulary)
             logits = _in_label_order(scored.logits, outputs, rows, vocabulary)
             yield replace(model, source=_source(job, scored), logits=logits)
 

@@ -9,26 +9,25 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset.classes import Vocabulary
-from reportgen.dataset.names import class_number
-from reportgen.dataset.rows import UNLABELLED, Rows
+from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, listed, reading
 from reportgen.evidence.models import Model, Source
-from reportgen.predictions import models
+from reportgen.predictions import estimators, models
 from reportgen.predictions.checkpoint.files import fingerprint
+from reportgen.predictions.features import feature_frame
 from reportgen.predictions.outputs import Outputs, names_of
-from reportgen.predictions.predictor import Predictor, Request
-from reportgen.predictions.user_code import feature_frame, require_extra, require_trust, running
+from reportgen.predictions.predictor import Given, Predictor, Request
+from reportgen.predictions.user_code import require_extra, require_trust, running
+from reportgen.reader.answers import AnswerKey
+from reportgen.reader.schema import InputSchema
 from reportgen.spec import ModelSpec
+from reportgen.stats.arrays import Ints
 from reportgen.stats.softmax import Scores
+from reportgen.tables.frames import in_narwhals
+from reportgen.tables.names import class_number, column_key
 
-
-@dataclass(frozen=True)
-class Fitted:
-    """`features` are its input for every row of the table, where they are given apart from it."""
-
-    estimator: Any
-    features: Any = None
-    path: Path | None = None
+_SAMPLE = 1000
+_CHECK_FEATURES = "Check that it gets the `features` of its training."
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,8 @@ class EstimatorPredictor(Predictor):
     key = "estimator"
     libraries = ("scikit-learn",)
 
-    fitted: Fitted
+    fitted: Given
+    path: Path | None
     positions: list[int] | None
     size: int
 
@@ -51,85 +51,147 @@ class EstimatorPredictor(Predictor):
     def open(cls, request: Request) -> list[Self]:
         runs = []
         for name, model in request.models.items():
-            for fitted in request.given.get(name) or (_load(name, model, path) for path in model.estimator):
-                _require_classifier(name, fitted.estimator)
-                classes, expected = fitted.estimator.classes_, request.classes[name]
+            for at, file in enumerate(model.estimator):
+                fitted, path = (
+                    (request.given[name][at], None) if name in request.given else (_load(name, model, file), file)
+                )
+                _require_classifier(name, fitted.model)
+                classes, expected = fitted.model.classes_, request.classes[name]
                 is_listed = request.spec.labels and not model.labels
                 layout = (is_listed and _among(classes, expected)) or _layout(name, classes, expected)
-                runs.append(cls(name, request.spec, model, None, fitted, *layout))
+                runs.append(cls(name, request.spec, model, None, fitted, path, *layout))
         return runs
 
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
-            estimator, inputs = run.fitted.estimator, run._inputs(rows)
+            estimator, inputs = run.fitted.model, run._inputs(rows)
             given = (
                 "the texts"
                 if isinstance(inputs, list) and all(isinstance(each, str) for each in inputs)
                 else "these rows"
             )
-            with running(f"{run.name!r} cannot predict {given}", "Check that it gets the `features` of its training."):
-                answers, scores = _outputs(estimator, inputs)
+            with running(f"{run.name!r} cannot predict {given}", _CHECK_FEATURES):
+                answers, scores = estimators.outputs(estimator, inputs)
             outputs = run.classes or rows.classes
             outputs = outputs if run.positions is None else tuple(outputs[at] for at in run.positions)
             classes = models.class_numbers(outputs, rows, vocabulary)
-            if rows.source.label_counts.keys() != {UNLABELLED} and not np.isin(classes, rows.truth).any():
+            if rows.is_labelled and not np.isin(classes, rows.truth).any():
                 raise InputError(
                     f"No class of {run.name!r} ({listed(outputs, 3)}) is among the labels. "
                     "Give this model its own `labels`: a name for each of its `classes_`."
                 )
-            model = models.from_scores(run.name, scores, outputs, rows, vocabulary) if scores else None
-            if model and model.raw and len(outputs) == 2 and model.raw.kind == "logits":
-                model = replace(model, raw=model.raw.of_one(1))
-            # An estimator may have a threshold of its own, so its answers need not be its top scores.
-            model = models.answering(model, classes[answers]) if model else Model(run.name, classes[answers], classes)
-            model = replace(model, aliases=dict(zip(map(str, estimator.classes_), outputs, strict=True)))
+            own = zip(map(str, estimator.classes_), (rows.classes[at] for at in classes), strict=True)
+            key = AnswerKey(rows.classes, {answer: name for answer, name in own if answer != name})
+            if scores is None:
+                model = Model(
+                    run.name, classes[answers], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
+                )
+            else:
+                model = _with_answers(
+                    models.from_scores(run.name, scores, outputs, rows, vocabulary), classes[answers], scores, key
+                )
             source = Source(kind="estimator", name=run.outputs.source)
-            yield replace(models.with_threshold(model, run.model, run.spec, rows), source=source)
+            yield replace(models.with_threshold(model, run.model.threshold, run.spec, vocabulary), source=source)
 
     @property
     def outputs(self) -> Outputs:
-        classes, path = self.fitted.estimator.classes_, self.fitted.path
+        classes, path = self.fitted.model.classes_, self.path
         return Outputs(
-            path.name if path else type(self.fitted.estimator).__name__,
+            path.name if path else type(self.fitted.model).__name__,
             self.size,
             None if self.positions else names_of(classes),
             trained_on=tuple(map(str, classes)),
+            is_learnt=True,
         )
 
     @property
     def fingerprint(self) -> str | None:
-        return fingerprint([self.fitted.path], names=False) if self.fitted.path else None
+        return fingerprint([self.path], names=False) if self.path else None
+
+    @property
+    def features(self) -> Sequence[str]:
+        given = getattr(self.fitted.features, "column_names", getattr(self.fitted.features, "columns", ()))
+        return [*map(str, given)] or self.model.features or estimators.feature_names(self.fitted.model)
 
     def _inputs(self, rows: Rows) -> Any:
+        estimator, named = self.fitted.model, estimators.feature_names(self.fitted.model)
+        if (given := self.fitted.features) is not None:
+            return self._from_given(given, named, rows)
+        if not self.features:
+            if rows.texts is None:
+                raise InputError(
+                    f"{self.name!r} does not say which columns it reads. Give it texts, or its `features`."
+                )
+            return list(rows.texts)
+        columns = self._in_fitted_order(self.features, named)
+        # One that was fitted on an array warns of a frame, and takes the columns in the order given.
+        if not named:
+            return feature_frame(rows, columns).to_numpy()
+        names = named if list(map(column_key, columns)) == list(map(column_key, named)) else columns
+        table = rows.source.table
+        cells = {
+            name: table.strings(table.require(column, "features"), _SAMPLE)
+            for name, column in zip(names, columns, strict=True)
+        }
+        with running(f"{self.name!r} cannot read these rows", _CHECK_FEATURES):
+            known = estimators.categories(estimator, cells)
+            by_column = {column: known[name] for column, name in zip(columns, names, strict=True) if name in known}
+            return estimators.with_categories(
+                estimator, feature_frame(rows, columns, by_column).set_axis(names, axis=1), known
+            )
+
+    def _from_given(self, features: Any, named: Sequence[str], rows: Rows) -> Any:
+        """In the library that they came in."""
         from sklearn.utils import _safe_indexing
 
-        if self.fitted.features is not None:
-            return _safe_indexing(self.fitted.features, rows.kept)
-        named = list(getattr(self.fitted.estimator, "feature_names_in_", ()))
-        if columns := self.model.features or named:
-            frame = feature_frame(rows, columns)
-            # One that was fitted on an array warns of a frame, and takes the columns in the order given.
-            return frame if named else frame.to_numpy()
-        if rows.texts is None:
-            raise InputError(f"{self.name!r} does not say which columns it reads. Give it texts, or its `features`.")
-        return list(rows.texts)
+        if isinstance(features, pd.DataFrame):
+            headers = list(map(str, features.columns))
+            return (
+                features.iloc[rows.kept, [headers.index(each) for each in self._in_fitted_order(headers, named)]]
+                if named
+                else features.iloc[rows.kept]
+            )
+        if hasattr(features, "columns") and (frame := in_narwhals(features)) is not None:
+            return frame.select(self._in_fitted_order(frame.columns, named))[rows.kept].to_native()
+        return _safe_indexing(features, rows.kept)
+
+    def _in_fitted_order(self, columns: Sequence[str], named: Sequence[str]) -> list[str]:
+        """LightGBM and CatBoost take columns by position, whatever their names."""
+        by_key = {column_key(column): column for column in columns}
+        own = [name if name in columns else by_key.get(column_key(name)) for name in named]
+        if named and None not in own:
+            return list(filter(None, own))
+        if any(each is not None and list(columns).index(each) != at for at, each in enumerate(own)):
+            lacking = [name for name, each in zip(named, own, strict=True) if each is None]
+            raise InputError(f"{self.name!r} was fitted on {listed(lacking)}, which its `features` lack. Add them.")
+        return list(columns)
 
 
-def _load(name: str, model: ModelSpec, path: Path) -> Fitted:
+def _with_answers(model: Model, predicted: Ints, scores: Scores, key: AnswerKey) -> Model:
+    """An estimator may have a threshold of its own, so its answers need not be its top scores."""
+    assert model.schema is not None
+    schema = model.schema.answering_by(key).model_copy(update={"overruled": (predicted != model.predicted).mean()})
+    if len(schema.columns) == 2 and schema.kind == "logits":
+        # Of two classes, `decision_function` gives one score.
+        schema = schema.of_one(1, scores.values[:, 1])
+    return replace(models.answering(model, predicted), schema=schema)
+
+
+def _load(name: str, model: ModelSpec, path: Path) -> Given:
     if path.suffix.lower() != ".skops":
         import joblib
 
         require_trust(name, model, f"{path.name} is read as a pickle")
         with reading(path, "a joblib or pickle file"):
-            return Fitted(joblib.load(path), path=path)
+            return Given(joblib.load(path))
     require_extra("skops", path.name)
     import skops.io
 
     with reading(path, "a skops file"):
         if unknown := skops.io.get_untrusted_types(file=path):
             require_trust(name, model, f"{path.name} holds {listed(unknown, 3)}")
-        return Fitted(skops.io.load(path, trusted=unknown), path=path)
+        return Given(skops.io.load(path, trusted=unknown))
 
 
 def _require_classifier(name: str, estimator: Any) -> None:
@@ -160,29 +222,3 @@ def _layout(name: str, classes: Sequence[Any], expected: Sequence[str]) -> tuple
         return None, len(own)
     size = len(known) if is_named else max([*numbers, *filter(None, known)]) + 1
     return (numbers, size) if max(numbers) < size <= 2 * len({*own, *known}) + len(known) else (None, len(own))
-
-
-def _outputs(estimator: Any, inputs: Any) -> tuple[np.ndarray, Scores | None]:
-    """Its answers as output positions, and any scores."""
-    from sklearn.pipeline import Pipeline
-
-    # Transforming the rows is most of the work, so it is done once for the answers and the scores.
-    if type(estimator) is Pipeline and len(estimator) > 1:
-        return _outputs(estimator[-1], estimator[:-1].transform(inputs))
-    answers = np.asarray(estimator.predict(inputs))
-    if answers.ndim > 1 and answers.shape[1] > 1:
-        raise TypeError("it predicts several labels for a row")
-    positions = pd.Index(estimator.classes_).get_indexer(answers.ravel())
-    if (positions < 0).any():
-        raise ValueError("it answers with a class that is not among its `classes_`")
-    if is_probability := hasattr(estimator, "predict_proba"):
-        values = np.asarray(estimator.predict_proba(inputs))
-    elif hasattr(estimator, "decision_function") and getattr(estimator, "decision_function_shape", "") != "ovo":
-        values = np.asarray(estimator.decision_function(inputs))
-        values = np.column_stack([np.zeros(len(values)), values]) if values.ndim == 1 else values
-    else:
-        return positions, None
-    if not np.isfinite(values).all():
-        raise ValueError("its scores hold NaN or infinity")
-    scores = Scores(values, np.arange(len(values)))
-    return positions, scores.as_probabilities() if is_probability else scores

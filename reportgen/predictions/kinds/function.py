@@ -1,48 +1,57 @@
 """Any Python function from a batch of inputs to their predictions, such as a prompted model."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module, invalidate_caches
-from importlib.machinery import PathFinder
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import scipy
 
-from reportgen.dataset.classes import Vocabulary
-from reportgen.dataset.files.records import from_values
+from reportgen.dataset.classes import Vocabulary, unlisted_numbers
 from reportgen.dataset.rows import Rows
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.evidence import Model
+from reportgen.predictions import callables, models
 from reportgen.predictions.cache import RowCache, content_key
-from reportgen.predictions.predictor import Predictor, Request
-from reportgen.predictions.saved import from_table
+from reportgen.predictions.features import feature_frame
+from reportgen.predictions.predictor import Given, MoreClasses, Predictor, Request
+from reportgen.predictions.saved import find_parts, without_blank_lines
 from reportgen.predictions.saved.model import from_saved
 from reportgen.predictions.saved.scoring import Scoring
-from reportgen.predictions.user_code import feature_frame, in_batches, require_trust, running
+from reportgen.predictions.user_code import in_batches, require_trust, running
+from reportgen.reader.schema import InputSchema
 from reportgen.spec import PredictionFile
+from reportgen.stats.arrays import Ints
+from reportgen.tables.frames import as_array, from_values
+from reportgen.tables.names import Names
+from reportgen.tables.table import Table
 
 
 @dataclass(frozen=True)
 class FunctionPredictor(Predictor):
-    """`reference` is `module:function`. A function that is `given` in memory has its own name there."""
+    """`reference` is `module:function`. A function that is `given` in memory has its own name there.
+
+    `schema` is how the memo read it, where these are new rows. `results` are those of this build, by their input.
+    """
 
     key = "function"
 
     reference: str
-    given: Callable[[list], Any] | None = None
+    given: Given | None = None
+    schema: InputSchema | None = None
+    results: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def open(cls, request: Request) -> list[Self]:
         runs = []
         for name, model in request.models.items():
             for at, each in enumerate(request.given.get(name, ())):
-                own = getattr(each, "__qualname__", type(each).__name__)
+                own = getattr(each.model, "__qualname__", type(each.model).__name__)
                 runs.append(cls(name, request.spec, model, None, f"{own} {at + 1}" if at else own, each))
             for reference in () if name in request.given else model.function:
                 if (
@@ -62,10 +71,9 @@ class FunctionPredictor(Predictor):
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
-            # Two projects may each have a `prompt:classify` at version 1.
-            owner = (str(run.spec.folder.resolve()), run.name if run.given else None)
-            cache = RowCache(content_key("function", *owner, run.fingerprint)) if run.fingerprint else None
-            values = in_batches(run.name, run._call, run._inputs(rows), rows, run.model.batch_size, cache)
+            values = in_batches(
+                run.name, run._call, run._inputs(rows), rows, run.model.batch_size, run._cache, run.results
+            )
             model = run._read(from_values(run.reference, values), rows, vocabulary)
             yield replace(model, source=model.source.model_copy(update={"kind": "function"}))
 
@@ -73,42 +81,71 @@ class FunctionPredictor(Predictor):
     def fingerprint(self) -> str | None:
         return None if self.model.version is None else content_key(self.reference, self.model.version)
 
+    def for_new_rows(self, rows: Rows, path: Path | None, schema: InputSchema | None) -> Self:
+        return replace(self, schema=schema)
+
+    @cached_property
+    def _cache(self) -> RowCache | None:
+        if not self.fingerprint:
+            return None
+        # Two projects may each have a `prompt:classify` at version 1, and all lambdas have one name.
+        owner = [str(self.spec.folder.resolve()), self.name if self.given else None, self.fingerprint]
+        traits = self.given and callables.traits(self.given.model)
+        return RowCache(content_key("function", *owner, *([traits] if traits else [])))
+
+    @property
+    def _features(self) -> Any:
+        """Those that `compare` was given, where it has no texts to read."""
+        return self.given.features if self.given else None
+
     def _inputs(self, rows: Rows) -> list[Any]:
+        """Plain values, by which its results are also cached."""
+        features = self._features
+        if scipy.sparse.issparse(features):
+            return [(row.indices.tolist(), row.data.tolist()) for row in (features[[at]] for at in rows.kept)]
+        if features is not None and not isinstance(features, pd.DataFrame):
+            return as_array(features)[rows.kept].tolist()
         if self.model.features:
-            return json.loads(
-                feature_frame(rows, self.model.features).to_json(
-                    orient="records", date_format="iso", double_precision=15
-                )
-            )
+            frame = feature_frame(rows, self.model.features) if features is None else features.iloc[rows.kept]
+            return json.loads(frame.to_json(orient="records", date_format="iso", double_precision=15))
         return [texts if texts[1:] else texts[0] for texts in rows.source.inputs(rows.kept)]
 
-    def _read(self, values: Table, rows: Rows, vocabulary: Vocabulary) -> Model:
+    def _call(self, batch: list, places: Ints) -> Any:
+        """An array of features stays one. `places` are the batch's rows in it."""
+        is_array = len(getattr(self._features, "shape", ())) > 1 and not isinstance(self._features, pd.DataFrame)
+        return callables.call(self._function, self._features[places] if is_array else batch)
+
+    def _read(self, output: Table, rows: Rows, vocabulary: Vocabulary) -> Model:
         """As saved predictions of these rows alone would be read."""
         source, kept = rows.source, rows.kept
         table = Table(source.table.name, source.table.frame.iloc[kept, :0])
         source = replace(source, table=table, labels=source.labels.iloc[kept], text_columns=())
         rows, spec = replace(rows, source=source, kept=np.arange(len(kept))), self.spec
+        with suppress(InputError):
+            if self.schema:
+                model = models.read_by(self.schema, self.schema.find(output, rows.classes), rows)
+                return models.with_threshold(model, self.model.threshold, spec, vocabulary)
         spec = spec.model_copy(update={"data": spec.data.model_copy(update={"id": None})})
-        file = PredictionFile.model_construct(path=Path(self.reference))
-        saved = from_table(file, self.name, spec, values, table, self.classes or rows.classes)
-        outputs = saved.names or self.classes
-        return from_saved(Scoring(self.name, self.model, saved, outputs, rows, vocabulary, spec.decision.positive))
-
-    def _call(self, batch: list) -> Any:
-        return self._function(batch)
+        file, output = (
+            PredictionFile.model_construct(path=Path(self.reference)),
+            without_blank_lines(output, len(table)),
+        )
+        parts = find_parts(file, self.name, spec, output, table, self.classes or rows.classes)
+        # It never sees the true labels, so a column that may be those is its answers.
+        parts = replace(parts, answers=parts.answers or parts.unsure, unsure=None, labels=None)
+        known = Names(rows.classes)
+        more = [name for name in map(vocabulary.merge.output, parts.names or ()) if known.index(name) is None]
+        if rows.is_labelled and not self.classes:
+            more += unlisted_numbers(rows.classes, parts.distinct_answers)
+        # Scores for other classes altogether are a mistake, which reading them names.
+        if more and len(more) != len(parts.names or ()):
+            raise MoreClasses(more)
+        return from_saved(Scoring(self.name, spec, self.model, parts, parts.names or self.classes, rows, vocabulary))
 
     @cached_property
-    def _function(self) -> Callable[[list], Any]:
-        """Imported only when a row is not in the cache. The spec's folder is searched first."""
+    def _function(self) -> Callable[[Any], Any]:
+        """Imported only when a row is not in the cache."""
         if self.given:
-            return self.given
-        module, _, name = self.reference.partition(":")
-        folder, top = str(self.spec.folder.resolve()), module.partition(".")[0]
-        invalidate_caches()
-        if PathFinder.find_spec(top, [folder]):
-            sys.path[:] = [folder, *(each for each in sys.path if each != folder)]
-            # An earlier build in this process may have imported another of that name, or an earlier version.
-            for each in [each for each in sys.modules if each.partition(".")[0] == top]:
-                del sys.modules[each]
+            return self.given.model
         with running(f"{self.reference} cannot be imported", "Put its module beside the spec, or install it."):
-            return attrgetter(name)(import_module(module))
+            return callables.import_afresh(self.reference, self.spec.folder)

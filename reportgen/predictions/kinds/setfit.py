@@ -43,7 +43,7 @@ class SetFitPredictor(Predictor):
     def open(cls, request: Request) -> list[Self]:
         spec, runs = request.spec, []
         for name, model in request.models.items():
-            runs += [cls(name, spec, model, None, name, given=each) for each in request.given.get(name, ())]
+            runs += [cls(name, spec, model, None, name, given=each.model) for each in request.given.get(name, ())]
             for reference in () if name in request.given else model.setfit:
                 source = public_name(reference, spec.folder)
                 require_trust(name, model, f"The head of {source} is a pickle")
@@ -61,11 +61,11 @@ class SetFitPredictor(Predictor):
             cache = RowCache(content_key("setfit", run.fingerprint, run.model.max_length)) if run.folder else None
             # Texts are sorted by length within a call, so several batches at once waste less on padding.
             size = 16 * run.model.batch_size
-            values = np.array(in_batches(run.name, run._probabilities, list(rows.texts or ()), rows, size, cache))
+            values = np.array(in_batches(run.name, run._probabilities, list(rows.texts or ()), rows, size, cache, {}))
             scores = Scores(values, np.arange(len(values))).as_probabilities()
             model = models.from_scores(run.name, scores, run.classes or rows.classes, rows, vocabulary)
             source = Source(kind="setfit", name=run.source)
-            yield replace(models.with_threshold(model, run.model, run.spec, rows), source=source)
+            yield replace(models.with_threshold(model, run.model.threshold, run.spec, vocabulary), source=source)
 
     @property
     def outputs(self) -> Outputs:
@@ -77,14 +77,17 @@ class SetFitPredictor(Predictor):
             with reading(self.folder / _HEAD, "a SetFit head"):
                 head = joblib.load(self.folder / _HEAD)
             labels = read_json(self.folder / _CONFIG).get("labels") if (self.folder / _CONFIG).is_file() else None
-        return Outputs(self.source, *_classes(self.source, head, labels))
+        return Outputs(self.source, *_classes(self.source, head, labels), is_learnt=True)
 
     @cached_property
     def fingerprint(self) -> str | None:
         return fingerprint(matching(self.folder, _FILES)) if self.folder else None
 
-    def _probabilities(self, texts: list[str]) -> np.ndarray:
-        return self._loaded.predict_proba(texts, self.model.batch_size, as_numpy=True, show_progress_bar=False)
+    def _probabilities(self, texts: list[str], _: np.ndarray) -> np.ndarray:
+        from reportgen.predictions.checkpoint.kernels import full_precision
+
+        with full_precision():
+            return self._loaded.predict_proba(texts, self.model.batch_size, as_numpy=True, show_progress_bar=False)
 
     @cached_property
     def _loaded(self) -> Any:
@@ -92,7 +95,9 @@ class SetFitPredictor(Predictor):
             return self.given
         from setfit import SetFitModel
 
-        device = None if self.spec.device == "auto" else self.spec.device
+        from reportgen.predictions.checkpoint.kernels import choose_device
+
+        device = str(choose_device(self.spec.device))
         with running(f"{self.source} cannot be loaded", "Check that SetFit itself loads it."):
             loaded = SetFitModel.from_pretrained(
                 str(self.folder), device=device, trust_remote_code=self.model.trust_remote_code

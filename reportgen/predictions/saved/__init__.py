@@ -1,57 +1,82 @@
-"""Saved predictions: what a file holds, which row each line is for, and what its numbers mean."""
+"""Saved predictions: open their file, and work out from the labelled rows what they mean."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from reportgen.dataset.files import read_file
-from reportgen.dataset.names import Names, as_position
-from reportgen.dataset.numbers import is_number
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
-from reportgen.predictions.saved.alignment import line_up
-from reportgen.predictions.saved.columns import Columns
-from reportgen.predictions.saved.contents import Saved
-from reportgen.predictions.saved.layout import ANSWER_COLUMNS, LIST_COLUMNS, Layout
-from reportgen.predictions.saved.replies import with_replies
+from reportgen.predictions.saved.stacked import require_one_model
+from reportgen.reader.alignment import line_up
+from reportgen.reader.columns import Columns
+from reportgen.reader.layout import ANSWER_COLUMNS, LIST_COLUMNS, Layout, in_use
+from reportgen.reader.parts import Hints, Parts
 from reportgen.spec import PredictionFile, Spec, TableSource
+from reportgen.tables.names import Names, as_position
+from reportgen.tables.numbers import is_number
+from reportgen.tables.table import Table, unnamed
 
-__all__ = ["Saved", "from_table", "read_saved"]
+# What a program prints before its answers is a few lines.
+_MOST_LINES_ABOVE = 20
 
 
-def read_saved(file: PredictionFile, model: str, spec: Spec, evaluation: Table, classes: Sequence[str]) -> Saved:
-    """`classes` are the names by which score columns and answers are known."""
-    data = spec.data
+def read_output(
+    file: PredictionFile, model: str, columns: Sequence[str | None], encoding: str, rows: int, classes: Sequence[str]
+) -> Table:
+    """A model's file, which should have so many `rows`. Its header may be known by these `columns` too."""
     named = [column for column in (file.key, file.prediction, file.confidence, file.id, file.row) if column]
     usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence"]
-    wanted = [*named, *(() if file.key or file.prediction else usual), data.id or "id", "true_label", "y_true"]
+    wanted = [*named, *filter(None, columns), *(() if file.key or file.prediction else usual), "true_label", "y_true"]
 
     def read(header: bool | None) -> Table:
-        encoding = file.encoding or data.encoding
-        return read_file(file.path, sheet=file.sheet, encoding=encoding, wanted=wanted, header=header)
+        return read_file(file.path, sheet=file.sheet, encoding=file.encoding or encoding, wanted=wanted, header=header)
 
     table = read(file.header)
-    if file.header is None and (header := _header_by_count(table, len(evaluation), classes)) is not None:
+    if file.header is None and (header := _header_by_count(table, rows, classes)) is not None:
         table = read(header)
-    return from_table(file, model, spec, table, evaluation, classes)
+    return without_blank_lines(_without_lines_above(table, rows, classes), rows)
 
 
-def from_table(
-    file: PredictionFile, model: str, spec: Spec, whole: Table, evaluation: Table, classes: Sequence[str]
-) -> Saved:
-    data, table = spec.data, _in_use(file, _rows_of(whole, len(evaluation)))
-    tables = [each for each in (data.eval, data.test) if each]
-    rivals = [own for name, own in spec.models.items() if name != model]
-    others: list[TableSource | PredictionFile] = [*tables]
-    others += [each for own in rivals for each in (*own.predictions, own.test_predictions) if each]
+def hints_of(file: PredictionFile, model: str, spec: Spec) -> Hints:
+    keys = file.model_dump(include={"key", "kind", "scored_class", "prediction", "confidence", "id", "row", "ignore"})
     aliases = {**(spec.models[model].aliases if model in spec.models else {}), **file.aliases}
+    return Hints(file.path.name, **keys, aliases=aliases)
+
+
+def find_parts(
+    file: PredictionFile, model: str, spec: Spec, table: Table, evaluation: Table, classes: Sequence[str]
+) -> Parts:
+    """`classes` are the names by which score columns and answers are known."""
+    data, hints = spec.data, hints_of(file, model, spec)
+    rivals = [own for name, own in spec.models.items() if name != model]
+    others: list[TableSource | PredictionFile] = [each for each in (data.eval, data.test) if each]
+    others += [each for own in rivals for each in (*own.predictions, own.test_predictions) if each]
     shared = any((each.path, each.sheet) == (file.path, file.sheet) for each in others)
-    columns = Columns(table, file, model, data, evaluation, classes, list(aliases), shared)
-    saved = Layout(columns).read()
+    reserved = [name for name in (*data.text, data.id, data.group, data.date) if name]
+    columns = Columns(in_use(table, hints), hints, model, classes, data.label, reserved, evaluation.keys, shared)
+    parts = Layout(columns).read()
+    require_one_model(parts, [axis.column for axis in spec.slices if axis.column])
+    return lined_up(parts, spec, evaluation)
+
+
+def lined_up(parts: Parts, spec: Spec, evaluation: Table) -> Parts:
+    data, table = spec.data, parts.table
     if table.name == evaluation.name and table.frame.equals(evaluation.frame):
-        return replace(saved, labels=None)
-    free = [at for at in range(len(table.headers)) if at not in columns.taken]
-    subset = data.subset or any(each.rows for each in tables)
-    return replace(saved, order=line_up(saved, table, evaluation, data, free, subset=subset))
+        return replace(parts, labels=None)
+    subset = data.subset or any(each.rows for each in (data.eval, data.test) if each)
+    return replace(parts, order=line_up(parts, evaluation, data.id, subset=subset))
+
+
+def without_blank_lines(whole: Table, wanted: int) -> Table:
+    table = whole.without_empty_rows()
+    # With no other column to fill its row, a blank answer looks like an empty row.
+    fits = len(whole) == wanted or (len(whole) > wanted and len(whole.headers) == 1)
+    if len(table) < wanted and fits and table.frame.index.isin(whole.frame.index[:wanted]).all():
+        return whole.head(wanted)
+    if not len(table):
+        raise InputError(f"{table.name} has no rows. Check that it is the right file.")
+    return table
 
 
 def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | None:
@@ -68,24 +93,15 @@ def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | 
     return False if size < rows and (is_row or all(map(is_number, table.headers))) else None
 
 
-def _rows_of(whole: Table, wanted: int) -> Table:
-    table = whole.without_empty_rows()
-    # With no other column to fill its row, a blank answer looks like an empty row.
-    fits = len(whole) == wanted or (len(whole) > wanted and len(whole.headers) == 1)
-    if len(table) < wanted and fits and table.frame.index.isin(whole.frame.index[:wanted]).all():
-        return whole.head(wanted)
-    if not len(table):
-        raise InputError(f"{table.name} has no rows. Check that it is the right file.")
-    return table
-
-
-def _in_use(file: PredictionFile, table: Table) -> Table:
-    """Without the columns to `ignore`, and with any chat replies out of their envelopes."""
-    table = table if file.prediction or file.key else with_replies(table)
-    dropped = {table.find(column) for column in file.ignore}
-    frame = (
-        table.frame.iloc[:, [at for at in range(len(table.headers)) if at not in dropped]] if dropped else table.frame
-    )
-    return replace(
-        table, frame=frame, arrays={key: each for key, each in table.arrays.items() if key not in file.ignore}
-    )
+def _without_lines_above(table: Table, rows: int, classes: Sequence[str]) -> Table:
+    """A plain list with a few lines too many, at its top, which alone are neither classes nor numbers."""
+    if not table.untyped or len(table.headers) != 1 or len(table) <= rows:
+        return table
+    filled, known = table.without_empty_rows(), Names(classes)
+    if not 0 < (extra := len(filled) - rows) <= _MOST_LINES_ABOVE:
+        return table
+    cells = filled.strings(0)
+    is_value = cells.map({cell: known.index(cell) is not None or is_number(cell) for cell in cells.unique()})
+    if not np.array_equal(is_value, np.arange(len(filled)) >= extra):
+        return table
+    return replace(table, frame=filled.frame.iloc[extra:].set_axis(unnamed(1), axis=1), headless=True)

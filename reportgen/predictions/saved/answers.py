@@ -1,32 +1,34 @@
-"""Read a column of answers as classes: by name, through their formatting, or by number."""
+"""Work out how a model's answers stand for classes: by name, as yes or no, or by number."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.classes import Vocabulary, by_truth, numberings
-from reportgen.dataset.names import Names, as_position, class_number, label_key, tidy
-from reportgen.dataset.rows import Rows
+from reportgen.dataset.classes import numberings
 from reportgen.errors import InputError, nearest
 from reportgen.evidence.models import NUMBERED_FROM, AnswerForm
 from reportgen.predictions.models import class_numbers
-from reportgen.predictions.saved.contents import Cells
-from reportgen.predictions.saved.phrases import Phrases, bare
 from reportgen.predictions.saved.scoring import Scoring
-from reportgen.stats.arrays import Bools, Ints
+from reportgen.reader.answers import AnswerKey, without_formatting
+from reportgen.reader.parts import Cells
+from reportgen.stats.arrays import Ints
+from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, tidy
+
+# The labels rule a reading of two classes out where its opposite is right so many times as often.
+_CLEARLY_MORE = 1.5
 
 
 @dataclass(frozen=True)
 class Answers:
-    """`predicted` is one past the last class where an answer is none. `numbers` are those that stand for a class."""
+    """`predicted` is one past the last class where an answer is none."""
 
     predicted: Ints
     form: AnswerForm
+    key: AnswerKey
     restyled: int
     off_list: dict[str, Ints]
-    numbers: dict[str, str]
 
     @property
     def by_position(self) -> bool:
@@ -34,47 +36,49 @@ class Answers:
 
 
 def read_answers(scoring: Scoring, cells: Cells) -> Answers:
-    rows, vocabulary, order = scoring.rows, scoring.vocabulary, scoring.listed_order
-    none = len(rows.classes)
-    phrases = _phrases(rows.classes, vocabulary, {**scoring.spec.aliases, **scoring.saved.file.aliases})
+    rows, key = scoring.rows, AnswerKey(scoring.rows.classes, _aliases(scoring))
     codes, found = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
     distinct: list[str] = found.tolist()
-
-    def numbers(found: Iterator[int | None]) -> Ints:
-        return np.array([none if each is None else each for each in found])
-
-    plain = numbers(map(phrases.plain, distinct))
-    best = numbers(phrases.read(answer) if at == none else at for answer, at in zip(distinct, plain, strict=True))
     form: AnswerForm = "names"
-    shown = _numbering_shown(scoring)
-    for other_form, other in _other_readings(distinct, best < none, order, rows, vocabulary):
+    best, shown = key.read(distinct), _numbering_shown(scoring)
+    for other_form, other_key in _other_keys(scoring, key, distinct, has_names=bool((best >= 0).any())):
         # Another reading must read more of the answers. The labels only rule out one that would be mostly wrong.
-        more = int((other[codes] < none).sum()) - int((best[codes] < none).sum())
-        right = [(each[codes] == rows.truth).sum() for each in (best, other)]
-        is_better = right[1] > right[0] or not scoring.labelled
-        if (more > 0 and (is_better or (best == none).all())) or (more == 0 and other_form == shown and is_better):
-            form, best = other_form, other
-    if form == "from_0" and (said := _as_yes_or_no(scoring, cells, distinct, best, codes)) is not None:
-        form, best = "yes_or_no", said
+        other = other_key.read(distinct)
+        more = int((other[codes] >= 0).sum()) - int((best[codes] >= 0).sum())
+        is_better = _right(scoring, other[codes]) > _right(scoring, best[codes]) or not scoring.labelled
+        if (more > 0 and (is_better or (best < 0).all())) or (more == 0 and other_form == shown and is_better):
+            form, key, best = other_form, other_key, other
+    if len(key.numbers) == 2 and (form == "from_minus_1" or (form == "from_0" and not scoring.vocabulary.numbering)):
+        form, key = _of_two_classes(scoring, cells, form, key, distinct, codes)
+        best = key.read(distinct)
 
-    predicted = best[codes]
-    missed = np.flatnonzero(predicted == none)
+    missed = np.flatnonzero(best[codes] < 0)
     texts = np.array([tidy(answer) for answer in distinct], dtype=object)
-    numbering = (
-        next((each for each in numberings(len(order or ())) if NUMBERED_FROM[each[0]] == form), ()) if order else ()
-    )
-    numbered = dict(zip(map(str, numbering), map(vocabulary.merge.output, order or ()), strict=False))
-    for answer, at in zip(distinct, best, strict=True) if form != "names" else ():
-        numbered |= {answer: rows.classes[at]} if at < none and class_number(answer[:100]) is not None else {}
+    is_plain = np.array([key.phrases.plain(answer) is not None for answer in distinct])
     return Answers(
-        predicted,
+        np.where(best < 0, len(rows.classes), best)[codes],
         form,
-        restyled=int(((plain == none) & (best < none))[codes].sum()) if form == "names" else 0,
+        key,
+        restyled=int((~is_plain & (best >= 0))[codes].sum()) if form == "names" else 0,
         off_list={
             str(text): missed[at] for text, at in pd.Series(missed).groupby(texts[codes[missed]]).indices.items()
         },
-        numbers=numbered,
     )
+
+
+def _right(scoring: Scoring, answers: Ints) -> int:
+    return int(((answers == scoring.rows.truth) & (answers >= 0)).sum())
+
+
+def _aliases(scoring: Scoring) -> dict[str, str]:
+    """The spec's, and the labels that were merged away."""
+    classes, merge, declared = scoring.rows.classes, scoring.vocabulary.merge, scoring.saved.file.aliases
+    known, replaced = Names(classes), Names(declared)
+    for target in declared.values():
+        if known.index(target) is None:
+            raise InputError(f"`aliases` leads to {target!r}, which is no class. {nearest(target, classes)}")
+    merged = {name: merge.output(name) for name in merge.entries if known.index(name) is replaced.index(name) is None}
+    return {name: spelt for name, target in (merged | dict(declared)).items() if (spelt := known.spelling(target))}
 
 
 def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
@@ -88,62 +92,56 @@ def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
     return NUMBERED_FROM.get(int(true.min() + shift)) if shift in (-1, 1) and not others else None
 
 
-def _as_yes_or_no(scoring: Scoring, cells: Cells, answers: Sequence[str], found: Ints, codes: Ints) -> Ints | None:
-    """Of two named classes, True is the one in the header, else the positive one. None where positions stand."""
-    rows, known = scoring.rows, Names(scoring.rows.classes)
-    are_words = any(label_key(answer) in ("true", "false") for answer in answers)
-    if len(scoring.classes) != 2 or scoring.vocabulary.numbering or not (are_words or cells.of_class):
-        return None
-    one, other = class_numbers(scoring.classes, rows, scoring.vocabulary)
-    swapped = np.where(found == one, other, np.where(found == other, one, found))
-    meant, opposite = (
-        (swapped, found) if known.index(cells.of_class or scoring.positive or "") == one else (found, swapped)
-    )
-    if scoring.labelled and (opposite[codes] == rows.truth).sum() > 1.5 * (meant[codes] == rows.truth).sum():
+def _of_two_classes(
+    scoring: Scoring, cells: Cells, form: AnswerForm, key: AnswerKey, distinct: Sequence[str], codes: Ints
+) -> tuple[AnswerForm, AnswerKey]:
+    """Two numbers need not be positions. True is the class in the header, else the positive one."""
+    (low, first), (high, second) = key.numbers.items()
+    swapped, rows = replace(key, numbers={low: second, high: first}), scoring.rows
+
+    def is_ruled_out(one: AnswerKey, other: AnswerKey) -> bool:
+        right = [_right(scoring, each.read(distinct)[codes]) for each in (one, other)]
+        return scoring.labelled and right[1] > _CLEARLY_MORE * right[0]
+
+    if form == "from_minus_1":
+        # An outlier detector answers -1 for few rows, and means the rarer class.
+        is_seldom = (key.read(distinct)[codes] == rows.classes.index(first)).mean() < 0.5
+        is_rarer = (rows.truth == rows.classes.index(second)).mean() < 0.5
+        return ("outliers", swapped) if is_seldom and is_rarer and is_ruled_out(key, swapped) else (form, key)
+    are_words = any(label_key(answer) in ("true", "false") for answer in distinct)
+    if not (are_words or cells.of_class):
+        return form, key
+    is_first = Names(rows.classes).spelling(cells.of_class or scoring.positive) == first
+    meant, opposite = (swapped, key) if is_first else (key, swapped)
+    if is_ruled_out(meant, opposite):
         yes, no = ("'True'", "'False'") if are_words else ("1", "0")
-        lines = (
-            f"aliases: {{{yes}: {first!r}, {no}: {second!r}}}"
-            for first, second in (scoring.classes, scoring.classes[::-1])
-        )
+        lines = (f"aliases: {{{yes}: {one!r}, {no}: {other!r}}}" for one, other in ((first, second), (second, first)))
         raise InputError(f"{yes} in {scoring.file} could mean either class. Give the model {' or '.join(lines)}.")
-    return meant
+    return "yes_or_no", meant
 
 
-def _phrases(classes: Sequence[str], vocabulary: Vocabulary, aliases: Mapping[str, str]) -> Phrases:
-    known = Names(classes)
-    for target in aliases.values():
-        if known.index(target) is None:
-            raise InputError(f"`aliases` leads to {target!r}, which is no class. {nearest(target, classes)}")
-    replaced = Names(aliases)
-    own = {name: vocabulary.merge.output(name) for name in (*classes, *vocabulary.merge.entries)}
-    own = {name: target for name, target in own.items() if name in classes or known.index(name) is None}
-    targets = {name: target for name, target in own.items() if replaced.index(name) is None} | dict(aliases)
-    return Phrases({name: at for name, target in targets.items() if (at := known.index(target)) is not None})
-
-
-def _other_readings(
-    answers: Sequence[str], is_name: Bools, order: Sequence[str] | None, rows: Rows, vocabulary: Vocabulary
-) -> Iterator[tuple[AnswerForm, Ints]]:
-    none, known = len(rows.classes), Names(rows.classes)
-    words = [answer if class_number(answer[:100]) is not None else bare(answer[:100]) for answer in answers]
-    counted = [class_number(word) for word in words]
+def _other_keys(
+    scoring: Scoring, key: AnswerKey, answers: Sequence[str], *, has_names: bool
+) -> Iterator[tuple[AnswerForm, AnswerKey]]:
+    rows, vocabulary, order = scoring.rows, scoring.vocabulary, scoring.listed_order
+    words = list(map(without_formatting, answers))
     are_numbers = all(class_number(name) is not None for name in rows.classes)
-    # A number is a position where a list gives positions, and True is not.
-    if order is None or not any(as_position(word) is not None for word in words):
-        meant = [by_truth(word, rows.classes) for word in words]
-        yield "yes_or_no", np.array([none if name is None else known.index(name) for name in meant])
+    no, yes = (by_truth(word, rows.classes) for word in ("no", "yes"))
+    # A number is a position where a list gives positions, and True is not. Yes or no has no third number.
+    numbers = {as_position(word) for word in words} - {None}
+    if no and yes and not (numbers and (order or numbers >= {-1, 1})):
+        yield "yes_or_no", replace(key, numbers={0: no, 1: yes}, yes_or_no=True)
     if order is None and are_numbers:
-        order = sorted(rows.classes, key=lambda name: class_number(name) or 0)
+        order = tuple(sorted(rows.classes, key=lambda name: class_number(name) or 0))
         # Without a list, the classes show their positions only where none is skipped.
         if tuple(map(class_number, order)) not in numberings(len(order)):
             return
-    if order is None or (is_name.any() and not are_numbers):
+    if order is None or (has_names and not are_numbers):
         return
-    classes, choices = class_numbers(order, rows, vocabulary), numberings(len(order))
+    classes, choices = [rows.classes[at] for at in class_numbers(order, rows, vocabulary)], numberings(len(order))
     # `LABEL_n` and True count from 0, however the labels count.
     is_digits = not any(label_key(word).startswith(("label_", "true", "false")) for word in words)
     if is_digits and vocabulary.numbering in choices:
         choices.sort(key=lambda each: each != vocabulary.numbering)
     for numbering in choices if is_digits else choices[:1]:
-        by_number: dict[int | None, int] = dict(zip(numbering, classes.tolist(), strict=True))
-        yield NUMBERED_FROM[numbering[0]], np.array([by_number.get(number, none) for number in counted])
+        yield NUMBERED_FROM[numbering[0]], replace(key, numbers=dict(zip(numbering, classes, strict=True)))

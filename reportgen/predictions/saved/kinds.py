@@ -6,17 +6,16 @@ import numpy as np
 
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.errors import InputError
-from reportgen.predictions.saved.contents import Matrix, Number, Saved
-from reportgen.predictions.saved.headers import LOGARITHMS, LOGITS, words
 from reportgen.predictions.saved.scoring import Scoring
-from reportgen.remedies.forms import ScoreKind
+from reportgen.reader.headers import LOGARITHMS, LOGITS, words
+from reportgen.reader.parts import Matrix, Number, Parts
+from reportgen.reader.scores import ROUNDING, ConfidenceKind, ScoreKind
 from reportgen.stats.arrays import Floats
 from reportgen.stats.softmax import Scores
 
 SCORE_AGAIN = "Score those rows again."
 # In fewer rows, real logits can happen to look like something else.
 _ENOUGH_ROWS = 20
-_ROUNDING = 1e-4
 
 
 def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
@@ -32,9 +31,9 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
         _require_one_for_each_class(scoring, matrix, opening, total)
     # Probabilities that were rounded for a report no longer add up exactly.
     slack = min(0.005 * scores.values.shape[1] + 0.001, 0.25)
-    is_positive, is_share = lowest >= 0, (lowest >= 0) & (highest <= 1 + _ROUNDING)
+    is_positive, is_share = lowest >= 0, (lowest >= 0) & (highest <= 1 + ROUNDING)
     whole = 1 if (abs(total - 1) <= slack).mean() >= (abs(total / 100 - 1) <= slack).mean() else 100
-    adds_up = (lowest >= -_ROUNDING) & (abs(total / whole - 1) <= slack)
+    adds_up = (lowest >= -ROUNDING) & (abs(total / whole - 1) <= slack)
     if adds_up.all():
         return "probabilities" if whole == 1 else "percentages"
     if declared == "scores":
@@ -80,17 +79,7 @@ def _require_one_for_each_class(scoring: Scoring, matrix: Matrix, opening: np.nd
         scoring.refuse(total > 1, f"{scoring.file} marks several classes in", f"{ADVICE}. Save the scores instead.")
 
 
-def as_scores(scores: Scores, kind: ScoreKind) -> Scores:
-    if kind in ("logits", "log_probabilities", "ranks"):
-        return scores
-    if kind in ("percentages", "votes"):
-        values = scores.values[scores.rows].astype(float)
-        unit = values.sum(axis=1).mean()
-        scores = Scores(values / unit, np.arange(len(values)), unit=unit)
-    return scores.as_probabilities()
-
-
-def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) -> ScoreKind:
+def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) -> ScoreKind:
     """The kind of one class's score. `has_cut` says that a threshold or the file's answers give the classes."""
     declared, own = saved.file.kind, set(words(number.column))
     low, high = values.min(), values.max()
@@ -98,7 +87,7 @@ def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) 
         return declared
     if declared == "scores":
         return "ranks" if has_cut else _ask(saved, number, "only rank the rows")
-    if low >= -_ROUNDING * high and high <= 1 + _ROUNDING and (declared or not own & LOGITS):
+    if low >= -ROUNDING * high and high <= 1 + ROUNDING and (declared or not own & LOGITS):
         return "probabilities"
     if own & LOGITS and not declared:
         return "logits"
@@ -106,7 +95,7 @@ def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) 
         return "percentages"
     if declared:
         raise InputError(
-            f"{saved.file.path.name} is declared as probabilities, but they run from {low:.3g} to {high:.3g}. "
+            f"{saved.file.name} is declared as probabilities, but they run from {low:.3g} to {high:.3g}. "
             "Remove `kind`, and give the model its `threshold`."
         )
     if high <= 0 and own & LOGARITHMS:
@@ -119,19 +108,19 @@ def number_kind(saved: Saved, number: Number, values: Floats, *, has_cut: bool) 
     return "ranks" if has_cut else _ask(saved, number, f"run from {low:.3g} to {high:.3g}, and may not be logits")
 
 
-def as_confidence(saved: Saved, number: Number, values: Floats) -> Floats:
+def confidence_kind(saved: Parts, number: Number, values: Floats) -> ConfidenceKind:
     known = values[np.isfinite(values)]
     is_logarithm = saved.file.kind == "log_probabilities" or bool(set(words(number.column)) & LOGARITHMS)
     if is_logarithm and (known <= 0).all():
-        return np.exp(values)
+        return "log_probabilities"
     # A scale of 1 to 5 or 10 is no percentage.
-    return values / 100 if len(np.unique(known)) > 1 and np.median(known) > 10 else values
+    return "percentages" if len(np.unique(known)) > 1 and np.median(known) > 10 else "probabilities"
 
 
-def _ask(saved: Saved, number: Number, problem: str) -> NoReturn:
+def _ask(saved: Parts, number: Number, problem: str) -> NoReturn:
     logarithms = f" If they are log-probabilities: {saved.line(kind='log_probabilities')}."
     raise InputError(
-        f"The scores in {number.column!r} of {saved.file.path.name} {problem}, so the cut between the classes is "
+        f"The scores in {number.column!r} of {saved.file.name} {problem}, so the cut between the classes is "
         "unknown. Give the model the score from which it answers with the positive class, such as `threshold: 0.5`. "
         f"If they are logits, cut at 0: {saved.line(kind='logits')}." + logarithms * bool(np.nanmax(number.values) <= 0)
     )

@@ -6,25 +6,27 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset.names import class_number
-from reportgen.dataset.numbers import is_number
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Model
 from reportgen.evidence.models import Reading, Source
 from reportgen.predictions import models
 from reportgen.predictions.saved import kinds, single, truth
 from reportgen.predictions.saved.answers import Answers, read_answers
-from reportgen.predictions.saved.contents import Cells, Matrix
 from reportgen.predictions.saved.scoring import Scoring
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.reader.parts import Cells, Matrix
+from reportgen.reader.schema import InputSchema
+from reportgen.reader.scores import as_scores
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.softmax import Scores
+from reportgen.tables.names import class_number
+from reportgen.tables.numbers import is_number
 
 # A model, and the fields of its `Reading`.
 Part = tuple[Model, dict[str, Any]]
 
 
 def from_saved(scoring: Scoring) -> Model:
-    saved, threshold = scoring.saved, scoring.spec.threshold
+    saved, threshold = scoring.saved, scoring.model.threshold
     scoring.refuse(scoring.order < 0, f"{scoring.file} has no prediction for the ids of", "Score every row.")
     cells = _column_of_answers(scoring)
     answers = read_answers(scoring, cells) if cells else None
@@ -42,9 +44,9 @@ def from_saved(scoring: Scoring) -> Model:
         model, read = scored
     else:
         raise _nothing_to_score(scoring)
-    # A single score has already been cut, in its own units.
-    if threshold is not None and "scored_class" not in read:
-        model = models.cut_at(model, threshold, models.positive_of(scoring.rows, scoring.positive))
+    headers = read.get("scores") or [header for header in (read["answers"], read["confidence"]) if header]
+    model = replace(model, schema=model.schema and model.schema.model_copy(update={"headers": list(headers)}))
+    model = models.with_threshold(model, threshold, scoring.spec, scoring.vocabulary)
     return replace(model, source=_source(scoring, model, read))
 
 
@@ -80,7 +82,8 @@ def _from_matrix(scoring: Scoring, matrix: Matrix) -> Part | None:
     scores = Scores(matrix.values, scoring.order)
     kind = kinds.matrix_kind(scoring, matrix, scores)
     read = {"scores": matrix.columns, "scores_as": kind, "by_name": matrix.names is not None}
-    return scoring.model(kinds.as_scores(scores, kind), kind), read
+    scores = as_scores(scores, kind)
+    return models.from_scores(scoring.name, scores, scoring.classes, scoring.rows, scoring.vocabulary, kind), read
 
 
 def _paired(scoring: Scoring, cells: Cells, answers: Answers, scored: Part) -> tuple[Answers | None, Part | None]:
@@ -90,6 +93,8 @@ def _paired(scoring: Scoring, cells: Cells, answers: Answers, scored: Part) -> t
     share = models.following(model, answers.predicted)
     # Where the column may be another model's, or the truth, it has to follow them in every row.
     enough = 1 if saved.shared or saved.unsure else 0.8 if len(model.outputs) == 2 else 0.5
+    if saved.scores and saved.scores.unconfirmed:
+        enough = max(enough, 0.95)
     if (cells.named and named) or share >= enough:
         return answers, scored
     pairs = dict.fromkeys(zip(model.position(model.predicted).tolist(), answers.predicted.tolist(), strict=True))
@@ -128,25 +133,30 @@ def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | 
         )
     if scored:
         read |= scored[1] | {"overruled": (answered & (answers.predicted != scored[0].predicted)).sum()}
-        model = models.answering(scored[0], answers.predicted)
+        beside = {"answers_header": cells.column, "overruled": (answers.predicted != scored[0].predicted).mean()}
+        schema = scored[0].schema and scored[0].schema.answering_by(answers.key).model_copy(update=beside)
+        model = replace(models.answering(scored[0], answers.predicted), schema=schema)
         # Reordering the outputs would not move answers that are names.
         model = model if answers.by_position else replace(model, relabel_by=None)
     else:
         classes = models.class_numbers(scoring.classes, rows, scoring.vocabulary)
         # A model that answers in words can give any class, listed for it or not.
         can_give = classes if answers.by_position else np.concatenate([classes, np.arange(len(rows.classes))])
-        confidence = _confidence(scoring, answered)
+        confidence = _confidence(scoring, answers.predicted)
         read["confidence"] = number.column if number and confidence is not None else None
         by: Literal["labels", "aliases"] = "labels" if answers.by_position else "aliases"
-        aliases = answers.numbers | scoring.spec.aliases | scoring.saved.file.aliases
-        model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by, aliases=aliases)
-    unread = ~answered if scoring.spec.unread_answers == "hold" else None
+        schema = InputSchema.of_answers(scoring.name, answers.key, has_confidence=confidence is not None)
+        if number and confidence is not None:
+            kind = kinds.confidence_kind(scoring.saved, number, number.values[scoring.order])
+            schema = schema.model_copy(update={"confidence_kind": kind})
+        model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by, schema=schema)
+    unread = ~answered if scoring.model.unread_answers == "hold" else None
     return replace(model, off_list=answers.off_list, unread=unread), read
 
 
-def _confidence(scoring: Scoring, answered: Bools) -> Floats | None:
-    saved, number = scoring.saved, scoring.saved.number
-    if number is None or not (number.is_confidence or single.is_like_confidence(scoring, number)):
+def _confidence(scoring: Scoring, answers: Ints) -> Floats | None:
+    saved, number, answered = scoring.saved, scoring.saved.number, answers < len(scoring.rows.classes)
+    if number is None or not (number.is_confidence or single.is_like_confidence(scoring, number, answers)):
         return None
     values = single.confidence_of(scoring, number)
     # A row with no answer and no confidence was given none.
@@ -180,7 +190,7 @@ def _source(scoring: Scoring, model: Model, read: dict[str, Any]) -> Source:
     reading = Reading(
         **read,
         file=scoring.file,
-        threshold=scoring.spec.threshold,
+        threshold=scoring.model.threshold,
         labels=labels,
         left_out=[column for column in (*saved.columns, *(() if saved.shared else saved.rivals)) if column not in used],
         joined_on=order.joined_on,

@@ -1,42 +1,42 @@
 """A file of predictions beside the rows that are scored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.dataset.classes import Vocabulary
-from reportgen.dataset.rows import UNLABELLED, Rows
+from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, listed
-from reportgen.evidence import Model
-from reportgen.predictions.models import from_scores
-from reportgen.predictions.saved.contents import Saved
-from reportgen.remedies.forms import ScoreKind
-from reportgen.spec import ModelSpec
+from reportgen.reader.parts import Parts
+from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Bools, Ints
-from reportgen.stats.softmax import Scores
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """`outputs` are the model's class names in output order, where it has any. `positive` is the spec's.
+    """`outputs` are the model's class names in output order, where it has any.
 
     Rows that are not `labelled` have no truth to check against.
     """
 
     name: str
-    spec: ModelSpec
-    saved: Saved
+    spec: Spec
+    model: ModelSpec
+    saved: Parts
     outputs: tuple[str, ...] | None
     rows: Rows
     vocabulary: Vocabulary
-    positive: str | None
+
+    @property
+    def positive(self) -> str:
+        return self.rows.classes[self.vocabulary.positive]
 
     @property
     def file(self) -> str:
-        return self.saved.file.path.name
+        return self.saved.file.name
 
     @property
     def labelled(self) -> bool:
-        return bool(self.rows.source.label_counts.keys() != {UNLABELLED})
+        return self.rows.is_labelled
 
     @cached_property
     def order(self) -> Ints:
@@ -55,11 +55,3 @@ class Scoring:
         if faulty.any():
             numbers = listed(self.rows.numbers[faulty].tolist())
             raise InputError(f"{problem} rows {numbers} of {self.rows.source.table.name}. {fix}")
-
-    def model(self, scores: Scores, kind: ScoreKind) -> Model:
-        """Scores that only rank give no confidence."""
-        model = from_scores(self.name, scores, self.classes, self.rows, self.vocabulary, kind)
-        if kind != "ranks":
-            return model
-        ranking = model.score_for(model.outputs[1]) if len(model.outputs) == 2 else None
-        return replace(model, scores=None, confidence=None, ranking=ranking)

@@ -6,26 +6,41 @@ from typing import Any
 import numpy as np
 
 from reportgen.dataset.classes import numbering_of
-from reportgen.dataset.names import Names
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Model
-from reportgen.predictions.models import class_numbers, cut_at, positive_of
+from reportgen.predictions.models import class_numbers, from_scores
 from reportgen.predictions.saved import kinds
-from reportgen.predictions.saved.contents import Number
 from reportgen.predictions.saved.scoring import Scoring
-from reportgen.remedies.forms import ScoreKind, as_shares, two_columns
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.reader.parts import Number
+from reportgen.reader.scores import ROUNDING, as_confidence, two_columns
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.ranking import Ranking
+from reportgen.tables.names import Names
 
 
 def confidence_of(scoring: Scoring, number: Number) -> Floats:
-    return kinds.as_confidence(scoring.saved, number, number.values[scoring.order])
+    values = number.values[scoring.order]
+    return as_confidence(values, kinds.confidence_kind(scoring.saved, number, values))
 
 
-def is_like_confidence(scoring: Scoring, number: Number) -> bool:
-    """Of two classes, the one that is answered has a probability of a half or more."""
+def is_like_confidence(scoring: Scoring, number: Number, answers: Ints | None = None) -> bool:
+    """Of two classes, the one that is answered has a probability of a half or more, unless the cut was moved.
+
+    Then one cut separates the `answers` on the probability that the confidence implies, and none does on the number.
+    """
     values = confidence_of(scoring, number)
-    return len(scoring.classes) != 2 or bool(((values >= 0.5) & (values <= 1 + 1e-4) | np.isnan(values)).all())
+    if len(scoring.classes) != 2 or ((values >= 0.5) & (values <= 1 + ROUNDING) | np.isnan(values)).all():
+        return True
+    if answers is None or not ((values >= 0) & (values <= 1 + ROUNDING)).all() or len(np.unique(answers)) != 2:
+        return False
+    second = answers == answers.max()
+    return _separates(np.where(second, values, 1 - values), second) and not (
+        _separates(values, second) or _separates(-values, second)
+    )
+
+
+def _separates(values: Floats, above: Bools) -> bool:
+    return bool(values[above].min() >= values[~above].max() - ROUNDING)
 
 
 def as_class_score(scoring: Scoring, number: Number, answers: Ints | None) -> tuple[Model, dict[str, Any]] | None:
@@ -34,35 +49,18 @@ def as_class_score(scoring: Scoring, number: Number, answers: Ints | None) -> tu
     if len(scoring.classes) != 2:
         return None
     if answers is not None and not saved.file.scored_class:
-        if is_like_confidence(scoring, number) or not (number.named or np.isfinite(values).all()):
+        if is_like_confidence(scoring, number, answers) or not (number.named or np.isfinite(values).all()):
             return None
         if (side := _side_by_answers(scoring, number, answers)) is None and number.is_confidence:
             return None
     scoring.refuse(~np.isfinite(values), f"{scoring.file} has NaN, infinite or missing scores for", kinds.SCORE_AGAIN)
     side = _side_by_name(scoring, number) if side is None else side
-    threshold = scoring.spec.threshold
-    kind = kinds.number_kind(saved, number, values, has_cut=answers is not None or threshold is not None)
+    kind = kinds.number_kind(saved, number, values, has_cut=answers is not None or scoring.model.threshold is not None)
     scores = two_columns(values, kind)
-    model = scoring.model(scores if side else replace(scores, values=scores.values[:, ::-1]), kind)
-    model = replace(model, raw=model.raw and model.raw.of_one(side))
-    if threshold is not None:
-        model = _cut(scoring, model, threshold, values, kind, side)
+    scores = scores if side else replace(scores, values=scores.values[:, ::-1])
+    model = from_scores(scoring.name, scores, scoring.classes, scoring.rows, scoring.vocabulary, kind)
+    model = replace(model, schema=model.schema and model.schema.of_one(side, values))
     return model, {"scores": (number.column,), "scores_as": kind, "scored_class": scoring.classes[side]}
-
-
-def _cut(scoring: Scoring, model: Model, threshold: float, values: Floats, kind: ScoreKind, side: int) -> Model:
-    """The threshold is in the file's own units. Unless the spec names another, the scored class is the positive."""
-    scored = int(model.outputs[side])
-    positive = scored if scoring.positive is None else positive_of(scoring.rows, scoring.positive)
-    if kind == "ranks" and positive != scored:
-        raise InputError(
-            f"The `threshold` of {scoring.name!r} is for {scoring.positive!r}, but {scoring.file} is taken to score "
-            f"{scoring.classes[side]!r}. If it scores the former: {scoring.saved.line(class_=str(scoring.positive))}."
-        )
-    if kind in ("logits", "ranks"):
-        return cut_at(model, threshold, positive, values if positive == scored else -values)
-    is_share = 0 < threshold <= 1
-    return cut_at(model, threshold if is_share else float(as_shares(np.array(threshold), kind)), positive)
 
 
 def _side_by_answers(scoring: Scoring, number: Number, answers: Ints) -> int | None:
@@ -91,8 +89,8 @@ def _side_by_name(scoring: Scoring, number: Number) -> int:
     named = known.index(number.of_class) if number.of_class else None
     side = 1 if named is None else named
     is_open = named is None and not (scoring.listed_order or numbering_of(classes, 2))
-    is_positive = bool(scoring.positive) and known.index(str(scoring.positive)) == 0
-    if named == 0 or (named is None and (is_positive or number.is_headed)):
+    is_positive = known.index(scoring.positive) == 0
+    if scoring.labelled and (named == 0 or (named is None and (is_positive or number.is_headed))):
         # Both classes are plausible. The labels may rule the likelier out, and never choose the other.
         is_it = scoring.rows.truth == class_numbers(classes, scoring.rows, scoring.vocabulary)[side]
         is_open |= Ranking(number.values[scoring.order], is_it).area(np.ones(len(is_it))) < 0.4

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset.classes import numberings
-from reportgen.dataset.names import Names, class_number
 from reportgen.errors import InputError, listed
-from reportgen.predictions.saved.contents import Cells
 from reportgen.predictions.saved.scoring import Scoring
+from reportgen.reader.parts import Cells
 from reportgen.stats.arrays import Bools
+from reportgen.tables.names import Names, class_number
 
 
 def disagreeing(scoring: Scoring, cells: Cells) -> Bools:

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from reportgen.course.conventions import conventions_of
 from reportgen.dataset.labels import checked_counts
-from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.rows import Labelled, labelled
-from reportgen.dataset.tables import Table, numbered
 from reportgen.errors import InputError, nearest
 from reportgen.inputs import Inputs
 from reportgen.predictions.kinds import kinds
+from reportgen.predictions.predictor import Given
 from reportgen.render.formats import check_formats
 from reportgen.spec import Spec, parse_spec
+from reportgen.tables.frames import as_table, from_frame
+from reportgen.tables.table import Table
 from reportgen.workflows.build import Built, build_inputs
 from reportgen.workflows.compare import given
-from reportgen.workflows.compare.messages import ROWS
+from reportgen.workflows.compare.rows import GivenRows, as_texts, column_of, require_paired
 
 _FILE_KEYS = ("kind", "class", "key", "prediction", "confidence", "id", "row", "ignore")
 
@@ -32,98 +32,78 @@ class Arguments:
 
     truth: Any
     predictions: Mapping[str, Any]
-    frame: pd.DataFrame | None
+    frame: Any
     texts: Any
     groups: Any
     weights: Any
     features: Any
     train: Any
     train_counts: Any
-    production: str | None
+    production: object
     decision: Mapping[str, Any]
     settings: Mapping[str, Any]
 
 
 def compare_values(arguments: Arguments, out: Path | None, formats: Iterable[str]) -> Built:
-    truth, frame = arguments.truth, arguments.frame
     if not isinstance(arguments.predictions, Mapping):
         raise InputError('`predictions` must name each model, as in {"old": ..., "new": ...}.')
-    if frame is None and isinstance(truth, str) and isinstance(arguments.features, pd.DataFrame):
-        if truth not in arguments.features:
-            raise InputError(
-                f"`features` has no column {truth!r}. {nearest(truth, list(map(str, arguments.features)))}"
-            )
-        truth = arguments.features[truth]
-        arguments = replace(arguments, truth=truth, features=arguments.features.drop(columns=truth.name))
-    if frame is None and (isinstance(truth, str) or not isinstance(truth, Sized)):
-        raise InputError("`truth` must be a list or array of labels, or the name of a column of `frame`.")
-    index = truth.index if isinstance(truth, pd.Series) else None if frame is None else frame.index
-    features = _features(arguments.features, len(truth if frame is None else frame), index)
-    table, columns = _table(arguments, features)
-    runs = {str(name): given.runs_of(value, len(table)) for name, value in arguments.predictions.items()}
-    spec = _spec(arguments, columns, runs)
-    evaluation = labelled(table, spec, "text" in columns)
+    parts = {"label": arguments.truth, "text": arguments.texts, "group": arguments.groups, "weight": arguments.weights}
+    rows = GivenRows.of(parts, arguments.frame, arguments.features)
+    runs = {str(name): given.runs_of(value, len(rows.table)) for name, value in arguments.predictions.items()}
+    require_paired(
+        {f"`{name}`": getattr(arguments, name) for name in ("truth", "frame", "texts", "groups", "weights")},
+        arguments.features,
+        {f"{name!r}" + f", run {at + 1}" * bool(at): run for name, own in runs.items() for at, run in enumerate(own)},
+    )
+    spec, reading_features = _spec(arguments, rows, runs)
+    evaluation = labelled(rows.table, spec, "text" in rows.columns)
     if not evaluation.text_columns and any(kinds()[each.kind].needs_text(each) for each in spec.models.values()):
         raise InputError("A function or a SetFit model reads the texts. Pass them as `texts`.")
-    opened = {name: [given.opened(name, run, table, index, features) for run in own] for name, own in runs.items()}
+    opened = {name: [_opened(name, run, rows, name in reading_features) for run in own] for name, own in runs.items()}
     formats = check_formats(formats if out else ["json"], spec.templates)
     trained_on = _trained_on(arguments, spec)
     inputs = Inputs.open(spec, conventions_of(spec), table=evaluation, given=opened, trained_on=trained_on)
     return build_inputs(inputs, out, formats, in_memory=True)
 
 
-def _features(features: Any, rows: int, index: pd.Index | None) -> Any:
-    if features is None:
-        return None
-    if isinstance(features, str) or not (hasattr(features, "shape") or isinstance(features, Sized)):
-        raise InputError("`features` must be what the estimators take: a frame, an array, a matrix or a list of texts.")
-    if (size := features.shape[0] if hasattr(features, "shape") else len(features)) != rows:
-        raise InputError(f"`features` has {size:,} rows, and `truth` has {rows:,}. Pass the same rows in both.")
-    if (
-        isinstance(features, pd.Series | pd.DataFrame)
-        and index is not None
-        and given.is_reordered(features.index, index)
-    ):
-        raise InputError("`features` has the index of `truth` in another order. Pass `features.loc[truth.index]`.")
-    return features.tocsr() if scipy.sparse.issparse(features) else features
+def _opened(name: str, value: Any, rows: GivenRows, reads_features: bool) -> Table | Given:
+    """As its kind of predictor takes it."""
+    match given.kind_of(value):
+        case "predictions":
+            return given.predictions(name, value, rows.table)
+        case "estimator":
+            return Given(value, rows.features)
+    return Given(value, (rows.features if rows.named is None else rows.named) if reads_features else None)
 
 
-def _table(arguments: Arguments, features: Any) -> tuple[Table, dict[str, str]]:
-    """The rows, and the names of their label, text and group columns."""
-    frame, texts = arguments.frame, arguments.texts
-    if frame is None and isinstance(features, pd.DataFrame):
-        frame = features.rename(columns=str)
-    if texts is None and getattr(features, "ndim", 1) == 1 and features is not None:
-        texts = features if all(isinstance(each, str) for each in features) else None
-    rows, names = numbered(pd.DataFrame(index=range(len(arguments.truth))) if frame is None else frame), {}
-    parts = {"label": arguments.truth, "text": texts, "group": arguments.groups, "weight": arguments.weights}
-    for key, values in parts.items():
-        if isinstance(values, str):
-            names[key] = values
-        elif values is not None:
-            names[key] = key
-            rows[key] = _column(values, key, len(rows))
-    return Table(ROWS, rows), names
-
-
-def _spec(arguments: Arguments, columns: Mapping[str, str], runs: Mapping[str, list]) -> Spec:
+def _spec(arguments: Arguments, rows: GivenRows, runs: Mapping[str, list]) -> tuple[Spec, list[str]]:
+    """With the functions that get `features`, for want of texts."""
     settings = dict(arguments.settings)
-    own = {str(name): dict(each) for name, each in settings.pop("models", {}).items()}
+    given_settings = settings.pop("models", None) or {}
+    if not isinstance(given_settings, Mapping) or not all(
+        isinstance(each or {}, Mapping) for each in given_settings.values()
+    ):
+        raise InputError('`models` must give a dict of settings for each model, as in {"new": {"latency_ms": 12}}.')
+    own = {str(name): dict(each or {}) for name, each in given_settings.items()}
     if strangers := set(own) - set(runs):
         raise InputError(f"`models` has settings for {sorted(strangers)}, which `predictions` does not hold.")
-    if (production := arguments.production) is not None:
-        if production not in runs:
+    if arguments.production is not None:
+        if (production := str(arguments.production)) not in runs:
             raise InputError(f"`production` is {production!r}, which is no model. {nearest(production, runs)}")
         own.setdefault(production, {})["in_production"] = True
+    for key in ("data", "decision"):
+        if not isinstance(settings.get(key) or {}, Mapping):
+            raise InputError(f"`{key}` must be a dict of the keys that a spec has under it.")
     trained = {key: key for key in ("train", "train_counts") if getattr(arguments, key) is not None}
-    settings["data"] = {"eval": "rows", **settings.get("data", {}), **columns, **trained}
+    settings["data"] = {"eval": "rows", **(settings.get("data") or {}), **rows.columns, **trained}
     settings["labels"] = _labels(settings.get("labels"))
     settings["decision"] = {**(settings.get("decision") or {}), **arguments.decision} or None
     settings["models"] = {name: _model(name, own.get(name, {}), each) for name, each in runs.items()}
-    if isinstance(arguments.features, pd.DataFrame) and "text" not in columns:
-        for model in (each for each in settings["models"].values() if "function" in each):
-            model.setdefault("features", list(map(str, arguments.features)))
-    return parse_spec(settings, folder=Path(), name="compare()")
+    reading = [name for name, each in settings["models"].items() if "function" in each and not each.get("features")]
+    reading = reading if rows.features is not None and "text" not in rows.columns else []
+    for name in reading:
+        settings["models"][name]["features"] = ["features"] if rows.named is None else list(rows.named.columns)
+    return parse_spec(settings, folder=Path(), name="compare()"), reading
 
 
 def _trained_on(arguments: Arguments, spec: Spec) -> Labelled | dict[str, int] | None:
@@ -134,41 +114,36 @@ def _trained_on(arguments: Arguments, spec: Spec) -> Labelled | dict[str, int] |
         return checked_counts([(str(label), count) for label, count in counts.items()], "`train_counts`")
     if train is None:
         return None
+    if isinstance(train, Mapping) and not all(map(np.ndim, train.values())):
+        raise InputError("`train` is no table. Counts of each label go under `train_counts`.")
     if isinstance(train, tuple) and len(train) == 2 and np.ndim(train[1]):
         inputs, labels = train
-        train = {data.label: _column(labels, "label", len(labels))}
-        if getattr(inputs, "ndim", 1) == 1 and all(isinstance(each, str) for each in inputs):
-            train[data.text[0]] = _column(inputs, "text", len(labels))
-    elif not isinstance(train, pd.DataFrame | Mapping):
+        require_paired({"the training labels": labels}, inputs, {})
+        train = {data.label: column_of(labels, "label", len(labels))}
+        if (texts := as_texts(inputs)) is not None:
+            train[data.text[0]] = column_of(texts, "text", len(labels))
+    if (table := from_frame("`train`", train)) is None:
         if max((shape := getattr(train, "shape", (0,)))[1:], default=1) > 1:
             raise InputError(f"`train` has the shape {shape}. Pass the training labels, or `(X_train, y_train)`.")
-        train = {data.label: _column(train, "label", len(train) if isinstance(train, Sized) else 0)}
-    try:
-        frame = pd.DataFrame(train)
-    except ValueError as error:
-        raise InputError(f"`train` is no table: {error}. Counts of each label go under `train_counts`.") from error
-    # A column that was passed as a Series may go by that Series' name.
-    known = {
-        data.label: arguments.truth,
-        data.text[0]: arguments.features if arguments.texts is None else arguments.texts,
-    }
-    for column, values in (known | {data.group: arguments.groups}).items():
-        if isinstance(values, pd.Series) and column not in frame and values.name in frame:
-            frame = frame.rename(columns={values.name: column})
-    if data.label not in frame and not isinstance(arguments.truth, str):
+        labels = column_of(train, "label", len(train) if isinstance(train, Sized) else 0)
+        table = Table("`train`", labels.to_frame(data.label))
+    # A column that was passed as a Series may go by that Series' name, and any by the usual one.
+    texts = arguments.features if arguments.texts is None else arguments.texts
+    known = [
+        (data.label, arguments.truth, "label"),
+        (data.text[0], texts, "text"),
+        (data.group, arguments.groups, "group"),
+    ]
+    for column, values, usual in known:
+        names = (getattr(values, "name", None), usual) if column and not isinstance(values, str) else ()
+        if (
+            column not in table.headers
+            and (name := next((each for each in names if each in table.frame), None)) is not None
+        ):
+            table = replace(table, frame=table.frame.rename(columns={name: column}))
+    if table.find(data.label) is None and not isinstance(arguments.truth, str):
         raise InputError(f"`train` has no column {data.label!r}. Add the labels, or pass `(X_train, y_train)`.")
-    return labelled(Table("`train`", numbered(frame)), spec, needs_text=False)
-
-
-def _column(values: Any, key: str, rows: int) -> Any:
-    column = np.asarray(values, dtype=object)
-    column = column[:, 0] if column.shape == (rows, 1) else column
-    if column.shape != (rows,):
-        several = f" {ADVICE}." if key == "label" and column.ndim > 1 else ""
-        raise InputError(
-            f"Expected one {key} for each of the {rows:,} rows, and got the shape {column.shape}.{several}"
-        )
-    return column
+    return labelled(table, spec, needs_text=False)
 
 
 def _labels(labels: Any) -> Any:
@@ -176,7 +151,7 @@ def _labels(labels: Any) -> Any:
         raise InputError("`labels` must be in the order of the models' outputs, and a set has none. Give a list.")
     if labels is None or isinstance(labels, str | Path):
         return labels
-    return dict(labels) if isinstance(labels, Mapping) else [str(name) for name in labels]
+    return dict(labels) if isinstance(labels, Mapping) else as_table("labels", labels).strings(0).tolist()
 
 
 def _model(name: str, settings: Mapping[str, Any], runs: list) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import xxhash
 
-from reportgen.dataset.names import label_key, tidy
 from reportgen.dataset.rows import Labelled
 from reportgen.output import spec_files
 from reportgen.predictions.cache import content_key
 from reportgen.predictions.candidates import predict
 from reportgen.predictions.checkpoint.files import fingerprint
 from reportgen.spec import Spec, TableSource
+from reportgen.tables.names import label_key, tidy
 from reportgen.workflows.final_test.choices import saved_figures
 from reportgen.workflows.final_test.rows import TestRows
 

@@ -87,8 +87,15 @@ class Ledger:
                 scored=scored,
                 rows=identity.sample(identity.content(self._table, spec)),
             )
-        test = SealedRows("stale" if others else "opened", others, self.scored.evidence() if self.scored else None)
+        test = SealedRows(
+            "stale" if others else "opened", others, self._evidence(self.scored, evidence) if self.scored else None
+        )
         return replace(evidence, test=test)
+
+    def _evidence(self, test: Inputs, validation: Evidence) -> Evidence:
+        """With any classes that only a function's output showed on the validation rows."""
+        more = validation.classes[len(self.inputs.split.rows.classes) :]
+        return test.with_classes([name for name in more if name not in test.split.rows.classes]).evidence()
 
     def record(self) -> None:
         """Add this build's opening, if it made one. No figure of the test may be shown before that."""

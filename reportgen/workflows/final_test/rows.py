@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from reportgen.dataset.chosen import require_unchosen
-from reportgen.dataset.names import Names
 from reportgen.dataset.rows import Labelled, Rows, keep_rows, read_labelled
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
@@ -11,6 +10,7 @@ from reportgen.inputs.named_parts import resolve
 from reportgen.predictions.candidates import needs_text
 from reportgen.predictions.predictor import Predictor
 from reportgen.spec import Spec
+from reportgen.tables.names import Names
 
 
 def read_test(spec: Spec) -> Labelled:

@@ -7,18 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from reportgen.dataset.names import usual_spellings
 from reportgen.diagnostics.pair.suspects import suspects
 from reportgen.diagnostics.results import Results
 from reportgen.errors import InputError
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
 from reportgen.output import is_same
-from reportgen.render.csv_text import as_csv, as_typed
 from reportgen.stats.arrays import Ints
+from reportgen.tables.names import usual_spellings
 from reportgen.workflows.review.marks import Marks, frame_positions, mark_rows, row_keys
 from reportgen.workflows.review.matching import match
-from reportgen.workflows.review.sheet import DIFFER, GONE, SUSPECT, TAGGED, Line, Sheet, model_columns, read_sheet
+from reportgen.workflows.review.sheet import DIFFER, GONE, SUSPECT, TAGGED, Line, Reviewed, model_columns, read_reviewed
 
 log = logging.getLogger("reportgen")
 
@@ -29,14 +28,14 @@ class Review:
 
     inputs: Inputs
     path: Path | None
-    tagged: Sheet | None
+    tagged: Reviewed | None
     _marks: list[Marks] = field(default_factory=list)
 
     @classmethod
     def open(cls, inputs: Inputs, path: Path | None) -> Review:
         """An unusable file is refused now, before inference."""
         tags = inputs.spec.disagreements.tags
-        tagged = read_sheet(tags, inputs, replaced=False) if tags else None
+        tagged = read_reviewed(tags, inputs, replaced=False) if tags else None
         _earlier(inputs, path)
         return cls(inputs, path, tagged)
 
@@ -59,8 +58,8 @@ class Review:
     def export(self, results: Results) -> str:
         """Rows on which the models differ, likely label errors, and any row about which something was typed."""
         # It is read again, because a reviewer may have saved it while the models ran.
-        sheet, evidence = _earlier(self.inputs, self.path), results.evidence
-        found, lost = self._locate(sheet, evidence)
+        earlier, evidence = _earlier(self.inputs, self.path), results.evidence
+        found, lost = self._locate(earlier, evidence)
         source = self.inputs.spec.disagreements.tags
         tags = {} if source and self._exports_to(source) else dict(evidence.tags or {})
         tags = _in_usual_spelling(tags | {row: line.tag for row, line in found.items() if line.tag})
@@ -79,11 +78,11 @@ class Review:
         for row, each, key in zip(rows, marks, row_keys(evidence, rows, marks), strict=True):
             outputs = (cell for output in each.outputs or () for cell in output)
             own = [each.id or each.row, why[row], each.label, *outputs, each.position, key]
-            added = found[row].added if row in found else [""] * len(sheet.added)
-            lines.append([*own, *([texts[row]] if texts else []), tags.get(row, ""), *map(as_typed, added)])
+            added = found[row].added if row in found else [""] * len(earlier.added)
+            lines.append([*own, *([texts[row]] if texts else []), tags.get(row, ""), *added])
         for line in (kept := [line for line in lost if line.typed]):
             cells = line.own | ({"why": GONE, "position": ""} if line.names_a_row else {})
-            lines.append([*(cells.get(name, "") for name in header), *map(as_typed, line.added)])
+            lines.append([*(cells.get(name, "") for name in header), *line.added])
         if kept:
             log.warning(
                 "%s: %d lines with tags or notes fit no one row of the table. They are kept at the end of the file, "
@@ -91,12 +90,12 @@ class Review:
                 self.path,
                 len(kept),
             )
-        return as_csv([*header, *sheet.added], lines)
+        return earlier.sheet.rewritten([*header, *earlier.added], lines)
 
     def _exports_to(self, path: Path) -> bool:
         return self.path is not None and is_same(path, self.path)
 
-    def _locate(self, sheet: Sheet, evidence: Evidence) -> tuple[dict[int, Line], list[Line]]:
+    def _locate(self, sheet: Reviewed, evidence: Evidence) -> tuple[dict[int, Line], list[Line]]:
         """The line of each row that has one, and the lines that have no row."""
         if not any(line.typed for line in sheet.lines):
             return {}, []
@@ -112,8 +111,8 @@ class Review:
         return frame_positions(self.inputs, self.inputs.dataset.eval)
 
 
-def _earlier(inputs: Inputs, path: Path | None) -> Sheet:
-    return read_sheet(path, inputs, replaced=True) if path and path.is_file() and path.stat().st_size else Sheet()
+def _earlier(inputs: Inputs, path: Path | None) -> Reviewed:
+    return read_reviewed(path, inputs, replaced=True) if path and path.is_file() and path.stat().st_size else Reviewed()
 
 
 def _export_order(line: Line) -> tuple[bool, int, str, bool]:

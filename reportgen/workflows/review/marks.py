@@ -8,11 +8,12 @@ import numpy as np
 import xxhash
 
 from reportgen.dataset.files import read_file
-from reportgen.dataset.names import column_key, label_key, tidy
 from reportgen.dataset.rows import Rows
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
+from reportgen.output.sheet import checks
 from reportgen.stats.arrays import Ints
+from reportgen.tables.names import column_key, label_key, tidy
 
 
 class Marks(NamedTuple):
@@ -65,14 +66,17 @@ def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequenc
 def row_keys(evidence: Evidence, rows: Sequence[int], marks: Sequence[Marks]) -> list[str]:
     """A text that one row has is enough, so that its other cells may change. The letter keeps a spreadsheet off it.
 
-    The ending shows whether the label beside it has been typed over.
+    The ending shows whether the label or an answer beside it has been typed over.
     """
     counts = Counter(map(tidy, evidence.texts or ()))
-    return [
+    keys = [
         f"k{each.text}{label_check(each.label or '')}"
         if evidence.texts and not evidence.ids and counts[tidy(evidence.texts[row])] == 1
         else f"k{each.text}-{each.cells}{label_check(each.label or '')}"
         for row, each in zip(rows, marks, strict=True)
+    ]
+    return [
+        f"{key}.{checks(answer for answer, _ in each.outputs or ())}" for key, each in zip(keys, marks, strict=True)
     ]
 
 

@@ -1,21 +1,22 @@
 """Read a file of disagreements as a reviewer left it, and tell their columns from the export's."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from reportgen.dataset.files import read_file
-from reportgen.dataset.names import column_key, tidy
-from reportgen.dataset.tables import Table
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
-from reportgen.output.names import EXPORT
-from reportgen.render.csv_text import from_cell
+from reportgen.output.names import EXPORT, EXPORTED_FOR
+from reportgen.output.sheet import Sheet, typed_over
+from reportgen.tables.names import column_key, tidy
+from reportgen.tables.numbers import is_number
+from reportgen.tables.table import Table
 from reportgen.workflows.review.marks import Marks, from_row_key, label_check, short_hash
 
-DIFFER, SUSPECT, TAGGED, GONE = "models differ", "likely label error", "tagged", "not in the table"
+(DIFFER, SUSPECT), TAGGED, GONE = EXPORTED_FOR, "tagged", "not in the table"
 _KEYS = ("id", "row", "position", "row_key")
 
 
@@ -41,7 +42,8 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Reviewed:
+    sheet: Sheet = field(default_factory=Sheet)
     added: Sequence[str] = ()
     lines: Sequence[Line] = ()
 
@@ -50,20 +52,19 @@ def model_columns(name: str) -> list[str]:
     return [f"{name} answer", f"{name} confidence"]
 
 
-def read_sheet(path: Path, inputs: Inputs, *, replaced: bool) -> Sheet:
+def read_reviewed(path: Path, inputs: Inputs, *, replaced: bool) -> Reviewed:
     """A file that is to be `replaced` is refused unless all that a person could have put in it can be carried over."""
     is_export = replaced or (inputs.spec.disagreements.export and path.name == EXPORT)
     encoding = "utf-8-sig" if is_export else inputs.spec.data.encoding
-    table = read_file(path, sheet=None, encoding=encoding, wanted=[*_KEYS, "why", "tag"]).without_empty_rows()
-    own = _own_columns(table, inputs)
+    sheet = Sheet.read(path, [*_KEYS, "why", "tag"], encoding)
+    table, own = sheet.table, _own_columns(sheet.table, inputs)
     if replaced:
-        _require_export(path, table, own, encoding)
+        _require_export(path, table, own)
     else:
         table.require("tag", "disagreements.tags")
         if own.keys().isdisjoint(_KEYS):
             table.require("id" if inputs.ids is not None else "row", "disagreements.tags")
-    headers = [from_cell(header) for header in table.headers]
-    columns = [[from_cell(cell) for cell in table.strings(at).tolist()] for at in range(len(headers))]
+    headers, columns = list(sheet.header), [[line[at] for line in sheet.lines] for at in range(len(sheet.header))]
     _set_apart_overtyped(headers, columns, own)
     added = [at for at in range(len(headers)) if at not in own.values()]
     models = [model_columns(name) for name in inputs.spec.models]
@@ -76,23 +77,29 @@ def read_sheet(path: Path, inputs: Inputs, *, replaced: bool) -> Sheet:
             sure = (None if np.isnan(each[at]) else each[at] for each in confidences)
             outputs = tuple(zip((values[answer] for answer, _ in models), sure, strict=True))
         lines.append(Line(_marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))
-    return Sheet([headers[at] for at in added], lines)
+    return Reviewed(sheet, [headers[at] for at in added], lines)
 
 
 def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict[str, int]) -> None:
-    """Move what was typed over `why` or `label` to a column of the reviewer's, since a rebuild writes those anew."""
-    keys = columns[own["row_key"]] if "row_key" in own else [""] * len(columns[0])
-    is_ours: dict[str, Callable[[str, str], bool]] = {
-        "why": lambda cell, _: cell in (DIFFER, SUSPECT, TAGGED, GONE),
-        "label": lambda cell, key: not key or key.endswith(label_check(cell)),
-    }
-    for name in filter(own.__contains__, is_ours):
-        cells, typed = columns[own[name]], f"typed {name}"
-        for at in [at for at, cell in enumerate(cells) if cell and not is_ours[name](cell, keys[at])]:
-            if typed not in headers:
+    """Move what was typed over the export's cells to columns of the reviewer's, since a rebuild writes those anew."""
+    answers = sorted((name for name in own if name.endswith(" answer")), key=own.__getitem__)
+    for row, key in enumerate(columns[own["row_key"]] if "row_key" in own else [""] * len(columns[0])):
+        cells = {name: columns[at][row] for name, at in own.items() if columns[at][row].strip()}
+        key, _, checked = key.partition(".")
+        names = ["why"] if cells.get("why", TAGGED) not in (DIFFER, SUSPECT, TAGGED, GONE) else []
+        names += ["label"] if key and "label" in cells and not key.endswith(label_check(cells["label"])) else []
+        if len(checked) == 2 * len(answers):
+            # The columns may have been moved, and a model's answer is no edit under another's name.
+            written = set(re.findall("..", checked))
+            names += [
+                name for name in answers if name in cells and all(typed_over([cells[name]], each) for each in written)
+            ]
+        names += [name for name in cells if name.endswith(" confidence") and not is_number(cells[name])]
+        for name in names:
+            if (typed := f"typed {name}" if name in ("why", "label") else f"{name} typed") not in headers:
                 headers.append(typed)
-                columns.append([""] * len(cells))
-            columns[headers.index(typed)][at], cells[at] = cells[at], ""
+                columns.append([""] * len(columns[0]))
+            columns[headers.index(typed)][row], columns[own[name]][row] = cells[name], ""
 
 
 def _marks(values: dict[str, str]) -> Marks:
@@ -109,7 +116,7 @@ def _marks(values: dict[str, str]) -> Marks:
 def _own_columns(table: Table, inputs: Inputs) -> dict[str, int]:
     """Where each of the export's columns is, by its name in the next export. Ours is the first in lower case."""
     headers = sorted(enumerate(table.headers), key=lambda each: (each[1].islower(), -each[0]))
-    first = {column_key(from_cell(header)): at for at, header in headers}
+    first = {column_key(header): at for at, header in headers}
     names = ["why", "label", "row_key", "text", "tag", *(["id"] if inputs.ids is not None else [])]
     if inputs.ids is None or first.get("row", 0) < first.get("id", len(headers)):
         names.append("row")
@@ -138,10 +145,10 @@ def _is_quoted_text(table: Table, own: dict[str, int], inputs: Inputs) -> bool:
     if at > own.get("tag", at) and not beside:
         return False
     texts = set(map(tidy, inputs.dataset.eval.texts or ()))
-    return bool((cells != "").all()) or any(tidy(from_cell(cell)) in texts for cell in cells)
+    return bool((cells != "").all()) or any(tidy(cell) in texts for cell in cells)
 
 
-def _require_export(path: Path, table: Table, own: dict[str, int], encoding: str) -> None:
+def _require_export(path: Path, table: Table, own: dict[str, int]) -> None:
     keyed = not own.keys().isdisjoint(_KEYS) or table.find("id") is not None
     exported = "why" in own or "row_key" in own or any(name.endswith(" answer") for name in own)
     if not keyed or not (exported or ("tag" in own and own.keys() <= {*_KEYS, "tag"})):
@@ -149,6 +156,3 @@ def _require_export(path: Path, table: Table, own: dict[str, int], encoding: str
             f"{path} is not an export of disagreements with its `row` or `id` column, and would be overwritten. "
             "No output was changed. Move it, or choose another --out."
         )
-    top = next(line for line in path.read_text(encoding=encoding).splitlines() if line.strip(' ,;\t"'))
-    if not top.startswith("sep=") and not all(table.headers[at].strip() in top for at in own.values()):
-        raise InputError(f"{path} has lines above its header, which a rebuild would lose. Move them below it.")

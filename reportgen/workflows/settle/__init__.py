@@ -21,7 +21,7 @@ from reportgen.spec import load_spec
 from reportgen.workflows.new_rows import on_new_rows, open_spec, read_new_rows
 from reportgen.workflows.settle.plan import Plan
 from reportgen.workflows.settle.pool import START_AGAIN, ScoredPool
-from reportgen.workflows.settle.sheet import SHEET, read_sheet
+from reportgen.workflows.settle.sheet import SHEET, Labelling
 
 LEAST_BUDGET = 30
 
@@ -45,10 +45,8 @@ def settle(
     formats: Iterable[str],
 ) -> Progress:
     spec = load_spec(spec_path)
-    formats, plan = (
-        check_note_formats(formats, spec.templates),
-        Plan.load(out / PLAN) if (out / PLAN).exists() else None,
-    )
+    formats = check_note_formats(formats, spec.templates)
+    plan = loaded = Plan.load(out / PLAN) if (out / PLAN).exists() else None
     folder = Folder(out, "settle", [pool_path, *files.values(), *spec_files(spec)])
     if plan is None and (out / SHEET).exists():
         raise InputError(f"{out / SHEET} has no {PLAN} beside it. Put that file back, or choose another --out.")
@@ -61,24 +59,24 @@ def settle(
     inputs = open_spec(spec, files)
     plan = plan or _first_plan(inputs)
     _require_same_terms(plan, inputs)
-    rows = read_new_rows(inputs, pool_path, plan.pair)
+    rows = read_new_rows(inputs, pool_path, plan.pair, plan.classes)
     work = ScoredPool(inputs, rows, on_new_rows(inputs, rows, plan.pair, files, sliced=False).evidence(), plan)
     plan = work.checked()
 
     # It is read after the models have run, since someone may have saved it meanwhile.
-    earlier = (out / SHEET).read_bytes() if (out / SHEET).is_file() else None
-    sheet = read_sheet(out / SHEET, work.shown(plan))
-    plan = plan.model_copy(update={"labels": [sheet.labels.get(at, each) for at, each in enumerate(plan.labels)]})
+    sheet = Labelling.read(out / SHEET, work.asked(plan))
+    plan = plan.with_labels(sheet.labels)
     found, blank = work.last_look(plan)
-    written: dict = {}
+    # The plan goes first: if the run is killed after it, the next one adds the rows that the sheet lacks.
+    written: dict = {PLAN: lambda: _stored(plan, out / PLAN, loaded)}
     if not plan.rounds or (found and found.state == "open" and found.look == len(plan.rounds)):
-        if earlier and plan.rounds:
-            written[f"to-label.round-{len(plan.rounds)}.csv"] = lambda: earlier
+        if plan.rounds and (out / SHEET).is_file():
+            written[f"to-label.round-{len(plan.rounds)}.csv"] = (out / SHEET).read_bytes
         plan = work.with_next_round(plan, budget)
         blank = len(plan.rounds[-1].rows)
-    if written or earlier is None:
-        written[SHEET] = lambda: sheet.with_rows(work.shown(plan), plan.labels)
-    written[PLAN] = lambda: plan.model_dump_json() + "\n"
+    if sheet.lacks_some_of(plan.labels):
+        asked = work.asked(plan)
+        written[SHEET] = lambda: Labelling.read(out / SHEET, asked).with_rows(asked, plan.labels)
 
     context: dict = {
         "found": found,
@@ -96,6 +94,12 @@ def settle(
         written |= note_files("settle", Page(document, "settle.html.j2", context, spec.templates), formats, stored)
     paths = folder.write(written, stored)
     return Progress(found, as_text("terminal/settle.j2", document=document, **context), paths)
+
+
+def _stored(plan: Plan, path: Path, loaded: Plan | None) -> str:
+    if (Plan.load(path) if path.exists() else None) != loaded:
+        raise InputError(f"Another run has changed {path} meanwhile. Nothing was written. Run this again.")
+    return plan.model_dump_json() + "\n"
 
 
 def _first_plan(inputs: Inputs) -> Plan:
@@ -117,7 +121,7 @@ def _first_plan(inputs: Inputs) -> Plan:
     return Plan(
         pair=pair.names,
         metric=decision.metric,
-        positive=decision.positive,
+        positive=_positive(inputs),
         classes=evidence.classes,
         margin=comparison.wanted_margin(),
         looks=decision.looks if "looks" in decision.model_fields_set else LOOKS,
@@ -126,14 +130,19 @@ def _first_plan(inputs: Inputs) -> Plan:
     )
 
 
+def _positive(inputs: Inputs) -> str | None:
+    is_about_one = inputs.settings.decision.metric == "f1"
+    return inputs.split.rows.classes[inputs.dataset.vocabulary.positive] if is_about_one else None
+
+
 def _require_same_terms(plan: Plan, inputs: Inputs) -> None:
-    decision, shown = inputs.settings.decision, inputs.dataset.trail.shown
+    decision, classes = inputs.settings.decision, list(map(inputs.dataset.trail.shown, inputs.split.rows.classes))
     changes = {
         "the models' names": not set(plan.pair) <= set(inputs.spec.models),
         "`decision.metric`": plan.metric != decision.metric,
-        "`decision.positive`": plan.metric == "f1" and plan.positive != decision.positive,
+        "`decision.positive`": plan.metric == "f1" and plan.positive != _positive(inputs),
         "`decision.margin`": decision.margin not in (None, plan.margin),
-        "the classes": plan.classes != list(map(shown, inputs.split.rows.classes)),
+        "the classes": plan.classes[: len(classes)] != classes,
     }
     if changed := [what for what, has in changes.items() if has]:
         raise InputError(f"The rows were chosen before a change of {changed[0]}. {START_AGAIN}")

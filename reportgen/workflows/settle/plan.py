@@ -1,5 +1,7 @@
 """What `settle` remembers between runs: how the rows were chosen, and every label that it has read."""
 
+import logging
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Literal, Self
@@ -8,12 +10,14 @@ import numpy as np
 import xxhash
 
 from reportgen.dataset.files import read_json
-from reportgen.dataset.names import tidy
 from reportgen.dataset.rows import Rows
 from reportgen.diagnostics.pair.guess import Guess
 from reportgen.errors import InputError, reading
 from reportgen.record import Record
 from reportgen.spec.settings import MetricName
+from reportgen.tables.names import label_key, tidy
+
+log = logging.getLogger("reportgen")
 
 
 class Round(Record):
@@ -27,6 +31,7 @@ class Round(Record):
 class Plan(Record):
     """`pool` and `answers` are fingerprints. `labels` are as typed, for the rows of all rounds in order.
 
+    `corrected` are the earlier labels of rows that were labelled again.
     `marks` are hashes by which the chosen rows are known in another table; `marked_share` of the pool has one.
     """
 
@@ -43,6 +48,7 @@ class Plan(Record):
     answers: dict[str, str] = {}
     rounds: list[Round] = []
     labels: list[str] = []
+    corrected: dict[int, list[str]] = {}
     marks: list[str] = []
     marked_share: float = 0.0
 
@@ -53,6 +59,19 @@ class Plan(Record):
             if stored["settle_plan"] > 1:
                 raise InputError(f"{path.name} was written by a later reportgen. Upgrade reportgen.")
             return cls.model_validate(stored)
+
+    def with_labels(self, typed: Mapping[int, str]) -> Self:
+        """A row that is not among them keeps its label: a second labeller's copy has blanks for the first's."""
+        changed = [
+            at for at, label in typed.items() if self.labels[at] and label_key(self.labels[at]) != label_key(label)
+        ]
+        if changed:
+            log.warning(
+                "%d labels differ from the last run's. The new ones count, and the plan keeps both.", len(changed)
+            )
+        corrected = self.corrected | {at: [*self.corrected.get(at, ()), self.labels[at]] for at in changed}
+        labels = [typed.get(at, each) for at, each in enumerate(self.labels)]
+        return self.model_copy(update={"labels": labels, "corrected": corrected})
 
     def rows(self, rounds: int | None = None) -> np.ndarray:
         return np.array([row for each in self.rounds[:rounds] for row in each.rows], np.intp)

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from reportgen.dataset.chosen import row_marks
-from reportgen.dataset.rows import Rows, read_ids
+from reportgen.dataset.rows import Rows
 from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison
 from reportgen.diagnostics.pair.settling import Settled, Settling
 from reportgen.errors import InputError, listed
@@ -15,7 +15,7 @@ from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
 from reportgen.stats.means import effective_groups
 from reportgen.workflows.settle.plan import Plan, Round, pool_fingerprint
-from reportgen.workflows.settle.sheet import as_classes
+from reportgen.workflows.settle.sheet import Asked, as_classes
 
 # A round with more of its rows blank than this is still being labelled.
 _MOST_SKIPPED = 0.25
@@ -44,7 +44,7 @@ class ScoredPool:
         column = self.inputs.spec.data.id
         if column is None:
             return "position", list(map(str, self.rows.kept.tolist()))
-        return column, read_ids(self.rows.source.table, column)[self.rows.kept].tolist()
+        return column, self.rows.source.table.ids(column)[self.rows.kept].tolist()
 
     def checked(self) -> Plan:
         """With the fingerprints of this pool, which must be those that it has."""
@@ -71,19 +71,19 @@ class ScoredPool:
             )
         return plan.model_copy(update={"pool": pool, "answers": answers})
 
-    def shown(self, plan: Plan) -> dict[str, list[str]]:
+    def asked(self, plan: Plan) -> Asked:
         """The ids, and what the models read. Any other column of the pool might be a model's answer."""
         spec, source, chosen = self.inputs.spec, self.rows.source, plan.rows()
         read = [str(each.name) for each in source.text_columns]
         read += [column for name in plan.pair for column in spec.models[name].features]
         cells = {name: source.table.column(name, "features").iloc[self.rows.kept[chosen]].tolist() for name in read}
-        return {self.ids[0]: [self.ids[1][at] for at in chosen], **cells}
+        return Asked({self.ids[0]: [self.ids[1][at] for at in chosen], **cells}, plan.pool)
 
     def last_look(self, plan: Plan) -> tuple[Settled | None, int]:
         """At the rounds that are labelled, and the rows still to label."""
         if not plan.rounds:
             return None, 0
-        labels, rounds = as_classes(plan.labels, self.shown(plan)[self.ids[0]], self.inputs), len(plan.rounds)
+        labels, rounds = as_classes(plan.labels, self.asked(plan).ids, self.inputs), len(plan.rounds)
         blank = sum(not each for each in plan.labels[len(plan.rows(rounds - 1)) :])
         is_done = blank <= _MOST_SKIPPED * len(plan.rounds[-1].rows)
         if not (rounds := rounds - (not is_done)):

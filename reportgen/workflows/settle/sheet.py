@@ -1,82 +1,134 @@
 """The sheet of rows to label. It shows no model's answer, and comes back however a spreadsheet saved it."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from reportgen.dataset.chosen import KEY
-from reportgen.dataset.files import read_file
-from reportgen.dataset.names import Names, label_key, tidy
 from reportgen.dataset.rows import out_of_scope
 from reportgen.errors import InputError, listed, nearest
 from reportgen.inputs import Inputs
-from reportgen.render.csv_text import as_csv, from_cell
+from reportgen.output.sheet import Sheet, short_hash
 from reportgen.stats.arrays import Ints
 from reportgen.stats.choosing import OUTSIDE, SKIPPED
+from reportgen.tables.names import Names, label_key, tidy
+from reportgen.tables.numbers import read_number
 
 SHEET, LABEL = "to-label.csv", "label"
 _SKIPS = ("", "?", "skip")
+# A key of 0.2.0 has no second part.
+_KEY = re.compile(r"k([1-9]\d{0,8})(?:-(\w+))?")
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """The header and lines as they were saved. `places` gives each line's row, as its number in the plan, or None."""
+class Asked:
+    """The rows of a plan, in its order. The first of `shown` is their ids, and `pool` is the plan's fingerprint."""
 
-    header: list[str] = field(default_factory=list)
-    lines: list[list[str]] = field(default_factory=list)
-    places: list[int | None] = field(default_factory=list)
-    labels: Mapping[int, str] = field(default_factory=dict)
-    columns: Mapping[str, int] = field(default_factory=dict)
+    shown: Mapping[str, Sequence[str]]
+    pool: str
 
-    def with_rows(self, shown: Mapping[str, Sequence[str]], labels: Sequence[str]) -> str:
-        """Every line stays, and each row that has none gets one. The first of `shown` is the ids, which are mended."""
-        ours = {**shown, LABEL: labels, KEY: [_key(at) for at in range(len(labels))]}
-        added = [name for name in ours if name not in self.columns]
-        header, columns = [*self.header, *added], {**self.columns}
-        columns |= {name: len(self.header) + at for at, name in enumerate(added)}
-        lines = [[*line, *[""] * len(added)] for line in self.lines]
-        absent = sorted(set(range(len(labels))) - set(self.places))
-        lines += [[""] * len(header) for _ in absent]
-        for at, (line, place) in enumerate(zip(lines, [*self.places, *absent], strict=True)):
-            for name in () if place is None else ours if at >= len(self.lines) else (next(iter(shown)), *added):
-                line[columns[name]] = ours[name][place or 0]
-        return as_csv(header, lines)
+    @property
+    def id_column(self) -> str:
+        return next(iter(self.shown))
+
+    @property
+    def ids(self) -> Sequence[str]:
+        return self.shown[self.id_column]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """No spreadsheet reformats one, and another plan has other keys."""
+        return [f"k{at + 1}-{short_hash(self.pool + each, 6)}" for at, each in enumerate(self.ids)]
 
 
-def read_sheet(path: Path, shown: Mapping[str, Sequence[str]]) -> Sheet:
-    """A line is found by its key, which no spreadsheet reformats, or else by its id."""
-    if not path.is_file():
-        return Sheet()
-    (name, ids), *_ = shown.items()
-    table = read_file(path, sheet=None, encoding="utf-8-sig", wanted=[name, LABEL, KEY]).without_empty_rows()
-    columns = {each: at for each in (*shown, LABEL, KEY) if (at := table.find(each)) is not None}
-    if LABEL not in columns or columns.keys().isdisjoint((name, KEY)):
-        raise InputError(
-            f"{path} has lost its column {LABEL if LABEL not in columns else name!r}. Put that header back."
-        )
-    lines = [
-        list(map(from_cell, line))
-        for line in zip(*(table.strings(at) for at in range(len(table.headers))), strict=True)
-    ]
-    known = {name: {tidy(each): at for at, each in enumerate(ids)}, KEY: {_key(at): at for at in range(len(ids))}}
-    places, labels = list[int | None](), dict[int, str]()
-    for number, line in zip(table.frame.index, lines, strict=True):
-        found = {known[each].get(tidy(line[columns[each]])) for each in known if each in columns} - {None}
-        place, label = found.pop() if found else None, line[columns[LABEL]].strip()
-        if found:
+@dataclass(frozen=True)
+class Labelling:
+    """`places` gives each line's row, as its number in the plan, or None. `labels` are those that are not blank."""
+
+    sheet: Sheet
+    columns: Mapping[str, int]
+    places: Sequence[int | None]
+    labels: Mapping[int, str]
+
+    @classmethod
+    def read(cls, path: Path, asked: Asked) -> Self:
+        """A line is found by its key, or else by its id."""
+        if not path.is_file():
+            return cls(Sheet(), {}, [], {})
+        name, sheet = asked.id_column, Sheet.read(path, [asked.id_column, LABEL, KEY])
+        columns = {each: at for each in (*asked.shown, LABEL, KEY) if (at := sheet.table.find(each)) is not None}
+        if LABEL not in columns or columns.keys().isdisjoint((name, KEY)):
             raise InputError(
-                f"{path}, row {number}: {name!r} and {KEY!r} are of different rows. Sort all columns together."
+                f"{path} has lost its column {LABEL if LABEL not in columns else name!r}. Put that header back."
             )
-        if place is None and label:
-            raise InputError(f"{path}, row {number} has a label, and is no row that was asked for. Remove that label.")
-        if place is not None:
-            if label and label_key(labels.get(place) or label) != label_key(label):
-                raise InputError(f"{path} has two labels for {ids[place]!r}, one in row {number}. Keep one.")
-            labels[place] = label or labels.get(place, "")
-        places.append(place)
-    return Sheet(list(map(from_cell, table.headers)), lines, places, labels, columns)
+        lines = [{each: tidy(line[at]) for each, at in columns.items()} for line in sheet.lines]
+        by_key = _places_by_key(lines, asked, path)
+        by_id = {tidy(each): at for at, each in enumerate(asked.ids)}
+        places, labels = list[int | None](), dict[int, str]()
+        for number, line, cells, keyed in zip(sheet.numbers, lines, sheet.lines, by_key, strict=True):
+            found, label = {keyed, by_id.get(line.get(name, ""))} - {None}, cells[columns[LABEL]].strip()
+            if len(found) > 1:
+                raise InputError(
+                    f"{path}, row {number}: {name!r} and {KEY!r} are of different rows. Sort all columns together."
+                )
+            if (place := found.pop() if found else None) is None and label:
+                raise InputError(
+                    f"{path}, row {number} has a label, and is no row that the plan beside it asked for. "
+                    "Put the plan's own sheet back, or move that label to another column."
+                )
+            if place is not None and label and label_key(labels.setdefault(place, label)) != label_key(label):
+                raise InputError(f"{path} has two labels for {asked.ids[place]!r}, one in row {number}. Keep one.")
+            places.append(place)
+        return cls(sheet, columns, places, labels)
+
+    def lacks_some_of(self, labels: Sequence[str]) -> bool:
+        """A row of the plan, or a label that the plan holds."""
+        present = set(self.places)
+        return any(at not in present or (label and at not in self.labels) for at, label in enumerate(labels))
+
+    def with_rows(self, asked: Asked, labels: Sequence[str]) -> str:
+        """Every line stays, and each row that has none gets one. Ids and keys are mended, and blank cells filled."""
+        ours = {**asked.shown, LABEL: labels, KEY: asked.keys}
+        added = [name for name in ours if name not in self.columns]
+        header, columns = [*self.sheet.header, *added], {**self.columns}
+        columns |= {name: len(self.sheet.header) + at for at, name in enumerate(added)}
+        absent = sorted(set(range(len(labels))) - set(self.places))
+        lines = [[*line, *[""] * len(added)] for line in self.sheet.lines] + [[""] * len(header) for _ in absent]
+        for line, place in zip(lines, [*self.places, *absent], strict=True):
+            for name, at in columns.items() if place is not None else ():
+                if name in (asked.id_column, KEY) or not line[at].strip():
+                    line[at] = ours[name][place or 0]
+        return self.sheet.rewritten(header, lines)
+
+
+def _places_by_key(lines: Sequence[Mapping[str, str]], asked: Asked, path: Path) -> list[int | None]:
+    """Refuses the sheet of another plan."""
+    keys = [_KEY.fullmatch(line.get(KEY, "")) for line in lines]
+    places = [int(key[1]) - 1 if key and int(key[1]) <= len(asked.ids) else None for key in keys]
+    keyed = [(line, key, at) for line, key, at in zip(lines, keys, places, strict=True) if key and at is not None]
+    unchecked = [_shows(line, asked, at) for line, key, at in keyed if not key[2]]
+    if any(key[2] and key[0] != asked.keys[at] for _, key, at in keyed) or sum(unchecked) < len(unchecked) / 2:
+        raise InputError(
+            f"{path} holds rows of another plan than the one beside it. Move it to the --out that it came from, and "
+            "run this again, which writes this plan's own sheet."
+        )
+    return places
+
+
+def _shows(line: Mapping[str, str], asked: Asked, place: int) -> bool:
+    """The line has the row's text, or else its id, which a spreadsheet may have rounded."""
+    shared = [name for name in asked.shown if name in line]
+    if texts := [name for name in shared if name != asked.id_column]:
+        return any(line[name] == tidy(asked.shown[name][place]) for name in texts)
+    cell, own = line.get(asked.id_column, asked.ids[place]), asked.ids[place]
+    return cell == own or bool(
+        np.isclose(read_number(cell), read_number(own), rtol=1e-2 * ("e" in cell.lower()), atol=0)
+    )
 
 
 def as_classes(typed: Sequence[str], ids: Sequence[str], inputs: Inputs) -> Ints:
@@ -96,7 +148,3 @@ def as_classes(typed: Sequence[str], ids: Sequence[str], inputs: Inputs) -> Ints
             f"{nearest(label, classes.names)} Correct them, or leave a row blank if no class fits."
         )
     return np.array([found[label] for label in typed], np.intp)
-
-
-def _key(place: int) -> str:
-    return f"k{place + 1}"

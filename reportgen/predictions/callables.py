@@ -1,0 +1,132 @@
+"""The user's functions: importing one afresh, telling one from another, and calling a transformers pipeline."""
+
+import dis
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module, invalidate_caches
+from operator import attrgetter
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+# The folders of the specs whose functions this process has imported.
+_folders: set[Path] = set()
+_NEVER_RELOADED = ("__main__", "reportgen")
+_DEPTH = 3
+
+
+def import_afresh(reference: str, folder: Path) -> Callable[..., Any]:
+    """`module:function`, from the spec's folder first. An earlier build may have imported other versions of it."""
+    module, _, name = reference.partition(":")
+    _folders.add(folder := folder.resolve())
+    tops = {top for top, each in list(sys.modules.items()) if "." not in top and _is_stale(top, each, module, folder)}
+    for each in [each for each in sys.modules if each.partition(".")[0] in tops]:
+        del sys.modules[each]
+    sys.path[:] = [str(folder), *(each for each in sys.path if not each or Path(each) not in _folders)]
+    invalidate_caches()
+    # Python knows a file's bytecode by its size and second, which a quick edit leaves the same.
+    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        return attrgetter(name)(import_module(module))
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+
+
+def _is_stale(top: str, module: ModuleType, wanted: str, folder: Path) -> bool:
+    """It came from a spec's folder, or has the name of the module that is wanted from this one."""
+    if top in _NEVER_RELOADED:
+        return False
+    if top == wanted.partition(".")[0] and (
+        (folder / f"{top}.py").is_file() or (folder / top / "__init__.py").is_file()
+    ):
+        return True
+    own = getattr(module, "__dict__", {})
+    with suppress(TypeError, LookupError):
+        return any(Path(place).parent in _folders for place in own.get("__path__") or [own["__file__"]])
+    return False
+
+
+def traits(function: Any, depth: int = _DEPTH) -> Any:
+    """What tells a callable from others of its name, as plain values. A function of a module needs nothing more.
+
+    Lists, dicts and variables that it assigns are left out, since they are mostly its logs and counters.
+    """
+    if function is None or isinstance(function, str | int | float):
+        return function
+    if not depth:
+        return None
+    inner = partial(traits, depth=depth - 1)
+    if isinstance(function, tuple):
+        return list(map(inner, function))
+    if isinstance(function, partial):
+        return [
+            _name(function.func),
+            inner(function.func),
+            inner(function.args),
+            inner(tuple(function.keywords.items())),
+        ]
+    if isinstance(function, MethodType):
+        return inner(function.__self__)
+    if isinstance(function, FunctionType):
+        return _traits_of_function(function, inner) if "<" in function.__qualname__ else None
+    if isinstance(function, np.ndarray) or hasattr(function, "classes_"):
+        import joblib
+
+        with suppress(Exception):  # Not every estimator can be pickled.
+            return joblib.hash(function)
+    if _is_pipeline(function):
+        return function.model.name_or_path
+    return sorted((key, value) for key, value in getattr(function, "__dict__", {}).items() if isinstance(value, str))
+
+
+def _traits_of_function(function: FunctionType, inner: Callable[[Any], Any]) -> list[Any]:
+    code = function.__code__
+    assigned = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_DEREF"}
+    captured = dict(zip(code.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True))
+    is_lambda = function.__name__ == "<lambda>"
+    if is_lambda:
+        captured |= {name: function.__globals__[name] for name in _names(code) if name in function.__globals__}
+    values = {name: value for name, value in captured.items() if name not in assigned}
+    values = {name: value for name, value in values.items() if not isinstance(value, ModuleType)}
+    parts = [[name, _name(value), inner(value)] for name, value in sorted(values.items())]
+    return [_body(code) if is_lambda else None, inner(function.__defaults__), parts]
+
+
+def _name(value: Any) -> str:
+    return getattr(value, "__qualname__", type(value).__name__)
+
+
+def _names(code: CodeType) -> list[str]:
+    return [*code.co_names, *(name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))]
+
+
+def _body(code: CodeType) -> list[Any]:
+    def constant(value: Any) -> Any:
+        return (
+            _body(value)
+            if isinstance(value, CodeType)
+            else sorted(map(repr, value))
+            if isinstance(value, frozenset)
+            else repr(value)
+        )
+
+    return [code.co_code.hex(), code.co_names, list(map(constant, code.co_consts))]
+
+
+def call(function: Callable[[Any], Any], batch: Any) -> Any:
+    """A transformers pipeline takes a tuple for two texts, and calls every row of a one-logit model by one name."""
+    pipeline: Any = function.func if isinstance(function, partial) else function
+    if not _is_pipeline(pipeline):
+        return function(batch)
+    results = function([{"text": each[0], "text_pair": each[1]} if isinstance(each, tuple) else each for each in batch])
+    if pipeline.model.config.num_labels != 1:
+        return results
+    return [(each[0] if isinstance(each, list) else each)["score"] for each in results]
+
+
+def _is_pipeline(value: Any) -> bool:
+    return any(each.__name__ == "TextClassificationPipeline" for each in type(value).__mro__)

@@ -1,0 +1,66 @@
+"""The class that each of a model's answers stands for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.reader.phrases import Phrases, bare
+from reportgen.stats.arrays import Ints
+from reportgen.tables.names import Names, class_number, truth_value
+
+
+@dataclass(frozen=True)
+class AnswerKey:
+    """`aliases` give the class of other names, and `numbers` that of each number that the model answers with.
+
+    With `yes_or_no`, words such as `yes` and `false` are the numbers 1 and 0.
+    """
+
+    classes: Sequence[str]
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    numbers: Mapping[int, str] = field(default_factory=dict)
+    yes_or_no: bool = False
+
+    def read(self, answers: Iterable[str]) -> Ints:
+        """Each answer's place among the classes, or -1.
+
+        >>> AnswerKey(["cat", "dog"], {"hound": "dog"}, {1: "cat"}).read(["**Cat**", "hound", "1", "2"]).tolist()
+        [0, 1, 0, -1]
+        """
+        return np.array([-1 if (at := self._class_of(answer)) is None else at for answer in answers], np.intp)
+
+    @cached_property
+    def phrases(self) -> Phrases:
+        own = {name: at for at, name in enumerate(self.classes) if self._aliases.index(name) is None}
+        others = {name: at for name, target in self.aliases.items() if (at := self._names.index(target)) is not None}
+        return Phrases(own | others)
+
+    def _class_of(self, answer: str) -> int | None:
+        if self.numbers and self._aliases.index(answer) is None:
+            word = without_formatting(answer)
+            number = truth_value(word) if self.yes_or_no else class_number(word)
+            if number is not None and number in self.numbers:
+                return self._names.index(self.numbers[number])
+            # Where the model counts otherwise than the classes are numbered, a class's name would be misread.
+            if self._are_numbered:
+                return None
+        return self.phrases.read(answer)
+
+    @cached_property
+    def _aliases(self) -> Names:
+        return Names(self.aliases)
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self.classes)
+
+    @cached_property
+    def _are_numbered(self) -> bool:
+        return all(class_number(name) is not None for name in self.classes)
+
+
+def without_formatting(answer: str) -> str:
+    """The opening of an answer that may be a number, as in `**2**` or `tensor(2)`."""
+    return answer if class_number(answer[:100]) is not None else bare(answer[:100])

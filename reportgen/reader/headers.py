@@ -1,0 +1,133 @@
+"""What the words of a header say about its column. The words are those of the tools in docs/predictions.md."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from reportgen.tables.names import FASTTEXT_MARK, Names, tidy
+
+Words = tuple[str, ...]
+Role = Literal["answer", "score", "truth", "index"]
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|[+#]+")
+_SIGNED_WORD = re.compile(_WORD.pattern.replace(r"\d+", r"-?\d+"))
+
+ANSWER = frozenset("prediction predictions pred preds predicted predict answer yhat ypred hat scored".split())
+CONFIDENCE = frozenset("confidence confidences conf certainty max".split())
+LOGITS = frozenset("logit logits".split())
+LOGARITHMS = frozenset("log logprob logprobs".split())
+PROBABILITIES = frozenset("p prob probs proba probas probability probabilities softmax".split())
+SCORE = frozenset("score scores margin decision formula".split()) | CONFIDENCE | LOGITS | LOGARITHMS | PROBABILITIES
+_TRUTH = frozenset("true truth actual gold gt ground target targets obs observed reference references expected".split())
+_LABEL = frozenset("y label labels class classes".split())
+_INDEX = frozenset("index idx row rownames unnamed line position".split())
+_SPLITS = frozenset(("val", "test", "eval"))
+_FILLER = _LABEL | frozenset("name id ids idx index top final model raw function for of is pos".split())
+_FILLER |= _SPLITS | {"positive", "value", "category", "pct", "percent"}
+_SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
+# What tools call the columns of any matrix.
+ANY_MATRIX = frozenset("v x c col column output outputs".split())
+
+
+def words(header: str, *, signed: bool = False) -> Words:
+    """
+    >>> words("rawPrediction"), words("Probability:Class=0"), words(".pred_not.spam"), words("p1")
+    (('raw', 'prediction'), ('probability', 'class', '0'), ('pred', 'not', 'spam'), ('p', '1'))
+    """
+    return tuple(word.casefold() for word in (_SIGNED_WORD if signed else _WORD).findall(header[:500]))
+
+
+class Headers:
+    """Reads headers for one task. The name of its label column may be a part of any, as in `predicted_intent`."""
+
+    def __init__(self, classes: Sequence[str], label: str) -> None:
+        self.classes, self._label = Names(classes), frozenset(words(label))
+        self._filler = _FILLER | self._label
+        self._signed = any(name.startswith("-") for name in classes)
+        alike = defaultdict(list)
+        for name in classes:
+            alike[words(name.removeprefix(FASTTEXT_MARK), signed=self._signed)].append(name)
+        self._by_words = {key: names[0] for key, names in alike.items() if key and len(names) == 1}
+
+    def role(self, header: str) -> Role | None:
+        """
+        >>> [Headers(["ham", "spam"], "kind").role(each) for each in ("y_pred", "pred_score", "label_ids", "", "old")]
+        ['answer', 'score', 'truth', 'index', None]
+        """
+        own = set(words(header))
+        if own <= _INDEX | {"0", "id", "ids", "number"} and (own & _INDEX or not own):
+            return "index"
+        # SAS calls the answer the class that a row is put into.
+        if own & self._label and own - self._label in ({"i"}, {"into"}):
+            return "answer"
+        if (
+            own & (_TRUTH | {"correct"})
+            and own & (_LABEL | {"answer"})
+            and own <= _TRUTH | _LABEL | {"correct", "answer"}
+        ):
+            return "truth"
+        if own <= self._filler | SCORE | ANSWER and own & (SCORE | ANSWER):
+            return "score" if own & SCORE else "answer"
+        return "truth" if own <= self._filler | _TRUTH and own & (_TRUTH | _LABEL | self._label) else None
+
+    def leftover(self, header: str) -> Words:
+        """The words that may say whose column it is."""
+        return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | ANSWER)
+
+    def class_named(self, name: str) -> str | None:
+        own = words(name, signed=self._signed)
+        in_full = tuple(_SHORT.get(word, word) for word in own)
+        return self.classes.spelling(name) or self._by_words.get(own) or self._by_words.get(in_full)
+
+    def scored_class(self, header: str) -> str | None:
+        """
+        >>> [Headers(["ham", "spam"], "label").scored_class(each) for each in ("P(spam)", "ham_score", "p_not_spam")]
+        ['spam', 'ham', 'ham']
+        """
+        names = [name for _, name in self._splits(header)]
+        found = next(filter(None, map(self.class_named, names)), None)
+        denied = (self.class_named(match[1]) for name in names if (match := re.match(r"(?i)no[nt][\W_](.+)", name)))
+        if found is None and len(self.classes.names) == 2 and (other := next(filter(None, denied), None)):
+            return next(name for name in self.classes.names if name != other)
+        return found
+
+    def families(self, headers: Mapping[int, str]) -> dict[Words, dict[int, str]]:
+        """Columns that share a prefix and a suffix, such as `prob_`, each with the rest of its header."""
+        found: dict[Words, dict[int, str]] = defaultdict(dict)
+        for at, header in headers.items():
+            for affix, name in self._splits(header):
+                found[affix][at] = name
+        return found
+
+    def _splits(self, header: str) -> Iterator[tuple[Words, str]]:
+        yield (), tidy(header)
+        if self.classes.index(header) is not None:
+            return
+        spans = list((_SIGNED_WORD if self._signed else _WORD).finditer(header[:500]))
+        own, affixes = [span[0].casefold() for span in spans], self._filler | SCORE | ANSWER | ANY_MATRIX
+        for start in range(len(own)):
+            for end in range(len(own), start, -1):
+                if start or end < len(own):
+                    name = header[spans[start].start() : spans[end - 1].end()]
+                    # A class's name may begin or end in marks, as `<=50K` does, which are no words.
+                    before = spans[start - 1].end() if start else 0
+                    whole = header[before : spans[end].start() if spans[end:] else None].strip(" _.")
+                    yield (*own[:start], "", *own[end:]), tidy(whole if self.classes.index(whole) is not None else name)
+                if own[end - 1] not in affixes:
+                    break
+            if own[start] not in affixes:
+                break
+
+
+def without(header: str, tag: Words, *, cased: bool = False) -> str | None:
+    """The header less a model's name at either end; None where it has no such name.
+
+    >>> without("old_prob_spam", ("old",)), without("pred (Old)", ("old",)), without("older", ("old",))
+    ('prob_spam', 'pred', None)
+    """
+    spans, size = list(_WORD.finditer(header[:500])), len(tag)
+    own = tuple(span[0] for span in spans) if cased else words(header)
+    if size and own[:size] == tag:
+        return header[spans[size].start() :] if spans[size:] else ""
+    return header[: spans[-size - 1].end()] if size and own[-size:] == tag else None

@@ -1,0 +1,151 @@
+"""What is said of a model's output, and the parts that it was found to hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen import limits
+from reportgen.stats.arrays import Floats, Ints
+from reportgen.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The name of a model's output, and what the spec says of it, under the spec's keys."""
+
+    name: str
+    key: str | None = None
+    kind: Literal["logits", "probabilities", "log_probabilities", "scores"] | None = None
+    scored_class: str | None = None
+    prediction: str | None = None
+    confidence: str | None = None
+    id: str | None = None
+    row: str | None = None
+    ignore: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column of answers or of true labels. It is `named` where the spec names it.
+
+    `of_class` is the class that its header names, as `is_fraud` does.
+    """
+
+    column: str
+    values: pd.Series
+    named: bool = False
+    of_class: str | None = None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A score for each class. `names` are the classes, where the file gives them.
+
+    It is `unconfirmed` where its headers are names, but not those of the classes.
+    """
+
+    columns: tuple[str, ...]
+    values: np.ndarray
+    names: tuple[str, ...] | None = None
+    named: bool = False
+    unconfirmed: bool = False
+
+
+@dataclass(frozen=True)
+class Number:
+    """One number for each row: the score of one of two classes, or the confidence in the answer.
+
+    `of_class` is the class that its header names. Any header might mean one, as `prob_ok` does.
+    """
+
+    column: str
+    values: Floats
+    of_class: str | None = None
+    is_confidence: bool = False
+    named: bool = False
+    is_headed: bool = False
+
+
+@dataclass(frozen=True)
+class Order:
+    """Row i of the table is row `rows[i]` of the file, or -1 if the file lacks it."""
+
+    rows: Ints
+    joined_on: str | None = None
+    confirmed_by: str | None = None
+    extra: int = 0
+
+
+@dataclass(frozen=True)
+class Parts:
+    """`unsure` holds classes, and only the true labels can show whether they are those or the model's answers.
+
+    A `shared` file also holds the table's columns, or another model's. `rivals` are unused columns that could be
+    predictions, and `spare` are the places of all unused columns.
+    """
+
+    file: Hints
+    table: Table
+    order: Order
+    answers: Cells | None = None
+    scores: Matrix | None = None
+    number: Number | None = None
+    labels: Cells | None = None
+    unsure: Cells | None = None
+    shared: bool = False
+    rivals: tuple[str, ...] = ()
+    spare: tuple[int, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self.scores.names if self.scores else None
+
+    @property
+    def outputs(self) -> int | None:
+        if self.scores:
+            return int(self.scores.values.shape[1])
+        return 2 if self.number and not (self.answers or self.unsure) else None
+
+    @property
+    def needs_order(self) -> bool:
+        """Nothing can be read until a list says which class each output is."""
+        if self.scores:
+            return self.scores.named or not self.answers
+        return not (self.number and (self.number.of_class or self.file.scored_class))
+
+    @property
+    def distinct_answers(self) -> tuple[str, ...]:
+        """They show whether a label such as -1 is a class, and may be classes that no row has."""
+        cells = self.answers or self.unsure
+        # A column that may be the true labels would always have that label.
+        is_sure = self.answers or not (self.labels and (self.scores or self.number))
+        return tuple(cells.values.unique()[: limits.CLASSES]) if cells and is_sure else ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that the predictions may be read from."""
+        singles = (part.column for part in (self.answers, self.unsure, self.number) if part)
+        return (*singles, *(self.scores.columns if self.scores else ()))
+
+    def line(self, **keys: str) -> str:
+        """The spec's line for this file with more keys, for a message."""
+        given = {
+            key: value for key in ("key", "kind", "prediction", "confidence") if (value := getattr(self.file, key))
+        }
+        return spec_line(self.file, **given | keys)
+
+
+def spec_line(file: Hints, **keys: str) -> str:
+    values = {"path": file.name} | {key.rstrip("_"): value for key, value in keys.items()}
+    plain = {
+        key: value if _is_plain(value) else "'{}'".format(value.replace("'", "''")) for key, value in values.items()
+    }
+    return "{" + ", ".join(f"{key}: {value}" for key, value in plain.items()) + "}"
+
+
+def _is_plain(value: str) -> bool:
+    return value != "null" and value == value.strip() and all(each.isalnum() or each in "_. " for each in value)

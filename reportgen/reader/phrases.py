@@ -1,0 +1,166 @@
+"""Find the class that a prompted model's answer names, through its formatting. Between two, none is chosen."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from reportgen.tables.names import FASTTEXT_MARK, Names, label_key
+
+_WORD = re.compile(r"(?:(?<![\w-])-(?=\d))?[^\W_]+(?:['.]\d+|'[a-z]+)*(?:[+#]+|(?<=\b[a-z])-(?!\w))?")
+_THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|$)|^.*</think>", re.S | re.I)
+_MARKUP = re.compile(rf"```\w*\n|</?[\w|]+>|{FASTTEXT_MARK}|\\(?:boxed|text)|^\s*\d+[.)]\s+(?=\D)")
+_WRAPPING = " \t\n\"'“”‘’«»「」`*_~[]()<>{}"
+_BREAK = re.compile(r"""[\n:;,.!=()\[\]{}"*`：，。！→—–]|\s-\s|->|\s'|'\s""")
+_DENIAL = re.compile(r"""["'*]*\s*[:=]\s*["'*]*((no|false|none|null|0)\W*($|[,}\n])|0\.[0-4])""")
+_LONGEST = 5000
+_CONCLUSION = re.compile(
+    r"\b(?:answer|verdict|conclusion|classification|label|category)\b[*_ ]*(?:is\b:?|:|=)(.{1,200})$", re.I
+)
+
+_DOUBTS = frozenset(
+    """not no non never neither nor none cannot can't don't doesn't isn't isnt aren't wasn't won't couldn't wouldn't
+    without except unlikely or either unsure unclear uncertain unable sorry error than instead but unless if whether
+    nicht kein pas ni oder ou""".split()
+)
+# With none of these, more words beside a class's name may be the name of another thing, as `credit card` is to `card`.
+_FRAMING = frozenset(
+    """a an the is it it's its this that that's i i'd be as about to under like sure probably likely definitely clearly
+    answer class category label intent sentiment topic classification prediction output result option choice
+    because""".split()
+)
+_EVERYDAY = frozenset("yes no other others none unknown true false general correct wrong".split()) | _FRAMING | _DOUBTS
+
+
+class _Mention(NamedTuple):
+    meaning: int
+    start: int
+    end: int
+    # A name such as `other`, `A` or `4` also occurs in a sentence that does not mean the class.
+    everyday: bool
+
+
+class Phrases:
+    """`meanings` gives the class number of each name, alias and merged label."""
+
+    def __init__(self, meanings: Mapping[str, int]) -> None:
+        self._meanings, self._names = dict(meanings), Names(meanings)
+        self._by_words: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        for name, meaning in meanings.items():
+            self._by_words[tuple(_WORD.findall(label_key(name)))].add(meaning)
+        self._sizes = sorted({len(words) for words in self._by_words if words}, reverse=True)
+        self._openers = {words[0] for words in self._by_words if words}
+
+    def plain(self, answer: str) -> int | None:
+        return None if (name := self._names.spelling(answer)) is None else self._meanings[name]
+
+    def read(self, answer: str) -> int | None:
+        """
+        >>> phrases = Phrases({"lost_card": 0, "card": 1, "other": 2})
+        >>> [phrases.read(each) for each in ("**Lost card.**", "Intent: card", "It is a card, like no other thing")]
+        [0, 1, None]
+        >>> [phrases.read(each) for each in ("card or lost_card", "not lost_card", "credit card", "card_fee")]
+        [None, None, None, None]
+        """
+        text = _THINKING.sub("", answer[:_LONGEST]) if len(answer) <= _LONGEST else answer.rpartition("</think>")[2]
+        for form in (answer, bare(text)):
+            if (found := self.plain(form)) is not None:
+                return found
+        if (found := self._verdict(text)) is not None:
+            return found
+        if len(text) > _LONGEST:
+            return None
+        fields = {self._whole(value) for value in _json_fields(text)} - {None}
+        return (fields.pop() if len(fields) == 1 else None) if fields else self._in_sentence(_MARKUP.sub("\n", text))
+
+    def _verdict(self, text: str) -> int | None:
+        """The class with which a reply ends, alone on its line or after words such as `Final answer:`.
+
+        >>> phrases = Phrases({"yes": 0, "no": 1})
+        >>> [phrases.read(each) for each in ("Is it yes or no?\\n[No]", "Not no. The answer is yes.", "yes\\nno")]
+        [1, 0, None]
+        """
+        lines = [line.strip() for line in _MARKUP.sub(" ", text[-_LONGEST:]).splitlines() if line.strip(_WRAPPING)]
+        if not lines:
+            return None
+        if conclusion := _CONCLUSION.search(lines[-1]):
+            lead = re.split(r"[.!?]\s", lines[-1][: conclusion.start()])[-1]
+            return None if _DOUBTS.intersection(_WORD.findall(label_key(lead))) else self.plain(bare(conclusion[1]))
+        if len(lines) < 2 or (found := self.plain(bare(lines[-1]))) is None:
+            return None
+        # The last of a list of classes is no verdict, nor is a class that finishes the line before it.
+        is_listed = any(self.plain(bare(line)) not in (None, found) for line in lines[:-1])
+        return None if is_listed or not lines[-2].rstrip(_WRAPPING).endswith((".", "!", "?", ":", "。")) else found
+
+    def _whole(self, text: str) -> int | None:
+        """The class that is all of the text."""
+        meanings = self._by_words.get(tuple(_WORD.findall(label_key(text))), set()) if text.strip() else set()
+        return min(meanings) if len(meanings) == 1 else self.plain(bare(text))
+
+    def _in_sentence(self, text: str) -> int | None:
+        text = "\n".join(map(label_key, text.split("\n")))
+        spans = list(_WORD.finditer(text))
+        words = [span[0] for span in spans]
+        edges = [0, *(edge for span in spans for edge in span.span()), len(text)]
+        gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+        def ends_a_phrase(at: int) -> bool:
+            return at == len(words) or bool(_BREAK.search(gaps[at]))
+
+        def stands_alone(each: _Mention) -> bool:
+            opens = not each.start or ends_a_phrase(each.start) or words[each.start - 1] == "is"
+            return opens and ends_a_phrase(each.end) and "?" not in gaps[each.end]
+
+        mentions = list(self._mentions(words, gaps))
+        if not all(each.everyday for each in mentions):
+            mentions = [each for each in mentions if not each.everyday or ends_a_phrase(each.end)]
+        elif mentions and not mentions[0].start and ends_a_phrase(mentions[0].end):
+            # In `C) a late parcel`, the article is no option.
+            mentions = [each for each in mentions if words[each.start] not in ("a", "i") or ends_a_phrase(each.end)]
+        if len({each.meaning for each in mentions}) != 1 or mentions[0].meaning < 0:
+            return None
+        # As in `spam: no` and `"spam": 0.1`.
+        if any(_DENIAL.match(text, spans[each.end - 1].end()) for each in mentions):
+            return None
+        named = {at for each in mentions for at in range(each.start, each.end)}
+        for each in mentions:
+            # A doubt that comes later belongs to the explanation, unless it offers another answer.
+            before = {word for at, word in enumerate(words[: each.start]) if at not in named}
+            if stands_alone(each) and not before & _DOUBTS and not {"or", "not"} & set(words[each.end : each.end + 1]):
+                return each.meaning
+        rest = {word for at, word in enumerate(words) if at not in named}
+        clear = any(not each.everyday or (ends_a_phrase(each.end) and words[each.start].isalpha()) for each in mentions)
+        return mentions[0].meaning if clear and rest & _FRAMING and not rest & _DOUBTS and "?" not in text else None
+
+    def _mentions(self, words: list[str], gaps: list[str]) -> Iterator[_Mention]:
+        """The longest name at each place. One that several classes share has the meaning -1."""
+        reached = 0
+        for start in (at for at, word in enumerate(words) if word in self._openers):
+            for end in (start + size for size in self._sizes if start + size <= len(words)):
+                if end > reached and (meanings := self._by_words.get(tuple(words[start:end]))):
+                    reached = end
+                    # It is a part of a longer name where a mark joins it to another word.
+                    joined = any(gaps[at] in ("_", "-") and 0 < at < len(words) for at in (start, end))
+                    word = words[start]
+                    everyday = end - start == 1 and (word in _EVERYDAY or len(word) < 2 or word[-1].isdigit())
+                    yield _Mention(-1 if joined or len(meanings) > 1 else min(meanings), start, end, everyday)
+                    break
+
+
+def bare(answer: str) -> str:
+    """Without the quotes, emphasis, tags and full stop around it."""
+    return re.sub(r"</?(answer|label|s|\|\w+\|)>", "", answer).strip(_WRAPPING).rstrip(".!。").strip(_WRAPPING)
+
+
+def _json_fields(text: str) -> list[str]:
+    """The texts in a JSON object, which may stand in a code block; its numbers where it has no other field."""
+    try:
+        value = json.loads(text[text.index("{") : text.rindex("}") + 1])
+    except ValueError, RecursionError:
+        return []
+    return [
+        str(part)
+        for key, part in value.items()
+        if isinstance(part, str) or len(value) == 1 or label_key(key) in ("label", "class", "answer")
+    ]

@@ -1,0 +1,124 @@
+"""The table of rows that `compare`'s arguments make. The user's own columns are never changed."""
+
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+import scipy
+
+from reportgen.dataset.multilabel import ADVICE
+from reportgen.errors import InputError, nearest
+from reportgen.reader.alignment import counts_rows, require_same_order
+from reportgen.tables.frames import as_table, from_frame, in_narwhals
+from reportgen.tables.names import column_key
+from reportgen.tables.table import Table, numbered
+from reportgen.workflows.compare.messages import ROWS
+
+
+@dataclass(frozen=True)
+class GivenRows:
+    """`columns` name the table's column for the spec's `label`, `text`, `group` and `weight`.
+
+    `features` are as the user gave them, less the true labels. Where they have named columns, `named` has those too.
+    """
+
+    table: Table
+    columns: Mapping[str, str]
+    features: Any
+    named: pd.DataFrame | None
+
+    @classmethod
+    def of(cls, parts: Mapping[str, Any], frame: Any, features: Any) -> Self:
+        """`parts` are the values of those four keys, or the names of their columns."""
+        truth, named = parts["label"], _frame("features", features)
+        table = _frame("frame", frame) if frame is not None else named
+        if table is None and frame is not None:
+            raise InputError("`frame` must be a data frame, of pandas or of another library, or a dict of columns.")
+        if table is None and (isinstance(truth, str) or not isinstance(truth, Sized)):
+            raise InputError("`truth` must be a list or array of labels, or the name of a column of `frame`.")
+        if frame is None and named is not None and isinstance(truth, str) and named.find(truth) is None:
+            raise InputError(f"`features` has no column {truth!r}. {nearest(truth, named.headers)}")
+        rows = len(table) if table is not None and (frame is not None or isinstance(truth, str)) else len(truth)
+        features = _checked(features, named, rows)
+        if parts["text"] is None and named is None and (texts := as_texts(features)) is not None:
+            parts = {**parts, "text": texts}
+        table = Table(ROWS, numbered(pd.DataFrame(index=range(rows)))) if table is None else replace(table, name=ROWS)
+        columns = {key: values for key, values in parts.items() if isinstance(values, str)}
+        for key, values in parts.items():
+            if values is not None and key not in columns:
+                table, columns[key] = _with_column(table, key, column_of(values, key, rows))
+        name = truth if isinstance(truth, str) else getattr(truth, "name", None)
+        if named is not None and name is not None and (at := named.find(str(name))) is not None:
+            labels = table.strings(table.require(columns["label"], "data.label"))
+            if isinstance(truth, str) or named.strings(at).equals(labels):
+                features = _without(features, named.headers[at])
+                named = named.select(each for each in range(len(named.headers)) if each != at)
+        return cls(table, columns, features, None if named is None else named.frame.rename(columns=str))
+
+
+def require_paired(parts: Mapping[str, Any], features: Any, predictions: Mapping[str, Any]) -> None:
+    """Features and predictions are often computed from shuffled rows, and put in a frame that counts them afresh."""
+    indexes = [each.index for each in (*parts.values(), features) if isinstance(each, pd.Series | pd.DataFrame)]
+    computed = {"`features`": features, **predictions}
+    if indexes and not counts_rows(indexes[0]):
+        computed = {name: each for name, each in computed.items() if not _is_counted_afresh(each)}
+    require_same_order({**parts, **computed})
+
+
+def _is_counted_afresh(values: Any) -> bool:
+    return isinstance(index := getattr(values, "index", None), pd.RangeIndex) and counts_rows(index)
+
+
+def column_of(values: Any, key: str, rows: int) -> pd.Series:
+    table = as_table(key, values)
+    if table.arrays or table.frame.shape != (rows, 1):
+        shape = next(iter(table.arrays.values()), table.frame).shape
+        several = f" {ADVICE}." if key == "label" and max(shape[1:]) > 1 else ""
+        raise InputError(f"Expected one {key} for each of the {rows:,} rows, and got the shape {shape}.{several}")
+    return table.frame.iloc[:, 0].set_axis(pd.RangeIndex(1, rows + 1))
+
+
+def as_texts(values: Any) -> Any:
+    """The values if they are one text for each row; otherwise None."""
+    if values is None or len(getattr(values, "shape", (0,))) != 1:
+        return None
+    cells = values.to_pylist() if hasattr(values, "to_pylist") else values
+    return cells if all(isinstance(each, str) for each in cells) else None
+
+
+def _frame(name: str, values: Any) -> Table | None:
+    return (
+        None if values is None or isinstance(values, str) or scipy.sparse.issparse(values) else from_frame(name, values)
+    )
+
+
+def _checked(features: Any, named: Table | None, rows: int) -> Any:
+    """A frame that scikit-learn would not know becomes one of pandas."""
+    if features is None:
+        return None
+    if named is not None and not isinstance(features, pd.DataFrame):
+        features = named.frame if (frame := in_narwhals(features)) is None else frame.to_native()
+    if isinstance(features, str) or not (hasattr(features, "shape") or isinstance(features, Sized)):
+        raise InputError("`features` must be what the estimators take: a frame, an array, a matrix or a list of texts.")
+    if (size := features.shape[0] if hasattr(features, "shape") else len(features)) != rows:
+        raise InputError(f"`features` has {size:,} rows, and `truth` has {rows:,}. Pass the same rows in both.")
+    return features.tocsr() if scipy.sparse.issparse(features) else features
+
+
+def _with_column(table: Table, key: str, values: pd.Series) -> tuple[Table, str]:
+    """Under the name `key`, unless the user has another column of that name."""
+    name = key
+    while column_key(name) in table.keys:
+        if table.keys.count(column_key(name)) == 1 and table.frame.iloc[:, table.keys.index(column_key(name))].equals(
+            values
+        ):
+            return table, name
+        name += " (given)"
+    return replace(table, frame=pd.concat([table.frame, values.rename(name)], axis=1)), name
+
+
+def _without(features: Any, column: str) -> Any:
+    if isinstance(features, pd.DataFrame):
+        return features.loc[:, [str(each) != column for each in features.columns]]
+    return in_narwhals(features).drop(column).to_native()

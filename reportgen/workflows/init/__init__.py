@@ -1,0 +1,222 @@
+"""A first spec: the bundled example, or one written from a look at the user's table and models."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reportgen import limits
+from reportgen.dataset.files import read_file
+from reportgen.dataset.files.kinds import kind_of
+from reportgen.dataset.headless import TEXT_COLUMNS
+from reportgen.dataset.labels import read_labels
+from reportgen.errors import InputError, listed
+from reportgen.inputs import Inputs
+from reportgen.locations import BUNDLED
+from reportgen.output import is_same
+from reportgen.predictions.candidates import predict
+from reportgen.predictions.kinds.saved import SavedPredictor
+from reportgen.predictions.predictor import Request
+from reportgen.render.templating import as_yaml, bundled_environment
+from reportgen.spec import Spec, parse_spec
+from reportgen.spec.inputs import LabelList
+from reportgen.workflows.init.columns import LABEL_COLUMNS, RELATED, Survey, in_bands, relatedness, share_listed
+
+# So many columns are tried as the label, and as the id.
+_MOST_TRIED = 12
+
+
+def copy_example(folder: Path) -> Path:
+    if clash := [name for name in ("memo.yaml", "data") if (folder / name).exists()]:
+        raise InputError(f"{folder / clash[0]} already exists. Name a new folder, so that nothing is overwritten.")
+    try:
+        shutil.copytree(BUNDLED / "data", folder / "data", copy_function=shutil.copyfile)
+        return Path(shutil.copyfile(BUNDLED / "memo.yaml", folder / "memo.yaml"))
+    except OSError as error:
+        raise InputError(f"The example cannot be copied to {folder}: {error}. Choose another folder.") from error
+
+
+def model_entry(reference: str) -> dict[str, object]:
+    """A file holds an estimator or predictions. Anything else is a function, or a model's folder or hub id."""
+    path = Path(reference)
+    if path.suffix.lower() in (".skops", ".joblib", ".pkl", ".pickle"):
+        return {"estimator": reference}
+    if path.is_file() or kind_of(reference):
+        return {"predictions": reference}
+    if re.fullmatch(r"[\w.]+:[\w.]+", reference):
+        return {"function": reference}
+    return {"setfit" if (path / "model_head.pkl").is_file() else "checkpoint": reference}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A spec in the making, with paths as the user gave them. `columns` are the keys of models that are a column."""
+
+    path: Path
+    survey: Survey
+    models: Mapping[str, str]
+    labels: Path | None
+    label: str = ""
+    id: str | None = None
+    columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def spec(self) -> Spec:
+        data = {"eval": self.path, "label": self.label, "text": self.survey.text, "id": self.id}
+        models: dict[str, Any] = {name: model_entry(reference) for name, reference in self.models.items()}
+        models |= {name: {"predictions": {"path": self.models[name], **own}} for name, own in self.columns.items()}
+        return parse_spec({"data": data, "labels": self.labels, "models": models}, folder=Path(), name="The spec")
+
+    def fault(self) -> str | None:
+        """What stands in the way of building it. No model runs."""
+        try:
+            inputs = Inputs.open(self.spec())
+            predict(
+                [run for run in inputs.predictors if not run.runs_here], inputs.split.rows, inputs.dataset.vocabulary
+            )
+        except InputError as error:
+            return str(error)
+        return None
+
+    def followed(self) -> float:
+        """How closely the saved predictions follow its label, at best."""
+        spec, labels, found = self.spec(), self.survey.cells[self.label], [0.0]
+        classes = labels.unique().tolist()
+        for name, model in spec.models.items():
+            with suppress(InputError):
+                request = Request(spec, {name: model}, self.survey.table, {name: classes}, {})
+                for parts in (run.parts for run in SavedPredictor.open(request)):
+                    if cells := parts.answers or (None if parts.scores else parts.unsure):
+                        answers = cells.values.to_numpy(object)
+                    elif parts.scores:
+                        answers = np.argmax(parts.scores.values, axis=1)
+                    elif parts.number:
+                        answers = in_bands(parts.number.values)
+                    found.append(relatedness(answers[parts.order.rows], labels))
+        return max(found)
+
+
+def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]:
+    """Write the spec. Gives what was chosen, and what still stands in the way of building it."""
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name with --spec.")
+    if len(models) > limits.MODELS:
+        raise InputError(f"A memo is about one to {limits.MODELS} models, and this names {len(models)}.")
+    survey = _survey(table_path)
+    lists = (table_path.parent / name for name in ("labels.json", "labels.txt"))
+    draft = Draft(table_path, survey, _named(models), next(filter(Path.is_file, lists), None))
+    draft = replace(draft, id=next((header for header in survey.ids() if header.casefold() == "id"), None))
+    draft, reason = _with_label(draft)
+    if fault := (draft := _with_a_model_for_each_column(draft)).fault():
+        # Files in another order may share a column to be joined on.
+        joined = (replace(draft, id=header) for header in survey.ids()[:_MOST_TRIED] if header != draft.id)
+        if mended := next((each for each in joined if "data.id" in fault or "`id:" in fault if not each.fault()), None):
+            draft, fault = mended, None
+    try:
+        path.write_text(_text(draft, path.parent) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place with --spec.") from error
+    others = [f"{header!r} for the {role}" for role, header in (("text", survey.text), ("id", draft.id)) if header]
+    columns = [f"{header!r} for {name!r}" for name, own in draft.columns.items() for header in own.values()]
+    return [
+        f"Took {draft.label!r} for the label ({survey.distinct[draft.label]:,} values), {reason}.",
+        *([f"Took {' and '.join(others)}."] if others else []),
+        *([f"Took each of these columns for a model: {', '.join(columns)}."] if columns else []),
+        *([f"Before it builds: {fault}"] if fault else []),
+    ]
+
+
+def _survey(path: Path) -> Survey:
+    table = read_file(path, sheet=None, encoding="utf-8-sig", wanted=[*LABEL_COLUMNS, *TEXT_COLUMNS])
+    if not len(table := table.without_empty_rows()):
+        raise InputError(f"{table.name} has no rows. Name the table of labelled rows.")
+    return Survey(table.with_fields(table.nested_paths()))
+
+
+def _named(models: Sequence[str]) -> dict[str, str]:
+    """A file that is named twice holds several models, which its columns will show."""
+    models = list(dict.fromkeys(models))
+    names = [(Path(each).stem if Path(each).is_file() else Path(each).name)[:80] for each in models]
+    if len({name.casefold() for name in names}) < len(names) or not all(names):
+        names = ["first", "second"] if len(names) == 2 else [f"model {at + 1}" for at in range(len(names))]
+    return dict(zip(names, models, strict=True))
+
+
+def _with_label(draft: Draft) -> tuple[Draft, str]:
+    """With the reason for the choice."""
+    survey = draft.survey
+    if not (headers := survey.possible_labels()):
+        raise InputError(f"No column of {survey.table.name} holds classes, each in several rows. Add the true labels.")
+    drafts = (
+        [_with_a_model_for_each_column(replace(draft, label=header)) for header in headers[:_MOST_TRIED]]
+        if headers[1:]
+        else []
+    )
+    if not drafts:
+        return replace(draft, label=headers[0]), "the only column that could hold classes"
+    listed_names: Sequence[str] = ()
+    with suppress(InputError):
+        listed_names = read_labels(LabelList.model_construct(path=draft.labels), "utf-8-sig") if draft.labels else ()
+    followed = {each.label: each.followed() for each in drafts}
+    # A column that the predictions follow far less than another is at most related to the labels.
+    best = max(followed.values())
+    likely = [header for header, own in followed.items() if best < RELATED or own > best / 3]
+    likely = [header for header in likely if share_listed(survey.cells[header], listed_names) > 0.5] or likely
+    likely = [header for header in likely if survey.rank(header) == max(map(survey.rank, likely))]
+    if best >= RELATED:
+        return replace(draft, label=max(likely, key=followed.__getitem__)), "which the predictions follow"
+    if survey.rank(likely[0]) > 0 and not likely[1:]:
+        return replace(draft, label=likely[0]), "by its header"
+    header = next((each for each in likely if not replace(draft, label=each).fault()), likely[0])
+    rest = listed(each for each in headers if each != header)
+    return replace(draft, label=header), f"though nothing shows that it is. Check it: it could also be {rest}"
+
+
+def _with_a_model_for_each_column(draft: Draft) -> Draft:
+    """Where the only model is a file that holds several."""
+    reference, *others = draft.models.values()
+    if others or "predictions" not in model_entry(reference):
+        return draft
+    with suppress(InputError):
+        survey = draft.survey if is_same(Path(reference), draft.path) else _survey(Path(reference))
+        if columns := survey.models(draft.survey.cells[draft.label], draft.label):
+            return replace(draft, models=dict.fromkeys(columns, reference), columns=columns)
+    return draft
+
+
+def _text(draft: Draft, folder: Path) -> str:
+    def beside(path: str | Path) -> str:
+        return Path(os.path.relpath(path, folder)).as_posix() if Path(path).exists() else str(path)
+
+    def entry(name: str, reference: str) -> tuple[str, str, object]:
+        own = draft.columns.get(name)
+        return (
+            name,
+            next(iter(model_entry(reference))),
+            {"path": beside(reference), **own} if own else beside(reference),
+        )
+
+    survey = draft.survey
+    used = [draft.label, *(header for own in draft.columns.values() for header in own.values())]
+    axes, offered = survey.segments(used)
+    return (
+        bundled_environment()
+        .get_template("spec.yaml.j2")
+        .render(
+            quote=as_yaml,
+            table=beside(draft.path),
+            text=survey.text,
+            label=draft.label,
+            classes=survey.distinct[draft.label],
+            id=draft.id,
+            labels=draft.labels and beside(draft.labels),
+            models=[entry(name, reference) for name, reference in draft.models.items()],
+            axes=axes,
+            offered=offered,
+        )
+    )

@@ -1,0 +1,187 @@
+"""What the columns of a user's table are likely to be, by their values first and their headers second."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen import limits
+from reportgen.dataset.headless import TEXT_COLUMNS, is_prose
+from reportgen.reader import matrices
+from reportgen.reader.headers import ANSWER, SCORE, Headers, words
+from reportgen.tables.names import Names, class_number, label_key
+from reportgen.tables.table import NO_TEXT, Table
+
+# Headers that say "label" outrank those that only often hold one.
+LABEL_COLUMNS = ("label", "labels", "true_label", "target", "class", "y")
+_OFTEN_LABELS = frozenset("category intent issue sentiment topic outcome emotion diagnosis species rating".split())
+# Only a column that ends in one of these words is made an axis, since an axis prints its values.
+_SEGMENTS = frozenset(
+    """region area zone country state city market locale language lang product service plan tier segment channel source
+    platform device browser os category type kind group department topic domain genre priority severity difficulty
+    split version year quarter month weekday gender sex age band""".split()
+)
+_PEOPLE = frozenset(
+    """name email mail phone contact address user username customer client agent author annotator reviewer owner
+    assignee person patient employee student account sender recipient by""".split()
+)
+_FEW_VALUES, _SAMPLE = 30, 20_000
+# Adjusted mutual information under this is what unrelated columns have.
+RELATED = 0.02
+
+
+@dataclass(frozen=True)
+class Survey:
+    table: Table
+
+    @cached_property
+    def cells(self) -> dict[str, pd.Series]:
+        """By header, for the columns with one value in each cell."""
+        columns = {header: self.table.strings(at) for at, header in enumerate(self.table.headers) if header.strip()}
+        return {header: cells for header, cells in columns.items() if not (cells == NO_TEXT).any()}
+
+    @cached_property
+    def distinct(self) -> dict[str, int]:
+        return {header: cells.nunique() for header, cells in self.cells.items()}
+
+    @cached_property
+    def text(self) -> str | None:
+        varied = [header for header in self.cells if self.distinct[header] > min(_FEW_VALUES, len(self.table) / 2)]
+        named = (self.table.headers[at] for name in TEXT_COLUMNS if (at := self.table.find(name)) is not None)
+        prose = [
+            header for header in varied if is_prose(self.cells[header]) and not _says(header, ANSWER | {"response"})
+        ]
+        longest = max(prose, key=lambda header: self.cells[header].str.len().mean(), default=None)
+        return next((header for header in named if header in varied and not self._holds_numbers(header)), longest)
+
+    def possible_labels(self) -> list[str]:
+        """The columns whose values could be classes, with the likeliest header first."""
+        most = min(limits.CLASSES, len(self.table) / 2)
+        found = [
+            header
+            for header in self.cells
+            if 1
+            < self.distinct[header]
+            <= (most if self.rank(header) < 2 else min(limits.CLASSES, len(self.table) - 1))
+        ]
+        found = [header for header in found if header != self.text and not self._holds_scores(header)]
+        # PyCaret's `Label` is the answer.
+        found = [header for header in found if not (header == "Label" and "Score" in self.cells and found[1:])]
+        found = [header for header in found if self.rank(header) > -2] or found
+        return sorted(found, key=self.rank)[::-1]
+
+    def rank(self, header: str) -> int:
+        """How much its header suggests true labels, from -2 to 3."""
+        role = Headers((), "").role(header)
+        if _says(header, ANSWER | SCORE) and role != "truth":
+            return -2
+        if _says(header, {"true", "truth", "gold", "actual", "gt"}) or (
+            role == "truth" and not _says(header, {"label", "labels", "class"})
+        ):
+            return 3
+        if role == "truth" or _says(header, {"label", "class", "target"}):
+            return 2
+        if _says(header, _OFTEN_LABELS):
+            return 1
+        return -1 if _says(header, _SEGMENTS | _PEOPLE | {"id", "code", "zip", "fold"}) else 0
+
+    def ids(self) -> list[str]:
+        unique = [header for header in self.cells if self.distinct[header] == len(self.table)]
+        unique = [header for header in unique if (self.cells[header].str.strip() != "").all()]
+        return [header for header in unique if header != self.text and not self._holds_scores(header)]
+
+    def segments(self, used: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The columns of few values that are safe to slice by, and others that could be."""
+        few = [header for header in self.cells if 1 < self.distinct[header] <= min(_FEW_VALUES, len(self.table) / 2)]
+        few = [header for header in few if header not in {*used, self.text} and self.rank(header) > -2]
+        few = [header for header in few if not _may_be_people(header, self.cells[header].unique())]
+        axes = [header for header in few if _SEGMENTS.intersection(words(header)[-1:])]
+        return axes[:5], [header for header in few if header not in axes][:5]
+
+    def models(self, labels: pd.Series, label: str) -> dict[str, Mapping[str, str]]:
+        """Where these columns are several models' predictions for rows with those labels: each one's name and key."""
+        classes, headers = Names(labels.unique()), Headers(labels.unique().tolist(), label)
+        columns = [
+            header
+            for header in self.cells
+            if header != label and self.rank(header) < 3 and headers.role(header) != "truth"
+        ]
+        found = {header: "prediction" for header in columns if self._holds_classes(header, classes)}
+        if not found and len(classes.names) == 2:
+            shares = [header for header in columns if self._holds_scores(header) and _are_shares(self._numbers(header))]
+            is_matrix = (
+                matrices.adds_up(np.column_stack([self._numbers(header) for header in shares])) if shares else True
+            )
+            found = {} if is_matrix else dict.fromkeys(shares, "key")
+        named = {header: key for header, key in found.items() if _says(header, ANSWER | SCORE)}
+        if not named and len(labels) == len(self.table):
+            found = {
+                header: key for header, key in found.items() if relatedness(self._signal(header), labels) > RELATED
+            }
+        # The same answers by name and by number are one model's, as are its first and second choice.
+        chosen, seen = {}, set()
+        for header, key in (named or found).items():
+            if (codes := pd.factorize(self.cells[header])[0].tobytes()) not in seen:
+                chosen[header] = key
+                seen.add(codes)
+        if not 1 < len(chosen) <= limits.MODELS or matrices.best_of_ranks(self.table, headers):
+            return {}
+        names = [" ".join(headers.leftover(header)) for header in chosen]
+        names = names if all(names) and len(set(names)) == len(names) else list(chosen)
+        return {name[:80]: {key: header} for name, (header, key) in zip(names, chosen.items(), strict=True)}
+
+    def _signal(self, header: str) -> np.ndarray:
+        return in_bands(self._numbers(header)) if self._holds_scores(header) else self.cells[header].to_numpy()
+
+    def _numbers(self, header: str) -> np.ndarray:
+        return self.table.numbers(self.table.headers.index(header))[:, 0]
+
+    def _holds_numbers(self, header: str) -> bool:
+        return matrices.holds_numbers(self.table, self.table.headers.index(header))
+
+    def _holds_scores(self, header: str) -> bool:
+        """Half stars are classes."""
+        return (
+            self._holds_numbers(header) and self.distinct[header] > 10 and matrices.has_fractions(self._numbers(header))
+        )
+
+    def _holds_classes(self, header: str, classes: Names) -> bool:
+        counts = self.cells[header].value_counts()
+        known = [cell for cell in counts.index[: limits.CLASSES] if classes.index(cell) is not None]
+        return len(known) > 1 and counts[known].sum() > 0.8 * counts.sum()
+
+
+def relatedness(answers: np.ndarray, labels: pd.Series) -> float:
+    """Adjusted mutual information, which needs neither the same names nor the same order of classes."""
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    step = max(len(labels) // _SAMPLE, 1)
+    codes = (pd.factorize(np.asarray(each, object)[::step])[0] for each in (answers, labels))
+    return float(adjusted_mutual_info_score(*codes))
+
+
+def in_bands(values: np.ndarray) -> np.ndarray:
+    """A score's band of quantiles. The bands are narrower at the ends, where a rare class lies."""
+    return np.searchsorted(np.nanquantile(values, [0.05, 0.25, 0.5, 0.75, 0.95]), values)
+
+
+def share_listed(cells: pd.Series, names: Iterable[str]) -> float:
+    """Of the cells, those that are among these class names. Numbers show nothing, since any column may hold them."""
+    known = {label_key(name) for name in names if class_number(name) is None}
+    return float(cells.head(_SAMPLE).map(label_key).isin(known).mean())
+
+
+def _says(header: str, some: Iterable[str]) -> bool:
+    return not set(words(header)).isdisjoint(some)
+
+
+def _are_shares(values: np.ndarray) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+def _may_be_people(header: str, values: Iterable[str]) -> bool:
+    by_name = _says(header, _PEOPLE) and not _SEGMENTS.intersection(words(header)[-1:])
+    return by_name or any(re.search(r"@|(\d[ .()-]{0,2}){7}", value) for value in values)

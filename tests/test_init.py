@@ -80,7 +80,7 @@ def test_a_file_with_a_column_for_each_model(project, folder, headers, files):
     assert [(name, each.accuracy) for name, each in memo.models.items()] == [
         (name, np.mean(own == project.rows.label)) for name, own in zip(["bert", "gpt"], answers, strict=True)
     ]
-    assert f"{headers[1]!r} for 'gpt'" in said
+    assert f"for a model: {headers[0]!r}, {headers[1]!r}." in said
 
 
 def test_files_in_another_order_are_joined(project, folder):
@@ -98,3 +98,13 @@ def test_a_header_cannot_break_out_of_a_comment(project, folder, mark):
     assert not initialised(project, "rows.csv", "a.npy")[0].quotes and "shift" in project.spec.read_text(
         encoding="utf-8"
     )
+
+
+@pytest.mark.parametrize("rare", ["alarm", "urgent"])
+def test_scores_with_no_names_get_the_order_that_fits_the_labels(project, folder, rare):
+    is_rare, rng = project.truth == 0, np.random.default_rng(0)
+    scores = {name: 1 / (1 + np.exp(2 - 4 * is_rare + rng.normal(size=80))) for name in ("old", "new")}
+    pd.DataFrame({"label": np.where(is_rare, rare, "other"), **scores}).to_csv("all.csv", index=False)
+    spec, memo, said = initialised(project, "all.csv", "all.csv")
+    assert spec.labels.names == ("other", rare) and "which fits the labels" in said
+    assert memo.models["new"].accuracy == np.mean((scores["new"] > 0.5) == is_rare)

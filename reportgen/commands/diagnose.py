@@ -29,7 +29,7 @@ def diagnose(
     from reportgen.predictions.processes import is_main_process
     from reportgen.spec import load_spec, parse_spec
     from reportgen.workflows.diagnose import diagnose_spec
-    from reportgen.workflows.init import model_entry
+    from reportgen.workflows.init.draft import model_entry
 
     is_spec = Path(target).suffix.lower() in (".yaml", ".yml")
     if is_spec and any(option is not None for option in (data, labels, text, label, merge, base, max_length)):

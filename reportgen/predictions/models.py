@@ -11,6 +11,7 @@ from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
 from reportgen.evidence.models import Model
+from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.parts import Parts
 from reportgen.reader.schema import InputSchema
 from reportgen.reader.scores import ScoreKind, as_scores, as_shares
@@ -34,12 +35,10 @@ def from_scores(
     return _scoring(name, *scores.merged(np.array(schema.classes)), schema.having_seen(scores))
 
 
-def read_by(schema: InputSchema, parts: Parts, rows: Rows) -> Model:
-    """The output for new rows, read as that for the memo's rows was. The schema's classes are the memo's."""
-    name, output = (
-        schema.model,
-        schema.read(replace(parts, order=replace(parts.order, rows=parts.order.rows[rows.kept])), rows.classes),
-    )
+def read_by(reader: SchemaReader, parts: Parts, rows: Rows) -> Model:
+    """The output for new rows, read as that for the memo's rows was. The reader's classes are the memo's."""
+    schema, kept = reader.schema, replace(parts.order, rows=parts.order.rows[rows.kept])
+    name, output = schema.model, reader.read(replace(parts, order=kept))
     predicted = None if output.answers is None else np.where(output.answers < 0, len(rows.classes), output.answers)
     if output.scores is None or not schema.has_scores:
         assert predicted is not None

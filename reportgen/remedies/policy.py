@@ -3,23 +3,26 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
 from reportgen.errors import InputError, listed, reading
-from reportgen.reader.alignment import line_up, require_same_order
 from reportgen.reader.output import ModelOutput
-from reportgen.reader.parts import Parts
 from reportgen.record import Record
 from reportgen.remedies.rules import Decisions, Rules
 from reportgen.remedies.words import Words
 from reportgen.stats.arrays import Bools
-from reportgen.tables.frames import as_table
-from reportgen.tables.table import LISTS, Table
+
+# The reader loads on first use, so that importing a policy stays quick.
+if TYPE_CHECKING:
+    from reportgen.reader.by_schema import SchemaReader
+    from reportgen.reader.parts import Parts
+    from reportgen.tables.table import Table
 
 # A pair of texts is one row.
 Text = str | tuple[str, ...]
@@ -80,6 +83,13 @@ class Policy:
     def needs_texts(self) -> bool:
         return self.rules.reads_texts
 
+    @cached_property
+    def readers(self) -> list[SchemaReader]:
+        """One for each of `models`."""
+        from reportgen.reader.by_schema import SchemaReader
+
+        return [SchemaReader(schema, self.rules.classes) for schema in self.rules.inputs[: len(self.models)]]
+
     def apply(self, scores: Mapping[str, Any], texts: Iterable[Text] | None = None) -> pd.DataFrame:
         """The `prediction`, `confidence` and `accepted` of each row. Rows that are not accepted go to a person.
 
@@ -95,14 +105,13 @@ class Policy:
     def asks(self, scores: Mapping[str, Any]) -> Bools:
         """From the first model's scores, the rows that the others must score. Theirs may be NaN elsewhere."""
         (first,) = self._parts(scores, self.models[:1])
-        return self._asked(self.rules.inputs[0].read(first, self.rules.classes))
+        return self._asked(self.readers[0].read(first))
 
     def decide(self, parts: Sequence[Parts], texts: Iterable[Text] | None) -> pd.DataFrame:
         """`apply`, once the columns of each of `models` have been found and its rows lined up."""
-        schemas, classes = self.rules.inputs, self.rules.classes
-        outputs = [schemas[0].read(parts[0], classes)]
+        schemas, outputs = self.rules.inputs, [self.readers[0].read(parts[0])]
         needed = self._asked(outputs[0]) if schemas[1:] else None
-        outputs += [schema.read(each, classes, needed) for schema, each in zip(schemas[1:], parts[1:], strict=False)]
+        outputs += [reader.read(each, needed) for reader, each in zip(self.readers[1:], parts[1:], strict=True)]
         if self.words:
             outputs.append(schemas[-1].read_scores(self.words.scores(_as_texts(texts, len(outputs[0])))))
         return self.as_table(self.rules.decide(outputs))
@@ -123,6 +132,9 @@ class Policy:
         return np.concatenate([self.rules.asks(first.logits(each, size)) for each in first.blocks(size)])
 
     def _parts(self, scores: Mapping[str, Any], names: list[str], texts: object = None) -> list[Parts]:
+        from reportgen.reader.alignment import require_same_order
+        from reportgen.tables.frames import as_table
+
         if not isinstance(scores, Mapping):
             raise InputError(f"`scores` must name each model, as in {{{names[0]!r}: array}}.")
         scores = {str(name): values for name, values in scores.items()}
@@ -130,13 +142,16 @@ class Policy:
             raise InputError(f"The policy needs the scores of {listed(lacking)}, which `scores` lacks. Add them.")
         require_same_order({repr(name): scores[name] for name in names} | {"`texts`": texts if self.words else None})
         parts, classes = [], self.rules.classes
-        for schema, name in zip(self.rules.inputs, names, strict=False):
+        for reader, name in zip(self.readers, names, strict=False):
+            schema = reader.schema
             takes_vector = schema.is_one_score or not (schema.has_scores or schema.has_confidence)
             table = as_table(name, scores[name], flat_batches=takes_vector and _are_batches(scores[name], len(classes)))
-            parts.append(schema.find(table, classes))
+            parts.append(reader.find(table))
         return parts
 
     def _beside(self, parts: Parts, first: Table) -> Parts:
+        from reportgen.reader.alignment import line_up
+
         column, table = self.rules.id_column, parts.table
         ids = [each.column(column, "id") for each in (first, table) if column and each.find(column) is not None]
         is_joined = len(ids) == 2 and not ids[0].equals(ids[1])
@@ -159,7 +174,9 @@ def _as_texts(texts: Iterable[Text] | None, rows: int) -> list[str]:
         raise InputError("The policy also weighs each row's words. Pass `texts`, a list with one for each row.")
     if len(cells := texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)) != rows:
         raise InputError(f"`texts` has {len(cells):,} rows, and the scores have {rows:,}. Pass the same rows.")
-    return ["\n".join(map(_text, each)) if isinstance(each, LISTS) else _text(each) for each in cells]
+    return [
+        "\n".join(map(_text, each)) if isinstance(each, list | tuple | np.ndarray) else _text(each) for each in cells
+    ]
 
 
 def _text(cell: object) -> str:

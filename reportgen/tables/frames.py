@@ -38,7 +38,8 @@ def as_table(name: str, values: Any, *, flat_batches: bool = False) -> Table:
         raise InputError(f"The values of {name!r} are not an array. Give one answer, or one list of scores, a row.")
     if array.ndim == 2 and array.dtype.kind in "OU":
         return Table(name, numbered(pd.DataFrame(array, columns=unnamed(array.shape[1]))), headless=True)
-    return from_values(name, array.tolist()) if array.dtype == object else from_arrays(name, array)
+    is_mixed = array.dtype == object and pd.api.types.infer_dtype(array, skipna=False) != "string"
+    return from_values(name, array.tolist()) if is_mixed else from_arrays(name, array)
 
 
 def from_frame(name: str, values: Any) -> Table | None:

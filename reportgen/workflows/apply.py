@@ -11,6 +11,7 @@ from reportgen.errors import InputError, listed
 from reportgen.output import Folder, spec_files
 from reportgen.predictions.saved import read_output
 from reportgen.reader.alignment import line_up
+from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.parts import Parts
 from reportgen.reader.schema import InputSchema
 from reportgen.remedies.policy import Policy
@@ -73,7 +74,7 @@ def _from_files(policy: Policy, path: Path, files: Mapping[str, Path]) -> tuple[
             f"The policy needs the predictions of {listed(each.model for each in in_table)}. "
             f"Add --predictions {in_table[0].model}=FILE and so on, or --spec to run them."
         )
-    parts = [_parts(schema, policy, table, files.get(schema.model)) for schema in schemas]
+    parts = [_parts(reader, rules.id_column, table, files.get(reader.schema.model)) for reader in policy.readers]
     return table, policy.decide(parts, _texts(policy, table))
 
 
@@ -81,13 +82,13 @@ def _headers(schema: InputSchema) -> list[str]:
     return [*schema.headers, *filter(None, [schema.answers_header])]
 
 
-def _parts(schema: InputSchema, policy: Policy, table: Table, path: Path | None) -> Parts:
+def _parts(reader: SchemaReader, id_column: str | None, table: Table, path: Path | None) -> Parts:
     """From its own file, or else from the table's columns that have the names that they had in the memo's."""
-    classes, id_column = policy.rules.classes, policy.rules.id_column
+    schema, classes = reader.schema, reader.classes
     if path is None:
-        return schema.find(table, classes, shared=True)
+        return reader.find(table, shared=True)
     file, wanted = PredictionFile.model_construct(path=path), [id_column or "id", *_headers(schema)]
-    parts = schema.find(read_output(file, schema.model, wanted, "utf-8-sig", len(table), classes), classes)
+    parts = reader.find(read_output(file, schema.model, wanted, "utf-8-sig", len(table), classes))
     return replace(parts, order=line_up(parts, table, id_column, subset=True))
 
 

@@ -24,6 +24,7 @@ from reportgen.predictions.saved import find_parts, without_blank_lines
 from reportgen.predictions.saved.model import from_saved
 from reportgen.predictions.saved.scoring import Scoring
 from reportgen.predictions.user_code import in_batches, require_trust, running
+from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.schema import InputSchema
 from reportgen.spec import PredictionFile
 from reportgen.stats.arrays import Ints
@@ -123,7 +124,8 @@ class FunctionPredictor(Predictor):
         rows, spec = replace(rows, source=source, kept=np.arange(len(kept))), self.spec
         with suppress(InputError):
             if self.schema:
-                model = models.read_by(self.schema, self.schema.find(output, rows.classes), rows)
+                reader = SchemaReader(self.schema, rows.classes)
+                model = models.read_by(reader, reader.find(output), rows)
                 return models.with_threshold(model, self.model.threshold, spec, vocabulary)
         spec = spec.model_copy(update={"data": spec.data.model_copy(update={"id": None})})
         file, output = (

@@ -18,6 +18,7 @@ from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.saved import find_parts, hints_of, lined_up, read_output, without_blank_lines
 from reportgen.predictions.saved.model import from_saved
 from reportgen.predictions.saved.scoring import Scoring
+from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.parts import Parts
 from reportgen.reader.schema import InputSchema
 from reportgen.spec import PredictionFile, Spec
@@ -102,8 +103,9 @@ class SavedPredictor(Predictor):
         # Output of another form, such as answers in place of scores, is read by its own looks.
         with suppress(InputError):
             if schema:
-                parts = lined_up(schema.find(output, rows.classes, hints_of(file, name, self.spec)), self.spec, table)
-                return replace(self, file=file, parts=parts, answered=models.read_by(schema, parts, rows))
+                reader = SchemaReader(schema, rows.classes)
+                parts = lined_up(reader.find(output, hints_of(file, name, self.spec)), self.spec, table)
+                return replace(self, file=file, parts=parts, answered=models.read_by(reader, parts, rows))
         other = self._with(file, output, rows)
         if self.model.threshold is not None and schema and schema.is_one_score and other.parts.number:
             raise InputError(

@@ -1,32 +1,25 @@
 """A first spec: the bundled example, or one written from a look at the user's table and models."""
 
 import os
-import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from reportgen import limits
+from reportgen.dataset.classes import is_sign
 from reportgen.dataset.files import read_file
-from reportgen.dataset.files.kinds import kind_of
 from reportgen.dataset.headless import TEXT_COLUMNS
 from reportgen.dataset.labels import read_labels
 from reportgen.errors import InputError, listed
-from reportgen.inputs import Inputs
 from reportgen.locations import BUNDLED
 from reportgen.output import is_same
-from reportgen.predictions.candidates import predict
-from reportgen.predictions.kinds.saved import SavedPredictor
-from reportgen.predictions.predictor import Request
 from reportgen.render.templating import as_yaml, bundled_environment
-from reportgen.spec import Spec, parse_spec
 from reportgen.spec.inputs import LabelList
-from reportgen.workflows.init.columns import LABEL_COLUMNS, RELATED, Survey, in_bands, relatedness, share_listed
+from reportgen.tables.names import tidy
+from reportgen.workflows.init.columns import LABEL_COLUMNS, RELATED, Survey, share_listed
+from reportgen.workflows.init.draft import Draft, model_entry
 
 # So many columns are tried as the label, and as the id.
 _MOST_TRIED = 12
@@ -42,65 +35,6 @@ def copy_example(folder: Path) -> Path:
         raise InputError(f"The example cannot be copied to {folder}: {error}. Choose another folder.") from error
 
 
-def model_entry(reference: str) -> dict[str, object]:
-    """A file holds an estimator or predictions. Anything else is a function, or a model's folder or hub id."""
-    path = Path(reference)
-    if path.suffix.lower() in (".skops", ".joblib", ".pkl", ".pickle"):
-        return {"estimator": reference}
-    if path.is_file() or kind_of(reference):
-        return {"predictions": reference}
-    if re.fullmatch(r"[\w.]+:[\w.]+", reference):
-        return {"function": reference}
-    return {"setfit" if (path / "model_head.pkl").is_file() else "checkpoint": reference}
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A spec in the making, with paths as the user gave them. `columns` are the keys of models that are a column."""
-
-    path: Path
-    survey: Survey
-    models: Mapping[str, str]
-    labels: Path | None
-    label: str = ""
-    id: str | None = None
-    columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-
-    def spec(self) -> Spec:
-        data = {"eval": self.path, "label": self.label, "text": self.survey.text, "id": self.id}
-        models: dict[str, Any] = {name: model_entry(reference) for name, reference in self.models.items()}
-        models |= {name: {"predictions": {"path": self.models[name], **own}} for name, own in self.columns.items()}
-        return parse_spec({"data": data, "labels": self.labels, "models": models}, folder=Path(), name="The spec")
-
-    def fault(self) -> str | None:
-        """What stands in the way of building it. No model runs."""
-        try:
-            inputs = Inputs.open(self.spec())
-            predict(
-                [run for run in inputs.predictors if not run.runs_here], inputs.split.rows, inputs.dataset.vocabulary
-            )
-        except InputError as error:
-            return str(error)
-        return None
-
-    def followed(self) -> float:
-        """How closely the saved predictions follow its label, at best."""
-        spec, labels, found = self.spec(), self.survey.cells[self.label], [0.0]
-        classes = labels.unique().tolist()
-        for name, model in spec.models.items():
-            with suppress(InputError):
-                request = Request(spec, {name: model}, self.survey.table, {name: classes}, {})
-                for parts in (run.parts for run in SavedPredictor.open(request)):
-                    if cells := parts.answers or (None if parts.scores else parts.unsure):
-                        answers = cells.values.to_numpy(object)
-                    elif parts.scores:
-                        answers = np.argmax(parts.scores.values, axis=1)
-                    elif parts.number:
-                        answers = in_bands(parts.number.values)
-                    found.append(relatedness(answers[parts.order.rows], labels))
-        return max(found)
-
-
 def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]:
     """Write the spec. Gives what was chosen, and what still stands in the way of building it."""
     if path.exists():
@@ -112,23 +46,41 @@ def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]
     draft = Draft(table_path, survey, _named(models), next(filter(Path.is_file, lists), None))
     draft = replace(draft, id=next((header for header in survey.ids() if header.casefold() == "id"), None))
     draft, reason = _with_label(draft)
-    if fault := (draft := _with_a_model_for_each_column(draft)).fault():
-        # Files in another order may share a column to be joined on.
-        joined = (replace(draft, id=header) for header in survey.ids()[:_MOST_TRIED] if header != draft.id)
-        if mended := next((each for each in joined if "data.id" in fault or "`id:" in fault if not each.fault()), None):
-            draft, fault = mended, None
+    draft, fault = _mended(_with_a_model_for_each_column(draft))
     try:
         path.write_text(_text(draft, path.parent) + "\n", encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place with --spec.") from error
     others = [f"{header!r} for the {role}" for role, header in (("text", survey.text), ("id", draft.id)) if header]
-    columns = [f"{header!r} for {name!r}" for name, own in draft.columns.items() for header in own.values()]
+    columns = [header for own in draft.columns.values() for header in own.values()]
     return [
         f"Took {draft.label!r} for the label ({survey.distinct[draft.label]:,} values), {reason}.",
         *([f"Took {' and '.join(others)}."] if others else []),
-        *([f"Took each of these columns for a model: {', '.join(columns)}."] if columns else []),
+        *([f"Took each of these columns for a model: {listed(columns, limits.MODELS)}."] if columns else []),
+        *(
+            [f"Took the outputs to be in the order {listed(draft.labels)}, which fits the labels."]
+            if isinstance(draft.labels, list)
+            else []
+        ),
         *([f"Before it builds: {fault}"] if fault else []),
     ]
+
+
+def _mended(draft: Draft) -> tuple[Draft, str | None]:
+    """With a column to join on, or the order of the classes, if it lacks one. Gives any fault that is left."""
+    if (fault := draft.fault()) and ("data.id" in fault or "`id:" in fault):
+        joined = (replace(draft, id=header) for header in draft.survey.ids()[:_MOST_TRIED] if header != draft.id)
+        draft = next((each for each in joined if not (own := each.fault()) or "Add `labels`" in own), draft)
+        fault = draft.fault()
+    if fault and "Add `labels`" in fault:
+        # scikit-learn sorts its classes, and one score may be either class's. Any other order is for the user to give.
+        names = sorted(
+            {tidy(name) for name in draft.survey.cells[draft.label].unique() if name.strip() and not is_sign(name)}
+        )
+        orders = (replace(draft, labels=order) for order in ([names] if names[2:] else [names, names[::-1]]))
+        if ordered := next(filter(Draft.has_right_order, orders), None):
+            return ordered, None
+    return draft, fault
 
 
 def _survey(path: Path) -> Survey:
@@ -161,7 +113,11 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
         return replace(draft, label=headers[0]), "the only column that could hold classes"
     listed_names: Sequence[str] = ()
     with suppress(InputError):
-        listed_names = read_labels(LabelList.model_construct(path=draft.labels), "utf-8-sig") if draft.labels else ()
+        listed_names = (
+            read_labels(LabelList.model_construct(path=draft.labels), "utf-8-sig")
+            if isinstance(draft.labels, Path)
+            else ()
+        )
     followed = {each.label: each.followed() for each in drafts}
     # A column that the predictions follow far less than another is at most related to the labels.
     best = max(followed.values())
@@ -214,7 +170,7 @@ def _text(draft: Draft, folder: Path) -> str:
             label=draft.label,
             classes=survey.distinct[draft.label],
             id=draft.id,
-            labels=draft.labels and beside(draft.labels),
+            labels=beside(draft.labels) if isinstance(draft.labels, Path) else draft.labels,
             models=[entry(name, reference) for name, reference in draft.models.items()],
             axes=axes,
             offered=offered,

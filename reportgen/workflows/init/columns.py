@@ -124,7 +124,8 @@ class Survey:
         # The same answers by name and by number are one model's, as are its first and second choice.
         chosen, seen = {}, set()
         for header, key in (named or found).items():
-            if (codes := pd.factorize(self.cells[header])[0].tobytes()) not in seen:
+            values = self._numbers(header) if key == "key" else pd.factorize(self.cells[header])[0]
+            if (codes := values.tobytes()) not in seen:
                 chosen[header] = key
                 seen.add(codes)
         if not 1 < len(chosen) <= limits.MODELS or matrices.best_of_ranks(self.table, headers):

@@ -1,0 +1,104 @@
+"""A spec in the making, and what its saved predictions say about it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from reportgen.dataset.files.kinds import kind_of
+from reportgen.errors import InputError
+from reportgen.evidence import Model
+from reportgen.inputs import Inputs
+from reportgen.predictions.candidates import predict
+from reportgen.predictions.kinds.saved import SavedPredictor
+from reportgen.predictions.predictor import Request
+from reportgen.spec import Spec, parse_spec
+from reportgen.stats.arrays import Ints
+from reportgen.stats.ranking import Ranking
+from reportgen.workflows.init.columns import Survey, in_bands, relatedness
+
+# Labels confirm an order of two classes from this AUC. An order of more must do nearly as well as the best.
+_LEAST_AUC, _NEARLY = 0.6, 0.98
+
+
+def model_entry(reference: str) -> dict[str, object]:
+    """A file holds an estimator or predictions. Anything else is a function, or a model's folder or hub id."""
+    path = Path(reference)
+    if path.suffix.lower() in (".skops", ".joblib", ".pkl", ".pickle"):
+        return {"estimator": reference}
+    if path.is_file() or kind_of(reference):
+        return {"predictions": reference}
+    if re.fullmatch(r"[\w.]+:[\w.]+", reference):
+        return {"function": reference}
+    return {"setfit" if (path / "model_head.pkl").is_file() else "checkpoint": reference}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A spec in the making, with paths as the user gave them. `columns` are the keys of models that are a column."""
+
+    path: Path
+    survey: Survey
+    models: Mapping[str, str]
+    labels: Path | list[str] | None
+    label: str = ""
+    id: str | None = None
+    columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def spec(self) -> Spec:
+        data = {"eval": self.path, "label": self.label, "text": self.survey.text, "id": self.id}
+        models: dict[str, Any] = {name: model_entry(reference) for name, reference in self.models.items()}
+        models |= {name: {"predictions": {"path": self.models[name], **own}} for name, own in self.columns.items()}
+        return parse_spec({"data": data, "labels": self.labels, "models": models}, folder=Path(), name="The spec")
+
+    def fault(self) -> str | None:
+        """What stands in the way of building it."""
+        try:
+            self._saved()
+        except InputError as error:
+            return str(error)
+        return None
+
+    def has_right_order(self) -> bool:
+        """No other order of `labels` would suit any of the saved predictions clearly better."""
+        with suppress(InputError):
+            truth, models = self._saved()
+            return bool(models) and all(_suits(truth, model) for model in models)
+        return False
+
+    def _saved(self) -> tuple[Ints, list[Model]]:
+        """The true classes, and the models that need not run."""
+        inputs = Inputs.open(self.spec())
+        saved, rows = [run for run in inputs.predictors if not run.runs_here], inputs.split.rows
+        return rows.truth, list(predict(saved, rows, inputs.dataset.vocabulary).values())
+
+    def followed(self) -> float:
+        """How closely the saved predictions follow its label, at best."""
+        spec, labels, found = self.spec(), self.survey.cells[self.label], [0.0]
+        classes = labels.unique().tolist()
+        for name, model in spec.models.items():
+            with suppress(InputError):
+                request = Request(spec, {name: model}, self.survey.table, {name: classes}, {})
+                for parts in (run.parts for run in SavedPredictor.open(request)):
+                    if cells := parts.answers or (None if parts.scores else parts.unsure):
+                        answers = cells.values.to_numpy(object)
+                    elif parts.scores:
+                        answers = np.argmax(parts.scores.values, axis=1)
+                    elif parts.number:
+                        answers = in_bands(parts.number.values)
+                    found.append(relatedness(answers[parts.order.rows], labels))
+        return max(found)
+
+
+def _suits(truth: Ints, model: Model) -> bool:
+    if len(model.outputs) == 2 and (odds := model.score_for(model.outputs[1])) is not None:
+        return Ranking(odds, truth == model.outputs[1]).area(np.ones(len(truth))) > _LEAST_AUC
+    size = max(truth.max(), model.predicted.max()) + 1
+    confusion = np.bincount(truth * size + model.predicted, minlength=size * size).reshape(size, size)
+    best = confusion[scipy.optimize.linear_sum_assignment(confusion, maximize=True)].sum()
+    return bool(np.trace(confusion) >= _NEARLY * best)

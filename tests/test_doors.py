@@ -221,16 +221,16 @@ def test_a_saved_policy_in_a_fresh_process_gives_what_its_memo_measured(seed, tm
     subprocess.run([sys.executable, "-c", FRESH], cwd=tmp_path, check=True)
     for kind, (whole, *singly) in pickle.loads((tmp_path / "answers").read_bytes()).items():
         memo, rows = memos[kind], pd.read_csv(tmp_path / kind / "rows.csv", dtype=str, keep_default_na=False)
-        named = rows["policy answer"] != ""
-        assert whole.prediction[named].tolist() == rows["policy answer"][named].tolist(), kind
+        assert whole.prediction.tolist() == rows["policy answer"].tolist(), kind
         assert whole.accepted.tolist() == (rows["policy accepted"] == "True").tolist(), kind
-        assert not whole.accepted[~named].any() and memo.models["m"].accuracy > 0.5, kind
+        named = rows["m answer"] != ""
+        assert memo.models["m"].accuracy > 0.5 and (memo.remedies.gains or not whole.accepted[~named].any()), kind
         if "policy confidence" in rows:
             assert whole.confidence.tolist() == pytest.approx(
                 rows["policy confidence"].astype(float).tolist(), abs=2e-6
             )
         if not memo.remedies.gains:
-            assert (rows["policy answer"] != rows["m answer"]).sum() == memo.remedies.changed, kind
+            assert (rows["policy answer"] != rows["m answer"])[named].sum() == memo.remedies.changed, kind
             assert memo.remedies.changed == 0 or kind.startswith("SVC() "), kind
         assert [each.prediction.item() for each in singly] == whole.prediction[: len(singly)].tolist(), kind
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reportgen import InputError
 from reportgen.spec import load_spec
 from tests.tasks import run
 
@@ -108,3 +109,27 @@ def test_scores_with_no_names_get_the_order_that_fits_the_labels(project, folder
     spec, memo, said = initialised(project, "all.csv", "all.csv")
     assert spec.labels.names == ("other", rare) and "which fits the labels" in said
     assert memo.models["new"].accuracy == np.mean((scores["new"] > 0.5) == is_rare)
+
+
+def test_a_header_outweighs_a_weak_label_that_the_model_follows(project, folder):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(project.labels, 400)
+    weak = np.where(rng.random(400) < 0.5, rng.choice(project.labels, 400), truth)
+    pd.DataFrame({"rule_based": weak, "gold_label": truth}).to_csv("val.csv", index=False)
+    pd.DataFrame({"pred": weak}).to_csv("m.csv", index=False)
+    run("init", "val.csv", "m.csv")
+    assert project.build().models["m"].accuracy == np.mean(weak == truth)
+
+
+def test_replies_beside_true_labels_that_are_called_answer(project, folder):
+    truth, other = np.tile(["billing", "refund", "tech"], 100), np.tile(["billing", "refund", "refund"], 100)
+    replies = [f"Reason {at}.\nFinal answer: {each}" for at, each in enumerate(other)]
+    rows = pd.DataFrame({"answer": truth, "brief": [f"{each.title()}." for each in other[::-1]], "long": replies})
+    rows.to_csv("val.csv", index=False)
+    run("init", "val.csv", "val.csv")
+    found = {name: model.accuracy for name, model in project.build().models.items()}
+    assert found == pytest.approx({"brief": 1 / 3, "long": 2 / 3})
+    with pytest.raises(InputError, match="name the column of answers"):
+        project.write(
+            data={"eval": "val.csv", "label": "answer"}, labels=None, models={"m": {"predictions": "val.csv"}}
+        ).build()

@@ -270,3 +270,25 @@ def test_a_file_of_tags_alone_is_read_and_one_of_other_data_refused(project, cap
     assert pd.read_csv(project.out / "disagreements.csv").dropna(subset="tag").row.tolist() == [2]
     (project.folder / "tags.csv").write_text("row,tag\n9999,odd\n")
     assert "other data" in project.refusal()
+
+
+@pytest.mark.parametrize("table", ["ids", "texts"])
+def test_an_export_sorted_without_its_keys_is_refused(project, table):
+    task = Reviewed(project, table, quotes=True).tag()
+    sheet = task.read()
+    sheet.assign(row_key=sheet.row_key[::-1].tolist()).to_csv(task.path, index=False)
+    with pytest.raises(reportgen.InputError, match="Sort all columns"):
+        task.build()
+
+
+def test_a_note_in_the_id_or_the_position_is_kept(project):
+    task = Reviewed(project, "ids").tag()
+    sheet = task.read()
+    own = sheet.id[0]
+    sheet.loc[0, ["id", "position"]] = [f"{own} is a copy", "ask Ann"]
+    sheet.to_csv(task.path, index=False)
+    task.assert_kept()
+    assert task.read().set_index("id").loc[own, ["typed id", "typed position"]].tolist() == [
+        f"{own} is a copy",
+        "ask Ann",
+    ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from reportgen.course.assignment import Assignment
 from reportgen.errors import InputError
@@ -38,8 +39,8 @@ class Earlier:
 
     @cached_property
     def by_name(self) -> dict[str, Row]:
-        """The first row under each name's key."""
-        return {_key_parts(row)[0]: row for row in reversed(self.rows)}
+        """The row under each name's key. Of a row and its copy, that is the first that still shows the name."""
+        return {_key_parts(row)[0]: row for row in sorted(self.rows, key=_is_renamed)[::-1]}
 
     def marked(self) -> list[Row]:
         return [row for row in self.rows if any(_typed(row, self.added).values())]
@@ -66,6 +67,9 @@ def read_earlier(path: Path) -> Earlier | None:
     if _KEY not in headers:
         return None
     rows = [dict(zip(headers, line, strict=True)) for line in sheet.lines]
+    sheet.require_whole_lines(
+        "submission", ((_name_key(row.get("submission", "")), _key_parts(row)[0]) for row in rows)
+    )
     added = [name for name in headers if name not in (*_FIRST, *_LAST, _KEY)]
     return Earlier(replace(sheet, header=headers), added, rows)
 
@@ -88,6 +92,10 @@ def with_own_rows(submissions: Sequence[Submission], earlier: Earlier | None) ->
         return [printable(path.stem), printable(path.name), longer, *(f"{longer} ({copy})" for copy in copies)]
 
     names = {at: each.name for at, each in enumerate(submissions) if not (each.origin and rows)}
+    for at in (at for at, name in names.items() if _name_key(name) not in rows):
+        # A Mac writes an accent as a character of its own.
+        others = (*submissions[at].other_names, normalize("NFC", names[at]), normalize("NFD", names[at]))
+        names[at] = next((name for name in others if _name_key(name) in rows and name not in names.values()), names[at])
     unnamed = [(at, each, each.origin.path) for at, each in enumerate(submissions) if each.origin and rows]
     for at, each, path in unnamed:
         own = (name for name in (each.name, *names_for(path)) if name not in names.values())
@@ -113,20 +121,20 @@ def gradebook(
     earlier, origins = earlier or Earlier(), {each.name: _origin_key(each) for each in submissions}
     marks = [f"mark {each.title} (of {each.points:g})" for each in assignment.sections]
     added = list(dict.fromkeys([*marks, _COMMENT, *earlier.added]))
-    used, rows = set(), []
+    places, rows = {id(row): at for at, row in enumerate(earlier.rows)}, list[tuple[int | None, Row]]()
     for graded in results:
         row, old = _row(graded, words), earlier.by_name.get(_name_key(graded.name), {})
-        used.add(id(old))
-        rows.append(row | _typed(old, earlier.added) | {_KEY: _key(_name_key(graded.name), row, origins[graded.name])})
-    for old in (each for each in earlier.rows if id(each) not in used):
-        name, _, origin = _key_parts(old)
-        if not name:
-            rows.append(old)
+        key = _key(_name_key(graded.name), row, origins[graded.name])
+        rows.append((places.pop(id(old), None), row | _typed(old, earlier.added) | {_KEY: key}))
+    for at in places.values():
+        name, _, origin = _key_parts(old := earlier.rows[at])
+        if not name or earlier.by_name[name] is not old:
+            rows.append((at, old | {_KEY: ""} if name else old))
         elif any((typed := _typed(old, earlier.added)).values()):
             kept = {"submission": old.get("submission", ""), "outcome": _GONE, "feedback": old.get("feedback", "")}
-            rows.append(kept | typed | {_KEY: _key(name, kept, origin)})
+            rows.append((at, kept | typed | {_KEY: _key(name, kept, origin)}))
     header = [*_FIRST, *added, *_LAST, _KEY]
-    return earlier.sheet.rewritten(header, [[row.get(name, "") for name in header] for row in rows])
+    return earlier.sheet.rewritten(header, [(at, [row.get(name, "") for name in header]) for at, row in rows])
 
 
 def _typed(old: Row, added: Sequence[str]) -> Row:
@@ -145,6 +153,10 @@ def _key(name_key: str, row: Row, origin: str) -> str:
 def _key_parts(row: Row) -> tuple[str, str, str]:
     name, checked, origin, *_ = [*row.get(_KEY, "").split("-"), "", ""]
     return name, checked, origin
+
+
+def _is_renamed(row: Row) -> bool:
+    return _name_key(row.get("submission", "")) != _key_parts(row)[0]
 
 
 def _name_key(name: str) -> str:

@@ -17,10 +17,11 @@ _COURSE_WORDS = re.compile(
 )
 # Canvas, Moodle and Blackboard put the student before the file's own name. Canvas's second number is the file's.
 # Where marking is anonymous, Canvas has a code of five characters for the student.
+# Blackboard begins with the assignment's title, and both that and a user name may hold a `_`.
 _EXPORTED = re.compile(
     r"(?:LATE_)?(anon)_(?:LATE_)?([^\W_]{5})_\d+_"
     r"|(\D+?|(?!(?i:week|hw|lab)\d)[^_]+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)"
-    r"|.+?_([^_]+)_attempt_\d{4}-"
+    r"|[^_]+(?:_(?i:\d\d?|week\d*|homework|hw\d*|lab\d*|assignment|project|report))*_(.+?)_attempt_\d{4}-"
 )
 _WEEK = re.compile(r"week\d", re.I)
 # Someone who handed in only one of these still needs a row in the gradebook.
@@ -37,9 +38,12 @@ class Origin:
 
 @dataclass(frozen=True)
 class Submission:
+    """`other_names` are those that it would have had among fewer or more files."""
+
     name: str
     documents: Sequence[Document]
     origin: Origin | None = None
+    other_names: Sequence[str] = ()
 
 
 def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collection[Path] = ()) -> list[Submission]:
@@ -67,7 +71,8 @@ def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collec
         while name.casefold() in taken:
             name = f"{stem} ({(copy := copy + 1)})"
         taken.add(name.casefold())
-        submissions.append(replace(each, name=name))
+        others = [*each.other_names, printable(f"{parent}/{each.name}")]
+        submissions.append(replace(each, name=name, other_names=others))
     return submissions
 
 
@@ -118,7 +123,8 @@ def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
     for group in groups.values():
         student = _owner_of(group[0])
         if _repeats(group):
-            yield from (Submission(prefix + each.file.name, [each]) for each in _work(group))
+            others = [prefix + student] if student else []
+            yield from (Submission(prefix + each.file.name, [each], other_names=others) for each in _work(group))
         else:
             yield Submission(prefix + student if student else name, group)
 

@@ -5,8 +5,8 @@ its lock, and again if the file is saved meanwhile.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ import pandas as pd
 import xxhash
 
 from reportgen.dataset.files import read_file
+from reportgen.errors import InputError
 from reportgen.tables.csv_text import Verbatim, as_csv, from_cell
 from reportgen.tables.table import Table
 
@@ -26,20 +27,22 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class Formula(str):
-    """As it was typed, in this `row` of the spreadsheet."""
-
-    row: int
+    """As it was typed."""
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`above` are the lines over the header. `numbers` are where the user finds each of `lines`."""
+    """`above` are the lines over the header. `numbers` are where the user finds each of `lines` in the file.
+
+    `rows` are where a spreadsheet shows them, which differs after a cell with a line break.
+    """
 
     name: str = ""
     above: Sequence[Sequence[str]] = ()
     header: Sequence[str] = ()
     lines: Sequence[Sequence[str]] = ()
-    numbers: Sequence[int] = field(default_factory=list)
+    numbers: Sequence[int] = ()
+    rows: Sequence[int] = ()
 
     @classmethod
     def read(cls, path: Path, wanted: Sequence[str], encoding: str = "utf-8-sig") -> Self:
@@ -47,47 +50,83 @@ class Sheet:
         table = read_file(path, sheet=None, encoding=encoding, wanted=wanted)
         columns = [table.strings(at).tolist() for at in range(len(table.headers))]
         rows = enumerate(zip(table.frame.index, zip(*columns, strict=True), strict=True), len(table.above) + 2)
-        filled = {
-            number: [_as_typed(cell, row) for cell in cells] for row, (number, cells) in rows if "".join(cells).strip()
-        }
-        above = [[_as_typed(cell, row) for cell in cells] for row, cells in enumerate(table.above, 1)]
-        return cls(table.name, above, list(map(from_cell, table.headers)), list(filled.values()), list(filled))
+        filled = [(list(map(_as_typed, cells)), number, row) for row, (number, cells) in rows if "".join(cells).strip()]
+        above = [list(map(_as_typed, cells)) for cells in table.above]
+        return cls(table.name, above, list(map(from_cell, table.headers)), *zip(*filled, strict=True))
 
     @cached_property
     def table(self) -> Table:
         return Table(self.name, pd.DataFrame(list(self.lines), list(self.numbers), list(self.header), dtype=object))
 
-    def rewritten(self, header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
-        """Under the lines that were above its header. A formula follows its row and the columns to their places."""
-        moved = {
-            old: header.index(name)
-            for old, name in enumerate(self.header)
-            if self.header.count(name) == 1 and name in header
-        }
+    def require_whole_lines(self, column: str, pairs: Iterable[tuple[object, object]]) -> None:
+        """Refuses a sheet in which only some columns were sorted.
+
+        `pairs` are what each line shows in the `column`, and what its key says that it should.
+        """
+        differing = [(shown, keyed) for shown, keyed in pairs if shown != keyed]
+        if {shown for shown, _ in differing} & {keyed for _, keyed in differing}:
+            raise InputError(
+                f"In {self.name}, {column!r} and 'row_key' are of different rows, as after sorting only some columns. "
+                "No output was changed. Undo that. Sort all columns together."
+            )
+
+    def rewritten(self, header: Sequence[str], lines: Sequence[tuple[int | None, Sequence[object]]]) -> str:
+        """Under the lines that were above its header. Each line comes with its earlier place in `lines`, if it had one.
+
+        A formula's references follow their rows and columns.
+        """
         above = [line for line in self.above if not "".join(line).startswith("sep=")]
-
-        def written(cells: Sequence[object], row: int) -> list[object]:
-            return [self._moved(cell, row, moved) if isinstance(cell, Formula) else cell for cell in cells]
-
-        body = (written(cells, row) for row, cells in enumerate(lines, len(above) + 2))
-        return as_csv(
-            header,
-            body,
-            [written([*cells, *[""] * (len(header) - len(cells))], row) for row, cells in enumerate(above, 1)],
+        places = {row: at for row, (at, _) in enumerate(lines, len(above) + 2)}
+        moves = _Moves(
+            len(self.above),
+            {
+                old: header.index(name)
+                for old, name in enumerate(self.header)
+                if self.header.count(name) == 1 and name in header
+            },
+            {self.rows[at]: row for row, at in places.items() if at is not None},
+            {row for row, at in places.items() if at is None},
         )
 
-    def _moved(self, formula: Formula, row: int, columns: dict[int, int]) -> Verbatim:
-        def cell(mark: str, letters: str, fixed: str, number: str, *, is_own: bool) -> str:
+        def written(cells: Sequence[object]) -> list[object]:
+            return [moves.of(cell) if isinstance(cell, Formula) else cell for cell in cells]
+
+        titles = [written([*cells, *[""] * (len(header) - len(cells))]) for cells in above]
+        return as_csv(header, (written(cells) for _, cells in lines), titles)
+
+
+@dataclass(frozen=True)
+class _Moves:
+    """Where each column and row of a sheet has gone, and which rows are `new`. The lines `above` its header stay."""
+
+    above: int
+    columns: Mapping[int, int]
+    rows: Mapping[int, int]
+    new: Set[int]
+
+    def of(self, formula: Formula) -> Verbatim:
+        return Verbatim(_QUOTED_OR_RANGE.sub(self._reference, formula))
+
+    def _reference(self, found: re.Match[str]) -> str:
+        if not (ends := [end for end in (found.groups()[:4], found.groups()[4:]) if end[1]]):
+            return found[0]
+        cells, rows = [], self._span(int(ends[0][3]), int(ends[-1][3]))
+        for (mark, letters, fixed, number), row in zip(ends, rows, strict=False):
             place = _place(letters)
-            place = place if int(number) <= len(self.above) else columns.get(place, place)
-            return f"{mark}{_letters(place)}{fixed}{row if is_own else number}"
+            place = place if int(number) <= self.above else self.columns.get(place, place)
+            cells.append(f"{mark}{_letters(place)}{fixed}{row}")
+        return ":".join(cells)
 
-        def reference(found: re.Match[str]) -> str:
-            ends = [end for end in (found.groups()[:4], found.groups()[4:]) if end[1]]
-            is_own = all(not fixed and int(number) == formula.row for _, _, fixed, number in ends)
-            return ":".join(cell(*end, is_own=is_own) for end in ends) or found[0]
-
-        return Verbatim(_QUOTED_OR_RANGE.sub(reference, formula))
+    def _span(self, first: int, last: int) -> tuple[int, int]:
+        """A range from the top takes in the new rows. One whose rows have been scattered stays, as in a sort."""
+        if first == last:
+            return (self.rows.get(first, first),) * 2
+        own = {new for old, new in self.rows.items() if first <= old <= last}
+        if own and first <= min(self.rows):
+            own |= self.new
+        if not own or max(own) - min(own) >= len(own):
+            return first, last
+        return first if first <= self.above + 1 else min(own), max(*own, last if last > max(self.rows) else 0)
 
 
 def short_hash(text: str, size: int) -> str:
@@ -107,12 +146,8 @@ def typed_over(cells: Sequence[str], written: str) -> list[int]:
     return [at for at, (cell, check) in enumerate(pairs) if cell.strip() and checks([cell]) != check]
 
 
-def _as_typed(cell: str, row: int) -> str:
-    if not _FORMULA.fullmatch(cell):
-        return from_cell(cell)
-    formula = Formula(cell)
-    formula.row = row
-    return formula
+def _as_typed(cell: str) -> str:
+    return Formula(cell) if _FORMULA.fullmatch(cell) else from_cell(cell)
 
 
 def _place(letters: str) -> int:

@@ -4,10 +4,11 @@ import dis
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum
 from functools import partial
 from importlib import import_module, invalidate_caches
-from operator import attrgetter
-from pathlib import Path
+from operator import attrgetter, itemgetter
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -53,22 +54,21 @@ def _is_stale(top: str, module: ModuleType, wanted: str, folder: Path) -> bool:
 def traits(function: Any, depth: int = _DEPTH) -> Any:
     """What tells a callable from others of its name, as plain values. A function of a module needs nothing more.
 
-    Lists, dicts and variables that it assigns are left out, since they are mostly its logs and counters.
+    Unless a `partial` passes them, lists and the numbers in a dict or an object are left out, as are variables that it
+    assigns: they are mostly its logs and counters.
     """
     if function is None or isinstance(function, str | int | float):
         return function
+    if isinstance(function, PurePath | Enum):
+        return str(function)
     if not depth:
         return None
     inner = partial(traits, depth=depth - 1)
     if isinstance(function, tuple):
         return list(map(inner, function))
     if isinstance(function, partial):
-        return [
-            _name(function.func),
-            inner(function.func),
-            inner(function.args),
-            inner(tuple(function.keywords.items())),
-        ]
+        passed = [_passed(function.args, inner), _passed(function.keywords, inner)]
+        return [_name(function.func), inner(function.func), *passed]
     if isinstance(function, MethodType):
         return inner(function.__self__)
     if isinstance(function, FunctionType):
@@ -80,7 +80,15 @@ def traits(function: Any, depth: int = _DEPTH) -> Any:
             return joblib.hash(function)
     if _is_pipeline(function):
         return function.model.name_or_path
-    return sorted((key, value) for key, value in getattr(function, "__dict__", {}).items() if isinstance(value, str))
+    held = function if isinstance(function, dict) else getattr(function, "__dict__", {})
+    found = ((str(key), inner(value)) for key, value in held.items() if not isinstance(value, int | float | ModuleType))
+    return sorted((each for each in found if each[1] not in (None, [])), key=itemgetter(0))
+
+
+def _passed(value: Any, inner: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict | list | tuple):
+        return [_passed(each, inner) for each in (value.items() if isinstance(value, dict) else value)]
+    return inner(value)
 
 
 def _traits_of_function(function: FunctionType, inner: Callable[[Any], Any]) -> list[Any]:

@@ -3,21 +3,17 @@
 import io
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
-from reportgen.tables.numbers import MISSING, is_number
+from reportgen.tables.numbers import is_number
 from reportgen.tables.table import Table
 
-# The values that a model knows in each of its categorical columns; None where it takes any as text.
-Categories = dict[str, Sequence[Any] | None]
 
-
-def feature_frame(rows: Rows, columns: Sequence[str], categories: Categories | None = None) -> pd.DataFrame:
-    """Under those names. `categories` show which columns are text although they look like numbers."""
+def feature_frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
+    """Under those names."""
     table = rows.source.table
     places = [table.require(column, "features") for column in columns]
     if rows.is_labelled and (label := table.find(str(rows.source.labels.name))) in places:
@@ -27,27 +23,37 @@ def feature_frame(rows: Rows, columns: Sequence[str], categories: Categories | N
         )
     frame = _typed(table, places) if table.untyped else table.frame.iloc[:, places].infer_objects()
     frame = frame.set_axis(list(columns), axis=1)
-    for column, at in zip(columns, places, strict=True):
-        known = (categories or {}).get(column, ())
-        if known is None or any(isinstance(each, str) for each in known):
-            # `01` and `None` are as the file has them, if the model knows them so.
-            cells = table.strings(at)
-            frame[column] = cells.where(cells != "" if known is None else cells.isin(known) | frame[column].notna())
-        elif frame[column].dtype.name.startswith(("Int", "UInt")):
-            frame[column] = frame[column].astype(float if frame[column].hasnans else "int64")
+    frame = with_plain_numbers(frame)
     return frame.iloc[rows.kept].reset_index(drop=True)
 
 
+def with_plain_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """Whole numbers as pandas itself reads them: with NaN where any is missing."""
+    whole = [column for column, kind in frame.dtypes.items() if kind.name.startswith(("Int", "UInt"))]
+    return frame.astype({column: float if frame[column].hasnans else "int64" for column in whole})
+
+
+def stray_cell(frame: pd.DataFrame) -> str:
+    """For a message: a cell that alone keeps its column from being numbers."""
+    for column in frame.select_dtypes(exclude="number"):
+        cells = frame[column].dropna().astype(str)
+        if 0 < len(strays := cells[~cells.map(is_number).astype(bool)]) < len(cells) / 10:
+            return f" {column!r} holds numbers, and also {strays.iloc[0][:40]!r}."
+    return ""
+
+
 def _typed(table: Table, places: Sequence[int]) -> pd.DataFrame:
-    """As `pandas.read_csv` would type them, and with decimal commas as numbers."""
+    """As `pandas.read_csv` would type them, and with decimal commas and error cells read as in other columns."""
     text = table.frame.iloc[:, list(places)].to_csv(index=False, header=False)
     frame = pd.read_csv(io.StringIO(text), header=None, skip_blank_lines=False, low_memory=False)
     frame = frame.set_axis(table.frame.index)
     for column, at in zip(frame.columns, places, strict=True):
         if not pd.api.types.is_string_dtype(frame[column].dtype):
             continue
-        cells = (cell for cell in table.strings(at).unique() if not MISSING.fullmatch(cell.strip()))
-        are_numbers = all(is_number(cell) and not re.search(r"[$€£¥%]", cell) for cell in cells)
-        if are_numbers and table.strings(at).str.contains(",").any():
+        # A dash or a question mark stays text, as it was if the model was fitted on this file.
+        cells = [cell for cell in frame[column].dropna().unique() if not str(cell).startswith("#")]
+        if cells and all(
+            isinstance(cell, str) and is_number(cell) and not re.search(r"[$€£¥%]", cell) for cell in cells
+        ):
             frame[column] = table.numbers(at)[:, 0]
     return frame

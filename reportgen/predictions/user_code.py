@@ -34,9 +34,9 @@ def running(problem: str, fix: str) -> Iterator[None]:
     """The user's code can raise anything, or exit, which must not pass for success."""
     try:
         yield
-    except InputError, MemoryError:
+    except InputError, MemoryError, KeyboardInterrupt:
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise InputError(f"{problem}: {type(error).__name__}: {first_line(error).rstrip('.')}. {fix}") from error
 
 

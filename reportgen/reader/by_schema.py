@@ -14,7 +14,7 @@ from reportgen.reader.answers import AnswerKey
 from reportgen.reader.columns import Columns
 from reportgen.reader.headers import Headers
 from reportgen.reader.layout import Layout, in_use
-from reportgen.reader.lists import holds_lists
+from reportgen.reader.lists import holds_lists, read_named
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.parts import Cells, Hints, Matrix, Number, Order, Parts
 from reportgen.reader.schema import InputSchema
@@ -67,13 +67,17 @@ class SchemaReader:
         table, schema = parts.table, self.schema
         if table.headless and table.arrays and not table.headers:
             return replace(parts, scores=self._bare_matrix(table))
-        if not len(table) or (table.headless and not table.arrays and table.frame.isna().to_numpy().all()):
+        is_bare = not table.arrays and (table.headless or not table.headers)
+        if not len(table) or (is_bare and table.frame.isna().to_numpy().all()):
             return self._blank(table, parts.file)
         if len(table.headers) != 1 or table.arrays:
             return None
         (header,) = table.headers
         if holds_lists(table.frame.iloc[:, 0]) and (schema.has_scores or schema.has_confidence):
-            return None
+            if schema.has_scores or (named := read_named(table.frame.iloc[:, 0])) is None:
+                return None
+            answers, confidence = named.top()
+            return replace(parts, answers=Cells(header, answers), number=Number(header, confidence))
         if not schema.has_scores:
             return replace(parts, answers=Cells(header, table.column(header, "prediction")))
         if not schema.is_one_score:

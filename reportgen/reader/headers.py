@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from reportgen.tables.names import FASTTEXT_MARK, Names, tidy
+from reportgen.tables.names import FASTTEXT_MARK, Names, as_position, tidy
 
 Words = tuple[str, ...]
 Role = Literal["answer", "score", "truth", "index"]
@@ -76,7 +76,8 @@ class Headers:
         return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | ANSWER)
 
     def class_named(self, name: str) -> str | None:
-        own = words(name, signed=self._signed)
+        # Without its sign, -1 would be taken for 1.
+        own = words(name, signed=self._signed or (as_position(name) or 0) < 0)
         in_full = tuple(_SHORT.get(word, word) for word in own)
         return self.classes.spelling(name) or self._by_words.get(own) or self._by_words.get(in_full)
 
@@ -104,7 +105,9 @@ class Headers:
         yield (), tidy(header)
         if self.classes.index(header) is not None:
             return
-        spans = list((_SIGNED_WORD if self._signed else _WORD).finditer(header[:500]))
+        # In `prob_-1` the dash is a sign, and in `prob-1` it may not be.
+        is_signed = self._signed or re.search(r"(?<![^\W_])-\d", header)
+        spans = list((_SIGNED_WORD if is_signed else _WORD).finditer(header[:500]))
         own, affixes = [span[0].casefold() for span in spans], self._filler | SCORE | ANSWER | ANY_MATRIX
         for start in range(len(own)):
             for end in range(len(own), start, -1):

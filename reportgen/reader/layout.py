@@ -57,7 +57,9 @@ class Layout:
             self._take_by_header(view, shared=False)
         named = [self.headers.leftover(column) for column in (file.prediction, file.key) if column]
         if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
-            self._take_by_header(self.columns.view(()), shared=shared)
+            # The table's own labels are no model's answers, even under the header `answer`.
+            label = table.find(self.columns.label) if shared else None
+            self._take_by_header({at: own for at, own in self.columns.view(()).items() if at != label}, shared=shared)
         if not (self.answers or self.scores or self.number or shared):
             self._take_sole_scores()
         labels, unsure = self._take_truth()

@@ -24,6 +24,7 @@ _DOUBTS = frozenset(
     without except unlikely or either unsure unclear uncertain unable sorry error than instead but unless if whether
     nicht kein pas ni oder ou""".split()
 )
+_RUNNER_UP = frozenset("alternative alternate alternatively second secondary runner next also backup possible".split())
 # With none of these, more words beside a class's name may be the name of another thing, as `credit card` is to `card`.
 _FRAMING = frozenset(
     """a an the is it it's its this that that's i i'd be as about to under like sure probably likely definitely clearly
@@ -64,11 +65,9 @@ class Phrases:
         [None, None, None, None]
         """
         text = _THINKING.sub("", answer[:_LONGEST]) if len(answer) <= _LONGEST else answer.rpartition("</think>")[2]
-        for form in (answer, bare(text)):
-            if (found := self.plain(form)) is not None:
+        for reading, form in ((self.plain, answer), (self._unwrapped, text), (self._verdict, text)):
+            if (found := reading(form)) is not None:
                 return found
-        if (found := self._verdict(text)) is not None:
-            return found
         if len(text) > _LONGEST:
             return None
         fields = {self._whole(value) for value in _json_fields(text)} - {None}
@@ -84,19 +83,30 @@ class Phrases:
         lines = [line.strip() for line in _MARKUP.sub(" ", text[-_LONGEST:]).splitlines() if line.strip(_WRAPPING)]
         if not lines:
             return None
-        if conclusion := _CONCLUSION.search(lines[-1]):
-            lead = re.split(r"[.!?]\s", lines[-1][: conclusion.start()])[-1]
-            return None if _DOUBTS.intersection(_WORD.findall(label_key(lead))) else self.plain(bare(conclusion[1]))
-        if len(lines) < 2 or (found := self.plain(bare(lines[-1]))) is None:
+        *earlier, last = lines
+        if conclusion := _CONCLUSION.search(last):
+            lead, found = re.split(r"[.!?]\s", last[: conclusion.start()])[-1], self._unwrapped(conclusion[1])
+            doubts = _DOUBTS | _RUNNER_UP
+        elif earlier and earlier[-1].rstrip(_WRAPPING).endswith((".", "!", "?", ":", "。")):
+            lead, found = earlier[-1] if earlier[-1].rstrip(_WRAPPING).endswith(":") else "", self._unwrapped(last)
+            doubts = _RUNNER_UP
+        else:
             return None
-        # The last of a list of classes is no verdict, nor is a class that finishes the line before it.
-        is_listed = any(self.plain(bare(line)) not in (None, found) for line in lines[:-1])
-        return None if is_listed or not lines[-2].rstrip(_WRAPPING).endswith((".", "!", "?", ":", "。")) else found
+        if found is None or doubts.intersection(own := _WORD.findall(label_key(lead))):
+            return None
+        # A reply that has given another verdict lists classes or runs on, unless this one is said to be final.
+        given = (self._unwrapped(match[1] if (match := _CONCLUSION.search(line)) else line) for line in earlier)
+        return found if "final" in own or set(given) <= {None, found} else None
+
+    def _unwrapped(self, text: str) -> int | None:
+        """A class may itself begin or end in a mark, as `>50K` does."""
+        forms = (text, text.strip(" \t\n\"'`*").rstrip(".").strip("\"'`*"), bare(text))
+        return next((found for form in forms if (found := self.plain(form)) is not None), None)
 
     def _whole(self, text: str) -> int | None:
         """The class that is all of the text."""
         meanings = self._by_words.get(tuple(_WORD.findall(label_key(text))), set()) if text.strip() else set()
-        return min(meanings) if len(meanings) == 1 else self.plain(bare(text))
+        return min(meanings) if len(meanings) == 1 else self._unwrapped(text)
 
     def _in_sentence(self, text: str) -> int | None:
         text = "\n".join(map(label_key, text.split("\n")))

@@ -105,7 +105,7 @@ def _from_columns(name: str, values: Mapping[Any, Any]) -> Table:
         for key, part in parts.items()
         if key not in arrays
     }
-    return Table(name, pd.DataFrame(columns, pd.RangeIndex(1, sizes.pop() + 1)), arrays=arrays)
+    return Table(name, pd.DataFrame(columns, pd.RangeIndex(1, sizes.pop() + 1)).infer_objects(), arrays=arrays)
 
 
 def _unbatched(items: list[Any], flat_batches: bool) -> list[Any] | np.ndarray:

@@ -64,6 +64,8 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
             f"{rows.source.table.name} has too few independent rows to test. Collect at least {drift.LEAST_GROUPS}."
         )
     evidence, axes = new.evidence(), memo.slices.axes if memo.slices else {}
-    return drift.diagnose(
-        evidence, evidence.pair(*memo.names), memo.disagreements, memo.data.rows, memo.data.groups, axes
-    )
+    then, rows_then, groups_then = memo.disagreements, memo.data.rows, memo.data.groups
+    if whole := then.all_rows:
+        then = then.model_copy(update={key: getattr(whole, key) for key in ("share", "share_variance", "profiles")})
+        rows_then, groups_then = whole.rows, whole.groups
+    return drift.diagnose(evidence, evidence.pair(*memo.names), then, rows_then, groups_then, axes)

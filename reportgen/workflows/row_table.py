@@ -54,7 +54,8 @@ def _of_rows(evidence: Evidence, memo: Memo) -> Iterator[Column]:
     if remedies := memo.remedies:
         decided = decide_rows(evidence, remedies.policy)
         name = "the policy's" if "policy" in evidence.names else "policy"
-        yield from answers(replace(as_model(evidence, remedies.policy, decided, name), confidence=decided.confidence))
+        given = replace(decided, answers=np.where(decided.answers < 0, remedies.policy.fallback, decided.answers))
+        yield from answers(replace(as_model(evidence, remedies.policy, given, name), confidence=decided.confidence))
         yield f"{name} accepted", decided.accepted
     for axis in (each for each in evidence.axes if not each.reason):
         yield f"slice: {axis.name}", np.array(axis.slices, object)[axis.member]

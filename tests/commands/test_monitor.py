@@ -83,3 +83,18 @@ def test_blank_answers_are_held_against_validations(project, every, status):
     assert (result.exit_code, drift["disagreement_rose"], drift["unanswered"]["a"]["then"]) == (status, False, 0.2)
     (page,) = PdfReader(project.out / "monitor.pdf").pages
     assert ("failed requests" in " ".join(page.extract_text().split())) == bool(status)
+
+
+def test_rows_that_are_out_of_scope_are_part_of_the_baseline(project):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(["x", "y", "z", "oos"], 600)
+    answers = {
+        name: np.where((truth == "oos") | (rng.random(600) < 0.1), rng.choice([*"xyz"], 600), truth) for name in "ab"
+    }
+    pd.DataFrame({"label": truth, **answers}).to_csv(project.folder / "rows.csv", index=False)
+    pd.DataFrame(answers).to_csv(project.folder / "new.csv", index=False)
+    models = {name: {"predictions": {"path": "rows.csv", "prediction": name}} for name in "ab"}
+    project.write(data={"eval": "rows.csv"}, models=models, decision={"out_of_scope": "oos"}).build()
+    files = ("--memo", project.out / "memo.json", "--rows", project.folder / "new.csv", "--out", project.out)
+    result = run("monitor", project.spec, *files, "--format", "json")
+    assert (result.exit_code, result.output.count(f"{np.mean(answers['a'] != answers['b']):.1%}")) == (0, 2)

@@ -262,3 +262,16 @@ def test_what_is_typed_while_the_note_is_made_is_kept(job, monkeypatch):
     monkeypatch.setattr(settle, "note_files", lambda *all: job.save(job.sheet().assign(late="yes")) or make(*all))
     job.result()
     assert job.sheet().late.tolist() == ["yes"] * 200 + [""] * 200
+
+
+def test_a_sheet_with_only_its_texts_and_labels_sorted_is_refused(job):
+    sheet = job.filled()
+    sheet[["text", "label"]] = sheet.sort_values("text")[["text", "label"]].to_numpy()
+    job.save(sheet)
+    assert "Sort all columns" in job.run(status=2)
+
+
+def test_a_count_under_the_labels_is_no_label(job):
+    filled = job.filled()
+    job.result(pd.concat([filled, pd.DataFrame({"label": ["=COUNTA(C2:C201)"]})]))
+    assert job.sheet().label[:201].tolist() == [*filled.label, "=COUNTA(C2:C201)"]

@@ -127,3 +127,52 @@ def test_a_mistyped_path_removes_no_feedback(course, grade, tmp_path, folder, pa
     pages = set((tmp_path / "graded/feedback").iterdir())
     assert run("grade", course.reference, *(tmp_path / each for each in paths), "--out", tmp_path / "graded").exit_code
     assert set((tmp_path / "graded/feedback").iterdir()) >= pages
+
+
+def test_a_formula_follows_the_other_rows_that_it_names(course, grade, tmp_path, folder):
+    grade(folder)
+    added = pd.DataFrame({"submission": ["Weight", "Mean"], MARK: ["10", "=AVERAGE(D2:D4)"]})
+    edit(tmp_path, lambda book: pd.concat([book.assign(comment=[f"=D{row}*$D$5" for row in (2, 3, 4)]), added]))
+    rows = grade(hand_in(folder, {f"abe/{LAB}": course.lab}))[1]
+    assert list(rows) == ["007", "abe", "ann", "bob", "Weight", "Mean"]
+    assert (rows["bob"]["comment"], rows["Mean"][MARK]) == ("=D5*$D$6", "=AVERAGE(D2:D5)")
+
+
+def test_a_gradebook_with_only_some_columns_sorted_is_refused(grade, tmp_path, folder):
+    grade(folder)
+    edit(tmp_path, lambda book: book.assign(submission=book.submission[::-1].tolist(), **{MARK: ["1", "2", "3"]}))
+    result, rows = grade(folder)
+    assert (result.exit_code, "Sort all columns" in result.output, rows["bob"][MARK]) == (2, True, "1")
+
+
+def test_a_row_that_was_copied_for_another_student_takes_nobodys_place(grade, tmp_path, folder):
+    grade(folder)
+    edit(tmp_path, lambda book: pd.concat([book[-1:].assign(submission="abe"), book]).assign(**{MARK: [*"0123"]}))
+    for _ in range(2):
+        assert {name: row[MARK] for name, row in grade(folder)[1].items()} == {
+            "007": "1",
+            "ann": "2",
+            "bob": "3",
+            "abe": "0",
+        }
+
+
+def attempt(student, day):
+    return f"Week_4_Lab_{student}_attempt_2026-03-0{day}-10-11-12_{LAB}"
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "marks"),
+    [
+        ([attempt("a_lee", 1)], [attempt("b_lee", 2)], {"b_lee": ""}),
+        ([attempt("ann", 1)], [attempt("ann", 1), attempt("ann", 2)], {"ann": "7", attempt("ann", 2): ""}),
+        ([f"Jos\u00e9/{LAB}"], [f"Jose\u0301/{LAB}"], {"Jos\u00e9": "7"}),
+    ],
+)
+def test_a_mark_stays_with_its_student_in_a_later_download(course, grade, tmp_path, first, then, marks):
+    grade(hand_in(tmp_path / "on time", dict.fromkeys([*first, attempt("kim", 1)], course.lab)))
+    edit(tmp_path, lambda book: book.assign(**{MARK: "7"}))
+    rows = grade(hand_in(tmp_path / "late", dict.fromkeys([*then, attempt("kim", 1)], course.lab)))[1]
+    assert {name: row[MARK] for name, row in rows.items() if row["outcome"] != "not_in_this_run"} == marks | {
+        "kim": "7"
+    }

@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -159,12 +160,26 @@ def closure(answer):
     return model
 
 
+class Client:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __call__(self, texts):
+        return self.inner(texts) if callable(self.inner) else always(self.inner, texts)
+
+
+def by_settings(settings, texts):
+    return always(settings["prompt"].stem, texts)
+
+
 @pytest.mark.parametrize(
     "pair",
     [
         (lambda texts: ["ham"] * len(texts), lambda texts: ["spam"] * len(texts)),
         (closure("ham"), closure("spam")),
         (partial(always, "ham"), partial(always, "spam")),
+        [Client(Client(answer)) for answer in ("ham", "spam")],
+        [partial(by_settings, {"prompt": Path(name), "client": object()}) for name in ("ham.txt", "spam.txt")],
     ],
 )
 def test_two_functions_of_one_name_share_no_cache(pair, tmp_path):
@@ -194,9 +209,23 @@ def test_only_its_owner_can_read_the_cache(tmp_path, monkeypatch):
     assert path.stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("code", ["import sys\nclassify = lambda texts: sys.exit()", "raise SystemExit(0)"])
-def test_a_function_that_exits_passes_no_check(prompted, code):
+@pytest.mark.parametrize(
+    ("code", "error"),
+    [
+        ("import sys\nclassify = lambda texts: sys.exit()", "SystemExit"),
+        ("raise SystemExit(0)", "SystemExit"),
+        ("import asyncio\ndef classify(texts): raise asyncio.CancelledError", "CancelledError"),
+    ],
+)
+def test_a_function_that_exits_passes_no_check(prompted, code, error):
     (prompted.folder / "prompt.py").write_text(code)
     prompted.write(models={"llm": MODEL, "b": {"predictions": "b.npy"}}, check={"candidate": "llm"})
     result = run("check", prompted.spec, "--out", prompted.out, "--format", "json")
-    assert (result.exit_code, "SystemExit" in result.output) == (2, True)
+    assert (result.exit_code, error in result.output) == (2, True)
+
+
+@pytest.mark.parametrize("as_given", [lambda rows: rows, lambda rows: rows.to_dict("records")])
+def test_a_function_never_gets_the_true_labels(as_given):
+    rows = pd.DataFrame({"x": np.arange(200), "label": ["ham"] * 150 + ["spam"] * 50})
+    models = {"m": lambda batch: [row.get("label", "ham") for row in batch]}
+    assert compare(rows.label.tolist(), models, features=as_given(rows), sections=[]).models["m"].accuracy == 0.75

@@ -11,6 +11,7 @@ from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
+from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
@@ -54,10 +55,22 @@ def encoded():
     return make_pipeline(make_column_transformer(*columns), LogisticRegression())
 
 
+def scaled():
+    steps = make_column_transformer((StandardScaler(), ["the amount"]), remainder="passthrough")
+    return steps.set_output(transform="pandas")
+
+
+def histograms():
+    return HistGradientBoostingClassifier(max_iter=10)
+
+
 ESTIMATORS = {
     "scikit-learn": (encoded, ROWS),
     "LightGBM": (lightgbm, TYPED),
     "LightGBM in a search": (lambda: GridSearchCV(lightgbm(), {"num_leaves": [7]}, cv=2), TYPED),
+    "LightGBM behind a scaler": (lambda: make_pipeline(scaled(), lightgbm()), TYPED),
+    "a vote": (lambda: VotingClassifier([("a", lightgbm()), ("b", histograms())], voting="soft"), TYPED),
+    "histograms": (histograms, TYPED),
     "XGBoost": (lambda: XGBClassifier(n_estimators=20, n_jobs=1, enable_categorical=True), TYPED),
     "CatBoost": (lambda: catboost(cat_features=["store", "code", "size"]), ROWS),
 }
@@ -87,6 +100,34 @@ def test_given_features_are_put_in_the_order_of_training(fitted):
     assert memo.calibration.models["m"].nll == pytest.approx(loss, abs=1e-5)
     with pytest.raises(InputError, match=r"fitted on 'the.amount'"):
         compare("y", {"m": estimator}, features=features.drop(columns="the amount"), **QUICK)
+
+
+def one_hot():
+    columns = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["kind"]), remainder="passthrough")
+    return make_pipeline(columns, LogisticRegression())
+
+
+@pytest.mark.parametrize(
+    ("make", "values"),
+    [
+        (one_hot, [None, True, False]),
+        (one_hot, [np.nan, "a", "b"]),
+        (one_hot, list(pd.date_range("2024-01-01", periods=3))),
+        (lambda: catboost(cat_features=["kind"]), [True, False]),
+        (lambda: catboost(cat_features=["kind"]), ["", "a", "b"]),
+    ],
+)
+def test_categories_that_are_no_plain_text(project, make, values):
+    places = np.arange(900) % len(values)
+    rows = pd.DataFrame({"amount": ROWS["the amount"], "kind": pd.Series([values[at] for at in places])})
+    truth = (rows.amount + 4 * (places == 0) > 2).astype(int)
+    estimator = make().fit(rows, truth)
+    joblib.dump(estimator, project.folder / "m.joblib")
+    rows.assign(label=truth).to_csv(project.folder / "rows.csv", index=False)
+    model = {"estimator": "m.joblib", "trusted": True}
+    saved = project.write(data={"eval": "rows.csv"}, models={"m": model}, **QUICK).build()
+    given = compare(truth, {"m": estimator}, features=pl.from_pandas(rows), **QUICK)
+    assert saved.models["m"].accuracy == given.models["m"].accuracy == estimator.score(rows, truth) > 0.9
 
 
 @pytest.mark.parametrize("make", [lightgbm, catboost, LogisticRegression])

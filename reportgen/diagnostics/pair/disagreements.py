@@ -68,6 +68,16 @@ class Profile(Record):
     class_shares: dict[str, float]
 
 
+class AllRows(Record):
+    """With the rows that are out of scope. New rows have no labels by which those could be left out."""
+
+    rows: int
+    groups: int
+    share: float
+    share_variance: float
+    profiles: dict[str, Profile]
+
+
 class Disagreements(Outcome):
     share: float
     share_variance: float
@@ -82,6 +92,7 @@ class Disagreements(Outcome):
     cascade_reason: Literal["no_speeds", "no_confidence", "too_few_rows", "broken_model"] | None
     tags: dict[str, Outcome] | None
     profiles: dict[str, Profile]
+    all_rows: AllRows | None = None
 
 
 @about("pair", tiers=assign_tiers, prices=price.diagnose, suspected=suspects)
@@ -98,6 +109,7 @@ def diagnose(
         **_outcome(evidence, pair, differ),
         share=share.value,
         share_variance=share.variance,
+        all_rows=_all_rows(evidence, pair),
         by_tier=None
         if tiers is None
         else {
@@ -128,6 +140,25 @@ def profile(model: Model, classes: tuple[str, ...]) -> Profile:
     return Profile(
         mean_confidence=None if model.confidence is None else model.confidence.mean(),
         class_shares={name: share for name, share in zip(classes, shares, strict=False) if share},
+    )
+
+
+def _all_rows(evidence: Evidence, pair: Pair) -> AllRows | None:
+    if (outside := evidence.outside) is None:
+        return None
+
+    def on_both(model: Model) -> Model:
+        other = outside.model(model.name)
+        parts = [each.confidence for each in (model, other) if each.confidence is not None]
+        confidence = np.hstack(parts) if len(parts) == 2 else None
+        return Model(model.name, np.hstack([model.predicted, other.predicted]), model.outputs, confidence)
+
+    first, second = map(on_both, pair.models)
+    groups = np.hstack([evidence.groups, outside.groups + evidence.groups.max() + 1])
+    share = mean(first.predicted != second.predicted, groups)
+    profiles = {each.name: profile(each, evidence.classes) for each in (first, second)}
+    return AllRows(
+        rows=len(groups), groups=groups.max() + 1, share=share.value, share_variance=share.variance, profiles=profiles
     )
 
 

@@ -90,7 +90,8 @@ def diagnose(
     for axis in axes:
         if not axis.reason and axis.name in then_axes and then_axes[axis.name].slices:
             shares = dict(zip(axis.slices, np.bincount(axis.member) / len(groups), strict=False))
-            before = {name: each.n / then_rows for name, each in then_axes[axis.name].slices.items()}
+            sliced = sum(each.n for each in then_axes[axis.name].slices.values())
+            before = {name: each.n / sliced for name, each in then_axes[axis.name].slices.items()}
             slices += _largest(_shifts(axis.name, before, shares), 1)
     # A model that always answered cannot raise a false alarm, so it takes no part of ALPHA.
     disagreement_rose = p < ALPHA - _UNANSWERED_ALPHA * len(unanswered)

@@ -13,8 +13,9 @@ from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError, listed, reading
 from reportgen.evidence.models import Model, Source
 from reportgen.predictions import estimators, models
+from reportgen.predictions.categories import Categories, categories_of
 from reportgen.predictions.checkpoint.files import fingerprint
-from reportgen.predictions.features import feature_frame
+from reportgen.predictions.features import feature_frame, stray_cell, with_plain_numbers
 from reportgen.predictions.outputs import Outputs, names_of
 from reportgen.predictions.predictor import Given, Predictor, Request
 from reportgen.predictions.user_code import require_extra, require_trust, running
@@ -23,8 +24,9 @@ from reportgen.reader.schema import InputSchema
 from reportgen.spec import ModelSpec
 from reportgen.stats.arrays import Ints
 from reportgen.stats.softmax import Scores
-from reportgen.tables.frames import in_narwhals
+from reportgen.tables.frames import from_arrow, in_narwhals
 from reportgen.tables.names import class_number, column_key
+from reportgen.tables.table import Table
 
 _SAMPLE = 1000
 _CHECK_FEATURES = "Check that it gets the `features` of its training."
@@ -71,7 +73,8 @@ class EstimatorPredictor(Predictor):
                 if isinstance(inputs, list) and all(isinstance(each, str) for each in inputs)
                 else "these rows"
             )
-            with running(f"{run.name!r} cannot predict {given}", _CHECK_FEATURES):
+            stray = stray_cell(inputs.head(_SAMPLE)) if isinstance(inputs, pd.DataFrame) else ""
+            with running(f"{run.name!r} cannot predict {given}", _CHECK_FEATURES + stray):
                 answers, scores = estimators.outputs(estimator, inputs)
             outputs = run.classes or rows.classes
             outputs = outputs if run.positions is None else tuple(outputs[at] for at in run.positions)
@@ -115,7 +118,7 @@ class EstimatorPredictor(Predictor):
         return [*map(str, given)] or self.model.features or estimators.feature_names(self.fitted.model)
 
     def _inputs(self, rows: Rows) -> Any:
-        estimator, named = self.fitted.model, estimators.feature_names(self.fitted.model)
+        named = estimators.feature_names(self.fitted.model)
         if (given := self.fitted.features) is not None:
             return self._from_given(given, named, rows)
         if not self.features:
@@ -129,32 +132,42 @@ class EstimatorPredictor(Predictor):
         if not named:
             return feature_frame(rows, columns).to_numpy()
         names = named if list(map(column_key, columns)) == list(map(column_key, named)) else columns
-        table = rows.source.table
-        cells = {
-            name: table.strings(table.require(column, "features"), _SAMPLE)
-            for name, column in zip(names, columns, strict=True)
-        }
-        with running(f"{self.name!r} cannot read these rows", _CHECK_FEATURES):
-            known = estimators.categories(estimator, cells)
-            by_column = {column: known[name] for column, name in zip(columns, names, strict=True) if name in known}
-            return estimators.with_categories(
-                estimator, feature_frame(rows, columns, by_column).set_axis(names, axis=1), known
-            )
+        table = rows.source.table.select(rows.source.table.require(column, "features") for column in columns)
+        return self._restored(
+            feature_frame(rows, columns).set_axis(names, axis=1), replace(table, frame=table.frame.iloc[rows.kept])
+        )
 
     def _from_given(self, features: Any, named: Sequence[str], rows: Rows) -> Any:
-        """In the library that they came in."""
+        """In the library that they came in, unless only pandas can hold its categories as they were."""
         from sklearn.utils import _safe_indexing
 
         if isinstance(features, pd.DataFrame):
             headers = list(map(str, features.columns))
-            return (
-                features.iloc[rows.kept, [headers.index(each) for each in self._in_fitted_order(headers, named)]]
-                if named
-                else features.iloc[rows.kept]
-            )
-        if hasattr(features, "columns") and (frame := in_narwhals(features)) is not None:
-            return frame.select(self._in_fitted_order(frame.columns, named))[rows.kept].to_native()
-        return _safe_indexing(features, rows.kept)
+            places = [headers.index(each) for each in self._in_fitted_order(headers, named)] if named else slice(None)
+            frame = features.iloc[rows.kept, places]
+            return self._restored(frame, Table("", frame), only_dtypes=True) if named else frame
+        if not hasattr(features, "columns") or (frame := in_narwhals(features)) is None:
+            return _safe_indexing(features, rows.kept)
+        frame = frame.select(self._in_fitted_order(frame.columns, named))[rows.kept]
+        table = from_arrow("", frame.to_arrow())
+        known = self._categories(table.frame, table) if named else {}
+        if any(own.as_dtype or own.values is None or table.frame[name].hasnans for name, own in known.items()):
+            return self._restored(with_plain_numbers(table.frame), table)
+        return frame.to_native()
+
+    def _categories(self, frame: pd.DataFrame, table: Table) -> dict[str, Categories]:
+        cells = {str(name): table.strings(at, _SAMPLE) for at, name in enumerate(frame.columns)}
+        return categories_of(self.fitted.model, cells)
+
+    def _restored(self, frame: pd.DataFrame, table: Table, *, only_dtypes: bool = False) -> pd.DataFrame:
+        """With its categories as they were in training. `table` has the same cells, as they were saved."""
+        with running(f"{self.name!r} cannot read these rows", _CHECK_FEATURES + stray_cell(frame.head(_SAMPLE))):
+            known, frame = self._categories(frame, table), frame.copy()
+            for at, name in enumerate(frame.columns):
+                own = known.get(name)
+                if own and (not only_dtypes or (own.as_dtype and frame[name].dtype != "category")):
+                    frame[name] = own.restored(frame[name], table.strings(at).set_axis(frame.index))
+            return frame
 
     def _in_fitted_order(self, columns: Sequence[str], named: Sequence[str]) -> list[str]:
         """LightGBM and CatBoost take columns by position, whatever their names."""

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.dataset.classes import numberings
 from reportgen.errors import InputError, nearest
 from reportgen.evidence.models import NUMBERED_FROM, AnswerForm
+from reportgen.evidence.positive import RARE
 from reportgen.predictions.models import class_numbers
 from reportgen.predictions.saved.scoring import Scoring
 from reportgen.reader.answers import AnswerKey, without_formatting
@@ -46,6 +47,8 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
         other = other_key.read(distinct)
         more = int((other[codes] >= 0).sum()) - int((best[codes] >= 0).sum())
         is_better = _right(scoring, other[codes]) > _right(scoring, best[codes]) or not scoring.labelled
+        # Against labels of 0 and 1, the answers -1 and 1 are two classes, even where 1 is always right by name.
+        is_better |= len(other_key.numbers) == 2 and other_form == "from_minus_1" and bool((other >= 0).all())
         if (more > 0 and (is_better or (best < 0).all())) or (more == 0 and other_form == shown and is_better):
             form, key, best = other_form, other_key, other
     if len(key.numbers) == 2 and (form == "from_minus_1" or (form == "from_0" and not scoring.vocabulary.numbering)):
@@ -131,6 +134,10 @@ def _other_keys(
     numbers = {as_position(word) for word in words} - {None}
     if no and yes and not (numbers and (order or numbers >= {-1, 1})):
         yield "yes_or_no", replace(key, numbers={0: no, 1: yes}, yes_or_no=True)
+    if order is None and not (are_numbers or has_names) and len(rows.classes) == 2:
+        is_clear = scoring.spec.decision.positive or (rows.truth == vocabulary.positive).mean() < RARE
+        if is_clear and set(map(label_key, words)) - {""} <= ({"-1", "1"} if numbers else {"true", "false"}):
+            order = (rows.classes[1 - vocabulary.positive], scoring.positive)
     if order is None and are_numbers:
         order = tuple(sorted(rows.classes, key=lambda name: class_number(name) or 0))
         # Without a list, the classes show their positions only where none is skipped.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, Self
 
 import pandas as pd
@@ -10,7 +11,8 @@ import scipy
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.errors import InputError, nearest
 from reportgen.reader.alignment import counts_rows, require_same_order
-from reportgen.tables.frames import as_table, from_frame, in_narwhals
+from reportgen.reader.headers import Headers
+from reportgen.tables.frames import as_table, from_frame, from_values, in_narwhals
 from reportgen.tables.names import column_key
 from reportgen.tables.table import Table, numbered
 from reportgen.workflows.compare.messages import ROWS
@@ -48,12 +50,18 @@ class GivenRows:
         for key, values in parts.items():
             if values is not None and key not in columns:
                 table, columns[key] = _with_column(table, key, column_of(values, key, rows))
-        name = truth if isinstance(truth, str) else getattr(truth, "name", None)
-        if named is not None and name is not None and (at := named.find(str(name))) is not None:
-            labels = table.strings(table.require(columns["label"], "data.label"))
-            if isinstance(truth, str) or named.strings(at).equals(labels):
-                features = _without(features, named.headers[at])
-                named = named.select(each for each in range(len(named.headers)) if each != at)
+        labels, name = table.strings(table.require(columns["label"], "data.label")), _name_of(truth)
+        if named is None and _are_records(features):
+            named = from_values("features", list(features))
+        if named is not None:
+            copies = [
+                at
+                for at, header in enumerate(named.headers)
+                if (isinstance(truth, str) and at == named.find(truth))
+                or (_may_be_truth(header, name) and named.strings(at).equals(labels))
+            ]
+            features = reduce(_without, (named.headers[at] for at in copies), features)
+            named = named.select(at for at in range(len(named.headers)) if at not in copies) if copies else named
         return cls(table, columns, features, None if named is None else named.frame.rename(columns=str))
 
 
@@ -85,6 +93,19 @@ def as_texts(values: Any) -> Any:
         return None
     cells = values.to_pylist() if hasattr(values, "to_pylist") else values
     return cells if all(isinstance(each, str) for each in cells) else None
+
+
+def _may_be_truth(header: str, name: str) -> bool:
+    return column_key(header) == column_key(name) or Headers((), "").role(header) == "truth"
+
+
+def _name_of(truth: Any) -> str:
+    name = truth if isinstance(truth, str) else getattr(truth, "name", None)
+    return str(truth.columns[0] if isinstance(truth, pd.DataFrame) else name)
+
+
+def _are_records(features: Any) -> bool:
+    return isinstance(features, list) and bool(features) and all(isinstance(each, dict) for each in features)
 
 
 def _frame(name: str, values: Any) -> Table | None:
@@ -119,6 +140,8 @@ def _with_column(table: Table, key: str, values: pd.Series) -> tuple[Table, str]
 
 
 def _without(features: Any, column: str) -> Any:
+    if isinstance(features, list):
+        return [{key: value for key, value in row.items() if str(key) != column} for row in features]
     if isinstance(features, pd.DataFrame):
         return features.loc[:, [str(each) != column for each in features.columns]]
     return in_narwhals(features).drop(column).to_native()

@@ -119,13 +119,17 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
             else ()
         )
     followed = {each.label: each.followed() for each in drafts}
-    # A column that the predictions follow far less than another is at most related to the labels.
+    # Of columns with no telling header, one that the predictions follow far less than another is only related to it.
     best = max(followed.values())
-    likely = [header for header, own in followed.items() if best < RELATED or own > best / 3]
+    least = {header: RELATED if survey.rank(header) > 1 else best / 3 for header in followed}
+    likely = [header for header, own in followed.items() if best < RELATED or own >= least[header]]
     likely = [header for header in likely if share_listed(survey.cells[header], listed_names) > 0.5] or likely
     likely = [header for header in likely if survey.rank(header) == max(map(survey.rank, likely))]
     if best >= RELATED:
-        return replace(draft, label=max(likely, key=followed.__getitem__)), "which the predictions follow"
+        # A model may follow a feature more closely than the truth, and a table's first column is more often the truth.
+        header, *others = sorted(likely, key=survey.table.headers.index)
+        doubt = f". Check it: they also follow {listed(others)}" if others else ""
+        return replace(draft, label=header), f"which the predictions follow{doubt}"
     if survey.rank(likely[0]) > 0 and not likely[1:]:
         return replace(draft, label=likely[0]), "by its header"
     header = next((each for each in likely if not replace(draft, label=each).fault()), likely[0])

@@ -1,7 +1,8 @@
 """What the columns of a user's table are likely to be, by their values first and their headers second."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,8 @@ import pandas as pd
 from reportgen import limits
 from reportgen.dataset.headless import TEXT_COLUMNS, is_prose
 from reportgen.reader import matrices
-from reportgen.reader.headers import ANSWER, SCORE, Headers, words
+from reportgen.reader.answers import AnswerKey
+from reportgen.reader.headers import ANSWER, SCORE, Headers, without, words
 from reportgen.tables.names import Names, class_number, label_key
 from reportgen.tables.table import NO_TEXT, Table
 
@@ -28,7 +30,7 @@ _PEOPLE = frozenset(
     """name email mail phone contact address user username customer client agent author annotator reviewer owner
     assignee person patient employee student account sender recipient by""".split()
 )
-_FEW_VALUES, _SAMPLE = 30, 20_000
+_FEW_VALUES, _SAMPLE, _REPLIES_READ = 30, 20_000, 200
 # Adjusted mutual information under this is what unrelated columns have.
 RELATED = 0.02
 
@@ -54,6 +56,8 @@ class Survey:
         prose = [
             header for header in varied if is_prose(self.cells[header]) and not _says(header, ANSWER | {"response"})
         ]
+        few = [header for header in self.cells if 1 < self.distinct[header] <= _FEW_VALUES]
+        prose = [header for header in prose if not any(self._restyles(header, other) for other in few)]
         longest = max(prose, key=lambda header: self.cells[header].str.len().mean(), default=None)
         return next((header for header in named if header in varied and not self._holds_numbers(header)), longest)
 
@@ -70,6 +74,9 @@ class Survey:
         found = [header for header in found if header != self.text and not self._holds_scores(header)]
         # PyCaret's `Label` is the answer.
         found = [header for header in found if not (header == "Label" and "Score" in self.cells and found[1:])]
+        found = [
+            header for header in found if not any(self._restyles(header, other) for other in found if other != header)
+        ]
         found = [header for header in found if self.rank(header) > -2] or found
         return sorted(found, key=self.rank)[::-1]
 
@@ -109,17 +116,33 @@ class Survey:
             for header in self.cells
             if header != label and self.rank(header) < 3 and headers.role(header) != "truth"
         ]
-        found = {header: "prediction" for header in columns if self._holds_classes(header, classes)}
-        if not found and len(classes.names) == 2:
+        if tags := self._tags(columns, headers):
+            return {tag: {} for tag in tags}
+        found = {
+            header: "prediction" for header in columns if header != self.text and self._holds_classes(header, classes)
+        }
+        if len(classes.names) == 2:
             shares = [header for header in columns if self._holds_scores(header) and _are_shares(self._numbers(header))]
             is_matrix = (
                 matrices.adds_up(np.column_stack([self._numbers(header) for header in shares])) if shares else True
             )
-            found = {} if is_matrix else dict.fromkeys(shares, "key")
+            # A score that shares its name with a column of answers is a part of that model.
+            taken = set(map(headers.leftover, found))
+            found |= (
+                {}
+                if is_matrix
+                else {
+                    header: "key"
+                    for header in shares
+                    if headers.leftover(header) not in {*taken, *([()] if found else [])}
+                }
+            )
         named = {header: key for header, key in found.items() if _says(header, ANSWER | SCORE)}
         if not named and len(labels) == len(self.table):
             found = {
-                header: key for header, key in found.items() if relatedness(self._signal(header), labels) > RELATED
+                header: key
+                for header, key in found.items()
+                if relatedness(self._signal(header, classes), labels) > RELATED
             }
         # The same answers by name and by number are one model's, as are its first and second choice.
         chosen, seen = {}, set()
@@ -134,8 +157,31 @@ class Survey:
         names = names if all(names) and len(set(names)) == len(names) else list(chosen)
         return {name[:80]: {key: header} for name, (header, key) in zip(names, chosen.items(), strict=True)}
 
-    def _signal(self, header: str) -> np.ndarray:
-        return in_bands(self._numbers(header)) if self._holds_scores(header) else self.cells[header].to_numpy()
+    def _tags(self, columns: Sequence[str], headers: Headers) -> list[str]:
+        """The first words of several sets of columns that each score every class, as `lr_no` and `lr_yes` do."""
+        scored = defaultdict(set)
+        for header in (each for each in columns if self._holds_scores(each)):
+            if (tag := headers.leftover(header)[:1]) and (rest := without(header, tag)):
+                scored[tag[0]].add(headers.scored_class(rest))
+        tags = [tag for tag, own in scored.items() if own >= set(headers.classes.names)]
+        return tags if 1 < len(tags) <= limits.MODELS else []
+
+    def _restyles(self, header: str, other: str) -> bool:
+        """Its cells name the other column's values through their formatting, as a model's replies do."""
+        if self.distinct[other] > _FEW_VALUES or self._holds_numbers(other):
+            return False
+        key, cells = AnswerKey(self.cells[other].unique().tolist()), self.cells[header].head(_REPLIES_READ)
+        is_plain = cells.map(lambda cell: key.phrases.plain(cell) is not None)
+        return bool(
+            (key.read(cells) >= 0).mean() > 0.8
+            and is_plain.mean() < 0.5
+            and cells.str.len().mean() > self.cells[other].str.len().mean()
+        )
+
+    def _signal(self, header: str, classes: Names) -> np.ndarray:
+        if self._holds_scores(header):
+            return in_bands(self._numbers(header))
+        return AnswerKey(classes.names).read(self.cells[header])
 
     def _numbers(self, header: str) -> np.ndarray:
         return self.table.numbers(self.table.headers.index(header))[:, 0]
@@ -150,9 +196,8 @@ class Survey:
         )
 
     def _holds_classes(self, header: str, classes: Names) -> bool:
-        counts = self.cells[header].value_counts()
-        known = [cell for cell in counts.index[: limits.CLASSES] if classes.index(cell) is not None]
-        return len(known) > 1 and counts[known].sum() > 0.8 * counts.sum()
+        answers = AnswerKey(classes.names).read(self.cells[header].head(_REPLIES_READ))
+        return len(set(answers) - {-1}) > 1 and bool((answers >= 0).mean() > 0.8)
 
 
 def relatedness(answers: np.ndarray, labels: pd.Series) -> float:

@@ -15,7 +15,7 @@ from reportgen.inputs import Inputs
 from reportgen.output import is_same
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import usual_spellings
-from reportgen.workflows.review.marks import Marks, frame_positions, mark_rows, row_keys
+from reportgen.workflows.review.marks import Marks, frame_positions, mark_rows, row_keys, short_hash
 from reportgen.workflows.review.matching import match
 from reportgen.workflows.review.sheet import DIFFER, GONE, SUSPECT, TAGGED, Line, Reviewed, model_columns, read_reviewed
 
@@ -74,15 +74,16 @@ class Review:
         header += ["position", "row_key", *(["text"] if texts else []), "tag"]
         rows = sorted(why)
         marks = mark_rows(self.inputs, evidence, self._positions, rows)
-        lines: list[list[object]] = []
+        lines: list[tuple[int | None, list[object]]] = []
         for row, each, key in zip(rows, marks, row_keys(evidence, rows, marks), strict=True):
             outputs = (cell for output in each.outputs or () for cell in output)
-            own = [each.id or each.row, why[row], each.label, *outputs, each.position, key]
+            own: list[object] = [each.id or each.row, why[row], each.label, *outputs, each.position, key]
             added = found[row].added if row in found else [""] * len(earlier.added)
-            lines.append([*own, *([texts[row]] if texts else []), tags.get(row, ""), *added])
+            own += [*([texts[row]] if texts else []), tags.get(row, ""), *added]
+            lines.append((found[row].place if row in found else None, own))
         for line in (kept := [line for line in lost if line.typed]):
             cells = line.own | ({"why": GONE, "position": ""} if line.names_a_row else {})
-            lines.append([*(cells.get(name, "") for name in header), *line.added])
+            lines.append((line.place, [*(cells.get(name, "") for name in header), *line.added]))
         if kept:
             log.warning(
                 "%s: %d lines with tags or notes fit no one row of the table. They are kept at the end of the file, "
@@ -104,6 +105,11 @@ class Review:
         # Among rows that are alike, lines choose in the order of the export, however the reviewer sorted them.
         lines = sorted(sheet.lines, key=_export_order)
         rows = match([line.marks for line in lines], self._marks)
+        keyed = [(lines[at].own, self._marks[row]) for at, row in rows.items() if lines[at].own.get("row_key")]
+        sheet.sheet.require_whole_lines("id", ((own["id"], row.id) for own, row in keyed if "id" in own))
+        if not evidence.ids:
+            texts = ((short_hash(own["text"]), row.text) for own, row in keyed if "text" in own)
+            sheet.sheet.require_whole_lines("text", texts)
         return {row: lines[at] for at, row in rows.items()}, [line for at, line in enumerate(lines) if at not in rows]
 
     @cached_property

@@ -22,8 +22,9 @@ _KEYS = ("id", "row", "position", "row_key")
 
 @dataclass(frozen=True)
 class Line:
-    """`own` are the cells of the export's columns, and `added` those of the reviewer's."""
+    """`own` are the cells of the export's columns, and `added` those of the reviewer's. `place` is in the sheet."""
 
+    place: int
     marks: Marks
     own: dict[str, str]
     added: list[str]
@@ -65,7 +66,7 @@ def read_reviewed(path: Path, inputs: Inputs, *, replaced: bool) -> Reviewed:
         if own.keys().isdisjoint(_KEYS):
             table.require("id" if inputs.ids is not None else "row", "disagreements.tags")
     headers, columns = list(sheet.header), [[line[at] for line in sheet.lines] for at in range(len(sheet.header))]
-    _set_apart_overtyped(headers, columns, own)
+    _set_apart_overtyped(headers, columns, own, set(() if inputs.ids is None else inputs.ids))
     added = [at for at in range(len(headers)) if at not in own.values()]
     models = [model_columns(name) for name in inputs.spec.models]
     confidences = [table.numbers(own[each])[:, 0].tolist() for _, each in models if each in own]
@@ -76,13 +77,15 @@ def read_reviewed(path: Path, inputs: Inputs, *, replaced: bool) -> Reviewed:
         if len(confidences) == len(models):
             sure = (None if np.isnan(each[at]) else each[at] for each in confidences)
             outputs = tuple(zip((values[answer] for answer, _ in models), sure, strict=True))
-        lines.append(Line(_marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))
+        lines.append(Line(at, _marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))
     return Reviewed(sheet, [headers[at] for at in added], lines)
 
 
-def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict[str, int]) -> None:
+def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict[str, int], ids: set[str]) -> None:
     """Move what was typed over the export's cells to columns of the reviewer's, since a rebuild writes those anew."""
     answers = sorted((name for name in own if name.endswith(" answer")), key=own.__getitem__)
+    # A model has a confidence for every row or for none.
+    unused = [name for name, at in own.items() if sum(map(bool, columns[at])) < len(columns[at]) / 4]
     for row, key in enumerate(columns[own["row_key"]] if "row_key" in own else [""] * len(columns[0])):
         cells = {name: columns[at][row] for name, at in own.items() if columns[at][row].strip()}
         key, _, checked = key.partition(".")
@@ -94,12 +97,19 @@ def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict
             names += [
                 name for name in answers if name in cells and all(typed_over([cells[name]], each) for each in written)
             ]
-        names += [name for name in cells if name.endswith(" confidence") and not is_number(cells[name])]
+        names += [
+            name
+            for name in cells
+            if (name.endswith(" confidence") and (name in unused or not is_number(cells[name])))
+            or (key and name in ("row", "position") and not is_number(cells[name]))
+        ]
+        noted = next(iter(cells.get("id", "").split()), "") if key and cells.get("id") not in ids else ""
+        names += ["id"] if noted in ids else []
         for name in names:
-            if (typed := f"typed {name}" if name in ("why", "label") else f"{name} typed") not in headers:
+            if (typed := f"typed {name}" if name in ("why", "label", *_KEYS) else f"{name} typed") not in headers:
                 headers.append(typed)
                 columns.append([""] * len(columns[0]))
-            columns[headers.index(typed)][row], columns[own[name]][row] = cells[name], ""
+            columns[headers.index(typed)][row], columns[own[name]][row] = cells[name], noted if name == "id" else ""
 
 
 def _marks(values: dict[str, str]) -> Marks:

@@ -13,7 +13,7 @@ from reportgen.dataset.chosen import KEY
 from reportgen.dataset.rows import out_of_scope
 from reportgen.errors import InputError, listed, nearest
 from reportgen.inputs import Inputs
-from reportgen.output.sheet import Sheet, short_hash
+from reportgen.output.sheet import Formula, Sheet, short_hash
 from reportgen.stats.arrays import Ints
 from reportgen.stats.choosing import OUTSIDE, SKIPPED
 from reportgen.tables.names import Names, label_key, tidy
@@ -68,15 +68,21 @@ class Labelling:
             )
         lines = [{each: tidy(line[at]) for each, at in columns.items()} for line in sheet.lines]
         by_key = _places_by_key(lines, asked, path)
+        for column in (each for each in asked.shown if each in columns):
+            pairs = ((line[column], at) for line, at in zip(lines, by_key, strict=True))
+            sheet.require_whole_lines(
+                column, ((cell, tidy(asked.shown[column][at])) for cell, at in pairs if at is not None)
+            )
         by_id = {tidy(each): at for at, each in enumerate(asked.ids)}
         places, labels = list[int | None](), dict[int, str]()
         for number, line, cells, keyed in zip(sheet.numbers, lines, sheet.lines, by_key, strict=True):
-            found, label = {keyed, by_id.get(line.get(name, ""))} - {None}, cells[columns[LABEL]].strip()
+            found, typed = {keyed, by_id.get(line.get(name, ""))} - {None}, cells[columns[LABEL]]
+            label = typed.strip()
             if len(found) > 1:
                 raise InputError(
                     f"{path}, row {number}: {name!r} and {KEY!r} are of different rows. Sort all columns together."
                 )
-            if (place := found.pop() if found else None) is None and label:
+            if (place := found.pop() if found else None) is None and label and not isinstance(typed, Formula):
                 raise InputError(
                     f"{path}, row {number} has a label, and is no row that the plan beside it asked for. "
                     "Put the plan's own sheet back, or move that label to another column."
@@ -103,7 +109,9 @@ class Labelling:
             for name, at in columns.items() if place is not None else ():
                 if name in (asked.id_column, KEY) or not line[at].strip():
                     line[at] = ours[name][place or 0]
-        return self.sheet.rewritten(header, lines)
+        return self.sheet.rewritten(
+            header, list(zip([*range(len(self.places)), *[None] * len(absent)], lines, strict=True))
+        )
 
 
 def _places_by_key(lines: Sequence[Mapping[str, str]], asked: Asked, path: Path) -> list[int | None]:

@@ -1,0 +1,141 @@
+"""The categories that an estimator was fitted on, and columns that hold them again as they were then.
+
+A file, or another library's frame, may have turned `01` into 1, True into text, or one kind of blank into another.
+An encoder would take those for unknown categories, without a word.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.predictions.estimators import library_of, own_feature_names
+from reportgen.tables.names import column_key, label_key, tidy
+
+# Each estimator within another is a few lists and tuples deeper.
+_DEPTH = 30
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Those of one column. CatBoost keeps no `values`, and the other boosters need them `as_dtype`."""
+
+    values: Sequence[Any] | None
+    as_dtype: bool = False
+
+    def restored(self, typed: pd.Series, cells: pd.Series) -> pd.Series:
+        """`typed` is the column as it was read, and `cells` are its text."""
+        if self.values is None:
+            # CatBoost takes whole numbers as their text, and no NaN.
+            return typed if typed.dtype.kind == "b" else cells.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+        present = [value for value in self.values if not pd.isna(value)]
+        if any(isinstance(value, date | np.datetime64) for value in present):
+            column = _as_dates(typed, present)
+        elif all(isinstance(value, int | float | np.number) and not isinstance(value, bool) for value in present):
+            column = typed if typed.dtype.kind in "iuf" else pd.to_numeric(cells.mask(typed.isna()))
+        else:
+            column = self._by_text(typed, cells, present)
+        return column.where(column.isin(present)).astype(pd.CategoricalDtype(present)) if self.as_dtype else column
+
+    def _by_text(self, typed: pd.Series, cells: pd.Series, present: Sequence[Any]) -> pd.Series:
+        known = {str(value): value for value in present}
+        # A spreadsheet writes True as TRUE, and a column of numbers with a blank has decimals.
+        alike = {label_key(text): value for text, value in known.items() if text.lower() in ("true", "false")}
+        blank = next((value for value in self.values or () if pd.isna(value)), np.nan)
+        codes, distinct = pd.factorize(cells)
+        is_blank = typed.isna().groupby(codes).first().tolist()
+        found = [
+            known.get(cell, alike.get(label_key(cell), known.get(cell.removesuffix(".0"), blank if missing else cell)))
+            for cell, missing in zip(distinct, is_blank, strict=True)
+        ]
+        return pd.Series(np.array(found, object)[codes], cells.index, object)
+
+
+def categories_of(estimator: Any, cells: Mapping[str, pd.Series]) -> dict[str, Categories]:
+    """For each of these columns that any part of it takes as categories. `cells` are their first, as text."""
+    columns, found = {column_key(name): name for name in cells}, dict[str, Categories]()
+
+    def column(name: object) -> str | None:
+        """A column that a `ColumnTransformer` passes on has the name of its step before its own."""
+        return columns.get(column_key(str(name))) or columns.get(column_key(str(name).partition("__")[2]))
+
+    for part in _parts(estimator, _DEPTH, set()):
+        names = [column(name) for name in own_feature_names(part)]
+        for name, own in _of_part(part, names, cells):
+            # The first part to see a column says what it held; a later one sees what the first made of it.
+            if (name := column(name)) and (name not in found or (own.as_dtype and _are_alike(own, found[name]))):
+                found[name] = own
+    return found
+
+
+def _of_part(
+    part: Any, names: Sequence[str | None], cells: Mapping[str, pd.Series]
+) -> Iterator[tuple[object, Categories]]:
+    library = library_of(part) if names else ""
+    if library == "catboost":
+        yield from ((names[at], Categories(None)) for at in part.get_cat_feature_indices())
+    elif library == "lightgbm":
+        yield from _of_lightgbm(part.booster_, names, cells)
+    elif library == "xgboost" and "c" in (part.get_booster().feature_types or ()):
+        stored = zip(names, part.get_booster().get_categories(export_to_arrow=True).to_arrow(), strict=False)
+        yield from ((name, Categories(own.to_pylist(), as_dtype=True)) for name, (_, own) in stored if own is not None)
+    # An encoder behind an imputer gets an array, so only the step that holds both knows its columns.
+    for _, transformer, own in vars(part).get("transformers_", [("", part, names)]):
+        steps = [step for _, step in getattr(transformer, "steps", [("", transformer)])]
+        known = next(
+            (vars(step)["categories_"] for step in steps if "categories_" in getattr(step, "__dict__", ())), ()
+        )
+        own = own_feature_names(transformer) or own
+        if isinstance(own, list | tuple | pd.Index | np.ndarray) and len(known) == len(own):
+            yield from (
+                (name, Categories(list(values))) for name, values in zip(own, known, strict=True) if _is_raw(steps)
+            )
+
+
+def _is_raw(steps: Sequence[Any]) -> bool:
+    """Before its encoder, a pipeline has nothing that would change a value that is there."""
+    before = next(at for at, step in enumerate(steps) if "categories_" in getattr(step, "__dict__", ()))
+    return all(isinstance(step, str) or "Imputer" in type(step).__name__ for step in steps[:before])
+
+
+def _of_lightgbm(
+    booster: Any, names: Sequence[str | None], cells: Mapping[str, pd.Series]
+) -> Iterator[tuple[object, Categories]]:
+    """It lists the values of each `category` column, and says which columns those are only if they are unordered."""
+    stored = booster.pandas_categorical or []
+    unordered, places = sorted(booster.params.get("categorical_column") or ()), list[int]()
+    for values in stored if len(unordered) != len(stored) else ():
+        known = {tidy(str(value)) for value in values} | {""}
+        later = sorted(range(max(places, default=-1) + 1, len(names)), key=lambda at: at not in unordered)
+        fits = [at for at in later if (name := names[at]) and cells[name].map(tidy).isin(known).mean() > 0.5]
+        if not fits:
+            return
+        places.append(fits[0])
+    for at, values in zip(places or unordered, stored, strict=False):
+        yield names[at], Categories(values, as_dtype=True)
+
+
+def _parts(value: Any, depth: int, seen: set[int]) -> Iterator[Any]:
+    """The estimator and all those within it, the outer ones first."""
+    if not depth or id(value) in seen or isinstance(value, pd.DataFrame | pd.Series):
+        return
+    inner: Iterable[Any] = value if isinstance(value, list | tuple) else ()
+    if hasattr(value, "__dict__") and any(hasattr(type(value), method) for method in ("predict", "transform")):
+        seen.add(id(value))
+        yield value
+        inner = vars(value).values()
+    for each in inner:
+        yield from _parts(each, depth - 1, seen)
+
+
+def _are_alike(one: Categories, other: Categories) -> bool:
+    return {str(value) for value in one.values or ()} <= {str(value) for value in other.values or ()}
+
+
+def _as_dates(typed: pd.Series, present: Sequence[Any]) -> pd.Series:
+    # pandas writes a date in JSON as milliseconds.
+    dates = pd.to_datetime(typed, unit="ms") if typed.dtype.kind in "iuf" else pd.to_datetime(typed, format="ISO8601")
+    return dates.dt.date if type(present[0]) is date else dates.astype(pd.Series(present).dtype)

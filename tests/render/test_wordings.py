@@ -54,7 +54,8 @@ def memo():
     caught = {"label": "refund", "rows": 80, "misses": 4, "false_alarms": 32, "recall": 0.95, "precision": 0.7}
     remedies = some_gap | dict.fromkeys(("changed", "mended", "spoilt", "asked", "relative_cost"), 0)
     remedies |= {"model": "b", "outcome": "gains", "accuracy": some_gap, "detection": caught, "accepted": None}
-    remedies |= {"promises": [], "policy": {"classes": [], "inputs": [], "temperatures": []}}
+    scores = {"model": "b", "kind": "logits", "columns": ["other", "refund"], "classes": [0, 1]}
+    remedies |= {"promises": [], "policy": {"classes": scores["columns"], "inputs": [scores], "temperatures": [{}]}}
     cuts = {
         name: {"recall": [], "precision": [], "as_it_is": caught, "threshold": at}
         for name, at in (("a", 0.08), ("b", 0.4))
@@ -81,6 +82,22 @@ def memo():
     )
 
 
+def with_whole_policy(memo, edits):
+    """A case gives only the parts of the policy that its wording reads. The others are made to fit."""
+    own = {key.removeprefix("remedies.policy."): edits[key] for key in edits if key.startswith("remedies.policy.")}
+    if not own:
+        return edits
+    policy = memo.remedies.policy.model_dump() | own
+    size, models = len(policy["classes"]), len(policy["inputs"])
+    policy |= {
+        "inputs": [each | {"columns": policy["classes"], "classes": [*range(size)]} for each in policy["inputs"]],
+        "temperatures": [{}] * models,
+        "average": {} if models > 1 else None,
+        "adjustment": policy["adjustment"] and policy["adjustment"] | {"frequencies": [1 / size] * size},
+    }
+    return edits | {"remedies.policy": policy}
+
+
 @pytest.fixture(scope="module")
 def worded(memo):
     lines = []
@@ -91,7 +108,9 @@ def worded(memo):
         facts = FIGURES | {"model": "b", "axis": "opener", "slice": "starts_I", "index": 0}
         claim = FAMILIES[kind].at("", kind, **facts | {key: choices[key] for key in choices.keys() - edits.keys()})
         names = ["b"] if edits.pop("names.only", False) else memo.names
-        said = in_words(edited(memo, edits, restate=False), "{{ say(it) }}", it=claim, names=names)
+        said = in_words(
+            edited(memo, with_whole_policy(memo, edits), restate=False), "{{ say(it) }}", it=claim, names=names
+        )
         lines += [title(kind, choices), "    " + said]
     for template, call, edits in RECORDS:
         source = f'{{% import "sentences/{template}.j2" as says with context %}}{{{{ says.{call} }}}}'

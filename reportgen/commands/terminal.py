@@ -53,9 +53,9 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         # Imports and page layout make millions of objects that all stay in use, so collecting often, or at
-        # exit, is waste.
+        # exit, is waste. Triton, which torch may load, would list its objects as leaks.
         gc.set_threshold(1_000_000)
-        atexit.register(gc.freeze)
+        atexit.register(lambda: "triton" in sys.modules or gc.freeze())
         # On Windows, output that is piped has the system's code page, which lacks most characters.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper) and not stream.isatty():

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # NumPy's stubs give the wrong kind for weighted counts and mixed arithmetic, so these two name the intent.
+# mypy tries every overload for them, so a deeply nested expression can take it minutes. Name its parts.
 Ints = NDArray[Any]
 Floats = NDArray[Any]
 Bools = NDArray[np.bool_]

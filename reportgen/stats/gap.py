@@ -125,4 +125,6 @@ def _hidden_lead(tally: Tally, model: int, lean: int) -> float:
 
 
 def _differing_groups(tally: Tally) -> int:
-    return int(tally.repeats[np.unique(tally.kind[tally.counts[2] != tally.counts[4]])].sum())
+    differs = tally.counts[2] != tally.counts[4]
+    kinds = np.unique(tally.kind[differs])
+    return int(tally.repeats[kinds].sum())

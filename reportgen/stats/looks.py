@@ -22,7 +22,9 @@ def critical_value(variances: Sequence[float], looks: int) -> float:
     # An earlier look's error is a later one's plus independent noise.
     floored = np.maximum(variances, 1e-6 * max(variances) + 1e-300)
     steps = np.random.default_rng(0).standard_normal((len(floored), _DRAWS))
-    steps *= np.sqrt(np.maximum(floored - np.append(floored[1:], 0), 0))[:, None]
+    later = np.append(floored[1:], 0)
+    added = (floored - later).clip(min=0)
+    steps *= np.sqrt(added)[:, None]
     crossed, critical = np.zeros(_DRAWS, bool), 0.0
     for errors, variance, share in zip(np.cumsum(steps[::-1], axis=0)[::-1], floored, spent, strict=False):
         sizes = np.where(crossed, np.inf, np.abs(errors) / variance**0.5)

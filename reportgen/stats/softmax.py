@@ -64,7 +64,9 @@ class Scores:
         step = max(_BLOCK_VALUES // self.values.shape[1], 1)
         for start in range(0, len(self.rows), step):
             where = slice(start, start + step)
-            yield where, np.asarray(self.values[self.rows[where]])
+            rows = self.rows[where]
+            block = self.values[rows]
+            yield where, np.asarray(block)
 
     def logits(self) -> Iterator[tuple[slice, Floats]]:
         """Blocks of finite logits whose largest in each row is 0."""

@@ -167,10 +167,11 @@ def _best_swap(counts: Ints | Floats) -> Repair:
 def _best_slide(counts: Ints | Floats) -> Repair:
     """One class stands in another place, and those between move along by one."""
     size, right = len(counts), np.diag(counts)
-    up = np.concatenate([[0], np.cumsum(np.diag(counts, 1) - right[:-1])])
-    down = np.concatenate([[0], np.cumsum(np.diag(counts, -1) - right[1:])])
+    above, below = np.diag(counts, 1) - right[:-1], np.diag(counts, -1) - right[1:]
+    up, down = (np.cumulative_sum(each, include_initial=True) for each in (above, below))
+    later, earlier = up[:, None] - up, down - down[:, None]
     # Entry (i, j) is the gain when output i really stands for class j.
-    gains = counts - right[:, None] + np.tril(up[:, None] - up) + np.triu(down - down[:, None])
+    gains = counts - right[:, None] + np.tril(later) + np.triu(earlier)
     output, label = np.unravel_index(gains.argmax(), gains.shape)
     mapping = np.insert(np.delete(np.arange(size), label), output, label)
     return Repair("slide" if abs(output - label) > 1 else "swap", mapping)

@@ -71,7 +71,8 @@ def _in_company(groups: Ints) -> int:
 def _across_groups(family: Ints, groups: Ints) -> Bools:
     group_of = np.empty(family.max() + 1, groups.dtype)
     group_of[family] = groups
-    return np.isin(family, family[groups != group_of[family]])
+    is_elsewhere = groups != group_of[family]
+    return np.isin(family, family[is_elsewhere])
 
 
 def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:

@@ -6,44 +6,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from benchmarks.publish import SHARED, publish, table
-from benchmarks.verdicts import (
-    answers,
-    automation,
-    confidence,
-    contenders,
-    discovery,
-    drift,
-    gaps,
-    health,
-    settling,
-    slices,
-)
 from benchmarks.verdicts.memos import measure, tables
-from benchmarks.verdicts.rates import misses, seeded
+from benchmarks.verdicts.rates import misses
+from benchmarks.verdicts.settings import TABLES, measure_setting, settings
 
 RESULTS = Path(__file__).with_name("results.md")
 MEMOS = "whole memos"
-# Each table's simulated settings, and those that need real data. The docstrings are its caption.
-TABLES = {
-    "models of one kind": (gaps.one_kind, gaps.real_logits),
-    "models of different kinds": (gaps.different_kinds, None),
-    "worse by the margin": (gaps.margin, None),
-    "other metrics and recipes": (gaps.other_claims, None),
-    "contenders": (contenders.contenders, contenders.real_contenders),
-    "slices": (slices.slices, slices.real_slices),
-    "calibration": (confidence.calibration, None),
-    "the threshold": (confidence.gate, None),
-    "the share automated": (None, automation.automation),
-    "the bug hunt": (health.health, health.real_health),
-    "answers that understate a model": (answers.answers, None),
-    "slice discovery": (discovery.discovery, None),
-    "settling": (settling.errors, settling.real_errors),
-    "the labels that settling saves": (settling.savings, settling.real_savings),
-    "the drift alarm": (drift.drift_alarms, drift.real_drift),
-}
 INTRODUCTION = """# Error rates in full
 
 Written by `make verdicts`: {memos} memos of each population and {samples} samples of each other setting, with seed
@@ -61,16 +30,6 @@ OF_POLICIES = """\
 Each memo's policy is applied to the whole population. Targets: a gain claimed where there is none in at most 6%, its
 interval missing the true gain in at most 7%, and a promised accuracy, precision or rejection missed in at most 6%."""
 BY_KIND = """A claim that says only that nothing was shown is made, and asserts nothing."""
-
-
-def settings(name):
-    simulated, real = TABLES[name]
-    return [*(simulated() if simulated else ()), *(real() if real and SHARED.is_dir() else ())]
-
-
-def measure_setting(name, samples, seed, at):
-    with threadpool_limits(1):
-        return settings(name)[at](samples, seeded(seed, name, at))
 
 
 def section(title, caption, rows):

@@ -55,7 +55,7 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         # Imports and page layout make millions of objects that all stay in use, so collecting often, or at
         # exit, is waste. Triton, which torch may load, would list its objects as leaks.
         gc.set_threshold(1_000_000)
-        atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+        atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
         # On Windows, output that is piped has the system's code page, which lacks most characters.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper) and not stream.isatty():

@@ -18,10 +18,7 @@ from reportgen.reader.lists import holds_lists, read_named
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.parts import Cells, Hints, Matrix, Number, Order, Parts
 from reportgen.reader.schema import InputSchema
-from reportgen.reader.scores import (
-    ROUNDING,
-    as_confidence,
-)
+from reportgen.reader.scores import ROUNDING, as_confidence
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.tables.names import Names, class_number
 from reportgen.tables.table import Table
@@ -69,7 +66,7 @@ class SchemaReader:
             return replace(parts, scores=self._bare_matrix(table))
         is_bare = not table.arrays and (table.headless or not table.headers)
         if not len(table) or (is_bare and table.frame.isna().to_numpy().all()):
-            return self._blank(table, parts.file)
+            return self._blank(parts)
         if len(table.headers) != 1 or table.arrays:
             return None
         (header,) = table.headers
@@ -147,13 +144,10 @@ class SchemaReader:
             )
         return replace(output, answers=self._answers(cells)[rows])
 
-    def _blank(self, table: Table, hints: Hints) -> Parts:
+    def _blank(self, parts: Parts) -> Parts:
         """No rows, or none that a cascade asked this model to score."""
-        parts, nothing = (
-            Parts(hints, table, Order(np.arange(len(table)))),
-            np.full((len(table), len(self.schema.columns)), np.nan),
-        )
-        answers = Cells("", pd.Series([""] * len(table), dtype=object))
+        nothing = np.full((len(parts.table), len(self.schema.columns)), np.nan)
+        answers = Cells("", pd.Series([""] * len(parts.table), dtype=object))
         scores = Matrix(("",), nothing) if self.schema.has_scores and not self.schema.is_one_score else None
         return replace(parts, answers=answers, scores=scores, number=Number("", nothing[:, 0]))
 

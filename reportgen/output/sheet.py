@@ -66,7 +66,7 @@ class Sheet:
         differing = [(shown, keyed) for shown, keyed in pairs if shown != keyed]
         if {shown for shown, _ in differing} & {keyed for _, keyed in differing}:
             raise InputError(
-                f"In {self.name}, {column!r} and 'row_key' are of different rows, as after sorting only some columns. "
+                f"In {self.name}, {column!r} and the key are of different rows, as after sorting only some columns. "
                 "No output was changed. Undo that. Sort all columns together."
             )
 

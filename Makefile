@@ -12,7 +12,7 @@ PY := ".venv/$(VENV_PYTHON)"
 PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 SHARED := ../shared
 
-.PHONY: memo test lint install pango reference gallery verdicts remedies grading peers bench lock
+.PHONY: memo test lint install pango reference gallery verdicts postprocessing grading peers bench lock
 
 memo: install
 	$(PY) -m reportgen build memo.yaml --out out
@@ -50,8 +50,8 @@ gallery: install
 verdicts: peers
 	$(PY) -m benchmarks.verdicts
 
-remedies: install
-	$(PY) -m benchmarks.remedies
+postprocessing: install
+	$(PY) -m benchmarks.postprocessing
 
 grading: install
 	$(PY) -m benchmarks.grading

@@ -7,7 +7,7 @@ from reportgen.errors import InputError
 
 if TYPE_CHECKING:
     from reportgen.api import Memo, build, compare
-    from reportgen.remedies.policy import Policy
+    from reportgen.postprocessing.policy import Policy
 
 __all__ = ["InputError", "Memo", "Policy", "__version__", "build", "compare"]
 __version__ = "0.3.0.dev0"
@@ -17,4 +17,4 @@ def __getattr__(name: str) -> Any:
     """The API is loaded on first use, so that `reportgen --help` does not wait for NumPy and pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
-    return getattr(import_module("reportgen.remedies.policy" if name == "Policy" else "reportgen.api"), name)
+    return getattr(import_module("reportgen.postprocessing.policy" if name == "Policy" else "reportgen.api"), name)

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reportgen.memo import Memo as MemoData
-from reportgen.remedies.policy import Policy
+from reportgen.memo import MemoData
+from reportgen.postprocessing.policy import Policy
 from reportgen.render import tables
 from reportgen.render.formats import DEFAULT_FORMATS
 from reportgen.render.page import notebook_frame

@@ -10,13 +10,13 @@ from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs, description
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.spec.document import SectionName
 
 
 def make_memo(
     inputs: Inputs, wanted: Collection[str], additions: Iterable[Callable[[Evidence], Evidence]] = ()
-) -> tuple[Memo, Results]:
+) -> tuple[MemoData, Results]:
     """`wanted` are the parts that run on request. `additions` give the evidence what a workflow knows."""
     document, data = (
         description.cover(inputs.spec, is_preview=bool(inputs.sampled_from)),
@@ -32,9 +32,9 @@ def make_memo(
         evidence = add(evidence)
 
     results = with_deciding_pair(Results(evidence))
-    parts = Memo.parts(results, wanted)
+    parts = MemoData.parts(results, wanted)
     decided = decide(results, Diagnostics.model_construct(**parts), recommending=recommending)
-    memo = Memo(
+    memo = MemoData(
         **parts,
         **dict(decided),
         document=document,

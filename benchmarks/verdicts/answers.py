@@ -36,7 +36,7 @@ def unread(rows, gap, share, samples, rng):
         evidence = population(World(10), gap).sample(rows, rng)
         first, second = evidence.models
         lost = rng.random(rows) < share
-        second = replace(second, predicted=np.where(lost, len(evidence.classes), second.predicted), unread=lost)
+        second = replace(second, predicted=np.where(lost, len(evidence.classes), second.predicted), unparsed=lost)
         results = Results(replace(evidence, models=(first, second)))
         found = Diagnostics(**Diagnostics.parts(results, ["slices", "calibration", "confusion", "noise_floor"]))
         pick = decide(results, found, recommending=True).recommendation

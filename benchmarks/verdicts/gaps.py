@@ -11,7 +11,7 @@ from benchmarks.verdicts.worlds import ROWS, World, population, silent_on_rare
 from reportgen.decision.release import check_release
 from reportgen.diagnostics.gaps import deciding_comparison
 from reportgen.diagnostics.model import health
-from reportgen.diagnostics.pair.recipes import compare_recipes
+from reportgen.diagnostics.pair.retraining import compare_retrained
 from reportgen.diagnostics.results import Results
 from reportgen.spec.settings import Check
 from reportgen.stats import metrics
@@ -152,7 +152,7 @@ def recipes(spread, samples, rng):
         first, second = ([worlds.answering(name, each, 10) for each in runs[at::2]] for at, name in enumerate("ab"))
         models = [replace(each[0], other_runs=tuple(each[1:])) for each in (first, second)]
         comparison = worlds.comparing(worlds.evidence(truth, models, 10, rng), "macro_f1")
-        winners.append(compare_recipes(comparison).winner is not None)
+        winners.append(compare_retrained(comparison).winner is not None)
     task = f"{world}, 3 runs each, skill varies by {spread:.0%}"
     return {"claim": "a better recipe", "task": task, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
 

@@ -9,8 +9,8 @@ from benchmarks.verdicts.memos import real, simulated
 from benchmarks.verdicts.memos.population import Answers, evidence_of
 from benchmarks.verdicts.memos.truth import Truth
 from benchmarks.verdicts.rates import Mean, Rate
-from reportgen.diagnostics.pair.settling import Settling, first_guess
-from reportgen.stats.choosing import SKIPPED
+from reportgen.diagnostics.pair.settling import Settling, fit_label_model
+from reportgen.stats.active_testing import SKIPPED
 
 POOL, LARGE_POOL, _LABELLED = 8000, 100_000, 1000
 
@@ -138,7 +138,7 @@ def _width_of_ppi(settling, rng):
 
 def _guess(population, metric, rng):
     rows = rng.integers(len(population.truth), size=_LABELLED)
-    return first_guess(worlds.comparing(evidence_of(population, rows, rng), metric))
+    return fit_label_model(worlds.comparing(evidence_of(population, rows, rng), metric))
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate
 from benchmarks.verdicts.worlds import ROWS, World, population
-from reportgen.diagnostics.pair.slice_tests import examine_axes, testable_sides, weak_spots
+from reportgen.diagnostics.pair.slice_tests import examine_axes, testable_slices, weak_spots
 from reportgen.evidence import Axis
 
 # The shapes of the six built-in axes on real complaints, small slices among them.
@@ -70,7 +70,7 @@ def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, pla
             second = lose_points(evidence, second, evidence.axes[PLANTED].member == 0, 0.05, rng)
         evidence = replace(evidence, models=(first, second))
         pair = worlds.pair_of(evidence)
-        tests = examine_axes(testable_sides(evidence, pair))
+        tests = examine_axes(testable_slices(evidence, pair))
         found.append(tests[f"axis {PLANTED}"].signal if planted else any(test.signal for test in tests.values()))
         if not (harder or planted):
             weak.append(bool(weak_spots(evidence, pair, [side for test in tests.values() for side in test.sides])))

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.publish import SHARED
 from reportgen.diagnostics.gaps import Comparison
-from reportgen.evidence import Evidence, Model
+from reportgen.evidence import Evidence, Model, Task
 from reportgen.inputs import Inputs
 from reportgen.spec import Settings, load_spec
 from reportgen.stats import metrics
@@ -102,20 +102,19 @@ def pair_of(evidence):
 
 
 def comparing(evidence, metric, *rows, positive=None, **options):
-    evidence = evidence if positive is None else replace(evidence, fixed_positive=positive)
+    evidence = evidence if positive is None else replace(evidence, task=replace(evidence.task, positive=positive))
     return Comparison(evidence, pair_of(evidence), metric, *rows, **options)
 
 
-def evidence(truth, models, classes, rng, *, groups=None, settings=None, **fields):
-    rows = np.arange(len(truth))
+def evidence(truth, models, classes, rng, *, groups=None, settings=None, weights=None, **fields):
+    rows, settings = np.arange(len(truth)), settings or Settings()
     return Evidence(
-        classes=tuple(f"class {at}" for at in range(classes)),
-        truth=truth,
+        task=Task.of(tuple(f"class {at}" for at in range(classes)), truth, settings.decision, weights=weights),
         groups=rows if groups is None else groups,
         models=tuple(models),
         row_numbers=rows,
         table_positions=rows,
-        settings=(settings or Settings()).model_copy(update={"seed": int(rng.integers(2**31))}),
+        settings=settings.model_copy(update={"seed": int(rng.integers(2**31))}),
         **fields,
     )
 

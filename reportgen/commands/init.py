@@ -37,7 +37,7 @@ def init(
 
 def schema(of: Annotated[Schema, typer.Argument(help="Which file's schema.")]) -> None:
     """Print the JSON Schema of the spec or of memo.json."""
-    from reportgen.memo import Memo
+    from reportgen.memo import MemoData
     from reportgen.spec import Spec
 
-    typer.echo(json.dumps((Spec if of == Schema.spec else Memo).model_json_schema(), indent=1))
+    typer.echo(json.dumps((Spec if of == Schema.spec else MemoData).model_json_schema(), indent=1))

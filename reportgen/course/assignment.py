@@ -50,16 +50,16 @@ def _by_figure(amounts: dict[str, float]) -> dict[str, float]:
 
 
 Layout = Annotated[dict[str, Any], AfterValidator(_layout)]
-Words = Annotated[str, Field(min_length=1)]
-Line = Annotated[Words, AfterValidator(_line)]
+TfidfModel = Annotated[str, Field(min_length=1)]
+Line = Annotated[TfidfModel, AfterValidator(_line)]
 
 
 class Section(Part):
     """`heading` begins the heading that was handed out, and `words` are looked for in a student's own."""
 
-    title: Words
-    heading: Words
-    words: tuple[Words, ...] = ()
+    title: TfidfModel
+    heading: TfidfModel
+    words: tuple[TfidfModel, ...] = ()
     points: Annotated[float, Field(ge=0)]
     rubric: str = ""
     figures: tuple[FigurePart, ...] = ()
@@ -69,17 +69,17 @@ class Section(Part):
 class Notebook(Part):
     """`before` and `after` begin the headings that were handed out around the answers."""
 
-    title: Words
-    other_titles: tuple[Words, ...] = ()
-    before: tuple[Words, ...] = ()
-    after: tuple[Words, ...] = ()
-    prompt_ends: tuple[Words, ...] = ()
+    title: TfidfModel
+    other_titles: tuple[TfidfModel, ...] = ()
+    before: tuple[TfidfModel, ...] = ()
+    after: tuple[TfidfModel, ...] = ()
+    prompt_ends: tuple[TfidfModel, ...] = ()
 
 
 class Axis(Part):
     printed_as: str | None = None
-    words: tuple[Words, ...] = ()
-    slices: dict[str, tuple[Words, ...]] = {}
+    words: tuple[TfidfModel, ...] = ()
+    slices: dict[str, tuple[TfidfModel, ...]] = {}
 
 
 class Printed(Part):
@@ -108,10 +108,10 @@ class Tolerances(Part):
 
 
 class Assignment(Part):
-    title: Words
+    title: TfidfModel
     credit: str = ""
     protocol: Literal["course"] | None = None
-    models: dict[str, tuple[Words, ...]] = {}
+    models: dict[str, tuple[TfidfModel, ...]] = {}
     notebook: Notebook
     sections: Annotated[tuple[Section, ...], Field(min_length=1)]
     axes: dict[str, Axis] = {}

@@ -104,13 +104,13 @@ def _lower(values: dict[str, float | None]) -> str | None:
 
 
 def _flawed(evidence: Evidence, model: Model) -> Flawed:
-    hunted, before, after = health.diagnose(evidence, model), scores.diagnose(evidence, model), None
-    if hunted.shift is not None:
-        fixed = model.outputs[(model.position(model.predicted) - hunted.shift) % len(model.outputs)]
+    health_of, before, after = health.diagnose(evidence, model), scores.diagnose(evidence, model), None
+    if health_of.shift is not None:
+        fixed = model.outputs[(model.position(model.predicted) - health_of.shift) % len(model.outputs)]
         after = scores.diagnose(evidence, replace(model, predicted=fixed))
     return Flawed(
-        health=hunted,
-        shift_k=hunted.shift,
+        health=health_of,
+        shift_k=health_of.shift,
         accuracy_before_fix=before.accuracy,
         macro_f1_before_fix=before.macro_f1,
         accuracy_after_fix=after.accuracy if after else None,

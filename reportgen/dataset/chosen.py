@@ -16,7 +16,7 @@ from reportgen.tables.names import tidy
 KEY, PLAN = "settle_key", "settle-plan.json"
 # A table that is drawn from the same pool holds its share of chosen rows. One with this part of the rest too was not.
 _BEYOND_CHANCE = 0.3
-_LEAST_ROWS = 20
+_MIN_ROWS = 20
 
 
 def row_marks(source: Labelled, rows: Ints, id_column: str | None) -> list[str]:
@@ -34,7 +34,7 @@ def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) ->
     is_chosen = source.table.find(KEY) is not None
     for marks, share in _plans({spec.folder, *([place.path.parent] if place and place.path else [])}):
         found = sum(each in marks for each in row_marks(source, rows, spec.data.id))
-        is_chosen |= found >= _LEAST_ROWS and found / len(rows) > share + _BEYOND_CHANCE * (1 - share)
+        is_chosen |= found >= _MIN_ROWS and found / len(rows) > share + _BEYOND_CHANCE * (1 - share)
     if is_chosen:
         raise InputError(
             f"{source.table.name} holds rows that `reportgen settle` chose, mostly for being hard. They are no random "

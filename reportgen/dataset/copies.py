@@ -11,7 +11,7 @@ from reportgen.reader.headers import words
 from reportgen.stats.arrays import Ints
 from reportgen.stats.resampling import renumber
 
-_MOST_COLUMNS, _LEAST_ROWS = 100, 10
+_MAX_COLUMNS, _MIN_ROWS = 100, 10
 _ROW_WORDS = frozenset("row rows rowindex rownames rowid index idx id ids uid".split())
 _OF_ROWS = frozenset("sample example instance doc item case original orig obs number no".split())
 
@@ -19,7 +19,7 @@ _OF_ROWS = frozenset("sample example instance doc item case original orig obs nu
 def find_copies(rows: Rows, predictions: Iterable[np.ndarray]) -> tuple[str, Ints] | None:
     """A column of prose that repeats, and its groups. It is the models' input if its name or their outputs say so."""
     table, found = rows.source.table, []
-    for at, key in enumerate(table.keys[:_MOST_COLUMNS]):
+    for at, key in enumerate(table.keys[:_MAX_COLUMNS]):
         if is_prose(table.strings(at, 1000)):
             cells = table.strings(at).iloc[rows.kept].to_numpy(dtype=object)
             groups = renumber(np.where(cells == "", np.arange(len(cells)), cells))
@@ -37,12 +37,12 @@ def find_copies(rows: Rows, predictions: Iterable[np.ndarray]) -> tuple[str, Int
 def _by_row_number(rows: Rows) -> tuple[str, Ints] | None:
     """Repeated cross-validation lists each row once in each repeat, with its number and the same label."""
     table = rows.source.table
-    for at, header in enumerate(table.headers[:_MOST_COLUMNS]):
+    for at, header in enumerate(table.headers[:_MAX_COLUMNS]):
         if (own := set(words(header))) & _ROW_WORDS and own <= _ROW_WORDS | _OF_ROWS:
             cells = table.strings(at).iloc[rows.kept].to_numpy(dtype=object)
             groups = renumber(np.where(cells == "", np.arange(len(cells)), cells))
             first = np.unique(groups, return_index=True)[1]
-            is_repeated = max(len(rows.classes), _LEAST_ROWS) < len(first) <= 0.75 * len(groups)
+            is_repeated = max(len(rows.classes), _MIN_ROWS) < len(first) <= 0.75 * len(groups)
             if is_repeated and np.array_equal(rows.truth, rows.truth[first][groups]):
                 return header, groups
     return None

@@ -13,7 +13,7 @@ from reportgen.dataset.texts import some_of
 from reportgen.dataset.words import common_terms
 from reportgen.errors import InputError
 from reportgen.evidence import Axis, Evidence
-from reportgen.evidence.rows import Features, Trait
+from reportgen.evidence.rows import Features, SliceCondition
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import renumber
@@ -22,10 +22,10 @@ from reportgen.tables.numbers import is_number
 from reportgen.tables.table import Table
 
 # Only what this many independent rows share, and 1% of them, is searched: nothing rarer can name a person.
-LEAST_COMMON = 60
+MIN_COMMON = 60
 # Longer texts are searched for words in a sample.
-_MOST_CHARACTERS = 12_000_000
-_MOST_COLUMNS = 100
+_MAX_CHARACTERS = 12_000_000
+_MAX_COLUMNS = 100
 _ANSWER_WORDS = re.compile(
     r"\b(ids?|index|unnamed|labels?|target|truth|pred\w*|answer|scores?|prob(s|a|ability|abilities)?|logits?|conf(idence)?|correct)\b"
 )
@@ -37,35 +37,35 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
     least = _least(groups)
     sample = _sample(evidence, texts) if texts else None
     terms, matrix = _terms(texts, groups, sample) if texts else ([], scipy.sparse.csc_array((len(groups), 0)))
-    conditions, blocks = [Trait.model_construct(words=term) for term in terms], [matrix]
+    conditions, blocks = [SliceCondition.model_construct(words=term) for term in terms], [matrix]
 
-    def add(condition: Trait, inside: Bools) -> None:
+    def add(condition: SliceCondition, inside: Bools) -> None:
         if count_groups(groups[inside]) >= least:
             conditions.append(condition)
             blocks.append(scipy.sparse.csc_array(inside[:, None], dtype=float))
 
     for axis in evidence.axes:
         for at, name in enumerate(axis.slices if axis.kind != "where" else ()):
-            add(Trait(axis=axis.name, slice=name[:500]), axis.member == at)
+            add(SliceCondition(axis=axis.name, slice=name[:500]), axis.member == at)
     for axis in columns:
         for at in range(len(axis.slices)):
-            add(Trait(column=axis.name), axis.member == at)
+            add(SliceCondition(column=axis.name), axis.member == at)
     for at in np.unique(cluster) if cluster is not None and terms else ():
-        add(Trait(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
+        add(SliceCondition(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
     return Features(conditions, scipy.sparse.hstack(blocks, format="csc"), texts is not None, sample)
 
 
 def _least(groups: Ints) -> int:
-    return max(LEAST_COMMON, int(groups.max() + 1) // 100)
+    return max(MIN_COMMON, int(groups.max() + 1) // 100)
 
 
 def _sample(evidence: Evidence, texts: Sequence[str]) -> Ints | None:
     """Random rows of the half that is searched, or None where all rows can be."""
     lengths = np.fromiter(map(len, texts), np.intp, len(texts))
-    if lengths.sum() <= _MOST_CHARACTERS:
+    if lengths.sum() <= _MAX_CHARACTERS:
         return None
     rows = evidence.rng("rows for words").permutation(evidence.halves[0])
-    return np.sort(rows[: np.searchsorted(np.cumsum(lengths[rows]), _MOST_CHARACTERS) + 1])
+    return np.sort(rows[: np.searchsorted(np.cumsum(lengths[rows]), _MAX_CHARACTERS) + 1])
 
 
 def _terms(texts: Sequence[str], groups: Ints, sample: Ints | None) -> tuple[list[str], scipy.sparse.csc_array]:
@@ -78,11 +78,11 @@ def _terms(texts: Sequence[str], groups: Ints, sample: Ints | None) -> tuple[lis
 
 def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]) -> Iterator[Axis]:
     """The first columns with few values that are neither labels, predictions nor ids, by name or by content."""
-    if len(evidence.truth) < 2 * LEAST_COMMON:
+    if len(evidence.truth) < 2 * MIN_COMMON:
         return
     taken = {column_key(name) for name in (*reserved, *evidence.names, "")}
     keys = [column_key(header) for header in table.headers]
-    for index, key in enumerate(keys[:_MOST_COLUMNS]):
+    for index, key in enumerate(keys[:_MAX_COLUMNS]):
         if key in taken or keys.count(key) > 1 or _ANSWER_WORDS.search(key) or len(key) > 200:
             continue
         values = table.strings(index).iloc[evidence.table_positions]

@@ -19,8 +19,8 @@ from reportgen.dataset.labels import read_counts, read_merge
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.texts import Texts
 from reportgen.errors import InputError, listed
-from reportgen.evidence.positive import positive_class
 from reportgen.evidence.rows import LabelTrail, Training
+from reportgen.evidence.task import positive_class
 from reportgen.record import Record
 from reportgen.spec import Spec, TableSource
 from reportgen.stats.arrays import Bools, Floats, Ints
@@ -288,7 +288,6 @@ def find_groups(rows: Rows, column: str | None) -> Ints:
 
 
 def find_weights(rows: Rows, column: str | None) -> Floats | None:
-    """Scaled so that typical traffic has a weight of 1: each is then the part of a row that it is worth."""
     if column is None:
         return None
     table = rows.source.table
@@ -300,8 +299,7 @@ def find_weights(rows: Rows, column: str | None) -> Floats | None:
         )
     if not weights.any():
         raise InputError(f"Every {column!r} in {table.name} is 0. Check `data.weight`.")
-    weights = weights / weights.max()
-    return weights * weights.sum() / (weights @ weights)
+    return weights / weights.max()
 
 
 def _training(counts: Ints, rows: Rows | None, group: str | None) -> Training:

@@ -18,7 +18,7 @@ from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import renumber
 
 GroupedBy = Literal["column", "text", "near_duplicates"]
-_LEAST_FAMILIES = 20
+_MIN_FAMILIES = 20
 
 
 @dataclass(frozen=True)
@@ -89,4 +89,4 @@ class Split:
 
 def _leaves_enough(families: Ints) -> bool:
     """A footer or a prompt that most texts share makes one family of rows that have nothing else in common."""
-    return count_groups(families) >= _LEAST_FAMILIES and int(np.bincount(families).max()) <= len(families) / 2
+    return count_groups(families) >= _MIN_FAMILIES and int(np.bincount(families).max()) <= len(families) / 2

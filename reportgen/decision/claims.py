@@ -9,11 +9,11 @@ from typing import Literal
 from reportgen.decision.bearings import bearings
 from reportgen.decision.findings import Finding
 from reportgen.decision.policy.claims import policy_claims
-from reportgen.decision.policy.outcome import Remedies
+from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.decision.reasons import weighed_reasons
-from reportgen.decision.recommendation import Decided, Recommendation
-from reportgen.decision.release import Release
-from reportgen.diagnostics.field.ranking import Place
+from reportgen.decision.recommendation import DecisionRecords, Recommendation
+from reportgen.decision.release import ReleaseCheck
+from reportgen.diagnostics.field.ranking import RankedModel
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Claim
@@ -98,7 +98,7 @@ class OutcomeClaim(Claim):
     kind: Literal["release_check", "test_outcome"]
 
 
-def decision_claims(found: Diagnostics, decided: Decided, grouped_by: str | None) -> Iterator[Claim]:
+def decision_claims(found: Diagnostics, decided: DecisionRecords, grouped_by: str | None) -> Iterator[Claim]:
     pick, check, test, remedies = decided.recommendation, decided.check, decided.test, decided.remedies
     if pick and found.noise_floor:
         kind = _Decision if found.pair else _OfOneModel
@@ -119,8 +119,8 @@ class _Decision:
     pick: Recommendation
     found: Diagnostics
     noise: NoiseFloor
-    check: Release | None
-    remedies: Remedies | None
+    check: ReleaseCheck | None
+    remedies: PolicyResult | None
     grouped_by: str | None
 
     def claims(self) -> Iterator[Claim]:
@@ -173,7 +173,7 @@ class _Decision:
             reason="all" if usable == len(ranking) else None,
         )
 
-    def _standing(self, place: Place) -> str:
+    def _standing(self, place: RankedModel) -> str:
         if self.found.health[place.model].broken:
             return "broken"
         if any(each.status == "failed" for each in self.pick.requirements[place.model]):
@@ -336,8 +336,8 @@ class _Decision:
             return say("if_requirement_met", model=failed.model, index=failed.index, **failed.figures)
         # A lead decides when it is longer than the interval's reach on the side towards 0.
         leader = str(pick.model if pick.rule == "proven_gap" else pick.other)
-        reach = (noise.lead(leader) or 0) - ci[0] if (ci := noise.lead_ci(leader)) else None
-        lead = {"model": pick.model, "lead": reach, "ci": noise.ci}
+        half_width = (noise.lead(leader) or 0) - ci[0] if (ci := noise.lead_ci(leader)) else None
+        lead = {"model": pick.model, "lead": half_width, "ci": noise.ci}
         if pick.rule == "proven_gap":
             return say("if_lead_shrinks", **lead)
         return say("if_rival_leads", reason=pick.rule, ratio=pick.decisive_ratio, margin=self.noise.margin, **lead)

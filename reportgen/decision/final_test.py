@@ -4,20 +4,20 @@ from dataclasses import replace
 from typing import Literal
 
 from reportgen.decision.finalists import gaps_to_contenders
-from reportgen.decision.policy.outcome import Remedies
-from reportgen.decision.policy.rules import words_of
+from reportgen.decision.policy.outcome import PolicyResult
+from reportgen.decision.policy.rules import tfidf_of
 from reportgen.decision.policy.sealed import PolicyOnTest, judge_policy
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import Choice
 from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.model.calibration import ModelCalibration
-from reportgen.diagnostics.model.gate import Passed, passed
+from reportgen.diagnostics.model.gate import AcceptedRows, passed
 from reportgen.diagnostics.pair.calibration import Calibration
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model, SealedRows
 from reportgen.evidence.models import Reading
 from reportgen.record import Record
-from reportgen.stats.ece import ece, ece_bounds
+from reportgen.stats.ece import ece, ece_ci
 
 Outcome = Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
 _WORST_FIRST = ("contradicted", "not_testable", "not_contradicted", "confirmed")
@@ -35,14 +35,14 @@ class ModelOnTest(Record):
     ece_before: float | None = None
     ece_after: float | None = None
     temperature_held: bool | None = None
-    gate: Passed | None = None
+    gate: AcceptedRows | None = None
     gate_held: bool | None = None
     broken_promise: Literal["threshold", "temperature"] | None = None
     requirements: list[Requirement] = []
     reading: Reading | None = None
 
 
-class Final(Record):
+class SealedTestResult(Record):
     gap: Gap
     models: dict[str, ModelOnTest]
     outcome: Outcome
@@ -55,7 +55,7 @@ class SealedTest(Record):
 
     state: Literal["sealed", "opened", "stale"]
     other_openings: int
-    final: Final | None
+    final: SealedTestResult | None
 
     @property
     def policy(self) -> PolicyOnTest | None:
@@ -67,32 +67,32 @@ def judge_on_test(
     results: Results,
     choice: Choice | None,
     calibration: Calibration | None,
-    remedies: Remedies | None,
+    remedies: PolicyResult | None,
 ) -> SealedTest:
     final = (
         _final(sealed.evidence, results, choice, calibration) if sealed.evidence and choice and calibration else None
     )
     if final and remedies and sealed.evidence:
-        policy = judge_policy(sealed.evidence, remedies, words_of(results.evidence))
+        policy = judge_policy(sealed.evidence, remedies, tfidf_of(results.evidence))
         final = final.model_copy(update={"policy": policy})
     return SealedTest(state=sealed.state, other_openings=sealed.other_openings, final=final)
 
 
-def _final(test: Evidence, results: Results, choice: Choice, calibration: Calibration) -> Final:
+def _final(test: Evidence, results: Results, choice: Choice, calibration: Calibration) -> SealedTestResult:
     pair = results.pair
     gap = deciding_comparison(test, replace(test.pair(*pair.names), broken=pair.broken)).measure("final")
     models = {model.name: _on_test(test, model, calibration.models[model.name]) for model in test.models}
     if choice.model is None:
-        return Final(gap=gap, models=models, outcome="not_testable")
+        return SealedTestResult(gap=gap, models=models, outcome="not_testable")
     statuses = {each.status for each in models[choice.model].requirements}
     if "failed" in statuses or choice.rule in ("other_fails", "other_broken", "only_model"):
         # The other model was ruled out whatever it scores, so only the chosen one's requirements are at stake.
         outcome = next((_OF_STATUS[each] for each in _OF_STATUS if each in statuses), "not_testable")
-        return Final(gap=gap, models=models, outcome=outcome, rests_on="requirements")
+        return SealedTestResult(gap=gap, models=models, outcome=outcome, rests_on="requirements")
     judged = [(_by_gap(gap, choice.model, choice.rule == "proven_gap"), gap)]
     judged += [(_by_gap(each, choice.model, False), each) for each in gaps_to_contenders(results, choice.model, test)]
     outcome, gap = min(judged, key=lambda each: _WORST_FIRST.index(each[0]))
-    return Final(gap=gap, models=models, outcome=outcome)
+    return SealedTestResult(gap=gap, models=models, outcome=outcome)
 
 
 def _by_gap(gap: Gap, chosen: str, as_better: bool) -> Outcome:
@@ -116,7 +116,7 @@ def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTe
         if model.scores is None:
             return ModelOnTest(**figures)
         confidence = model.scores.at(fixed.temperature, model.position(test.truth)).confidence
-        after, (low, _) = ece(confidence, correct), ece_bounds(confidence, correct, test.groups)[1]
+        after, (low, _) = ece(confidence, correct), ece_ci(confidence, correct, test.groups)[1]
         figures |= {"ece_after": after, "temperature_held": False if low > before else after <= before or None}
         figures["broken_promise"] = "temperature" if fixed.worth_rescaling and low > before else None
     if (promised := fixed.gate) and promised.target:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.field.contest import Contest, among, contest
+from reportgen.diagnostics.field.contest import MultipleComparison, among, contest
 from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.results import Results
@@ -16,7 +16,9 @@ Requirements = Mapping[str, Sequence[Requirement]]
 
 
 @about("data", field=contest, requirements=check_requirements)
-def finalists(evidence: Evidence, field: Contest | None, requirements: Requirements) -> Contest | None:
+def finalists(
+    evidence: Evidence, field: MultipleComparison | None, requirements: Requirements
+) -> MultipleComparison | None:
     """The contest among the models that are not ruled out."""
     if field is None:
         return None
@@ -64,12 +66,12 @@ def in_production(evidence: Evidence) -> str | None:
     return next((model.name for model in evidence.models if model.source.in_production), None)
 
 
-def _pair(evidence: Evidence, field: Contest, *names: str) -> Pair:
+def _pair(evidence: Evidence, field: MultipleComparison, *names: str) -> Pair:
     """At the level that allows for the others."""
-    return evidence.pair(*names, level=min(field.levels.get(name, ALPHA) for name in names))
+    return evidence.pair(*names, alpha=min(field.alphas.get(name, ALPHA) for name in names))
 
 
-def _could_replace(evidence: Evidence, field: Contest, production: str, name: str) -> bool:
+def _could_replace(evidence: Evidence, field: MultipleComparison, production: str, name: str) -> bool:
     pair = _pair(evidence, field, production, name)
     paid = None if pair.alone else price.compare(pair, "cost") or price.compare(pair, "latency")
     return bool(paid and paid.clear and paid.lower == name and deciding_comparison(evidence, pair).gap.is_as_good(name))

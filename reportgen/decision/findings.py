@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from reportgen.decision.final_test import SealedTest
 from reportgen.decision.policy.claims import policy_support
-from reportgen.decision.policy.outcome import Remedies
+from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice
 from reportgen.decision.support import support
@@ -79,7 +79,7 @@ def rank_findings(
     requirements: Requirements,
     against: Sequence[Finding],
     test: SealedTest | None,
-    remedies: Remedies | None,
+    remedies: PolicyResult | None,
 ) -> list[Finding]:
     """The first finding of each kind about each model, from the weightiest kind down.
 
@@ -108,7 +108,7 @@ def supported(
     chosen: str | None,
     requirements: Requirements,
     test: SealedTest | None,
-    remedies: Remedies | None = None,
+    remedies: PolicyResult | None = None,
 ) -> Finding:
     """With its verdict and its figures."""
     own = finding.model_dump(include={"model", "axis", "slice", "index", "risk", "condition"})
@@ -182,7 +182,7 @@ def _about_chosen(found: Diagnostics, name: str, test: SealedTest | None) -> Ite
         yield Finding(kind="dead_classes", model=name, risk=True)
 
 
-def _about_policy(found: Diagnostics, remedies: Remedies, test: SealedTest | None) -> Iterator[Finding]:
+def _about_policy(found: Diagnostics, remedies: PolicyResult, test: SealedTest | None) -> Iterator[Finding]:
     name, promised = remedies.model, {each.kind for each in remedies.promises}
     failed = bool(test and test.policy and test.policy.outcome == "contradicted")
     if operating := found.operating:

@@ -8,11 +8,11 @@ from reportgen.decision.final_test import SealedTest, judge_on_test
 from reportgen.decision.finalists import finalists, gaps_to_contenders, with_incumbent
 from reportgen.decision.findings import Finding, Requirements, condition, rank_findings
 from reportgen.decision.objections import objections, unproven_on_training_mix
-from reportgen.decision.policy.outcome import Remedies, find_policy
-from reportgen.decision.release import Release, check_release
+from reportgen.decision.policy.outcome import PolicyResult, find_policy
+from reportgen.decision.release import ReleaseCheck, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
-from reportgen.decision.rule import DECISIVE_RATIO, Choice, Facts, Rule, choose
-from reportgen.decision.unread import at_best
+from reportgen.decision.rule import DECISIVE_RATIO, Choice, Rule, RuleInputs, choose
+from reportgen.decision.unparsed import if_unparsed_correct
 from reportgen.diagnostics.gaps import Comparison, deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
@@ -59,16 +59,16 @@ class Recommendation(Record):
     prior_reasons: list[str] = []
 
 
-class Decided(Record):
+class DecisionRecords(Record):
     """The release check and the sealed test can each hold the recommended model back."""
 
     recommendation: Recommendation | None = None
-    remedies: Remedies | None = None
-    check: Release | None = None
+    remedies: PolicyResult | None = None
+    check: ReleaseCheck | None = None
     test: SealedTest | None = None
 
 
-def decide(results: Results, found: Diagnostics, *, recommending: bool) -> Decided:
+def decide(results: Results, found: Diagnostics, *, recommending: bool) -> DecisionRecords:
     evidence, check = results.evidence, results.evidence.settings.check
     facts = _facts(results.of(deciding_comparison), found, results.of(check_requirements)) if recommending else None
     choice = choose(facts) if facts else None
@@ -82,7 +82,7 @@ def decide(results: Results, found: Diagnostics, *, recommending: bool) -> Decid
         held = [*(against if is_chosen else ()), *objections(checked, check.candidate, test)]
         release = check_release(checked, check, [*held, *unproven_on_training_mix(checked, check.candidate)])
     if not (facts and choice):
-        return Decided(check=release, test=test)
+        return DecisionRecords(check=release, test=test)
     # A promise or a policy that failed holds a model back, and leaves it the better one.
     proven = choice.proven and all(each.kind in ("promise_failed", "policy_failed") for each in against)
     if proven and (name := choice.model):
@@ -91,10 +91,10 @@ def decide(results: Results, found: Diagnostics, *, recommending: bool) -> Decid
     findings = rank_findings(found, choice, facts.requirements, against, test, remedies)
     pick = _recommendation(facts, choice, found, findings, release)
     pick = pick.model_copy(update={"contenders": field.contenders if field else []})
-    return Decided(recommendation=pick, remedies=remedies, check=release, test=test)
+    return DecisionRecords(recommendation=pick, remedies=remedies, check=release, test=test)
 
 
-def holds(model: str | None, findings: Sequence[Finding], check: Release | None) -> list[Hold]:
+def holds(model: str | None, findings: Sequence[Finding], check: ReleaseCheck | None) -> list[Hold]:
     kinds: set[str] = {finding.kind for finding in findings}
     if check and check.candidate == model and not check.passed:
         kinds.add("check_failed")
@@ -102,9 +102,9 @@ def holds(model: str | None, findings: Sequence[Finding], check: Release | None)
 
 
 def _against(
-    results: Results, found: Diagnostics, facts: Facts, choice: Choice, test: SealedTest | None
+    results: Results, found: Diagnostics, facts: RuleInputs, choice: Choice, test: SealedTest | None
 ) -> Iterator[Finding]:
-    for name, best in results.of(at_best).items():
+    for name, best in results.of(if_unparsed_correct).items():
         mended = {model.name: check_requirements(best.evidence, model) for model in best.pair.models}
         if _overturns(_facts(best, found, mended), facts):
             yield condition("unread_answers", name)
@@ -118,7 +118,7 @@ def _against(
 
 
 def _recommendation(
-    facts: Facts, choice: Choice, found: Diagnostics, findings: list[Finding], check: Release | None
+    facts: RuleInputs, choice: Choice, found: Diagnostics, findings: list[Finding], check: ReleaseCheck | None
 ) -> Recommendation:
     assert found.noise_floor
     gap, model = found.noise_floor, choice.model
@@ -141,11 +141,11 @@ def _recommendation(
     )
 
 
-def _facts(comparison: Comparison, found: Diagnostics, requirements: Requirements) -> Facts:
+def _facts(comparison: Comparison, found: Diagnostics, requirements: Requirements) -> RuleInputs:
     assert found.noise_floor
     evidence, pair = comparison.evidence, comparison.pair
     decision, recipes = evidence.settings.decision, found.noise_floor.recipes
-    return Facts(
+    return RuleInputs(
         gap=comparison.gap,
         broken=pair.broken,
         requirements=requirements,
@@ -158,7 +158,7 @@ def _facts(comparison: Comparison, found: Diagnostics, requirements: Requirement
     )
 
 
-def _overturns(best: Facts, facts: Facts) -> bool:
+def _overturns(best: RuleInputs, facts: RuleInputs) -> bool:
     """A proven choice no longer is, or another is made. A toss-up that a few rows tip has not changed."""
     other, choice = choose(best), choose(facts)
     moves = abs((best.gap.gap or 0) - (facts.gap.gap or 0)) > facts.gap.margin

@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import Literal
 
 from reportgen.decision.findings import Finding
-from reportgen.decision.unread import at_best
+from reportgen.decision.unparsed import if_unparsed_correct
 from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.diagnostics.pair.noise_floor import rounded_up
-from reportgen.diagnostics.pair.slice_tests import Side, testable_sides
+from reportgen.diagnostics.pair.slice_tests import SliceVsRest, testable_slices
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Interval, Record, other_of
 from reportgen.spec.settings import Check
-from reportgen.stats.means import holm, mean
+from reportgen.stats.means import holm, mean_estimate
 
 
-class Clause(Record):
+class CheckClause(Record):
     """`lead` is the candidate's. It passes when `worst` is above `needed`; `shortfall` is what it lacks.
 
     `rows_needed` could show a class or slice to be safe where its `rows` cannot. A `held` clause names a finding.
@@ -39,42 +39,42 @@ class Clause(Record):
         return (self.needed, -self.needed) if self.needed and self.needed > -0.002 else None
 
 
-class Release(Record):
+class ReleaseCheck(Record):
     """Of three or more models, the candidate is checked `against` one."""
 
     candidate: str
     against: str | None = None
     rule: Literal["no_worse", "better"]
     passed: bool
-    clauses: list[Clause]
+    clauses: list[CheckClause]
 
     @property
-    def worst(self) -> Clause | None:
+    def worst(self) -> CheckClause | None:
         """The failed clause on which the candidate trails most, after any that has no figures."""
         failed = (each for each in self.clauses if not each.passed)
         return min(failed, key=lambda each: (each.needed is not None, each.lead or 0), default=None)
 
 
-def check_release(results: Results, check: Check, held: Iterable[Finding] = ()) -> Release:
+def check_release(results: Results, check: Check, held: Iterable[Finding] = ()) -> ReleaseCheck:
     """`held` are the findings that stand against the candidate."""
-    clauses = [Clause(kind="health", name=name, passed=False) for name in results.pair.broken]
-    clauses = clauses or list(_clauses(results.of(deciding_comparison), results.of(testable_sides), check))
+    clauses = [CheckClause(kind="health", name=name, passed=False) for name in results.pair.broken]
+    clauses = clauses or list(_clauses(results.of(deciding_comparison), results.of(testable_slices), check))
     holding = [
-        Clause(kind="unread", name=each.model, passed=False)
+        CheckClause(kind="unread", name=each.model, passed=False)
         if each.kind == "unread_answers"
-        else Clause(kind="held", name=each.kind, passed=False)
+        else CheckClause(kind="held", name=each.kind, passed=False)
         for each in held
     ]
     if all(each.passed for each in clauses):
         holding += [
-            Clause(kind="unread", name=name, passed=False)
-            for name, best in results.of(at_best).items()
+            CheckClause(kind="unread", name=name, passed=False)
+            for name, best in results.of(if_unparsed_correct).items()
             if name != check.candidate
-            and not all(each.passed for each in _clauses(best, results.of(testable_sides), check))
+            and not all(each.passed for each in _clauses(best, results.of(testable_slices), check))
         ]
     clauses += dict.fromkeys(holding)
     against = other_of(results.pair.names, check.candidate) if len(results.evidence.models) > 2 else None
-    return Release(
+    return ReleaseCheck(
         candidate=check.candidate,
         against=against,
         rule=check.rule,
@@ -83,14 +83,16 @@ def check_release(results: Results, check: Check, held: Iterable[Finding] = ()) 
     )
 
 
-def _clauses(deciding: Comparison, testable: Mapping[str, list[Side]], check: Check) -> Iterator[Clause]:
+def _clauses(deciding: Comparison, testable: Mapping[str, list[SliceVsRest]], check: Check) -> Iterator[CheckClause]:
     evidence, pair = deciding.evidence, deciding.pair
     candidate, margin = check.candidate, deciding.gap.margin
 
-    def clause(gap: Gap, worst: float | None, needed: float, **about: object) -> Clause:
+    def clause(gap: Gap, worst: float | None, needed: float, **about: object) -> CheckClause:
         passed = worst is not None and worst > needed
         shortfall = None if passed or worst is None else needed - worst
-        return Clause(passed=passed, lead=gap.lead(candidate), worst=worst, needed=needed, shortfall=shortfall, **about)
+        return CheckClause(
+            passed=passed, lead=gap.lead(candidate), worst=worst, needed=needed, shortfall=shortfall, **about
+        )
 
     if pair.alone:
         return
@@ -123,16 +125,16 @@ def _rows_to_pass(part: Gap, candidate: str, allowed: float) -> int | None:
 
 
 def _slices_shown_worse(
-    evidence: Evidence, pair: Pair, sides: Sequence[Side], candidate: str, margin: float
-) -> Iterator[Clause]:
+    evidence: Evidence, pair: Pair, sides: Sequence[SliceVsRest], candidate: str, margin: float
+) -> Iterator[CheckClause]:
     """A loss that the rule allows over all rows, or that the metric trades away, is allowed in a slice too."""
     lead = pair.lead_of(candidate)
     overall = 0.0 if evidence.settings.decision.metric == "accuracy" else min(float(lead.mean()), 0.0)
-    leads = [mean(lead[side.inside], evidence.groups[side.inside]) for side in sides]
+    leads = [mean_estimate(lead[side.inside], evidence.groups[side.inside]) for side in sides]
     p_values = holm([each.p / 2 if each.value < 0 else 1.0 for each in leads])
     for side, each, p in zip(sides, leads, p_values, strict=True):
-        if p < pair.level and each.value < (needed := overall - margin):
-            yield Clause(
+        if p < pair.alpha and each.value < (needed := overall - margin):
+            yield CheckClause(
                 kind="slice_worse",
                 name=side.slice,
                 axis=side.axis.name,

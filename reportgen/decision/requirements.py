@@ -9,8 +9,8 @@ from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Ints
-from reportgen.stats.ece import ece_bounds
-from reportgen.stats.means import share_bounds, share_of
+from reportgen.stats.ece import ece_ci
+from reportgen.stats.means import effective_weights, proportion, proportion_ci
 from reportgen.tables.names import label_key
 
 Kind = Literal["latency", "cost", "ece", "accuracy", "slice", "class", "property"]
@@ -45,7 +45,7 @@ def _each(evidence: Evidence, model: Model) -> Iterator[Requirement]:
         yield _judged(
             "ece",
             wanted.max_ece,
-            *((None,) if sure is None else ece_bounds(sure, right, evidence.groups, evidence.own_level)),
+            *((None,) if sure is None else ece_ci(sure, right, evidence.groups, evidence.model_alpha)),
         )
     if wanted.min_accuracy is not None:
         yield _share(evidence, model, np.arange(len(evidence.truth)), "accuracy", wanted.min_accuracy)
@@ -61,9 +61,9 @@ def _each(evidence: Evidence, model: Model) -> Iterator[Requirement]:
 def _share(evidence: Evidence, model: Model, rows: Ints, kind: Kind, limit: float) -> Requirement:
     if not len(right := evidence.correct(model)[rows]):
         return _judged(kind, limit, None)
-    weights = evidence.weights_of(rows)
-    ci = share_bounds(right, evidence.groups[rows], evidence.own_level / 2, weights)
-    return _judged(kind, limit, share_of(right, weights), ci)
+    weights = effective_weights(evidence.task.sample_weight[rows])
+    ci = proportion_ci(right, evidence.groups[rows], evidence.model_alpha / 2, weights)
+    return _judged(kind, limit, proportion(right, weights), ci)
 
 
 def _judged(kind: Kind, limit: float, value: float | None, ci: Interval | None = None) -> Requirement:

@@ -29,7 +29,7 @@ Rule = Literal[
 
 
 @dataclass(frozen=True)
-class Facts:
+class RuleInputs:
     gap: Gap
     broken: Sequence[str]
     requirements: Mapping[str, Sequence[Requirement]]
@@ -48,7 +48,7 @@ class Choice:
     proven: bool
 
 
-def choose(facts: Facts) -> Choice:
+def choose(facts: RuleInputs) -> Choice:
     gap = facts.gap
     statuses = {name: {each.status for each in facts.requirements[name]} for name in gap.pair}
     usable = [name for name in gap.pair if name not in facts.broken and "failed" not in statuses[name]]

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.diagnostics.data.traffic import declared_mix
 from reportgen.diagnostics.gaps import Comparison, Gap, judge, under_weights
 from reportgen.evidence import Evidence, Model
+from reportgen.postprocessing.objective import Objective, WeightedScore
+from reportgen.postprocessing.steps import DecisionThreshold
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.scores import two_columns
-from reportgen.remedies.goal import Goal, Measure
-from reportgen.remedies.steps import Cut
 from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats.arrays import Floats, Ints
 
@@ -28,10 +27,10 @@ def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None
     return Model(name, predicted, model.outputs, ranking=odds, source=model.source)
 
 
-def judging(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
+def score_alone(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
     """One model's score under the expected traffic."""
     alone = replace(evidence.pair(evidence.names[0]), first=model, second=model)
-    return under_weights(evidence, alone, metric, declared_mix(evidence))
+    return under_weights(evidence, alone, metric, evidence.task.weights)
 
 
 def weights_of(comparison: Comparison) -> Floats:
@@ -40,12 +39,12 @@ def weights_of(comparison: Comparison) -> Floats:
     return weights
 
 
-def goal_of(comparison: Comparison, *limits: Measure) -> Goal:
-    evidence, measure = comparison.evidence, Measure(comparison.counted, weights_of(comparison))
-    return Goal(evidence.truth, len(evidence.classes) + 1, comparison.pair.first.outputs, [measure, *limits])
+def objective_of(comparison: Comparison, *limits: WeightedScore) -> Objective:
+    evidence, measure = comparison.evidence, WeightedScore(comparison.counted, weights_of(comparison))
+    return Objective(evidence.truth, len(evidence.classes) + 1, comparison.pair.first.outputs, [measure, *limits])
 
 
-def metric_of_answers(evidence: Evidence) -> MetricName:
+def threshold_metric(evidence: Evidence) -> MetricName:
     """What a cut-off is chosen for. A ranking has no answers, and precision or recall alone has no best cut."""
     metric, costs = evidence.settings.decision.metric, evidence.settings.gate.costs
     if metric in (*RANKING_METRICS, "precision", "recall"):
@@ -53,23 +52,23 @@ def metric_of_answers(evidence: Evidence) -> MetricName:
     return metric
 
 
-def two_class_logits(evidence: Evidence, model: Model) -> Floats | None:
+def binary_logits(evidence: Evidence, model: Model) -> Floats | None:
     output = output_of(model, model)
     has_two = len(evidence.classes) == len(model.outputs) == 2 and output.scores is not None
     return output.logits(np.arange(len(evidence.truth)), 2) if has_two else None
 
 
-def best_cut(comparison: Comparison, logits: Floats) -> tuple[Cut, Model]:
+def best_threshold(comparison: Comparison, logits: Floats) -> tuple[DecisionThreshold, Model]:
     """For its one model: the cut on all rows, and the model with each row answered under that of the other folds."""
-    evidence, model, goal = comparison.evidence, comparison.pair.first, goal_of(comparison)
-    positive = int(model.outputs[1] == evidence.positive)
+    evidence, model, goal = comparison.evidence, comparison.pair.first, objective_of(comparison)
+    positive = int(model.outputs[1] == evidence.task.positive)
     answers = evidence.cross_fitted(
-        lambda fit, held: Cut.fit(logits[fit], positive, goal.take(fit)).apply(logits[held])
+        lambda fit, held: DecisionThreshold.fit(logits[fit], positive, goal.take(fit)).apply(logits[held])
     )
-    return Cut.fit(logits, positive, goal), answering(model, model.name, answers)
+    return DecisionThreshold.fit(logits, positive, goal), answering(model, model.name, answers)
 
 
-def with_luck_of_cuts(gap: Gap, on_own_rows: Comparison) -> Gap:
+def with_threshold_noise(gap: Gap, on_own_rows: Comparison) -> Gap:
     """The further the cuts of all rows score from those of the folds, the less the folds say about them."""
     if gap.ci is None or gap.gap is None:
         return gap
@@ -77,13 +76,7 @@ def with_luck_of_cuts(gap: Gap, on_own_rows: Comparison) -> Gap:
     return judge(gap, (gap.gap - below, gap.gap + above))
 
 
-def cut_for_precision(evidence: Evidence, model: Model, logits: Floats) -> Cut | None:
-    label, target = evidence.positive, evidence.settings.decision.required_precision
+def threshold_for_precision(evidence: Evidence, model: Model, logits: Floats) -> DecisionThreshold | None:
+    label, target = evidence.task.positive, evidence.settings.decision.required_precision
     positive, hits = int(model.outputs[1] == label), evidence.truth == label
-    return Cut.for_precision(logits, positive, hits, evidence.groups, worth_of_rows(evidence), target)
-
-
-def worth_of_rows(evidence: Evidence) -> Floats:
-    """Under the expected traffic, the part of an independent row that each is worth."""
-    weights = declared_mix(evidence)
-    return np.ones(len(evidence.truth)) if weights is None else weights * weights.sum() / (weights @ weights)
+    return DecisionThreshold.for_precision(logits, positive, hits, evidence.groups, evidence.task.sample_weight, target)

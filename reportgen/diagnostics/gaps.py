@@ -7,24 +7,24 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.data.traffic import declared_mix, training_mix
+from reportgen.diagnostics.data.traffic import training_mix
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Interval, Record, Verdict
 from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats import metrics
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.gap import GapInterval, gap_interval, one_row
 from reportgen.stats.grouping import Grouping, grouping_of
 from reportgen.stats.means import count_groups
-from reportgen.stats.ranking import PrecisionRecall, Ranking, RecallAt
+from reportgen.stats.permutation import GapInterval, gap_interval, one_row
+from reportgen.stats.ranking import AveragePrecision, RecallAtPrecision, RocAuc
 from reportgen.stats.resampling import bootstrap_counts, renumber
 from reportgen.stats.tally import Tally
 
 GUESSING = "the commonest class"
-LEAST_GROUPS = 20
-_LEAST_PER_SIDE = 10
+MIN_GROUPS = 20
+_MIN_PER_SIDE = 10
 # Enough for the interval's ends to be within about 2% of where endless swaps would put them.
-SWAPS = 2000
+PERMUTATIONS = 2000
 _LARGEST_MARGIN = 0.02
 # An interval is at least three rows wide, so a margin of four lets a model's own copy pass.
 _MARGIN_ROWS = 4
@@ -90,7 +90,7 @@ class Comparison:
     rows: Ints | slice = field(default_factory=lambda: slice(None))
     weights: Floats | None = None
     miss_factor: float = 1.0
-    swaps: int = SWAPS
+    swaps: int = PERMUTATIONS
 
     @cached_property
     def gap(self) -> Gap:
@@ -119,16 +119,16 @@ class Comparison:
             case "balanced_accuracy":
                 return metrics.BALANCED_ACCURACY
             case "precision" | "recall" | "f1":
-                return getattr(metrics, self.metric)(self.evidence.positive)
+                return getattr(metrics, self.metric)(self.evidence.task.positive)
             case "cost" if (costs := self.evidence.settings.gate.costs) and costs.miss and costs.false_alarm:
-                return metrics.cost(self.evidence.positive, costs.miss * self.miss_factor, costs.false_alarm)
+                return metrics.cost(self.evidence.task.positive, costs.miss * self.miss_factor, costs.false_alarm)
         return metrics.ACCURACY
 
-    def ranking(self, odds: Floats, truth: Ints) -> Ranking:
-        positive = truth == self.evidence.positive
+    def ranking(self, odds: Floats, truth: Ints) -> RocAuc:
+        positive = truth == self.evidence.task.positive
         if self.metric == "recall_at_precision":
-            return RecallAt(odds, positive, self.evidence.settings.decision.required_precision)
-        return (Ranking if self.metric == "auc" else PrecisionRecall)(odds, positive)
+            return RecallAtPrecision(odds, positive, self.evidence.settings.decision.required_precision)
+        return (RocAuc if self.metric == "auc" else AveragePrecision)(odds, positive)
 
     @cached_property
     def scores(self) -> Floats:
@@ -165,7 +165,7 @@ class Comparison:
         if (reason := self._obstacle(gap)) or gap is None:
             return known.model_copy(update={"reason": reason})
         interval = self._interval(gap, self.evidence.rng(purpose))
-        classes = len(self.evidence.classes) - (self.evidence.outside_class is not None)
+        classes = len(self.evidence.classes) - (self.evidence.task.out_of_scope is not None)
         unseen = 1 - len(np.unique(self.truth)) / classes if self.counted.averages_classes else 0.0
         return judge(
             known.model_copy(
@@ -220,8 +220,8 @@ class Comparison:
         return grouping_of(first, second, self.groups)
 
     @cached_property
-    def _rankings(self) -> list[Ranking | None]:
-        scores = (model.score_for(self.evidence.positive) for model in (self.pair.first, self.pair.second))
+    def _rankings(self) -> list[RocAuc | None]:
+        scores = (model.score_for(self.evidence.task.positive) for model in (self.pair.first, self.pair.second))
         return [None if each is None else self.ranking(each[self.rows], self.truth) for each in scores]
 
     def _obstacle(self, gap: float | None) -> GapReason | None:
@@ -231,25 +231,25 @@ class Comparison:
             return "one_model"
         if self.metric in RANKING_METRICS and not all(self._rankings):
             return "no_scores"
-        if count_groups(self.groups) < LEAST_GROUPS:
+        if count_groups(self.groups) < MIN_GROUPS:
             return "too_few_rows"
-        if self.counted.averages_classes and np.count_nonzero(self.evidence.support) < 2:
+        if self.counted.averages_classes and np.count_nonzero(self.evidence.task.support) < 2:
             return "one_class"
         if gap is None:
             return "undefined"
-        positive = self.truth == self.evidence.positive
+        positive = self.truth == self.evidence.task.positive
         sides = [positive, ~positive] if self.metric in RANKING_METRICS else []
         if self.metric == "precision":
-            sides = [model.predicted[self.rows] == self.evidence.positive for model in self.pair.models]
+            sides = [model.predicted[self.rows] == self.evidence.task.positive for model in self.pair.models]
         elif self.metric in ("recall", "f1", "cost"):
             sides = [positive]
-        return "too_few_rows" if any(count_groups(self.groups[side]) < _LEAST_PER_SIDE for side in sides) else None
+        return "too_few_rows" if any(count_groups(self.groups[side]) < _MIN_PER_SIDE for side in sides) else None
 
     def _interval(self, gap: float, rng: np.random.Generator) -> GapInterval:
         if self.metric not in RANKING_METRICS:
-            return gap_interval(self.tally, self.counted, self.swaps, rng, self.pair.level, self._grouping)
+            return gap_interval(self.tally, self.counted, self.swaps, rng, self.pair.alpha, self._grouping)
         first, second = filter(None, self._rankings)
-        below, above = first.gap_reach(second, self._weights, self.groups, self.pair.level)
+        below, above = first.gap_half_widths(second, self._weights, self.groups, self.pair.alpha)
         return GapInterval(gap - below, gap + above, (below + above) / 2)
 
 
@@ -274,7 +274,7 @@ def judge(gap: Gap, ci: Interval) -> Gap:
 @about("pair")
 def deciding_comparison(evidence: Evidence, pair: Pair, metric: MetricName | None = None) -> Comparison:
     """The comparison that the decision rests on: the user's metric, under the expected traffic."""
-    return under_weights(evidence, pair, metric or evidence.settings.decision.metric, declared_mix(evidence))
+    return under_weights(evidence, pair, metric or evidence.settings.decision.metric, evidence.task.weights)
 
 
 @about("pair", weights=training_mix)
@@ -296,7 +296,7 @@ def counterpart(evidence: Evidence, pair: Pair, deciding: Comparison) -> Gap | N
 def under_weights(evidence: Evidence, pair: Pair, metric: MetricName, weights: Floats | None) -> Comparison:
     if weights is None:
         return Comparison(evidence, pair, metric)
-    return Comparison(evidence, pair, metric, np.flatnonzero(weights), weights[weights > 0])
+    return Comparison(evidence, pair, metric, np.flatnonzero(weights), weights[weights > 0] / weights.mean())
 
 
 @about("pair")
@@ -304,7 +304,7 @@ def against_guessing(evidence: Evidence, pair: Pair) -> Gap | None:
     """For a model alone, its lead over always answering with the commonest class."""
     if not pair.alone:
         return None
-    commonest = np.full(len(evidence.truth), evidence.support.argmax())
+    commonest = np.full(len(evidence.truth), evidence.task.support.argmax())
     guess = Model(
         GUESSING if pair.first.name != GUESSING else f"{GUESSING}.", commonest, np.arange(len(evidence.classes))
     )

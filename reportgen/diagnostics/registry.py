@@ -11,7 +11,7 @@ from pydantic_core import CoreSchema
 from reportgen.diagnostics.about import DECLARED
 from reportgen.diagnostics.data.audit import Audit
 from reportgen.diagnostics.field.frontier import Frontier
-from reportgen.diagnostics.field.ranking import Place
+from reportgen.diagnostics.field.ranking import RankedModel
 from reportgen.diagnostics.model.health import Health
 from reportgen.diagnostics.model.scores import ModelScores
 from reportgen.diagnostics.pair.baseline import Baseline
@@ -49,7 +49,7 @@ class Diagnostics(Record):
     """Every gap that does not name its own models is the second of `pair` less the first. One model has none."""
 
     pair: tuple[str, str] | None
-    ranking: Annotated[list[Place], By(".field.ranking")] = []
+    ranking: Annotated[list[RankedModel], By(".field.ranking")] = []
     health: Annotated[dict[str, Health], By(".model.health")]
     models: Annotated[dict[str, ModelScores], By(".model.scores")]
     price: Annotated[Prices, By(".pair.price")]

@@ -20,8 +20,8 @@ class Results:
     @cached_property
     def pair(self) -> Pair:
         """After the bug hunt."""
-        pair, hunted = self.chosen or self.evidence.pair(*self.evidence.names), self.of(health.diagnose)
-        return replace(pair, broken=tuple(name for name in pair.names if hunted[name].broken))
+        pair, health_of = self.chosen or self.evidence.pair(*self.evidence.names), self.of(health.diagnose)
+        return replace(pair, broken=tuple(name for name in pair.names if health_of[name].broken))
 
     def about(self, pair: Pair) -> Results:
         """What is known of the data and of each model carries over."""

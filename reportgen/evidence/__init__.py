@@ -10,14 +10,14 @@ import numpy as np
 
 from reportgen.evidence.models import Model
 from reportgen.evidence.pair import Pair
-from reportgen.evidence.positive import RARE, positive_class
 from reportgen.evidence.rows import Axis, Features, LabelTrail, Overlap, Training
+from reportgen.evidence.task import Task
 from reportgen.spec.settings import ClassSet, Settings
-from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import ALPHA
-from reportgen.stats.resampling import deal_folds, split_halves
+from reportgen.stats.resampling import split_halves, stratified_group_folds
 
-__all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows"]
+__all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows", "Task"]
 
 FOLDS = 5
 
@@ -51,12 +51,9 @@ class Evidence:
     `row_numbers` are where the user finds each row in the file; `table_positions` count its rows from 0.
     `models` are the candidates. `extras`, such as the baseline, were scored on the same rows and are not ranked.
     `on_training` is the evidence of a sample of training rows, and `outside` that of the rows that are out of scope.
-    `weights` are those of `data.weight`, as the part of an independent row that each is worth.
-    `fixed_positive` is the positive class of the eval table, which holds for a preview and for other rows too.
     """
 
-    classes: tuple[str, ...]
-    truth: Ints
+    task: Task
     groups: Ints
     models: tuple[Model, ...]
     row_numbers: Ints
@@ -74,9 +71,15 @@ class Evidence:
     extras: Mapping[str, Model] = field(default_factory=dict)
     on_training: Evidence | None = None
     outside: Evidence | None = None
-    weights: Floats | None = None
     test: SealedRows | None = None
-    fixed_positive: int | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.task.classes
+
+    @property
+    def truth(self) -> Ints:
+        return self.task.truth
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -85,19 +88,15 @@ class Evidence:
     def model(self, name: str) -> Model:
         return self.models[self.names.index(name)]
 
-    def pair(self, *names: str, level: float = ALPHA) -> Pair:
+    def pair(self, *names: str, alpha: float = ALPHA) -> Pair:
         """Two of the models in the spec's order, or one alone."""
         ordered = sorted(names, key=self.names.index)
-        return Pair(self.model(ordered[0]), self.model(ordered[-1]), self.truth, level / self.settings.decision.looks)
+        return Pair(self.model(ordered[0]), self.model(ordered[-1]), self.truth, alpha / self.settings.decision.looks)
 
     @property
-    def own_level(self) -> float:
+    def model_alpha(self) -> float:
         """For an interval of one model's own figure. The best of many is flattered by luck, so it is stricter."""
         return ALPHA * min(2 / len(self.models), 1)
-
-    @cached_property
-    def support(self) -> Ints:
-        return np.bincount(self.truth, minlength=len(self.classes))
 
     @cached_property
     def halves(self) -> tuple[Ints, Ints]:
@@ -109,22 +108,13 @@ class Evidence:
 
     @cached_property
     def folds(self) -> Ints:
-        return deal_folds(self.groups, self.truth, FOLDS, self.rng("folds"))
+        return stratified_group_folds(self.groups, self.truth, FOLDS, self.rng("folds"))
 
     def cross_fitted(self, answer: Callable[[Ints, Ints], np.ndarray]) -> np.ndarray:
         """Each row's value from `answer(rows to fit on, rows to answer for)`, fitted without its fold."""
         held = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
         parts = [answer(np.flatnonzero(self.folds != self.folds[rows[0]]), rows) for rows in held]
         return np.concatenate(parts)[np.argsort(np.concatenate(held))]
-
-    def weights_of(self, rows: Ints | Bools) -> Floats | None:
-        return None if self.weights is None else self.weights[rows]
-
-    @cached_property
-    def outside_class(self) -> int | None:
-        """Where the list of classes has one for rows that are out of scope."""
-        name = self.settings.decision.out_of_scope
-        return self.classes.index(name) if name in self.classes else None
 
     @cached_property
     def calibration_rows(self) -> tuple[Ints, Ints]:
@@ -133,22 +123,15 @@ class Evidence:
         return (rows, rows) if self.conventions.halves_seed is None else self.halves
 
     @cached_property
-    def positive(self) -> int:
-        if self.fixed_positive is not None:
-            return self.fixed_positive
-        return positive_class(self.classes, self.support, self.settings.decision.positive)
-
-    @cached_property
     def watched_class(self) -> int | None:
         """The positive class, where its misses and false alarms matter: the spec is about it, or a class is rare."""
         decision = self.settings.decision
-        has_rare = len(self.classes) == 2 and 0 < self.support.min() < RARE * len(self.truth)
         is_named = decision.positive is not None or decision.metric in (
             "f1",
             "average_precision",
             "recall_at_precision",
         )
-        return self.positive if has_rare or is_named else None
+        return self.task.positive if self.task.is_imbalanced_binary or is_named else None
 
     def correct(self, model: Model) -> Bools:
         return model.predicted == self.truth

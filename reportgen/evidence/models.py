@@ -8,11 +8,11 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from reportgen.postprocessing.steps import DecisionThreshold
+from reportgen.postprocessing.tfidf import TfidfModel
 from reportgen.reader.schema import InputSchema
 from reportgen.reader.scores import ScoreKind
 from reportgen.record import Record
-from reportgen.remedies.steps import Cut
-from reportgen.remedies.words import Words
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 
@@ -66,7 +66,7 @@ class Source(Record):
     readings: list[Reading] = []
 
 
-class Trial(Record):
+class TuningTrial(Record):
     """Mean and standard deviation over the folds. `setting` is C for the linear model, alpha for naive Bayes."""
 
     family: Literal["majority", "linear", "naive_bayes"]
@@ -83,13 +83,13 @@ class CurvePoint(Record):
     training: float
 
 
-class Study(Record):
+class BaselineTuning(Record):
     """How a model that is trained here was tuned."""
 
     metric: Literal["macro_f1", "accuracy"]
     folds: int
-    trials: list[Trial]
-    best: Trial
+    trials: list[TuningTrial]
+    best: TuningTrial
     curve: list[CurvePoint]
 
 
@@ -99,7 +99,7 @@ class Model:
 
     `outputs` is the class of each output position. `relabel_by` is the spec key that would reorder them.
     `ranking` orders the rows by the second of two outputs, where scores do that and are no probabilities.
-    `off_list` gives the rows of each answer that is no class; those marked `unread` might have meant one.
+    `off_list` gives the rows of each answer that is no class; those marked `unparsed` might have meant one.
     `logits` are to be saved: one line for each row of the table, NaN where it was not scored.
     `cut` is its declared threshold, by output position. `schema` says how it gives its output.
     """
@@ -111,15 +111,15 @@ class Model:
     scores: Scores | None = None
     other_runs: tuple[Model, ...] = ()
     off_list: Mapping[str, Ints] = field(default_factory=dict)
-    unread: Bools | None = None
+    unparsed: Bools | None = None
     ranking: Floats | None = None
     relabel_by: Literal["labels", "aliases"] | None = "labels"
     source: Source = field(default_factory=Source)
     logits: NDArray[np.float32] | None = None
-    study: Study | None = None
-    words: Words | None = None
+    study: BaselineTuning | None = None
+    words: TfidfModel | None = None
     schema: InputSchema | None = None
-    cut: Cut | None = None
+    cut: DecisionThreshold | None = None
 
     @property
     def gives_scores(self) -> bool:
@@ -139,7 +139,7 @@ class Model:
 
     def take(self, rows: Ints) -> Model:
         """On some of its rows, given in order."""
-        arrays = {name: getattr(self, name) for name in ("predicted", "confidence", "unread", "ranking")}
+        arrays = {name: getattr(self, name) for name in ("predicted", "confidence", "unparsed", "ranking")}
         off_list = {answer: np.flatnonzero(np.isin(rows, own)) for answer, own in self.off_list.items()}
         return replace(
             self,
@@ -149,11 +149,11 @@ class Model:
             other_runs=tuple(run.take(rows) for run in self.other_runs),
         )
 
-    def at_best(self, truth: Ints) -> Model | None:
+    def with_unparsed_correct(self, truth: Ints) -> Model | None:
         """With every unread answer right, if it has any."""
-        if self.unread is None or not self.unread.any():
+        if self.unparsed is None or not self.unparsed.any():
             return None
-        return replace(self, predicted=np.where(self.unread, truth, self.predicted))
+        return replace(self, predicted=np.where(self.unparsed, truth, self.predicted))
 
     def position(self, classes: Ints) -> Ints:
         """The output position of each class, or -1 where the model has none for it."""

@@ -10,7 +10,7 @@ from reportgen.stats.means import ALPHA
 
 @dataclass(frozen=True)
 class Pair:
-    """Every gap is `second` less `first`. `level` is the chance of a false verdict that each test of them may take.
+    """Every gap is `second` less `first`. `alpha` is the chance of a false verdict that each test of them may take.
 
     `broken` names those that the bug hunt faulted; while there are any, nothing is ranked.
     A model that is judged `alone` is both `first` and `second`, and has no gap.
@@ -19,7 +19,7 @@ class Pair:
     first: Model
     second: Model
     truth: Ints
-    level: float = ALPHA
+    alpha: float = ALPHA
     broken: tuple[str, ...] = ()
 
     @property

@@ -53,7 +53,7 @@ class Overlap:
     near_training: Bools | None
 
 
-class Trait(Record):
+class SliceCondition(Record):
     """What some rows share: words, a slice of an axis, a cluster, or a value in a column.
 
     The spec does not name that column, so its value is withheld. Only a memo of version 1 may hold one.
@@ -75,7 +75,7 @@ class Features:
     Where there is a `sample`, words are marked on those rows alone.
     """
 
-    conditions: Sequence[Trait]
+    conditions: Sequence[SliceCondition]
     matrix: "scipy.sparse.csc_array"
     has_words: bool
     sample: Ints | None = None

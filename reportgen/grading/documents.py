@@ -18,19 +18,19 @@ from reportgen.grading import notebook
 from reportgen.grading.answers import Answers, find_answers, is_of
 from reportgen.grading.printed import printed_figures
 from reportgen.grading.results import FileRead, Problem
-from reportgen.grading.sheet import Found
-from reportgen.memo import Memo
+from reportgen.grading.sheet import SearchResult
+from reportgen.memo import MemoData
 from reportgen.render.text import printable
 
-MOST_BYTES = 100_000_000
+MAX_BYTES = 100_000_000
 _NOTEBOOKS = (".ipynb", ".html", ".htm")
 
 
 @dataclass(frozen=True)
 class Document:
     file: FileRead
-    figures: Found = ()
-    memo: Memo | None = None
+    figures: SearchResult = ()
+    memo: MemoData | None = None
     answers: Answers = field(default_factory=dict)
     digest: str = ""
 
@@ -47,9 +47,9 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
         opening = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
         if not expected and opening not in (b"{", b"<"):
             return other(name)
-        if size > MOST_BYTES:
+        if size > MAX_BYTES:
             return unreadable(name, "too_large")
-        text = UnicodeDammit(start + file.read(MOST_BYTES), user_encodings=["utf-8"]).unicode_markup or ""
+        text = UnicodeDammit(start + file.read(MAX_BYTES), user_encodings=["utf-8"]).unicode_markup or ""
     return replace(
         _from_text(name, text, opening, assignment), digest=xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
     )
@@ -91,7 +91,7 @@ def unreadable(name: str, problem: Problem) -> Document:
 def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Document:
     if "schema_version" in value and "models" in value:
         try:
-            memo = Memo.from_stored(value, name)
+            memo = MemoData.from_stored(value, name)
             figures_of(memo, memo.course, memo.names)
         except InputError, ValueError, KeyError:
             # An edited memo can be valid, yet lack a model that it names elsewhere.

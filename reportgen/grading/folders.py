@@ -13,11 +13,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from reportgen.course.assignment import Assignment
-from reportgen.grading.documents import MOST_BYTES, Document, read_document, unreadable
+from reportgen.grading.documents import MAX_BYTES, Document, read_document, unreadable
 from reportgen.render.text import printable
 
-MOST_ENTRIES, MOST_UNPACKED = 20_000, 4_000_000_000
-_MOST_FOLDERS, _MOST_DROPPED = 20, 20
+MAX_ENTRIES, MAX_UNPACKED = 20_000, 4_000_000_000
+_MAX_FOLDERS, _MAX_DROPPED = 20, 20
 _HIDDEN = (".", "__MACOSX")
 # Installed packages, which some students hand in with their work.
 _PACKAGES = ("site-packages", "node_modules", "__pycache__", "conda-meta")
@@ -116,7 +116,7 @@ class _Zip:
         """The students' folders without which the rest is within the limits, or else the whole zip's empty path."""
 
         def load(count: int, size: int) -> float:
-            return max(count / MOST_ENTRIES, (self.unpacked + size) / MOST_UNPACKED)
+            return max(count / MAX_ENTRIES, (self.unpacked + size) / MAX_UNPACKED)
 
         if load(count := len(entries), size := _size(entries)) <= 1:
             return []
@@ -128,7 +128,7 @@ class _Zip:
             if len(parts) > depth:
                 students[parts[:depth]].append((parts, entry))
         dropped = []
-        for own in sorted(students, key=lambda own: -load(len(students[own]), _size(students[own])))[:_MOST_DROPPED]:
+        for own in sorted(students, key=lambda own: -load(len(students[own]), _size(students[own])))[:_MAX_DROPPED]:
             dropped.append(own)
             if load(count := count - len(students[own]), size := size - _size(students[own])) <= 1:
                 return dropped
@@ -141,10 +141,10 @@ class _Zip:
         try:
             if not is_zip:
                 return read_document(name, entry.file_size, partial(archive.open, entry), self.assignment)
-            if entry.file_size > MOST_BYTES:
+            if entry.file_size > MAX_BYTES:
                 return unreadable(name, "too_large")
             with archive.open(entry) as file:
-                return self.read(name, io.BytesIO(file.read(MOST_BYTES)), nested=True)
+                return self.read(name, io.BytesIO(file.read(MAX_BYTES)), nested=True)
         except _DAMAGED:
             return unreadable(name, "bad_zip")
 
@@ -154,8 +154,8 @@ def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
 
 
 def _size(entries: Sequence[_Entry]) -> int:
-    return sum(entry.file_size for _, entry in entries if entry.file_size <= MOST_BYTES)
+    return sum(entry.file_size for _, entry in entries if entry.file_size <= MAX_BYTES)
 
 
 def _within(root: Folder, parts: Sequence[str]) -> Folder:
-    return reduce(Folder.inner, map(printable, parts[:_MOST_FOLDERS]), root)
+    return reduce(Folder.inner, map(printable, parts[:_MAX_FOLDERS]), root)

@@ -15,7 +15,7 @@ _OUTPUTS = ".jp-OutputArea-output, .output_subarea"
 _NOT_PROSE = "script, style, svg, .anchor-link, .jp-InputPrompt, .prompt"
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 # The parser's time grows with the square of the depth, and no export comes near this.
-_MOST_DEPTH = 2000
+_MAX_DEPTH = 2000
 _DIVS = re.compile(r"<(/?)div\b")
 
 Grid = list[list[str]]
@@ -79,7 +79,7 @@ def from_html(html: str) -> Notebook:
 def _parsed(html: str) -> LexborNode:
     depth = 0
     for tag in _DIVS.finditer(html):
-        if (depth := max(depth + (-1 if tag[1] else 1), 0)) > _MOST_DEPTH:
+        if (depth := max(depth + (-1 if tag[1] else 1), 0)) > _MAX_DEPTH:
             raise ValueError("nested too deeply")
     if (root := LexborHTMLParser(html.encode(errors="replace")).root) is None:
         raise ValueError("no document")

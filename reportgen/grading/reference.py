@@ -12,8 +12,8 @@ from reportgen.errors import InputError, listed
 from reportgen.grading import printed
 from reportgen.grading.documents import Document
 from reportgen.grading.folders import read_path
-from reportgen.grading.sheet import Found, Sheet, model_names, read_sheet
-from reportgen.memo import Memo
+from reportgen.grading.sheet import SearchResult, Sheet, model_names, read_sheet
+from reportgen.memo import MemoData
 
 _WANTED = "Name a memo.json, the folder of a build, or a folder with the assignment's JSON files."
 
@@ -26,7 +26,7 @@ class Reference:
     models: tuple[str, ...]
     pair: tuple[str, ...]
     sheet: Sheet
-    memo: Memo | None
+    memo: MemoData | None
 
     @property
     def resamples(self) -> int:
@@ -63,7 +63,7 @@ class Reference:
             due |= set(printed.declared(self.assignment))
         return read_sheet(sources, self.assignment, names, due)
 
-    def _by_name(self, sources: Sequence[Found]) -> dict[str, str]:
+    def _by_name(self, sources: Sequence[SearchResult]) -> dict[str, str]:
         known = {plain(word): model for model, words in self.words.items() for word in words}
         known |= {plain(model): model for model in self.models}
         theirs = model_names(sources)
@@ -103,13 +103,13 @@ def load_reference(path: Path, assignment: Assignment) -> Reference:
 def _document(path: Path, assignment: Assignment) -> Document:
     document = read_path(path, assignment)
     if isinstance(document, Document) and document.file.problem == "bad_memo":
-        Memo.load(path)  # Its refusal says what is wrong with the memo.
+        MemoData.load(path)  # Its refusal says what is wrong with the memo.
     if not isinstance(document, Document) or document.file.problem:
         raise InputError(f"The reference {path.name} cannot be read as JSON. {_WANTED}")
     return document
 
 
-def _of_memo(memo: Memo, pair: Sequence[str]) -> Found:
+def _of_memo(memo: MemoData, pair: Sequence[str]) -> SearchResult:
     return list(files.figures_of(memo, memo.course, pair).items())
 
 

@@ -8,8 +8,8 @@ from reportgen.grading.results import Graded
 
 _RUN = 5
 # A short right answer can be written alike by chance.
-_LEAST_RUNS = 20
-_MOST_OF_IT = 0.8
+_MIN_RUNS = 20
+_MAX_OF_IT = 0.8
 
 Runs = set[tuple[str, ...]]
 
@@ -22,10 +22,8 @@ def with_same_text(results: Sequence[Graded]) -> list[Graded]:
     shared: list[dict[str, list[int]]] = [{} for _ in results]
     for one, other in combinations(range(len(results)), 2):
         pairs = {at: (own, runs[other].get(at, set())) for at, own in runs[one].items()}
-        sections = [at for at, pair in pairs.items() if _alike(*pair, min) and min(map(len, pair)) >= _LEAST_RUNS]
-        is_same = sum(map(len, runs[one].values())) >= _LEAST_RUNS and all(
-            _alike(*pair, max) for pair in pairs.values()
-        )
+        sections = [at for at, pair in pairs.items() if _alike(*pair, min) and min(map(len, pair)) >= _MIN_RUNS]
+        is_same = sum(map(len, runs[one].values())) >= _MIN_RUNS and all(_alike(*pair, max) for pair in pairs.values())
         for own, theirs in ((one, other), (other, one)):
             if is_same:
                 same[own].append(results[theirs].name)
@@ -43,4 +41,4 @@ def _runs(texts: Iterable[str]) -> Runs:
 
 def _alike(one: Runs, other: Runs, of: Callable[[int, int], int]) -> bool:
     """Most runs of words of the longer text, or of the shorter, are in both."""
-    return len(one & other) >= _MOST_OF_IT * of(len(one), len(other))
+    return len(one & other) >= _MAX_OF_IT * of(len(one), len(other))

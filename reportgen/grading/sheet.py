@@ -9,7 +9,7 @@ from reportgen.course.assignment import Assignment
 from reportgen.course.keys import Key, Value, plain
 from reportgen.tables.numbers import read_number
 
-Found = Sequence[tuple[Key, object]]
+SearchResult = Sequence[tuple[Key, object]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Sheet:
         return (key.figure, key.model is not None) in self.due
 
 
-def model_names(sources: Iterable[Found]) -> list[str]:
+def model_names(sources: Iterable[SearchResult]) -> list[str]:
     """The models that the figures speak of, in their order."""
     spellings: dict[str, str] = {}
     for found in sources:
@@ -50,7 +50,10 @@ def model_names(sources: Iterable[Found]) -> list[str]:
 
 
 def read_sheet(
-    sources: Sequence[Found], assignment: Assignment, models: Mapping[str, str], due: Collection[tuple[str, bool]] = ()
+    sources: Sequence[SearchResult],
+    assignment: Assignment,
+    models: Mapping[str, str],
+    due: Collection[tuple[str, bool]] = (),
 ) -> Sheet:
     """`models` gives the reference's model for each plain name in the sources."""
     values: dict[Key, list[Value]] = {}

@@ -14,7 +14,7 @@ _SENTENCE_END = re.compile("".join(rf"(?<!\b{re.escape(each)})" for each in _ABB
 # "Does it exclude zero? No." is one claim.
 _REPLY = re.compile(r"(?<=\? )(?:yes|no|it (?:does|did|is)(?: not|n't)?)[.,:;!]", re.I)
 # No answer of three pages comes near this, and the rest of a longer one is shown unchecked.
-_MOST_SENTENCES = 400
+_MAX_SENTENCES = 400
 
 
 def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) -> list[Answer]:
@@ -22,7 +22,7 @@ def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) 
     own = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
     checker, quoted, marked = Checker(reference, own), Quoted(reference, own), []
     for number, section in enumerate(reference.assignment.sections, 1):
-        paragraphs, left = [], _MOST_SENTENCES
+        paragraphs, left = [], _MAX_SENTENCES
         for paragraph in answers.get(number, ()):
             statements = []
             for text in sentences(paragraph.text):

@@ -16,7 +16,7 @@ from reportgen.dataset.headless import is_prose
 from reportgen.dataset.rows import Dataset, Labelled, Rows, out_of_scope, read_labelled, select_rows
 from reportgen.dataset.split import Split
 from reportgen.errors import InputError, nearest
-from reportgen.evidence import Conventions, Evidence, Model
+from reportgen.evidence import Conventions, Evidence, Model, Task
 from reportgen.inputs.named_parts import ClassCounts, require_two_classes, resolve
 from reportgen.predictions.candidates import needs_text, open_predictors, predict
 from reportgen.predictions.checkpoint.files import SMALL_FILES, fetch
@@ -40,6 +40,7 @@ class Inputs:
     axis_inputs: AxisInputs
     ids: pd.Index | None
     sampled_from: Rows | None = None
+    label_values: Sequence[Any] = ()
 
     @classmethod
     def open(
@@ -145,15 +146,21 @@ class Inputs:
     def _with_models(self, models: Mapping[str, Model]) -> Evidence:
         split, rows, trail = self.split, self.split.rows, self.dataset.trail
         return Evidence(
-            classes=tuple(map(trail.shown, rows.classes)),
-            truth=rows.truth,
+            task=Task.of(
+                tuple(map(trail.shown, rows.classes)),
+                rows.truth,
+                self.settings.decision,
+                axes=split.axes,
+                weights=split.weights,
+                positive=self.dataset.vocabulary.positive,
+                label_values=self.label_values,
+            ),
             groups=split.groups,
             models=tuple(model for name, model in models.items() if name in self.spec.models),
             extras={name: model for name, model in models.items() if name not in self.spec.models},
             row_numbers=rows.numbers,
             table_positions=rows.kept,
             ids=None if self.ids is None else self.ids[rows.kept].tolist(),
-            weights=split.weights,
             axes=split.axes,
             texts=rows.texts,
             overlap=split.overlap,
@@ -161,7 +168,6 @@ class Inputs:
             trail=trail,
             settings=self.settings,
             conventions=self.conventions,
-            fixed_positive=self.dataset.vocabulary.positive,
         )
 
     def with_features(self, evidence: Evidence) -> Evidence:
@@ -198,12 +204,12 @@ def _has_a_feature_called_text(spec: Spec, evaluation: Labelled, predictors: Seq
 
 def _declining(model: Model, spec: Spec) -> Model:
     """An answer that a row is out of scope is no class, and has been read."""
-    if model.unread is None:
+    if model.unparsed is None:
         return model
-    unread = model.unread.copy()
+    unparsed = model.unparsed.copy()
     for answer in out_of_scope(model.off_list, spec):
-        unread[model.off_list[answer]] = False
-    return replace(model, unread=unread)
+        unparsed[model.off_list[answer]] = False
+    return replace(model, unparsed=unparsed)
 
 
 def _stored(predictors: Sequence[Predictor], rows: Rows) -> Iterator[np.ndarray]:

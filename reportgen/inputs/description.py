@@ -14,7 +14,7 @@ from reportgen.errors import InputError, reading
 from reportgen.evidence import Evidence
 from reportgen.evidence.models import NUMBERED_FROM
 from reportgen.inputs import Inputs
-from reportgen.memo.description import Cover, DataSummary, Provenance, TableReading, Terms
+from reportgen.memo.description import Cover, DataSummary, DecisionTerms, Provenance, TableReading
 from reportgen.spec import Spec
 
 
@@ -79,12 +79,12 @@ def _reading(dataset: Dataset, copies_by: str | None) -> TableReading:
     )
 
 
-def terms(spec: Spec, evidence: Evidence, margin: float) -> Terms:
+def terms(spec: Spec, evidence: Evidence, margin: float) -> DecisionTerms:
     decision, costs = evidence.settings.decision, evidence.settings.gate.costs
     is_about_one = decision.metric == "auc" or evidence.watched_class is not None
-    return Terms(
+    return DecisionTerms(
         metric=decision.metric,
-        positive=evidence.classes[evidence.positive] if is_about_one else None,
+        positive=evidence.classes[evidence.task.positive] if is_about_one else None,
         margin=margin,
         margin_declared=decision.margin is not None,
         class_set=evidence.conventions.class_set,

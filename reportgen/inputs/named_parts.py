@@ -10,7 +10,7 @@ from reportgen.errors import InputError, listed, nearest
 from reportgen.evidence import Axis
 from reportgen.spec import Spec
 from reportgen.spec.places import Places
-from reportgen.spec.settings import LEAST_TIERED_CLASSES, RANKING_METRICS, Floor, Mix, Protected, Settings
+from reportgen.spec.settings import MIN_TIERED_CLASSES, RANKING_METRICS, Floor, Mix, Protected, Settings
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import Names
 
@@ -27,7 +27,7 @@ def resolve(
     known, decision, check = _Known(classes, axes), settings.decision, settings.check
     places = settings.places if isinstance(settings, Spec) else Places()
     at, tiers = places.of, settings.tiers
-    if tiers and len(classes) >= LEAST_TIERED_CLASSES and tiers.head + tiers.mid >= len(classes):
+    if tiers and len(classes) >= MIN_TIERED_CLASSES and tiers.head + tiers.mid >= len(classes):
         raise InputError(
             f"{at('tiers')}: none of the {len(classes)} classes is left for the tail. Lower `head` or `mid`."
         )

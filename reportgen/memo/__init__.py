@@ -9,11 +9,11 @@ from pydantic import Field, ValidationError
 from reportgen.course.figures import CourseFigures
 from reportgen.dataset.files import read_json
 from reportgen.decision.claims import decision_claims
-from reportgen.decision.recommendation import Decided
+from reportgen.decision.recommendation import DecisionRecords
 from reportgen.diagnostics.registry import By, Diagnostics
 from reportgen.errors import InputError
 from reportgen.memo import version_1
-from reportgen.memo.description import Cover, DataSummary, Provenance, Terms
+from reportgen.memo.description import Cover, DataSummary, DecisionTerms, Provenance
 from reportgen.record import Claim
 
 SCHEMA_VERSION = 2
@@ -24,11 +24,11 @@ else:
     AnyClaim = Annotated[Union[*Claim.__subclasses__()], Field(discriminator="kind")]
 
 
-class Memo(Decided, Diagnostics):
+class MemoData(DecisionRecords, Diagnostics):
     schema_version: Literal[2] = 2
     document: Cover
     data: DataSummary
-    decision: Terms
+    decision: DecisionTerms
     course: Annotated[CourseFigures | None, By("reportgen.course.figures", on_request=True)] = None
     claims: list[AnyClaim] = []
     provenance: Provenance

@@ -56,7 +56,7 @@ class DataSummary(Record):
     reading: TableReading | None = None
 
 
-class Terms(Record):
+class DecisionTerms(Record):
     """What the comparison was asked to judge by."""
 
     metric: MetricName

@@ -7,8 +7,8 @@ from typing import Any
 from reportgen.decision.final_test import SealedTest
 from reportgen.decision.findings import supported
 from reportgen.decision.recommendation import Recommendation, holds
-from reportgen.decision.release import Release
-from reportgen.diagnostics.field.ranking import Place, of_pair
+from reportgen.decision.release import ReleaseCheck
+from reportgen.diagnostics.field.ranking import RankedModel, of_pair
 from reportgen.diagnostics.registry import Diagnostics
 
 Json = dict[str, Any]
@@ -41,14 +41,14 @@ def with_new_keys(stored: Json) -> Json:
 
 
 def completed(
-    pick: Recommendation, found: Diagnostics, check: Release | None, test: SealedTest | None
+    pick: Recommendation, found: Diagnostics, check: ReleaseCheck | None, test: SealedTest | None
 ) -> Recommendation:
     """Version 1 stored no figures with a finding, and no reasons to hold the release."""
     findings = [supported(each, found, pick.model, pick.requirements, test) for each in pick.findings]
     return pick.model_copy(update={"findings": findings, "hold": holds(pick.model, findings, check)})
 
 
-def ranking(found: Diagnostics) -> list[Place]:
+def ranking(found: Diagnostics) -> list[RankedModel]:
     """Without a noise floor, version 1 stored no score on the deciding metric."""
     return of_pair(found.noise_floor, tuple(found.broken)) if found.noise_floor else []
 

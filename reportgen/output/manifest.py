@@ -11,7 +11,7 @@ import xxhash
 from pydantic import TypeAdapter
 
 from reportgen.errors import InputError
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.output.names import FAMILIES, is_same, present
 
 MANIFEST = ".reportgen-files.json"
@@ -37,7 +37,7 @@ class Listing:
         with suppress(OSError, ValueError):
             return cls(out, TypeAdapter(Manifest).validate_json((out / MANIFEST).read_bytes()))
         with suppress(InputError):
-            Memo.load(out / "memo.json")
+            MemoData.load(out / "memo.json")
             names = (name for patterns in FAMILIES.values() for name in present(out, patterns))
             return cls(out, {name: {digest(out / name, name): UNKNOWN} for name in names}, is_new=True)
         return cls(out, {}, is_new=True)

@@ -11,11 +11,11 @@ from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Rows
 from reportgen.errors import InputError
 from reportgen.evidence.models import Model
+from reportgen.postprocessing.steps import DecisionThreshold
 from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.parts import Parts
 from reportgen.reader.schema import InputSchema
 from reportgen.reader.scores import ScoreKind, as_scores, as_shares
-from reportgen.remedies.steps import Cut
 from reportgen.spec import Spec
 from reportgen.stats.arrays import Ints
 from reportgen.stats.softmax import Scores
@@ -97,7 +97,7 @@ def with_threshold(model: Model, threshold: float | None, spec: Spec, vocabulary
     # A saved 0.7 must pass a threshold of 0.7, whatever precision it was saved in.
     least = threshold - 1e-7 * abs(threshold)
     least = max(scipy.special.logit(least), -1e30) if is_probability else least
-    model = replace(model, cut=Cut(positive=int(model.outputs[1] == label), odds=least))
+    model = replace(model, cut=DecisionThreshold(positive=int(model.outputs[1] == label), odds=least))
     predicted = np.where(odds >= least, label, model.outputs[model.outputs != label][0])
     return answering(model, np.where(model.position(model.predicted) < 0, model.predicted, predicted))
 

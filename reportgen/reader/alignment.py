@@ -18,18 +18,18 @@ from reportgen.tables.numbers import is_number
 from reportgen.tables.table import NO_TEXT, Table
 
 _SAMPLE = 500
-_MOST_COLUMNS = 30
+_MAX_COLUMNS = 30
 # So many cells are looked for, by their letters, among so many of the table.
-_COMPARED, _SEARCHED, _LEAST_LETTERS = 40, 3000, 7
+_COMPARED, _SEARCHED, _MIN_LETTERS = 40, 3000, 7
 # Rows that were dropped from a table by hand are a handful. More are a sign of a table that is cut off.
 _FEW_EXTRA = 0.01
 
 
 def line_up(saved: Parts, evaluation: Table, id_column: str | None, *, subset: bool) -> Order:
     """With `subset`, the file may hold more rows than the table."""
-    file, table = saved.file, saved.table.with_fields(saved.table.nested_paths(saved.spare[:_MOST_COLUMNS]))
+    file, table = saved.file, saved.table.with_fields(saved.table.nested_paths(saved.spare[:_MAX_COLUMNS]))
     # The fields of a column such as Vertex AI's `instance` may show the order too.
-    free = [*saved.spare[:_MOST_COLUMNS], *range(len(saved.table.headers), len(table.headers))[:_MOST_COLUMNS]]
+    free = [*saved.spare[:_MAX_COLUMNS], *range(len(saved.table.headers), len(table.headers))[:_MAX_COLUMNS]]
     has_ids = id_column is not None and evaluation.find(id_column) is not None
     if file.row:
         order = Order(_by_position(table, table.require(file.row, "row"), evaluation), file.row)
@@ -173,10 +173,10 @@ def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
         return [re.sub(r"[\W_]", "", cell[:2000].casefold()) for cell in cells.tolist()]
 
     def alike(one: str, other: str) -> bool:
-        return min(len(one), len(other)) >= _LEAST_LETTERS and (one in other or other in one)
+        return min(len(one), len(other)) >= _MIN_LETTERS and (one in other or other in one)
 
     own = plain(ours[:_COMPARED])
-    for there in range(min(len(evaluation.headers), _MOST_COLUMNS)) if max(map(len, own)) >= _LEAST_LETTERS else ():
+    for there in range(min(len(evaluation.headers), _MAX_COLUMNS)) if max(map(len, own)) >= _MIN_LETTERS else ():
         opening = evaluation.strings(there, _COMPARED)
         if _is_varied(opening) and sum(map(alike, own, plain(opening), strict=False)) < len(own) / 2:
             theirs = plain(evaluation.strings(there, _SEARCHED))
@@ -204,7 +204,7 @@ def _counterparts(table: Table, at: int, sample: pd.Series, evaluation: Table) -
     ]
     yield from named
     if not named and _is_varied(sample) and not _is_counter(sample):
-        for there in range(min(len(evaluation.headers), _MOST_COLUMNS)):
+        for there in range(min(len(evaluation.headers), _MAX_COLUMNS)):
             opening = evaluation.strings(there, _SAMPLE)
             if _is_varied(opening) and sample.isin(set(_cells(evaluation, there))).mean() > 0.9:
                 yield there

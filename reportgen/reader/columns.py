@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.reader import lists, matrices
-from reportgen.reader.headers import Headers, Words, without, words
+from reportgen.reader.headers import Headers, TfidfModel, without, words
 from reportgen.reader.parts import Cells, Hints
 from reportgen.reader.phrases import Phrases
 from reportgen.tables.names import class_number, column_key
@@ -45,14 +45,14 @@ class Columns:
         others -= {column_key(name) for name in self.headers.classes.names}
         return [at for at, key in enumerate(self.table.keys) if at not in self.taken and key not in others]
 
-    def tags(self) -> list[Words]:
+    def tags(self) -> list[TfidfModel]:
         """Words that mark a column as this model's: its name, and those of the columns that the spec names."""
         file, headers = self.file, self.headers
         named = [column for column in (file.prediction, file.key) if column and not headers.scored_class(column)]
         own = [] if self.model in headers.classes.names or self.model.isdigit() else [words(self.model)]
         return [tag for tag in dict.fromkeys([*map(headers.leftover, named), *own]) if tag]
 
-    def view(self, tag: Words) -> dict[int | str, str]:
+    def view(self, tag: TfidfModel) -> dict[int | str, str]:
         """Free columns by position and arrays by name, with their headers less the tag."""
         table = self.table
         places: dict[int | str, str] = {at: table.headers[at] for at in self.free()}

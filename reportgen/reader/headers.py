@@ -7,7 +7,7 @@ from typing import Literal
 
 from reportgen.tables.names import FASTTEXT_MARK, Names, as_position, tidy
 
-Words = tuple[str, ...]
+TfidfModel = tuple[str, ...]
 Role = Literal["answer", "score", "truth", "index"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|[+#]+")
@@ -30,7 +30,7 @@ _SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 ANY_MATRIX = frozenset("v x c col column output outputs".split())
 
 
-def words(header: str, *, signed: bool = False) -> Words:
+def words(header: str, *, signed: bool = False) -> TfidfModel:
     """
     >>> words("rawPrediction"), words("Probability:Class=0"), words(".pred_not.spam"), words("p1")
     (('raw', 'prediction'), ('probability', 'class', '0'), ('pred', 'not', 'spam'), ('p', '1'))
@@ -71,7 +71,7 @@ class Headers:
             return "score" if own & SCORE else "answer"
         return "truth" if own <= self._filler | _TRUTH and own & (_TRUTH | _LABEL | self._label) else None
 
-    def leftover(self, header: str) -> Words:
+    def leftover(self, header: str) -> TfidfModel:
         """The words that may say whose column it is."""
         return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | ANSWER)
 
@@ -93,15 +93,15 @@ class Headers:
             return next(name for name in self.classes.names if name != other)
         return found
 
-    def families(self, headers: Mapping[int, str]) -> dict[Words, dict[int, str]]:
+    def families(self, headers: Mapping[int, str]) -> dict[TfidfModel, dict[int, str]]:
         """Columns that share a prefix and a suffix, such as `prob_`, each with the rest of its header."""
-        found: dict[Words, dict[int, str]] = defaultdict(dict)
+        found: dict[TfidfModel, dict[int, str]] = defaultdict(dict)
         for at, header in headers.items():
             for affix, name in self._splits(header):
                 found[affix][at] = name
         return found
 
-    def _splits(self, header: str) -> Iterator[tuple[Words, str]]:
+    def _splits(self, header: str) -> Iterator[tuple[TfidfModel, str]]:
         yield (), tidy(header)
         if self.classes.index(header) is not None:
             return
@@ -123,7 +123,7 @@ class Headers:
                 break
 
 
-def without(header: str, tag: Words, *, cased: bool = False) -> str | None:
+def without(header: str, tag: TfidfModel, *, cased: bool = False) -> str | None:
     """The header less a model's name at either end; None where it has no such name.
 
     >>> without("old_prob_spam", ("old",)), without("pred (Old)", ("old",)), without("older", ("old",))

@@ -74,7 +74,7 @@ class Phrases:
         return (fields.pop() if len(fields) == 1 else None) if fields else self._in_sentence(_MARKUP.sub("\n", text))
 
     def _verdict(self, text: str) -> int | None:
-        """The class with which a reply ends, alone on its line or after words such as `Final answer:`.
+        """The class with which a reply ends, alone on its line or after words such as `SealedTestResult answer:`.
 
         >>> phrases = Phrases({"yes": 0, "no": 1})
         >>> [phrases.read(each) for each in ("Is it yes or no?\\n[No]", "Not no. The answer is yes.", "yes\\nno")]

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _VALUES_CHECKED = 200_000
 # Scores are taken for probabilities where so many rows from 0 to 1 would otherwise be this unlikely. A batch may be
 # of rows that are alike, so a single score is given at least one chance in five of lying there.
-_UNLIKELY, _LEAST_CHANCE = 1e-6, 0.2
+_UNLIKELY, _MIN_CHANCE = 1e-6, 0.2
 
 
 class InputSchema(Record):
@@ -119,7 +119,7 @@ class InputSchema(Record):
         low, high, is_matrix = matrix.min(), matrix.max(), matrix.shape[1] > 1
         is_share, (least, most) = low >= -ROUNDING and high <= 1 + ROUNDING, self.extent or (-np.inf, np.inf)
         adds_up_to = next((each for each in (1, 100) if np.allclose(matrix.sum(axis=1), each, rtol=0.01)), None)
-        chance = self.unit_share if is_matrix else max(self.unit_share, _LEAST_CHANCE)
+        chance = self.unit_share if is_matrix else max(self.unit_share, _MIN_CHANCE)
         if self.kind == "texts":
             return
         if self.kind == "probabilities":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Axis
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.render import pdf, worker
 from reportgen.render.forms import make_forms
 from reportgen.render.templating import check_overrides
@@ -47,7 +47,7 @@ def certain_files(formats: Iterable[str], sections: Collection[str] = (), axes: 
     return names
 
 
-def render_files(memo: Memo, formats: Sequence[str], templates: Path | None, stored: str) -> dict[str, str | bytes]:
+def render_files(memo: MemoData, formats: Sequence[str], templates: Path | None, stored: str) -> dict[str, str | bytes]:
     """`stored` is the memo as JSON."""
     files = worker.make_forms(memo, formats, templates) or make_forms(memo, formats, templates)
     return {"memo.json": stored, **files} if "json" in formats else files

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.render import pdf
 from reportgen.render.page import Page
 from reportgen.tables.csv_text import as_csv
 
 
-def make_forms(memo: Memo, formats: Iterable[str], templates: Path | None) -> dict[str, str | bytes]:
+def make_forms(memo: MemoData, formats: Iterable[str], templates: Path | None) -> dict[str, str | bytes]:
     page = Page.of(memo, templates)
     files: dict[str, str | bytes] = {}
     for name in formats:

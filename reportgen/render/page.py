@@ -12,7 +12,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from reportgen.locations import ASSETS
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.memo.description import Cover
 from reportgen.render.pdf import to_pdf
 from reportgen.render.tables import all_tables
@@ -43,7 +43,7 @@ class Page:
     drawn: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, memo: Memo, overrides: Path | None = None, *, charts: bool = True) -> Page:
+    def of(cls, memo: MemoData, overrides: Path | None = None, *, charts: bool = True) -> Page:
         context = {"memo": memo, "names": memo.names, "tables": all_tables(memo)}
         return cls(memo.document, "memo.html.j2", context, overrides, charts)
 
@@ -98,7 +98,7 @@ def note_files(stem: str, page: Page, formats: Iterable[str], stored: str) -> di
     return {f"{stem}.{name}": makers[name]() for name in formats}
 
 
-def notebook_frame(memo: Memo) -> str:
+def notebook_frame(memo: MemoData) -> str:
     """A frame keeps the memo's styles and the notebook's apart."""
     page = escape(Page.of(memo).html())
     return f'<iframe title="Memo" sandbox srcdoc="{page}" style="width: 100%; height: 80vh; border: 0"></iframe>'

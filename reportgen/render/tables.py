@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from typing import Any
 
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 
 Row = dict[str, Any]
 
 
-def all_tables(memo: Memo) -> dict[str, list[Row]]:
+def all_tables(memo: MemoData) -> dict[str, list[Row]]:
     makers = (
         models,
         ranking,
@@ -31,7 +31,7 @@ def all_tables(memo: Memo) -> dict[str, list[Row]]:
     return {make.__name__: rows for make in makers if (rows := list(make(memo)))}
 
 
-def headline_figures(memo: Memo) -> dict[str, float]:
+def headline_figures(memo: MemoData) -> dict[str, float]:
     figures: dict[str, float | None] = {"rows": memo.data.rows}
     if pick := memo.recommendation:
         low, high = pick.lead_ci or (None, None)
@@ -75,7 +75,7 @@ def _for_trackers(names: Sequence[str]) -> dict[str, str]:
     return tracked
 
 
-def models(memo: Memo) -> Iterator[Row]:
+def models(memo: MemoData) -> Iterator[Row]:
     for name, scores in memo.models.items():
         row = {"model": name, "accuracy": scores.accuracy, "macro F1": scores.macro_f1}
         if own := memo.calibration and memo.calibration.models[name]:
@@ -83,19 +83,19 @@ def models(memo: Memo) -> Iterator[Row]:
         yield row | {"latency ms": scores.source.latency_ms, "health": memo.health[name].signature}
 
 
-def ranking(memo: Memo) -> Iterator[Row]:
+def ranking(memo: MemoData) -> Iterator[Row]:
     for each in memo.ranking:
         row = {"model": each.model, "score": each.score, "contender": "yes" if each.contender else "no"}
         yield row | _with_ends("behind the first", each.behind, each.behind_ci)
 
 
-def frontier(memo: Memo) -> Iterator[Row]:
+def frontier(memo: MemoData) -> Iterator[Row]:
     for each in memo.frontiers:
         for offer in each.offers:
             yield {"measure": each.measure, **{key.replace("_", " "): value for key, value in offer}}
 
 
-def slices(memo: Memo) -> Iterator[Row]:
+def slices(memo: MemoData) -> Iterator[Row]:
     for axis, result in memo.slices.axes.items() if memo.slices else ():
         for name, each in result.slices.items():
             yield {
@@ -110,19 +110,19 @@ def slices(memo: Memo) -> Iterator[Row]:
             }
 
 
-def reliability(memo: Memo) -> Iterator[Row]:
+def reliability(memo: MemoData) -> Iterator[Row]:
     for name, own in memo.calibration.models.items() if memo.calibration else ():
         for stage, bins in (("before", own.bins_before), ("after", own.bins_after)):
             yield from ({"model": name, "rescaling": stage, **dict(each)} for each in bins)
 
 
-def risk_coverage(memo: Memo) -> Iterator[Row]:
+def risk_coverage(memo: MemoData) -> Iterator[Row]:
     for name, own in memo.calibration.models.items() if memo.calibration else ():
         for coverage, risk in zip(own.gate.coverage, own.gate.risk, strict=True) if own.gate else ():
             yield {"model": name, "share passed": coverage, "share wrong": risk}
 
 
-def tiers(memo: Memo) -> Iterator[Row]:
+def tiers(memo: MemoData) -> Iterator[Row]:
     for name, own in memo.confusion.models.items() if memo.confusion else ():
         for errors, landing in (("tail", own.tail_landing), ("all", own.all_landing)):
             for tier, share in landing.shares.items() if landing else ():
@@ -130,18 +130,18 @@ def tiers(memo: Memo) -> Iterator[Row]:
                 yield {"model": name, "errors": errors, "land in": tier, **_with_ends("share", share, landing.ci[tier])}
 
 
-def classes(memo: Memo) -> Iterator[Row]:
+def classes(memo: MemoData) -> Iterator[Row]:
     for each in memo.confusion.classes if memo.confusion else ():
         row = {"class": each.name, "tier": each.tier, "training rows": each.training_rows, "rows": each.rows}
         yield row | _per_model("F1", each.f1)
 
 
-def class_sizes(memo: Memo) -> Iterator[Row]:
+def class_sizes(memo: MemoData) -> Iterator[Row]:
     for band, size in memo.noise_floor.class_sizes.items() if memo.noise_floor else ():
         yield {"rows in the class": band, "classes": size}
 
 
-def bootstrap(memo: Memo) -> Iterator[Row]:
+def bootstrap(memo: MemoData) -> Iterator[Row]:
     resampled = memo.noise_floor and memo.noise_floor.bootstrap
     for name, each in (*resampled.models.items(), ("gap", resampled)) if resampled else ():
         edges = each.histogram.edges
@@ -149,19 +149,19 @@ def bootstrap(memo: Memo) -> Iterator[Row]:
             yield {"score of": name, "from": low, "to": high, "resamples": size}
 
 
-def runs(memo: Memo) -> Iterator[Row]:
+def runs(memo: MemoData) -> Iterator[Row]:
     recipes = memo.noise_floor and memo.noise_floor.recipes
     for name, own in recipes.models.items() if recipes else ():
         yield from ({"model": name, "score": score} for score in own.scores)
 
 
-def signature(memo: Memo) -> Iterator[Row]:
+def signature(memo: MemoData) -> Iterator[Row]:
     for name, health in memo.health.items():
         for point in health.points:
             yield {"model": name, "true class": point.true, "commonest answer": point.predicted, "rows": point.rows}
 
 
-def learning_curve(memo: Memo) -> Iterator[Row]:
+def learning_curve(memo: MemoData) -> Iterator[Row]:
     for point in memo.baseline.curve if memo.baseline else ():
         yield {
             "training rows": point.rows,
@@ -171,13 +171,13 @@ def learning_curve(memo: Memo) -> Iterator[Row]:
         }
 
 
-def precision_recall(memo: Memo) -> Iterator[Row]:
+def precision_recall(memo: MemoData) -> Iterator[Row]:
     for name, own in memo.operating.models.items() if memo.operating else ():
         for recall, precision in zip(own.recall, own.precision, strict=True):
             yield {"model": name, "recall": recall, "precision": precision}
 
 
-def remedies(memo: Memo) -> Iterator[Row]:
+def remedies(memo: MemoData) -> Iterator[Row]:
     for each in memo.remedies.tried if memo.remedies else ():
         marks = {key: "yes" if getattr(each, key) else "no" for key in ("cascade", "tuned", "chosen")}
         yield {"averaged with": ", ".join(each.averaged), **marks, "score": each.score, "accuracy": each.accuracy}

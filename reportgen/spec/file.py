@@ -25,7 +25,7 @@ def load_spec(path: Path) -> Spec:
     return parse_spec(values, folder=path.parent, name=path.name, lines=lines)
 
 
-def load_as[Shape: BaseModel](shape: type[Shape], path: Path, what: str, least: str) -> Shape:
+def load_as[PolicyConfig: BaseModel](shape: type[PolicyConfig], path: Path, what: str, least: str) -> PolicyConfig:
     """Another YAML file, under the spec's limits and with its messages. `least` names the keys that it must have."""
     values, lines = _read(path, what, least)
     try:

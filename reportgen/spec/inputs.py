@@ -162,14 +162,14 @@ class ModelSpec(Part):
 KIND_KEYS = tuple(key for key, field in ModelSpec.model_fields.items() if KIND in field.metadata)
 
 
-class Baseline(Part):
+class BaselineSpec(Part):
     """`checkpoint_rows` training rows are also scored by each checkpoint, for its train-to-validation gap."""
 
     enabled: bool = True
     checkpoint_rows: int = Field(default=0, ge=0)
 
 
-class Review(Part):
+class DisagreementsSpec(Part):
     export: bool = False
     tags: File | None = None
 

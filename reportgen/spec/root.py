@@ -10,7 +10,7 @@ from reportgen import limits
 from reportgen.errors import nearest
 from reportgen.spec.document import Document, Section
 from reportgen.spec.fields import FolderOrHubId, one_or_more, shorthand
-from reportgen.spec.inputs import Baseline, Course, Data, Labels, ModelSpec, Review
+from reportgen.spec.inputs import BaselineSpec, Course, Data, DisagreementsSpec, Labels, ModelSpec
 from reportgen.spec.places import Places
 from reportgen.spec.settings import BUILT_IN_AXES, AxisSpec, Settings
 
@@ -33,8 +33,8 @@ class Spec(Settings, Document):
     tokenizer: FolderOrHubId | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     precision: Literal["fp32", "bf16"] = "fp32"
-    baseline: Annotated[Baseline, shorthand("enabled", Baseline | bool)] = Baseline(enabled=False)
-    disagreements: Review = Review()
+    baseline: Annotated[BaselineSpec, shorthand("enabled", BaselineSpec | bool)] = BaselineSpec(enabled=False)
+    disagreements: DisagreementsSpec = DisagreementsSpec()
     protocol: Literal["course"] | None = None
     course: Course = Course()
 
@@ -92,7 +92,7 @@ class Spec(Settings, Document):
             raise MistakeAt(("course",), "this needs `protocol: course`")
         if self.protocol and len(self.models) != 2:
             raise MistakeAt(("protocol",), "the course compares exactly two models")
-        if len(self.models) == 1 and self.disagreements != Review():
+        if len(self.models) == 1 and self.disagreements != DisagreementsSpec():
             raise MistakeAt(("disagreements",), "this needs a second model; remove it")
         if len(self.models) == 1 and self.check and (self.check.protect or self.check.rule == "better"):
             raise MistakeAt(("check",), "`protect` and `better` need a second model; use `decision.requirements`")

@@ -13,7 +13,7 @@ MetricName = Literal["macro_f1", "accuracy", "balanced_accuracy", "precision", "
 ClassSet = Literal["true", "true_or_predicted"]
 BUILT_IN_AXES: tuple[str, ...] = get_args(BuiltInAxis)
 RANKING_METRICS: tuple[str, ...] = get_args(RankingMetric)
-LEAST_TIERED_CLASSES = 6
+MIN_TIERED_CLASSES = 6
 
 
 class Condition(Part):

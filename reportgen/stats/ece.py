@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.means import ALPHA, mean
+from reportgen.stats.means import ALPHA, mean_estimate
 from reportgen.stats.resampling import renumber
 
 BINS = 15
@@ -30,17 +30,15 @@ def perfect_ece(confidence: Floats) -> float:
     return float(np.sqrt(2 / np.pi * spread).sum() / len(confidence))
 
 
-def ece_bounds(
-    confidence: Floats, correct: Bools, groups: Ints, level: float = ALPHA
-) -> tuple[float, tuple[float, float]]:
+def ece_ci(confidence: Floats, correct: Bools, groups: Ints, alpha: float = ALPHA) -> tuple[float, tuple[float, float]]:
     """The debiased ECE and its interval. Debiasing can take off too much, so the upper end keeps part of the bias.
 
     Each bin's side is read from the same rows, which a stricter level allows for.
     """
     value, residuals = Residuals(confidence, correct, groups).debiased(np.ones(len(groups))), confidence - correct
     sides = np.sign(np.bincount(bin_of(confidence), residuals))[bin_of(confidence)]
-    reach = mean(sides * residuals, groups).half_width(level / 2)
-    return value, (max(value - reach, 0.0), (value + ece(confidence, correct)) / 2 + reach)
+    half_width = mean_estimate(sides * residuals, groups).half_width(alpha / 2)
+    return value, (max(value - half_width, 0.0), (value + ece(confidence, correct)) / 2 + half_width)
 
 
 def smooth_ece(confidence: Floats, correct: Bools) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Ints
-from reportgen.stats.means import effective_groups, grouped_variance
+from reportgen.stats.means import cluster_robust_variance, effective_groups
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Grouping:
     `together` is the share of a group that moves as one.
     """
 
-    freedom: float
+    dof: float
     unseen: float
     centred: float
     together: float
@@ -30,13 +30,13 @@ def grouping_of(first: Bools, second: Bools, groups: Ints) -> Grouping | None:
     lead = second.astype(float) - first
     swapped, noise = (float((np.bincount(groups, each) ** 2).sum()) for each in (lead, lead - lead.mean()))
     effects = [
-        grouped_variance(right - right.mean(), groups) / (len(right) * right.var()) if right.var() else np.inf
+        cluster_robust_variance(right - right.mean(), groups) / (len(right) * right.var()) if right.var() else np.inf
         for right in (first, second)
     ]
     effective = max(effective_groups(groups), 2)
     return Grouping(
-        freedom=effective - 1,
-        unseen=grouped_variance(lead - lead.mean(), groups) / noise if noise else 1.0,
+        dof=effective - 1,
+        unseen=cluster_robust_variance(lead - lead.mean(), groups) / noise if noise else 1.0,
         centred=min(noise / swapped * effective / (effective - 1), 1.0) if swapped else 1.0,
         together=min(max(*effects, 1.0) * units / len(groups), 1.0),
     )

@@ -11,15 +11,15 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 ALPHA = 0.05
 
 
-def critical_z(level: float) -> float:
-    return NormalDist().inv_cdf(1 - level / 2)
+def critical_z(alpha: float) -> float:
+    return NormalDist().inv_cdf(1 - alpha / 2)
 
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
     variance: float
-    freedom: float = np.inf
+    dof: float = np.inf
 
     @property
     def z(self) -> float:
@@ -27,15 +27,15 @@ class Estimate:
 
     @property
     def p(self) -> float:
-        return float(2 * scipy.special.stdtr(self.freedom, -abs(self.z)))
+        return float(2 * scipy.special.stdtr(self.dof, -abs(self.z)))
 
-    def half_width(self, level: float) -> float:
-        return float(scipy.special.stdtrit(self.freedom, 1 - level / 2) * self.variance**0.5)
+    def half_width(self, alpha: float) -> float:
+        return float(scipy.special.stdtrit(self.dof, 1 - alpha / 2) * self.variance**0.5)
 
     @property
     def ci(self) -> tuple[float, float]:
-        reach = self.half_width(ALPHA)
-        return self.value - reach, self.value + reach
+        half_width = self.half_width(ALPHA)
+        return self.value - half_width, self.value + half_width
 
 
 def count_groups(groups: Ints) -> int:
@@ -47,7 +47,7 @@ def effective_groups(groups: Ints) -> float:
     return len(groups) ** 2 / float((np.bincount(groups).astype(float) ** 2).sum()) if len(groups) else 0.0
 
 
-def grouped_variance(influence: Floats, groups: Ints) -> float:
+def cluster_robust_variance(influence: Floats, groups: Ints) -> float:
     """The variance of a sum of centred per-row terms.
 
     Where a few groups are large, their sums show little of how far groups can differ. So it is at least what follows
@@ -61,43 +61,43 @@ def grouped_variance(influence: Floats, groups: Ints) -> float:
     return float(max(sums @ sums, squares.sum() + alike * pairs.sum()))
 
 
-def mean(values: Floats | Bools, groups: Ints) -> Estimate:
+def mean_estimate(values: Floats | Bools, groups: Ints) -> Estimate:
     """For values from -1 to 1. One imagined row keeps the variance above 0 where all rows agree."""
     centre, rows, units = float(values.mean()), len(values), max(effective_groups(groups), 2)
-    variance = grouped_variance((values - centre) / rows, groups) * units / (units - 1)
+    variance = cluster_robust_variance((values - centre) / rows, groups) * units / (units - 1)
     return Estimate(centre, variance + 1 / rows**2, units - 1)
 
 
-def contrast(values: Floats | Bools, groups: Ints, inside: Ints, outside: Ints) -> Estimate:
+def mean_difference(values: Floats | Bools, groups: Ints, inside: Ints, outside: Ints) -> Estimate:
     """One set of rows' mean less another's, each with its own variance (Welch); a group may span both."""
-    one, other = (mean(values[rows], groups[rows]) for rows in (inside, outside))
+    one, other = (mean_estimate(values[rows], groups[rows]) for rows in (inside, outside))
     size = groups.max() + 1
     sums = [
         np.bincount(groups[rows], (values[rows] - part.value) / len(rows), size)
         for rows, part in ((inside, one), (outside, other))
     ]
     variance = one.variance + other.variance - 2 * float(sums[0] @ sums[1])
-    shares = one.variance**2 / one.freedom + other.variance**2 / other.freedom
+    shares = one.variance**2 / one.dof + other.variance**2 / other.dof
     return Estimate(one.value - other.value, variance, (one.variance + other.variance) ** 2 / shares)
 
 
-def contrast_within(values: Floats, groups: Ints, inside: Bools, strata: Ints) -> Estimate | None:
+def stratified_difference(values: Floats, groups: Ints, inside: Bools, strata: Ints) -> Estimate | None:
     """The same contrast among rows of the same stratum: a regression with one intercept for each."""
     sizes = np.bincount(strata)[strata]
     side, outcome = (each - np.bincount(strata, each)[strata] / sizes for each in (inside.astype(float), values))
     if (spread := float(side @ side)) < 5:
         return None
     slope = float(side @ outcome) / spread
-    variance = grouped_variance(side * (outcome - slope * side) / spread, groups)
+    variance = cluster_robust_variance(side * (outcome - slope * side) / spread, groups)
     return Estimate(slope, variance, max(effective_groups(groups[inside]), 2) - 1)
 
 
-def independent_rows(hits: Bools, groups: Ints) -> float:
+def effective_sample_size(hits: Bools, groups: Ints) -> float:
     """How many independent rows would pin the share of hits down as well as these do."""
     if count_groups(groups) == (rows := len(hits)):
         return rows
     share, units = float(hits.mean()), effective_groups(groups)
-    variance = grouped_variance((hits - share) / rows, groups)
+    variance = cluster_robust_variance((hits - share) / rows, groups)
     # With few hits or few misses the spread between groups cannot be seen, so assume the worst.
     if min(count_groups(groups[hits]), count_groups(groups[~hits])) < 20 or not variance or units < 3:
         return units
@@ -106,18 +106,34 @@ def independent_rows(hits: Bools, groups: Ints) -> float:
     return max(min(rows, share * (1 - share) / variance) / doubt, units / doubt)
 
 
-def share_of(hits: Bools, weights: Floats | None) -> float:
+def effective_weights(weights: Floats) -> Floats:
+    """Rescale weights so that they add up to Kish's effective sample size. Weights that are all 0 become equal.
+
+    >>> effective_weights(np.array([3.0, 3.0, 0.0])).tolist()
+    [1.0, 1.0, 0.0]
+    """
+    if not weights.any():
+        return np.ones(len(weights))
+    weights = weights / weights.max()
+    return weights * weights.sum() / (weights @ weights)
+
+
+def proportion(hits: Bools, weights: Floats | None) -> float:
     return float(hits.mean() if weights is None else min(weights @ hits / max(weights.sum(), 1e-300), 1))
 
 
-def share_bounds(
+def proportion_ci(
     hits: Bools, groups: Ints, tail: float = ALPHA / 2, weights: Floats | None = None
 ) -> tuple[float, float]:
     """Clopper and Pearson's bounds, on as many independent rows as the groups are worth.
 
     `weights` say what part of an independent row each one is worth.
     """
-    share, rows = share_of(hits, weights), independent_rows(hits, groups) * (1 if weights is None else weights.mean())
+    share, rows = (
+        proportion(hits, weights),
+        effective_sample_size(hits, groups)
+        * (1 if weights is None else min(weights.mean(), effective_weights(weights).mean())),
+    )
     good, bad = share * rows, (1 - share) * rows
     low = scipy.special.betaincinv(good, bad + 1, tail) if good else 0.0
     high = scipy.special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.stats.arrays import Floats, Ints
 
-Terms = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
+DecisionTerms = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
 # Weighted counts that cancel leave rounding dust, which must not count as a row.
 _DUST = 1e-9
@@ -23,7 +23,7 @@ class Metric:
     `prices` multiply each class's share of the upper one.
     """
 
-    terms: Terms
+    terms: DecisionTerms
     averages_classes: bool = False
     only_class: int | None = None
     prices: tuple[float, ...] = ()
@@ -39,16 +39,16 @@ class Metric:
     def __call__(self, true: Floats, hits: Floats, predicted: Floats) -> Floats:
         """The score over the last axis; NaN where it has no value."""
         above, below = self.parts((true, hits, predicted), np.arange(hits.shape[-1]))
-        return ratio(above.sum(-1), below.sum(-1), np.nan)
+        return safe_divide(above.sum(-1), below.sum(-1), np.nan)
 
 
-def ratio(above: Floats, below: Floats, empty: float = 0.0) -> Floats:
+def safe_divide(above: Floats, below: Floats, empty: float = 0.0) -> Floats:
     shape = np.broadcast_shapes(np.shape(above), np.shape(below))
     return np.divide(above, below, out=np.full(shape, empty), where=below > _DUST)
 
 
 def class_f1(true: Floats, hits: Floats, predicted: Floats) -> Floats:
-    return ratio(2 * hits, true + predicted)
+    return safe_divide(2 * hits, true + predicted)
 
 
 def class_counts(
@@ -66,7 +66,7 @@ def _present(counts: Floats) -> Floats:
 
 
 ACCURACY = Metric(lambda true, hits, predicted: (hits, true))
-BALANCED_ACCURACY = Metric(lambda true, hits, predicted: (ratio(hits, true), _present(true)), True)
+BALANCED_ACCURACY = Metric(lambda true, hits, predicted: (safe_divide(hits, true), _present(true)), True)
 MACRO_F1 = {
     "true": Metric(lambda true, hits, predicted: (class_f1(true, hits, predicted), _present(true)), True),
     "true_or_predicted": Metric(

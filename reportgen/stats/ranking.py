@@ -6,18 +6,18 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.means import Estimate, effective_groups, grouped_variance
-from reportgen.stats.metrics import ratio
+from reportgen.stats.means import Estimate, cluster_robust_variance, effective_groups
+from reportgen.stats.metrics import safe_divide
 from reportgen.stats.resampling import bootstrap_counts
 
 _DRAWS = 200
 
 
-class Ranking:
+class RocAuc:
     """Rows sorted once by score, so that the area under the ROC curve takes one pass under any weights."""
 
     def __init__(self, scores: Floats, positive: Bools) -> None:
-        self.level = np.unique(scores, return_inverse=True)[1]
+        self.rank = np.unique(scores, return_inverse=True)[1]
         self.positive = positive
 
     def area(self, weights: Floats) -> float:
@@ -36,35 +36,35 @@ class Ranking:
         )
 
     def _share_below(self, weights: Floats) -> Floats:
-        at = np.bincount(self.level, weights)
-        return ((np.cumsum(at) - at / 2) / at.sum())[self.level]
+        at = np.bincount(self.rank, weights)
+        return ((np.cumsum(at) - at / 2) / at.sum())[self.rank]
 
-    def gap_reach(self, other: Self, weights: Floats, groups: Ints, level: float) -> tuple[float, float]:
+    def gap_half_widths(self, other: Self, weights: Floats, groups: Ints, alpha: float) -> tuple[float, float]:
         """How far the interval of the other's lead in area reaches below it, and above."""
-        return _joined_bounds(self, other, weights, groups, level)
+        return _joined_bounds(self, other, weights, groups, alpha)
 
 
-class PrecisionRecall(Ranking):
+class AveragePrecision(RocAuc):
     """Its area is the average precision."""
 
     def curve(self, weights: Floats) -> tuple[Floats, Floats]:
         """Recall and precision at each distinct score, from the lowest up."""
-        hits, flagged = (_from_above(np.bincount(self.level, each)) for each in (weights * self.positive, weights))
-        return ratio(hits, hits[:1]), ratio(hits, flagged, 1.0)
+        hits, flagged = (_from_above(np.bincount(self.rank, each)) for each in (weights * self.positive, weights))
+        return safe_divide(hits, hits[:1]), safe_divide(hits, flagged, 1.0)
 
     def area(self, weights: Floats) -> float:
         own = weights * self.positive
-        return float(own @ self.curve(weights)[1][self.level] / own.sum()) if own.any() else np.nan
+        return float(own @ self.curve(weights)[1][self.rank] / own.sum()) if own.any() else np.nan
 
     def influence(self, weights: Floats) -> Floats:
         own, precision = weights * self.positive, self.curve(weights)[1]
-        reach = ratio(np.bincount(self.level, own), _from_above(np.bincount(self.level, weights)))
-        lowers, raises = (np.cumsum(reach * each)[self.level] for each in (precision, 1 - precision))
-        effect = np.where(self.positive, precision[self.level] - self.area(weights) + raises, -lowers)
+        reach = safe_divide(np.bincount(self.rank, own), _from_above(np.bincount(self.rank, weights)))
+        lowers, raises = (np.cumsum(reach * each)[self.rank] for each in (precision, 1 - precision))
+        effect = np.where(self.positive, precision[self.rank] - self.area(weights) + raises, -lowers)
         return weights * effect / own.sum()
 
 
-class RecallAt(PrecisionRecall):
+class RecallAtPrecision(AveragePrecision):
     """Its area stands for the highest recall at which precision reaches `least`."""
 
     def __init__(self, scores: Floats, positive: Bools, least: float) -> None:
@@ -75,12 +75,12 @@ class RecallAt(PrecisionRecall):
         recall, precision = self.curve(weights)
         return float(recall[precision >= self.least - 1e-12].max(initial=0)) if recall[0] else np.nan
 
-    def gap_reach(self, other: Self, weights: Floats, groups: Ints, level: float) -> tuple[float, float]:
+    def gap_half_widths(self, other: Self, weights: Floats, groups: Ints, alpha: float) -> tuple[float, float]:
         """It moves in steps, so it is resampled. Two rows of the class are added for those not seen."""
         rng, fewer = np.random.default_rng(0), max(effective_groups(groups[self.positive]), 2)
         drawn = (weights * bootstrap_counts(groups.max() + 1, rng)[groups] for _ in range(_DRAWS))
         variance = np.nanvar([other.area(each) - self.area(each) for each in drawn], ddof=1)
-        reach = float(np.hypot(Estimate(0, float(variance), fewer - 1).half_width(level), 2 / fewer))
+        reach = float(np.hypot(Estimate(0, float(variance), fewer - 1).half_width(alpha), 2 / fewer))
         return reach, reach
 
 
@@ -88,14 +88,14 @@ def _from_above(amounts: Floats) -> Floats:
     return np.cumsum(amounts[::-1])[::-1]
 
 
-def _joined_bounds(first: Ranking, second: Ranking, weights: Floats, groups: Ints, level: float) -> tuple[float, float]:
+def _joined_bounds(first: RocAuc, second: RocAuc, weights: Floats, groups: Ints, alpha: float) -> tuple[float, float]:
     """An area near 1 is more often overstated than understated. So each is also bounded on the logit scale, and those
     bounds are joined (Zou's MOVER). For rows not seen, about one of the smaller class, ranked at random, is added.
     """
     fewer = min(max(effective_groups(groups[side]), 2) for side in (first.positive, ~first.positive))
     one, other = first.influence(weights), second.influence(weights)
-    variances = (grouped_variance(each, groups) * fewer / (fewer - 1) for each in (one, other, other - one))
-    *own, plain = (Estimate(0, variance, fewer - 1).half_width(level) for variance in variances)
+    variances = (cluster_robust_variance(each, groups) * fewer / (fewer - 1) for each in (one, other, other - one))
+    *own, plain = (Estimate(0, variance, fewer - 1).half_width(alpha) for variance in variances)
     correlation = np.clip((own[0] ** 2 + own[1] ** 2 - plain**2) / max(2 * own[0] * own[1], 1e-300), -1, 1)
     areas = np.clip([first.area(weights), second.area(weights)], 1e-9, 1 - 1e-9)
     odds, steps = scipy.special.logit(areas), own / (areas * (1 - areas))

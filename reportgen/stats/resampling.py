@@ -38,7 +38,7 @@ def split_halves(groups: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
     return np.flatnonzero(first[groups]), np.flatnonzero(~first[groups])
 
 
-def deal_folds(groups: Ints, truth: Ints, folds: int, rng: np.random.Generator) -> Ints:
+def stratified_group_folds(groups: Ints, truth: Ints, folds: int, rng: np.random.Generator) -> Ints:
     """Each row's fold. Whole groups are dealt out class by class, so that a rare class is in every fold."""
     classes = renumber(truth[np.unique(groups, return_index=True)[1]])
     order = np.lexsort((rng.random(len(classes)), classes))

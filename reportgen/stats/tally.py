@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.metrics import Metric, ratio
+from reportgen.stats.metrics import Metric, safe_divide
 from reportgen.stats.resampling import chunks, coin_flips, hash_codes, renumber
 
 # The five counts of a class: true rows, then each model's hits and predictions.
@@ -91,7 +91,7 @@ class Tally:
 
         return self.redrawn(metric, map(resamples, chunks(draws, kinds + 5 * self.classes)))
 
-    def swapped_gaps(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
+    def permutation_null(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
         """The gap when each group's two sets of predictions change places at random."""
         change = self.counts[3:] - self.counts[1:3]
         differ = np.unique(self.kind[change.any(axis=0)])
@@ -105,7 +105,7 @@ class Tally:
             varied = metric.parts((totals[0, moving, None], *(totals[1:, moving, None] + moved)), moving[:, None])
             fixed = metric.parts(totals[:, still], still)
             above, below = (one.sum(axis=0) + other.sum() for one, other in zip(varied, fixed, strict=True))
-            return ratio(above, below, np.nan)
+            return safe_divide(above, below, np.nan)
 
         gaps = []
         for size in chunks(draws, len(differ) + 2 * self.classes):
@@ -126,7 +126,7 @@ class Tally:
                 part.sum() + np.bincount(self.kind, reduced - part[self.label], len(repeats))
                 for part, reduced in zip(whole, less, strict=True)
             )
-            scores.append(ratio(above, below))
+            scores.append(safe_divide(above, below))
         gaps, groups = scores[1] - scores[0], repeats.sum()
         return float((groups - 1) / groups * repeats @ (gaps - repeats @ gaps / groups) ** 2)
 

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.means import ALPHA, share_bounds
+from reportgen.stats.means import ALPHA, proportion_ci
 
 _STEPS = 100
 # Shares of the rows at which a run of tests may start, and each one's part of the chance of a false promise.
@@ -30,13 +30,13 @@ def threshold_for_accuracy(
     starts = {at - 1: part for at, part in _ENTRIES.items() if enough[at - 1]} or {
         int(np.searchsorted(worth, min(np.log(ALPHA) / np.log(target), worth[-1]))): 1.0
     }
-    best, level = None, 0.0
+    best, alpha = None, 0.0
     for at, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
-        level += ALPHA * starts.get(at, 0) / sum(starts.values())
-        if level and share_bounds(correct[:size], groups[:size], level, weights[:size])[0] >= target:
+        alpha += ALPHA * starts.get(at, 0) / sum(starts.values())
+        if alpha and proportion_ci(correct[:size], groups[:size], alpha, weights[:size])[0] >= target:
             best = float(threshold)
         else:
-            level = 0.0
+            alpha = 0.0
     return best
 
 
@@ -47,7 +47,7 @@ def threshold_for_rejection(
     thresholds = np.unique(confidence) + 1e-9
 
     def is_shown(threshold: float) -> bool:
-        return share_bounds(confidence < threshold, groups, ALPHA, weights)[0] >= target
+        return proportion_ci(confidence < threshold, groups, ALPHA, weights)[0] >= target
 
     at = bisect_left(thresholds.tolist(), True, key=is_shown)
     return float(thresholds[at]) if at < len(thresholds) and thresholds[at] <= 1 else None

@@ -9,12 +9,12 @@ import pandas as pd
 from reportgen.decision.policy.rules import decide_rows
 from reportgen.errors import InputError, listed
 from reportgen.output import Folder, spec_files
+from reportgen.postprocessing.policy import Policy
 from reportgen.predictions.saved import read_output
 from reportgen.reader.alignment import line_up
 from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.parts import Parts
 from reportgen.reader.schema import InputSchema
-from reportgen.remedies.policy import Policy
 from reportgen.spec import PredictionFile, Spec, load_spec
 from reportgen.tables.csv_text import as_csv
 from reportgen.tables.table import Table

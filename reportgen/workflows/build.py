@@ -9,7 +9,7 @@ from reportgen.course.conventions import conventions_of, extra_models
 from reportgen.course.files import student_files
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.output import Folder, is_same, spec_files
 from reportgen.output.names import EXPORT, HOMEWORK, LAB, predictions_file
 from reportgen.output.swap import Content
@@ -22,12 +22,12 @@ from reportgen.workflows.handover import Unstored, policy_files
 from reportgen.workflows.review.export import Review
 from reportgen.workflows.row_table import row_table
 
-_LEAST_SAMPLE = 20
+_MIN_SAMPLE = 20
 
 
 @dataclass(frozen=True)
 class Built:
-    memo: Memo
+    memo: MemoData
     written: list[Path]
     unstored: Unstored
 
@@ -46,8 +46,8 @@ def build_spec(
             raise InputError("A baseline is trained on `data.train`. Name that table in the spec.")
         spec = spec.model_copy(update={"baseline": spec.baseline.model_copy(update={"enabled": True})})
     formats = check_formats(formats, spec.templates)
-    if sample is not None and (sample < _LEAST_SAMPLE or final or "policy" in formats):
-        raise InputError(f"A preview takes {_LEAST_SAMPLE} rows or more. It opens no sealed test and writes no policy.")
+    if sample is not None and (sample < _MIN_SAMPLE or final or "policy" in formats):
+        raise InputError(f"A preview takes {_MIN_SAMPLE} rows or more. It opens no sealed test and writes no policy.")
     inputs = Inputs.open(spec, conventions_of(spec), extra=extra_models(spec))
     return build_inputs(inputs.preview(sample) if sample else inputs, out, formats, final=final)
 

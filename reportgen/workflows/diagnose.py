@@ -18,7 +18,7 @@ from reportgen.render.page import Page
 from reportgen.render.tables import signature
 from reportgen.render.templating import as_text
 from reportgen.spec import Settings, Spec
-from reportgen.spec.inputs import Baseline
+from reportgen.spec.inputs import BaselineSpec
 from reportgen.spec.settings import Decision
 
 
@@ -46,7 +46,7 @@ class Diagnosis:
 def diagnose_spec(spec: Spec, only: str | None = None) -> Diagnosis:
     models = {name: model for name, model in spec.models.items() if only in (None, name)}
     # Only the rows and the models matter here, so nothing else in the spec may stop it or cost time.
-    unused = dict(Settings(seed=spec.seed)) | {"slices": (), "baseline": Baseline(enabled=False)}
+    unused = dict(Settings(seed=spec.seed)) | {"slices": (), "baseline": BaselineSpec(enabled=False)}
     unused |= {
         "data": spec.data.model_copy(update={"date": None}),
         "decision": Decision(positive=spec.decision.positive),
@@ -55,7 +55,7 @@ def diagnose_spec(spec: Spec, only: str | None = None) -> Diagnosis:
     spec = spec.model_copy(update=unused | {"models": models, "title": " and ".join(models)})
     inputs = Inputs.open(spec, conventions_of(spec))
     results = Results(inputs.evidence())
-    hunted = results.of(health.diagnose)
+    health_of = results.of(health.diagnose)
     return Diagnosis(
-        cover(spec), summarise_data(inputs), results.of(scores.diagnose), hunted, list(health.claims(hunted))
+        cover(spec), summarise_data(inputs), results.of(scores.diagnose), health_of, list(health.claims(health_of))
     )

@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 
 from reportgen.dataset.disclosure import STAND_IN
-from reportgen.decision.policy.rules import words_of
+from reportgen.decision.policy.rules import tfidf_of
 from reportgen.errors import InputError
 from reportgen.evidence import Evidence
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.output.swap import Content
-from reportgen.remedies.policy import Policy
-from reportgen.remedies.rules import Rules
-from reportgen.remedies.words import Words
+from reportgen.postprocessing.policy import Policy
+from reportgen.postprocessing.rules import PolicyRules
+from reportgen.postprocessing.tfidf import TfidfModel
 
 log = logging.getLogger("reportgen")
 
@@ -24,12 +24,12 @@ log = logging.getLogger("reportgen")
 class Unstored:
     """What a policy needs and memo.json does not hold. `names` are the true ones of the labels that it withholds."""
 
-    words: Words | None = None
+    words: TfidfModel | None = None
     names: Mapping[str, str] = field(default_factory=dict)
     id_column: str | None = None
 
     @classmethod
-    def of(cls, memo: Memo, evidence: Evidence, id_column: str | None) -> Self:
+    def of(cls, memo: MemoData, evidence: Evidence, id_column: str | None) -> Self:
         if memo.remedies is None:
             return cls()
         rules, model = memo.remedies.policy, evidence.model(memo.remedies.model)
@@ -37,10 +37,10 @@ class Unstored:
         given = model.outputs if model.gives_scores else np.intersect1d(model.outputs, model.predicted)
         used = {evidence.classes[at] for at in given}
         names = {shown: name for name, shown in evidence.trail.stand_ins.items() if shown in used}
-        return cls(words_of(evidence) if rules.reads_texts else None, names, id_column)
+        return cls(tfidf_of(evidence) if rules.reads_texts else None, names, id_column)
 
 
-def policy_of(memo: Memo, unstored: Unstored | None) -> Policy:
+def policy_of(memo: MemoData, unstored: Unstored | None) -> Policy:
     """A memo that was loaded from its file has nothing `unstored`."""
     if memo.data.sampled_from:
         raise InputError("There is no policy, because this memo is a preview. Build it on all the rows.")
@@ -59,7 +59,7 @@ def policy_of(memo: Memo, unstored: Unstored | None) -> Policy:
     return Policy(_renamed(rules, unstored.names).model_copy(update=columns), unstored.words)
 
 
-def policy_files(memo: Memo, unstored: Unstored | None) -> dict[str, Content]:
+def policy_files(memo: MemoData, unstored: Unstored | None) -> dict[str, Content]:
     """A memo that recommends no model has none, and is still written."""
     if memo.recommendation and not memo.chosen:
         log.warning("No policy is written, because the memo recommends no model.")
@@ -74,7 +74,7 @@ def policy_files(memo: Memo, unstored: Unstored | None) -> dict[str, Content]:
     return {f"policy/{name}": content for name, content in policy.files().items()}
 
 
-def _renamed(rules: Rules, names: Mapping[str, str]) -> Rules:
+def _renamed(rules: PolicyRules, names: Mapping[str, str]) -> PolicyRules:
     def true(name: str) -> str:
         return names.get(name, name)
 

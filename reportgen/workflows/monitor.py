@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reportgen.diagnostics.pair import drift
 from reportgen.errors import InputError
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.output import Folder, spec_files
 from reportgen.render.formats import check_note_formats
 from reportgen.render.page import Page, note_files
@@ -33,7 +33,7 @@ def monitor_rows(
     out: Path,
     formats: Iterable[str],
 ) -> Note:
-    spec, memo = load_spec(spec_path), Memo.load(memo_path)
+    spec, memo = load_spec(spec_path), MemoData.load(memo_path)
     formats = check_note_formats(formats, spec.templates)
     folder = Folder(out, "monitor", [memo_path, rows_path, *predictions.values(), *spec_files(spec)])
     folder.require([f"monitor.{name}" for name in formats])
@@ -45,7 +45,7 @@ def monitor_rows(
     return Note(found, as_text("terminal/monitor.j2", document=memo.document, **context), written)
 
 
-def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[str, Path]) -> drift.Drift:
+def measure_drift(spec: Spec, memo: MemoData, rows_path: Path, predictions: Mapping[str, Path]) -> drift.Drift:
     if memo.disagreements is None:
         raise InputError("`monitor` watches how often two models disagree, and this memo has one. Add a second model.")
     if memo.models.keys() != spec.models.keys() or memo.names != [name for name in spec.models if name in memo.names]:
@@ -59,9 +59,9 @@ def measure_drift(spec: Spec, memo: Memo, rows_path: Path, predictions: Mapping[
     new = on_new_rows(
         inputs, rows, memo.names, predictions, memo.remedies.policy if memo.remedies else None, sliced=True
     )
-    if effective_groups(new.split.groups) < drift.LEAST_GROUPS:
+    if effective_groups(new.split.groups) < drift.MIN_GROUPS:
         raise InputError(
-            f"{rows.source.table.name} has too few independent rows to test. Collect at least {drift.LEAST_GROUPS}."
+            f"{rows.source.table.name} has too few independent rows to test. Collect at least {drift.MIN_GROUPS}."
         )
     evidence, axes = new.evidence(), memo.slices.axes if memo.slices else {}
     then, rows_then, groups_then = memo.disagreements, memo.data.rows, memo.data.groups

@@ -11,12 +11,12 @@ from reportgen.dataset.files import read_table
 from reportgen.dataset.rows import UNLABELLED, Labelled, Rows, SetAside, read_texts
 from reportgen.errors import InputError, nearest
 from reportgen.inputs import Inputs
+from reportgen.postprocessing.rules import PolicyRules
 from reportgen.predictions.candidates import needs_text, predict
 from reportgen.predictions.predictor import Predictor
 from reportgen.reader.schema import InputSchema
-from reportgen.remedies.rules import Rules
 from reportgen.spec import Spec, TableSource
-from reportgen.spec.inputs import Baseline
+from reportgen.spec.inputs import BaselineSpec
 from reportgen.tables.table import Table
 
 
@@ -25,7 +25,7 @@ def open_spec(spec: Spec, predictions: Collection[str]) -> Inputs:
     for name in predictions:
         if name not in spec.models:
             raise InputError(f"--predictions names no model {name!r}. {nearest(name, spec.models)}")
-    return Inputs.open(spec.model_copy(update={"baseline": Baseline(enabled=False)}), conventions_of(spec))
+    return Inputs.open(spec.model_copy(update={"baseline": BaselineSpec(enabled=False)}), conventions_of(spec))
 
 
 def read_new_table(path: Path, wanted: Iterable[str], encoding: str = "utf-8-sig") -> Table:
@@ -51,7 +51,7 @@ def on_new_rows(
     rows: Rows,
     names: Collection[str],
     files: Mapping[str, Path],
-    policy: Rules | None = None,
+    policy: PolicyRules | None = None,
     *,
     sliced: bool,
 ) -> Inputs:
@@ -71,7 +71,7 @@ def on_new_rows(
 
 
 def _schemas(
-    inputs: Inputs, runs: Sequence[Predictor], policy: Rules | None, classes: Sequence[str]
+    inputs: Inputs, runs: Sequence[Predictor], policy: PolicyRules | None, classes: Sequence[str]
 ) -> dict[str, InputSchema | None]:
     """How the memo read each model. Saved predictions show it again at no cost, and a policy has it for the others."""
     known, shown = {}, inputs.dataset.trail.shown

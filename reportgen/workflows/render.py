@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.output import Folder
 from reportgen.render.formats import certain_files, check_formats, render_files
 from reportgen.workflows.handover import Unstored, policy_files
 
 
 def render_memo(
-    memo: Memo | Path,
+    memo: MemoData | Path,
     out: Path,
     formats: Iterable[str],
     templates: Path | None = None,
@@ -20,8 +20,8 @@ def render_memo(
     formats = check_formats(formats, templates)
     if "rows" in formats:
         raise InputError("A memo does not hold its rows. Ask for the format `rows` when you build it.")
-    folder = Folder(out, "memo", [] if isinstance(memo, Memo) else [memo])
-    memo = memo if isinstance(memo, Memo) else Memo.load(memo)
+    folder = Folder(out, "memo", [] if isinstance(memo, MemoData) else [memo])
+    memo = memo if isinstance(memo, MemoData) else MemoData.load(memo)
     # The memo.json that is being read is already that form.
     there = [folder.path / "memo.json"] if "json" in formats and folder.reads("memo.json") else []
     formats = [name for name in formats if name != "json" or not there]

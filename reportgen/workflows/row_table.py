@@ -13,14 +13,14 @@ from reportgen.diagnostics.pair.suspects import suspects
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.inputs import Inputs
-from reportgen.memo import Memo
+from reportgen.memo import MemoData
 from reportgen.tables.csv_text import as_csv
 from reportgen.workflows.review.marks import frame_positions
 
 Column = tuple[str, Any]
 
 
-def row_table(inputs: Inputs, results: Results, memo: Memo) -> str:
+def row_table(inputs: Inputs, results: Results, memo: MemoData) -> str:
     """In the order of the table. A row that is out of scope has no flag but that one."""
     evidence, rows = results.evidence, inputs.split.rows
     columns: dict[str, Any] = dict([*_of_rows(evidence, memo), *_flags(results, memo)])
@@ -40,7 +40,7 @@ def row_table(inputs: Inputs, results: Results, memo: Memo) -> str:
     return as_csv(["position" if inputs.ids is None else "id", *columns], lines)
 
 
-def _of_rows(evidence: Evidence, memo: Memo) -> Iterator[Column]:
+def _of_rows(evidence: Evidence, memo: MemoData) -> Iterator[Column]:
     names = np.array([*evidence.classes, ""], object)
 
     def answers(model: Model) -> Iterator[Column]:
@@ -63,7 +63,7 @@ def _of_rows(evidence: Evidence, memo: Memo) -> Iterator[Column]:
         yield "text", list(evidence.texts)
 
 
-def _flags(results: Results, memo: Memo) -> Iterator[Column]:
+def _flags(results: Results, memo: MemoData) -> Iterator[Column]:
     evidence = results.evidence
     if memo.slices and (found := results.of(discover)):
         for at, (each, inside) in enumerate(zip(found.slices, found.rows, strict=True)):

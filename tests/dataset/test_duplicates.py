@@ -55,6 +55,6 @@ def test_words_found_in_a_sample_are_confirmed_and_counted_on_all_rows(project, 
     marked = np.arange(4000) % 5 == 0
     task.rows.assign(text=task.rows.text + np.where(marked, " zebra", "")).to_csv(task.folder / "rows.csv", index=False)
     np.save(task.folder / "b.npy", np.where(marked[:, None], -task.logits["b"], task.logits["b"]))
-    monkeypatch.setattr(features, "_MOST_CHARACTERS", task.rows.text.str.len().sum() // 4)
+    monkeypatch.setattr(features, "_MAX_CHARACTERS", task.rows.text.str.len().sum() // 4)
     found = task.build().slices.discovered[0]
     assert (found.description, found.n) == ('text holds "zebra"', 800)

@@ -6,7 +6,7 @@ import pytest
 from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import confidence_change
 from reportgen.decision.requirements import Requirement
-from reportgen.decision.rule import Choice, Facts, Rule, choose
+from reportgen.decision.rule import Choice, Rule, RuleInputs, choose
 from reportgen.diagnostics.gaps import Gap, judge
 from reportgen.diagnostics.pair.price import Price
 
@@ -29,7 +29,7 @@ def failing(*names, status="failed", other="not_testable"):
 
 B_WINS, EQUIVALENT, OPEN, NO_WORSE = gap(0.05, 0.01), gap(0.001, 0.01), gap(0.005, 0.04), gap(0.015, 0.03)
 ALONE = Gap(pair=("a",), metric="accuracy", rows=1, scores={"a": 0.5}, gap=None, margin=0.02)
-PLAIN = Facts(OPEN, (), {"a": [], "b": []}, None, None, None, None, None)
+PLAIN = RuleInputs(OPEN, (), {"a": [], "b": []}, None, None, None, None, None)
 TABLE = [
     ({"broken": ("a", "b")}, None, "neither_usable", True),
     ({"broken": ("a",), **failing("b")}, None, "neither_usable", True),

@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, precision_score
 
 from reportgen import InputError, compare
-from reportgen.stats.ranking import PrecisionRecall
+from reportgen.stats.ranking import AveragePrecision
 
 RNG = np.random.default_rng(0)
 TRUTH = (RNG.random(4000) < 0.08).astype(int)
@@ -42,7 +42,7 @@ def test_each_metric_is_scikit_learns(metric, weights, tmp_path):
 
 
 def test_a_rows_influence_on_average_precision_is_its_derivative():
-    curve, weights = PrecisionRecall(SCORES["a"], TRUTH == 1), WEIGHTS.astype(float)
+    curve, weights = AveragePrecision(SCORES["a"], TRUTH == 1), WEIGHTS.astype(float)
     for row in np.argsort(-SCORES["a"])[[0, 50, 200, 201, 900]]:
         nudged = weights * (1 + 1e-6 * (np.arange(4000) == row))
         slope = (curve.area(nudged) - curve.area(weights)) / 1e-6

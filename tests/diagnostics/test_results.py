@@ -11,7 +11,7 @@ from reportgen.diagnostics import gaps
 from reportgen.diagnostics.about import DECLARED
 from reportgen.diagnostics.pair import calibration
 from reportgen.diagnostics.pair.slice_tests import examine_axes
-from reportgen.diagnostics.pair.slice_tests import testable_sides as sides_to_test
+from reportgen.diagnostics.pair.slice_tests import testable_slices as sides_to_test
 from reportgen.evidence import Pair
 from reportgen.inputs import Inputs
 from reportgen.spec import load_spec
@@ -36,19 +36,19 @@ def test_a_build_runs_no_diagnostic_twice_and_measures_the_deciding_gap_once(pro
     assert len(calls) > 20 and set(calls.values()) == {1}
 
 
-def test_a_stricter_level_widens_the_intervals_and_withholds_the_verdicts(project):
+def test_a_smaller_alpha_widens_the_intervals_and_withholds_the_verdicts(project):
     project.task(rows=2000, skills=(1.8, 2.0), slices=[{"name": "region", "column": "region"}])
     np.save(project.folder / "a.npy", project.logits["a"] * 1.5)
     evidence = Inputs.open(load_spec(project.spec)).evidence()
     usual = evidence.pair("a", "b")
-    strict = replace(usual, level=1e-3)
+    strict = replace(usual, alpha=1e-3)
 
     def widths(pair):
         found = (gaps.deciding_comparison(evidence, pair).gap, calibration.rank(evidence, pair, None))
         return np.diff([each.ci for each in found]).ravel()
 
     assert widths(strict) / widths(usual) == pytest.approx(3.29 / 1.96, rel=0.2)
-    signals = [examine_axes(sides_to_test(evidence, replace(usual, level=each)))["region"].signal for each in (0, 1.1)]
+    signals = [examine_axes(sides_to_test(evidence, replace(usual, alpha=each)))["region"].signal for each in (0, 1.1)]
     assert signals == [False, True]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.population import Answers, Population, evidence_of
-from reportgen.diagnostics.pair.settling import Settling, first_guess
+from reportgen.diagnostics.pair.settling import Settling, fit_label_model
 
 
 @pytest.mark.parametrize(("won", "winner"), [(24, None), (38, "a")])
@@ -15,7 +15,7 @@ def test_classes_of_one_row_count_as_coin_tosses(won, winner):
     answers = (np.where(truth <= won, truth, 0), np.where(truth > won, truth, 0))
     population = Population(truth, tuple(map(Answers, answers)), tuple(map(str, range(41))), len(truth), {})
     comparison = worlds.comparing(evidence_of(population, np.arange(len(truth)), rng), "macro_f1")
-    settling = Settling(comparison, first_guess(comparison), 0.02)
+    settling = Settling(comparison, fit_label_model(comparison), 0.02)
     rows, wait = settling.next_round(np.empty(0, np.intp), len(truth), rng)
     found = settling.look(rows, truth[rows], [wait])
     assert found.gap == pytest.approx((40 - 2 * won) / 41, abs=1e-3) and found.winner == winner

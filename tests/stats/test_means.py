@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from reportgen.stats.means import contrast, mean, share_bounds
+from reportgen.stats.means import mean_difference, mean_estimate, proportion_ci
 from reportgen.stats.thresholds import cheapest_threshold, threshold_for_accuracy
 
 VALUES = np.random.default_rng(0).choice([-1.0, 0, 1], 900, p=[0.2, 0.5, 0.3])
@@ -11,17 +11,17 @@ ALONE = np.arange(900)
 
 def test_a_contrast_of_independent_rows_is_welchs_test():
     expected = stats.ttest_ind(VALUES[:300], VALUES[300:], equal_var=False)
-    assert contrast(VALUES, ALONE, ALONE[:300], ALONE[300:]).z == pytest.approx(expected.statistic, rel=0.01)
+    assert mean_difference(VALUES, ALONE, ALONE[:300], ALONE[300:]).z == pytest.approx(expected.statistic, rel=0.01)
 
 
 def test_copies_of_a_row_add_no_evidence():
     copies, groups = np.repeat(VALUES, 5), np.repeat(ALONE, 5)
-    assert mean(copies, groups).ci == pytest.approx(mean(VALUES, ALONE).ci, abs=1e-3)
-    assert share_bounds(copies > 0, groups) == pytest.approx(share_bounds(VALUES > 0, ALONE), abs=1e-3)
+    assert mean_estimate(copies, groups).ci == pytest.approx(mean_estimate(VALUES, ALONE).ci, abs=1e-3)
+    assert proportion_ci(copies > 0, groups) == pytest.approx(proportion_ci(VALUES > 0, ALONE), abs=1e-3)
 
 
 def test_share_bounds_are_exact_for_independent_rows():
-    assert share_bounds(VALUES > 0, ALONE) == pytest.approx(stats.binomtest((VALUES > 0).sum(), 900).proportion_ci())
+    assert proportion_ci(VALUES > 0, ALONE) == pytest.approx(stats.binomtest((VALUES > 0).sum(), 900).proportion_ci())
 
 
 @pytest.mark.parametrize(("miss", "false_alarm", "expected"), [(3, 1, 0.4), (1, 5, 0.8), (1, 1, 0.4)])

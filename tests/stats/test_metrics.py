@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from reportgen.stats import metrics
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.ranking import RocAuc
 from reportgen.stats.tally import Tally
 
 CLASSES = 6
@@ -44,12 +44,12 @@ def test_scores_agree_with_scikit_learn(metric, peer, rows):
 def test_auc_agrees_with_scikit_learn(rows):
     score, positive, weights = np.array([*rows, (2, True, 1), (3, False, 1)], dtype=float).T
     expected = sk.roc_auc_score(positive, score, sample_weight=weights)
-    assert Ranking(score, positive > 0).area(weights) == pytest.approx(expected)
+    assert RocAuc(score, positive > 0).area(weights) == pytest.approx(expected)
 
 
 def test_auc_variance_is_the_bootstraps():
     rng = np.random.default_rng(0)
     positive = rng.random(400) < 0.3
-    ranking = Ranking(positive + rng.standard_normal(400), positive)
+    ranking = RocAuc(positive + rng.standard_normal(400), positive)
     areas = [ranking.area(rng.multinomial(400, np.full(400, 1 / 400)).astype(float)) for _ in range(3000)]
     assert np.sqrt((ranking.influence(np.ones(400)) ** 2).sum()) == pytest.approx(np.std(areas), rel=0.05)

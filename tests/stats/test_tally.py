@@ -53,7 +53,7 @@ def test_swaps_spread_as_swapping_whole_groups_does(rows):
     rng = np.random.default_rng(2)
     swaps = [(rng.random(groups.max() + 1) < 0.5)[groups] for _ in range(600)]
     plain = [gap(truth, np.where(swap, second, first), np.where(swap, first, second)) for swap in swaps]
-    assert tally_of(*rows).swapped_gaps(F1, 5000, rng).std() == pytest.approx(np.std(plain), rel=0.08)
+    assert tally_of(*rows).permutation_null(F1, 5000, rng).std() == pytest.approx(np.std(plain), rel=0.08)
 
 
 def test_coin_flips_are_binomial_on_both_sides_of_one_word_of_bits():

@@ -9,7 +9,7 @@ from reportgen.dataset.duplicates.runs import JACCARD, RUN, Corpus
 from reportgen.dataset.texts import hashes_of, some_of
 from reportgen.evidence.rows import Overlap
 from reportgen.stats.arrays import Ints
-from reportgen.stats.links import components
+from reportgen.stats.graph import components
 from reportgen.stats.resampling import renumber
 
 __all__ = ["JACCARD", "RUN", "find_overlap", "join_groups"]

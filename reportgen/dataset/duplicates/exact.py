@@ -3,25 +3,25 @@
 import numpy as np
 import scipy
 
-from reportgen.dataset.duplicates.runs import JACCARD, Corpus, Found
+from reportgen.dataset.duplicates.runs import JACCARD, Corpus, SearchResult
 from reportgen.stats.arrays import Ints
 from reportgen.stats.resampling import hash_codes, renumber
 
-_MOST_RUNS = 8_000_000
-_MOST_SHARED_RUNS = 200_000_000
+_MAX_RUNS = 8_000_000
+_MAX_SHARED_RUNS = 200_000_000
 _PAIRS_AT_ONCE = 5_000_000
 
 
-def search(corpus: Corpus) -> Found | None:
+def search(corpus: Corpus) -> SearchResult | None:
     """None where there are too many runs, or too many pairs share them."""
-    if np.mean([len(text.split()) for text in corpus.sample]) * len(corpus.trained) > _MOST_RUNS:
+    if np.mean([len(text.split()) for text in corpus.sample]) * len(corpus.trained) > _MAX_RUNS:
         return None
     owners, runs, texts = [], [], 0
     for owner, run, size in corpus.by_blocks(lambda *block: block):
         owners.append(owner + texts)
         runs.append(run)
         texts += size
-        if sum(map(len, runs)) > _MOST_RUNS:
+        if sum(map(len, runs)) > _MAX_RUNS:
             return None
     own = len(corpus.own)
     wording, matrix = _wordings(np.concatenate(owners), np.concatenate(runs), texts)
@@ -55,7 +55,7 @@ def _near_pairs(runs: scipy.sparse.csr_array, searched: int) -> scipy.sparse.csr
     sizes, uses = np.diff(runs.indptr), np.bincount(runs.indices, minlength=runs.shape[1])
     runs = runs[:, np.flatnonzero(uses > 1)]
     work = np.cumsum(runs[:searched] @ uses[uses > 1].astype(float))
-    if work[-1] > _MOST_SHARED_RUNS:
+    if work[-1] > _MAX_SHARED_RUNS:
         return None
     starts = np.unique(work // _PAIRS_AT_ONCE, return_index=True)[1]
     by_run, found, kept_pairs = runs.T.tocsr(), [], 0

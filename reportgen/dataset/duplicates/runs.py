@@ -13,10 +13,10 @@ from reportgen.stats.arrays import Bools, Ints
 
 RUN = 5
 JACCARD = 0.5
-_SAMPLE, _LEAST_SAMPLE = 400, 100
+_SAMPLE, _MIN_SAMPLE = 400, 100
 
 # For each of the corpus's own texts: its family of near-duplicates, and whether one in training is near it.
-Found = tuple[Ints, Bools]
+SearchResult = tuple[Ints, Bools]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Corpus:
 
     def _boilerplate(self) -> np.ndarray:
         """A footer or a prompt that most texts share says nothing of whether two are the same text."""
-        if len(self.sample) < _LEAST_SAMPLE:
+        if len(self.sample) < _MIN_SAMPLE:
             return np.empty(0, np.uint64)
         counts = (
             pd.DataFrame(dict(zip(("owner", "run"), _runs(self.sample), strict=True)))

@@ -5,9 +5,9 @@ A sketch is a one-permutation MinHash: the runs are dealt into bins, and each bi
 
 import numpy as np
 
-from reportgen.dataset.duplicates.runs import JACCARD, Corpus, Found
+from reportgen.dataset.duplicates.runs import JACCARD, Corpus, SearchResult
 from reportgen.stats.arrays import Bools, Ints
-from reportgen.stats.links import components
+from reportgen.stats.graph import components
 
 _BINS, _BANDS, _IN_A_BAND = 128, 96, 4
 _PAIRS_AT_ONCE = 100_000
@@ -15,7 +15,7 @@ _PAIRS_AT_ONCE = 100_000
 _OWN = 128
 
 
-def search(corpus: Corpus) -> Found:
+def search(corpus: Corpus) -> SearchResult:
     own, trained = len(corpus.own), corpus.trained
     sketches, done = np.empty((len(trained), _BINS), np.uint8), 0
     for block in corpus.by_blocks(_sketches):

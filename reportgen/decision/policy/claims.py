@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from reportgen.decision.policy.outcome import Remedies
+from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.decision.policy.sealed import PolicyOnTest
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Claim
@@ -14,7 +14,7 @@ class PolicyClaim(Claim):
     kind: Literal["remedy_outcome", "policy_price", "adjustment_tried", "policy_promise", "policy_on_test"]
 
 
-def policy_claims(remedies: Remedies, found: Diagnostics, tested: PolicyOnTest | None) -> Iterator[Claim]:
+def policy_claims(remedies: PolicyResult, found: Diagnostics, tested: PolicyOnTest | None) -> Iterator[Claim]:
     say, name, search = PolicyClaim.at, remedies.model, remedies.search
     figures = {"gain": search.gap, "ci": search.ci if remedies.gains else None} if search else {}
     yield say("recommendation.policy", "remedy_outcome", remedies.outcome, model=name, **figures)
@@ -39,7 +39,7 @@ def policy_claims(remedies: Remedies, found: Diagnostics, tested: PolicyOnTest |
 
 
 def policy_support(
-    kind: str, found: Diagnostics, remedies: Remedies, tested: PolicyOnTest | None
+    kind: str, found: Diagnostics, remedies: PolicyResult, tested: PolicyOnTest | None
 ) -> dict[str, Any] | None:
     """The verdict and the figures of a finding about the policy or an operating point."""
     promises, accepted, name = {each.kind: each for each in remedies.promises}, remedies.accepted, remedies.model

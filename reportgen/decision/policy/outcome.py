@@ -6,21 +6,21 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.decision.policy import limits
-from reportgen.decision.policy.limits import Member
-from reportgen.decision.policy.promises import Promise, measured, with_deferral
-from reportgen.decision.policy.rules import as_it_is, as_model, completed, decide_rows, with_cut
-from reportgen.decision.policy.search import Found, Search, Shape
+from reportgen.decision.policy import constraints
+from reportgen.decision.policy.constraints import EnsembleMember
+from reportgen.decision.policy.guarantees import Guarantee, measured, with_review_threshold
+from reportgen.decision.policy.rules import as_it_is, as_model, completed, decide_rows, with_threshold
+from reportgen.decision.policy.search import PolicyConfig, PolicySearch, SearchResult
 from reportgen.decision.requirements import check_requirements
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.traffic import training_mix
-from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison, Gap, judge
-from reportgen.diagnostics.model.gate import Passed, passed
+from reportgen.diagnostics.gaps import MIN_GROUPS, Comparison, Gap, judge
+from reportgen.diagnostics.model.gate import AcceptedRows, passed
 from reportgen.diagnostics.model.scores import Detection, detect
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
+from reportgen.postprocessing.rules import PolicyOutput, PolicyRules
 from reportgen.record import Record
-from reportgen.remedies.rules import Decisions, Rules
 from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats.means import count_groups
 
@@ -37,7 +37,7 @@ Outcome = Literal[
 ]
 
 
-class Trial(Record):
+class PolicyTrial(Record):
     """One combination, cross-fitted: the models `averaged` with the recommended one, and its answers' scores."""
 
     averaged: list[str]
@@ -48,7 +48,7 @@ class Trial(Record):
     chosen: bool = False
 
 
-class Remedies(Gap):
+class PolicyResult(Gap):
     """What the policy gains over `model` as it is. Unless the `outcome` is that it gains, it adds no remedy.
 
     `search` is the cross-fitted gain of the search, shown or not. `tried` starts with the model as it is.
@@ -59,7 +59,7 @@ class Remedies(Gap):
     model: str
     outcome: Outcome
     search: Gap | None = None
-    tried: list[Trial] = []
+    tried: list[PolicyTrial] = []
     accuracy: Gap
     changed: int
     mended: int
@@ -67,9 +67,9 @@ class Remedies(Gap):
     detection: Detection | None
     asked: float
     relative_cost: float | None
-    accepted: Passed | None
-    promises: list[Promise]
-    policy: Rules
+    accepted: AcceptedRows | None
+    promises: list[Guarantee]
+    policy: PolicyRules
 
     @property
     def gains(self) -> bool:
@@ -81,31 +81,31 @@ class _Attempt:
     """`answering` has the policy's answers on rows that did not fit it."""
 
     outcome: Outcome
-    rules: Rules
-    team: Sequence[Member]
+    rules: PolicyRules
+    team: Sequence[EnsembleMember]
     answering: Model
     judged: Comparison
     search: Gap | None = None
-    tried: Sequence[Trial] = ()
+    tried: Sequence[PolicyTrial] = ()
     asked: float = 0.0
 
 
-def find_policy(results: Results, name: str) -> Remedies:
+def find_policy(results: Results, name: str) -> PolicyResult:
     """A metric of the ranking leaves the cut-off open, so where it gains nothing the answers are searched too."""
-    evidence, team = results.evidence, limits.members(results, name)
+    evidence, team = results.evidence, constraints.members(results, name)
     metric, plain = evidence.settings.decision.metric, as_it_is(evidence, team[0])
     attempt = _attempt(results, team, plain, metric)
     if attempt.outcome != "gains" and metric in ("auc", "average_precision"):
-        attempt = _attempt(results, team, plain, fitting.metric_of_answers(evidence))
+        attempt = _attempt(results, team, plain, fitting.threshold_metric(evidence))
     rules, first, promises = attempt.rules, team[0].model, []
-    if metric == "recall_at_precision" and fitting.two_class_logits(evidence, first) is not None:
+    if metric == "recall_at_precision" and fitting.binary_logits(evidence, first) is not None:
         rows = np.arange(len(evidence.truth))
         mixed = rules.mixed([fitting.output_of(each.model, first).logits(rows, 2) for each in attempt.team])
-        if cut := fitting.cut_for_precision(evidence, first, mixed):
-            rules = with_cut(rules, cut)
-            promises.append(Promise(kind="precision", target=evidence.settings.decision.required_precision))
+        if cut := fitting.threshold_for_precision(evidence, first, mixed):
+            rules = with_threshold(rules, cut)
+            promises.append(Guarantee(kind="precision", target=evidence.settings.decision.required_precision))
     decided = decide_rows(evidence, rules)
-    rules, more = with_deferral(evidence, rules, decided)
+    rules, more = with_review_threshold(evidence, rules, decided)
     if rules.deferral and decided.confidence is not None:
         decided = replace(decided, accepted=decided.accepted & rules.deferral.apply(decided.confidence))
     return _described(evidence, replace(attempt, rules=rules), decided, [*promises, *more])
@@ -119,53 +119,53 @@ def policy_name(evidence: Evidence) -> str:
     return POLICY if POLICY not in evidence.names else f"{POLICY}."
 
 
-def _attempt(results: Results, team: Sequence[Member], plain: Rules, metric: MetricName) -> _Attempt:
+def _attempt(results: Results, team: Sequence[EnsembleMember], plain: PolicyRules, metric: MetricName) -> _Attempt:
     evidence, first = results.evidence, team[0].model
-    judged, name = fitting.judging(evidence, first, metric), policy_name(evidence)
+    judged, name = fitting.score_alone(evidence, first, metric), policy_name(evidence)
     nothing = _Attempt("no_gain", plain, team[:1], replace(first, name=name), judged)
     if fitting.output_of(first, first).scores is None:
         return replace(nothing, outcome="no_scores")
-    if count_groups(evidence.groups) < 2 * LEAST_GROUPS or np.count_nonzero(evidence.support) < 2:
+    if count_groups(evidence.groups) < 2 * MIN_GROUPS or np.count_nonzero(evidence.task.support) < 2:
         return replace(nothing, outcome="few_rows")
-    answers_by = fitting.metric_of_answers(evidence) if metric in RANKING_METRICS else metric
+    answers_by = fitting.threshold_metric(evidence) if metric in RANKING_METRICS else metric
     scored = replace(judged, metric=answers_by)
-    if (found := Search(judged, team, plain, list(limits.limits_of(results, scored))).run()) is None:
+    if (found := PolicySearch(judged, team, plain, list(constraints.constraints_of(results, scored))).run()) is None:
         return replace(nothing, outcome="nothing_to_try")
 
     chosen = [team[at] for at in found.shape.members]
     rules = completed(evidence, found.rules, chosen)
     asked = float(rules.asks(fitting.output_of(first, first).logits(found.rows, len(rules.classes))).mean())
     answering = _cross_fitted(evidence, found, rules, name)
-    answering = replace(answering, source=limits.joint_source(chosen, asked))
+    answering = replace(answering, source=constraints.joint_source(chosen, asked))
     gap = against(judged, answering).measure("remedies")
     if rules.cut and metric not in RANKING_METRICS:
         on_own_rows = as_model(evidence, rules, decide_rows(evidence, rules), name)
-        gap = fitting.with_luck_of_cuts(gap, against(judged, on_own_rows))
+        gap = fitting.with_threshold_noise(gap, against(judged, on_own_rows))
     gap = _allowing_for_the_choice(gap, found)
-    if gap.winner != name or found.shape == Shape():
+    if gap.winner != name or found.shape == PolicyConfig():
         outcome: Outcome = "few_rows" if gap.ci is None else "no_gain" if len(found.tried) > 1 else "none_allowed"
     else:
         outcome = _objection(results, judged, answering) or "gains"
-    tried = _trials(found, team, found.shape if outcome == "gains" else Shape(), ranks=metric in RANKING_METRICS)
+    tried = _trials(found, team, found.shape if outcome == "gains" else PolicyConfig(), ranks=metric in RANKING_METRICS)
     if outcome != "gains":
         return replace(nothing, outcome=outcome, search=gap, tried=tried)
     return _Attempt(outcome, rules, chosen, answering, judged, gap, tried, asked if chosen[1:] else 0.0)
 
 
-def _allowing_for_the_choice(gap: Gap, found: Found) -> Gap:
+def _allowing_for_the_choice(gap: Gap, found: SearchResult) -> Gap:
     """Where folds chose differently, the policy's gain may be that of its own shape, and not the search's."""
-    if gap.ci is None or gap.gap is None or found.shape == Shape() or found.shape not in found.tried:
+    if gap.ci is None or gap.gap is None or found.shape == PolicyConfig() or found.shape not in found.tried:
         return gap
     is_whole = len(found.rows) == gap.rows
-    shift = np.nan_to_num(found.tried[found.shape][0] - found.tried[Shape()][0] - gap.gap) if is_whole else 0.0
+    shift = np.nan_to_num(found.tried[found.shape][0] - found.tried[PolicyConfig()][0] - gap.gap) if is_whole else 0.0
     return judge(gap, (gap.ci[0] + min(shift, 0), gap.ci[1] + max(shift, 0)))
 
 
-def _cross_fitted(evidence: Evidence, found: Found, rules: Rules, name: str) -> Model:
+def _cross_fitted(evidence: Evidence, found: SearchResult, rules: PolicyRules, name: str) -> Model:
     """Rows that the search did not use have the policy's own answers. Only a limit on ECE needs the confidence."""
     size = len(evidence.truth)
     is_whole = len(found.rows) == size and evidence.settings.decision.requirements.max_ece is None
-    unseen = Decisions(np.empty(size, np.intp), None, np.empty(0, bool), np.empty(size))
+    unseen = PolicyOutput(np.empty(size, np.intp), None, np.empty(0, bool), np.empty(size))
     decided = unseen if is_whole else decide_rows(evidence, rules)
     decided.answers[found.rows] = found.chosen[0]
     if decided.odds is not None:
@@ -182,16 +182,20 @@ def _objection(results: Results, judged: Comparison, answering: Model) -> Outcom
         if order.index(after.status) < order.index(before.status):
             return "misses_requirement"
     if (weights := results.of(training_mix)) is not None:
-        trained = replace(against(judged, answering), rows=np.flatnonzero(weights), weights=weights[weights > 0])
+        trained = replace(
+            against(judged, answering), rows=np.flatnonzero(weights), weights=weights[weights > 0] / weights.mean()
+        )
         if trained.gap.winner != answering.name:
             return "depends_on_mix"
     return None
 
 
-def _trials(found: Found, team: Sequence[Member], chosen: Shape, *, ranks: bool) -> list[Trial]:
+def _trials(
+    found: SearchResult, team: Sequence[EnsembleMember], chosen: PolicyConfig, *, ranks: bool
+) -> list[PolicyTrial]:
     """A cut-off changes no ranking."""
     return [
-        Trial(
+        PolicyTrial(
             averaged=[team[at].model.name for at in shape.members[1:]],
             cascade=shape.cascade,
             tuned=shape.tuned and not ranks,
@@ -203,7 +207,9 @@ def _trials(found: Found, team: Sequence[Member], chosen: Shape, *, ranks: bool)
     ]
 
 
-def _described(evidence: Evidence, attempt: _Attempt, decided: Decisions, promises: Sequence[Promise]) -> Remedies:
+def _described(
+    evidence: Evidence, attempt: _Attempt, decided: PolicyOutput, promises: Sequence[Guarantee]
+) -> PolicyResult:
     rules, first, gains = attempt.rules, attempt.team[0].model, attempt.outcome == "gains"
     policy = as_model(evidence, rules, decided, attempt.answering.name)
     is_cut = evidence.settings.decision.metric == "recall_at_precision"
@@ -214,7 +220,7 @@ def _described(evidence: Evidence, attempt: _Attempt, decided: Decisions, promis
     accepted = None
     if threshold is not None and decided.confidence is not None:
         accepted = passed(evidence, evidence.correct(policy), np.where(decided.accepted, 1.0, -1.0), 0.0)
-    return Remedies(
+    return PolicyResult(
         **dict(attempt.search if gains and attempt.search else _measured(compared)),
         model=first.name,
         outcome=attempt.outcome,

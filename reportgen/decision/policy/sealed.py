@@ -2,15 +2,15 @@
 
 from typing import Literal
 
-from reportgen.decision.policy.outcome import Remedies, against, policy_name
-from reportgen.decision.policy.promises import Promise, measured
+from reportgen.decision.policy.guarantees import Guarantee, measured
+from reportgen.decision.policy.outcome import PolicyResult, against, policy_name
 from reportgen.decision.policy.rules import as_model, decide_rows
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.gaps import Gap
 from reportgen.evidence import Evidence
+from reportgen.postprocessing.tfidf import TfidfModel
 from reportgen.record import Record
-from reportgen.remedies.words import Words
-from reportgen.stats.means import share_of
+from reportgen.stats.means import proportion
 
 
 class PolicyOnTest(Record):
@@ -21,14 +21,14 @@ class PolicyOnTest(Record):
     gain: Gap | None = None
     accuracy: float | None = None
     accepted: float | None = None
-    promises: list[Promise] = []
+    promises: list[Guarantee] = []
 
     @property
-    def broken(self) -> Promise | None:
+    def broken(self) -> Guarantee | None:
         return next((each for each in self.promises if each.held is False), None)
 
 
-def judge_policy(test: Evidence, remedies: Remedies, words: Words | None) -> PolicyOnTest:
+def judge_policy(test: Evidence, remedies: PolicyResult, words: TfidfModel | None) -> PolicyOnTest:
     rules = remedies.policy
     lacks_scores = any(
         test.model(each.model).gives_scores != each.has_scores for each in rules.inputs if each.kind != "texts"
@@ -37,7 +37,7 @@ def judge_policy(test: Evidence, remedies: Remedies, words: Words | None) -> Pol
         return PolicyOnTest(model=remedies.model, outcome="not_testable")
     decided = decide_rows(test, rules, words)
     policy = as_model(test, rules, decided, policy_name(test))
-    judged = against(fitting.judging(test, test.model(remedies.model), remedies.metric), policy)
+    judged = against(fitting.score_alone(test, test.model(remedies.model), remedies.metric), policy)
     gain = judged.measure("policy") if remedies.gains else None
     promises = [measured(each, test, rules, decided, words) for each in remedies.promises]
     shown = [each.held for each in promises]
@@ -47,7 +47,7 @@ def judge_policy(test: Evidence, remedies: Remedies, words: Words | None) -> Pol
         model=remedies.model,
         outcome=outcome if shown else "not_testable",
         gain=gain,
-        accuracy=share_of(test.correct(policy), test.weights),
-        accepted=share_of(decided.accepted, test.weights),
+        accuracy=proportion(test.correct(policy), test.task.weights),
+        accepted=proportion(decided.accepted, test.task.weights),
         promises=promises,
     )

@@ -12,7 +12,7 @@ from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence
 from reportgen.evidence.rows import LabelTrail
 from reportgen.record import Record
-from reportgen.stats.links import components
+from reportgen.stats.graph import components
 from reportgen.tables.names import Names, label_key
 
 PipelineCause = Literal["unmerged_labels", "doubtful_merge", "conflicting_labels"]
@@ -144,7 +144,7 @@ def _class_sizes(evidence: Evidence) -> Counter[str]:
     sizes: Counter[str] = Counter()
     for label, count in evidence.trail.raw_counts.items():
         sizes[evidence.trail.merged[label]] += count
-    return sizes or +Counter(dict(zip(evidence.classes, evidence.support.tolist(), strict=True)))
+    return sizes or +Counter(dict(zip(evidence.classes, evidence.task.support.tolist(), strict=True)))
 
 
 def _sized(trail: LabelTrail, sizes: Counter[str], low: int, high: int) -> list[ClassSize]:

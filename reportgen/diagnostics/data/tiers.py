@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence
-from reportgen.spec.settings import LEAST_TIERED_CLASSES
+from reportgen.spec.settings import MIN_TIERED_CLASSES
 from reportgen.stats.arrays import Ints
 
 Tier = Literal["head", "mid", "tail"]
@@ -17,14 +17,14 @@ _SKEW = 3
 
 
 def frequencies(evidence: Evidence) -> Ints:
-    return evidence.training.counts if evidence.training else evidence.support
+    return evidence.training.counts if evidence.training else evidence.task.support
 
 
 @about("data")
 def assign_tiers(evidence: Evidence) -> Ints | None:
     """Each class's position in TIERS, or None where there are too few classes, or no tail."""
     classes, declared = len(evidence.classes), evidence.settings.tiers
-    if classes < LEAST_TIERED_CLASSES:
+    if classes < MIN_TIERED_CLASSES:
         return None
     if declared:
         head, mid = declared.head, declared.mid

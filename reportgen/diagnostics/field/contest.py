@@ -17,19 +17,21 @@ _DRAWS = 4000
 
 
 @dataclass(frozen=True)
-class Contest:
+class MultipleComparison:
     """`scores` run from the highest down. Each other model has its gap to the first, and the level of that test."""
 
     scores: dict[str, float | None]
     contenders: list[str]
     gaps: dict[str, Gap]
-    levels: dict[str, float]
+    alphas: dict[str, float]
 
 
-@about("data", hunted=health.diagnose)
-def contest(evidence: Evidence, hunted: Mapping[str, health.Health]) -> Contest | None:
+@about("data", health_of=health.diagnose)
+def contest(evidence: Evidence, health_of: Mapping[str, health.Health]) -> MultipleComparison | None:
     """Among the sound ones of three or more."""
-    return among(evidence, [name for name in evidence.names if not hunted[name].broken]) if len(hunted) > 2 else None
+    return (
+        among(evidence, [name for name in evidence.names if not health_of[name].broken]) if len(health_of) > 2 else None
+    )
 
 
 def score_of(evidence: Evidence, name: str) -> float | None:
@@ -37,45 +39,47 @@ def score_of(evidence: Evidence, name: str) -> float | None:
     return None if np.isnan(score) else float(score)
 
 
-def among(evidence: Evidence, names: Sequence[str]) -> Contest:
+def among(evidence: Evidence, names: Sequence[str]) -> MultipleComparison:
     """A model stays until it is further behind the leader than luck puts a model that equals all those left."""
     measured = {name: score_of(evidence, name) for name in names}
     scores = dict(sorted(measured.items(), key=lambda item: (item[1] is None, -(item[1] or 0))))
-    left, gaps, levels = list(scores), {}, dict[str, float]()
-    luck = dict(zip(scores, _luck(evidence, list(scores)), strict=True)) if len(scores) > 1 else {}
+    left, gaps, alphas = list(scores), {}, dict[str, float]()
+    noise = dict(zip(scores, _noise_draws(evidence, list(scores)), strict=True)) if len(scores) > 1 else {}
     while True:
         behind = []
         for name in left[1:]:
-            level = _level(np.array([luck[each] - luck[name] for each in left if each != name]))
-            if levels.get(name) != level:
-                levels[name] = level
-                gaps[name], is_behind = _against_leader(evidence, name, left[0], level)
+            alpha = _alpha(np.array([noise[each] - noise[name] for each in left if each != name]))
+            if alphas.get(name) != alpha:
+                alphas[name] = alpha
+                gaps[name], is_behind = _against_leader(evidence, name, left[0], alpha)
                 behind += [name] * is_behind
         if not behind:
-            return Contest(scores, left, gaps, levels)
+            return MultipleComparison(scores, left, gaps, alphas)
         left = [name for name in left if name not in behind]
 
 
-def _luck(evidence: Evidence, names: Sequence[str]) -> Floats:
+def _noise_draws(evidence: Evidence, names: Sequence[str]) -> Floats:
     """Draws of each model's noise, as correlated as their right answers are. Only its shape matters."""
-    weights = 1.0 if evidence.settings.decision.metric == "accuracy" else 1 / evidence.support[evidence.truth] ** 0.5
+    weights = (
+        1.0 if evidence.settings.decision.metric == "accuracy" else 1 / evidence.task.support[evidence.truth] ** 0.5
+    )
     right = (weights * evidence.correct(evidence.model(name)) for name in names)
     covariance = np.cov([np.bincount(evidence.groups, each - each.mean()) for each in right], bias=True)
     return evidence.rng("contest").multivariate_normal(np.zeros(len(names)), covariance, _DRAWS, check_valid="ignore").T
 
 
-def _level(deficits: Floats) -> float:
+def _alpha(deficits: Floats) -> float:
     """The two-sided level at which one model's largest studentised deficit passes by luck one time in twenty."""
     spread = deficits.std(axis=1, keepdims=True)
     largest = (deficits / np.maximum(spread, 1e-6 * spread.max() + 1e-300)).max(axis=0)
     return round(float(2 * scipy.special.ndtr(-max(np.quantile(largest, 1 - ALPHA), critical_z(ALPHA)))), 3)
 
 
-def _against_leader(evidence: Evidence, name: str, leader: str, level: float) -> tuple[Gap, bool]:
+def _against_leader(evidence: Evidence, name: str, leader: str, alpha: float) -> tuple[Gap, bool]:
     """It is not shown to be behind if its unread answers could close the gap."""
-    pair = evidence.pair(name, leader, level=level)
+    pair = evidence.pair(name, leader, alpha=alpha)
     gap = deciding_comparison(evidence, pair).gap
-    if gap.winner == leader and (mended := evidence.model(name).at_best(evidence.truth)):
+    if gap.winner == leader and (mended := evidence.model(name).with_unparsed_correct(evidence.truth)):
         best = replace(pair, first=mended, second=evidence.model(leader))
         return gap, deciding_comparison(evidence, best).gap.winner == leader
     return gap, gap.winner == leader

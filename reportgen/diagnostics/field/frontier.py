@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.field.contest import Contest, contest
+from reportgen.diagnostics.field.contest import MultipleComparison, contest
 from reportgen.evidence import Evidence
 from reportgen.evidence.models import Source
 from reportgen.record import Claim, Record
 
 
-class Offer(Record):
+class FrontierPoint(Record):
     """On these rows, the model that it is `dominated_by` scores as high for no more, and is better in one of them."""
 
     model: str
@@ -23,11 +23,11 @@ class Frontier(Record):
     """`measure` is `latency_ms`, `cost_per_1k` or a declared name. `offers` run from the lowest value up."""
 
     measure: str
-    offers: list[Offer]
+    offers: list[FrontierPoint]
 
 
 @about("data", field=contest)
-def diagnose(evidence: Evidence, field: Contest | None) -> list[Frontier]:
+def diagnose(evidence: Evidence, field: MultipleComparison | None) -> list[Frontier]:
     scores = {name: score for name, score in field.scores.items() if score is not None} if field else {}
     sources = {name: evidence.model(name).source for name in scores}
     known: dict[str, dict[str, float]] = {}
@@ -47,12 +47,12 @@ def _measures(source: Source, one_machine: bool) -> dict[str, float]:
     return source.measures | {measure: value for measure, value in usual.items() if value}
 
 
-def _offers(scores: dict[str, float], values: dict[str, float]) -> Iterator[Offer]:
+def _offers(scores: dict[str, float], values: dict[str, float]) -> Iterator[FrontierPoint]:
     best = None
     for name in sorted(values, key=lambda name: (values[name], -scores[name])):
         best = name if best is None or scores[name] > scores[best] else best
         is_level = (scores[name], values[name]) == (scores[best], values[best])
-        yield Offer(model=name, score=scores[name], value=values[name], dominated_by=None if is_level else best)
+        yield FrontierPoint(model=name, score=scores[name], value=values[name], dominated_by=None if is_level else best)
 
 
 class FrontierClaim(Claim):

@@ -1,13 +1,13 @@
 """Every model, best first."""
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.field.contest import Contest, contest, score_of
+from reportgen.diagnostics.field.contest import MultipleComparison, contest, score_of
 from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Interval, Record
 
 
-class Place(Record):
+class RankedModel(Record):
     """A `contender` is not shown to be worse than the best. `behind` is the first model's lead over this one.
 
     `position` is its place in the spec, from 0.
@@ -22,7 +22,9 @@ class Place(Record):
 
 
 @about("pair", field=contest, comparison=deciding_comparison)
-def diagnose(evidence: Evidence, pair: Pair, field: Contest | None, comparison: Comparison) -> list[Place]:
+def diagnose(
+    evidence: Evidence, pair: Pair, field: MultipleComparison | None, comparison: Comparison
+) -> list[RankedModel]:
     """Broken models come last."""
     if field is None:
         return of_pair(comparison.gap, pair.broken)
@@ -35,7 +37,7 @@ def diagnose(evidence: Evidence, pair: Pair, field: Contest | None, comparison: 
     return sound + [_place(evidence.names, name, score_of(evidence, name), False, leader, None) for name in broken]
 
 
-def of_pair(gap: Gap, broken: tuple[str, ...]) -> list[Place]:
+def of_pair(gap: Gap, broken: tuple[str, ...]) -> list[RankedModel]:
     names = sorted(gap.pair, key=lambda name: (name in broken, -(gap.scores[name] or 0)))
     return [
         _place(
@@ -52,6 +54,6 @@ def of_pair(gap: Gap, broken: tuple[str, ...]) -> list[Place]:
 
 def _place(
     names: tuple[str, ...], name: str, score: float | None, contender: bool, leader: str, gap: Gap | None
-) -> Place:
+) -> RankedModel:
     behind = {"behind": gap.lead(leader), "behind_ci": gap.lead_ci(leader)} if gap and gap.ci else {}
-    return Place(model=name, position=names.index(name), score=score, contender=contender, **behind)
+    return RankedModel(model=name, position=names.index(name), score=score, contender=contender, **behind)

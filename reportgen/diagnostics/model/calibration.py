@@ -9,17 +9,17 @@ import scipy
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.model.gate import GateResult, assess_gate
 from reportgen.evidence import Evidence, Model
+from reportgen.postprocessing.steps import TemperatureScaling
 from reportgen.record import Record
-from reportgen.remedies.steps import Temperature
 from reportgen.stats import ece, metrics
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.means import Estimate, count_groups, effective_groups, grouped_variance
+from reportgen.stats.means import Estimate, cluster_robust_variance, count_groups, effective_groups
 from reportgen.stats.softmax import TEMPERATURE_BOUNDS, Softmax
 
-_LEAST_TO_FIT = 10
+_MIN_TO_FIT = 10
 _WORTH_RESCALING = 0.015
 _CLEARLY_OFF = 0.01
-LEAST_ERRORS = 5
+MIN_ERRORS = 5
 
 Reason = Literal["no_confidence", "no_scores", "too_few_rows", "broken_model", "no_errors", "one_model"]
 
@@ -65,7 +65,7 @@ class ModelCalibration(Record):
 
 
 @dataclass(frozen=True)
-class Scaling:
+class FittedTemperature:
     """A temperature, and the model at that temperature on all rows."""
 
     temperature: float
@@ -76,9 +76,9 @@ class Scaling:
         gradient, curvature = weights @ self.softmax.gradient, weights @ self.softmax.curvature
         return float(-gradient / curvature) if curvature > 1e-9 and self.temperature not in TEMPERATURE_BOUNDS else 0.0
 
-    def refitted(self, rows: Ints) -> Temperature:
+    def refitted(self, rows: Ints) -> TemperatureScaling:
         step = self.step(np.bincount(rows, minlength=len(self.softmax.top)).astype(float)) * self.temperature
-        return Temperature(value=self.temperature / (1 + np.clip(step, -0.5, 0.5)))
+        return TemperatureScaling(value=self.temperature / (1 + np.clip(step, -0.5, 0.5)))
 
     def cross_fitted(self, halves: tuple[Ints, Ints]) -> Floats:
         """Each row's confidence under the temperature of the other half."""
@@ -91,22 +91,22 @@ class Scaling:
 
 
 @about("model")
-def scale(evidence: Evidence, model: Model) -> Scaling | None:
+def scale(evidence: Evidence, model: Model) -> FittedTemperature | None:
     fit, target, correct = evidence.calibration_rows[0], model.position(evidence.truth), evidence.correct(model)
-    if model.scores is None or min((target[half] >= 0).sum() for half in evidence.halves) < _LEAST_TO_FIT:
+    if model.scores is None or min((target[half] >= 0).sum() for half in evidence.halves) < _MIN_TO_FIT:
         return None
-    temperature = Temperature.fit(model.scores.take(fit), target[fit], correct[fit]).value
+    temperature = TemperatureScaling.fit(model.scores.take(fit), target[fit], correct[fit]).value
     softmax = model.scores.at(temperature, target)
     if (target[fit] >= 0).all():
-        return Scaling(temperature, softmax)
+        return FittedTemperature(temperature, softmax)
     sure, slope = softmax.confidence, softmax.odds_slope
-    return Scaling(
+    return FittedTemperature(
         temperature, replace(softmax, gradient=(sure - correct) * slope, curvature=sure * (1 - sure) * slope**2)
     )
 
 
 def calibrate(
-    evidence: Evidence, model: Model, scaling: Scaling | None, traffic: Floats | None, *, gated: bool
+    evidence: Evidence, model: Model, scaling: FittedTemperature | None, traffic: Floats | None, *, gated: bool
 ) -> ModelCalibration:
     if (confidence := model.confidence) is None:
         return ModelCalibration(reason="no_confidence")
@@ -153,18 +153,18 @@ def calibrate(
             "worth_rescaling": helps and elsewhere,
             "depends_on_mix": helps and not elsewhere,
         }
-    if gated and min(map(len, evidence.halves)) >= _LEAST_TO_FIT:
+    if gated and min(map(len, evidence.halves)) >= _MIN_TO_FIT:
         figures["gate"] = assess_gate(evidence, model, scaling.softmax.confidence if scaling else None)
     return ModelCalibration(**figures)
 
 
-def _is_off(evidence: Evidence, model: Model, scaling: Scaling) -> bool:
+def _is_off(evidence: Evidence, model: Model, scaling: FittedTemperature) -> bool:
     """The temperature is clearly not 1. Without a few mistakes, any confidence short of 1 looks too low."""
-    if count_groups(evidence.groups[~evidence.correct(model)]) < LEAST_ERRORS:
+    if count_groups(evidence.groups[~evidence.correct(model)]) < MIN_ERRORS:
         return False
     rows = evidence.calibration_rows[0]
     gradient, groups = scaling.softmax.gradient[rows], evidence.groups[rows]
-    variance = grouped_variance(gradient, groups) / max(scaling.softmax.curvature[rows].sum(), 1e-9) ** 2
+    variance = cluster_robust_variance(gradient, groups) / max(scaling.softmax.curvature[rows].sum(), 1e-9) ** 2
     change = Estimate(1 / scaling.temperature - 1, variance, max(effective_groups(groups), 2) - 1)
     return scaling.temperature in TEMPERATURE_BOUNDS or change.p < _CLEARLY_OFF
 

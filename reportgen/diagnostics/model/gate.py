@@ -6,19 +6,19 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from reportgen.diagnostics.fitting import best_cut, judging, two_class_logits
+from reportgen.diagnostics.fitting import best_threshold, binary_logits, score_alone
 from reportgen.evidence import Evidence, Model
+from reportgen.postprocessing.steps import ReviewThreshold
 from reportgen.record import Interval, Record
-from reportgen.remedies.steps import Deferral
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.means import mean, share_bounds, share_of
+from reportgen.stats.means import mean_estimate, proportion, proportion_ci
 
 _CURVE_POINTS = 50
 # The share is stated with the promise, which uses most of their one chance in twenty of being wrong.
 _COVERAGE_TAIL = 0.005
 
 
-class Passed(Record):
+class AcceptedRows(Record):
     """The rows at or above a threshold. Accuracy has no value where none passes."""
 
     threshold: float
@@ -31,7 +31,7 @@ class Passed(Record):
     reason: Literal["no_row_passes"] | None = None
 
 
-class Cheapest(Record):
+class CheapestThreshold(Record):
     """With no threshold, it is cheapest to pass nothing. The figures are of rows that did not choose it."""
 
     kind: Literal["review", "alarm"]
@@ -51,12 +51,12 @@ class GateResult(Record):
     A target is `trivial` if the model, or always guessing the commonest class, is shown to reach it with no threshold.
     """
 
-    before: Passed
-    after: Passed | None
+    before: AcceptedRows
+    after: AcceptedRows | None
     target_accuracy: float
-    target: Passed | None
+    target: AcceptedRows | None
     trivial: bool = False
-    cheapest: Cheapest | None
+    cheapest: CheapestThreshold | None
     coverage: list[float]
     risk: list[float]
 
@@ -65,9 +65,11 @@ def assess_gate(evidence: Evidence, model: Model, scaled: Floats | None) -> Gate
     assert model.confidence is not None
     gate = evidence.settings.gate
     confidence, correct = model.confidence if scaled is None else scaled, evidence.correct(model)
-    threshold = Deferral.fit(confidence, correct, evidence.groups, gate.target_accuracy, evidence.weights).threshold
-    commonest = evidence.truth == evidence.support.argmax()
-    least = [share_bounds(each, evidence.groups, weights=evidence.weights)[0] for each in (correct, commonest)]
+    threshold = ReviewThreshold.fit(
+        confidence, correct, evidence.groups, gate.target_accuracy, evidence.task.weights
+    ).threshold
+    commonest = evidence.truth == evidence.task.support.argmax()
+    least = [proportion_ci(each, evidence.groups, weights=evidence.task.weights)[0] for each in (correct, commonest)]
     steps = np.unique(np.quantile(confidence, np.arange(_CURVE_POINTS) / _CURVE_POINTS, method="lower"))
     curve = [confidence >= step for step in steps[::-1]]
     return GateResult(
@@ -82,30 +84,30 @@ def assess_gate(evidence: Evidence, model: Model, scaled: Floats | None) -> Gate
     )
 
 
-def passed(evidence: Evidence, correct: Bools, confidence: Floats, threshold: float) -> Passed:
+def passed(evidence: Evidence, correct: Bools, confidence: Floats, threshold: float) -> AcceptedRows:
     rows = np.flatnonzero(through := confidence >= threshold)
-    right, weights = correct[rows], evidence.weights_of(rows)
+    right, weights = correct[rows], evidence.task.sample_weight[rows]
     known = {
         "threshold": threshold,
         "rows": len(rows),
         "wrong": (~right).sum(),
-        "coverage": share_of(through, evidence.weights),
-        "coverage_ci": share_bounds(through, evidence.groups, _COVERAGE_TAIL, evidence.weights),
+        "coverage": proportion(through, evidence.task.weights),
+        "coverage_ci": proportion_ci(through, evidence.groups, _COVERAGE_TAIL, evidence.task.weights),
     }
     if not len(rows):
-        return Passed(**known, reason="no_row_passes")
-    ci = share_bounds(right, evidence.groups[rows], weights=weights)
-    return Passed(**known, accuracy=share_of(right, weights), accuracy_ci=ci)
+        return AcceptedRows(**known, reason="no_row_passes")
+    ci = proportion_ci(right, evidence.groups[rows], weights=weights)
+    return AcceptedRows(**known, accuracy=proportion(right, weights), accuracy_ci=ci)
 
 
-def cheapest_review(evidence: Evidence, confidence: Floats, correct: Bools, rows: Ints | slice) -> Deferral:
-    costs, weights = evidence.settings.gate.costs, 1 if evidence.weights is None else evidence.weights
+def cheapest_review(evidence: Evidence, confidence: Floats, correct: Bools, rows: Ints | slice) -> ReviewThreshold:
+    costs, weights = evidence.settings.gate.costs, 1 if evidence.task.weights is None else evidence.task.weights
     assert costs and costs.wrong and costs.review
     if_accepted, if_deferred = costs.wrong * weights * ~correct, costs.review * weights * np.ones(len(correct))
-    return Deferral.cheapest(confidence[rows], if_accepted[rows], if_deferred[rows])
+    return ReviewThreshold.cheapest(confidence[rows], if_accepted[rows], if_deferred[rows])
 
 
-def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> Cheapest | None:
+def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> CheapestThreshold | None:
     if (costs := evidence.settings.gate.costs) is None:
         return None
     kind: Literal["review", "alarm"]
@@ -115,17 +117,21 @@ def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> Cheapest 
         fit = partial(cheapest_review, evidence, confidence, good)
         threshold = fit(slice(None)).threshold
         through = evidence.cross_fitted(lambda rows, held: fit(rows).apply(confidence[held]))
-    elif costs.miss and costs.false_alarm and (logits := two_class_logits(evidence, model)) is not None:
-        kind, good, ungated = "alarm", evidence.truth == evidence.positive, model.predicted == evidence.positive
+    elif costs.miss and costs.false_alarm and (logits := binary_logits(evidence, model)) is not None:
+        kind, good, ungated = (
+            "alarm",
+            evidence.truth == evidence.task.positive,
+            model.predicted == evidence.task.positive,
+        )
         if_passed, if_held = costs.false_alarm * ~good, costs.miss * good
-        cut, tuned = best_cut(judging(evidence, model, "cost"), logits)
-        threshold, through = scipy.special.expit(cut.odds), tuned.predicted == evidence.positive
+        cut, tuned = best_threshold(score_alone(evidence, model, "cost"), logits)
+        threshold, through = scipy.special.expit(cut.odds), tuned.predicted == evidence.task.positive
     else:
         return None
-    weights = 1 if evidence.weights is None else evidence.weights / evidence.weights.mean()
+    weights = 1 if evidence.task.weights is None else evidence.task.weights / evidence.task.weights.mean()
     spent, ungated_cost = (weights * np.where(each, if_passed, if_held) for each in (through, ungated))
-    saving = mean((ungated_cost - spent) / max(spent.max(), ungated_cost.max(), 1e-12), evidence.groups)
-    return Cheapest(
+    saving = mean_estimate((ungated_cost - spent) / max(spent.max(), ungated_cost.max(), 1e-12), evidence.groups)
+    return CheapestThreshold(
         kind=kind,
         threshold=threshold,
         passed=through.sum(),

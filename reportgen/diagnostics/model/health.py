@@ -10,8 +10,8 @@ from reportgen.diagnostics.about import about
 from reportgen.diagnostics.data.tiers import frequencies
 from reportgen.diagnostics.model.repairs import (
     CLEARLY,
-    Answers,
     Cause,
+    OutputPositions,
     Repair,
     find_repair,
     repair_by_scores,
@@ -20,13 +20,13 @@ from reportgen.diagnostics.model.repairs import (
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Claim, Record
 from reportgen.stats.arrays import Ints
-from reportgen.stats.means import count_groups, grouped_variance, mean
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.means import cluster_robust_variance, count_groups, mean_estimate
+from reportgen.stats.ranking import RocAuc
 
 Signature = Literal["healthy", "shifted", "permuted", "partial", "collapsed", "uninformative", "undetermined"]
 Symptom = Literal["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]
 
-_LEAST_GROUPS = 40
+_MIN_GROUPS = 40
 # Cohen's kappa that a model must be shown to fall short of before it is called uninformative.
 _SOME_SKILL = 0.2
 _LARGEST_OFFSET = 100
@@ -39,7 +39,7 @@ class Moved(Record):
     means: str
 
 
-class Point(Record):
+class SignaturePoint(Record):
     """A true class and its commonest prediction, as output positions."""
 
     true: int
@@ -71,7 +71,7 @@ class Health(Record):
     row_offset: int | None = None
     chance_accuracy: float | None = None
     outputs: int = 0
-    points: list[Point] = []
+    points: list[SignaturePoint] = []
 
     @property
     def broken(self) -> bool:
@@ -103,13 +103,13 @@ def claims(health: Mapping[str, Health]) -> Iterator[Claim]:
 
 @about("model")
 def diagnose(evidence: Evidence, model: Model) -> Health:
-    answers = Answers(
+    answers = OutputPositions(
         model.position(evidence.truth), model.position(model.predicted), evidence.groups, len(model.outputs)
     )
     usable = (answers.truth >= 0) & (answers.predicted >= 0)
     search, judge = (answers.take(half[usable[half]]) for half in evidence.halves)
     known = answers.take(np.flatnonzero(usable))
-    enough = min(count_groups(half.groups) for half in (search, judge)) >= _LEAST_GROUPS / 2
+    enough = min(count_groups(half.groups) for half in (search, judge)) >= _MIN_GROUPS / 2
     if not enough or len(np.unique(known.truth)) < 2:
         return Health(signature="undetermined")
 
@@ -133,7 +133,7 @@ def diagnose(evidence: Evidence, model: Model) -> Health:
     return health.model_copy(update={"outputs": known.size, "points": _points(known)})
 
 
-def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair, rows: Ints) -> Health:
+def _repaired(evidence: Evidence, model: Model, known: OutputPositions, repair: Repair, rows: Ints) -> Health:
     mapping = repair.mapping
     names = [evidence.classes[at] for at in model.outputs]
     changed = float((mapping[known.predicted] != known.predicted).mean())
@@ -156,10 +156,10 @@ def _repaired(evidence: Evidence, model: Model, known: Answers, repair: Repair, 
     )
 
 
-def _unrepaired(evidence: Evidence, model: Model, known: Answers) -> Health:
+def _unrepaired(evidence: Evidence, model: Model, known: OutputPositions) -> Health:
     given, true = known.shares()
     chance = float(given @ true)
-    skill = mean(known.beyond_chance(np.arange(known.size)), known.groups)
+    skill = mean_estimate(known.beyond_chance(np.arange(known.size)), known.groups)
     informative = skill.z >= CLEARLY
     few = _collapsed_to(known, informative=informative)
     if (few or not informative) and _ranks_well(evidence, model):
@@ -191,14 +191,14 @@ def _ranks_well(evidence: Evidence, model: Model) -> bool:
     if len(model.outputs) != 2 or (scores := model.score_for(model.outputs[1])) is None:
         return False
     positive = evidence.truth == model.outputs[1]
-    ranking, weights = Ranking(scores, positive), np.ones(len(scores))
+    ranking, weights = RocAuc(scores, positive), np.ones(len(scores))
     # With few rows of one class, their spread says little: it is at least that of scores which know nothing.
     chance = sum(1 / count_groups(evidence.groups[side]) for side in (positive, ~positive)) / 12
-    variance = max(grouped_variance(ranking.influence(weights), evidence.groups), chance)
+    variance = max(cluster_robust_variance(ranking.influence(weights), evidence.groups), chance)
     return ranking.area(weights) - 0.5 >= CLEARLY * variance**0.5
 
 
-def _collapsed_to(known: Answers, *, informative: bool) -> list[int]:
+def _collapsed_to(known: OutputPositions, *, informative: bool) -> list[int]:
     """The few classes that take nearly all predictions, where the labels are spread over far more."""
     (given, true), rows = known.shares(), len(known.truth)
     order = np.argsort(-given, kind="stable")
@@ -253,15 +253,15 @@ def _row_offset(evidence: Evidence, model: Model) -> int | None:
     offsets = [sign * size for size in range(1, reach + 1) for sign in (1, -1)]
     best = max(offsets, key=lambda offset: _offset_hits(evidence, model, offset)[search].sum())
     gain = _offset_hits(evidence, model, best).astype(float) - evidence.correct(model)
-    return best if mean(gain[judge], evidence.groups[judge]).z >= CLEARLY else None
+    return best if mean_estimate(gain[judge], evidence.groups[judge]).z >= CLEARLY else None
 
 
-def _points(known: Answers) -> list[Point]:
+def _points(known: OutputPositions) -> list[SignaturePoint]:
     pairs, counts = np.unique(known.truth * known.size + known.predicted, return_counts=True)
     commonest: Ints = pairs[np.lexsort((-counts, pairs // known.size))]
     labels, first = np.unique(commonest // known.size, return_index=True)
     sizes = np.bincount(known.truth)
     return [
-        Point(true=label, predicted=commonest[at] % known.size, rows=sizes[label])
+        SignaturePoint(true=label, predicted=commonest[at] % known.size, rows=sizes[label])
         for label, at in zip(labels, first, strict=True)
     ]

@@ -11,8 +11,8 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.links import components
-from reportgen.stats.means import Estimate, mean
+from reportgen.stats.graph import components
+from reportgen.stats.means import Estimate, mean_estimate
 from reportgen.stats.resampling import renumber
 
 Cause = Literal[
@@ -32,11 +32,11 @@ _CONFIRMED = 1.28
 _CLEARLY_AFTER_SEARCH = 2.3
 _WORSE = 2.0
 _BY_SCORES = 3.5
-_LEAST_MOVED = 5
+_MIN_MOVED = 5
 
 
 @dataclass(frozen=True)
-class Answers:
+class OutputPositions:
     """Output positions of the true and predicted class on some rows."""
 
     truth: Ints
@@ -44,13 +44,13 @@ class Answers:
     groups: Ints
     size: int
 
-    def take(self, rows: Ints) -> Answers:
-        return Answers(self.truth[rows], self.predicted[rows], self.groups[rows], self.size)
+    def take(self, rows: Ints) -> OutputPositions:
+        return OutputPositions(self.truth[rows], self.predicted[rows], self.groups[rows], self.size)
 
-    def joined(self, other: Answers) -> Answers:
+    def joined(self, other: OutputPositions) -> OutputPositions:
         pairs = ((self.truth, other.truth), (self.predicted, other.predicted), (self.groups, other.groups))
         truth, predicted, groups = map(np.concatenate, pairs)
-        return Answers(truth, predicted, groups, self.size)
+        return OutputPositions(truth, predicted, groups, self.size)
 
     def shares(self) -> tuple[Floats, Floats]:
         """Each position's share of the predictions, and of the labels."""
@@ -67,7 +67,7 @@ class Answers:
         return self.hits(mapping) - true[answer] - given[self.truth] + true @ given
 
     def lead(self, mapping: Ints, other: Ints) -> Estimate:
-        return mean(self.hits(mapping) - self.hits(other), self.groups)
+        return mean_estimate(self.hits(mapping) - self.hits(other), self.groups)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Repair:
     mapping: Ints
 
 
-def find_repair(search: Answers, judge: Answers, usual: Sequence[Repair]) -> Repair | None:
+def find_repair(search: OutputPositions, judge: OutputPositions, usual: Sequence[Repair]) -> Repair | None:
     """The simplest repair that holds on the rows that did not find it."""
     size = search.size
     counts = np.bincount(search.predicted * size + search.truth, minlength=size * size).reshape(size, size)
@@ -90,7 +90,7 @@ def find_repair(search: Answers, judge: Answers, usual: Sequence[Repair]) -> Rep
     return next(each for each in holding if judge.lead(strongest.mapping, each.mapping).z < _WORSE)
 
 
-def repair_by_scores(logits: Floats, known: Answers, usual: Sequence[Repair]) -> Repair | None:
+def repair_by_scores(logits: Floats, known: OutputPositions, usual: Sequence[Repair]) -> Repair | None:
     """A class with few rows has few answers. But each of its rows lifts the score of the output that stands for it."""
     apart = np.unique(known.groups, return_index=True)[1]
     lift, truth, same = (
@@ -114,7 +114,7 @@ def repair_by_scores(logits: Floats, known: Answers, usual: Sequence[Repair]) ->
     gain, elsewhere = evidence(lift[:, output] - lift), evidence(lift[:, output] * moved)
     searched = np.sqrt(2 * np.log(known.size**2 / 2))
     holds = gain >= _BY_SCORES and elsewhere >= max(searched, CLEARLY) and evidence(lift * moved) < elsewhere / 3
-    return best if holds and moved[truth].sum() >= _LEAST_MOVED and known.lead(best.mapping, same).value > 0 else None
+    return best if holds and moved[truth].sum() >= _MIN_MOVED and known.lead(best.mapping, same).value > 0 else None
 
 
 def usual_orders(names: Sequence[str], counts: Ints, sequences: Sequence[Ints]) -> Iterator[Repair]:
@@ -132,15 +132,15 @@ def usual_orders(names: Sequence[str], counts: Ints, sequences: Sequence[Ints]) 
         yield Repair("first_appearance", seen)
 
 
-def _holds(mapping: Ints, search: Answers, judge: Answers) -> bool:
+def _holds(mapping: Ints, search: OutputPositions, judge: OutputPositions) -> bool:
     """It beats the model as it is and answers that ignore the row: on the judging half, and clearly on both."""
     same, both = np.arange(judge.size), search.joined(judge)
     for rows, needed in ((judge, _CONFIRMED), (both, _CLEARLY_AFTER_SEARCH)):
         gain, skill = rows.hits(mapping) - rows.hits(same), rows.beyond_chance(mapping)
-        if min(mean(each, rows.groups).z for each in (gain, skill, skill - rows.beyond_chance(same))) < needed:
+        if min(mean_estimate(each, rows.groups).z for each in (gain, skill, skill - rows.beyond_chance(same))) < needed:
             return False
-    if mean(both.beyond_chance(same), both.groups).z < CLEARLY:
-        return mean(judge.beyond_chance(mapping), judge.groups).z >= CLEARLY
+    if mean_estimate(both.beyond_chance(same), both.groups).z < CLEARLY:
+        return mean_estimate(judge.beyond_chance(mapping), judge.groups).z >= CLEARLY
     # A sound model that leans towards a neighbouring class loses many rows under the same relabelling.
     return bool(2 * (gain < 0).sum() <= (gain > 0).sum())
 
@@ -177,7 +177,7 @@ def _best_slide(counts: Ints | Floats) -> Repair:
     return Repair("slide" if abs(output - label) > 1 else "swap", mapping)
 
 
-def _assignment(counts: Ints, search: Answers) -> Repair:
+def _assignment(counts: Ints, search: OutputPositions) -> Repair:
     """The best mapping of all. Where most outputs stay, cycles that only fit noise are dropped."""
     size = len(counts)
     same = np.arange(size)
@@ -185,6 +185,9 @@ def _assignment(counts: Ints, search: Answers) -> Repair:
     cycle = components(same, mapping, size)
     won, lost = (np.bincount(cycle, counts[same, each]) for each in (mapping, same))
     pruned = np.where(((won - lost) >= _WORSE * np.sqrt(won + lost + 1))[cycle], mapping, same)
-    if mean(search.beyond_chance(same), search.groups).z >= CLEARLY or (pruned != same)[search.predicted].mean() < 0.25:
+    if (
+        mean_estimate(search.beyond_chance(same), search.groups).z >= CLEARLY
+        or (pruned != same)[search.predicted].mean() < 0.25
+    ):
         mapping = pruned
     return Repair("swap" if np.array_equal(mapping[mapping], same) else "unknown", mapping)

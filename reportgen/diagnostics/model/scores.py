@@ -8,7 +8,7 @@ from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source
 from reportgen.record import Interval, Record
 from reportgen.stats import metrics
-from reportgen.stats.means import share_bounds
+from reportgen.stats.means import proportion_ci
 
 _OFF_LIST_SHOWN = 10
 # A longer answer is no misspelt class, and may be a form letter echoed back.
@@ -58,7 +58,7 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
     listable = _listable(evidence, model)
     return ModelScores(
         accuracy=correct.mean(),
-        accuracy_ci=share_bounds(correct, evidence.groups, evidence.own_level / 2),
+        accuracy_ci=proportion_ci(correct, evidence.groups, evidence.model_alpha / 2),
         error_rate=(~correct).mean(),
         macro_f1=by_rule[evidence.conventions.class_set],
         macro_f1_by_rule=by_rule,

@@ -7,7 +7,7 @@ from typing import Literal
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.gaps import Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
-from reportgen.evidence.models import Study
+from reportgen.evidence.models import BaselineTuning
 from reportgen.record import Claim, Record
 from reportgen.spec.settings import MetricName
 
@@ -18,7 +18,7 @@ class TrainingGap(Record):
     gap: float
 
 
-class Baseline(Study):
+class Baseline(BaselineTuning):
     """Each gap in `against` is that model's lead over the best baseline, which is named `name` there."""
 
     name: str

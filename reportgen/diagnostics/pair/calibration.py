@@ -7,26 +7,33 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.data.traffic import declared_mix, training_mix
+from reportgen.diagnostics.data.traffic import training_mix
 from reportgen.diagnostics.model import health
-from reportgen.diagnostics.model.calibration import LEAST_ERRORS, ModelCalibration, Reason, Scaling, calibrate, scale
+from reportgen.diagnostics.model.calibration import (
+    MIN_ERRORS,
+    FittedTemperature,
+    ModelCalibration,
+    Reason,
+    calibrate,
+    scale,
+)
 from reportgen.diagnostics.model.gate import GateResult
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Interval, Record, Verdict
 from reportgen.stats import ece
 from reportgen.stats.arrays import Floats
-from reportgen.stats.means import Estimate, count_groups, effective_groups, grouped_variance
+from reportgen.stats.means import Estimate, cluster_robust_variance, count_groups, effective_groups
 from reportgen.stats.resampling import bootstrap_counts, renumber
 
-_LEAST_GROUPS = 100
-_LEAST_PASSED = 30
+_MIN_GROUPS = 100
+_MIN_PASSED = 30
 _RESAMPLES = 100
 
 Fate = Literal["survives", "flips", "vanishes", "appears", "none", "not_testable"]
-Scalings = Mapping[str, Scaling | None]
+Scalings = Mapping[str, FittedTemperature | None]
 
 
-class Ranking(Record):
+class CalibrationGap(Record):
     """`gap` is the second model's debiased ECE less the first's, so the lower is the better."""
 
     verdict: Verdict = "not_testable"
@@ -41,26 +48,26 @@ class Calibration(Record):
     """The gap `at_gate` is in the accuracy of the answers that pass it, so there the higher is the better."""
 
     models: dict[str, ModelCalibration]
-    before: Ranking
-    after: Ranking
+    before: CalibrationGap
+    after: CalibrationGap
     ranking: Fate
     fitting_rows: int
     held_out_rows: int
     bins: int
     in_halves: bool = True
-    at_gate: Ranking | None = None
+    at_gate: CalibrationGap | None = None
 
 
-@about("pair", scalings=scale, trained=training_mix, hunted=health.diagnose)
+@about("pair", scalings=scale, trained=training_mix, health_of=health.diagnose)
 def diagnose(
-    evidence: Evidence, pair: Pair, scalings: Scalings, trained: Floats | None, hunted: Mapping[str, health.Health]
+    evidence: Evidence, pair: Pair, scalings: Scalings, trained: Floats | None, health_of: Mapping[str, health.Health]
 ) -> Calibration:
-    traffic = declared_mix(evidence) if trained is None else trained
+    traffic = evidence.task.weights if trained is None else trained
     before, after = rank(evidence, pair, None), rank(evidence, pair, scalings)
     return Calibration(
         models={
             model.name: calibrate(
-                evidence, model, scalings[model.name], traffic, gated=not (pair.broken or hunted[model.name].broken)
+                evidence, model, scalings[model.name], traffic, gated=not (pair.broken or health_of[model.name].broken)
             )
             for model in evidence.models
         },
@@ -75,10 +82,10 @@ def diagnose(
     )
 
 
-def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Ranking:
+def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> CalibrationGap:
     """Compare the models as they are on all rows or, with `scalings`, after rescaling on the judged ones."""
     if reason := _obstacle(evidence, pair, scalings):
-        return Ranking(reason=reason)
+        return CalibrationGap(reason=reason)
     rows = evidence.calibration_rows[1] if scalings else np.arange(len(evidence.truth))
     fitted = np.bincount(evidence.calibration_rows[0], minlength=len(evidence.truth))
     groups, scaled, residuals = renumber(evidence.groups[rows]), [(scalings or {}).get(each) for each in pair.names], []
@@ -101,7 +108,7 @@ def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Ranking:
     worse = residuals[int(gap > 0)]
     # Debiasing can take off too much. Half of what it took is allowed for, and all of it in what is left open.
     half_bias = (ece.ece(worse.confidence, worse.correct) - max(debiased)) / 2
-    noise = Estimate(gap, float(np.var(gaps, ddof=1)), effective_groups(groups) - 1).half_width(pair.level)
+    noise = Estimate(gap, float(np.var(gaps, ddof=1)), effective_groups(groups) - 1).half_width(pair.alpha)
     ranking = _ranking(gap, noise + half_bias, pair.favoured_by(-gap))
     return ranking.model_copy(update={"open_difference": abs(gap) + noise + 2 * half_bias})
 
@@ -115,40 +122,44 @@ def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reas
         return "no_confidence"
     if scalings and any(model.scores is None for model in pair.models):
         return "no_scores"
-    if count_groups(evidence.groups) < _LEAST_GROUPS or (scalings and not all(map(scalings.get, pair.names))):
+    if count_groups(evidence.groups) < _MIN_GROUPS or (scalings and not all(map(scalings.get, pair.names))):
         return "too_few_rows"
     errors = (count_groups(evidence.groups[~evidence.correct(model)]) for model in pair.models)
-    return "no_errors" if min(errors) < LEAST_ERRORS else None
+    return "no_errors" if min(errors) < MIN_ERRORS else None
 
 
-def _rank_at_gate(evidence: Evidence, pair: Pair) -> Ranking | None:
+def _rank_at_gate(evidence: Evidence, pair: Pair) -> CalibrationGap | None:
     """Each model passes its own rows, and most of them are the same, so the two accuracies are paired."""
     accuracy, influence, floor = [], [], 0.0
     for model in () if pair.broken or pair.alone else pair.models:
         if model.confidence is None:
             return None
         passed, right = model.confidence >= evidence.settings.gate.threshold, evidence.correct(model)
-        if (units := count_groups(evidence.groups[passed])) < _LEAST_PASSED:
+        if (units := count_groups(evidence.groups[passed])) < _MIN_PASSED:
             return None
         accuracy.append(float(right[passed].mean()))
         influence.append(passed * (right - accuracy[-1]) / passed.sum())
         floor += 1 / units**2
     if not accuracy:
         return None
-    gap, variance = accuracy[1] - accuracy[0], grouped_variance(influence[1] - influence[0], evidence.groups)
-    reach = Estimate(gap, variance + floor, max(effective_groups(evidence.groups), 2) - 1).half_width(pair.level)
-    return _ranking(gap, reach, pair.favoured_by(gap))
+    gap, variance = accuracy[1] - accuracy[0], cluster_robust_variance(influence[1] - influence[0], evidence.groups)
+    half_width = Estimate(gap, variance + floor, max(effective_groups(evidence.groups), 2) - 1).half_width(pair.alpha)
+    return _ranking(gap, half_width, pair.favoured_by(gap))
 
 
-def _ranking(gap: float, reach: float, ahead: str) -> Ranking:
-    winner = ahead if abs(gap) > reach + 1e-9 else None
+def _ranking(gap: float, half_width: float, ahead: str) -> CalibrationGap:
+    winner = ahead if abs(gap) > half_width + 1e-9 else None
     verdict: Verdict = "inconclusive" if winner is None else "different"
-    return Ranking(
-        verdict=verdict, winner=winner, gap=gap, ci=(gap - reach, gap + reach), open_difference=abs(gap) + reach
+    return CalibrationGap(
+        verdict=verdict,
+        winner=winner,
+        gap=gap,
+        ci=(gap - half_width, gap + half_width),
+        open_difference=abs(gap) + half_width,
     )
 
 
-def _fate(before: Ranking, after: Ranking) -> Fate:
+def _fate(before: CalibrationGap, after: CalibrationGap) -> Fate:
     if "not_testable" in (before.verdict, after.verdict):
         return "not_testable"
     if before.winner is None:

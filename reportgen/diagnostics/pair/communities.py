@@ -10,13 +10,13 @@ from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Record
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.means import holm, mean
+from reportgen.stats.means import holm, mean_estimate
 from reportgen.stats.metrics import MACRO_F1, class_counts
 
-_LEAST_CLASSES = 4
-_LEAST_ERRORS = 10
+_MIN_CLASSES = 4
+_MIN_ERRORS = 10
 # Two sets of classes join while their confusion beyond chance is this share of their rows.
-_LEAST_AFFINITY = 0.05
+_MIN_AFFINITY = 0.05
 _LARGEST = 6
 _SHOWN = 5
 
@@ -41,11 +41,11 @@ class Community(Record):
 @about("pair")
 def diagnose(evidence: Evidence, pair: Pair) -> list[Community]:
     search, confirm = evidence.halves
-    if pair.broken or len(evidence.classes) < _LEAST_CLASSES or not len(confirm):
+    if pair.broken or len(evidence.classes) < _MIN_CLASSES or not len(confirm):
         return []
     candidates = _grow(evidence, pair, search)
     excess = [
-        mean(
+        mean_estimate(
             np.mean([np.subtract(*_mended(evidence, model, members, confirm)) for model in pair.models], axis=0),
             evidence.groups[confirm],
         )
@@ -53,12 +53,12 @@ def diagnose(evidence: Evidence, pair: Pair) -> list[Community]:
     ]
     p_values = holm([each.p if each.value > 0 else 1.0 for each in excess])
     confirmed = [
-        (each.value, members) for each, members, p in zip(excess, candidates, p_values, strict=True) if p < pair.level
+        (each.value, members) for each, members, p in zip(excess, candidates, p_values, strict=True) if p < pair.alpha
     ]
     return [
         Community(
             classes=[evidence.classes[at] for at in members],
-            rows=evidence.support[members].sum(),
+            rows=evidence.task.support[members].sum(),
             gain={model.name: _gain(evidence, model, members, confirm) for model in pair.models},
         )
         for _, members in sorted(confirmed, key=lambda item: -item[0])[:_SHOWN]
@@ -77,7 +77,7 @@ def _grow(evidence: Evidence, pair: Pair, rows: Ints) -> list[list[int]]:
     per_error = made / np.maximum(attracted.sum() - attracted, 1)
     excess = links.data - per_error[links.row] * attracted[links.col] - per_error[links.col] * attracted[links.row]
     support, owner = np.bincount(truth, minlength=size), np.arange(size)
-    strong = np.flatnonzero(links.data >= _LEAST_ERRORS)
+    strong = np.flatnonzero(links.data >= _MIN_ERRORS)
     left, right, excess = links.row[strong], links.col[strong], excess[strong]
     while len(apart := np.flatnonzero(owner[left] != owner[right])):
         ends = np.sort([owner[left[apart]], owner[right[apart]]], axis=0)
@@ -86,7 +86,7 @@ def _grow(evidence: Evidence, pair: Pair, rows: Ints) -> list[list[int]]:
         rows_of, classes_of = np.bincount(owner, support), np.bincount(owner)
         affinity = np.bincount(which, excess[apart]) / (rows_of[one] + rows_of[other])
         affinity[classes_of[one] + classes_of[other] > min(_LARGEST, (size - 1) // 2)] = 0
-        if affinity.max() < _LEAST_AFFINITY:
+        if affinity.max() < _MIN_AFFINITY:
             break
         owner[owner == other[affinity.argmax()]] = one[affinity.argmax()]
     return [np.flatnonzero(owner == each).tolist() for each in np.flatnonzero(np.bincount(owner) > 1)]

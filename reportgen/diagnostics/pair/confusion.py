@@ -12,13 +12,13 @@ from reportgen.diagnostics.data.audit import PipelineCause, pipeline_causes
 from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers, frequencies, has_tail
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.record import Claim, Interval, Record
-from reportgen.spec.settings import LEAST_TIERED_CLASSES
+from reportgen.spec.settings import MIN_TIERED_CLASSES
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.means import ALPHA, contrast, count_groups, mean, share_bounds
+from reportgen.stats.means import ALPHA, count_groups, mean_difference, mean_estimate, proportion_ci
 from reportgen.stats.metrics import class_counts, class_f1
 
-_LEAST_ROWS = 5
-_LEAST_TAIL = 20
+_MIN_ROWS = 5
+_MIN_TAIL = 20
 _SHOWN = 3
 # A class absorbs another when it is this many times as frequent.
 _ABSORBS = 5
@@ -38,7 +38,7 @@ class TierSize(Record):
     rows: int
 
 
-class Landing(Record):
+class ErrorTiers(Record):
     """Where errors that name a class land. `mostly` is null where no tier is shown to take over half of them."""
 
     errors: int
@@ -70,8 +70,8 @@ class ModelConfusion(Record):
 
     tiers: dict[Tier, TierScores] | None = None
     tail_errors: dict[Tier, int] | None = None
-    tail_landing: Landing | None = None
-    all_landing: Landing | None = None
+    tail_landing: ErrorTiers | None = None
+    all_landing: ErrorTiers | None = None
     classes_at_zero: int
     rows_at_zero: int
     failing: list[str] = []
@@ -127,7 +127,7 @@ def diagnose(
     tiers: Ints | None,
     causes: dict[frozenset[str], PipelineCause],
 ) -> Confusion:
-    support = evidence.support
+    support = evidence.task.support
     return Confusion(
         tiers=None
         if tiers is None
@@ -135,9 +135,9 @@ def diagnose(
             tier: TierSize(classes=(tiers == at).sum(), rows=support[tiers == at].sum())
             for at, tier in enumerate(TIERS)
         },
-        reason=None if tiers is not None else "few_classes" if len(support) < LEAST_TIERED_CLASSES else "no_tail",
+        reason=None if tiers is not None else "few_classes" if len(support) < MIN_TIERED_CLASSES else "no_tail",
         tiers_by="training" if evidence.training else "evaluation",
-        least_rows=_LEAST_ROWS,
+        least_rows=_MIN_ROWS,
         worst_ties=evidence.conventions.worst_ties,
         classes_seen=np.count_nonzero(support),
         models={
@@ -169,19 +169,19 @@ def _failing(evidence: Evidence, f1: Floats) -> dict:
     units = np.bincount(np.unique(evidence.groups * len(f1) + evidence.truth) % len(f1), minlength=len(f1))
     testable = 0.5**units < ALPHA
     failing = np.flatnonzero((f1 == 0) & (0.5**units * max(int(testable.sum()), 1) < ALPHA))
-    return {"failing": [evidence.classes[at] for at in failing], "failing_rows": evidence.support[failing].sum()}
+    return {"failing": [evidence.classes[at] for at in failing], "failing_rows": evidence.task.support[failing].sum()}
 
 
 def _tail_gap(evidence: Evidence, pair: Pair, tiers: Ints) -> TailGap | None:
     rows = tiers[evidence.truth] == TIERS.index("tail")
-    if count_groups(evidence.groups[rows]) < _LEAST_TAIL:
+    if count_groups(evidence.groups[rows]) < _MIN_TAIL:
         return None
-    lead = mean(pair.lead[rows], evidence.groups[rows])
-    reach = float(np.hypot(lead.half_width(pair.level), 3 / rows.sum()))
+    lead = mean_estimate(pair.lead[rows], evidence.groups[rows])
+    half_width = float(np.hypot(lead.half_width(pair.alpha), 3 / rows.sum()))
     return TailGap(
         gap=lead.value,
-        ci=(lead.value - reach, lead.value + reach),
-        winner=pair.favoured_by(lead.value) if abs(lead.value) > reach else None,
+        ci=(lead.value - half_width, lead.value + half_width),
+        winner=pair.favoured_by(lead.value) if abs(lead.value) > half_width else None,
         errors={model.name: (~evidence.correct(model))[rows].sum() for model in pair.models},
     )
 
@@ -189,7 +189,7 @@ def _tail_gap(evidence: Evidence, pair: Pair, tiers: Ints) -> TailGap | None:
 def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
     correct, tier_of_row = evidence.correct(model), tiers[evidence.truth]
     scores = {
-        tier: TierScores(accuracy=correct[rows].mean(), macro_f1=f1[(tiers == at) & (evidence.support > 0)].mean())
+        tier: TierScores(accuracy=correct[rows].mean(), macro_f1=f1[(tiers == at) & (evidence.task.support > 0)].mean())
         if (rows := tier_of_row == at).any()
         else TierScores(accuracy=None, macro_f1=None, reason="no_rows")
         for at, tier in enumerate(TIERS)
@@ -198,7 +198,7 @@ def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
     tail = errors[tier_of_row[errors] == TIERS.index("tail")]
     counts = np.bincount(tiers[model.predicted[tail]], minlength=len(TIERS))
     sides = [np.flatnonzero((tier_of_row == TIERS.index("tail")) == inside) for inside in (True, False)]
-    drop = contrast(correct, evidence.groups, *sides) if min(map(len, sides)) > 1 else None
+    drop = mean_difference(correct, evidence.groups, *sides) if min(map(len, sides)) > 1 else None
     return {
         "tiers": scores,
         "tail_is_weaker": drop is not None and drop.ci[1] < 0,
@@ -208,12 +208,12 @@ def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
     }
 
 
-def _landing(landed: Ints, groups: Ints) -> Landing | None:
+def _landing(landed: Ints, groups: Ints) -> ErrorTiers | None:
     if not len(landed):
         return None
     shares = np.bincount(landed, minlength=len(TIERS)) / len(landed)
-    bounds = {tier: share_bounds(landed == at, groups) for at, tier in enumerate(TIERS)}
-    return Landing(
+    bounds = {tier: proportion_ci(landed == at, groups) for at, tier in enumerate(TIERS)}
+    return ErrorTiers(
         errors=len(landed),
         shares=dict(zip(TIERS, shares.tolist(), strict=True)),
         ci=bounds,
@@ -224,9 +224,9 @@ def _landing(landed: Ints, groups: Ints) -> Landing | None:
 def _worst(
     evidence: Evidence, model: Model, f1: Floats, causes: dict[frozenset[str], PipelineCause]
 ) -> list[WorstClass]:
-    support = evidence.support
+    support = evidence.task.support
     ties = np.zeros(len(f1)) if evidence.conventions.worst_ties == "label_order" else -support
-    worst = [at for at in np.lexsort((ties, f1)).tolist() if support[at] >= _LEAST_ROWS][:_SHOWN]
+    worst = [at for at in np.lexsort((ties, f1)).tolist() if support[at] >= _MIN_ROWS][:_SHOWN]
     return [
         WorstClass(
             class_id=at,
@@ -249,7 +249,7 @@ def _confusers(
         name = evidence.classes[answer] if answer < len(evidence.classes) else None
         link = "none" if name is None else _link(evidence, label, answer)
         cause = None if name is None else causes.get(frozenset((evidence.classes[label], name)))
-        least = share_bounds(model.predicted[errors] == answer, evidence.groups[errors], ALPHA / 10)[0]
+        least = proportion_ci(model.predicted[errors] == answer, evidence.groups[errors], ALPHA / 10)[0]
         confusers.append(Confuser(name=name, rows=answers[answer], link=link, pipeline=cause, main=least >= _MAIN))
     return confusers
 
@@ -261,7 +261,7 @@ def _link(evidence: Evidence, label: int, answer: int) -> Link:
     if related(*names, evidence.classes):
         return "related_wording"
     is_frequent = sizes[answer] >= max(_ABSORBS * max(sizes[label], 1), 1.5 * sizes.mean())
-    return "absorbed" if is_frequent and (len(sizes) < LEAST_TIERED_CLASSES or has_tail(sizes)) else "none"
+    return "absorbed" if is_frequent and (len(sizes) < MIN_TIERED_CLASSES or has_tail(sizes)) else "none"
 
 
 _Answer = Literal["all_broken", "tail_errors_land", "weakest_class", "no_class_judged"]

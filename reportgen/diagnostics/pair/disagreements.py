@@ -11,14 +11,14 @@ from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers
 from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.pair.suspects import Suspects, suspects
 from reportgen.evidence import Evidence, Model, Pair
+from reportgen.postprocessing import steps
 from reportgen.record import Claim, Interval, Record
-from reportgen.remedies import steps
 from reportgen.stats.arrays import Bools, Ints
-from reportgen.stats.means import mean
+from reportgen.stats.means import mean_estimate
 
 _SHOWN = 5
 _QUOTED_CHARACTERS = 240
-_LEAST_HALF = 50
+_MIN_HALF = 50
 
 
 class Outcome(Record):
@@ -104,7 +104,7 @@ def diagnose(
     differ, suspect = pair.differ, suspected.rows
     first, second = (model.predicted for model in pair.models)
     names, size = (*evidence.classes, None), len(evidence.classes) + 1
-    share, cascade = mean(differ, evidence.groups), _cascade(evidence, pair, prices)
+    share, cascade = mean_estimate(differ, evidence.groups), _cascade(evidence, pair, prices)
     return Disagreements(
         **_outcome(evidence, pair, differ),
         share=share.value,
@@ -155,7 +155,7 @@ def _all_rows(evidence: Evidence, pair: Pair) -> AllRows | None:
 
     first, second = map(on_both, pair.models)
     groups = np.hstack([evidence.groups, outside.groups + evidence.groups.max() + 1])
-    share = mean(first.predicted != second.predicted, groups)
+    share = mean_estimate(first.predicted != second.predicted, groups)
     profiles = {each.name: profile(each, evidence.classes) for each in (first, second)}
     return AllRows(
         rows=len(groups), groups=groups.max() + 1, share=share.value, share_variance=share.variance, profiles=profiles
@@ -212,14 +212,14 @@ def _cascade(
     first, ratio = next(((each.lower, each.ratio) for each in known if each.clear), (pair.first.name, 1.0))
     fast, slow = sorted(pair.models, key=lambda model: model.name != first)
     fit, rows = evidence.halves
-    if fast.confidence is None or len(rows) < _LEAST_HALF:
+    if fast.confidence is None or len(rows) < _MIN_HALF:
         return "no_confidence" if fast.confidence is None else "too_few_rows"
     quick, careful = evidence.correct(fast), evidence.correct(slow)
     fitted = steps.Cascade.fit(fast.confidence[fit], quick[fit], careful[fit])
     escalated = fitted.apply(fast.confidence)
     right = np.where(escalated, careful, quick)
     best = max((fast, slow), key=lambda model: evidence.correct(model)[rows].mean())
-    gain = mean(right[rows].astype(float) - evidence.correct(best)[rows], evidence.groups[rows])
+    gain = mean_estimate(right[rows].astype(float) - evidence.correct(best)[rows], evidence.groups[rows])
     return Cascade(
         first=fast.name,
         threshold=fitted.threshold,
@@ -228,7 +228,7 @@ def _cascade(
         best_alone=best.name,
         gain=gain.value,
         gain_ci=gain.ci,
-        helps=gain.value > 0 and gain.p < pair.level,
+        helps=gain.value > 0 and gain.p < pair.alpha,
         relative_cost=1 + escalated[rows].mean() * ratio,
     )
 

@@ -10,18 +10,18 @@ import numpy as np
 
 from reportgen.dataset.words import holds_words
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.pair.slice_tests import LEAST_SLICE
+from reportgen.diagnostics.pair.slice_tests import MIN_SLICE
 from reportgen.evidence import Evidence, Pair
-from reportgen.evidence.rows import Features, Trait
+from reportgen.evidence.rows import Features, SliceCondition
 from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.means import Estimate, contrast, contrast_within, effective_groups, holm
+from reportgen.stats.means import Estimate, effective_groups, holm, mean_difference, stratified_difference
 
 # What goes on to be confirmed, for the gap and for each model's own errors.
 _SHORTLIST = 3
 _PAIRED = 25
-_LEAST_Z = 2.5
-_LEAST_EFFECT = 0.05
+_MIN_Z = 2.5
+_MIN_EFFECT = 0.05
 _OVERLAP = 0.5
 
 
@@ -33,7 +33,7 @@ class DiscoveredSlice(Record):
 
     description: str
     spec: str
-    conditions: list[Trait]
+    conditions: list[SliceCondition]
     n: int
     finding: Literal["gap", "weak"]
     model: str
@@ -48,7 +48,7 @@ class DiscoveredSlice(Record):
     also: list[str]
 
 
-class Search(Record):
+class SliceSearch(Record):
     searched: int = 0
     shortlisted: int = 0
     words: bool = False
@@ -59,7 +59,7 @@ class Search(Record):
 class Discovery:
     """`rows` marks those of each slice."""
 
-    search: Search
+    search: SliceSearch
     slices: Sequence[DiscoveredSlice] = ()
     rows: Sequence[Bools] = ()
 
@@ -78,11 +78,11 @@ class _Lead:
 def discover(evidence: Evidence, pair: Pair) -> Discovery:
     search, confirm = evidence.halves
     if not evidence.settings.discover.enabled or pair.broken:
-        return Discovery(Search(reason="broken_model" if pair.broken else "turned_off"))
+        return Discovery(SliceSearch(reason="broken_model" if pair.broken else "turned_off"))
     if evidence.features is None or not evidence.features.conditions:
-        return Discovery(Search(reason="too_few_rows" if evidence.texts else "nothing_to_search"))
-    if effective_groups(evidence.groups[confirm]) < 2 * LEAST_SLICE:
-        return Discovery(Search(reason="too_few_rows"))
+        return Discovery(SliceSearch(reason="too_few_rows" if evidence.texts else "nothing_to_search"))
+    if effective_groups(evidence.groups[confirm]) < 2 * MIN_SLICE:
+        return Discovery(SliceSearch(reason="too_few_rows"))
 
     targets = [pair.lead, *(evidence.correct(model).astype(float) for model in pair.models)]
     leads: list[_Lead] = []
@@ -93,7 +93,9 @@ def discover(evidence: Evidence, pair: Pair) -> Discovery:
     leads = leads if sample is None else _on_all_rows(evidence, evidence.features, leads)
     leads = [lead for lead in leads if _large_enough(evidence, lead.inside, confirm)]
 
-    estimates = [contrast(targets[lead.target], evidence.groups, *_sides(lead.inside, confirm)) for lead in leads]
+    estimates = [
+        mean_difference(targets[lead.target], evidence.groups, *_sides(lead.inside, confirm)) for lead in leads
+    ]
     # The direction was fixed on the other half, so each test is one-sided.
     p_values = holm(
         [each.p / 2 if each.value * lead.z > 0 else 1.0 for lead, each in zip(leads, estimates, strict=True)]
@@ -102,7 +104,7 @@ def discover(evidence: Evidence, pair: Pair) -> Discovery:
     for lead, estimate, p in sorted(
         zip(leads, estimates, p_values, strict=True), key=lambda each: (each[0].target > 0, each[2])
     ):
-        if p >= 0.8 * pair.level or abs(estimate.value) < _LEAST_EFFECT:
+        if p >= 0.8 * pair.alpha or abs(estimate.value) < _MIN_EFFECT:
             continue
         described = _describe(evidence, pair, lead, estimate, p, targets[lead.target], confirm)
         twin = next((found for other, found in kept if _overlap(lead.inside, other.inside)), None)
@@ -111,7 +113,7 @@ def discover(evidence: Evidence, pair: Pair) -> Discovery:
             kept.append((lead, described))
         elif twin and described.description not in (twin.description, *twin.also):
             twin.also.append(described.description)
-    done = Search(searched=searched, shortlisted=len(leads), words=evidence.features.has_words)
+    done = SliceSearch(searched=searched, shortlisted=len(leads), words=evidence.features.has_words)
     return Discovery(done, [found for _, found in kept], [lead.inside for lead, _ in kept])
 
 
@@ -130,7 +132,7 @@ def _shortlist(
         z = sums / np.sqrt(variance * np.maximum(sizes * (1 - sizes / total), 1))
         # A weak slice is a minority on which a model does worse.
         wanted = (target == 0) | ((z < 0) & (sizes <= total / 2))
-        return np.where((sizes >= LEAST_SLICE) & (total - sizes >= LEAST_SLICE) & wanted, z, 0)
+        return np.where((sizes >= MIN_SLICE) & (total - sizes >= MIN_SLICE) & wanted, z, 0)
 
     single = z_scores(matrix.T @ centred, matrix.T @ weights)
     best = np.argsort(-np.abs(single), kind="stable")[:_PAIRED]
@@ -148,7 +150,7 @@ def _shortlist(
 
     chosen: list[_Lead] = []
     for lead in sorted(leads, key=lambda lead: -abs(lead.z) + len(lead.parts)):
-        if abs(lead.z) >= _LEAST_Z and not any(_overlap(lead.inside, other.inside) for other in chosen):
+        if abs(lead.z) >= _MIN_Z and not any(_overlap(lead.inside, other.inside) for other in chosen):
             chosen.append(lead)
     return chosen[:_SHORTLIST], len(columns) * (len(columns) - 1) // 2
 
@@ -171,7 +173,7 @@ def _sides(inside: Bools, rows: Ints) -> tuple[Ints, Ints]:
 
 
 def _large_enough(evidence: Evidence, inside: Bools, rows: Ints) -> bool:
-    return all(effective_groups(evidence.groups[side]) >= LEAST_SLICE for side in _sides(inside, rows))
+    return all(effective_groups(evidence.groups[side]) >= MIN_SLICE for side in _sides(inside, rows))
 
 
 def _holds_without(
@@ -181,8 +183,8 @@ def _holds_without(
     rest = rows[~np.any([np.zeros_like(lead.inside), *earlier], axis=0)[rows]]
     if not earlier or not _large_enough(evidence, lead.inside, rest):
         return not earlier
-    estimate = contrast(values, evidence.groups, *_sides(lead.inside, rest))
-    return estimate.value * lead.z > 0 and estimate.p < pair.level
+    estimate = mean_difference(values, evidence.groups, *_sides(lead.inside, rest))
+    return estimate.value * lead.z > 0 and estimate.p < pair.alpha
 
 
 def _overlap(one: Bools, other: Bools) -> bool:
@@ -198,8 +200,8 @@ def _describe(
     assert evidence.features is not None
     conditions = [evidence.features.conditions[part] for part in lead.parts]
     inside, outside = _sides(lead.inside, rows)
-    within = contrast_within(values[rows], evidence.groups[rows], lead.inside[rows], evidence.truth[rows])
-    drops = [contrast(evidence.correct(model), evidence.groups, inside, outside) for model in pair.models]
+    within = stratified_difference(values[rows], evidence.groups[rows], lead.inside[rows], evidence.truth[rows])
+    drops = [mean_difference(evidence.correct(model), evidence.groups, inside, outside) for model in pair.models]
     description = " and ".join(map(_in_words, conditions))
     return DiscoveredSlice(
         description=description,
@@ -210,19 +212,19 @@ def _describe(
         model=pair.names[lead.target - 1] if lead.target else pair.favoured_by(-estimate.value),
         both_weak=lead.target > 0
         and not pair.alone
-        and all(drop.value <= -_LEAST_EFFECT and drop.p < pair.level for drop in drops),
+        and all(drop.value <= -_MIN_EFFECT and drop.p < pair.alpha for drop in drops),
         confirmed_on=len(inside),
         accuracy={model.name: evidence.correct(model)[inside].mean() for model in pair.models},
         accuracy_elsewhere={model.name: evidence.correct(model)[outside].mean() for model in pair.models},
         difference=estimate.value,
         ci=estimate.ci,
-        within_classes=within is not None and within.p < pair.level and within.value * estimate.value > 0,
+        within_classes=within is not None and within.p < pair.alpha and within.value * estimate.value > 0,
         p=p,
         also=[],
     )
 
 
-def _as_axis(description: str, conditions: list[Trait]) -> dict[str, object]:
+def _as_axis(description: str, conditions: list[SliceCondition]) -> dict[str, object]:
     """The axis that tracks the slice or, where a value is withheld, the one that would show it."""
     if column := next((condition.column for condition in conditions if condition.column), None):
         return {"name": column, "column": column}
@@ -230,7 +232,7 @@ def _as_axis(description: str, conditions: list[Trait]) -> dict[str, object]:
     return {"name": description.replace('"', "")[:500], "where": where}
 
 
-def _in_words(condition: Trait) -> str:
+def _in_words(condition: SliceCondition) -> str:
     if condition.words:
         return f'text holds "{condition.words}"'
     if condition.cluster is not None:

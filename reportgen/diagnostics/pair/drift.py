@@ -10,9 +10,9 @@ from reportgen.diagnostics.pair.slices import AxisResult
 from reportgen.evidence import Evidence, Pair
 from reportgen.evidence.models import Reading
 from reportgen.record import Interval, Record
-from reportgen.stats.means import ALPHA, Estimate, effective_groups, mean
+from reportgen.stats.means import ALPHA, Estimate, effective_groups, mean_estimate
 
-LEAST_GROUPS = 30
+MIN_GROUPS = 30
 _SHOWN = 4
 # Each model's part of ALPHA. Answers that fail tend to fail in bulk, which a small part finds as surely as a large one.
 _UNANSWERED_ALPHA = ALPHA / 10
@@ -69,7 +69,7 @@ def diagnose(
 ) -> Drift:
     """`evidence` is that of the new rows, and the rest is what a memo recorded."""
     models, classes, groups, axes = pair.models, evidence.classes, evidence.groups, evidence.axes
-    now = mean(pair.differ, groups)
+    now = mean_estimate(pair.differ, groups)
     # Were nothing changed, the new rows would vary at least as independent rows at the old rate do.
     variance = max(now.variance, then.share * (1 - then.share) / len(groups))
     change = Estimate(now.value - then.share, variance + then.share_variance, effective_groups(groups) - 1)

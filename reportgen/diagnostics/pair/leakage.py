@@ -12,7 +12,7 @@ from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Interval, Record
 from reportgen.stats.arrays import Bools, Ints
-from reportgen.stats.means import contrast_within, share_bounds
+from reportgen.stats.means import proportion_ci, stratified_difference
 
 
 class Leak(Record):
@@ -86,11 +86,13 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
     accuracy = gap if gap.metric == "accuracy" else replace(without, metric="accuracy").measure("leak")
     # Twins may be of easier classes, so they are compared with the other rows of their own.
     right = {model.name: evidence.correct(model) for model in pair.models}
-    lifts = [contrast_within(each.astype(float), evidence.groups, twins, evidence.truth) for each in right.values()]
+    lifts = [
+        stratified_difference(each.astype(float), evidence.groups, twins, evidence.truth) for each in right.values()
+    ]
     flattered = [
         name
         for name, lift in zip(right, lifts, strict=True)
-        if lift and lift.p < pair.level / 2 and lift.value * twins.mean() >= 0.01
+        if lift and lift.p < pair.alpha / 2 and lift.value * twins.mean() >= 0.01
     ]
     return Leak(
         rows=twins.sum(),
@@ -103,8 +105,8 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
         flatters=bool(flattered),
         error_range={
             name: (
-                1 - share_bounds(right[name], evidence.groups)[1],
-                share_bounds(~right[name][~twins], evidence.groups[~twins])[1],
+                1 - proportion_ci(right[name], evidence.groups)[1],
+                proportion_ci(~right[name][~twins], evidence.groups[~twins])[1],
             )
             for name in flattered
         },

@@ -18,14 +18,14 @@ from reportgen.diagnostics.gaps import (
     on_training_mix,
 )
 from reportgen.diagnostics.model.scores import ModelScores
-from reportgen.diagnostics.pair.recipes import Recipes, compare_recipes
+from reportgen.diagnostics.pair.retraining import RetrainingGap, compare_retrained
 from reportgen.diagnostics.pair.settling import POOL_FACTOR, chosen_share
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Claim, Histogram, Interval, Record
 from reportgen.stats.arrays import Floats
-from reportgen.stats.gap import RARE
 from reportgen.stats.means import effective_groups
 from reportgen.stats.metrics import class_f1
+from reportgen.stats.permutation import RARE
 
 _SIZE_BANDS = {"0": 0, "1": 1, "2": 2, "3-4": 4, "5-10": 10, "11-50": 50, "51+": np.inf}
 # With fewer groups than this, a kind of group that matters may well be missing from the sample.
@@ -78,7 +78,7 @@ class NoiseFloor(Gap):
     unseen_classes: int
     rare_gap: float
     one_row_effect: float | None
-    recipes: Recipes | None
+    recipes: RetrainingGap | None
 
     def size_needed(self, grouped_by: str | None) -> dict[str, Any]:
         """The facts of a claim about it. More rows of the same groups would not help."""
@@ -105,7 +105,7 @@ def diagnose(
     gap, groups, (growth, for_seen) = comparison.gap, int(evidence.groups.max()) + 1, _growth_needed(comparison)
     f1 = comparison if comparison.metric == "macro_f1" else replace(comparison, metric="macro_f1")
     accuracy = gap if gap.metric == "accuracy" else replace(comparison, metric="accuracy").gap
-    support = evidence.support
+    support = evidence.task.support
     rare = (support > 0) & (support <= RARE)
     totals = f1.tally.totals[:, :-1]
     per_class = class_f1(totals[0], *totals[3:]) - class_f1(*totals[:3])
@@ -134,7 +134,7 @@ def diagnose(
         unseen_classes=(support == 0).sum(),
         rare_gap=per_class[rare].sum() / np.count_nonzero(totals[0]),
         one_row_effect=2 / (support[rare].min() + 1) / np.count_nonzero(support) if rare.any() else None,
-        recipes=compare_recipes(comparison),
+        recipes=compare_retrained(comparison),
     )
 
 
@@ -181,7 +181,7 @@ def _growth_for(precision: float, comparison: Comparison) -> float:
     """That divides the variance by `precision`. A class with hardly a row gains less from more than the others do."""
     if not comparison.counted.averages_classes:
         return max(precision, 2.0)
-    rows = np.maximum(comparison.evidence.support, 0.5)
+    rows = np.maximum(comparison.evidence.task.support, 0.5)
     return max(precision * float((1 / rows).sum() / (1 / (rows + 2)).sum()), 2.0)
 
 

@@ -9,35 +9,35 @@ import scipy
 
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison, Gap
+from reportgen.diagnostics.gaps import MIN_GROUPS, Comparison, Gap
 from reportgen.evidence import Evidence, Model, Pair
+from reportgen.postprocessing.steps import DecisionThreshold, log_odds
 from reportgen.record import Claim, Record
-from reportgen.remedies.steps import Cut, odds_of
 from reportgen.spec.settings import MetricName
 from reportgen.stats.arrays import Floats
 from reportgen.stats.means import count_groups
-from reportgen.stats.metrics import class_counts, ratio
-from reportgen.stats.ranking import PrecisionRecall
+from reportgen.stats.metrics import class_counts, safe_divide
+from reportgen.stats.ranking import AveragePrecision
 
 _CURVE_POINTS = 50
 _COST_FACTORS = (1 / 3, 3.0)
 
 
-class Point(Record):
+class OperatingPoint(Record):
     misses: int
     false_alarms: int
     recall: float
     precision: float | None
 
 
-class AtBestCut(Record):
+class ThresholdAnalysis(Record):
     """`threshold` is in the units of a model's `threshold` in the spec. It is null where none gives the precision."""
 
     recall: list[float]
     precision: list[float]
-    as_it_is: Point
+    as_it_is: OperatingPoint
     threshold: float | None = None
-    tuned: Point | None = None
+    tuned: OperatingPoint | None = None
 
 
 class CostCase(Record):
@@ -52,7 +52,7 @@ class Operating(Record):
 
     positive: str
     metric: MetricName
-    models: dict[str, AtBestCut]
+    models: dict[str, ThresholdAnalysis]
     average_precision: Gap
     tuned: Gap | None
     costs: list[CostCase]
@@ -65,28 +65,32 @@ class Operating(Record):
 
 @about("pair")
 def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
-    decision, positive = evidence.settings.decision, evidence.positive
+    decision, positive = evidence.settings.decision, evidence.task.positive
     if pair.broken or (evidence.watched_class is None and decision.metric != "auc"):
         return None
-    logits = {m.name: own for m in pair.models if (own := fitting.two_class_logits(evidence, m)) is not None}
+    logits = {m.name: own for m in pair.models if (own := fitting.binary_logits(evidence, m)) is not None}
     sides = (count_groups(evidence.groups[(evidence.truth == positive) == side]) for side in (True, False))
-    if len(logits) < len(pair.models) or min(sides) < LEAST_GROUPS / 2:
+    if len(logits) < len(pair.models) or min(sides) < MIN_GROUPS / 2:
         return None
-    areas = replace(fitting.judging(evidence, pair.first, "average_precision"), pair=pair)
+    areas = replace(fitting.score_alone(evidence, pair.first, "average_precision"), pair=pair)
     known = {"positive": evidence.classes[positive], "average_precision": areas.gap}
     if decision.metric == "recall_at_precision":
         models = {each.name: _for_precision(areas, each, logits[each.name]) for each in pair.models}
         return Operating(**known, metric=decision.metric, models=models, tuned=None, costs=[])
 
-    def at_best_cuts(factor: float) -> tuple[list[tuple[Cut, Model]], Gap]:
-        plain = replace(areas, metric=fitting.metric_of_answers(evidence), miss_factor=factor)
-        found = [fitting.best_cut(replace(plain, pair=replace(pair, first=m)), logits[m.name]) for m in pair.models]
+    def at_best_cuts(factor: float) -> tuple[list[tuple[DecisionThreshold, Model]], Gap]:
+        plain = replace(areas, metric=fitting.threshold_metric(evidence), miss_factor=factor)
+        found = [
+            fitting.best_threshold(replace(plain, pair=replace(pair, first=m)), logits[m.name]) for m in pair.models
+        ]
         gap = replace(plain, pair=replace(pair, first=found[0][1], second=found[-1][1])).measure("tuned")
         own = [
             fitting.answering(m, m.name, cut.apply(logits[m.name]))
             for m, (cut, _) in zip(pair.models, found, strict=True)
         ]
-        return found, fitting.with_luck_of_cuts(gap, replace(plain, pair=replace(pair, first=own[0], second=own[-1])))
+        return found, fitting.with_threshold_noise(
+            gap, replace(plain, pair=replace(pair, first=own[0], second=own[-1]))
+        )
 
     found, gap = at_best_cuts(1)
     factors = _COST_FACTORS if gap.metric == "cost" and not pair.alone else ()
@@ -99,28 +103,30 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
     )
 
 
-def _for_precision(areas: Comparison, model: Model, logits: Floats) -> AtBestCut:
-    cut = fitting.cut_for_precision(areas.evidence, model, logits)
+def _for_precision(areas: Comparison, model: Model, logits: Floats) -> ThresholdAnalysis:
+    cut = fitting.threshold_for_precision(areas.evidence, model, logits)
     return _at_cut(areas, model, logits, cut, fitting.answering(model, model.name, cut.apply(logits)) if cut else None)
 
 
-def _at_cut(areas: Comparison, model: Model, logits: Floats, cut: Cut | None, tuned: Model | None) -> AtBestCut:
-    evidence, label, weights = areas.evidence, areas.evidence.positive, fitting.weights_of(areas)
-    odds = odds_of(logits, int(model.outputs[1] == label))
-    recall, precision = (each[::-1] for each in PrecisionRecall(odds, evidence.truth == label).curve(weights))
+def _at_cut(
+    areas: Comparison, model: Model, logits: Floats, cut: DecisionThreshold | None, tuned: Model | None
+) -> ThresholdAnalysis:
+    evidence, label, weights = areas.evidence, areas.evidence.task.positive, fitting.weights_of(areas)
+    odds = log_odds(logits, int(model.outputs[1] == label))
+    recall, precision = (each[::-1] for each in AveragePrecision(odds, evidence.truth == label).curve(weights))
     shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, recall[-1], _CURVE_POINTS)))
 
-    def point(answering: Model) -> Point:
+    def point(answering: Model) -> OperatingPoint:
         (true, hits, flagged), weighted = (
             np.array(class_counts(evidence.truth, answering.predicted, 3, each))[:, label] for each in (None, weights)
         )
-        shares = ratio(weighted[1], weighted[[0, 2]])
+        shares = safe_divide(weighted[1], weighted[[0, 2]])
         precision = shares[1] if flagged else None
-        return Point(misses=true - hits, false_alarms=flagged - hits, recall=shares[0], precision=precision)
+        return OperatingPoint(misses=true - hits, false_alarms=flagged - hits, recall=shares[0], precision=precision)
 
     on, is_probability = model.threshold_scale(label, declared=evidence.settings.decision.positive is not None)
     least = cut and (cut.odds if on == label else -cut.odds)
-    return AtBestCut(
+    return ThresholdAnalysis(
         recall=recall[shown].tolist(),
         precision=precision[shown].tolist(),
         as_it_is=point(model),

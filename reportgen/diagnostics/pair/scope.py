@@ -7,15 +7,15 @@ import numpy as np
 
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.gaps import Gap, judge
-from reportgen.diagnostics.model.calibration import Scaling, scale
+from reportgen.diagnostics.model.calibration import FittedTemperature, scale
 from reportgen.evidence import Evidence, Model, Pair
+from reportgen.postprocessing.steps import ReviewThreshold
 from reportgen.record import Claim, Interval, Record
-from reportgen.remedies.steps import Deferral
 from reportgen.stats.arrays import Floats
-from reportgen.stats.means import count_groups, share_bounds, share_of
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.means import count_groups, proportion, proportion_ci
+from reportgen.stats.ranking import RocAuc
 
-_LEAST_GROUPS = 10
+_MIN_GROUPS = 10
 # The loss is stated with the promise, which uses most of their one chance in twenty of being wrong.
 _LOSS_TAIL = 0.005
 
@@ -42,34 +42,34 @@ class Scope(Record):
 
 
 @about("pair", scalings=scale)
-def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, Scaling | None]) -> Scope | None:
+def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, FittedTemperature | None]) -> Scope | None:
     if (outside := evidence.outside) is None:
         return None
     groups = np.concatenate([evidence.groups, evidence.groups.max() + 1 + outside.groups])
     inside, weights = np.arange(len(groups)) < len(evidence.groups), np.ones(len(groups))
-    if evidence.weights is not None and outside.weights is not None:
-        weights = np.concatenate([evidence.weights, outside.weights])
+    if evidence.task.weights is not None and outside.task.weights is not None:
+        weights = np.concatenate([evidence.task.weights, outside.task.weights])
     target, models, rankings = evidence.settings.gate.target_rejection, {}, {}
     for model in evidence.models:
         if model.confidence is None:
             models[model.name] = Rejection()
             continue
         own, there = (_confidence(each, each.model(model.name), scalings[model.name]) for each in (evidence, outside))
-        ranking = rankings[model.name] = Ranking(np.concatenate([own, there]), inside)
-        deferral, figures = Deferral.rejecting(there, outside.groups, target, outside.weights), {}
+        ranking = rankings[model.name] = RocAuc(np.concatenate([own, there]), inside)
+        deferral, figures = ReviewThreshold.rejecting(there, outside.groups, target, outside.task.weights), {}
         if deferral.threshold is not None:
             lost = ~deferral.apply(own)
-            figures = {"let_through": deferral.apply(there).sum(), "loss": share_of(lost, evidence.weights)}
-            figures["loss_ci"] = share_bounds(lost, evidence.groups, _LOSS_TAIL, evidence.weights)
+            figures = {"let_through": deferral.apply(there).sum(), "loss": proportion(lost, evidence.task.weights)}
+            figures["loss_ci"] = proportion_ci(lost, evidence.groups, _LOSS_TAIL, evidence.task.weights)
         models[model.name] = Rejection(auc=ranking.area(weights), threshold=deferral.threshold, **figures)
 
     gap = None
-    is_testable = min(count_groups(each.groups) for each in (evidence, outside)) >= _LEAST_GROUPS
+    is_testable = min(count_groups(each.groups) for each in (evidence, outside)) >= _MIN_GROUPS
     if is_testable and not (pair.alone or pair.broken) and rankings.keys() >= set(pair.names):
         first, second = map(rankings.__getitem__, pair.names)
         lead, (below, above) = (
             second.area(weights) - first.area(weights),
-            first.gap_reach(second, weights, groups, pair.level),
+            first.gap_half_widths(second, weights, groups, pair.alpha),
         )
         scores = {name: models[name].auc for name in pair.names}
         gap = Gap(pair=pair.names, metric="auc", rows=len(groups), scores=scores, gap=lead, margin=0)
@@ -78,13 +78,13 @@ def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, Scaling | No
     return Scope(label=label, rows=len(outside.truth), target=target, models=models, auc=gap)
 
 
-def _confidence(evidence: Evidence, model: Model, scaling: Scaling | None) -> Floats:
+def _confidence(evidence: Evidence, model: Model, scaling: FittedTemperature | None) -> Floats:
     """A model that answers that a row is out of scope has turned it away."""
     confidence = model.confidence
     if scaling and model.scores:
         confidence = model.scores.at(scaling.temperature, np.full(len(model.predicted), -1)).confidence
     assert confidence is not None
-    return confidence * ((model.predicted != evidence.outside_class) & (model.predicted < len(evidence.classes)))
+    return confidence * ((model.predicted != evidence.task.out_of_scope) & (model.predicted < len(evidence.classes)))
 
 
 class ScopeClaim(Claim):

@@ -8,24 +8,24 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.gaps import Comparison, Gap, judge
-from reportgen.diagnostics.pair.guess import Guess
+from reportgen.diagnostics.pair.label_model import LabelModel
 from reportgen.record import Interval, Record, Verdict
 from reportgen.spec.settings import MetricName
+from reportgen.stats.active_testing import SKIPPED, Pool, PoolEstimate
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.choosing import SKIPPED, Estimated, Pool
-from reportgen.stats.looks import critical_value
+from reportgen.stats.interim import critical_value
 from reportgen.stats.means import ALPHA, Estimate, critical_z, effective_groups
 
 METRICS = ("accuracy", "macro_f1", "balanced_accuracy", "f1")
 LOOKS = 5
 # The memo's estimate is for a pool of this many times the random rows that would be needed.
 POOL_FACTOR = 5
-_LEAST_TO_REFIT = 30
+_MIN_TO_REFIT = 30
 # Past the wait of any row that can be drawn.
 _EVERY_ROW = 1e300
 
 
-class Settled(Record):
+class InterimResult(Record):
     """The second of `pair` less the first, on the whole pool. `ci` holds at every look.
 
     The verdict rests on `ci_beyond_pool`, which also allows for the pool being a sample of rows or groups.
@@ -52,14 +52,14 @@ class Settled(Record):
     state: Literal["settled", "open", "out_of_looks", "out_of_rows"]
 
 
-def first_guess(comparison: Comparison) -> Guess:
+def fit_label_model(comparison: Comparison) -> LabelModel:
     """From a memo's own labelled rows."""
     evidence = comparison.evidence
     rows = evidence.rng("guess").permutation(len(evidence.truth))
-    return Guess.fit(comparison.pair, rows, evidence.truth[rows], (evidence.support + 0.5).tolist())
+    return LabelModel.fit(comparison.pair, rows, evidence.truth[rows], (evidence.task.support + 0.5).tolist())
 
 
-def pool_of(comparison: Comparison, guess: Guess) -> Pool:
+def pool_of(comparison: Comparison, guess: LabelModel) -> Pool:
     """Where the models agree, no label moves a gap in accuracy, unless it takes the row out of scope."""
     pair, evidence = comparison.pair, comparison.evidence
     is_idle = comparison.metric == "accuracy" and evidence.settings.decision.out_of_scope is None
@@ -72,14 +72,14 @@ def chosen_share(comparison: Comparison) -> float | None:
     """The labels that `settle` takes for each random one, with its allowance for looking again and for the pool."""
     if comparison.metric not in METRICS or comparison.weights is not None or not comparison.pair.differ.any():
         return None
-    random, chosen = pool_of(comparison, first_guess(comparison)).variances(comparison.evidence.truth)
+    random, chosen = pool_of(comparison, fit_label_model(comparison)).variances(comparison.evidence.truth)
     stricter = (critical_value([1], LOOKS) / critical_z(ALPHA)) ** 2
     return min(chosen / random * stricter / (1 - stricter / POOL_FACTOR), 1.0) if random and chosen else None
 
 
-def _widened(variance: float, freedom: float) -> float:
+def _widened(variance: float, dof: float) -> float:
     """For being estimated itself: by Student's t, at about the level of one look."""
-    return variance * (Estimate(0, 1, freedom).half_width(ALPHA / 3) / critical_z(ALPHA / 3)) ** 2
+    return variance * (Estimate(0, 1, dof).half_width(ALPHA / 3) / critical_z(ALPHA / 3)) ** 2
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Settling:
     """`comparison` is on the pool, whose labels it does not know."""
 
     comparison: Comparison
-    guess: Guess
+    guess: LabelModel
     margin: float
     looks: int = LOOKS
 
@@ -103,21 +103,23 @@ class Settling:
         order = order[np.isfinite(waits[order])]
         return rng.permutation(order[:size]), float(waits[order[size]]) if len(order) > size else _EVERY_ROW
 
-    def look(self, rows: Ints, labels: Ints, waits: Sequence[float]) -> Settled:
+    def look(self, rows: Ints, labels: Ints, waits: Sequence[float]) -> InterimResult:
         """`waits` are those of every round so far."""
         comparison, known, groups = self.comparison, labels >= 0, self.comparison.evidence.groups
         guess = self.guess
-        if known.sum() >= _LEAST_TO_REFIT:
-            guess = Guess.fit(comparison.pair, rows[known], labels[known], guess.frequencies)
+        if known.sum() >= _MIN_TO_REFIT:
+            guess = LabelModel.fit(comparison.pair, rows[known], labels[known], guess.frequencies)
         chances = np.minimum(self.pool.priority[rows] * waits[-1], 1)
         found = pool_of(comparison, guess).estimate(rows, labels, chances, groups)
         z = critical_value([self.pool.planned(wait)[1] for wait in waits], self.looks)
         # Few groups show their spread poorly, and no pool rules out a difference on the next three rows.
-        luck = _widened(found.luck, max(effective_groups(groups), 2) - 1) + (3 / z / len(groups)) ** 2
-        found = replace(found, noise=_widened(found.noise, found.freedom))
+        sampling_variance = (
+            _widened(found.sampling_variance, max(effective_groups(groups), 2) - 1) + (3 / z / len(groups)) ** 2
+        )
+        found = replace(found, noise=_widened(found.noise, found.dof))
         ci, beyond = (
             (found.gap + found.unknown[0] - z * each**0.5, found.gap + found.unknown[1] + z * each**0.5)
-            for each in (found.noise, found.noise + luck)
+            for each in (found.noise, found.noise + sampling_variance)
         )
         plain = Gap(
             pair=comparison.pair.names,
@@ -129,7 +131,7 @@ class Settling:
         )
         gap, is_last = judge(plain, beyond), len(waits) >= self.looks
         is_open = gap.verdict == "inconclusive"
-        return Settled(
+        return InterimResult(
             **gap.model_dump(include={"pair", "metric", "gap", "margin", "verdict", "winner", "rows"}),
             ci=ci,
             ci_beyond_pool=beyond,
@@ -139,9 +141,11 @@ class Settling:
             look=len(waits),
             looks=self.looks,
             random_labels=round(
-                len(groups) * (found.luck_of_rows + 1e-300) / (found.luck_of_rows + found.noise + 1e-300)
+                len(groups)
+                * (found.row_sampling_variance + 1e-300)
+                / (found.row_sampling_variance + found.noise + 1e-300)
             ),
-            more_labels=self._more_labels(found, luck, z, waits[-1]) if is_open else None,
+            more_labels=self._more_labels(found, sampling_variance, z, waits[-1]) if is_open else None,
             state="settled"
             if not is_open
             else "out_of_rows"
@@ -151,9 +155,9 @@ class Settling:
             else "open",
         )
 
-    def _more_labels(self, found: Estimated, luck: float, z: float, wait: float) -> int | None:
+    def _more_labels(self, found: PoolEstimate, sampling_variance: float, z: float, wait: float) -> int | None:
         """Until the interval would clear 0 or fit inside the margin, with a sixth to spare."""
-        room = (max(abs(found.gap), self.margin - abs(found.gap)) / 1.2 / z) ** 2 - luck
+        room = (max(abs(found.gap), self.margin - abs(found.gap)) / 1.2 / z) ** 2 - sampling_variance
         now, noise = self.pool.planned(wait)
         if room <= 0 or not noise:
             return None

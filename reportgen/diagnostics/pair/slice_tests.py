@@ -12,19 +12,26 @@ from reportgen.diagnostics.about import about
 from reportgen.diagnostics.gaps import Comparison
 from reportgen.evidence import Axis, Evidence, Pair
 from reportgen.record import Interval, Record
-from reportgen.spec.settings import LEAST_TIERED_CLASSES
+from reportgen.spec.settings import MIN_TIERED_CLASSES
 from reportgen.stats.arrays import Ints
-from reportgen.stats.means import Estimate, contrast, contrast_within, effective_groups, holm, mean
+from reportgen.stats.means import (
+    Estimate,
+    effective_groups,
+    holm,
+    mean_difference,
+    mean_estimate,
+    stratified_difference,
+)
 
-LEAST_SLICE = 30
+MIN_SLICE = 30
 # Accuracy has far more power, so it gets most of the chance of a false alarm.
 _SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
 # A slice is a weak spot when a model's accuracy there is this far below its own average.
 _MUCH_WEAKER = 0.05
 # A signal was picked for being large, so its interval needs a stricter level to hold.
-_PICKED_LEVEL = 0.01
+_SELECTED_ALPHA = 0.01
 # Among more slices than this, the test of macro F1 is slow, and has next to no power on the smaller ones.
-_MOST_BY_F1 = 100
+_MAX_BY_F1 = 100
 _SUBSAMPLES = 50
 _SUBSAMPLED_ROWS = 250_000
 
@@ -54,7 +61,7 @@ class WeakSpot(Record):
 
 
 @dataclass(frozen=True)
-class Side:
+class SliceVsRest:
     """One slice against the rest of its axis."""
 
     evidence: Evidence
@@ -76,14 +83,14 @@ class Side:
 
     @property
     def testable(self) -> bool:
-        return all(effective_groups(self.evidence.groups[rows]) >= LEAST_SLICE for rows in (self.inside, self.outside))
+        return all(effective_groups(self.evidence.groups[rows]) >= MIN_SLICE for rows in (self.inside, self.outside))
 
     @cached_property
     def lead(self) -> Estimate:
-        return mean(self.pair.lead[self.inside], self.evidence.groups[self.inside])
+        return mean_estimate(self.pair.lead[self.inside], self.evidence.groups[self.inside])
 
     def contrast(self, values: np.ndarray) -> Estimate:
-        return contrast(values, self.evidence.groups, self.inside, self.outside)
+        return mean_difference(values, self.evidence.groups, self.inside, self.outside)
 
     def macro_f1_contrast(self) -> Estimate:
         """Macro F1 moves with the number of rows, so the larger side is cut down to the smaller one's size."""
@@ -109,36 +116,36 @@ class Side:
 class AxisTest:
     """The slice and metric with the strongest evidence. `p` allows for every slice, metric and axis tried."""
 
-    sides: list[Side]
-    side: Side
+    sides: list[SliceVsRest]
+    side: SliceVsRest
     metric: TestedMetric
     estimate: Estimate
     p: float
 
     @property
     def signal(self) -> bool:
-        return self.p < self.side.pair.level
+        return self.p < self.side.pair.alpha
 
 
 @about("pair")
-def testable_sides(evidence: Evidence, pair: Pair) -> dict[str, list[Side]]:
+def testable_slices(evidence: Evidence, pair: Pair) -> dict[str, list[SliceVsRest]]:
     """By axis, the slices that are large enough to compare with the rest."""
     return {
-        axis.name: [side for name in axis.slices if (side := Side(evidence, pair, axis, name)).testable]
+        axis.name: [side for name in axis.slices if (side := SliceVsRest(evidence, pair, axis, name)).testable]
         for axis in (() if pair.broken else evidence.axes)
     }
 
 
-def examine_axes(sides: Mapping[str, list[Side]]) -> dict[str, AxisTest]:
+def examine_axes(sides: Mapping[str, list[SliceVsRest]]) -> dict[str, AxisTest]:
     """One test for each axis that has any."""
     sizes = sorted((side.size for own in sides.values() for side in own), reverse=True)
-    too_small = sizes[_MOST_BY_F1] if sizes[_MOST_BY_F1:] else 0
+    too_small = sizes[_MAX_BY_F1] if sizes[_MAX_BY_F1:] else 0
     found = {axis: test for axis, own in sides.items() if (test := _examine(own, too_small))}
     adjusted = holm([test.p for test in found.values()])
     return {name: replace(test, p=p) for (name, test), p in zip(found.items(), adjusted, strict=True)}
 
 
-def _examine(sides: list[Side], too_small: int) -> AxisTest | None:
+def _examine(sides: list[SliceVsRest], too_small: int) -> AxisTest | None:
     # Two slices that make up the whole axis are one comparison.
     distinct = sides[:1] if len(sides) == 2 and len(sides[0].outside) == len(sides[1].inside) else sides
     tests = []
@@ -153,46 +160,46 @@ def _examine(sides: list[Side], too_small: int) -> AxisTest | None:
     return min(tests, key=lambda test: test.p, default=None)
 
 
-def open_difference_of(evidence: Evidence, values: np.ndarray, sides: list[Side]) -> float:
+def open_difference_of(evidence: Evidence, values: np.ndarray, sides: list[SliceVsRest]) -> float:
     if len(sides) == 1:
         return max(map(abs, sides[0].contrast(values).ci))
     rows = [side.inside for side in sides]
     if len(rows) > 8:
         # The widest interval is between slices whose own intervals reach furthest apart.
-        ends = np.array([mean(values[each], evidence.groups[each]).ci for each in rows])
+        ends = np.array([mean_estimate(values[each], evidence.groups[each]).ci for each in rows])
         rows = [rows[at] for at in {*np.argsort(ends[:, 0])[:4], *np.argsort(ends[:, 1])[-4:]}]
-    return max(max(map(abs, contrast(values, evidence.groups, *two).ci)) for two in combinations(rows, 2))
+    return max(max(map(abs, mean_difference(values, evidence.groups, *two).ci)) for two in combinations(rows, 2))
 
 
 def explain(evidence: Evidence, pair: Pair, test: AxisTest) -> Signal:
     side, lead, truth = test.side, pair.lead, evidence.truth
     inside = side.axis.member == side.axis.slices.index(side.slice)
-    plain, within = side.contrast(lead), contrast_within(lead, evidence.groups, inside, truth)
+    plain, within = side.contrast(lead), stratified_difference(lead, evidence.groups, inside, truth)
     class_mix: Literal["explains", "does_not_explain", "unclear"] = "unclear"
-    if within is not None and plain.p < pair.level:
-        if within.p < pair.level and within.value * plain.value > 0:
+    if within is not None and plain.p < pair.alpha:
+        if within.p < pair.alpha and within.value * plain.value > 0:
             class_mix = "does_not_explain"
         elif not within.ci[0] <= plain.value <= within.ci[1]:
             class_mix = "explains"
     share = np.bincount(truth, lead * np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())) * np.sign(plain.value)
-    largest = np.argsort(-share, kind="stable")[: 2 if len(evidence.classes) >= LEAST_TIERED_CLASSES else 0]
-    reach = test.estimate.half_width(_PICKED_LEVEL)
+    largest = np.argsort(-share, kind="stable")[: 2 if len(evidence.classes) >= MIN_TIERED_CLASSES else 0]
+    half_width = test.estimate.half_width(_SELECTED_ALPHA)
     return Signal(
         slice=side.slice,
         metric=test.metric,
         difference=test.estimate.value,
-        ci=(test.estimate.value - reach, test.estimate.value + reach),
+        ci=(test.estimate.value - half_width, test.estimate.value + half_width),
         favours=pair.favoured_by(test.estimate.value),
         accuracy_gap_elsewhere=lead[~inside].mean(),
         class_mix=class_mix,
         difference_within_classes=within.value if within else None,
         carried_by=[
-            evidence.classes[at] for at in largest if share[at] >= abs(plain.value) / 4 and plain.p < pair.level
+            evidence.classes[at] for at in largest if share[at] >= abs(plain.value) / 4 and plain.p < pair.alpha
         ],
     )
 
 
-def weak_spots(evidence: Evidence, pair: Pair, sides: list[Side]) -> list[tuple[str, WeakSpot]]:
+def weak_spots(evidence: Evidence, pair: Pair, sides: list[SliceVsRest]) -> list[tuple[str, WeakSpot]]:
     """For each axis and model, its weakest slice, where that is shown and is large."""
     tried = []
     for model in pair.models:
@@ -206,7 +213,7 @@ def weak_spots(evidence: Evidence, pair: Pair, sides: list[Side]) -> list[tuple[
         correct = evidence.correct(model)
         accuracy = correct[side.inside].mean()
         shortfall, key = correct.mean() - accuracy, (side.axis.name, model.name)
-        if p < pair.level and shortfall >= (spots[key].shortfall if key in spots else _MUCH_WEAKER):
+        if p < pair.alpha and shortfall >= (spots[key].shortfall if key in spots else _MUCH_WEAKER):
             spots[key] = WeakSpot(
                 model=model.name,
                 slice=side.slice,
@@ -217,10 +224,10 @@ def weak_spots(evidence: Evidence, pair: Pair, sides: list[Side]) -> list[tuple[
     return [(axis, spot) for (axis, _), spot in spots.items()]
 
 
-def models_behind(pair: Pair, sides: list[Side]) -> dict[tuple[str, str], str]:
+def models_behind(pair: Pair, sides: list[SliceVsRest]) -> dict[tuple[str, str], str]:
     leads = [side.lead for side in sides]
     return {
         (side.axis.name, side.slice): pair.favoured_by(-lead.value)
         for side, lead, p in zip(sides, leads, holm([lead.p for lead in leads]), strict=True)
-        if p < pair.level
+        if p < pair.alpha
     }

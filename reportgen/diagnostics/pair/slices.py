@@ -8,28 +8,28 @@ import numpy as np
 from pydantic import AfterValidator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import SWAPS, Comparison, GapReason
-from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, Search, discover
+from reportgen.diagnostics.gaps import PERMUTATIONS, Comparison, GapReason
+from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, SliceSearch, discover
 from reportgen.diagnostics.pair.slice_tests import (
-    LEAST_SLICE,
+    MIN_SLICE,
     AxisTest,
-    Side,
     Signal,
+    SliceVsRest,
     WeakSpot,
     examine_axes,
     explain,
     models_behind,
     open_difference_of,
-    testable_sides,
+    testable_slices,
     weak_spots,
 )
 from reportgen.evidence import Axis, Evidence, Pair
 from reportgen.evidence.rows import AxisKind
 from reportgen.record import Claim, Interval, Record
-from reportgen.stats.means import mean, share_bounds
+from reportgen.stats.means import mean_estimate, proportion_ci
 
 # Among more slices than this, macro F1 gets an interval on those that the memo shows: the largest of each axis.
-_MOST_INTERVALS, _SHOWN = 300, 12
+_MAX_INTERVALS, _SHOWN = 300, 12
 _SAME_SPLIT = 0.6
 
 
@@ -94,7 +94,7 @@ class Slices(Record):
     least_rows: int
     null_within: float
     discovered: list[DiscoveredSlice]
-    search: Search
+    search: SliceSearch
     extremes: dict[str, tuple[Where, Where]] = {}
 
     @property
@@ -108,12 +108,12 @@ class Slices(Record):
         return max((axis.open_difference for axis in self.axes.values() if axis.open_difference), default=None)
 
 
-@about("pair", testable=testable_sides, searched=discover)
-def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]], searched: Discovery) -> Slices:
+@about("pair", testable=testable_slices, searched=discover)
+def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[SliceVsRest]], searched: Discovery) -> Slices:
     tests, sides = {} if pair.alone else examine_axes(testable), [side for own in testable.values() for side in own]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
-    axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > _MOST_INTERVALS
-    swaps = SWAPS // 4 if is_many else SWAPS
+    axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > _MAX_INTERVALS
+    swaps = PERMUTATIONS // 4 if is_many else PERMUTATIONS
     for position, axis in enumerate(evidence.axes):
         own, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
         tested, test, sizes = {side.slice for side in own}, tests.get(axis.name), np.bincount(axis.member)
@@ -146,7 +146,7 @@ def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]],
     discovered, search = list(searched.slices), searched.search
     return Slices(
         axes=axes,
-        least_rows=LEAST_SLICE,
+        least_rows=MIN_SLICE,
         null_within=evidence.settings.null_within,
         discovered=discovered,
         search=search,
@@ -156,7 +156,7 @@ def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[Side]],
     )
 
 
-def _extremes(axes: Mapping[str, AxisResult], sides: Sequence[Side], name: str) -> tuple[Where, Where]:
+def _extremes(axes: Mapping[str, AxisResult], sides: Sequence[SliceVsRest], name: str) -> tuple[Where, Where]:
     ranked = sorted(sides, key=lambda side: axes[side.axis.name].slices[side.slice].accuracy[name] or 0)
     lowest, highest = (Where(axis=side.axis.name, slice=side.slice) for side in (ranked[0], ranked[-1]))
     return lowest, highest
@@ -166,7 +166,7 @@ def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, swaps: int, 
     rows = axis.rows(name)
     comparison = Comparison(evidence, pair, "macro_f1", rows, swaps=swaps)
     f1 = comparison.measure(f"slice {axis.name} {name}") if swaps else comparison.without_interval()
-    lead, truth = mean(pair.lead[rows], evidence.groups[rows]), evidence.truth[rows]
+    lead, truth = mean_estimate(pair.lead[rows], evidence.groups[rows]), evidence.truth[rows]
     return Slice(
         n=len(rows),
         macro_f1=f1.scores,
@@ -174,14 +174,16 @@ def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, swaps: int, 
         ci=f1.ci,
         reason=f1.reason,
         accuracy={model.name: (model.predicted[rows] == truth).mean() for model in evidence.models},
-        own_ci=share_bounds(pair.first.predicted[rows] == truth, evidence.groups[rows]) if pair.alone else None,
+        own_ci=proportion_ci(pair.first.predicted[rows] == truth, evidence.groups[rows]) if pair.alone else None,
         accuracy_gap=None if pair.alone else lead.value,
         accuracy_ci=lead.ci if f1.ci or f1.reason == "many_slices" else None,
         **known,
     )
 
 
-def _verdict(evidence: Evidence, pair: Pair, axis: Axis, filled: int, sides: list[Side], test: AxisTest | None) -> dict:
+def _verdict(
+    evidence: Evidence, pair: Pair, axis: Axis, filled: int, sides: list[SliceVsRest], test: AxisTest | None
+) -> dict:
     if not sides:
         reason = "broken_model" if pair.broken else "one_slice" if filled < 2 else "too_few_rows"
         return {"verdict": "not_testable", "reason": axis.reason or reason}

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.model.calibration import Scaling, scale
+from reportgen.diagnostics.model.calibration import FittedTemperature, scale
 from reportgen.evidence import Evidence, Pair
 from reportgen.stats.arrays import Bools, Floats, Ints
 
@@ -23,7 +23,7 @@ class Suspects:
 
 
 @about("pair", scalings=scale)
-def suspects(evidence: Evidence, pair: Pair, scalings: dict[str, Scaling | None]) -> Suspects:
+def suspects(evidence: Evidence, pair: Pair, scalings: dict[str, FittedTemperature | None]) -> Suspects:
     if pair.alone:
         return Suspects(None)
     scaled = [scalings[name] for name in pair.names]
@@ -39,7 +39,7 @@ def suspects(evidence: Evidence, pair: Pair, scalings: dict[str, Scaling | None]
         return Suspects(agreed & wrong)
     # Noise in the labels lowers the fitted confidence, and still shows among the surest rows.
     tails = [_tail(wrong[rows], 1 - sure[rows], evidence.groups[rows]) for rows in (agreed, sure >= _SUREST)]
-    return Suspects(agreed & wrong, float((1 - sure[agreed]).sum()), min(tails) < pair.level / 2)
+    return Suspects(agreed & wrong, float((1 - sure[agreed]).sum()), min(tails) < pair.alpha / 2)
 
 
 def _tail(wrong: Bools, chances: Floats, groups: Ints) -> float:

@@ -14,13 +14,13 @@ import numpy as np
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Dataset, Rows
 from reportgen.errors import InputError
-from reportgen.evidence.models import CurvePoint, Model, Study, Trial
+from reportgen.evidence.models import BaselineTuning, CurvePoint, Model, TuningTrial
 from reportgen.evidence.rows import Training
 from reportgen.locations import cache_folder, make_private
+from reportgen.postprocessing.tfidf import TfidfModel
 from reportgen.predictions.cache import content_key
 from reportgen.predictions.predictor import Predictor
 from reportgen.reader.schema import InputSchema
-from reportgen.remedies.words import Words
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Ints
 from reportgen.stats.metrics import ACCURACY, MACRO_F1, Metric, class_counts
@@ -68,8 +68,8 @@ class BaselinePredictor(Predictor):
 class Fitted:
     """`scores` have a column for each class that has training rows."""
 
-    study: Study
-    words: Words
+    study: BaselineTuning
+    words: TfidfModel
     scores: np.ndarray
 
 
@@ -82,7 +82,7 @@ def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric:
     with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
         stored = np.load(file)
         study, rarity = json.loads(stored["text"].tobytes())
-        return Fitted(Study.model_validate(study), Words(rarity, stored["weights"]), stored["scores"])
+        return Fitted(BaselineTuning.model_validate(study), TfidfModel(rarity, stored["weights"]), stored["scores"])
     with warnings.catch_warnings(action="ignore"):
         try:
             study, words = _Tuning(training.texts, training.truth, training.groups, classes, metric, seed).run()
@@ -108,7 +108,7 @@ class _Tuning:
         self.classes, self.metric, self.seed = classes, metric, seed
         self.folds = list(GroupKFold(FOLDS, shuffle=True, random_state=seed).split(truth, groups=groups))
 
-    def run(self) -> tuple[Study, Words]:
+    def run(self) -> tuple[BaselineTuning, TfidfModel]:
         from joblib import Parallel, delayed
 
         # liblinear shares one random generator between threads, so only processes give the same fit twice.
@@ -131,7 +131,7 @@ class _Tuning:
         curve = [*np.array(smaller).reshape(len(_CURVE), FOLDS, 2), scores[:, best]]
         rows = [np.mean([(rank[fit] < share).sum() for fit, _ in self.folds]) for share in (*_CURVE, 1)]
         trials = [
-            Trial(
+            TuningTrial(
                 family=family,
                 setting=setting,
                 mean=mean,
@@ -140,10 +140,10 @@ class _Tuning:
             )
             for (family, setting), mean, spread in zip(_SETTINGS, means, spreads, strict=True)
         ]
-        study = Study(
+        study = BaselineTuning(
             metric="accuracy" if self.metric is ACCURACY else "macro_f1",
             folds=FOLDS,
-            trials=[Trial(family="majority", mean=np.mean(majority), spread=np.std(majority, ddof=1)), *trials],
+            trials=[TuningTrial(family="majority", mean=np.mean(majority), spread=np.std(majority, ddof=1)), *trials],
             best=trials[best],
             curve=[
                 CurvePoint(
@@ -154,14 +154,14 @@ class _Tuning:
         )
         return study, words
 
-    def _refitted(self, setting: tuple[str, float]) -> Words:
+    def _refitted(self, setting: tuple[str, float]) -> TfidfModel:
         with warnings.catch_warnings(action="ignore"):
             vectorizer, model = self._pipeline(*setting).fit(self.texts, self.truth)
         slopes = model.coef_ if setting[0] == "linear" else model.feature_log_prob_
         weights = np.vstack([slopes.T, getattr(model, "intercept_", np.zeros(len(slopes)))])
         weights = np.hstack([0 * weights, weights]) if len(slopes) < len(model.classes_) else weights
         rarity = dict(zip(vectorizer.get_feature_names_out(), vectorizer.idf_.round(6).tolist(), strict=True))
-        return Words(rarity, np.ascontiguousarray(weights, np.float32))
+        return TfidfModel(rarity, np.ascontiguousarray(weights, np.float32))
 
     def _pipeline(self, family: str, setting: float) -> Any:
         from sklearn.feature_extraction.text import TfidfVectorizer

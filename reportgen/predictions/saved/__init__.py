@@ -18,7 +18,7 @@ from reportgen.tables.numbers import is_number
 from reportgen.tables.table import Table, unnamed
 
 # What a program prints before its answers is a few lines.
-_MOST_LINES_ABOVE = 20
+_MAX_LINES_ABOVE = 20
 
 
 def read_output(
@@ -98,7 +98,7 @@ def _without_lines_above(table: Table, rows: int, classes: Sequence[str]) -> Tab
     if not table.untyped or len(table.headers) != 1 or len(table) <= rows:
         return table
     filled, known = table.without_empty_rows(), Names(classes)
-    if not 0 < (extra := len(filled) - rows) <= _MOST_LINES_ABOVE:
+    if not 0 < (extra := len(filled) - rows) <= _MAX_LINES_ABOVE:
         return table
     cells = filled.strings(0)
     is_value = cells.map({cell: known.index(cell) is not None or is_number(cell) for cell in cells.unique()})

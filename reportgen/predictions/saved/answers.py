@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.dataset.classes import numberings
 from reportgen.errors import InputError, nearest
 from reportgen.evidence.models import NUMBERED_FROM, AnswerForm
-from reportgen.evidence.positive import RARE
+from reportgen.evidence.task import RARE
 from reportgen.predictions.models import class_numbers
 from reportgen.predictions.saved.scoring import Scoring
 from reportgen.reader.answers import AnswerKey, without_formatting

@@ -151,7 +151,7 @@ def _answering(scoring: Scoring, cells: Cells, answers: Answers, scored: Part | 
             schema = schema.model_copy(update={"confidence_kind": kind})
         model = Model(scoring.name, answers.predicted, pd.unique(can_give), confidence, relabel_by=by, schema=schema)
     unread = ~answered if scoring.model.unread_answers == "hold" else None
-    return replace(model, off_list=answers.off_list, unread=unread), read
+    return replace(model, off_list=answers.off_list, unparsed=unread), read
 
 
 def _confidence(scoring: Scoring, answers: Ints) -> Floats | None:

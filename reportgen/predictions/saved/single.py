@@ -14,7 +14,7 @@ from reportgen.predictions.saved.scoring import Scoring
 from reportgen.reader.parts import Number
 from reportgen.reader.scores import ROUNDING, as_confidence, two_columns
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.ranking import RocAuc
 from reportgen.tables.names import Names
 
 
@@ -73,7 +73,7 @@ def _side_by_answers(scoring: Scoring, number: Number, answers: Ints) -> int | N
     is_low = confidence_of(scoring, number)[known] < 0.5
     if second.all() or not second.any():
         return int(not second.any()) if is_low.all() else None
-    area = Ranking(values[known], second).area(np.ones(len(second)))
+    area = RocAuc(values[known], second).area(np.ones(len(second)))
     # A stated confidence can be lower for one class, but is then seldom under a half for most of its rows.
     is_plausible = not number.is_confidence or is_low[second if area < 0.5 else ~second].mean() > 0.5
     return int(area > 0.5) if abs(area - 0.5) > 0.45 and is_plausible else None
@@ -93,7 +93,7 @@ def _side_by_name(scoring: Scoring, number: Number) -> int:
     if scoring.labelled and (named == 0 or (named is None and (is_positive or number.is_headed))):
         # Both classes are plausible. The labels may rule the likelier out, and never choose the other.
         is_it = scoring.rows.truth == class_numbers(classes, scoring.rows, scoring.vocabulary)[side]
-        is_open |= Ranking(number.values[scoring.order], is_it).area(np.ones(len(is_it))) < 0.4
+        is_open |= RocAuc(number.values[scoring.order], is_it).area(np.ones(len(is_it))) < 0.4
     if is_open:
         lines = " or ".join(scoring.saved.line(class_=name) for name in classes)
         raise InputError(f"{number.column!r} in {scoring.file} could score either class. Say which: {lines}.")

@@ -14,7 +14,7 @@ _NAMES_A_MODEL = frozenset(
     """model models system classifier learner algorithm algo estimator checkpoint method run variant version experiment
     wflow config engine provider llm seed""".split()
 )
-_MOST_COLUMNS = 30
+_MAX_COLUMNS = 30
 
 
 def require_one_model(parts: Parts, axes: Collection[str]) -> None:
@@ -35,7 +35,7 @@ def require_one_model(parts: Parts, axes: Collection[str]) -> None:
 def _repeats_rows(parts: Parts, models: pd.Series) -> bool:
     """By a column that tells rows apart, or else by the true labels, which every model lists in the same order."""
     table = parts.table
-    columns = [table.strings(at) for at in parts.spare[:_MOST_COLUMNS] if table.headers[at] != models.name]
+    columns = [table.strings(at) for at in parts.spare[:_MAX_COLUMNS] if table.headers[at] != models.name]
     identifying = [cells for cells in columns if cells.groupby(models).nunique().sum() > 0.9 * len(table)]
     if identifying:
         shared = [(cells.map(models.groupby(cells).nunique()) > 1).mean() > 0.9 for cells in identifying]

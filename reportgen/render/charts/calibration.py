@@ -24,7 +24,7 @@ from reportgen.render.charts.canvas import (
 from reportgen.render.text import clipped
 
 # A bin with fewer rows says nothing about accuracy, though its rows are still counted below the curve.
-_LEAST_ROWS = 5
+_MIN_ROWS = 5
 
 
 def reliability(
@@ -40,7 +40,7 @@ def reliability(
         curve, counts = panel(figure, left, 62, 188, 102, title), panel(figure, left, 30, 188, 25)
         curve.plot([0, 1], [0, 1], color=MUTED, linewidth=0.6)
         for at, bins in enumerate(stage):
-            shown = np.array([(each.confidence, each.accuracy) for each in bins if each.rows >= _LEAST_ROWS])
+            shown = np.array([(each.confidence, each.accuracy) for each in bins if each.rows >= _MIN_ROWS])
             curve.plot(
                 *shown.reshape(-1, 2).T, marker=MARKERS[at], linestyle=LINES[at], color=COLOURS[at], clip_on=False
             )

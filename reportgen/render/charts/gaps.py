@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
-from reportgen.diagnostics.pair.recipes import Recipes
+from reportgen.diagnostics.pair.retraining import RetrainingGap
 from reportgen.diagnostics.pair.slices import Slice
 from reportgen.record import Histogram, Interval
 from reportgen.render.charts.canvas import (
@@ -166,7 +166,7 @@ def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: d
     return figure
 
 
-def runs(recipes: Recipes, label: str) -> Figure:
+def runs(recipes: RetrainingGap, label: str) -> Figure:
     figure = canvas(74)
     axes = panel(figure, 110, 30, 360, 40)
     for at, (name, each) in enumerate(recipes.models.items()):

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from reportgen.diagnostics.field.frontier import Frontier
-from reportgen.diagnostics.field.ranking import Place
+from reportgen.diagnostics.field.ranking import RankedModel
 from reportgen.render.charts.canvas import COLOURS, INK, MUTED, canvas, name_axes, panel, write
 from reportgen.render.numbers import figure as short
 from reportgen.render.text import clipped
@@ -16,7 +16,7 @@ _ROW = 11.5
 _WIDE = 8
 
 
-def behind(ranking: Sequence[Place], label: str) -> Figure:
+def behind(ranking: Sequence[RankedModel], label: str) -> Figure:
     """How far each model is behind the first, with its interval."""
     places = [ranking[0], *(each for each in ranking[1:] if each.behind_ci)]
     height = (len(places) + 0.5) * _ROW
@@ -34,7 +34,7 @@ def behind(ranking: Sequence[Place], label: str) -> Figure:
     return figure
 
 
-def frontier(found: Frontier, ranking: Sequence[Place], labels: dict[str, str]) -> Figure:
+def frontier(found: Frontier, ranking: Sequence[RankedModel], labels: dict[str, str]) -> Figure:
     """Each point has its model's rank, and those on the frontier are named beside the chart."""
     figure, rank = canvas(176), {each.model: at + 1 for at, each in enumerate(ranking)}
     axes = panel(figure, 42, 30, 300, 140)

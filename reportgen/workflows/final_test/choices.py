@@ -46,8 +46,8 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
     arrays = [evidence.truth, evidence.groups, *(axis.member for axis in evidence.axes)]
     if evidence.training:
         arrays.append(evidence.training.counts)
-    if evidence.weights is not None:
-        arrays.append(np.rint(1e6 * evidence.weights).astype(int))
+    if evidence.task.weights is not None:
+        arrays.append(np.rint(1e6 * evidence.task.weights).astype(int))
     # The policy may use the baseline.
     arrays += [model.predicted for model in evidence.extras.values() if model.words]
     return content_key(

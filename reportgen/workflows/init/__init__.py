@@ -22,7 +22,7 @@ from reportgen.workflows.init.columns import LABEL_COLUMNS, RELATED, Survey, sha
 from reportgen.workflows.init.draft import Draft, model_entry
 
 # So many columns are tried as the label, and as the id.
-_MOST_TRIED = 12
+_MAX_TRIED = 12
 
 
 def copy_example(folder: Path) -> Path:
@@ -69,7 +69,7 @@ def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]
 def _mended(draft: Draft) -> tuple[Draft, str | None]:
     """With a column to join on, or the order of the classes, if it lacks one. Gives any fault that is left."""
     if (fault := draft.fault()) and ("data.id" in fault or "`id:" in fault):
-        joined = (replace(draft, id=header) for header in draft.survey.ids()[:_MOST_TRIED] if header != draft.id)
+        joined = (replace(draft, id=header) for header in draft.survey.ids()[:_MAX_TRIED] if header != draft.id)
         draft = next((each for each in joined if not (own := each.fault()) or "Add `labels`" in own), draft)
         fault = draft.fault()
     if fault and "Add `labels`" in fault:
@@ -105,7 +105,7 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
     if not (headers := survey.possible_labels()):
         raise InputError(f"No column of {survey.table.name} holds classes, each in several rows. Add the true labels.")
     drafts = (
-        [_with_a_model_for_each_column(replace(draft, label=header)) for header in headers[:_MOST_TRIED]]
+        [_with_a_model_for_each_column(replace(draft, label=header)) for header in headers[:_MAX_TRIED]]
         if headers[1:]
         else []
     )

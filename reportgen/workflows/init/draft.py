@@ -19,11 +19,11 @@ from reportgen.predictions.kinds.saved import SavedPredictor
 from reportgen.predictions.predictor import Request
 from reportgen.spec import Spec, parse_spec
 from reportgen.stats.arrays import Ints
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.ranking import RocAuc
 from reportgen.workflows.init.columns import Survey, in_bands, relatedness
 
 # Labels confirm an order of two classes from this AUC. An order of more must do nearly as well as the best.
-_LEAST_AUC, _NEARLY = 0.6, 0.98
+_MIN_AUC, _NEARLY = 0.6, 0.98
 
 
 def model_entry(reference: str) -> dict[str, object]:
@@ -97,7 +97,7 @@ class Draft:
 
 def _suits(truth: Ints, model: Model) -> bool:
     if len(model.outputs) == 2 and (odds := model.score_for(model.outputs[1])) is not None:
-        return Ranking(odds, truth == model.outputs[1]).area(np.ones(len(truth))) > _LEAST_AUC
+        return RocAuc(odds, truth == model.outputs[1]).area(np.ones(len(truth))) > _MIN_AUC
     size = max(truth.max(), model.predicted.max()) + 1
     confusion = np.bincount(truth * size + model.predicted, minlength=size * size).reshape(size, size)
     best = confusion[scipy.optimize.linear_sum_assignment(confusion, maximize=True)].sum()

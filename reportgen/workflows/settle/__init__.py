@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from reportgen.dataset.chosen import PLAN
 from reportgen.decision.finalists import with_deciding_pair
 from reportgen.diagnostics.gaps import Comparison
-from reportgen.diagnostics.pair.settling import LOOKS, METRICS, Settled, first_guess
+from reportgen.diagnostics.pair.settling import LOOKS, METRICS, InterimResult, fit_label_model
 from reportgen.diagnostics.results import Results
 from reportgen.errors import InputError, listed
 from reportgen.inputs import Inputs, description
@@ -23,14 +23,14 @@ from reportgen.workflows.settle.plan import Plan
 from reportgen.workflows.settle.pool import START_AGAIN, ScoredPool
 from reportgen.workflows.settle.sheet import SHEET, Labelling
 
-LEAST_BUDGET = 30
+MIN_BUDGET = 30
 
 
 @dataclass(frozen=True)
 class Progress:
     """`found` is the last look, if there has been one."""
 
-    found: Settled | None
+    found: InterimResult | None
     text: str
     written: list[Path]
 
@@ -51,9 +51,9 @@ def settle(
     if plan is None and (out / SHEET).exists():
         raise InputError(f"{out / SHEET} has no {PLAN} beside it. Put that file back, or choose another --out.")
     budget = len(plan.rounds[-1].rows) if plan and budget is None else budget or 0
-    if budget < (1 if plan else LEAST_BUDGET):
+    if budget < (1 if plan else MIN_BUDGET):
         raise InputError(
-            f"Say how many rows to label in this round, as in --budget 500. It takes at least {LEAST_BUDGET}."
+            f"Say how many rows to label in this round, as in --budget 500. It takes at least {MIN_BUDGET}."
         )
     folder.require([SHEET, PLAN, *(f"settle.{name}" for name in formats)], merged=[SHEET, PLAN])
     inputs = open_spec(spec, files)
@@ -126,7 +126,7 @@ def _first_plan(inputs: Inputs) -> Plan:
         margin=comparison.wanted_margin(),
         looks=decision.looks if "looks" in decision.model_fields_set else LOOKS,
         seed=inputs.spec.seed,
-        guess=first_guess(comparison),
+        guess=fit_label_model(comparison),
     )
 
 

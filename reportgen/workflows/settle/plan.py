@@ -11,7 +11,7 @@ import xxhash
 
 from reportgen.dataset.files import read_json
 from reportgen.dataset.rows import Rows
-from reportgen.diagnostics.pair.guess import Guess
+from reportgen.diagnostics.pair.label_model import LabelModel
 from reportgen.errors import InputError, reading
 from reportgen.record import Record
 from reportgen.spec.settings import MetricName
@@ -43,7 +43,7 @@ class Plan(Record):
     margin: float
     looks: int
     seed: int
-    guess: Guess
+    guess: LabelModel
     pool: str = ""
     answers: dict[str, str] = {}
     rounds: list[Round] = []

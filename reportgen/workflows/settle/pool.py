@@ -8,8 +8,8 @@ import xxhash
 
 from reportgen.dataset.chosen import row_marks
 from reportgen.dataset.rows import Rows
-from reportgen.diagnostics.gaps import LEAST_GROUPS, Comparison
-from reportgen.diagnostics.pair.settling import Settled, Settling
+from reportgen.diagnostics.gaps import MIN_GROUPS, Comparison
+from reportgen.diagnostics.pair.settling import InterimResult, Settling
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Evidence
 from reportgen.inputs import Inputs
@@ -18,7 +18,7 @@ from reportgen.workflows.settle.plan import Plan, Round, pool_fingerprint
 from reportgen.workflows.settle.sheet import Asked, as_classes
 
 # A round with more of its rows blank than this is still being labelled.
-_MOST_SKIPPED = 0.25
+_MAX_SKIPPED = 0.25
 START_AGAIN = "Go back to what it was, or start again in another --out."
 
 
@@ -53,9 +53,9 @@ class ScoredPool:
         answers = {
             each.name: xxhash.xxh3_64_hexdigest(each.predicted.astype("<i8").tobytes()) for each in evidence.models
         }
-        if effective_groups(evidence.groups) < LEAST_GROUPS:
+        if effective_groups(evidence.groups) < MIN_GROUPS:
             raise InputError(
-                f"{name} has too few independent rows or groups to show anything. Collect {LEAST_GROUPS} or more."
+                f"{name} has too few independent rows or groups to show anything. Collect {MIN_GROUPS} or more."
             )
         if not plan.rounds and not self.settling.comparison.pair.differ.any():
             raise InputError(f"The two models agree on every row of {name}, so no label can separate them.")
@@ -79,13 +79,13 @@ class ScoredPool:
         cells = {name: source.table.column(name, "features").iloc[self.rows.kept[chosen]].tolist() for name in read}
         return Asked({self.ids[0]: [self.ids[1][at] for at in chosen], **cells}, plan.pool)
 
-    def last_look(self, plan: Plan) -> tuple[Settled | None, int]:
+    def last_look(self, plan: Plan) -> tuple[InterimResult | None, int]:
         """At the rounds that are labelled, and the rows still to label."""
         if not plan.rounds:
             return None, 0
         labels, rounds = as_classes(plan.labels, self.asked(plan).ids, self.inputs), len(plan.rounds)
         blank = sum(not each for each in plan.labels[len(plan.rows(rounds - 1)) :])
-        is_done = blank <= _MOST_SKIPPED * len(plan.rounds[-1].rows)
+        is_done = blank <= _MAX_SKIPPED * len(plan.rounds[-1].rows)
         if not (rounds := rounds - (not is_done)):
             return None, blank
         rows, waits = plan.rows(rounds), [each.wait for each in plan.rounds[:rounds]]

@@ -14,8 +14,8 @@ from reportgen.dataset.rows import out_of_scope
 from reportgen.errors import InputError, listed, nearest
 from reportgen.inputs import Inputs
 from reportgen.output.sheet import Formula, Sheet, short_hash
+from reportgen.stats.active_testing import OUTSIDE, SKIPPED
 from reportgen.stats.arrays import Ints
-from reportgen.stats.choosing import OUTSIDE, SKIPPED
 from reportgen.tables.names import Names, label_key, tidy
 from reportgen.tables.numbers import read_number
 

@@ -9,9 +9,9 @@ from scipy import special
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.judges.case import holds, judges
 from benchmarks.verdicts.memos.population import evidence_of
-from reportgen.diagnostics.pair.settling import LOOKS, first_guess, pool_of
+from reportgen.diagnostics.pair.settling import LOOKS, fit_label_model, pool_of
 from reportgen.spec.settings import RANKING_METRICS
-from reportgen.stats.looks import critical_value
+from reportgen.stats.interim import critical_value
 
 WINNER, EQUAL, INTERVAL = "one model is better", "the two are equally good", "the gap's interval"
 SIZE, TRIGGER = "how many more rows to label", "when to switch"
@@ -128,7 +128,7 @@ def _label_variances(truth, names):
     rng = np.random.default_rng(0)
     evidence = evidence_of(truth.population, rng.integers(len(truth.truth), size=30_000), rng, names)
     comparison = worlds.comparing(evidence, truth.metric, positive=truth.positive)
-    return pool_of(comparison, first_guess(comparison)).variances(evidence.truth)
+    return pool_of(comparison, fit_label_model(comparison)).variances(evidence.truth)
 
 
 @judges(SIZE, "settle_check")

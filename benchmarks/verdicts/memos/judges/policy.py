@@ -97,7 +97,7 @@ def depends_on_costs(claim, case):
 
 
 @judges(PROMISE, "cut_for_precision")
-def cut_for_precision(claim, case):
+def threshold_for_precision(claim, case):
     if claim.verdict == "none":
         return None
     return case.truth.score_of(_at_cut(case, claim.model), "precision") >= case.memo.decision.required_precision

@@ -11,13 +11,13 @@ from reportgen.reader.output import ModelOutput
 from reportgen.record import Record
 from reportgen.stats.arrays import Floats, Ints
 
-_MOST_VALUES, _LEAST_ROWS = 100_000, 500
+_MAX_VALUES, _MIN_ROWS = 100_000, 500
 _STEPS, _RIDGE = 12, 0.1
 # No model is believed beyond these log odds.
 _LOWEST = -30
 
 
-class Guess(Record):
+class LabelModel(Record):
     """A softmax of the two models' logits and the log `frequencies`, with `weights` fitted on labelled rows."""
 
     weights: list[float]
@@ -26,7 +26,7 @@ class Guess(Record):
     @classmethod
     def fit(cls, pair: Pair, rows: Ints, truth: Ints, frequencies: Sequence[float]) -> Self:
         """Newton's method on the log loss. Rows may be chosen by the models' outputs, which biases no such fit."""
-        step = max(len(rows) // max(_MOST_VALUES // len(frequencies), _LEAST_ROWS), 1)
+        step = max(len(rows) // max(_MAX_VALUES // len(frequencies), _MIN_ROWS), 1)
         parts, weights = _parts(pair, rows[::step], frequencies), np.zeros(3)
         own = parts[:, np.arange(parts.shape[1]), truth[::step]].sum(axis=1)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
-class Words:
+class TfidfModel:
     """`rarity` is each word's inverse document frequency.
 
     `weights` has a row for each word in sorted order, then one of intercepts, and a column for each class.

@@ -7,15 +7,24 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from reportgen.postprocessing.steps import (
+    Cascade,
+    DecisionThreshold,
+    Ensemble,
+    PriorCorrection,
+    ReviewThreshold,
+    TemperatureScaling,
+    confidence_in,
+    log_odds,
+)
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.schema import InputSchema
 from reportgen.record import Record
-from reportgen.remedies.steps import Adjustment, Average, Cascade, Cut, Deferral, Temperature, confidence_in, odds_of
 from reportgen.stats.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Decisions:
+class PolicyOutput:
     """An answer of -1 names no class. `odds` are those of the second of two classes."""
 
     answers: Ints
@@ -24,7 +33,7 @@ class Decisions:
     odds: Floats | None
 
 
-class Rules(Record):
+class PolicyRules(Record):
     """The content of policy.json. Each of `inputs` has a temperature, and the first is the recommended model.
 
     An answer of the class `out_of_scope` is never accepted. `fallback` stands in for one that names no class.
@@ -33,12 +42,12 @@ class Rules(Record):
     reportgen_policy: Literal[1] = 1
     classes: list[str]
     inputs: list[InputSchema]
-    temperatures: list[Temperature]
-    average: Average | None = None
+    temperatures: list[TemperatureScaling]
+    average: Ensemble | None = None
     cascade: Cascade | None = None
-    adjustment: Adjustment | None = None
-    cut: Cut | None = None
-    deferral: Deferral | None = None
+    adjustment: PriorCorrection | None = None
+    cut: DecisionThreshold | None = None
+    deferral: ReviewThreshold | None = None
     out_of_scope: int | None = None
     fallback: int = 0
     text_columns: list[str] = []
@@ -95,7 +104,7 @@ class Rules(Record):
         step = self.cut or self.adjustment
         return step.apply(mixed) if step else mixed.argmax(axis=1)
 
-    def decide(self, outputs: Sequence[ModelOutput]) -> Decisions:
+    def decide(self, outputs: Sequence[ModelOutput]) -> PolicyOutput:
         first, odds = outputs[0], None
         if first.scores is not None:
             answers, confidence, odds = self._by_scores(outputs)
@@ -104,9 +113,9 @@ class Rules(Record):
         stated = confidence if self.inputs[0].has_scores or self.cut else first.confidence
         usable = (answers >= 0) & (answers != self.out_of_scope)
         if stated is None or not self.inputs[0].has_confidence:
-            return Decisions(answers, None, usable, odds)
+            return PolicyOutput(answers, None, usable, odds)
         stated = stated * usable
-        return Decisions(answers, stated, usable & (self.deferral.apply(stated) if self.deferral else True), odds)
+        return PolicyOutput(answers, stated, usable & (self.deferral.apply(stated) if self.deferral else True), odds)
 
     def _by_scores(self, outputs: Sequence[ModelOutput]) -> tuple[Ints, Floats, Floats | None]:
         size, parts = len(self.classes), [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
@@ -115,6 +124,6 @@ class Rules(Record):
             mixed = self.mixed([each.logits(rows, size) for each in outputs])
             answers = self.answers(mixed) if own is None else own[rows]
             sure = self.average.temperature.apply(mixed) if self.average else mixed
-            parts.append((answers, confidence_in(sure, answers), odds_of(mixed, 1) if size == 2 else np.empty(0)))
+            parts.append((answers, confidence_in(sure, answers), log_odds(mixed, 1) if size == 2 else np.empty(0)))
         answers, confidence, odds = map(np.concatenate, zip(*parts, strict=True))
         return answers, confidence, odds if size == 2 else None

@@ -13,14 +13,14 @@ Counts = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True)
-class Measure:
+class WeightedScore:
     metric: Metric
     weights: Floats
     least: float = -np.inf
 
 
 @dataclass(frozen=True)
-class Goal:
+class Objective:
     """The first of `measures` is to be raised. Answers that take any under its `least` score minus infinity.
 
     `truth` is in the task's `size` classes, and `outputs` gives the task's class for each of the policy's.
@@ -29,7 +29,7 @@ class Goal:
     truth: Ints
     size: int
     outputs: Ints
-    measures: Sequence[Measure]
+    measures: Sequence[WeightedScore]
 
     def take(self, rows: Ints | slice) -> Self:
         measures = [replace(each, weights=each.weights[rows]) for each in self.measures]
@@ -40,19 +40,21 @@ class Goal:
 
     def at_cuts(self, odds: Floats, positive: int) -> tuple[Floats, Floats]:
         """Of two classes: a threshold in every gap between the odds, from the lowest up, and the score at each."""
-        levels, level = np.unique(odds, return_inverse=True)
+        distinct, rank = np.unique(odds, return_inverse=True)
         flagged, other = self.outputs[[positive, 1 - positive]]
 
         def counts(weights: Floats) -> Counts:
-            under = np.zeros((len(levels) + 1, self.size))
-            np.add.at(under, (level + 1, self.truth), weights)
+            under = np.zeros((len(distinct) + 1, self.size))
+            np.add.at(under, (rank + 1, self.truth), weights)
             under = under.cumsum(axis=0)
             over, hits, guesses = under[-1] - under, np.zeros_like(under), np.zeros_like(under)
             hits[:, flagged], hits[:, other] = over[:, flagged], under[:, other]
             guesses[:, flagged], guesses[:, other] = over.sum(axis=1), under.sum(axis=1)
             return under + over, hits, guesses
 
-        return np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1]), self._value(counts)
+        return np.concatenate([distinct[:1] - 1, (distinct[:-1] + distinct[1:]) / 2, distinct[-1:] + 1]), self._value(
+            counts
+        )
 
     def _value(self, counts: Callable[[Floats], Counts]) -> Floats:
         scores = [each.metric(*counts(each.weights)) for each in self.measures]

@@ -12,10 +12,10 @@ import pandas as pd
 from pydantic import ValidationError
 
 from reportgen.errors import InputError, listed, reading
+from reportgen.postprocessing.rules import PolicyOutput, PolicyRules
+from reportgen.postprocessing.tfidf import TfidfModel
 from reportgen.reader.output import ModelOutput
 from reportgen.record import Record
-from reportgen.remedies.rules import Decisions, Rules
-from reportgen.remedies.words import Words
 from reportgen.stats.arrays import Bools
 
 # The reader loads on first use, so that importing a policy stays quick.
@@ -34,8 +34,8 @@ _ADDED_LATER = {"numbers", "yes_or_no", "confidence_kind", "overruled", "answers
 class Policy:
     """The remedies that a memo chose, fitted and ready for new rows."""
 
-    rules: Rules = field(repr=False)
-    words: Words | None = field(default=None, repr=False)
+    rules: PolicyRules = field(repr=False)
+    words: TfidfModel | None = field(default=None, repr=False)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -48,7 +48,7 @@ class Policy:
             if stored["reportgen_policy"] > 1:
                 raise InputError(f"{folder / RULES} was written by a later reportgen. Upgrade reportgen.")
             try:
-                rules = Rules.model_validate(stored, extra="forbid")
+                rules = PolicyRules.model_validate(stored, extra="forbid")
             except ValidationError as error:
                 first = error.errors()[0]
                 raise ValueError(": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))) from None
@@ -59,7 +59,7 @@ class Policy:
         if lacking := [name for name in (WORDS, WEIGHTS) if not (folder / name).is_file()]:
             raise InputError(f"{folder} lacks {listed(lacking)}. Copy the whole folder.")
         with reading(folder / WORDS, "the policy's words"):
-            words = Words(json.loads((folder / WORDS).read_bytes()), np.load(folder / WEIGHTS, allow_pickle=False))
+            words = TfidfModel(json.loads((folder / WORDS).read_bytes()), np.load(folder / WEIGHTS, allow_pickle=False))
         if (
             words.weights.shape != (len(words.rarity) + 1, len(rules.inputs[-1].columns))
             or not np.isfinite(words.weights).all()
@@ -116,7 +116,7 @@ class Policy:
             outputs.append(schemas[-1].read_scores(self.words.scores(_as_texts(texts, len(outputs[0])))))
         return self.as_table(self.rules.decide(outputs))
 
-    def as_table(self, decided: Decisions) -> pd.DataFrame:
+    def as_table(self, decided: PolicyOutput) -> pd.DataFrame:
         names = np.array(self.rules.classes, dtype=object)
         answers = names[np.where(decided.answers < 0, self.rules.fallback, decided.answers)]
         confidence = np.full(len(answers), np.nan) if decided.confidence is None else decided.confidence

@@ -9,13 +9,13 @@ from reportgen.evidence import Evidence, Pair
 
 
 @about("pair")
-def at_best(evidence: Evidence, pair: Pair) -> dict[str, Comparison]:
+def if_unparsed_correct(evidence: Evidence, pair: Pair) -> dict[str, Comparison]:
     """For each model that has unread answers, the deciding comparison in which every one of them is right."""
     return {name: deciding_comparison(evidence, mended) for name, mended in _mended(pair) if not pair.broken}
 
 
 def _mended(pair: Pair) -> Iterator[tuple[str, Pair]]:
     for model in pair.models:
-        if best := model.at_best(pair.truth):
+        if best := model.with_unparsed_correct(pair.truth):
             first, second = (best if each is model else each for each in (pair.first, pair.second))
             yield model.name, replace(pair, first=first, second=second)

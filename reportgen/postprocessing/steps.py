@@ -7,8 +7,8 @@ import numpy as np
 import scipy
 from pydantic import Field, PositiveFloat
 
+from reportgen.postprocessing.objective import Objective
 from reportgen.record import Record
-from reportgen.remedies.goal import Goal
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 from reportgen.stats.thresholds import cheapest_threshold, threshold_for_accuracy, threshold_for_rejection
@@ -17,7 +17,7 @@ from reportgen.stats.thresholds import cheapest_threshold, threshold_for_accurac
 _SHARES = ((0.25, 0.5, 0.75, 1.0), (-0.25, -0.5, -1.0))
 
 
-class Temperature(Record):
+class TemperatureScaling(Record):
     """Divides the logits, which changes no answer."""
 
     value: PositiveFloat = 1.0
@@ -31,15 +31,15 @@ class Temperature(Record):
         return logits / self.value
 
 
-class Average(Record):
+class Ensemble(Record):
     """The mean of the models' rescaled logits. Its confidence needs a temperature of its own."""
 
-    temperature: Temperature = Temperature()
+    temperature: TemperatureScaling = TemperatureScaling()
 
     @classmethod
     def fit(cls, mean: Floats, target: Ints) -> Self:
         scores = Scores(mean, np.arange(len(mean)))
-        return cls(temperature=Temperature.fit(scores, target, mean.argmax(axis=1) == target))
+        return cls(temperature=TemperatureScaling.fit(scores, target, mean.argmax(axis=1) == target))
 
     def apply(self, logits: Sequence[Floats]) -> Floats:
         return sum(logits[1:], logits[0]) / len(logits)
@@ -64,14 +64,14 @@ class Cascade(Record):
         return confidence < (np.inf if self.threshold is None else self.threshold)
 
 
-class Adjustment(Record):
+class PriorCorrection(Record):
     """Takes a `share` of each class's log frequency off its logit."""
 
     share: float
     frequencies: list[PositiveFloat]
 
     @classmethod
-    def fit(cls, logits: Floats, frequencies: Floats, goal: Goal) -> Self:
+    def fit(cls, logits: Floats, frequencies: Floats, goal: Objective) -> Self:
         as_it_is, scores = goal.of(logits.argmax(axis=1)), dict[float, float]()
         plain = cls(share=0, frequencies=frequencies.tolist())
         for shares in _SHARES:
@@ -84,16 +84,16 @@ class Adjustment(Record):
         return (logits - (self.share * np.log(self.frequencies)).astype(logits.dtype)).argmax(axis=1)
 
 
-class Cut(Record):
+class DecisionThreshold(Record):
     """Of two classes, answers `positive` where its log odds reach `odds`."""
 
     positive: int = Field(ge=0, le=1)
     odds: float
 
     @classmethod
-    def fit(cls, logits: Floats, positive: int, goal: Goal) -> Self:
+    def fit(cls, logits: Floats, positive: int, goal: Objective) -> Self:
         """The middle one of those that score highest."""
-        cuts, scores = goal.at_cuts(odds_of(logits, positive), positive)
+        cuts, scores = goal.at_cuts(log_odds(logits, positive), positive)
         best = cuts[scores >= scores.max() - 1e-12]
         return cls(positive=positive, odds=best[len(best) // 2])
 
@@ -102,22 +102,22 @@ class Cut(Record):
         cls, logits: Floats, positive: int, hits: Bools, groups: Ints, weights: Floats, target: float
     ) -> Self | None:
         """The lowest that is shown to reach it. Only so many rows can be flagged before precision must fall short."""
-        odds = odds_of(logits, positive)
+        odds = log_odds(logits, positive)
         order = np.argsort(-odds, kind="stable")
         within = np.searchsorted(np.cumsum(weights[order]), weights @ hits / target)
         rows = np.flatnonzero(odds >= odds[order[min(within, len(order) - 1)]])
-        levels, level = np.unique(odds[rows], return_inverse=True)
-        found = threshold_for_accuracy(level / len(levels), hits[rows], groups[rows], target, weights[rows])
+        distinct, rank = np.unique(odds[rows], return_inverse=True)
+        found = threshold_for_accuracy(rank / len(distinct), hits[rows], groups[rows], target, weights[rows])
         if found is None:
             return None
-        lowest = odds[rows][level / len(levels) >= found].min()
+        lowest = odds[rows][rank / len(distinct) >= found].min()
         return cls(positive=positive, odds=lowest - 1e-6 * max(abs(lowest), 1e-3))
 
     def apply(self, logits: Floats) -> Ints:
-        return np.where(odds_of(logits, self.positive) >= self.odds, self.positive, 1 - self.positive)
+        return np.where(log_odds(logits, self.positive) >= self.odds, self.positive, 1 - self.positive)
 
 
-class Deferral(Record):
+class ReviewThreshold(Record):
     """Accepts an answer from this confidence up, and leaves the rest to a person. With no `threshold` that is all."""
 
     threshold: float | None = Field(ge=0, le=1)
@@ -140,7 +140,7 @@ class Deferral(Record):
         return confidence >= (np.inf if self.threshold is None else self.threshold)
 
 
-def odds_of(logits: Floats, positive: int) -> Floats:
+def log_odds(logits: Floats, positive: int) -> Floats:
     return logits[:, positive].astype(float) - logits[:, 1 - positive]
 
 

@@ -8,7 +8,7 @@ import scipy
 from reportgen.stats.arrays import Floats
 from reportgen.stats.grouping import Grouping
 from reportgen.stats.means import Estimate, critical_z
-from reportgen.stats.metrics import MACRO_F1, Metric, class_f1, ratio
+from reportgen.stats.metrics import MACRO_F1, Metric, class_f1, safe_divide
 from reportgen.stats.tally import Tally
 
 RARE = 4
@@ -30,18 +30,18 @@ class GapInterval:
 
 
 def gap_interval(
-    tally: Tally, metric: Metric, draws: int, rng: np.random.Generator, level: float, grouping: Grouping | None
+    tally: Tally, metric: Metric, draws: int, rng: np.random.Generator, alpha: float, grouping: Grouping | None
 ) -> GapInterval:
     gap = _gap(tally, metric)
-    swapped = np.abs(np.nan_to_num(tally.swapped_gaps(metric, draws, rng)))
-    half = float(np.quantile(swapped, 1 - level, method="higher"))
+    swapped = np.abs(np.nan_to_num(tally.permutation_null(metric, draws, rng)))
+    half = float(np.quantile(swapped, 1 - alpha, method="higher"))
     lean = _lean_to_rare(tally)
     if grouping:
-        variance = max(grouping.centred * (half / critical_z(level)) ** 2, tally.jackknife_variance(metric))
-        half = Estimate(gap, grouping.unseen * variance, grouping.freedom).half_width(level)
+        variance = max(grouping.centred * (half / critical_z(alpha)) ** 2, tally.jackknife_variance(metric))
+        half = Estimate(gap, grouping.unseen * variance, grouping.dof).half_width(alpha)
     elif lean or metric.only_class is not None or metric.prices:
         # Swapping mixes the two models, which hides the noise of models that differ in kind.
-        critical = scipy.special.stdtrit(tally.groups - 1, 1 - level / 2)
+        critical = scipy.special.stdtrit(tally.groups - 1, 1 - alpha / 2)
         half = max(half, float(critical * tally.jackknife_variance(metric) ** 0.5))
     half = float(np.hypot(half, _UNSEEN_ROWS * one_row(tally, metric, grouping)))
     if not metric.averages_classes:
@@ -54,8 +54,8 @@ def gap_interval(
         # Counting only classes with a true row flatters the freer model; counting its guesses too is unfair to it.
         flattering, unfair = (rule(totals[0], *totals[3:]) - rule(*totals[:3]) for rule in MACRO_F1.values())
         centre = float(flattering + unfair) / 2 + _shortfall(tally, 1) - _shortfall(tally, 0)
-        reach = float(np.hypot(half, (flattering - unfair) / 2))
-        return GapInterval(min(centre - reach, gap), max(centre + reach, gap), half, freer)
+        half_width = float(np.hypot(half, (flattering - unfair) / 2))
+        return GapInterval(min(centre - half_width, gap), max(centre + half_width, gap), half, freer)
     below, above = (np.hypot(half, _hidden_lead(tally, model, lean)) for model in (0, 1))
     return GapInterval(gap - float(below), gap + float(above), half)
 
@@ -97,8 +97,8 @@ def _shortfall(tally: Tally, model: int) -> float:
     """How far a sample's macro F1 falls short on average: F1 is concave in a class's share of hits."""
     true, hits, predicted = _of_classes(tally)[[0, 1 + 2 * model, 2 + 2 * model]]
     events = true + predicted - hits
-    share = ratio(hits, events)
-    return float(ratio(2 * share * (1 - share) / (1 + share) ** 3, events - 1)[events > 0].mean())
+    share = safe_divide(hits, events)
+    return float(safe_divide(2 * share * (1 - share) / (1 + share) ** 3, events - 1)[events > 0].mean())
 
 
 def _ventures(tally: Tally, model: int) -> bool:

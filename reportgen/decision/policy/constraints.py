@@ -8,14 +8,14 @@ import numpy as np
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.data.traffic import training_mix
 from reportgen.diagnostics.gaps import Comparison
-from reportgen.diagnostics.model.calibration import Scaling, scale
+from reportgen.diagnostics.model.calibration import FittedTemperature, scale
 from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source
-from reportgen.remedies.goal import Measure
+from reportgen.postprocessing.objective import WeightedScore
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.means import ALPHA, share_bounds
+from reportgen.stats.means import ALPHA, proportion_ci
 from reportgen.stats.metrics import ACCURACY, Metric, class_counts
 from reportgen.tables.names import label_key
 
@@ -25,11 +25,11 @@ _PROTECTED_LOSS = 0.02
 
 
 @dataclass(frozen=True)
-class Member:
+class EnsembleMember:
     """`price` is what running it costs, as a multiple of the recommended model; it is None where that is not known."""
 
     model: Model
-    scaling: Scaling | None
+    scaling: FittedTemperature | None
     price: float | None = None
 
     @property
@@ -37,18 +37,21 @@ class Member:
         return Source(latency_ms=WORDS_MS, cost_per_1k=0) if self.model.words else self.model.source
 
 
-def members(results: Results, name: str) -> list[Member]:
+def members(results: Results, name: str) -> list[EnsembleMember]:
     """The recommended model, then any that can be averaged with it: the other of the pair, and the baseline."""
     evidence, scalings = results.evidence, results.of(scale)
-    first, wanted = Member(evidence.model(name), scalings[name]), evidence.settings.decision.requirements.properties
+    first, wanted = (
+        EnsembleMember(evidence.model(name), scalings[name]),
+        evidence.settings.decision.requirements.properties,
+    )
     if first.scaling is None or not first.model.gives_scores:
         return [first]
     others = [
-        Member(model, scalings[model.name], _relative_price(evidence, first.model, model))
+        EnsembleMember(model, scalings[model.name], _relative_price(evidence, first.model, model))
         for model in results.pair.models
         if model is not first.model and model.name not in results.pair.broken
     ]
-    others += [Member(model, scale(evidence, model), 0.0) for model in evidence.extras.values() if model.words]
+    others += [EnsembleMember(model, scale(evidence, model), 0.0) for model in evidence.extras.values() if model.words]
     return [first] + [
         each
         for each in others
@@ -56,7 +59,7 @@ def members(results: Results, name: str) -> list[Member]:
     ]
 
 
-def joint_source(team: Sequence[Member], asked: float) -> Source:
+def joint_source(team: Sequence[EnsembleMember], asked: float) -> Source:
     """The models run one after another, and all but the first on the `asked` share of the rows."""
 
     def total(key: str) -> float | None:
@@ -66,7 +69,7 @@ def joint_source(team: Sequence[Member], asked: float) -> Source:
     return team[0].source.model_copy(update={key: total(key) for key in ("latency_ms", "cost_per_1k")})
 
 
-def affordable_share(evidence: Evidence, team: Sequence[Member]) -> float:
+def affordable_share(evidence: Evidence, team: Sequence[EnsembleMember]) -> float:
     """Of the rows, for which the requirements leave room to run the other models too."""
     wanted, shares = evidence.settings.decision.requirements, [1.0]
     for key, limit in (("latency_ms", wanted.max_latency_ms), ("cost_per_1k", wanted.max_cost_per_1k)):
@@ -76,24 +79,24 @@ def affordable_share(evidence: Evidence, team: Sequence[Member]) -> float:
     return max(min(shares), 0.0)
 
 
-def limits_of(results: Results, judged: Comparison) -> Iterator[Measure]:
+def constraints_of(results: Results, judged: Comparison) -> Iterator[WeightedScore]:
     """Each is what a requirement asks, with room for its interval, or else what the model has as it is."""
     evidence, model = judged.evidence, judged.pair.first
     settings, wanted = evidence.settings, evidence.settings.decision.requirements
 
-    def as_it_is(metric: Metric, weights: Floats) -> Measure:
+    def as_it_is(metric: Metric, weights: Floats) -> WeightedScore:
         counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1, weights)
-        return Measure(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
+        return WeightedScore(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
 
-    def on(rows: Ints) -> Measure:
+    def on(rows: Ints) -> WeightedScore:
         inside = np.bincount(rows, minlength=len(evidence.truth))
-        return as_it_is(ACCURACY, inside * (1.0 if evidence.weights is None else evidence.weights))
+        return as_it_is(ACCURACY, inside * (1.0 if evidence.task.weights is None else evidence.task.weights))
 
     floors = [(np.arange(len(evidence.truth)), wanted.min_accuracy)] if wanted.min_accuracy else []
     floors += [(evidence.rows_of(label=f.label, axis=f.axis, slice=f.slice), f.at_least) for f in wanted.floors]
     for rows, least in (each for each in floors if len(each[0])):
         own = on(rows)
-        room = own.least - share_bounds(evidence.correct(model)[rows], evidence.groups[rows], ALPHA / 10)[0]
+        room = own.least - proportion_ci(evidence.correct(model)[rows], evidence.groups[rows], ALPHA / 10)[0]
         yield replace(own, least=min(own.least, least + room))
     for each in settings.check.protect if settings.check else ():
         own = on(evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice))

@@ -81,7 +81,7 @@ def test_no_remedy_gives_up_a_required_recall():
 
 def test_rows_beyond_those_that_are_searched_are_judged_too(monkeypatch):
     whole = memo_of(TAILED, 12_000, "a").remedies
-    monkeypatch.setattr("reportgen.decision.policy.search._MOST_ROWS", 3000)
+    monkeypatch.setattr("reportgen.decision.policy.search._MAX_ROWS", 3000)
     part = memo_of(TAILED, 12_000, "a").remedies
     assert part.rows == 12_000 and part.gap == pytest.approx(whole.gap, abs=0.015) and part.gap != whole.gap
 

@@ -16,23 +16,24 @@ SKIPPED, OUTSIDE = -1, -2
 # In case the guess is wrong: the share of the labels that is spread evenly, and that of the guess which is doubted.
 _EVEN, _DOUBT = 0.1, 0.1
 # A sample can miss the few rows where the guess is far off, so its noise is at least this part of the doubted guess's.
-_LEAST_NOISE = 0.6
+_MIN_NOISE = 0.6
 _BLOCK_VALUES = 100_000
 
 
 @dataclass(frozen=True)
-class Estimated:
-    """`noise` is the variance from labelling only some rows, and `luck` that from the pool being a sample itself.
+class PoolEstimate:
+    """The gap over a whole pool, estimated from its labelled rows.
 
-    `freedom` is how well the noise is known. `luck_of_rows` leaves groups out. The rows that were skipped could move
-    the gap by `unknown`, down and up.
+    `noise` is the variance due to labelling only some rows, and `dof` its degrees of freedom.
+    `sampling_variance` is due to the pool being a sample itself; `row_sampling_variance` is the same without groups.
+    `unknown` is how far the skipped rows could move the gap, down and up.
     """
 
     gap: float
     noise: float
-    freedom: float
-    luck: float
-    luck_of_rows: float
+    dof: float
+    sampling_variance: float
+    row_sampling_variance: float
     unknown: tuple[float, float]
 
 
@@ -92,7 +93,7 @@ class Pool:
             chosen += (own - _row_dot(self._chances(rows), effects)) ** 2 @ (1 / self.priority[rows])
         return random, chosen
 
-    def estimate(self, rows: Ints, labels: Ints, chances_taken: Floats, groups: Ints) -> Estimated:
+    def estimate(self, rows: Ints, labels: Ints, chances_taken: Floats, groups: Ints) -> PoolEstimate:
         """The guess for every row, corrected by its errors on the labelled ones, each weighted by its inverse chance.
 
         A rare class's corrected counts are too noisy to divide by, so there the correction is one linear step.
@@ -115,12 +116,12 @@ class Pool:
         swings = (own - _row_dot(known, self._effects(rows, slopes[[0, 3, 4, 1, 2]]))) / 2
         sums = np.bincount(np.unique(groups[rows], return_inverse=True)[1], swings * weights)
         open_ends = (surprises[:, :-1] * weights[:, None])[skipped]
-        return Estimated(
+        return PoolEstimate(
             gap=float(gap),
-            noise=float(noise := max(misses.sum(), _LEAST_NOISE * doubted)),
-            freedom=float(max(2 * noise**2 / (misses @ misses), 2)) if misses.any() else np.inf,
-            luck=float(max(sums @ sums - swings**2 @ excess, swings**2 @ weights)),
-            luck_of_rows=float(own**2 @ weights),
+            noise=float(noise := max(misses.sum(), _MIN_NOISE * doubted)),
+            dof=float(max(2 * noise**2 / (misses @ misses), 2)) if misses.any() else np.inf,
+            sampling_variance=float(max(sums @ sums - swings**2 @ excess, swings**2 @ weights)),
+            row_sampling_variance=float(own**2 @ weights),
             unknown=(float(open_ends.min(axis=1).sum()), float(open_ends.max(axis=1).sum())),
         )
 

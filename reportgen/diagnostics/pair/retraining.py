@@ -20,7 +20,7 @@ class Runs(Record):
         return min(self.scores), max(self.scores)
 
 
-class Recipes(Record):
+class RetrainingGap(Record):
     """Spreads are standard deviations. `steadier` is named only where its runs vary under half as much."""
 
     models: dict[str, Runs]
@@ -34,7 +34,7 @@ class Recipes(Record):
     steadier: str | None = None
 
 
-def compare_recipes(comparison: Comparison) -> Recipes | None:
+def compare_retrained(comparison: Comparison) -> RetrainingGap | None:
     pair, shipped = comparison.pair, comparison.gap
     runs = [(model, *model.other_runs) for model in pair.models]
     if shipped.ci is None or max(map(len, runs)) == 1:
@@ -55,17 +55,17 @@ def compare_recipes(comparison: Comparison) -> Recipes | None:
     }
     first, second = models.values()
     # Each pair's interval also holds its runs' own luck on these rows, so this errs on the wide side.
-    reach = np.abs(np.array([gap.ci for gap in gaps]) - np.array([[gap.gap] for gap in gaps])).mean(axis=0)
-    known = Recipes(
-        models=models, gap=second.mean - first.mean, spread_over_rows=(shipped.half_width or 0) / critical_z(pair.level)
+    half_width = np.abs(np.array([gap.ci for gap in gaps]) - np.array([[gap.gap] for gap in gaps])).mean(axis=0)
+    known = RetrainingGap(
+        models=models, gap=second.mean - first.mean, spread_over_rows=(shipped.half_width or 0) / critical_z(pair.alpha)
     )
     if first.spread is None or second.spread is None:
         return known.model_copy(update={"reason": "one_run"})
 
     variances = np.array([values.var(ddof=1) / len(values) for values in scores.values()])
-    freedoms = np.array([len(values) - 1 for values in scores.values()])
-    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum() if variances.any() else freedoms.sum()
-    below, above = np.hypot(reach, Estimate(known.gap, variances.sum(), float(freedom)).half_width(pair.level))
+    dofs = np.array([len(values) - 1 for values in scores.values()])
+    dof = variances.sum() ** 2 / (variances**2 / dofs).sum() if variances.any() else dofs.sum()
+    below, above = np.hypot(half_width, Estimate(known.gap, variances.sum(), float(dof)).half_width(pair.alpha))
     verdict = judge(shipped, (known.gap - below, known.gap + above))
     calm, wild = sorted(scores, key=lambda name: scores[name].std(ddof=1))
     steadier = calm if 2 * scores[calm].std(ddof=1) < scores[wild].std(ddof=1) else None

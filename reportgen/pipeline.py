@@ -5,7 +5,7 @@ from typing import get_args
 
 from reportgen.decision.finalists import with_deciding_pair
 from reportgen.decision.recommendation import decide
-from reportgen.diagnostics.gaps import deciding_comparison
+from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence
@@ -27,6 +27,7 @@ def make_memo(
     wanted = {*wanted, "operating"} if "confusion" in wanted else wanted
 
     evidence = inputs.evidence()
+    evidence.require_metric_applies()
     searching = [inputs.with_features] if inputs.spec.discover.enabled and "slices" in wanted else []
     for add in (*additions, *searching, inputs.with_training_sample):
         evidence = add(evidence)
@@ -39,7 +40,9 @@ def make_memo(
         **dict(decided),
         document=document,
         data=data.model_copy(update={"classes": len(evidence.classes)}),
-        decision=description.terms(inputs.spec, evidence, results.of(deciding_comparison).gap.margin),
+        decision=description.terms(
+            inputs.spec, evidence, results.of(deciding_comparison).gap.margin, results.pair.alpha
+        ),
         provenance=description.provenance(inputs),
     )
     return memo.with_claims(), results

@@ -1,12 +1,11 @@
 """A quick seeded part of `make verdicts`. A rate fails when its 95% interval is wholly on the wrong side."""
 
 from functools import partial
-from typing import get_args
 
 import numpy as np
 import pytest
 
-from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, settling, slices
+from benchmarks.verdicts import answers, confidence, discovery, drift, gaps, health, metrics, settling, slices
 from benchmarks.verdicts.memos import tables
 from benchmarks.verdicts.memos.judges import JUDGES, Case
 from benchmarks.verdicts.memos.measure import Counts, measure
@@ -14,7 +13,7 @@ from benchmarks.verdicts.memos.simulated import SIMULATED, twins
 from benchmarks.verdicts.memos.truth import Truth
 from benchmarks.verdicts.rates import Rate, misses
 from benchmarks.verdicts.worlds import World, population, silent_on_rare
-from reportgen.record import Claim
+from reportgen.diagnostics.claim import FAMILIES
 
 LONG, TEN = World(113), World(10)
 QUICK = {
@@ -26,6 +25,8 @@ QUICK = {
     ),
     "at the margin": (partial(gaps.at_margin, "", partial(population, World(2, False, 0.95), -0.02), 1600), 300),
     "silent on rare classes": (partial(gaps.at_margin, "", partial(silent_on_rare, LONG, -0.02, True), 1600), 100),
+    "equal MCC": (partial(metrics.false_winners, "mcc", World(2), 300), 300),
+    "equal log loss": (partial(metrics.false_winners, "log_loss", World(2), 300), 300),
     "noise axes": (partial(slices.signals, "", partial(population, TEN), 1600, harder=True), 150),
     "a planted slice": (partial(slices.signals, "", partial(population, TEN), 6430, planted=True), 60),
     "equal calibration": (partial(confidence.ranking, "", World(2), 1600, skills=(0.8, 1.8)), 100),
@@ -54,8 +55,8 @@ def test_a_wrong_rate_is_a_miss():
 
 
 def test_every_kind_of_claim_has_a_judge_and_every_topic_a_row():
-    kinds = {kind for each in Claim.__subclasses__() for kind in get_args(each.model_fields["kind"].annotation)}
-    assert kinds == JUDGES.keys()
+    # No build makes this claim. It is only read from the memos of earlier versions.
+    assert FAMILIES.keys() - {"cascade_verdict"} == JUDGES.keys()
     assert {judge.topic for judge in JUDGES.values()} == tables.POWER.keys()
 
 

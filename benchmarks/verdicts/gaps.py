@@ -9,12 +9,12 @@ from benchmarks.verdicts import worlds
 from benchmarks.verdicts.rates import Rate, Width
 from benchmarks.verdicts.worlds import ROWS, World, population, silent_on_rare
 from reportgen.decision.release import check_release
-from reportgen.diagnostics.gaps import deciding_comparison
+from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.model import health
 from reportgen.diagnostics.pair.retraining import compare_retrained
 from reportgen.diagnostics.results import Results
 from reportgen.spec.settings import Check
-from reportgen.stats import metrics
+from reportgen.stats.counts import ACCURACY
 
 MARGIN = 0.02
 LONG = World(113)
@@ -23,7 +23,9 @@ LONG = World(113)
 def textbook_interval(evidence, rng, metric="macro_f1"):
     """The percentile bootstrap over rows."""
     comparison = worlds.comparing(replace(evidence, groups=np.arange(len(evidence.truth))), metric)
-    return np.nanpercentile(np.diff(comparison.tally.bootstrap(comparison.counted, 400, rng), axis=0), [2.5, 97.5])
+    return np.nanpercentile(
+        np.diff(comparison.sample.tally.bootstrap(comparison.formula, 400, rng), axis=0), [2.5, 97.5]
+    )
 
 
 def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False, power=None):
@@ -122,25 +124,9 @@ def margin():
     silent = partial(silent_on_rare, LONG, -MARGIN, True)
     yield from (partial(at_margin, f"{LONG}, a copy silent on rare classes", silent, rows) for rows in ROWS)
     world = World(10, alike=0.95)
-    by_accuracy = partial(population, world, -MARGIN, metric=metrics.ACCURACY)
+    by_accuracy = partial(population, world, -MARGIN, metric=ACCURACY)
     yield from (partial(at_margin, f"{world}, accuracy", by_accuracy, rows, metric="accuracy") for rows in ROWS)
     yield partial(at_margin, f"{world}, accuracy, repeated rows", by_accuracy, 6430, metric="accuracy", repeated=True)
-
-
-def other_metric(metric, counted, rows, samples, rng):
-    world = World(10 if metric == "balanced_accuracy" else 2)
-    winners = []
-    for _ in range(samples):
-        if metric == "auc":
-            truth, noises = world.draw(rows, rng)
-            models = [
-                worlds.scoring(name, world.logits(truth, noise)) for name, noise in zip("ab", noises, strict=True)
-            ]
-            evidence = worlds.evidence(truth, models, 2, rng)
-        else:
-            evidence = population(world, 0.0, (0.3, 0.5), counted).sample(rows, rng)
-        winners.append(worlds.comparing(evidence, metric, positive=1).gap.winner is not None)
-    return {"claim": f"a winner in {metric}", "task": world, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
 
 
 def recipes(spread, samples, rng):
@@ -157,14 +143,6 @@ def recipes(spread, samples, rng):
     return {"claim": "a better recipe", "task": task, "rows": rows, "wrong": Rate(winners, at_most=0.06)}
 
 
-def other_claims():
+def retraining():
     """A winner between equal models. Target: at most 6%."""
-    counted = {
-        "accuracy": metrics.ACCURACY,
-        "balanced_accuracy": metrics.BALANCED_ACCURACY,
-        "precision": metrics.precision(1),
-        "recall": metrics.recall(1),
-        "auc": None,
-    }
-    yield from (partial(other_metric, name, metric, rows) for name, metric in counted.items() for rows in ROWS[:2])
     yield from (partial(recipes, spread) for spread in (0.02, 0.15))

@@ -12,6 +12,7 @@ from benchmarks.verdicts import (
     drift,
     gaps,
     health,
+    metrics,
     settling,
     slices,
 )
@@ -22,7 +23,8 @@ TABLES = {
     "models of one kind": (gaps.one_kind, gaps.real_logits),
     "models of different kinds": (gaps.different_kinds, None),
     "worse by the margin": (gaps.margin, None),
-    "other metrics and recipes": (gaps.other_claims, None),
+    "every metric": (metrics.every_metric, None),
+    "retraining": (gaps.retraining, None),
     "contenders": (contenders.contenders, contenders.real_contenders),
     "slices": (slices.slices, slices.real_slices),
     "calibration": (confidence.calibration, None),

@@ -79,7 +79,7 @@ def rounds(name, make, metric, size, samples, rng, *, equal=False, sharpened=1, 
     for _ in range(samples // 2):
         rows, groups = population.draw(rng, population.size if population.unit is not None else pool)
         comparison = worlds.comparing(evidence_of(population, rows, rng, groups=groups), metric, positive=1)
-        settling, labels = Settling(comparison, guess, comparison.wanted_margin()), comparison.truth.copy()
+        settling, labels = Settling(comparison, guess, comparison.nominal_margin()), comparison.truth.copy()
         labels[(comparison.pair.lead > 0) & (rng.random(len(rows)) < 3 * skipping)] = SKIPPED
         found, taken, waits, seed = None, np.empty(0, np.intp), [], rng.integers(2**31)
         while found is None or found.state == "open":

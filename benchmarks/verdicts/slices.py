@@ -51,7 +51,9 @@ def textbook_signal(evidence, rng):
     for axis in evidence.axes:
         parts = [worlds.comparing(alone, "macro_f1", rows) for name in axis.slices if len(rows := axis.rows(name))]
         parts.sort(key=lambda part: np.diff(part.scores)[0])
-        worst, best = (np.diff(part.tally.bootstrap(part.counted, 200, rng), axis=0) for part in (parts[0], parts[-1]))
+        worst, best = (
+            np.diff(part.sample.tally.bootstrap(part.formula, 200, rng), axis=0) for part in (parts[0], parts[-1])
+        )
         if np.percentile(best - worst, 2.5) > 0:
             return True
     return False

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from benchmarks.publish import SHARED
-from reportgen.diagnostics.gaps import Comparison
+from reportgen.diagnostics.comparison import Comparison
 from reportgen.evidence import Evidence, Model, Task
 from reportgen.inputs import Inputs
 from reportgen.spec import Settings, load_spec
-from reportgen.stats import metrics
+from reportgen.stats.counts import MACRO_F1, class_counts
 from reportgen.stats.softmax import Scores
 
 POPULATION = 300_000
@@ -63,12 +63,10 @@ class Population:
     classes: int
     swapped: bool = False
 
-    def gap(self, metric=metrics.MACRO_F1["true"]):
+    def gap(self, metric=MACRO_F1["true"]):
         if self.swapped:
             return 0.0
-        one, other = (
-            metric(*metrics.class_counts(self.truth, each, self.classes)) for each in (self.first, self.second)
-        )
+        one, other = (metric(*class_counts(self.truth, each, self.classes)) for each in (self.first, self.second))
         return float(other - one)
 
     def sample(self, rows, rng, *, repeated=False, **fields):
@@ -131,7 +129,7 @@ def _answers(world, adjusted):
 
 
 @cache
-def population(world, gap=0.0, adjusted=(0.0, 0.0), metric=metrics.MACRO_F1["true"]):
+def population(world, gap=0.0, adjusted=(0.0, 0.0), metric=MACRO_F1["true"]):
     """Two models whose true gap is `gap`: the second is a blend of two neighbouring skills."""
     truth, first, *ladder = _answers(world, adjusted)
     low, high = 0.0, len(ladder) - 1.0

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 
 from reportgen.course.conventions import DISAGREEMENT_SAMPLE, DISAGREEMENT_SEED, FLAWED, course_order
 from reportgen.course.flips import Flips, flips_of
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.model import health, scores
 from reportgen.diagnostics.model.health import Health
 from reportgen.diagnostics.pair import calibration, slices
 from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.evidence import Evidence, Model, Pair
-from reportgen.record import Claim, Record
+from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Ints
+from reportgen.stats.counts import class_counts, class_f1
 from reportgen.stats.ece import ece
-from reportgen.stats.metrics import class_counts, class_f1
 
 
 class Flawed(Record):
@@ -118,9 +119,16 @@ def _flawed(evidence: Evidence, model: Model) -> Flawed:
     )
 
 
-class CourseClaim(Claim):
-    wording = "course/claims.j2"
-    kind: Literal["course_axis", "course_calibration", "course_bootstrap", "course_flawed", "course_conventions"]
+say = declare(
+    "course/claims.j2",
+    course_axis=Kind("slices.lead", ahead=int, slices=int, gap=float, closest=float, least=float | None),
+    course_calibration=Kind("calibration.lead", "holds", "flips"),
+    course_bootstrap=Kind("noise_floor.lead", "excludes", "includes", ci=Interval, share=float),
+    course_flawed=Kind(
+        "audit.figures", *get_args(health.Signature), shift=int | None, before=float, after=float | None
+    ),
+    course_conventions=Kind("methods.scores"),
+)
 
 
 def claims(
@@ -131,19 +139,18 @@ def claims(
     broken: Sequence[str],
 ) -> Iterator[Claim]:
     """The course's readings, which allow for no noise."""
-    say = CourseClaim.at
     if course.axes_by_widest_gap and not broken:
         yield _widest_axis(course.axes_by_widest_gap, slices, noise_floor.pair)
     if course.lower_ece_before and course.lower_ece_after and not broken:
         lower = [course.lower_ece_before, course.lower_ece_after]
-        yield say("calibration.lead", "course_calibration", "holds" if len(set(lower)) == 1 else "flips", names=lower)
+        yield say("course_calibration", "holds" if len(set(lower)) == 1 else "flips", names=lower)
     if gap := noise_floor.bootstrap:
         figures = {"model": noise_floor.pair[1], "ci": gap.ci, "share": gap.share_positive}
-        yield say("noise_floor.lead", "course_bootstrap", "excludes" if gap.excludes_zero else "includes", **figures)
+        yield say("course_bootstrap", "excludes" if gap.excludes_zero else "includes", **figures)
     if flawed := course.flawed:
         figures = {"shift": flawed.shift_k, "before": flawed.accuracy_before_fix, "after": flawed.accuracy_after_fix}
-        yield say("audit.figures", "course_flawed", flawed.health.signature, **figures)
-    yield say("methods.scores", "course_conventions")
+        yield say("course_flawed", flawed.health.signature, **figures)
+    yield say("course_conventions")
 
 
 def _widest_axis(ranked: Sequence[str], sliced: slices.Slices, pair: Sequence[str]) -> Claim:
@@ -152,8 +159,7 @@ def _widest_axis(ranked: Sequence[str], sliced: slices.Slices, pair: Sequence[st
     leader, axis = max(ahead, key=ahead.__getitem__), sliced.axes[ranked[0]]
     sizes = {name: abs(each.gap) for name, each in axis.slices.items() if each.gap is not None}
     widest, closest = max(sizes, key=sizes.__getitem__), min(sizes, key=sizes.__getitem__)
-    return CourseClaim.at(
-        "slices.lead",
+    return say(
         "course_axis",
         reason="cut_off" if axis.kind == "token_length" and closest.startswith("truncated") else None,
         model=leader,

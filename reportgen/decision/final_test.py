@@ -6,10 +6,11 @@ from typing import Literal
 from reportgen.decision.finalists import gaps_to_contenders
 from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.decision.policy.rules import tfidf_of
-from reportgen.decision.policy.sealed import PolicyOnTest, judge_policy
+from reportgen.decision.policy.sealed import PolicyOnTest, TestOutcome, judge_policy
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import Choice
-from reportgen.diagnostics.gaps import Gap, deciding_comparison
+from reportgen.diagnostics.comparison import deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.model.calibration import ModelCalibration
 from reportgen.diagnostics.model.gate import AcceptedRows, passed
 from reportgen.diagnostics.pair.calibration import Calibration
@@ -19,9 +20,8 @@ from reportgen.evidence.models import Reading
 from reportgen.record import Record
 from reportgen.stats.ece import ece, ece_ci
 
-Outcome = Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
 _WORST_FIRST = ("contradicted", "not_testable", "not_contradicted", "confirmed")
-_OF_STATUS: dict[str, Outcome] = {"failed": "contradicted", "open": "not_contradicted", "met": "confirmed"}
+_OF_STATUS: dict[str, TestOutcome] = {"failed": "contradicted", "open": "not_contradicted", "met": "confirmed"}
 
 
 class ModelOnTest(Record):
@@ -43,9 +43,9 @@ class ModelOnTest(Record):
 
 
 class SealedTestResult(Record):
-    gap: Gap
+    gap: ScoreGap
     models: dict[str, ModelOnTest]
-    outcome: Outcome
+    outcome: TestOutcome
     rests_on: Literal["gap", "requirements"] = "gap"
     policy: PolicyOnTest | None = None
 
@@ -80,7 +80,7 @@ def judge_on_test(
 
 def _final(test: Evidence, results: Results, choice: Choice, calibration: Calibration) -> SealedTestResult:
     pair = results.pair
-    gap = deciding_comparison(test, replace(test.pair(*pair.names), broken=pair.broken)).measure("final")
+    gap = deciding_comparison(test, replace(test.pair(*pair.names), broken=pair.broken)).test("final")
     models = {model.name: _on_test(test, model, calibration.models[model.name]) for model in test.models}
     if choice.model is None:
         return SealedTestResult(gap=gap, models=models, outcome="not_testable")
@@ -95,11 +95,11 @@ def _final(test: Evidence, results: Results, choice: Choice, calibration: Calibr
     return SealedTestResult(gap=gap, models=models, outcome=outcome)
 
 
-def _by_gap(gap: Gap, chosen: str, as_better: bool) -> Outcome:
+def _by_gap(gap: ScoreGap, chosen: str, as_better: bool) -> TestOutcome:
     """A model that was not chosen as the better one need only be as good."""
     if gap.ci is None:
         return "not_testable"
-    if gap.winner == chosen or (not as_better and gap.is_as_good(chosen)):
+    if gap.winner == chosen or (not as_better and gap.is_non_inferior(chosen)):
         return "confirmed"
     return "not_contradicted" if gap.winner is None else "contradicted"
 

@@ -1,23 +1,22 @@
 """Narrow three or more models down to the pair on which the rule then decides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from reportgen.decision.requirements import Requirement, check_requirements
+from reportgen.decision.requirements import RequirementsByModel, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.field.contest import MultipleComparison, among, contest
-from reportgen.diagnostics.gaps import Gap, deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Pair
 from reportgen.stats.means import ALPHA
 
-Requirements = Mapping[str, Sequence[Requirement]]
-
 
 @about("data", field=contest, requirements=check_requirements)
 def finalists(
-    evidence: Evidence, field: MultipleComparison | None, requirements: Requirements
+    evidence: Evidence, field: MultipleComparison | None, requirements: RequirementsByModel
 ) -> MultipleComparison | None:
     """The contest among the models that are not ruled out."""
     if field is None:
@@ -30,7 +29,7 @@ def with_deciding_pair(results: Results) -> Results:
     evidence, field = results.evidence, results.of(finalists)
     if field is None:
         return results
-    ranked = list(dict.fromkeys([*field.scores, *results.of(contest).scores, *evidence.names]))
+    ranked = _ranked(results, field)
     if len(field.contenders) < 2:
         return results.about(_pair(evidence, field, *ranked[:2]))
     requirements = results.of(check_requirements)
@@ -49,21 +48,28 @@ def with_incumbent(results: Results, candidate: str) -> Results:
     evidence, field = results.evidence, results.of(finalists)
     if field is None:
         return results
-    others = (in_production(evidence), *field.scores, *results.of(contest).scores, *evidence.names)
+    others = (in_production(evidence), *_ranked(results, field))
     incumbent = next(name for name in others if name not in (None, candidate))
     pair = _pair(evidence, field, candidate, str(incumbent))
     return results if pair.names == results.pair.names else results.about(pair)
 
 
-def gaps_to_contenders(results: Results, name: str, evidence: Evidence) -> list[Gap]:
+def gaps_to_contenders(results: Results, name: str, evidence: Evidence) -> list[ScoreGap]:
     """On that evidence, to each contender outside the pair."""
-    field = results.of(finalists)
-    others = [each for each in field.contenders if each not in results.pair.names] if field else []
+    if (field := results.of(finalists)) is None:
+        return []
+    others = [each for each in field.contenders if each not in results.pair.names]
     return [deciding_comparison(evidence, _pair(evidence, field, name, each)).gap for each in others]
 
 
 def in_production(evidence: Evidence) -> str | None:
     return next((model.name for model in evidence.models if model.source.in_production), None)
+
+
+def _ranked(results: Results, usable: MultipleComparison) -> list[str]:
+    """The usable models from the best down, then those that miss a requirement, then the broken ones."""
+    sound = results.of(contest)
+    return list(dict.fromkeys([*usable.scores, *(sound.scores if sound else ()), *results.evidence.names]))
 
 
 def _pair(evidence: Evidence, field: MultipleComparison, *names: str) -> Pair:
@@ -74,7 +80,9 @@ def _pair(evidence: Evidence, field: MultipleComparison, *names: str) -> Pair:
 def _could_replace(evidence: Evidence, field: MultipleComparison, production: str, name: str) -> bool:
     pair = _pair(evidence, field, production, name)
     paid = None if pair.alone else price.compare(pair, "cost") or price.compare(pair, "latency")
-    return bool(paid and paid.clear and paid.lower == name and deciding_comparison(evidence, pair).gap.is_as_good(name))
+    return bool(
+        paid and paid.clear and paid.lower == name and deciding_comparison(evidence, pair).gap.is_non_inferior(name)
+    )
 
 
 def _favourite(evidence: Evidence, names: Sequence[str]) -> str:

@@ -1,18 +1,16 @@
 """Weigh the reasons for the earlier pick against what was found."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from reportgen.decision.recommendation import Recommendation
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.registry import Diagnostics
-from reportgen.record import Claim
 
-
-class Reason(Claim):
-    """`reason` is null for one in the user's own words, which `index` points to."""
-
-    wording = "sentences/bearings.j2"
-    kind: Literal["prior_reason"]
+# Its `reason` is null for one in the user's own words, which `index` points to.
+say = declare(
+    "sentences/bearings.j2",
+    prior_reason=Kind("recommendation.reasons", "holds", "reversed", "not_shown", "unmeasured"),
+)
 
 
 def weighed_reasons(pick: Recommendation, found: Diagnostics) -> Iterator[Claim]:
@@ -21,9 +19,7 @@ def weighed_reasons(pick: Recommendation, found: Diagnostics) -> Iterator[Claim]
         key = "_".join(written.casefold().split())
         verdict = "unmeasured" if key not in leaders else {pick.prior: "holds", None: "not_shown"}.get(leaders[key])
         reason = key if key in ("score", "accuracy", "rare_classes", "calibration", "speed", "cost") else None
-        yield Reason.at(
-            "recommendation.reasons", "prior_reason", verdict or "reversed", model=pick.prior, reason=reason, index=at
-        )
+        yield say("prior_reason", verdict or "reversed", model=pick.prior, reason=reason, index=at)
 
 
 def _leaders(found: Diagnostics) -> dict[str, str | None]:

@@ -1,37 +1,28 @@
 """Which model to ship, on what evidence, and what would change that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from reportgen.decision.final_test import SealedTest, judge_on_test
 from reportgen.decision.finalists import finalists, gaps_to_contenders, with_incumbent
-from reportgen.decision.findings import Finding, Requirements, condition, rank_findings
-from reportgen.decision.objections import objections, unproven_on_training_mix
+from reportgen.decision.findings import FINDINGS, Case, Finding, detect, ranked
 from reportgen.decision.policy.outcome import PolicyResult, find_policy
 from reportgen.decision.release import ReleaseCheck, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
 from reportgen.decision.rule import DECISIVE_RATIO, Choice, Rule, RuleInputs, choose
-from reportgen.decision.unparsed import if_unparsed_correct
-from reportgen.diagnostics.gaps import Comparison, deciding_comparison
+from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
 from reportgen.record import Interval, Record, other_of
+from reportgen.spec.settings import Check
 
 Change = Literal["up", "down", "sideways"]
-Hold = Literal[
-    "test_contradicts",
-    "promise_failed",
-    "policy_failed",
-    "unread_answers",
-    "counterpart_collapses",
-    "worse_on_training_mix",
-    "unproven_on_training_mix",
-    "needs_threshold",
-    "no_better_than_guessing",
-    "requirement_unsure",
-    "check_failed",
-]
+# The kinds of finding that block a release, and a failed release check.
+if TYPE_CHECKING:
+    Blocker = str
+else:
+    Blocker = Literal[*(kind for kind, declared in FINDINGS.items() if declared.blocks), "check_failed"]
 
 
 class Recommendation(Record):
@@ -54,7 +45,7 @@ class Recommendation(Record):
     decisive_ratio: float
     requirements: dict[str, list[Requirement]]
     findings: list[Finding]
-    hold: list[Hold] = []
+    hold: list[Blocker] = []
     contenders: list[str] = []
     prior_reasons: list[str] = []
 
@@ -68,101 +59,69 @@ class DecisionRecords(Record):
     test: SealedTest | None = None
 
 
-def decide(results: Results, found: Diagnostics, *, recommending: bool) -> DecisionRecords:
-    evidence, check = results.evidence, results.evidence.settings.check
-    facts = _facts(results.of(deciding_comparison), found, results.of(check_requirements)) if recommending else None
-    choice = choose(facts) if facts else None
-    remedies = find_policy(results, choice.model) if choice and choice.model else None
-    test = judge_on_test(evidence.test, results, choice, found.calibration, remedies) if evidence.test else None
-    against = list(_against(results, found, facts, choice, test)) if facts and choice else []
-    release = None
-    if check:
-        is_chosen = choice is not None and choice.model == check.candidate
-        checked = with_incumbent(results, check.candidate)
-        held = [*(against if is_chosen else ()), *objections(checked, check.candidate, test)]
-        release = check_release(checked, check, [*held, *unproven_on_training_mix(checked, check.candidate)])
-    if not (facts and choice):
-        return DecisionRecords(check=release, test=test)
-    # A promise or a policy that failed holds a model back, and leaves it the better one.
-    proven = choice.proven and all(each.kind in ("promise_failed", "policy_failed") for each in against)
-    if proven and (name := choice.model):
-        proven = all(gap.winner == name or gap.is_as_good(name) for gap in gaps_to_contenders(results, name, evidence))
-    choice, field = replace(choice, proven=proven), results.of(finalists)
-    findings = rank_findings(found, choice, facts.requirements, against, test, remedies)
-    pick = _recommendation(facts, choice, found, findings, release)
-    pick = pick.model_copy(update={"contenders": field.contenders if field else []})
-    return DecisionRecords(recommendation=pick, remedies=remedies, check=release, test=test)
+def decide(results: Results, diagnostics: Diagnostics, *, recommending: bool) -> DecisionRecords:
+    evidence, requirements = results.evidence, results.of(check_requirements)
+    choice = choose(RuleInputs.of(results.of(deciding_comparison), diagnostics, requirements)) if recommending else None
+    policy = find_policy(results, choice.model) if choice and choice.model else None
+    test = judge_on_test(evidence.test, results, choice, diagnostics.calibration, policy) if evidence.test else None
+    case = Case(diagnostics, (choice and choice.model) or "", requirements, test, choice, policy, results)
+    blocking = detect(case, blocking=True) if choice else []
+    check = _release_check(case, evidence.settings.check, blocking) if evidence.settings.check else None
+    if choice is None:
+        return DecisionRecords(check=check, test=test)
+
+    choice = replace(choice, proven=_stays_proven(results, choice, blocking))
+    findings = ranked([*blocking, *detect(replace(case, choice=choice), blocking=False)])
+    recommendation = _recommendation(case, choice, findings, check)
+    return DecisionRecords(recommendation=recommendation, remedies=policy, check=check, test=test)
 
 
-def holds(model: str | None, findings: Sequence[Finding], check: ReleaseCheck | None) -> list[Hold]:
-    kinds: set[str] = {finding.kind for finding in findings}
-    if check and check.candidate == model and not check.passed:
-        kinds.add("check_failed")
-    return [reason for reason in get_args(Hold) if reason in kinds]
+def blockers(model: str | None, findings: Sequence[Finding], check: ReleaseCheck | None) -> list[Blocker]:
+    """The reasons not to release the model yet."""
+    failed = ["check_failed"] if check and check.candidate == model and not check.passed else []
+    return [*dict.fromkeys(finding.kind for finding in findings if finding.blocks), *failed]
 
 
-def _against(
-    results: Results, found: Diagnostics, facts: RuleInputs, choice: Choice, test: SealedTest | None
-) -> Iterator[Finding]:
-    for name, best in results.of(if_unparsed_correct).items():
-        mended = {model.name: check_requirements(best.evidence, model) for model in best.pair.models}
-        if _overturns(_facts(best, found, mended), facts):
-            yield condition("unread_answers", name)
-    if choice.model is None:
-        return
-    yield from objections(results, choice.model, test)
-    if test and test.final and test.final.outcome == "contradicted":
-        yield condition("test_contradicts")
-    if choice.proven and choice.rule not in ("other_fails", "other_broken"):
-        yield from unproven_on_training_mix(results, choice.model)
+def _release_check(case: Case, check: Check, blocking: Sequence[Finding]) -> ReleaseCheck:
+    """The candidate faces every blocker, whether or not it is the recommended model."""
+    results = with_incumbent(case.results, check.candidate)
+    as_candidate = detect(replace(case, model=check.candidate, choice=None, live_results=results), blocking=True)
+    findings = [*(blocking if case.model == check.candidate else ()), *as_candidate]
+    return check_release(results, check, [finding for finding in findings if finding.blocks])
 
 
-def _recommendation(
-    facts: RuleInputs, choice: Choice, found: Diagnostics, findings: list[Finding], check: ReleaseCheck | None
-) -> Recommendation:
-    assert found.noise_floor
-    gap, model = found.noise_floor, choice.model
+def _stays_proven(results: Results, choice: Choice, blocking: Sequence[Finding]) -> bool:
+    """Whether the rule's proof survives the blockers, and the contenders outside the deciding pair."""
+    if not choice.proven or any(finding.blocks and not finding.declared.leaves_proven for finding in blocking):
+        return False
+    if (name := choice.model) is None:
+        return True
+    gaps = gaps_to_contenders(results, name, results.evidence)
+    return all(gap.winner == name or gap.is_non_inferior(name) for gap in gaps)
+
+
+def _recommendation(case: Case, choice: Choice, findings: list[Finding], check: ReleaseCheck | None) -> Recommendation:
+    gap, pair, model = case.diagnostics.noise_floor, case.diagnostics.pair, choice.model
+    decision, field = case.results.evidence.settings.decision, case.results.of(finalists)
+    assert gap
     return Recommendation(
         model=model,
-        other=None if model is None or found.pair is None else other_of(found.pair, model),
+        other=None if model is None or pair is None else other_of(pair, model),
         basis="proven" if choice.proven else "provisional",
         rule=choice.rule,
-        prior=facts.prior,
-        prior_reasons=facts.prior_reasons,
-        confidence_change=confidence_change(facts.prior, choice, findings),
+        prior=decision.prior,
+        prior_reasons=decision.prior_reasons,
+        confidence_change=confidence_change(decision.prior, choice, findings),
         lead=None if model is None else gap.lead(model),
         lead_ci=None if model is None else gap.lead_ci(model),
         accuracy_lead=None if model is None else gap.accuracy.lead(model),
         accuracy_lead_ci=None if model is None else gap.accuracy.lead_ci(model),
         decisive_ratio=DECISIVE_RATIO,
-        requirements=facts.requirements,
+        requirements=case.requirements,
         findings=findings,
-        hold=holds(model, findings, check),
+        hold=blockers(model, findings, check),
+        contenders=field.contenders if field else [],
     )
-
-
-def _facts(comparison: Comparison, found: Diagnostics, requirements: Requirements) -> RuleInputs:
-    assert found.noise_floor
-    evidence, pair = comparison.evidence, comparison.pair
-    decision, recipes = evidence.settings.decision, found.noise_floor.recipes
-    return RuleInputs(
-        gap=comparison.gap,
-        broken=pair.broken,
-        requirements=requirements,
-        cost=found.price.cost,
-        latency=found.price.latency,
-        production=next((model.name for model in pair.models if model.source.in_production), None),
-        steadier=recipes.steadier if recipes else None,
-        prior=decision.prior,
-        prior_reasons=decision.prior_reasons,
-    )
-
-
-def _overturns(best: RuleInputs, facts: RuleInputs) -> bool:
-    """A proven choice no longer is, or another is made. A toss-up that a few rows tip has not changed."""
-    other, choice = choose(best), choose(facts)
-    moves = abs((best.gap.gap or 0) - (facts.gap.gap or 0)) > facts.gap.margin
-    return (choice.proven and not other.proven) or (other.model != choice.model and (other.proven or moves))
 
 
 def confidence_change(prior: str | None, choice: Choice, findings: list[Finding]) -> Change | None:

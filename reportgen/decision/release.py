@@ -1,19 +1,23 @@
 """The release check: may the candidate replace the other model? Lack of evidence is a no."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from reportgen.decision.findings import Finding
 from reportgen.decision.unparsed import if_unparsed_correct
-from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.comparison import Comparison, deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair.noise_floor import rounded_up
 from reportgen.diagnostics.pair.slice_tests import SliceVsRest, testable_slices
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Interval, Record, other_of
 from reportgen.spec.settings import Check
-from reportgen.stats.means import holm, mean_estimate
+from reportgen.stats.means import ALPHA, critical_z, holm
+from reportgen.stats.permutation import UNSEEN_ROWS
+
+# The standard errors by which a true lead must clear the bar to be shown with 80% power: 1.96 + 0.84.
+_Z_FOR_POWER = 2.8
 
 
 class CheckClause(Record):
@@ -87,7 +91,7 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[SliceVsRest]], ch
     evidence, pair = deciding.evidence, deciding.pair
     candidate, margin = check.candidate, deciding.gap.margin
 
-    def clause(gap: Gap, worst: float | None, needed: float, **about: object) -> CheckClause:
+    def clause(gap: ScoreGap, worst: float | None, needed: float, **about: object) -> CheckClause:
         passed = worst is not None and worst > needed
         shortfall = None if passed or worst is None else needed - worst
         return CheckClause(
@@ -99,13 +103,13 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[SliceVsRest]], ch
     gap = deciding.gap
     yield clause(gap, gap.worst_lead(candidate), -margin, kind="no_worse")
     # Classes and slices are judged by accuracy.
-    margin = replace(deciding, metric="accuracy").gap.margin if gap.metric == "cost" else margin
+    margin = margin if deciding.definition.unit.in_points else deciding.by("accuracy").untested().margin
     if check.rule == "better":
         yield clause(gap, ci[0] if (ci := gap.lead_ci(candidate)) else None, 0.0, kind="better")
     for each in check.protect:
         rows = evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice)
         comparison = Comparison(evidence, pair, "accuracy", rows)
-        part, allowed = comparison.measure("protect"), max(margin, comparison.wanted_margin())
+        part, allowed = comparison.test("protect"), max(margin, comparison.nominal_margin())
         about = {"kind": "slice" if each.axis else "class", "name": each.label or each.slice, "axis": each.axis}
         needed = _rows_to_pass(part, candidate, allowed)
         yield clause(part, part.worst_lead(candidate), -allowed, **about, rows=len(rows), rows_needed=needed)
@@ -114,32 +118,34 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[SliceVsRest]], ch
     )
 
 
-def _rows_to_pass(part: Gap, candidate: str, allowed: float) -> int | None:
+def _rows_to_pass(part: ScoreGap, candidate: str, allowed: float) -> int | None:
     """With which a candidate that is as good as the other model passes four times in five, or more."""
     if part.winner not in (None, candidate) or (part.worst_lead(candidate) or -1) > -allowed:
         return None
-    # Over the few rows that were seen, the models may happen to agree: take them to differ as often as luck allows.
-    differing = max((part.half_width or 0) ** 2 * part.rows**2 - 9, 0) / 1.96**2
-    spread = min((differing**0.5 + 1) ** 2 / max(part.rows, 1), 1)
-    return rounded_up(max(2.8**2 * spread / allowed**2 + 3 / allowed, 2 * part.rows))
+    # The rows on which the models differ follow from the interval's width, less its rule-of-three allowance.
+    differing = max(((part.half_width or 0) * part.rows) ** 2 - UNSEEN_ROWS**2, 0) / critical_z(ALPHA) ** 2
+    # They may happen to agree on the few rows seen, so take an upper Poisson bound of that count.
+    variance = min((differing**0.5 + 1) ** 2 / max(part.rows, 1), 1)
+    return rounded_up(max(_Z_FOR_POWER**2 * variance / allowed**2 + UNSEEN_ROWS / allowed, 2 * part.rows))
 
 
 def _slices_shown_worse(
     evidence: Evidence, pair: Pair, sides: Sequence[SliceVsRest], candidate: str, margin: float
 ) -> Iterator[CheckClause]:
     """A loss that the rule allows over all rows, or that the metric trades away, is allowed in a slice too."""
-    lead = pair.lead_of(candidate)
-    overall = 0.0 if evidence.settings.decision.metric == "accuracy" else min(float(lead.mean()), 0.0)
-    leads = [mean_estimate(lead[side.inside], evidence.groups[side.inside]) for side in sides]
-    p_values = holm([each.p / 2 if each.value < 0 else 1.0 for each in leads])
-    for side, each, p in zip(sides, leads, p_values, strict=True):
-        if p < pair.alpha and each.value < (needed := overall - margin):
+    overall = (
+        0.0 if evidence.settings.decision.metric == "accuracy" else min(float(pair.lead_of(candidate).mean()), 0.0)
+    )
+    leads = [side.accuracy_gap.lead(candidate) or 0.0 for side in sides]
+    one_sided = [side.accuracy_gap.p_value / 2 if lead < 0 else 1.0 for side, lead in zip(sides, leads, strict=True)]
+    for side, lead, p in zip(sides, leads, holm(one_sided), strict=True):
+        if p < pair.alpha and lead < (needed := overall - margin):
             yield CheckClause(
                 kind="slice_worse",
                 name=side.slice,
                 axis=side.axis.name,
                 passed=False,
-                lead=each.value,
+                lead=lead,
                 needed=needed,
-                shortfall=needed - each.value,
+                shortfall=needed - lead,
             )

@@ -1,6 +1,6 @@
 """Hold each model to the spec's hard requirements."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -13,13 +13,13 @@ from reportgen.stats.ece import ece_ci
 from reportgen.stats.means import effective_weights, proportion, proportion_ci
 from reportgen.tables.names import label_key
 
-Kind = Literal["latency", "cost", "ece", "accuracy", "slice", "class", "property"]
+RequirementKind = Literal["latency", "cost", "ece", "accuracy", "slice", "class", "property"]
 
 
 class Requirement(Record):
     """It is `open` where its interval holds the limit. Only what is `met` or `failed` is `certain`."""
 
-    kind: Kind
+    kind: RequirementKind
     name: str | None = None
     axis: str | None = None
     limit: float | None = None
@@ -27,6 +27,9 @@ class Requirement(Record):
     ci: Interval | None = None
     status: Literal["met", "failed", "open", "not_testable"]
     certain: bool = True
+
+
+RequirementsByModel = Mapping[str, Sequence[Requirement]]
 
 
 @about("model")
@@ -58,7 +61,7 @@ def _each(evidence: Evidence, model: Model) -> Iterator[Requirement]:
         yield Requirement(kind="property", name=name, status="met" if has else "failed")
 
 
-def _share(evidence: Evidence, model: Model, rows: Ints, kind: Kind, limit: float) -> Requirement:
+def _share(evidence: Evidence, model: Model, rows: Ints, kind: RequirementKind, limit: float) -> Requirement:
     if not len(right := evidence.correct(model)[rows]):
         return _judged(kind, limit, None)
     weights = effective_weights(evidence.task.sample_weight[rows])
@@ -66,7 +69,7 @@ def _share(evidence: Evidence, model: Model, rows: Ints, kind: Kind, limit: floa
     return _judged(kind, limit, proportion(right, weights), ci)
 
 
-def _judged(kind: Kind, limit: float, value: float | None, ci: Interval | None = None) -> Requirement:
+def _judged(kind: RequirementKind, limit: float, value: float | None, ci: Interval | None = None) -> Requirement:
     if value is None:
         return Requirement(kind=kind, limit=limit, status="not_testable", certain=False)
     within = [end <= limit if kind in ("latency", "cost", "ece") else end >= limit for end in ci or (value,)]

@@ -1,12 +1,14 @@
 """The rule that names a model. docs/decision.md states it in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
-from reportgen.decision.requirements import Requirement
-from reportgen.diagnostics.gaps import Gap
+from reportgen.decision.requirements import RequirementsByModel
+from reportgen.diagnostics.comparison import Comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair.price import Price
+from reportgen.diagnostics.registry import Diagnostics
 
 DECISIVE_RATIO = 1.5
 
@@ -30,15 +32,28 @@ Rule = Literal[
 
 @dataclass(frozen=True)
 class RuleInputs:
-    gap: Gap
+    gap: ScoreGap
     broken: Sequence[str]
-    requirements: Mapping[str, Sequence[Requirement]]
+    requirements: RequirementsByModel
     cost: Price | None
     latency: Price | None
     production: str | None
     steadier: str | None
     prior: str | None
-    prior_reasons: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, comparison: Comparison, diagnostics: Diagnostics, requirements: RequirementsByModel) -> Self:
+        runs = diagnostics.noise_floor and diagnostics.noise_floor.recipes
+        return cls(
+            gap=comparison.gap,
+            broken=comparison.pair.broken,
+            requirements=requirements,
+            cost=diagnostics.price.cost,
+            latency=diagnostics.price.latency,
+            production=next((model.name for model in comparison.pair.models if model.source.in_production), None),
+            steadier=runs.steadier if runs else None,
+            prior=comparison.evidence.settings.decision.prior,
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,7 @@ def choose(facts: RuleInputs) -> Choice:
     if facts.production is not None:
         (challenger,) = set(usable) - {facts.production}
         price = facts.cost or facts.latency
-        if gap.is_as_good(challenger) and price and price.clear and price.lower == challenger:
+        if gap.is_non_inferior(challenger) and price and price.clear and price.lower == challenger:
             return Choice(challenger, "replace_production", True)
         return Choice(facts.production, "keep_production", equivalent)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import Comparison, deciding_comparison
+from reportgen.diagnostics.comparison import Comparison, deciding_comparison
 from reportgen.evidence import Evidence, Pair
 
 

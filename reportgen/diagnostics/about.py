@@ -1,29 +1,39 @@
-"""How a diagnostic says what it is about, and which other diagnostics it needs.
+"""How a diagnostic declares what it is about, and which other diagnostics it needs.
 
-It stays a plain function. It takes the evidence, then the model or the pair that it is about, then the result of each
-that it needs, by keyword. The result of a diagnostic about a model is a dict by model name.
+It can still be called as a plain function. It takes the evidence, then the model or the pair that it is about, then
+the result of each diagnostic that it needs, by keyword.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Diagnostic = Callable[..., Any]
 Subject = Literal["data", "model", "pair"]
 
 
+@dataclass(frozen=True, eq=False)
+class Diagnostic[About: Subject, **Parameters, Result]:
+    subject: About
+    function: Callable[Parameters, Result]
+    needs: Mapping[str, AnyDiagnostic]
+
+    def __call__(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        return self.function(*arguments, **keywords)
+
+
+type AnyDiagnostic = Diagnostic[Any, ..., Any]
+
+
 @dataclass(frozen=True)
-class Declaration:
-    subject: Subject
-    needs: Mapping[str, Diagnostic]
+class _Decorator[About: Subject]:
+    subject: About
+    needs: Mapping[str, AnyDiagnostic]
+
+    def __call__[**Parameters, Result](
+        self, function: Callable[Parameters, Result]
+    ) -> Diagnostic[About, Parameters, Result]:
+        return Diagnostic(self.subject, function, self.needs)
 
 
-DECLARED: dict[Diagnostic, Declaration] = {}
-
-
-def about[Function: Diagnostic](subject: Subject, **needs: Diagnostic) -> Callable[[Function], Function]:
-    def declare(function: Function) -> Function:
-        DECLARED[function] = Declaration(subject, needs)
-        return function
-
-    return declare
+def about[About: Subject](subject: About, **needs: AnyDiagnostic) -> _Decorator[About]:
+    return _Decorator(subject, needs)

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.diagnostics.gaps import Comparison, Gap, judge, under_weights
+from reportgen.diagnostics.comparison import Comparison, weighted_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Evidence, Model
 from reportgen.postprocessing.objective import Objective, WeightedScore
 from reportgen.postprocessing.steps import DecisionThreshold
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.scores import two_columns
-from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.metrics import MetricName
 
 
 def output_of(model: Model, first: Model) -> ModelOutput:
@@ -30,7 +31,7 @@ def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None
 def score_alone(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
     """One model's score under the expected traffic."""
     alone = replace(evidence.pair(evidence.names[0]), first=model, second=model)
-    return under_weights(evidence, alone, metric, evidence.task.weights)
+    return weighted_comparison(evidence, alone, metric, evidence.task.weights)
 
 
 def weights_of(comparison: Comparison) -> Floats:
@@ -40,14 +41,14 @@ def weights_of(comparison: Comparison) -> Floats:
 
 
 def objective_of(comparison: Comparison, *limits: WeightedScore) -> Objective:
-    evidence, measure = comparison.evidence, WeightedScore(comparison.counted, weights_of(comparison))
+    evidence, measure = comparison.evidence, WeightedScore(comparison.formula, weights_of(comparison))
     return Objective(evidence.truth, len(evidence.classes) + 1, comparison.pair.first.outputs, [measure, *limits])
 
 
 def threshold_metric(evidence: Evidence) -> MetricName:
     """What a cut-off is chosen for. A ranking has no answers, and precision or recall alone has no best cut."""
     metric, costs = evidence.settings.decision.metric, evidence.settings.gate.costs
-    if metric in (*RANKING_METRICS, "precision", "recall"):
+    if evidence.metric.formula is None or evidence.metric.counterpart:
         return "cost" if costs and costs.miss else "f1"
     return metric
 
@@ -68,12 +69,12 @@ def best_threshold(comparison: Comparison, logits: Floats) -> tuple[DecisionThre
     return DecisionThreshold.fit(logits, positive, goal), answering(model, model.name, answers)
 
 
-def with_threshold_noise(gap: Gap, on_own_rows: Comparison) -> Gap:
+def with_threshold_noise(gap: ScoreGap, on_own_rows: Comparison) -> ScoreGap:
     """The further the cuts of all rows score from those of the folds, the less the folds say about them."""
     if gap.ci is None or gap.gap is None:
         return gap
     below, above = np.hypot(np.subtract(gap.ci, gap.gap), np.diff(on_own_rows.scores)[0] - gap.gap)
-    return judge(gap, (gap.gap - below, gap.gap + above))
+    return gap.with_interval(gap.gap - below, gap.gap + above, on_own_rows.pair.alpha)
 
 
 def threshold_for_precision(evidence: Evidence, model: Model, logits: Floats) -> DecisionThreshold | None:

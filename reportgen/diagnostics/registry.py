@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 
-from reportgen.diagnostics.about import DECLARED
+from reportgen.diagnostics.claim import Claim
 from reportgen.diagnostics.data.audit import Audit
 from reportgen.diagnostics.field.frontier import Frontier
 from reportgen.diagnostics.field.ranking import RankedModel
@@ -26,7 +26,7 @@ from reportgen.diagnostics.pair.price import Prices
 from reportgen.diagnostics.pair.scope import Scope
 from reportgen.diagnostics.pair.slices import Slices
 from reportgen.diagnostics.results import Results
-from reportgen.record import Claim, Record
+from reportgen.record import Record
 
 
 class By:
@@ -41,8 +41,8 @@ class By:
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         if source is not Any:
             return handler(source)
-        result = get_type_hints(diagnose := self.module.diagnose)["return"]
-        return handler((dict[str, result] if DECLARED[diagnose].subject == "model" else result) | None)  # type: ignore[valid-type]
+        result = get_type_hints((diagnose := self.module.diagnose).function)["return"]
+        return handler((dict[str, result] if diagnose.subject == "model" else result) | None)  # type: ignore[valid-type]
 
 
 class Diagnostics(Record):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, overload
 
-from reportgen.diagnostics.about import DECLARED, Diagnostic
+from reportgen.diagnostics.about import AnyDiagnostic, Diagnostic
 from reportgen.diagnostics.model import health
 from reportgen.evidence import Evidence, Pair
 
@@ -14,7 +14,7 @@ class Results:
     """Diagnostics about a pair are about the `chosen` one or, with one or two models, about those."""
 
     evidence: Evidence
-    _known: dict[Diagnostic, Any] = field(default_factory=dict)
+    _known: dict[AnyDiagnostic, Any] = field(default_factory=dict)
     chosen: Pair | None = None
 
     @cached_property
@@ -25,21 +25,32 @@ class Results:
 
     def about(self, pair: Pair) -> Results:
         """What is known of the data and of each model carries over."""
-        known = {each: result for each, result in self._known.items() if DECLARED[each].subject != "pair"}
+        known = {each: result for each, result in self._known.items() if each.subject != "pair"}
         return Results(self.evidence, known, pair)
 
-    def of(self, diagnostic: Diagnostic) -> Any:
+    @overload
+    def of[Result](self, diagnostic: Diagnostic[Literal["model"], ..., Result]) -> dict[str, Result]: ...
+
+    @overload
+    def of[Result](self, diagnostic: Diagnostic[Literal["data"], ..., Result]) -> Result: ...
+
+    @overload
+    def of[Result](self, diagnostic: Diagnostic[Literal["pair"], ..., Result]) -> Result: ...
+
+    def of(self, diagnostic: AnyDiagnostic) -> Any:
+        """The result of a diagnostic about a model is a dict by model name."""
         if diagnostic not in self._known:
             self._known[diagnostic] = self._run(diagnostic)
         return self._known[diagnostic]
 
-    def _run(self, diagnostic: Diagnostic) -> Any:
-        evidence, declared = self.evidence, DECLARED[diagnostic]
-        needs = {name: self.of(each) for name, each in declared.needs.items()}
-        match declared.subject:
+    def _run(self, diagnostic: AnyDiagnostic) -> Any:
+        evidence = self.evidence
+        needs = {name: self.of(each) for name, each in diagnostic.needs.items()}
+        match diagnostic.subject:
             case "data":
                 return diagnostic(evidence, **needs)
             case "model":
                 return {model.name: diagnostic(evidence, model, **needs) for model in evidence.models}
             case "pair":
                 return diagnostic(evidence, self.pair, **needs)
+        raise ValueError(f"a diagnostic cannot be about {diagnostic.subject!r}")

@@ -2,19 +2,22 @@
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from reportgen.errors import InputError
 from reportgen.evidence.models import Model
 from reportgen.evidence.pair import Pair
 from reportgen.evidence.rows import Axis, Features, LabelTrail, Overlap, Training
 from reportgen.evidence.task import Task
-from reportgen.spec.settings import ClassSet, Settings
+from reportgen.spec.settings import ClassSet, MetricFunction, Settings
 from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.function_scorer import FunctionScorer
 from reportgen.stats.means import ALPHA
+from reportgen.stats.metrics import METRICS, Metric, MetricOptions
 from reportgen.stats.resampling import split_halves, stratified_group_folds
 
 __all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows", "Task"]
@@ -122,16 +125,38 @@ class Evidence:
         rows = np.arange(len(self.truth))
         return (rows, rows) if self.conventions.halves_seed is None else self.halves
 
+    @property
+    def metric(self) -> Metric:
+        """The metric that decides."""
+        return METRICS[self.settings.decision.metric]
+
+    @cached_property
+    def metric_options(self) -> MetricOptions:
+        decision, costs = self.settings.decision, self.settings.gate.costs
+        options = MetricOptions(self.task.positive, len(self.classes), self.conventions.class_set)
+        if costs and costs.miss and costs.false_alarm:
+            options = replace(options, miss_cost=costs.miss, false_alarm_cost=costs.false_alarm)
+        if isinstance(decision.metric, MetricFunction):
+            options = replace(options, function=decision.metric.function, labels=self.task.function_labels)
+        return replace(options, required_precision=decision.required_precision)
+
     @cached_property
     def watched_class(self) -> int | None:
-        """The positive class, where its misses and false alarms matter: the spec is about it, or a class is rare."""
-        decision = self.settings.decision
-        is_named = decision.positive is not None or decision.metric in (
-            "f1",
-            "average_precision",
-            "recall_at_precision",
-        )
-        return self.task.positive if self.task.is_imbalanced_binary or is_named else None
+        """The positive class, if its misses and false alarms matter: the spec or the metric names it, or it is rare."""
+        is_named = self.settings.decision.positive is not None or self.metric.about_positive
+        return self.task.positive if is_named or self.task.is_imbalanced_binary else None
+
+    def require_metric_applies(self) -> None:
+        """Refuse a deciding metric that cannot be computed from what the models give."""
+        scorer, name = self.metric.scorer(self.metric_options), self.settings.decision.metric
+        for model in (run for shipped in self.models for run in (shipped, *shipped.other_runs)):
+            if scorer.reads == "probabilities" and model.values_for(scorer, self.truth) is None:
+                raise InputError(
+                    f"The metric {name} needs a probability for every class, and {model.name!r} gives none. "
+                    "Give its probabilities or logits, or choose another metric."
+                )
+            if isinstance(scorer, FunctionScorer):
+                scorer.require_usable(self.truth, model.predicted)
 
     def correct(self, model: Model) -> Bools:
         return model.predicted == self.truth

@@ -14,6 +14,7 @@ from reportgen.reader.schema import InputSchema
 from reportgen.reader.scores import ScoreKind
 from reportgen.record import Record
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.scorers import LossScorer, RankingScorer, Scorer
 from reportgen.stats.softmax import Scores
 
 AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1", "outliers"]
@@ -160,6 +161,16 @@ class Model:
         lookup = np.full(max(self.outputs.max(), classes.max(initial=0)) + 1, -1)
         lookup[self.outputs] = np.arange(len(self.outputs))
         return lookup[classes]
+
+    def values_for(self, scorer: Scorer, truth: Ints) -> np.ndarray | None:
+        """What the scorer reads for each row, or None if the model gives no such output."""
+        if isinstance(scorer, RankingScorer):
+            return self.score_for(scorer.positive)
+        if isinstance(scorer, LossScorer):
+            if self.scores is None or (self.schema and self.schema.kind == "ranks"):
+                return None
+            return self.scores.row_losses(scorer.loss, self.position(truth))
+        return self.predicted
 
     def score_for(self, label: int) -> Floats | None:
         """The log odds of one class. A top class and its confidence give them only where there are two."""

@@ -10,8 +10,8 @@ import numpy as np
 from reportgen.evidence.rows import Axis
 from reportgen.spec.settings import Decision, Mix
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.counts import safe_divide
 from reportgen.stats.means import effective_weights
-from reportgen.stats.metrics import safe_divide
 from reportgen.tables.names import Names, by_truth
 
 # One of two classes is rare under this share of the rows.
@@ -62,6 +62,14 @@ class Task:
     @property
     def is_imbalanced_binary(self) -> bool:
         return len(self.classes) == 2 and 0 < self.support.min() < RARE * len(self.truth)
+
+    @property
+    def function_labels(self) -> list[Any]:
+        """What a metric function is given for each class and, last, for a prediction that is no class."""
+        values: list[Any] = (
+            list(self.label_values) if len(self.label_values) == len(self.classes) else list(self.classes)
+        )
+        return [*values, "" if isinstance(values[0], str) else min(*values, 0) - 1]
 
     @property
     def sample_weight(self) -> Floats:

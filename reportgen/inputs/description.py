@@ -16,6 +16,8 @@ from reportgen.evidence.models import NUMBERED_FROM
 from reportgen.inputs import Inputs
 from reportgen.memo.description import Cover, DataSummary, DecisionTerms, Provenance, TableReading
 from reportgen.spec import Spec
+from reportgen.spec.settings import MetricFunction
+from reportgen.stats.function_scorer import function_name
 
 
 def cover(spec: Spec, *, is_preview: bool = False) -> Cover:
@@ -79,12 +81,14 @@ def _reading(dataset: Dataset, copies_by: str | None) -> TableReading:
     )
 
 
-def terms(spec: Spec, evidence: Evidence, margin: float) -> DecisionTerms:
+def terms(spec: Spec, evidence: Evidence, margin: float, alpha: float) -> DecisionTerms:
     decision, costs = evidence.settings.decision, evidence.settings.gate.costs
-    is_about_one = decision.metric == "auc" or evidence.watched_class is not None
+    is_about_one = evidence.metric.reads == "ranking" or evidence.watched_class is not None
     return DecisionTerms(
         metric=decision.metric,
         positive=evidence.classes[evidence.task.positive] if is_about_one else None,
+        function=function_name(decision.metric.function) if isinstance(decision.metric, MetricFunction) else None,
+        confidence_level=round(1 - alpha, 6),
         margin=margin,
         margin_declared=decision.margin is not None,
         class_set=evidence.conventions.class_set,
@@ -93,7 +97,7 @@ def terms(spec: Spec, evidence: Evidence, margin: float) -> DecisionTerms:
         mix_of_classes=bool(decision.mix and isinstance(decision.mix.classes, dict)),
         looks=decision.looks if decision.looks > 1 else None,
         weighted_by=spec.data.weight,
-        required_precision=decision.required_precision if decision.metric == "recall_at_precision" else None,
+        required_precision=decision.required_precision if evidence.metric.fixes_precision else None,
         costs=costs.model_dump(exclude_none=True) if costs else None,
     )
 

@@ -10,8 +10,9 @@ from reportgen.errors import InputError, listed, nearest
 from reportgen.evidence import Axis
 from reportgen.spec import Spec
 from reportgen.spec.places import Places
-from reportgen.spec.settings import MIN_TIERED_CLASSES, RANKING_METRICS, Floor, Mix, Protected, Settings
+from reportgen.spec.settings import MIN_TIERED_CLASSES, Floor, Mix, Protected, Settings
 from reportgen.stats.arrays import Ints
+from reportgen.stats.metrics import METRICS
 from reportgen.tables.names import Names
 
 
@@ -55,10 +56,12 @@ def resolve(
 def require_two_classes(settings: Settings, size: int, places: Places) -> None:
     """Where the metric or the costs are for two."""
     decision, costs, at = settings.decision, settings.gate.costs, places.of
-    is_binary = decision.metric in RANKING_METRICS or (decision.metric == "f1" and not decision.positive)
+    requires = METRICS[decision.metric].requires
+    lacks_positive = requires == "two_classes_or_positive" and not decision.positive
+    is_binary = requires == "two_classes" or lacks_positive
     if size != 2 and (is_binary or (costs and costs.miss)):
         what = f"{at('decision', 'metric')}: {decision.metric}" if is_binary else f"{at('gate', 'costs', 'miss')}: this"
-        fix = "Name `positive`, or use macro_f1." if decision.metric == "f1" else "Remove it."
+        fix = "Name `positive`, or use macro_f1." if lacks_positive else "Remove it."
         raise InputError(f"{what} is for two classes, and this task has {size}. {fix}")
 
 

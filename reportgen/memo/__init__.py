@@ -2,26 +2,37 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Discriminator, Tag, ValidationError
 
 from reportgen.course.figures import CourseFigures
 from reportgen.dataset.files import read_json
 from reportgen.decision.claims import decision_claims
+from reportgen.decision.finding_details import FindingDetail
+from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import DecisionRecords
+from reportgen.diagnostics.claim import FAMILIES, Claim
 from reportgen.diagnostics.registry import By, Diagnostics
 from reportgen.errors import InputError
 from reportgen.memo import version_1
 from reportgen.memo.description import Cover, DataSummary, DecisionTerms, Provenance
-from reportgen.record import Claim
+from reportgen.stats.means import ALPHA
 
 SCHEMA_VERSION = 2
 
-if TYPE_CHECKING:
-    AnyClaim = Claim
-else:
-    AnyClaim = Annotated[Union[*Claim.__subclasses__()], Field(discriminator="kind")]
+
+def _record_of(claim: Any) -> str:
+    kind = claim.get("kind") if isinstance(claim, dict) else getattr(claim, "kind", None)
+    return FAMILIES[kind].record.__name__ if kind in FAMILIES else "Claim"
+
+
+AnyClaim = Annotated[
+    Annotated[Claim, Tag("Claim")]
+    | Annotated[Finding, Tag("Finding")]
+    | Annotated[FindingDetail, Tag("FindingDetail")],
+    Discriminator(_record_of),
+]
 
 
 class MemoData(DecisionRecords, Diagnostics):
@@ -67,9 +78,11 @@ class MemoData(DecisionRecords, Diagnostics):
             raise InputError(f"{name} was written by a later reportgen (format {version}). Upgrade reportgen.")
         try:
             if version != 1:
-                return cls.model_validate(_in_spec_order(value))
-            memo = cls.model_validate(_in_spec_order(version_1.with_new_keys(value)))
-            pick = memo.recommendation and version_1.completed(memo.recommendation, memo, memo.check, memo.test)
+                return cls.model_validate(_in_spec_order(value))._with_confidence_level()
+            memo = cls.model_validate(_in_spec_order(version_1.with_new_keys(value)))._with_confidence_level()
+            pick = memo.recommendation and version_1.completed(
+                memo.recommendation, value["recommendation"]["findings"], memo, memo
+            )
             return memo.model_copy(update={"recommendation": pick, "ranking": version_1.ranking(memo)}).with_claims()
         except ValidationError as error:
             first = error.errors()[0]
@@ -77,6 +90,13 @@ class MemoData(DecisionRecords, Diagnostics):
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             fault = f"its parts do not fit together at {error}"
         raise InputError(f"{name} is not a memo.json ({fault}). Build the memo again.")
+
+    def _with_confidence_level(self) -> Self:
+        """Versions up to 0.2 did not store it. It follows from `looks`, unless there were three or more models."""
+        if self.decision.confidence_level or len(self.models) > 2:
+            return self
+        level = round(1 - ALPHA / (self.decision.looks or 1), 6)
+        return self.model_copy(update={"decision": self.decision.model_copy(update={"confidence_level": level})})
 
     def to_json(self) -> str:
         value = self.model_dump(mode="json")

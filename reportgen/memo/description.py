@@ -7,7 +7,8 @@ from reportgen.dataset.split import GroupedBy
 from reportgen.evidence.models import AnswerForm
 from reportgen.record import Record
 from reportgen.spec.document import Noun, Section
-from reportgen.spec.settings import ClassSet, MetricName
+from reportgen.spec.settings import ClassSet
+from reportgen.stats.metrics import MetricName
 
 
 class Cover(Record):
@@ -57,9 +58,14 @@ class DataSummary(Record):
 
 
 class DecisionTerms(Record):
-    """What the comparison was asked to judge by."""
+    """What the comparison was asked to judge by. `function` names the function where the metric is "custom".
+
+    `confidence_level` is that of the deciding pair's intervals. It rises with `looks`, and with many models.
+    """
 
     metric: MetricName
+    function: str | None = None
+    confidence_level: float | None = None
     positive: str | None
     margin: float
     margin_declared: bool

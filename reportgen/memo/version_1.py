@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from reportgen.decision.final_test import SealedTest
-from reportgen.decision.findings import supported
-from reportgen.decision.recommendation import Recommendation, holds
-from reportgen.decision.release import ReleaseCheck
+from reportgen.decision.findings.declaration import Case, Finding, findings_of_kind
+from reportgen.decision.recommendation import DecisionRecords, Recommendation, blockers
+from reportgen.decision.rule import Choice
 from reportgen.diagnostics.field.ranking import RankedModel, of_pair
 from reportgen.diagnostics.registry import Diagnostics
 
@@ -27,6 +26,9 @@ def with_new_keys(stored: Json) -> Json:
         gap |= {"pair": pair, "margin": margin}
     for name, gap in baseline.get("against", {}).items():
         gap |= {"pair": [baseline["name"], name], "margin": margin}
+    if recommendation := memo.get("recommendation"):
+        # `completed` puts them back, with their figures.
+        recommendation["findings"] = []
     repeats = memo["leakage"]
     has_near = (repeats.get("near_duplicate_rows") or 0) > (repeats.get("repeated_rows") or 0)
     if has_near and memo["data"].get("grouped_by") != "near_duplicates":
@@ -41,11 +43,21 @@ def with_new_keys(stored: Json) -> Json:
 
 
 def completed(
-    pick: Recommendation, found: Diagnostics, check: ReleaseCheck | None, test: SealedTest | None
+    recommendation: Recommendation, stored: list[Json], diagnostics: Diagnostics, decided: DecisionRecords
 ) -> Recommendation:
-    """Version 1 stored no figures with a finding, and no reasons to hold the release."""
-    findings = [supported(each, found, pick.model, pick.requirements, test) for each in pick.findings]
-    return pick.model_copy(update={"findings": findings, "hold": holds(pick.model, findings, check)})
+    """Version 1 stored its findings without their figures, and no reasons to block the release."""
+    choice = Choice(recommendation.model, recommendation.rule, recommendation.basis == "proven")
+    case = Case(diagnostics, choice.model or "", recommendation.requirements, decided.test, choice)
+    findings = [_with_figures(finding, case) for finding in stored]
+    hold = blockers(choice.model, findings, decided.check)
+    return recommendation.model_copy(update={"findings": findings, "hold": hold})
+
+
+def _with_figures(stored: Json, case: Case) -> Finding:
+    for finding in findings_of_kind(stored["kind"], case, withheld_too=True):
+        if all(getattr(finding, key) == stored.get(key) for key in ("model", "axis", "slice", "index")):
+            return Finding.model_validate(dict(finding) | stored)
+    raise LookupError(f"the finding {stored['kind']!r}")
 
 
 def ranking(found: Diagnostics) -> list[RankedModel]:

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.metrics import Metric, class_counts
+from reportgen.stats.counts import CountFormula, class_counts
 
 Counts = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True)
 class WeightedScore:
-    metric: Metric
+    formula: CountFormula
     weights: Floats
     least: float = -np.inf
 
@@ -57,6 +57,6 @@ class Objective:
         )
 
     def _value(self, counts: Callable[[Floats], Counts]) -> Floats:
-        scores = [each.metric(*counts(each.weights)) for each in self.measures]
+        scores = [each.formula(*counts(each.weights)) for each in self.measures]
         kept = np.all([~(score < each.least - 1e-9) for score, each in zip(scores, self.measures, strict=True)], axis=0)
         return np.where(kept & ~np.isnan(scores[0]), scores[0], -np.inf)

@@ -51,9 +51,7 @@ class Cascade(Record):
     threshold: float | None = Field(ge=0, le=1)
 
     @classmethod
-    def fit(
-        cls, confidence: Floats, right_alone: Bools, right_if_asked: Bools, price: float = 0, most: float = 1
-    ) -> Self:
+    def fit(cls, confidence: Floats, right_alone: Bools, right_if_asked: Bools, price: float, most: float) -> Self:
         """For the fewest mistakes, where asking costs `price` mistakes and is allowed for `most` of the rows."""
         best = cheapest_threshold(confidence, 1.0 - right_alone, 1.0 - right_if_asked + price)
         if most < 1:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from reportgen.stats.metrics import Metric
+
 MISSING = "–"
 Bounds = Sequence[float] | None
 
@@ -36,12 +38,30 @@ def points(value: float | None, ci: Bounds = None) -> str:
     return _fixed(value, _digits(ci) - 2, scale=100)
 
 
-def fine_points(value: float) -> str:
+def fine_points(value: float, scale: int = 100) -> str:
     """
     >>> fine_points(0.02), fine_points(0.00041)
     ('2.0', '0.041')
     """
-    return points(value) if value >= 0.01 else figure(100 * value, 2)
+    return points(value) if value >= 0.01 and scale == 100 else figure(scale * value, 2)
+
+
+def in_unit(value: float | None, metric: Metric, ci: Bounds = None) -> str:
+    """A score or a gap, at the scale at which page one shows this metric."""
+    return points(value, ci) if metric.unit.scale == 100 else score(value, ci)
+
+
+def unnegated(score: float | None, metric: Metric) -> str:
+    """A score as page one shows it. It is stored negated where less is better."""
+    return in_unit(score if score is None or metric.greater_is_better else -score, metric)
+
+
+def confidence(level: float) -> str:
+    """
+    >>> confidence(0.95), confidence(1 - 0.05 / 3), confidence(0.99988)
+    ('95%', '98.3%', '99.988%')
+    """
+    return f"{100 - float(f'{100 * (1 - level):.2g}'):g}%"
 
 
 def signed_points(value: float | None, ci: Bounds = None) -> str:
@@ -134,6 +154,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
         interval,
         points,
         fine_points,
+        in_unit,
+        unnegated,
+        confidence,
         signed_points,
         points_interval,
         percent,

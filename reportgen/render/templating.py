@@ -19,6 +19,8 @@ from reportgen.memo.description import Cover
 from reportgen.render.numbers import FILTERS, rounds_to_zero
 from reportgen.render.text import clipped, printable
 from reportgen.render.wording import with_wording
+from reportgen.stats.means import ALPHA
+from reportgen.stats.metrics import METRICS
 
 TEMPLATES = BUNDLED / "templates"
 
@@ -35,6 +37,7 @@ def environment(overrides: Path | None = None) -> jinja2.Environment:
         bytecode_cache=_CompiledTemplates(),
     )
     env.template_class = _Replaceable
+    env.globals |= {"metrics": METRICS, "usual_confidence": 1 - ALPHA}
     env.filters |= FILTERS | {
         "plural": _plural,
         "largest_first": _largest_first,

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from reportgen.record import Claim
+from reportgen.diagnostics.claim import Claim
 
 # Every template has these macros without importing them.
 _SHARED = {

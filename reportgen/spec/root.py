@@ -13,6 +13,7 @@ from reportgen.spec.fields import FolderOrHubId, one_or_more, shorthand
 from reportgen.spec.inputs import BaselineSpec, Course, Data, DisagreementsSpec, Labels, ModelSpec
 from reportgen.spec.places import Places
 from reportgen.spec.settings import BUILT_IN_AXES, AxisSpec, Settings
+from reportgen.stats.metrics import CUSTOM, METRICS
 
 
 class MistakeAt(ValueError):
@@ -82,10 +83,13 @@ class Spec(Settings, Document):
                 raise MistakeAt(keys, f"{name!r} is not one of the models. {nearest(name, self.models)}")
         if self.gate.costs and self.gate.costs.miss and self.decision.positive is None:
             raise MistakeAt(("gate", "costs"), "`miss` and `false_alarm` need `decision.positive`")
-        if self.decision.metric == "cost" and not (self.gate.costs and self.gate.costs.miss):
+        if METRICS[self.decision.metric].requires == "costs" and not (self.gate.costs and self.gate.costs.miss):
             raise MistakeAt(
-                ("decision", "metric"), "cost needs `gate: {costs: {miss: 20, false_alarm: 1}}`, with yours"
+                ("decision", "metric"),
+                f"{self.decision.metric} needs `gate: {{costs: {{miss: 20, false_alarm: 1}}}}`, with yours",
             )
+        if self.decision.metric == CUSTOM and self.data.test:
+            raise MistakeAt(("decision", "metric"), "a sealed test cannot be judged by a function; name a metric")
         if self.baseline.enabled and self.data.train is None:
             raise MistakeAt(("baseline",), "a baseline is trained on `data.train`; name that table")
         if self.course.flawed and self.protocol is None:

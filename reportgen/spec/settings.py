@@ -1,18 +1,17 @@
 """The part of the spec that the diagnostics and the decision read."""
 
-from typing import Annotated, Literal, Self, get_args
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, WrapValidator, model_validator
 
 from reportgen.errors import nearest
 from reportgen.spec.fields import FolderOrHubId, Name, Part, Positive, Share, one_or_more, shorthand
+from reportgen.stats.metrics import CUSTOM, METRICS
 
 BuiltInAxis = Literal["char_length", "token_length", "redaction", "numeric", "opener", "all_caps"]
-RankingMetric = Literal["auc", "average_precision", "recall_at_precision"]
-MetricName = Literal["macro_f1", "accuracy", "balanced_accuracy", "precision", "recall", "f1", "cost", RankingMetric]
 ClassSet = Literal["true", "true_or_predicted"]
 BUILT_IN_AXES: tuple[str, ...] = get_args(BuiltInAxis)
-RANKING_METRICS: tuple[str, ...] = get_args(RankingMetric)
 MIN_TIERED_CLASSES = 6
 
 
@@ -101,10 +100,28 @@ class Mix(Part):
         return self
 
 
+class MetricFunction(str):
+    """A function that was passed to `compare`. As a string it is the name of the registry's entry for functions."""
+
+    function: Callable[..., Any]
+
+    def __new__(cls, function: Callable[..., Any]) -> Self:
+        name = super().__new__(cls, CUSTOM)
+        name.function = function
+        return name
+
+
+if TYPE_CHECKING:
+    _NamedMetric = str
+else:
+    _NamedMetric = Literal[*(name for name in METRICS if name != CUSTOM)]
+_OR_FUNCTION = WrapValidator(lambda value, validate: MetricFunction(value) if callable(value) else validate(value))
+
+
 class Decision(Part):
     prior: Name | None = None
     prior_reasons: Annotated[tuple[Name, ...], one_or_more(str), Field(max_length=10)] = ()
-    metric: MetricName = "macro_f1"
+    metric: Annotated[_NamedMetric, _OR_FUNCTION] = "macro_f1"
     positive: Name | None = None
     required_precision: float = Field(default=0.9, gt=0, lt=1)
     out_of_scope: Name | None = None
@@ -116,13 +133,14 @@ class Decision(Part):
 
     @model_validator(mode="after")
     def _fits_the_metric(self) -> Self:
-        if self.metric in ("precision", "recall") and self.positive is None:
+        metric = METRICS[self.metric]
+        if metric.requires == "positive" and self.positive is None:
             raise ValueError(f"the metric {self.metric} needs `positive`, the class that it is about")
         if self.prior_reasons and self.prior is None:
             raise ValueError("`prior_reasons` needs `prior`, the model that was picked for them")
-        if self.metric != "cost" and (self.margin or 0) >= 1:
+        if metric.unit.in_points and (self.margin or 0) >= 1:
             raise ValueError("`margin` is a share of a perfect score, so it must be less than 1")
-        if self.metric != "recall_at_precision" and "required_precision" in self.model_fields_set:
+        if not metric.fixes_precision and "required_precision" in self.model_fields_set:
             raise ValueError("`required_precision` goes with `metric: recall_at_precision`")
         return self
 
@@ -187,3 +205,6 @@ class Settings(Part):
     check: Check | None = None
     quotes: bool = False
     seed: int = Field(default=42, ge=0, lt=2**31)
+
+
+MetricName = str

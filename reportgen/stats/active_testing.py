@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.metrics import Metric
+from reportgen.stats.counts import CountFormula
 
 SKIPPED, OUTSIDE = -1, -2
 # In case the guess is wrong: the share of the labels that is spread evenly, and that of the guess which is doubted.
@@ -48,7 +48,7 @@ class Pool:
     second: Ints
     size: int
     guess: Callable[[Ints], Floats]
-    metric: Metric
+    formula: CountFormula
     matters: Bools
 
     @cached_property
@@ -126,9 +126,11 @@ class Pool:
         )
 
     def _gap(self, counts: Floats, present: float) -> float:
-        first, second = (self.metric.parts(counts[own], np.arange(self.size + 1)) for own in ([0, 1, 2], [0, 3, 4]))
+        first, second = (
+            self.formula.class_terms(counts[own], np.arange(self.size + 1)) for own in ([0, 1, 2], [0, 3, 4])
+        )
         scores = [
-            above.sum() / (present if self.metric.averages_classes else max(below.sum(), 1e-9))
+            above.sum() / (present if self.formula.averages_classes else max(below.sum(), 1e-9))
             for above, below in (first, second)
         ]
         return float(scores[1] - scores[0])
@@ -143,11 +145,11 @@ class Pool:
         counts, classes, slopes = counts.copy(), np.arange(self.size + 1), np.zeros_like(counts)
         counts[0] = np.append(np.maximum(counts[0, :-1], 1), 0)
         for sign, own in ((-1, [0, 1, 2]), (1, [0, 3, 4])):
-            above, below = self.metric.parts(counts[own], classes)
+            above, below = self.formula.class_terms(counts[own], classes)
             for at, count in enumerate(own):
-                moved = self.metric.parts(counts[own] + 1e-4 * (np.arange(3) == at)[:, None], classes)
+                moved = self.formula.class_terms(counts[own] + 1e-4 * (np.arange(3) == at)[:, None], classes)
                 rise, growth = 1e4 * (moved[0] - above), 1e4 * (moved[1] - below)
-                if self.metric.averages_classes:
+                if self.formula.averages_classes:
                     slopes[count] += sign * rise / present
                 else:
                     slopes[count] += sign * (rise - growth * above.sum() / below.sum()) / below.sum()

@@ -42,9 +42,10 @@ def count_groups(groups: Ints) -> int:
     return int(np.count_nonzero(np.bincount(groups)))
 
 
-def effective_groups(groups: Ints) -> float:
-    """Kish's count: fewer than the groups when a few large ones hold most rows."""
-    return len(groups) ** 2 / float((np.bincount(groups).astype(float) ** 2).sum()) if len(groups) else 0.0
+def effective_groups(groups: Ints, weights: Floats | None = None) -> float:
+    """Kish's effective number of groups, which is small when a few large ones contain most rows."""
+    sizes = np.bincount(groups, weights).astype(float)
+    return float(sizes.sum() ** 2 / (sizes @ sizes)) if len(groups) else 0.0
 
 
 def cluster_robust_variance(influence: Floats, groups: Ints) -> float:

@@ -6,15 +6,17 @@ import numpy as np
 import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.counts import safe_divide
 from reportgen.stats.means import Estimate, cluster_robust_variance, effective_groups
-from reportgen.stats.metrics import safe_divide
-from reportgen.stats.resampling import bootstrap_counts
+from reportgen.stats.resampling import bootstrap_weights
 
 _DRAWS = 200
 
 
 class RocAuc:
     """Rows sorted once by score, so that the area under the ROC curve takes one pass under any weights."""
+
+    method = "DeLong's variance"
 
     def __init__(self, scores: Floats, positive: Bools) -> None:
         self.rank = np.unique(scores, return_inverse=True)[1]
@@ -41,11 +43,13 @@ class RocAuc:
 
     def gap_half_widths(self, other: Self, weights: Floats, groups: Ints, alpha: float) -> tuple[float, float]:
         """How far the interval of the other's lead in area reaches below it, and above."""
-        return _joined_bounds(self, other, weights, groups, alpha)
+        return _mover_half_widths(self, other, weights, groups, alpha)
 
 
 class AveragePrecision(RocAuc):
     """Its area is the average precision."""
+
+    method = "the influence of each row"
 
     def curve(self, weights: Floats) -> tuple[Floats, Floats]:
         """Recall and precision at each distinct score, from the lowest up."""
@@ -65,20 +69,22 @@ class AveragePrecision(RocAuc):
 
 
 class RecallAtPrecision(AveragePrecision):
-    """Its area stands for the highest recall at which precision reaches `least`."""
+    """Its area stands for the highest recall at which precision reaches `target`."""
 
-    def __init__(self, scores: Floats, positive: Bools, least: float) -> None:
+    method = "a paired bootstrap"
+
+    def __init__(self, scores: Floats, positive: Bools, target: float) -> None:
         super().__init__(scores, positive)
-        self.least = least
+        self.target = target
 
     def area(self, weights: Floats) -> float:
         recall, precision = self.curve(weights)
-        return float(recall[precision >= self.least - 1e-12].max(initial=0)) if recall[0] else np.nan
+        return float(recall[precision >= self.target - 1e-12].max(initial=0)) if recall[0] else np.nan
 
     def gap_half_widths(self, other: Self, weights: Floats, groups: Ints, alpha: float) -> tuple[float, float]:
         """It moves in steps, so it is resampled. Two rows of the class are added for those not seen."""
         rng, fewer = np.random.default_rng(0), max(effective_groups(groups[self.positive]), 2)
-        drawn = (weights * bootstrap_counts(groups.max() + 1, rng)[groups] for _ in range(_DRAWS))
+        drawn = (weights * bootstrap_weights(groups, rng) for _ in range(_DRAWS))
         variance = np.nanvar([other.area(each) - self.area(each) for each in drawn], ddof=1)
         reach = float(np.hypot(Estimate(0, float(variance), fewer - 1).half_width(alpha), 2 / fewer))
         return reach, reach
@@ -88,7 +94,9 @@ def _from_above(amounts: Floats) -> Floats:
     return np.cumsum(amounts[::-1])[::-1]
 
 
-def _joined_bounds(first: RocAuc, second: RocAuc, weights: Floats, groups: Ints, alpha: float) -> tuple[float, float]:
+def _mover_half_widths(
+    first: RocAuc, second: RocAuc, weights: Floats, groups: Ints, alpha: float
+) -> tuple[float, float]:
     """An area near 1 is more often overstated than understated. So each is also bounded on the logit scale, and those
     bounds are joined (Zou's MOVER). For rows not seen, about one of the smaller class, ranked at random, is added.
     """

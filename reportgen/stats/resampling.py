@@ -45,9 +45,10 @@ def stratified_group_folds(groups: Ints, truth: Ints, folds: int, rng: np.random
     return (np.argsort(order) % folds)[groups]
 
 
-def bootstrap_counts(units: int, rng: np.random.Generator) -> Floats:
-    """How often each unit is drawn in one resample."""
-    return np.bincount(rng.integers(units, size=units), minlength=units).astype(float)
+def bootstrap_weights(groups: Ints, rng: np.random.Generator) -> Floats:
+    """How often each row is drawn in one resample of whole groups (the cluster bootstrap)."""
+    count = groups.max() + 1
+    return np.bincount(rng.integers(count, size=count), minlength=count).astype(float)[groups]
 
 
 def coin_flips(repeats: Ints, draws: int, rng: np.random.Generator) -> Floats:

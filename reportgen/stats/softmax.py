@@ -1,6 +1,6 @@
 """Per-row quantities from a matrix of scores, read in blocks so that it can stay on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -91,6 +91,16 @@ class Scores:
             return top, np.concatenate(shares).round(7).clip(0, 1) * (top >= 0)
         shares = [np.exp(_pick(logits, top[where])) / np.exp(logits).sum(axis=1) for where, logits in self.logits()]
         return top, np.concatenate(shares) * (top >= 0)
+
+    def row_losses(self, loss: Callable[[Floats, Floats], Floats], target: Ints) -> Floats:
+        """`loss` of each row's probabilities and that of its true output, which is 0 where `target` is -1."""
+        losses = []
+        for where, block in self.blocks():
+            shares = block.astype(float)
+            shares = shares if self.probabilities else np.exp(shares - shares.max(axis=1, keepdims=True))
+            shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+            losses.append(loss(shares, _pick(shares, target[where]) * (target[where] >= 0)))
+        return np.concatenate(losses)
 
     def log_odds(self, output: int) -> Floats:
         """Ranks rows as the output's probability does, without its ties at 0 and 1, however large the logits."""

@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.metrics import Metric, safe_divide
+from reportgen.stats.counts import CountFormula
 from reportgen.stats.resampling import chunks, coin_flips, hash_codes, renumber
 
 # The five counts of a class: true rows, then each model's hits and predictions.
@@ -20,13 +20,13 @@ _FIRST, _SECOND = [0, 1, 2], [0, 3, 4]
 class Tally:
     """Groups whose rows have the same (true, first, second) answers are one kind, with `repeats` groups.
 
-    Entry i says that a group of kind `kind[i]` adds `counts[:, i]` to class `label[i]`.
+    Entry i says that a group of kind `pattern[i]` adds `counts[:, i]` to class `label[i]`.
     """
 
     classes: int
     repeats: Ints
-    kind_of_group: Ints
-    kind: Ints
+    pattern_of_group: Ints
+    pattern: Ints
     label: Ints
     counts: Floats
 
@@ -42,14 +42,14 @@ class Tally:
             cell = renumber(renumber(weights) * len(truth) + cell)
         signature = np.zeros(groups.max() + 1, np.uint64)
         np.add.at(signature, groups, hash_codes(cell))
-        kind_of_group = renumber(signature)
-        repeats = np.bincount(kind_of_group)
+        pattern_of_group = renumber(signature)
+        repeats = np.bincount(pattern_of_group)
         example = np.empty(len(repeats), np.intp)
-        example[kind_of_group] = np.arange(len(signature))
+        example[pattern_of_group] = np.arange(len(signature))
 
-        rows = np.flatnonzero(example[kind_of_group[groups]] == groups)
+        rows = np.flatnonzero(example[pattern_of_group[groups]] == groups)
         labels = np.stack([truth[rows], first[rows], second[rows]])
-        flat, keys = pd.factorize((kind_of_group[groups[rows]] * classes + labels).ravel())
+        flat, keys = pd.factorize((pattern_of_group[groups[rows]] * classes + labels).ravel())
         entry, weight = flat.reshape(3, -1), weights[rows]
         additions = (
             (entry[0], weight),
@@ -59,42 +59,42 @@ class Tally:
             (entry[2], weight),
         )
         counts = np.stack([np.bincount(at, amount, len(keys)) for at, amount in additions])
-        return cls(classes, repeats, kind_of_group, keys // classes, keys % classes, counts)
+        return cls(classes, repeats, pattern_of_group, keys // classes, keys % classes, counts)
 
     @property
     def groups(self) -> int:
-        return len(self.kind_of_group)
+        return len(self.pattern_of_group)
 
     @cached_property
     def totals(self) -> Floats:
         """The five counts of every class."""
         return self._totals(self.repeats)
 
-    def scores(self, metric: Metric) -> Floats:
-        return _both(metric, self.totals)
+    def scores(self, formula: CountFormula) -> Floats:
+        return _both(formula, self.totals)
 
-    def redrawn(self, metric: Metric, repeats: Iterable[np.ndarray]) -> Floats:
+    def resampled_scores(self, formula: CountFormula, repeats: Iterable[np.ndarray]) -> Floats:
         """Both scores (2 by draws) for other numbers of each kind, given in batches of draws by kinds."""
         matrix = self._matrix(self.counts)
         batches = ((matrix @ batch.T).T.reshape(len(batch), 5, -1).swapaxes(0, 1) for batch in repeats)
-        return np.hstack([_both(metric, totals) for totals in batches])
+        return np.hstack([_both(formula, totals) for totals in batches])
 
-    def bootstrap(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
-        kinds = len(self.repeats)
+    def bootstrap(self, formula: CountFormula, draws: int, rng: np.random.Generator) -> Floats:
+        patterns = len(self.repeats)
 
         def resamples(size: int) -> Ints:
             # Drawing a kind's count costs about as much as drawing ten groups.
-            if self.groups > 10 * kinds:
+            if self.groups > 10 * patterns:
                 return rng.multinomial(self.groups, self.repeats / self.groups, size)
-            drawn = (self.kind_of_group[rng.integers(self.groups, size=self.groups)] for _ in range(size))
-            return np.array([np.bincount(each, minlength=kinds) for each in drawn], dtype=float)
+            drawn = (self.pattern_of_group[rng.integers(self.groups, size=self.groups)] for _ in range(size))
+            return np.array([np.bincount(each, minlength=patterns) for each in drawn], dtype=float)
 
-        return self.redrawn(metric, map(resamples, chunks(draws, kinds + 5 * self.classes)))
+        return self.resampled_scores(formula, map(resamples, chunks(draws, patterns + 5 * self.classes)))
 
-    def permutation_null(self, metric: Metric, draws: int, rng: np.random.Generator) -> Floats:
+    def permutation_null(self, formula: CountFormula, draws: int, rng: np.random.Generator) -> Floats:
         """The gap when each group's two sets of predictions change places at random."""
         change = self.counts[3:] - self.counts[1:3]
-        differ = np.unique(self.kind[change.any(axis=0)])
+        differ = np.unique(self.pattern[change.any(axis=0)])
         # The classes that no swap touches add the same to every draw.
         moving = np.unique(self.label[change.any(axis=0)])
         still = np.setdiff1d(np.arange(self.classes), moving, assume_unique=True)
@@ -102,10 +102,9 @@ class Tally:
 
         def score(model: list[int], moved: Floats) -> Floats:
             totals = self.totals[model]
-            varied = metric.parts((totals[0, moving, None], *(totals[1:, moving, None] + moved)), moving[:, None])
-            fixed = metric.parts(totals[:, still], still)
-            above, below = (one.sum(axis=0) + other.sum() for one, other in zip(varied, fixed, strict=True))
-            return safe_divide(above, below, np.nan)
+            counts = (totals[0, moving, None], *(totals[1:, moving, None] + moved))
+            varied, fixed = formula.class_terms(counts, moving[:, None]), formula.class_terms(totals[:, still], still)
+            return formula.combine(*(one.sum(axis=0) + other.sum() for one, other in zip(varied, fixed, strict=True)))
 
         gaps = []
         for size in chunks(draws, len(differ) + 2 * self.classes):
@@ -113,33 +112,33 @@ class Tally:
             gaps.append(score(_SECOND, -moved) - score(_FIRST, moved))
         return np.concatenate(gaps)
 
-    def jackknife_variance(self, metric: Metric, repeats: Ints | None = None) -> float:
+    def jackknife_variance(self, formula: CountFormula, repeats: Ints | None = None) -> float:
         """Of the gap, leaving out one group at a time; of a subsample if its `repeats` are given."""
         totals = self.totals if repeats is None else self._totals(repeats)
         repeats = self.repeats if repeats is None else repeats
         without = np.maximum(totals[:, self.label] - self.counts, 0)
         scores = []
         for model in (_FIRST, _SECOND):
-            whole = metric.parts(totals[model], np.arange(self.classes))
-            less = metric.parts(without[model], self.label)
-            above, below = (
-                part.sum() + np.bincount(self.kind, reduced - part[self.label], len(repeats))
+            whole = formula.class_terms(totals[model], np.arange(self.classes))
+            less = formula.class_terms(without[model], self.label)
+            sums = (
+                part.sum() + np.bincount(self.pattern, reduced - part[self.label], len(repeats))
                 for part, reduced in zip(whole, less, strict=True)
             )
-            scores.append(safe_divide(above, below))
+            scores.append(np.nan_to_num(formula.combine(*sums)))
         gaps, groups = scores[1] - scores[0], repeats.sum()
         return float((groups - 1) / groups * repeats @ (gaps - repeats @ gaps / groups) ** 2)
 
     def _totals(self, repeats: Ints) -> Floats:
-        return np.stack([np.bincount(self.label, row * repeats[self.kind], self.classes) for row in self.counts])
+        return np.stack([np.bincount(self.label, row * repeats[self.pattern], self.classes) for row in self.counts])
 
     def _matrix(self, counts: Floats) -> scipy.sparse.csr_array:
         part, entry = np.nonzero(counts)
         return scipy.sparse.csr_array(
-            (counts[part, entry], (part * self.classes + self.label[entry], self.kind[entry])),
+            (counts[part, entry], (part * self.classes + self.label[entry], self.pattern[entry])),
             shape=(len(counts) * self.classes, len(self.repeats)),
         )
 
 
-def _both(metric: Metric, totals: Floats) -> Floats:
-    return np.stack([metric(*totals[:3]), metric(totals[0], *totals[3:])])
+def _both(formula: CountFormula, totals: Floats) -> Floats:
+    return np.stack([formula(*totals[:3]), formula(totals[0], *totals[3:])])

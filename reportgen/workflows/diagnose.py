@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from reportgen.course.conventions import conventions_of
+from reportgen.diagnostics.claim import Claim
 from reportgen.diagnostics.model import health, scores
 from reportgen.diagnostics.model.health import Health
 from reportgen.diagnostics.model.scores import ModelScores
@@ -13,7 +14,6 @@ from reportgen.diagnostics.results import Results
 from reportgen.inputs import Inputs
 from reportgen.inputs.description import cover, summarise_data
 from reportgen.memo.description import Cover, DataSummary
-from reportgen.record import Claim
 from reportgen.render.page import Page
 from reportgen.render.tables import signature
 from reportgen.render.templating import as_text

@@ -53,7 +53,12 @@ def test_each_model_gets_the_remedy_for_its_own_errors(memo):
     ],
 )
 def test_the_headline_and_the_next_step_follow_the_hold(memo, hold, headline, step):
-    changes = {"recommendation.hold": hold}
+    facts = {
+        "requirement_unsure": {"verdict": "unknown"},
+        "test_contradicts": {"verdict": "contradicted", "figures": {"rows": 100, "first": 0.1, "second": 0.2}},
+    }
+    findings = [{"kind": kind, "condition": True, **facts[kind]} for kind in hold[:1]]
+    changes = {"recommendation.hold": hold, "recommendation.findings": [*findings, *memo.recommendation.findings]}
     assert [stated(memo, changes, place)[0][0] for place in ("summary.headline", "summary.next_step")] == [
         headline,
         step,

@@ -7,15 +7,14 @@ from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import confidence_change
 from reportgen.decision.requirements import Requirement
 from reportgen.decision.rule import Choice, Rule, RuleInputs, choose
-from reportgen.diagnostics.gaps import Gap, judge
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair.price import Price
 
 
 def gap(value, half):
-    return judge(
-        Gap(pair=("a", "b"), metric="accuracy", rows=1, scores={"a": 0.5, "b": 0.5 + value}, gap=value, margin=0.02),
-        (value - half, value + half),
-    )
+    scores = {"a": 0.5, "b": 0.5 + value}
+    untested = ScoreGap(pair=("a", "b"), metric="accuracy", rows=1, scores=scores, gap=value, margin=0.02)
+    return untested.with_interval(value - half, value + half, 0.05)
 
 
 def price(kind, lower, ratio):
@@ -28,7 +27,7 @@ def failing(*names, status="failed", other="not_testable"):
 
 
 B_WINS, EQUIVALENT, OPEN, NO_WORSE = gap(0.05, 0.01), gap(0.001, 0.01), gap(0.005, 0.04), gap(0.015, 0.03)
-ALONE = Gap(pair=("a",), metric="accuracy", rows=1, scores={"a": 0.5}, gap=None, margin=0.02)
+ALONE = ScoreGap(pair=("a",), metric="accuracy", rows=1, scores={"a": 0.5}, gap=None, margin=0.02)
 PLAIN = RuleInputs(OPEN, (), {"a": [], "b": []}, None, None, None, None, None)
 TABLE = [
     ({"broken": ("a", "b")}, None, "neither_usable", True),
@@ -81,6 +80,8 @@ def test_the_table_covers_every_rule():
 )
 def test_confidence_in_the_earlier_pick(prior, proven, condition, change):
     assert (
-        confidence_change(prior, Choice("a", "proven_gap", proven), [Finding(kind="rescale", condition=condition)])
+        confidence_change(
+            prior, Choice("a", "proven_gap", proven), [Finding(kind="needs_threshold", condition=condition)]
+        )
         == change
     )

@@ -5,7 +5,7 @@ from sklearn.model_selection import cross_val_score
 
 from reportgen.evidence.rows import Training
 from reportgen.predictions.kinds import baseline
-from reportgen.stats.metrics import ACCURACY
+from reportgen.stats.counts import ACCURACY
 from tests.tasks import draw_texts, with_accuracy
 
 

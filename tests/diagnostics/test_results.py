@@ -1,5 +1,6 @@
-"""Diagnostics run once, after those that they need, and a pair's level reaches its tests."""
+"""Diagnostics run once, after those that they need, and a pair's alpha reaches its tests."""
 
+import gc
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -7,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from reportgen.diagnostics import gaps
-from reportgen.diagnostics.about import DECLARED
+from reportgen.diagnostics import comparison
+from reportgen.diagnostics.about import Diagnostic
 from reportgen.diagnostics.pair import calibration
 from reportgen.diagnostics.pair.slice_tests import examine_axes
 from reportgen.diagnostics.pair.slice_tests import testable_slices as sides_to_test
@@ -19,7 +20,8 @@ from reportgen.spec import load_spec
 
 def test_a_build_runs_no_diagnostic_twice_and_measures_the_deciding_gap_once(project):
     project.task(classes=8, check={"candidate": "b"}, data={"train": "rows.csv"})
-    watched = {each.__code__ for each in (*DECLARED, gaps.Comparison.measure)}
+    declared = [value.function for value in gc.get_objects() if type(value) is Diagnostic]
+    watched = {function.__code__ for function in (*declared, comparison.Comparison.test)}
     calls = Counter()
 
     def count(frame, event, _):
@@ -44,7 +46,7 @@ def test_a_smaller_alpha_widens_the_intervals_and_withholds_the_verdicts(project
     strict = replace(usual, alpha=1e-3)
 
     def widths(pair):
-        found = (gaps.deciding_comparison(evidence, pair).gap, calibration.rank(evidence, pair, None))
+        found = (comparison.deciding_comparison(evidence, pair).gap, calibration.rank(evidence, pair, None))
         return np.diff([each.ci for each in found]).ravel()
 
     assert widths(strict) / widths(usual) == pytest.approx(3.29 / 1.96, rel=0.2)
@@ -55,6 +57,6 @@ def test_a_smaller_alpha_widens_the_intervals_and_withholds_the_verdicts(project
 def test_a_gap_names_its_models_whichever_way_round_they_are(project):
     evidence = Inputs.open(load_spec(project.task(skills=(1.0, 2.5)).spec)).evidence()
     pairs = (Pair(*map(evidence.model, names), evidence.truth) for names in ("ab", "ba"))
-    one, other = (gaps.deciding_comparison(evidence, pair).gap for pair in pairs)
+    one, other = (comparison.deciding_comparison(evidence, pair).gap for pair in pairs)
     assert (one.pair, other.pair) == (("a", "b"), ("b", "a"))
     assert one.gap == -other.gap == one.lead("b") == other.lead("b") > 0

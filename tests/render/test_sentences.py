@@ -45,7 +45,7 @@ def test_every_number_in_the_text_comes_from_memo_json(gallery, monkeypatch, nam
     monkeypatch.setattr(Page, "_draw", lambda *_, **__: "")
     page = BeautifulSoup(Page.of(memo).body, "html.parser")
     assert len(written) > 50
-    assert {abs(value) for value in written if value is not None} <= {0, *leaves(memo.model_dump(mode="json"))}
+    assert {abs(value) for value in written if value is not None} <= {0, 0.95, *leaves(memo.model_dump(mode="json"))}
 
     for node in page.select(
         "nav, h1, h2, bdi, code, pre, details, a, figcaption strong, .byline, "
@@ -60,4 +60,4 @@ def test_every_number_in_the_text_comes_from_memo_json(gallery, monkeypatch, nam
     ):
         for spelling in (own, own.replace("-", "–"), own.replace("-", " to ")):
             text = text.replace(spelling, "")
-    assert re.findall(r".{0,30}\d.{0,20}", re.sub(r"95%|1,000|(in|of) 100\b|F1|fp32|large-v2\.1", "", text)) == []
+    assert re.findall(r".{0,30}\d.{0,20}", re.sub(r"1,000|(in|of) 100\b|F1|fp32|large-v2\.1", "", text)) == []

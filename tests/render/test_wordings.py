@@ -4,14 +4,13 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import get_args
 
 import pytest
 from jinja2 import nodes
 from markupsafe import Markup
 
 from reportgen import Memo
-from reportgen.record import Claim
+from reportgen.diagnostics.claim import FAMILIES
 from reportgen.render.templating import TEMPLATES, bundled_environment
 from reportgen.render.wording import with_wording
 from tests.render.pages import edited
@@ -20,7 +19,6 @@ from tests.tasks import ROOT
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 FROZEN = ROOT / "tests/released/v1/memos"
-FAMILIES = {kind: each for each in Claim.__subclasses__() for kind in get_args(each.model_fields["kind"].annotation)}
 
 
 def in_words(memo, source, **more):
@@ -98,6 +96,15 @@ def with_whole_policy(memo, edits):
     return edits | {"remedies.policy": policy}
 
 
+def with_declared_figures(kind, facts):
+    """So that a wording fails if it reads a figure that its kind does not declare."""
+    family = FAMILIES[kind]
+    fields = {name: value for name, value in facts.items() if name in family.record.model_fields}
+    figures = {name: value for name, value in facts.items() if name in family.kinds[kind].figures}
+    assert fields.get("verdict") in (None, *family.kinds[kind].verdicts), kind
+    return family.record.model_construct(kind=kind, figures=figures, **fields)
+
+
 @pytest.fixture(scope="module")
 def worded(memo):
     lines = []
@@ -106,7 +113,7 @@ def worded(memo):
             key: value for key, value in choices.items() if "." in key or key in ("check", "frontiers", "operating")
         }
         facts = FIGURES | {"model": "b", "axis": "opener", "slice": "starts_I", "index": 0}
-        claim = FAMILIES[kind].at("", kind, **facts | {key: choices[key] for key in choices.keys() - edits.keys()})
+        claim = with_declared_figures(kind, facts | {key: choices[key] for key in choices.keys() - edits.keys()})
         names = ["b"] if edits.pop("names.only", False) else memo.names
         said = in_words(
             edited(memo, with_whole_policy(memo, edits), restate=False), "{{ say(it) }}", it=claim, names=names

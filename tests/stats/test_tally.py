@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from reportgen.stats.metrics import ACCURACY, MACRO_F1
+from reportgen.stats.counts import ACCURACY, MACRO_F1
 from reportgen.stats.resampling import coin_flips, split_halves
 from reportgen.stats.tally import Tally
 from tests.tasks import draw_truth, with_accuracy
@@ -36,8 +36,8 @@ def test_a_resample_of_kinds_is_that_resample_of_whole_groups(rows):
     tally, groups = tally_of(*rows), rows[3]
     drawn = np.random.default_rng(1).integers(tally.groups, size=tally.groups)
     picked = np.concatenate([np.flatnonzero(groups == group) for group in drawn])
-    repeats = np.bincount(tally.kind_of_group[drawn], minlength=len(tally.repeats))
-    assert np.diff(tally.redrawn(F1, [repeats[None]]), axis=0).item() == pytest.approx(
+    repeats = np.bincount(tally.pattern_of_group[drawn], minlength=len(tally.repeats))
+    assert np.diff(tally.resampled_scores(F1, [repeats[None]]), axis=0).item() == pytest.approx(
         gap(*(each[picked] for each in rows[:3]))
     )
 

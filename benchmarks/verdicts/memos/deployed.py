@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.spec.settings import RANKING_METRICS
+from reportgen.stats.metrics import METRICS
 
 
 class Deployed:
@@ -33,7 +33,7 @@ class Deployed:
     @cached_property
     def gain(self):
         truth, metric, (predicted, confidence, _) = self.truth, self.found.metric, self.answers
-        if metric not in RANKING_METRICS:
+        if METRICS[metric].reads != "ranking":
             return truth.score_of(predicted, metric) - truth.score(self.found.model, metric)
         if not self.rules.average:
             return 0.0

@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve, roc
 from benchmarks.verdicts.memos.population import NOISE_AXES, Answers
 from reportgen.inputs import Inputs
 from reportgen.spec import load_spec
-from reportgen.spec.settings import RANKING_METRICS
+from reportgen.stats.metrics import METRICS
 
 # ruff: noqa: B019  (a Truth lives as long as the process that measures its population)
 
@@ -138,7 +138,7 @@ class Truth:
         return self.outputs[name][:, self.positive] - self.outputs[name][:, 1 - self.positive]
 
     def score_on(self, name, metric, rows):
-        if metric in RANKING_METRICS:
+        if METRICS[metric].reads == "ranking":
             return self.rank_score(self.odds(name), metric, rows)
         return self.score_of(self.predicted(name), metric, rows)
 

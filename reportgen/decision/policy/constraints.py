@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.diagnostics import fitting
+from reportgen.diagnostics.comparison import Comparison
 from reportgen.diagnostics.data.traffic import training_mix
-from reportgen.diagnostics.gaps import Comparison
 from reportgen.diagnostics.model.calibration import FittedTemperature, scale
 from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.results import Results
@@ -15,8 +15,8 @@ from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source
 from reportgen.postprocessing.objective import WeightedScore
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.counts import ACCURACY, CountFormula, class_counts
 from reportgen.stats.means import ALPHA, proportion_ci
-from reportgen.stats.metrics import ACCURACY, Metric, class_counts
 from reportgen.tables.names import label_key
 
 # What the word baseline is taken to need for a row. It is a few hundredths of this, and timing it would add noise.
@@ -84,7 +84,7 @@ def constraints_of(results: Results, judged: Comparison) -> Iterator[WeightedSco
     evidence, model = judged.evidence, judged.pair.first
     settings, wanted = evidence.settings, evidence.settings.decision.requirements
 
-    def as_it_is(metric: Metric, weights: Floats) -> WeightedScore:
+    def as_it_is(metric: CountFormula, weights: Floats) -> WeightedScore:
         counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1, weights)
         return WeightedScore(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
 
@@ -101,10 +101,10 @@ def constraints_of(results: Results, judged: Comparison) -> Iterator[WeightedSco
     for each in settings.check.protect if settings.check else ():
         own = on(evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice))
         yield replace(own, least=own.least - _PROTECTED_LOSS)
-    if other := {"precision": "recall", "recall": "precision"}.get(judged.metric):
-        yield as_it_is(replace(judged, metric=other).counted, fitting.weights_of(judged))  # type: ignore[arg-type]
+    if other := judged.definition.counterpart:
+        yield as_it_is(judged.by(other).formula, fitting.weights_of(judged))
     if (weights := results.of(training_mix)) is not None:
-        yield as_it_is(judged.counted, weights)
+        yield as_it_is(judged.formula, weights)
 
 
 def _relative_price(evidence: Evidence, first: Model, other: Model) -> float | None:

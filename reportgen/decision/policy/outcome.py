@@ -13,16 +13,17 @@ from reportgen.decision.policy.rules import as_it_is, as_model, completed, decid
 from reportgen.decision.policy.search import PolicyConfig, PolicySearch, SearchResult
 from reportgen.decision.requirements import check_requirements
 from reportgen.diagnostics import fitting
+from reportgen.diagnostics.comparison import MIN_GROUPS, Comparison, weighted_comparison
 from reportgen.diagnostics.data.traffic import training_mix
-from reportgen.diagnostics.gaps import MIN_GROUPS, Comparison, Gap, judge
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.model.gate import AcceptedRows, passed
 from reportgen.diagnostics.model.scores import Detection, detect
 from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model
 from reportgen.postprocessing.rules import PolicyOutput, PolicyRules
 from reportgen.record import Record
-from reportgen.spec.settings import RANKING_METRICS, MetricName
 from reportgen.stats.means import count_groups
+from reportgen.stats.metrics import METRICS, MetricName
 
 POLICY = "the policy"
 Outcome = Literal[
@@ -34,6 +35,7 @@ Outcome = Literal[
     "nothing_to_try",
     "no_scores",
     "few_rows",
+    "unsupported_metric",
 ]
 
 
@@ -48,7 +50,7 @@ class PolicyTrial(Record):
     chosen: bool = False
 
 
-class PolicyResult(Gap):
+class PolicyResult(ScoreGap):
     """What the policy gains over `model` as it is. Unless the `outcome` is that it gains, it adds no remedy.
 
     `search` is the cross-fitted gain of the search, shown or not. `tried` starts with the model as it is.
@@ -58,9 +60,9 @@ class PolicyResult(Gap):
 
     model: str
     outcome: Outcome
-    search: Gap | None = None
+    search: ScoreGap | None = None
     tried: list[PolicyTrial] = []
-    accuracy: Gap
+    accuracy: ScoreGap
     changed: int
     mended: int
     spoilt: int
@@ -75,6 +77,9 @@ class PolicyResult(Gap):
     def gains(self) -> bool:
         return self.outcome == "gains"
 
+    def guarantees(self, kind: str) -> bool:
+        return any(guarantee.kind == kind for guarantee in self.promises)
+
 
 @dataclass(frozen=True)
 class _Attempt:
@@ -85,7 +90,7 @@ class _Attempt:
     team: Sequence[EnsembleMember]
     answering: Model
     judged: Comparison
-    search: Gap | None = None
+    search: ScoreGap | None = None
     tried: Sequence[PolicyTrial] = ()
     asked: float = 0.0
 
@@ -95,10 +100,10 @@ def find_policy(results: Results, name: str) -> PolicyResult:
     evidence, team = results.evidence, constraints.members(results, name)
     metric, plain = evidence.settings.decision.metric, as_it_is(evidence, team[0])
     attempt = _attempt(results, team, plain, metric)
-    if attempt.outcome != "gains" and metric in ("auc", "average_precision"):
+    if attempt.outcome != "gains" and evidence.metric.reads == "ranking" and not evidence.metric.fixes_precision:
         attempt = _attempt(results, team, plain, fitting.threshold_metric(evidence))
     rules, first, promises = attempt.rules, team[0].model, []
-    if metric == "recall_at_precision" and fitting.binary_logits(evidence, first) is not None:
+    if evidence.metric.fixes_precision and fitting.binary_logits(evidence, first) is not None:
         rows = np.arange(len(evidence.truth))
         mixed = rules.mixed([fitting.output_of(each.model, first).logits(rows, 2) for each in attempt.team])
         if cut := fitting.threshold_for_precision(evidence, first, mixed):
@@ -121,13 +126,17 @@ def policy_name(evidence: Evidence) -> str:
 
 def _attempt(results: Results, team: Sequence[EnsembleMember], plain: PolicyRules, metric: MetricName) -> _Attempt:
     evidence, first = results.evidence, team[0].model
-    judged, name = fitting.score_alone(evidence, first, metric), policy_name(evidence)
+    ranks = METRICS[metric].reads == "ranking"
+    is_supported = ranks or METRICS[metric].formula is not None
+    judged, name = fitting.score_alone(evidence, first, metric if is_supported else "accuracy"), policy_name(evidence)
     nothing = _Attempt("no_gain", plain, team[:1], replace(first, name=name), judged)
+    if not is_supported:
+        return replace(nothing, outcome="unsupported_metric")
     if fitting.output_of(first, first).scores is None:
         return replace(nothing, outcome="no_scores")
     if count_groups(evidence.groups) < 2 * MIN_GROUPS or np.count_nonzero(evidence.task.support) < 2:
         return replace(nothing, outcome="few_rows")
-    answers_by = fitting.threshold_metric(evidence) if metric in RANKING_METRICS else metric
+    answers_by = fitting.threshold_metric(evidence) if ranks else metric
     scored = replace(judged, metric=answers_by)
     if (found := PolicySearch(judged, team, plain, list(constraints.constraints_of(results, scored))).run()) is None:
         return replace(nothing, outcome="nothing_to_try")
@@ -137,28 +146,28 @@ def _attempt(results: Results, team: Sequence[EnsembleMember], plain: PolicyRule
     asked = float(rules.asks(fitting.output_of(first, first).logits(found.rows, len(rules.classes))).mean())
     answering = _cross_fitted(evidence, found, rules, name)
     answering = replace(answering, source=constraints.joint_source(chosen, asked))
-    gap = against(judged, answering).measure("remedies")
-    if rules.cut and metric not in RANKING_METRICS:
+    gap = against(judged, answering).test("remedies")
+    if rules.cut and not ranks:
         on_own_rows = as_model(evidence, rules, decide_rows(evidence, rules), name)
         gap = fitting.with_threshold_noise(gap, against(judged, on_own_rows))
-    gap = _allowing_for_the_choice(gap, found)
+    gap = _allowing_for_the_choice(gap, found, judged.pair.alpha)
     if gap.winner != name or found.shape == PolicyConfig():
         outcome: Outcome = "few_rows" if gap.ci is None else "no_gain" if len(found.tried) > 1 else "none_allowed"
     else:
         outcome = _objection(results, judged, answering) or "gains"
-    tried = _trials(found, team, found.shape if outcome == "gains" else PolicyConfig(), ranks=metric in RANKING_METRICS)
+    tried = _trials(found, team, found.shape if outcome == "gains" else PolicyConfig(), ranks=ranks)
     if outcome != "gains":
         return replace(nothing, outcome=outcome, search=gap, tried=tried)
     return _Attempt(outcome, rules, chosen, answering, judged, gap, tried, asked if chosen[1:] else 0.0)
 
 
-def _allowing_for_the_choice(gap: Gap, found: SearchResult) -> Gap:
+def _allowing_for_the_choice(gap: ScoreGap, found: SearchResult, alpha: float) -> ScoreGap:
     """Where folds chose differently, the policy's gain may be that of its own shape, and not the search's."""
     if gap.ci is None or gap.gap is None or found.shape == PolicyConfig() or found.shape not in found.tried:
         return gap
     is_whole = len(found.rows) == gap.rows
     shift = np.nan_to_num(found.tried[found.shape][0] - found.tried[PolicyConfig()][0] - gap.gap) if is_whole else 0.0
-    return judge(gap, (gap.ci[0] + min(shift, 0), gap.ci[1] + max(shift, 0)))
+    return gap.with_interval(gap.ci[0] + min(shift, 0), gap.ci[1] + max(shift, 0), alpha)
 
 
 def _cross_fitted(evidence: Evidence, found: SearchResult, rules: PolicyRules, name: str) -> Model:
@@ -171,7 +180,7 @@ def _cross_fitted(evidence: Evidence, found: SearchResult, rules: PolicyRules, n
     if decided.odds is not None:
         decided.odds[found.rows] = found.chosen[1]
     decided = replace(decided, odds=decided.odds if len(rules.classes) == 2 else None)
-    return replace(as_model(evidence, rules, decided, name), confidence=decided.confidence)
+    return as_model(evidence, rules, decided, name)
 
 
 def _objection(results: Results, judged: Comparison, answering: Model) -> Outcome | None:
@@ -182,9 +191,7 @@ def _objection(results: Results, judged: Comparison, answering: Model) -> Outcom
         if order.index(after.status) < order.index(before.status):
             return "misses_requirement"
     if (weights := results.of(training_mix)) is not None:
-        trained = replace(
-            against(judged, answering), rows=np.flatnonzero(weights), weights=weights[weights > 0] / weights.mean()
-        )
+        trained = weighted_comparison(evidence, against(judged, answering).pair, judged.metric, weights)
         if trained.gap.winner != answering.name:
             return "depends_on_mix"
     return None
@@ -212,9 +219,9 @@ def _described(
 ) -> PolicyResult:
     rules, first, gains = attempt.rules, attempt.team[0].model, attempt.outcome == "gains"
     policy = as_model(evidence, rules, decided, attempt.answering.name)
-    is_cut = evidence.settings.decision.metric == "recall_at_precision"
+    is_cut, ranks = evidence.metric.fixes_precision, attempt.judged.definition.reads == "ranking"
     answering = attempt.answering if gains and not is_cut else replace(policy, ranking=None)
-    compared = against(attempt.judged, attempt.answering if attempt.judged.metric in RANKING_METRICS else answering)
+    compared = against(attempt.judged, attempt.answering if ranks else answering)
     lead, prices = against(attempt.judged, answering).pair.lead, [each.price for each in attempt.team[1:]]
     threshold = rules.deferral and rules.deferral.threshold
     accepted = None
@@ -239,9 +246,9 @@ def _described(
     )
 
 
-def _measured(compared: Comparison) -> Gap:
+def _measured(compared: Comparison) -> ScoreGap:
     """A policy that is the model itself gains exactly nothing, on any rows."""
-    if compared.pair.differ.any() and compared.metric not in RANKING_METRICS:
-        return compared.measure("policy")
+    if compared.pair.differ.any() and compared.definition.reads != "ranking":
+        return compared.test("policy")
     nothing = {"gap": 0.0, "ci": (0.0, 0.0), "verdict": "equivalent", "half_width": 0.0, "supported_margin": 0.0}
     return compared.untested().model_copy(update=nothing)

@@ -73,7 +73,8 @@ def decide_rows(evidence: Evidence, rules: PolicyRules, words: TfidfModel | None
 def as_model(evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, name: str) -> Model:
     first = evidence.model(rules.inputs[0].model)
     outputs = np.array([evidence.classes.index(each) for each in rules.classes])
-    return fitting.answering(replace(first, outputs=outputs), name, decided.answers, decided.odds)
+    model = fitting.answering(replace(first, outputs=outputs), name, decided.answers, decided.odds)
+    return replace(model, confidence=decided.confidence)
 
 
 def tfidf_of(evidence: Evidence) -> TfidfModel | None:

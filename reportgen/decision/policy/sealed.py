@@ -6,19 +6,21 @@ from reportgen.decision.policy.guarantees import Guarantee, measured
 from reportgen.decision.policy.outcome import PolicyResult, against, policy_name
 from reportgen.decision.policy.rules import as_model, decide_rows
 from reportgen.diagnostics import fitting
-from reportgen.diagnostics.gaps import Gap
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Evidence
 from reportgen.postprocessing.tfidf import TfidfModel
 from reportgen.record import Record
 from reportgen.stats.means import proportion
+
+TestOutcome = Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
 
 
 class PolicyOnTest(Record):
     """`gain` is null where the policy claims none. It is `not_testable` where the test lacks what it reads."""
 
     model: str
-    outcome: Literal["confirmed", "not_contradicted", "contradicted", "not_testable"]
-    gain: Gap | None = None
+    outcome: TestOutcome
+    gain: ScoreGap | None = None
     accuracy: float | None = None
     accepted: float | None = None
     promises: list[Guarantee] = []
@@ -38,7 +40,7 @@ def judge_policy(test: Evidence, remedies: PolicyResult, words: TfidfModel | Non
     decided = decide_rows(test, rules, words)
     policy = as_model(test, rules, decided, policy_name(test))
     judged = against(fitting.score_alone(test, test.model(remedies.model), remedies.metric), policy)
-    gain = judged.measure("policy") if remedies.gains else None
+    gain = judged.test("policy") if remedies.gains else None
     promises = [measured(each, test, rules, decided, words) for each in remedies.promises]
     shown = [each.held for each in promises]
     shown += [gain.winner == policy.name if gain.winner else None] if gain else []

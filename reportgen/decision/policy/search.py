@@ -11,8 +11,8 @@ import numpy as np
 
 from reportgen.decision.policy.constraints import EnsembleMember, affordable_share
 from reportgen.diagnostics import fitting
+from reportgen.diagnostics.comparison import Comparison
 from reportgen.diagnostics.data.tiers import frequencies, has_tail
-from reportgen.diagnostics.gaps import Comparison
 from reportgen.evidence import Evidence, Model
 from reportgen.postprocessing.objective import Objective, WeightedScore
 from reportgen.postprocessing.rules import PolicyRules
@@ -25,11 +25,11 @@ from reportgen.postprocessing.steps import (
     confidence_in,
     log_odds,
 )
-from reportgen.spec.settings import MIN_TIERED_CLASSES, RANKING_METRICS
+from reportgen.spec.settings import MIN_TIERED_CLASSES
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.counts import class_counts
 from reportgen.stats.means import proportion
-from reportgen.stats.metrics import class_counts
-from reportgen.stats.resampling import bootstrap_counts
+from reportgen.stats.resampling import bootstrap_weights
 from reportgen.stats.tally import Tally
 
 # A few numbers are fitted, so rows beyond these add only time. They are judged, under the policy itself.
@@ -138,9 +138,9 @@ class PolicySearch:
         goal, rows = self._goal.take(fit), self._rows[fit]
         weights, predicted = goal.measures[0].weights, model.predicted[rows]
         if self._ranks and (odds := model.score_for(self.evidence.task.positive)) is not None:
-            score = self.judged.ranking(odds[rows], goal.truth).area(weights)
+            score = self.judged.scorer.prepare(goal.truth, odds[rows])(weights)
         else:
-            score = float(self.judged.counted(*class_counts(goal.truth, predicted, goal.size, weights)))
+            score = float(self.judged.formula(*class_counts(goal.truth, predicted, goal.size, weights)))
         return score, proportion(predicted == goal.truth, weights)
 
     def _fitted(self, fit: Ints, shapes: Sequence[PolicyConfig]) -> Iterator[Candidate]:
@@ -160,7 +160,7 @@ class PolicySearch:
                 score = goal.of(output := fitted.answers(mixed))
                 if np.isfinite(score) and self._ranks:
                     output = log_odds(mixed, self._positive)
-                    score = self.judged.ranking(output, goal.truth).area(goal.measures[0].weights)
+                    score = self.judged.scorer.prepare(goal.truth, output)(goal.measures[0].weights)
                 if np.isfinite(score):
                     yield Candidate(shape, fitted, output, score - self._price(mix, asked))
 
@@ -178,7 +178,7 @@ class PolicySearch:
             return rules
         alone, asked = (goal.outputs[each.argmax(axis=1)] == goal.truth for each in (logits[0], rules.mixed(logits)))
         confidence = confidence_in(temperatures[0].apply(logits[0]), logits[0].argmax(axis=1))
-        price = 0.0 if self.judged.metric == "cost" else self._price(mix, 1)
+        price = 0.0 if self.judged.definition.unit.perfect is None else self._price(mix, 1)
         return rules.model_copy(update={"cascade": Cascade.fit(confidence, alone, asked, price, _MAX_ASKED * room)})
 
     def _tuning(self, rules: PolicyRules, mixed: Floats, goal: Objective, rows: Ints) -> PolicyRules:
@@ -203,10 +203,13 @@ class PolicySearch:
         if not self._ranks:
             answers = (goal.outputs[each.output] for each in (one, other))
             tally = Tally.of(goal.truth, *answers, groups=groups, classes=goal.size, weights=weights)
-            return tally.jackknife_variance(self.judged.counted) ** 0.5
-        rng, rankings = self.evidence.rng("search"), [self.judged.ranking(c.output, goal.truth) for c in (one, other)]
-        drawn = (weights * bootstrap_counts(groups.max() + 1, rng)[groups] for _ in range(_DRAWS))
-        return float(np.nanstd([rankings[0].area(each) - rankings[1].area(each) for each in drawn]))
+            return tally.jackknife_variance(self.judged.formula) ** 0.5
+        rng, rankings = (
+            self.evidence.rng("search"),
+            [self.judged.scorer.prepare(goal.truth, c.output) for c in (one, other)],
+        )
+        drawn = (weights * bootstrap_weights(groups, rng) for _ in range(_DRAWS))
+        return float(np.nanstd([rankings[0](each) - rankings[1](each) for each in drawn]))
 
     def _price(self, mix: PolicyConfig, asked: float) -> float:
         """Each doubling of what a row costs must earn half the margin. A model of unknown cost doubles it."""
@@ -215,11 +218,11 @@ class PolicySearch:
 
     @cached_property
     def _margin(self) -> float:
-        return self.judged.wanted_margin()
+        return self.judged.nominal_margin()
 
     @cached_property
     def _ranks(self) -> bool:
-        return self.judged.metric in RANKING_METRICS
+        return self.judged.definition.reads == "ranking"
 
     @cached_property
     def _can_tune(self) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import Gap, deciding_comparison
+from reportgen.diagnostics.comparison import deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.model import health
 from reportgen.evidence import Evidence
 from reportgen.stats.arrays import Floats
@@ -22,7 +23,7 @@ class MultipleComparison:
 
     scores: dict[str, float | None]
     contenders: list[str]
-    gaps: dict[str, Gap]
+    gaps: dict[str, ScoreGap]
     alphas: dict[str, float]
 
 
@@ -60,11 +61,12 @@ def among(evidence: Evidence, names: Sequence[str]) -> MultipleComparison:
 
 def _noise_draws(evidence: Evidence, names: Sequence[str]) -> Floats:
     """Draws of each model's noise, as correlated as their right answers are. Only its shape matters."""
-    weights = (
-        1.0 if evidence.settings.decision.metric == "accuracy" else 1 / evidence.task.support[evidence.truth] ** 0.5
-    )
-    right = (weights * evidence.correct(evidence.model(name)) for name in names)
-    covariance = np.cov([np.bincount(evidence.groups, each - each.mean()) for each in right], bias=True)
+    scorer, sums = evidence.metric.scorer(evidence.metric_options), []
+    for model in map(evidence.model, names):
+        values = model.values_for(scorer, evidence.truth)
+        scores = scorer.row_scores(evidence.truth, model.predicted, model.predicted if values is None else values)
+        sums.append(np.bincount(evidence.groups, scores - scores.mean()))
+    covariance = np.cov(sums, bias=True)
     return evidence.rng("contest").multivariate_normal(np.zeros(len(names)), covariance, _DRAWS, check_valid="ignore").T
 
 
@@ -75,7 +77,7 @@ def _alpha(deficits: Floats) -> float:
     return round(float(2 * scipy.special.ndtr(-max(np.quantile(largest, 1 - ALPHA), critical_z(ALPHA)))), 3)
 
 
-def _against_leader(evidence: Evidence, name: str, leader: str, alpha: float) -> tuple[Gap, bool]:
+def _against_leader(evidence: Evidence, name: str, leader: str, alpha: float) -> tuple[ScoreGap, bool]:
     """It is not shown to be behind if its unread answers could close the gap."""
     pair = evidence.pair(name, leader, alpha=alpha)
     gap = deciding_comparison(evidence, pair).gap

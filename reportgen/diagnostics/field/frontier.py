@@ -1,13 +1,13 @@
 """What does a higher score cost, in time, money or any declared measure? Less of a measure is better."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.field.contest import MultipleComparison, contest
 from reportgen.evidence import Evidence
 from reportgen.evidence.models import Source
-from reportgen.record import Claim, Record
+from reportgen.record import Record
 
 
 class FrontierPoint(Record):
@@ -55,12 +55,13 @@ def _offers(scores: dict[str, float], values: dict[str, float]) -> Iterator[Fron
         yield FrontierPoint(model=name, score=scores[name], value=values[name], dominated_by=None if is_level else best)
 
 
-class FrontierClaim(Claim):
-    wording = "sentences/ranking.j2"
-    kind: Literal["dominated"]
+say = declare(
+    "sentences/ranking.j2",
+    dominated=Kind("recommendation.frontier"),
+)
 
 
 def claims(frontiers: Sequence[Frontier]) -> Iterator[Claim]:
     for index, each in enumerate(frontiers):
         names = [offer.model for offer in each.offers if offer.dominated_by]
-        yield FrontierClaim.at("recommendation.frontier", "dominated", names=names, index=index)
+        yield say("dominated", names=names, index=index)

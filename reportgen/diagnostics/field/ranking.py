@@ -1,8 +1,9 @@
 """Every model, best first."""
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.comparison import Comparison, deciding_comparison
 from reportgen.diagnostics.field.contest import MultipleComparison, contest, score_of
-from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Evidence, Pair
 from reportgen.record import Interval, Record
 
@@ -37,7 +38,7 @@ def diagnose(
     return sound + [_place(evidence.names, name, score_of(evidence, name), False, leader, None) for name in broken]
 
 
-def of_pair(gap: Gap, broken: tuple[str, ...]) -> list[RankedModel]:
+def of_pair(gap: ScoreGap, broken: tuple[str, ...]) -> list[RankedModel]:
     names = sorted(gap.pair, key=lambda name: (name in broken, -(gap.scores[name] or 0)))
     return [
         _place(
@@ -53,7 +54,7 @@ def of_pair(gap: Gap, broken: tuple[str, ...]) -> list[RankedModel]:
 
 
 def _place(
-    names: tuple[str, ...], name: str, score: float | None, contender: bool, leader: str, gap: Gap | None
+    names: tuple[str, ...], name: str, score: float | None, contender: bool, leader: str, gap: ScoreGap | None
 ) -> RankedModel:
     behind = {"behind": gap.lead(leader), "behind_ci": gap.lead_ci(leader)} if gap and gap.ci else {}
     return RankedModel(model=name, position=names.index(name), score=score, contender=contender, **behind)

@@ -11,8 +11,9 @@ from reportgen.diagnostics.model.gate import GateResult, assess_gate
 from reportgen.evidence import Evidence, Model
 from reportgen.postprocessing.steps import TemperatureScaling
 from reportgen.record import Record
-from reportgen.stats import ece, metrics
+from reportgen.stats import ece
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.counts import MACRO_F1, class_counts
 from reportgen.stats.means import Estimate, cluster_robust_variance, count_groups, effective_groups
 from reportgen.stats.softmax import TEMPERATURE_BOUNDS, Softmax
 
@@ -178,8 +179,8 @@ def _helps_under(weights: Floats, before: Floats, after: Floats, correct: Bools)
 
 def _macro_f1(evidence: Evidence, predicted: np.ndarray) -> float:
     rows = evidence.calibration_rows[1]
-    counts = metrics.class_counts(evidence.truth[rows], predicted[rows], len(evidence.classes) + 1)
-    return float(metrics.MACRO_F1[evidence.conventions.class_set](*counts))
+    counts = class_counts(evidence.truth[rows], predicted[rows], len(evidence.classes) + 1)
+    return float(MACRO_F1[evidence.conventions.class_set](*counts))
 
 
 def _bins(confidence: Floats, correct: Bools) -> list[Bin]:

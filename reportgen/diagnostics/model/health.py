@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.data.tiers import frequencies
 from reportgen.diagnostics.model.repairs import (
     CLEARLY,
@@ -18,7 +19,7 @@ from reportgen.diagnostics.model.repairs import (
     usual_orders,
 )
 from reportgen.evidence import Evidence, Model
-from reportgen.record import Claim, Record
+from reportgen.record import Record
 from reportgen.stats.arrays import Ints
 from reportgen.stats.means import cluster_robust_variance, count_groups, mean_estimate
 from reportgen.stats.ranking import RocAuc
@@ -78,22 +79,30 @@ class Health(Record):
         return self.signature not in ("healthy", "undetermined")
 
 
-class HealthClaim(Claim):
-    wording = "sentences/health.j2"
-    kind: Literal["model_health", "all_healthy"]
+say = declare(
+    "sentences/health.j2",
+    all_healthy=Kind("audit.health"),
+    model_health=Kind(
+        ("health.answer", "audit.health"),
+        *get_args(Signature),
+        "needs_threshold",
+        unrepaired_accuracy=float | None,
+        recovered_accuracy=float | None,
+    ),
+)
 
 
 def claims(health: Mapping[str, Health]) -> Iterator[Claim]:
     if all(each.signature == "healthy" and not each.needs_threshold for each in health.values()):
-        yield HealthClaim.at("audit.health", "all_healthy", names=list(health))
+        yield say("all_healthy", names=list(health))
         return
     for name, each in health.items():
         if len(health) > 2 and each.signature == "healthy" and not each.needs_threshold:
             continue
-        yield HealthClaim.at(
-            "health.answer" if each.broken else "audit.health",
+        yield say(
             "model_health",
             "needs_threshold" if each.needs_threshold else each.signature,
+            place="health.answer" if each.broken else "audit.health",
             model=name,
             reason=each.cause or each.symptom,
             unrepaired_accuracy=each.unrepaired_accuracy,

@@ -7,7 +7,7 @@ from reportgen.diagnostics.about import about
 from reportgen.evidence import Evidence, Model
 from reportgen.evidence.models import Source
 from reportgen.record import Interval, Record
-from reportgen.stats import metrics
+from reportgen.stats.counts import BALANCED_ACCURACY, MACRO_F1, class_counts
 from reportgen.stats.means import proportion_ci
 
 _OFF_LIST_SHOWN = 10
@@ -51,8 +51,8 @@ class ModelScores(Record):
 
 @about("model")
 def diagnose(evidence: Evidence, model: Model) -> ModelScores:
-    counts = metrics.class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
-    by_rule = {rule: float(metric(*counts)) for rule, metric in metrics.MACRO_F1.items()}
+    counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
+    by_rule = {rule: float(metric(*counts)) for rule, metric in MACRO_F1.items()}
     correct = evidence.correct(model)
     unknown = evidence.truth[model.position(evidence.truth) < 0]
     listable = _listable(evidence, model)
@@ -62,7 +62,7 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
         error_rate=(~correct).mean(),
         macro_f1=by_rule[evidence.conventions.class_set],
         macro_f1_by_rule=by_rule,
-        balanced_accuracy=float(metrics.BALANCED_ACCURACY(*counts)),
+        balanced_accuracy=float(BALANCED_ACCURACY(*counts)),
         detection=detect(evidence, model),
         runs=1 + len(model.other_runs),
         off_list_rows=sum(map(len, model.off_list.values())),
@@ -77,7 +77,7 @@ def diagnose(evidence: Evidence, model: Model) -> ModelScores:
 def detect(evidence: Evidence, model: Model) -> Detection | None:
     if (label := evidence.watched_class) is None:
         return None
-    counts = metrics.class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
+    counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
     true, hits, flagged = (each[label] for each in counts)
     return Detection(
         label=evidence.classes[label],

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import Gap, deciding_comparison
+from reportgen.diagnostics.claim import GAP_VERDICTS, Claim, Kind, declare
+from reportgen.diagnostics.comparison import deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Evidence, Pair
 from reportgen.evidence.models import BaselineTuning
-from reportgen.record import Claim, Record
-from reportgen.spec.settings import MetricName
+from reportgen.record import Interval, Record
 
 
 class TrainingGap(Record):
@@ -24,7 +24,7 @@ class Baseline(BaselineTuning):
     name: str
     accuracy: float
     error_rate: float
-    against: dict[str, Gap]
+    against: dict[str, ScoreGap]
     beaten_by: list[str]
     last_doubling: float
     more_data_helps: bool
@@ -38,9 +38,10 @@ def diagnose(evidence: Evidence, pair: Pair) -> Baseline | None:
     if words is None or (study := words.study) is None:
         return None
     name, sample = words.name, evidence.on_training
-    metric: MetricName = "macro_f1" if evidence.settings.decision.metric == "auc" else evidence.settings.decision.metric
+    # The baseline's scores rank the classes, and are not calibrated probabilities.
+    metric = "macro_f1" if evidence.metric.reads == "probabilities" else None
     against = {
-        model.name: deciding_comparison(evidence, replace(pair, first=words, second=model), metric).measure("baseline")
+        model.name: deciding_comparison(evidence, replace(pair, first=words, second=model), metric).test("baseline")
         for model in pair.models
     }
     accuracy = {model.name: evidence.correct(model).mean() for model in (words, *pair.models)}
@@ -63,17 +64,25 @@ def diagnose(evidence: Evidence, pair: Pair) -> Baseline | None:
     )
 
 
-class BaselineClaim(Claim):
-    wording = "sentences/appendix.j2"
-    kind: Literal["against_baseline", "more_data"]
+say = declare(
+    "sentences/appendix.j2",
+    against_baseline=Kind(
+        "baseline.against",
+        "beats",
+        "loses",
+        *GAP_VERDICTS,
+        score=float | None,
+        baseline=float | None,
+        ci=Interval | None,
+    ),
+    more_data=Kind("baseline.curve", "helps", "not_shown", gain=float),
+)
 
 
 def claims(baseline: Baseline) -> Iterator[Claim]:
     for name, gap in baseline.against.items():
         verdict = "beats" if gap.winner == name else "loses" if gap.winner else gap.verdict
         figures = {"score": gap.scores[name], "baseline": gap.scores[baseline.name], "ci": gap.ci}
-        yield BaselineClaim.at(
-            "baseline.against", "against_baseline", verdict, model=name, reason=gap.reason, **figures
-        )
+        yield say("against_baseline", verdict, model=name, reason=gap.reason, **figures)
     helps = "helps" if baseline.more_data_helps else "not_shown"
-    yield BaselineClaim.at("baseline.curve", "more_data", helps, gain=baseline.last_doubling)
+    yield say("more_data", helps, gain=baseline.last_doubling)

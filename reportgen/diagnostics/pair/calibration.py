@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import GAP_VERDICTS, Claim, Kind, declare
 from reportgen.diagnostics.data.traffic import training_mix
+from reportgen.diagnostics.gap import Gap
 from reportgen.diagnostics.model import health
 from reportgen.diagnostics.model.calibration import (
     MIN_ERRORS,
@@ -19,28 +21,25 @@ from reportgen.diagnostics.model.calibration import (
 )
 from reportgen.diagnostics.model.gate import GateResult
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Claim, Interval, Record, Verdict
+from reportgen.record import Interval, Record
 from reportgen.stats import ece
 from reportgen.stats.arrays import Floats
 from reportgen.stats.means import Estimate, cluster_robust_variance, count_groups, effective_groups
-from reportgen.stats.resampling import bootstrap_counts, renumber
+from reportgen.stats.resampling import bootstrap_weights, renumber
 
 _MIN_GROUPS = 100
 _MIN_PASSED = 30
 _RESAMPLES = 100
+# A smaller gap is a rounding error, as between two copies of one model.
+_ROUNDING = 1e-9
 
 Fate = Literal["survives", "flips", "vanishes", "appears", "none", "not_testable"]
 Scalings = Mapping[str, FittedTemperature | None]
 
 
-class CalibrationGap(Record):
-    """`gap` is the second model's debiased ECE less the first's, so the lower is the better."""
+class CalibrationGap(Gap):
+    """A gap in debiased ECE, of which less is better. `open_difference` is the largest gap that the rows allow."""
 
-    verdict: Verdict = "not_testable"
-    winner: str | None = None
-    reason: Reason | None = None
-    gap: float | None = None
-    ci: Interval | None = None
     open_difference: float | None = None
 
 
@@ -97,7 +96,7 @@ def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Calibrati
 
     rng, gaps = evidence.rng("calibration"), []
     for _ in range(_RESAMPLES):
-        weights = bootstrap_counts(evidence.groups.max() + 1, rng)[evidence.groups]
+        weights = bootstrap_weights(evidence.groups, rng)
         first, second = (
             each.debiased(weights[rows], scaling.step(weights * fitted) if scaling else 0)
             for each, scaling in zip(residuals, scaled, strict=True)
@@ -109,8 +108,9 @@ def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Calibrati
     # Debiasing can take off too much. Half of what it took is allowed for, and all of it in what is left open.
     half_bias = (ece.ece(worse.confidence, worse.correct) - max(debiased)) / 2
     noise = Estimate(gap, float(np.var(gaps, ddof=1)), effective_groups(groups) - 1).half_width(pair.alpha)
-    ranking = _ranking(gap, noise + half_bias, pair.favoured_by(-gap))
-    return ranking.model_copy(update={"open_difference": abs(gap) + noise + 2 * half_bias})
+    untested = CalibrationGap(pair=pair.names, gap=gap, open_difference=abs(gap) + noise + 2 * half_bias)
+    half_width = max(noise + half_bias, _ROUNDING)
+    return untested.with_interval(gap - half_width, gap + half_width, pair.alpha, greater_is_better=False)
 
 
 def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reason | None:
@@ -144,19 +144,8 @@ def _rank_at_gate(evidence: Evidence, pair: Pair) -> CalibrationGap | None:
         return None
     gap, variance = accuracy[1] - accuracy[0], cluster_robust_variance(influence[1] - influence[0], evidence.groups)
     half_width = Estimate(gap, variance + floor, max(effective_groups(evidence.groups), 2) - 1).half_width(pair.alpha)
-    return _ranking(gap, half_width, pair.favoured_by(gap))
-
-
-def _ranking(gap: float, half_width: float, ahead: str) -> CalibrationGap:
-    winner = ahead if abs(gap) > half_width + 1e-9 else None
-    verdict: Verdict = "inconclusive" if winner is None else "different"
-    return CalibrationGap(
-        verdict=verdict,
-        winner=winner,
-        gap=gap,
-        ci=(gap - half_width, gap + half_width),
-        open_difference=abs(gap) + half_width,
-    )
+    untested = CalibrationGap(pair=pair.names, gap=gap, open_difference=abs(gap) + half_width)
+    return untested.with_interval(gap - half_width, gap + half_width, pair.alpha)
 
 
 def _fate(before: CalibrationGap, after: CalibrationGap) -> Fate:
@@ -167,16 +156,36 @@ def _fate(before: CalibrationGap, after: CalibrationGap) -> Fate:
     return "vanishes" if after.winner is None else "survives" if after.winner == before.winner else "flips"
 
 
-_OfRescaling = Literal[
-    "miscalibrated", "calibration_ranking", "calibration_before_only", "own_calibration", "rescaling_advice"
-]
-_OfTarget = Literal["target_reached", "target_trivial", "target_not_reached"]
-_OfActing = Literal["trust_at_gate", "cheapest_review", "cheapest_alarm", "risk_at_coverage"]
-
-
-class CalibrationClaim(Claim):
-    wording = "sentences/calibration.j2"
-    kind: Literal[_OfRescaling, _OfTarget, _OfActing]
+_CHEAPEST = Kind(
+    "calibration.costs",
+    "none",
+    "rescaled",
+    "raw",
+    threshold=float | None,
+    passed=int,
+    held=int,
+    wrong=int,
+    missed=int,
+    cost_per_1k=float,
+    cost_per_1k_without_gate=float,
+)
+say = declare(
+    "sentences/calibration.j2",
+    miscalibrated=Kind("calibration.answer", "overconfident", "underconfident"),
+    own_calibration=Kind("calibration.answer", ece=float | None, perfect=float | None),
+    calibration_before_only=Kind("calibration.answer", *GAP_VERDICTS, open_difference=float | None),
+    calibration_ranking=Kind("calibration.answer", *get_args(Fate), open_difference=float | None),
+    rescaling_advice=Kind("calibration.advice", "apply", "mix", "failed", "skip"),
+    trust_at_gate=Kind("calibration.trust", *GAP_VERDICTS, ci=Interval, bound=float),
+    target_reached=Kind(
+        "calibration.target", "rescaled", "raw", target=float, threshold=float, coverage=float, ci=Interval | None
+    ),
+    target_trivial=Kind("calibration.target", target=float),
+    target_not_reached=Kind("calibration.target", target=float),
+    cheapest_review=_CHEAPEST,
+    cheapest_alarm=_CHEAPEST,
+    risk_at_coverage=Kind("calibration.risk", overall=float, coverage=float | None, surest=float | None),
+)
 
 
 def claims(
@@ -187,25 +196,22 @@ def claims(
     failed_on_test: Mapping[str, Sequence[str]],
     operating: object,
 ) -> Iterator[Claim]:
-    answer, models = (
-        partial(CalibrationClaim.at, "calibration.answer"),
-        {name: calibration.models[name] for name in names},
-    )
+    models = {name: calibration.models[name] for name in names}
     improved = {name: own.leaning for name, own in models.items() if own.worth_rescaling and not broken}
     for leaning in dict.fromkeys(improved.values()):
-        yield answer("miscalibrated", leaning, names=[name for name in improved if improved[name] == leaning])
+        yield say("miscalibrated", leaning, names=[name for name in improved if improved[name] == leaning])
     before, after = calibration.before, calibration.after
     unranked = [each.open_difference or 0 for each in (before, after) if each.verdict == "inconclusive"]
     facts = {"model": after.winner or before.winner, "open_difference": max(unranked, default=None)}
     if len(models) == 1:
         own = models[names[0]]
-        yield answer("own_calibration", model=names[0], ece=own.ece, perfect=own.perfect_ece)
+        yield say("own_calibration", model=names[0], ece=own.ece, perfect=own.perfect_ece)
     elif calibration.ranking == "not_testable":
-        yield answer("calibration_before_only", before.verdict, reason=before.reason or after.reason, **facts)
+        yield say("calibration_before_only", before.verdict, reason=before.reason or after.reason, **facts)
     else:
-        yield answer("calibration_ranking", calibration.ranking, **facts)
+        yield say("calibration_ranking", calibration.ranking, **facts)
     if not broken and any(own.temperature for own in models.values()):
-        advise = partial(CalibrationClaim.at, "calibration.advice", "rescaling_advice")
+        advise = partial(say, "rescaling_advice")
         doubtful = [name for name, own in models.items() if own.depends_on_mix]
         failed = [name for name in improved if name in failed_on_test["temperature"]]
         advice = {"apply": [name for name in improved if name not in failed], "mix": doubtful, "failed": failed}
@@ -214,23 +220,25 @@ def claims(
         tested = {"model": trust.winner, "ci": trust.ci, "bound": trust.open_difference}
         right = {name: own.gate.before.accuracy or 0 for name, own in models.items() if own.gate}
         ahead = [name for name in right if right[name] > min(right.values()) > 0]
-        yield CalibrationClaim.at("calibration.trust", "trust_at_gate", trust.verdict, names=ahead, **tested)
+        yield say("trust_at_gate", trust.verdict, names=ahead, **tested)
     if gates := {name: own.gate for name, own in models.items() if own.gate}:
         yield from _target_claims(gates, failed_on_test["threshold"])
         yield from _gate_claims(gates, chosen if chosen in gates else next(iter(gates)), has_cuts=bool(operating))
 
 
 def _target_claims(gates: Mapping[str, GateResult], failed: Sequence[str]) -> Iterator[Claim]:
-    say = partial(CalibrationClaim.at, "calibration.target", target=next(iter(gates.values())).target_accuracy)
+    target = next(iter(gates.values())).target_accuracy
     for name, gate in gates.items():
         if (passed := gate.target) and not gate.trivial:
             facts = {"threshold": passed.threshold, "coverage": passed.coverage, "ci": passed.coverage_ci}
             reason = "failed_on_test" if name in failed else None
-            yield say("target_reached", "rescaled" if gate.after else "raw", model=name, reason=reason, **facts)
+            yield say(
+                "target_reached", "rescaled" if gate.after else "raw", model=name, reason=reason, target=target, **facts
+            )
     if names := [name for name, gate in gates.items() if gate.trivial]:
-        yield say("target_trivial", names=names)
+        yield say("target_trivial", names=names, target=target)
     if names := [name for name, gate in gates.items() if not (gate.target or gate.trivial)]:
-        yield say("target_not_reached", names=names)
+        yield say("target_not_reached", names=names, target=target)
 
 
 def _gate_claims(gates: Mapping[str, GateResult], drawn: str, *, has_cuts: bool) -> Iterator[Claim]:
@@ -245,7 +253,7 @@ def _gate_claims(gates: Mapping[str, GateResult], drawn: str, *, has_cuts: bool)
                 else "raw"
             )
             figures = cheapest.model_dump(exclude={"kind", "saves"}) | {"reason": "saves" if cheapest.saves else None}
-            yield CalibrationClaim.at("calibration.costs", f"cheapest_{cheapest.kind}", scale, model=name, **figures)
+            yield say(f"cheapest_{cheapest.kind}", scale, model=name, **figures)
     risk, coverage = gates[drawn].risk, gates[drawn].coverage
     surest = {"coverage": coverage[len(risk) // 5], "surest": risk[len(risk) // 5]} if len(risk) > 1 else {}
-    yield CalibrationClaim.at("calibration.risk", "risk_at_coverage", model=drawn, overall=risk[-1], **surest)
+    yield say("risk_at_coverage", model=drawn, overall=risk[-1], **surest)

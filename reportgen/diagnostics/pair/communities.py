@@ -1,17 +1,17 @@
 """Which classes confuse each other, and what would merging them gain?"""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 import numpy as np
 import scipy
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.evidence import Evidence, Model, Pair
-from reportgen.record import Claim, Record
+from reportgen.record import Record
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.counts import MACRO_F1, class_counts
 from reportgen.stats.means import holm, mean_estimate
-from reportgen.stats.metrics import MACRO_F1, class_counts
 
 _MIN_CLASSES = 4
 _MIN_ERRORS = 10
@@ -114,12 +114,13 @@ def _gain(evidence: Evidence, model: Model, members: list[int], rows: Ints) -> M
     return MergeGain(accuracy=mended, by_chance=chance, beyond_chance=mended - chance, macro_f1=after - before)
 
 
-class CommunityClaim(Claim):
-    wording = "sentences/confusion.j2"
-    kind: Literal["costliest_confusion"]
+say = declare(
+    "sentences/confusion.j2",
+    costliest_confusion=Kind("confusion.notes", accuracy=float, by_chance=float, beyond_chance=float, macro_f1=float),
+)
 
 
 def claims(communities: Sequence[Community], names: Sequence[str], chosen: str | None) -> Iterator[Claim]:
     largest, name = communities[0], chosen or names[0]
     gain = dict(largest.gain[name])
-    yield CommunityClaim.at("confusion.notes", "costliest_confusion", model=name, names=largest.classes, **gain)
+    yield say("costliest_confusion", model=name, names=largest.classes, **gain)

@@ -1,24 +1,25 @@
 """Which classes does each model get wrong, and what does it answer instead?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
 from reportgen.dataset.wording import near_duplicates, related
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
+from reportgen.diagnostics.comparison import Comparison
 from reportgen.diagnostics.data.audit import PipelineCause, pipeline_causes
 from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers, frequencies, has_tail
+from reportgen.diagnostics.gap import Gap
 from reportgen.evidence import Evidence, Model, Pair
-from reportgen.record import Claim, Interval, Record
+from reportgen.record import Interval, Record
 from reportgen.spec.settings import MIN_TIERED_CLASSES
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.means import ALPHA, count_groups, mean_difference, mean_estimate, proportion_ci
-from reportgen.stats.metrics import class_counts, class_f1
+from reportgen.stats.counts import class_counts, class_f1
+from reportgen.stats.means import ALPHA, mean_difference, proportion_ci
 
 _MIN_ROWS = 5
-_MIN_TAIL = 20
 _SHOWN = 3
 # A class absorbs another when it is this many times as frequent.
 _ABSORBS = 5
@@ -80,12 +81,9 @@ class ModelConfusion(Record):
     worst: list[WorstClass]
 
 
-class TailGap(Record):
-    """The second model's accuracy on the tail's rows less the first's."""
+class TailGap(Gap):
+    """The gap in accuracy on the rows of the tail's classes, with each model's errors there."""
 
-    gap: float
-    ci: Interval
-    winner: str | None
     errors: dict[str, int]
 
 
@@ -174,16 +172,9 @@ def _failing(evidence: Evidence, f1: Floats) -> dict:
 
 def _tail_gap(evidence: Evidence, pair: Pair, tiers: Ints) -> TailGap | None:
     rows = tiers[evidence.truth] == TIERS.index("tail")
-    if count_groups(evidence.groups[rows]) < _MIN_TAIL:
-        return None
-    lead = mean_estimate(pair.lead[rows], evidence.groups[rows])
-    half_width = float(np.hypot(lead.half_width(pair.alpha), 3 / rows.sum()))
-    return TailGap(
-        gap=lead.value,
-        ci=(lead.value - half_width, lead.value + half_width),
-        winner=pair.favoured_by(lead.value) if abs(lead.value) > half_width else None,
-        errors={model.name: (~evidence.correct(model))[rows].sum() for model in pair.models},
-    )
+    gap = Comparison(evidence, pair, "accuracy", np.flatnonzero(rows)).test("tail")
+    errors = {model.name: (~evidence.correct(model))[rows].sum() for model in pair.models}
+    return TailGap(**dict(gap), errors=errors) if gap.ci else None
 
 
 def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
@@ -264,17 +255,32 @@ def _link(evidence: Evidence, label: int, answer: int) -> Link:
     return "absorbed" if is_frequent and (len(sizes) < MIN_TIERED_CLASSES or has_tail(sizes)) else "none"
 
 
-_Answer = Literal["all_broken", "tail_errors_land", "weakest_class", "no_class_judged"]
-_Advice = Literal["tail_share", "tail_remedy", "tail_gap", "worst_in_common", "confuser_advice"]
-
-
-class ConfusionClaim(Claim):
-    wording = "sentences/confusion.j2"
-    kind: Literal[_Answer, _Advice]
+say = declare(
+    "sentences/confusion.j2",
+    all_broken=Kind("confusion.answer"),
+    no_class_judged=Kind("confusion.answer", least_rows=int),
+    weakest_class=Kind("confusion.answer", "missed", "never_missed", f1=float),
+    tail_errors_land=Kind("confusion.answer", *TIERS, "diffuse"),
+    tail_share=Kind("confusion.remedy", *TIERS, share=float, of_all=float),
+    tail_remedy=Kind("confusion.remedy", *TIERS, "diffuse"),
+    tail_gap=Kind("confusion.remedy", "different", "inconclusive", ci=Interval, first=int, second=int),
+    worst_in_common=Kind(
+        "confusion.worst",
+        "frequency",
+        "meaning",
+        "pipeline",
+        "mixed",
+        wrong=int,
+        frequency=int,
+        meaning=int,
+        pipeline=int,
+        largest=int | None,
+    ),
+    confuser_advice=Kind("confusion.worst", *get_args(Link)),
+)
 
 
 def claims(confusion: Confusion, names: Sequence[str], broken: Sequence[str]) -> Iterator[Claim]:
-    answer = partial(ConfusionClaim.at, "confusion.answer")
     sound = {name: confusion.models[name] for name in names if name not in broken}
     worst = {name: own.worst[0] for name, own in sound.items() if own.worst}
     if any(own.tail_landing for own in sound.values()):
@@ -282,20 +288,18 @@ def claims(confusion: Confusion, names: Sequence[str], broken: Sequence[str]) ->
         if tail := confusion.tail_gap:
             first, second = tail.errors.values()
             facts = {"model": tail.winner, "ci": tail.ci, "first": first, "second": second}
-            yield ConfusionClaim.at(
-                "confusion.remedy", "tail_gap", "different" if tail.winner else "inconclusive", **facts
-            )
+            yield say("tail_gap", "different" if tail.winner else "inconclusive", **facts)
     elif not worst:
-        yield answer("no_class_judged", least_rows=confusion.least_rows) if sound else answer("all_broken")
+        yield say("no_class_judged", least_rows=confusion.least_rows) if sound else say("all_broken")
     else:
         for name, each in worst.items():
             verdict = "missed" if each.confusers else "never_missed"
-            yield answer("weakest_class", verdict, model=name, names=[each.name], f1=each.f1)
+            yield say("weakest_class", verdict, model=name, names=[each.name], f1=each.f1)
     yield from _in_common(confusion, [each for own in sound.values() for each in own.worst])
     links = {top.link for own in sound.values() for each in own.worst for top in each.confusers[:1] if top.main}
     for link in get_args(Link) if len(confusion.classes) > 2 else ():
         if link in links and (link != "none" or len(links) == 1):
-            yield ConfusionClaim.at("confusion.worst", "confuser_advice", link)
+            yield say("confuser_advice", link)
 
 
 def _in_common(confusion: Confusion, worst: Sequence[WorstClass]) -> Iterator[Claim]:
@@ -310,19 +314,18 @@ def _in_common(confusion: Confusion, worst: Sequence[WorstClass]) -> Iterator[Cl
         are_small = confusion.tiers_by == "training" and all(each.tier in ("mid", "tail") for each in own)
         verdict = next((kind for kind, count in counts.items() if 2 * count > wrong), "mixed")
         size = {"reason": "small", "largest": max(each.training_rows or 0 for each in own)} if are_small else {}
-        yield ConfusionClaim.at("confusion.worst", "worst_in_common", verdict, wrong=wrong, **counts, **size)
+        yield say("worst_in_common", verdict, wrong=wrong, **counts, **size)
 
 
 def _tail_claims(sound: Mapping[str, ModelConfusion]) -> Iterator[Claim]:
-    remedy = partial(ConfusionClaim.at, "confusion.remedy")
     landings = {name: own.tail_landing for name, own in sound.items() if own.tail_landing}
     first, landing = next(iter(landings.items()))
     if (tier := landing.mostly) and (overall := sound[first].all_landing):
         shares = {"share": landing.shares[tier], "of_all": overall.shares[tier]}
-        yield remedy("tail_share", tier, model=first, reason="general" if overall.mostly == tier else None, **shares)
+        yield say("tail_share", tier, model=first, reason="general" if overall.mostly == tier else None, **shares)
     alike = all(each.mostly == tier for each in landings.values())
     for names in [list(landings)] if alike else [[name] for name in landings]:
         verdict = landings[names[0]].mostly or "diffuse"
-        yield ConfusionClaim.at("confusion.answer", "tail_errors_land", verdict, names=names)
+        yield say("tail_errors_land", verdict, names=names)
         if weaker := [name for name in names if sound[name].tail_is_weaker]:
-            yield remedy("tail_remedy", verdict, names=weaker, model=None if weaker == list(landings) else weaker[0])
+            yield say("tail_remedy", verdict, names=weaker, model=None if weaker == list(landings) else weaker[0])

@@ -1,24 +1,21 @@
-"""Where the two models answer differently, who is right, and could they share the work?"""
+"""Where the two models answer differently, who is right?"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 import numpy as np
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.data.tiers import TIERS, Tier, assign_tiers
-from reportgen.diagnostics.pair import price
 from reportgen.diagnostics.pair.suspects import Suspects, suspects
 from reportgen.evidence import Evidence, Model, Pair
-from reportgen.postprocessing import steps
-from reportgen.record import Claim, Interval, Record
+from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import mean_estimate
 
 _SHOWN = 5
 _QUOTED_CHARACTERS = 240
-_MIN_HALF = 50
 
 
 class Outcome(Record):
@@ -47,20 +44,6 @@ class Suspect(Record):
         return self.rows == len(self.row_numbers)
 
 
-class Cascade(Record):
-    """`first` answers at or above the threshold, and the other model below it. Figures are held out."""
-
-    first: str
-    threshold: float | None
-    escalated: float
-    accuracy: float
-    best_alone: str
-    gain: float
-    gain_ci: Interval
-    helps: bool
-    relative_cost: float
-
-
 class Profile(Record):
     """What a model's answers look like without their labels."""
 
@@ -78,7 +61,9 @@ class AllRows(Record):
     profiles: dict[str, Profile]
 
 
-class Disagreements(Outcome):
+class Disagreements(Outcome, extra="allow"):
+    """A memo of version 0.2 or earlier also has a `cascade`, which is kept as it was stored."""
+
     share: float
     share_variance: float
     by_tier: dict[Tier, Outcome] | None
@@ -88,23 +73,19 @@ class Disagreements(Outcome):
     suspects_expected: float | None = None
     too_many_suspects: bool = False
     suspects: list[Suspect]
-    cascade: Cascade | None
-    cascade_reason: Literal["no_speeds", "no_confidence", "too_few_rows", "broken_model"] | None
     tags: dict[str, Outcome] | None
     profiles: dict[str, Profile]
     all_rows: AllRows | None = None
 
 
-@about("pair", tiers=assign_tiers, prices=price.diagnose, suspected=suspects)
-def diagnose(
-    evidence: Evidence, pair: Pair, tiers: Ints | None, prices: price.Prices, suspected: Suspects
-) -> Disagreements | None:
+@about("pair", tiers=assign_tiers, suspected=suspects)
+def diagnose(evidence: Evidence, pair: Pair, tiers: Ints | None, suspected: Suspects) -> Disagreements | None:
     if pair.alone:
         return None
     differ, suspect = pair.differ, suspected.rows
     first, second = (model.predicted for model in pair.models)
     names, size = (*evidence.classes, None), len(evidence.classes) + 1
-    share, cascade = mean_estimate(differ, evidence.groups), _cascade(evidence, pair, prices)
+    share = mean_estimate(differ, evidence.groups)
     return Disagreements(
         **_outcome(evidence, pair, differ),
         share=share.value,
@@ -128,8 +109,6 @@ def diagnose(
         suspects_expected=suspected.expected,
         too_many_suspects=suspected.too_many,
         suspects=[] if suspect is None else _suspects(evidence, pair, suspect),
-        cascade=cascade if isinstance(cascade, Cascade) else None,
-        cascade_reason=None if isinstance(cascade, Cascade) else cascade,
         tags=_tagged(evidence, pair),
         profiles={model.name: profile(model, evidence.classes) for model in pair.models},
     )
@@ -202,49 +181,29 @@ def _tagged(evidence: Evidence, pair: Pair) -> dict[str, Outcome] | None:
     }
 
 
-def _cascade(
-    evidence: Evidence, pair: Pair, prices: price.Prices
-) -> Cascade | Literal["no_speeds", "no_confidence", "too_few_rows", "broken_model"]:
-    known = list(filter(None, (prices.latency, prices.cost)))
-    if pair.broken or not known:
-        return "broken_model" if pair.broken else "no_speeds"
-    # Timing noise must not choose the order, or two builds of one spec would report different accuracies.
-    first, ratio = next(((each.lower, each.ratio) for each in known if each.clear), (pair.first.name, 1.0))
-    fast, slow = sorted(pair.models, key=lambda model: model.name != first)
-    fit, rows = evidence.halves
-    if fast.confidence is None or len(rows) < _MIN_HALF:
-        return "no_confidence" if fast.confidence is None else "too_few_rows"
-    quick, careful = evidence.correct(fast), evidence.correct(slow)
-    fitted = steps.Cascade.fit(fast.confidence[fit], quick[fit], careful[fit])
-    escalated = fitted.apply(fast.confidence)
-    right = np.where(escalated, careful, quick)
-    best = max((fast, slow), key=lambda model: evidence.correct(model)[rows].mean())
-    gain = mean_estimate(right[rows].astype(float) - evidence.correct(best)[rows], evidence.groups[rows])
-    return Cascade(
-        first=fast.name,
-        threshold=fitted.threshold,
-        escalated=escalated[rows].mean(),
-        accuracy=right[rows].mean(),
-        best_alone=best.name,
-        gain=gain.value,
-        gain_ci=gain.ci,
-        helps=gain.value > 0 and gain.p < pair.alpha,
-        relative_cost=1 + escalated[rows].mean() * ratio,
-    )
-
-
-class DisagreementClaim(Claim):
-    wording = "sentences/appendix.j2"
-    kind: Literal["label_errors", "cascade_verdict"]
+say = declare(
+    "sentences/appendix.j2",
+    label_errors=Kind(
+        "disagreements.labels",
+        "too_many",
+        "untested",
+        "explained",
+        "none",
+        rows=int,
+        expected=float | None,
+        confidence=float,
+    ),
+    # Only a memo that version 0.2 or earlier stored has this one.
+    cascade_verdict=Kind("disagreements.cascade", "helps", "not_shown", gain=float, ci=Interval),
+)
 
 
 def claims(disagreements: Disagreements, broken: Sequence[str]) -> Iterator[Claim]:
-    say = DisagreementClaim.at
     if (rows := disagreements.suspect_rows) is not None and not broken:
         expected, sure = disagreements.suspects_expected, disagreements.suspect_confidence
         verdict = "too_many" if disagreements.too_many_suspects else "untested" if expected is None else "explained"
         counts = {"rows": rows, "expected": expected, "confidence": sure}
-        yield say("disagreements.labels", "label_errors", verdict if rows else "none", **counts)
-    if cascade := disagreements.cascade:
-        facts = {"model": cascade.best_alone, "gain": cascade.gain, "ci": cascade.gain_ci}
-        yield say("disagreements.cascade", "cascade_verdict", "helps" if cascade.helps else "not_shown", **facts)
+        yield say("label_errors", verdict if rows else "none", **counts)
+    if cascade := (disagreements.model_extra or {}).get("cascade"):
+        verdict = "helps" if cascade["helps"] else "not_shown"
+        yield say("cascade_verdict", verdict, model=cascade["best_alone"], gain=cascade["gain"], ci=cascade["gain_ci"])

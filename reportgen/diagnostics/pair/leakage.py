@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import Comparison, Gap, deciding_comparison
+from reportgen.diagnostics.claim import Claim, Kind, declare
+from reportgen.diagnostics.comparison import Comparison, deciding_comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Claim, Interval, Record
+from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import proportion_ci, stratified_difference
 
@@ -25,9 +26,9 @@ class Leak(Record):
     share: float
     exact_rows: int
     accuracy_with_twin: dict[str, float]
-    accuracy: Gap
+    accuracy: ScoreGap
     error_rate: dict[str, float | None]
-    gap: Gap
+    gap: ScoreGap
     flatters: bool
     error_range: dict[str, Interval] = {}
     changes_verdict: bool
@@ -82,8 +83,8 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
     fresh = ~twins[whole.rows]
     rows = np.arange(len(twins))[whole.rows][fresh]
     without = replace(whole, rows=rows, weights=None if whole.weights is None else whole.weights[fresh])
-    gap = without.measure("leak")
-    accuracy = gap if gap.metric == "accuracy" else replace(without, metric="accuracy").measure("leak")
+    gap = without.test("leak")
+    accuracy = gap if gap.metric == "accuracy" else without.by("accuracy").test("leak")
     # Twins may be of easier classes, so they are compared with the other rows of their own.
     right = {model.name: evidence.correct(model) for model in pair.models}
     lifts = [
@@ -114,13 +115,14 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
     )
 
 
-class LeakageClaim(Claim):
-    wording = "sentences/noise_floor.j2"
-    kind: Literal["near_duplicates_ungrouped", "verdict_without_twins"]
+say = declare(
+    "sentences/noise_floor.j2",
+    near_duplicates_ungrouped=Kind("noise_floor.limits", share=float),
+    verdict_without_twins=Kind("noise_floor.limits", "changes", "stays", rows=int),
+)
 
 
 def claims(leakage: Leakage, pair: Sequence[str] | None) -> Iterator[Claim]:
-    say = partial(LeakageClaim.at, "noise_floor.limits")
     if leakage.ungrouped_share:
         yield say("near_duplicates_ungrouped", share=leakage.ungrouped_share)
     if (leak := leakage.training) and pair:

@@ -2,29 +2,30 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import field_validator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import (
+from reportgen.diagnostics.claim import GAP_VERDICTS, Claim, Kind, declare
+from reportgen.diagnostics.comparison import (
     Comparison,
-    Gap,
     against_guessing,
     counterpart,
     deciding_comparison,
     on_training_mix,
 )
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.model.scores import ModelScores
 from reportgen.diagnostics.pair.retraining import RetrainingGap, compare_retrained
 from reportgen.diagnostics.pair.settling import POOL_FACTOR, chosen_share
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Claim, Histogram, Interval, Record
+from reportgen.record import Histogram, Interval, Record
 from reportgen.stats.arrays import Floats
+from reportgen.stats.counts import class_f1
 from reportgen.stats.means import effective_groups
-from reportgen.stats.metrics import class_f1
+from reportgen.stats.metrics import METRICS
 from reportgen.stats.permutation import RARE
 
 _SIZE_BANDS = {"0": 0, "1": 1, "2": 2, "3-4": 4, "5-10": 10, "11-50": 50, "51+": np.inf}
@@ -49,7 +50,7 @@ class Bootstrap(Resampled):
     models: dict[str, Resampled]
 
 
-class NoiseFloor(Gap):
+class NoiseFloor(ScoreGap):
     """The gap on the deciding metric. `rare_gap` is the part of macro F1's that rare classes make.
 
     `rows_needed` and `groups_needed` would settle an inconclusive gap, and so would `chosen_labels_needed` that
@@ -60,12 +61,12 @@ class NoiseFloor(Gap):
 
     groups: int
     bootstrap: Bootstrap | None
-    accuracy: Gap
-    macro_f1: Gap
-    unweighted: Gap | None
-    on_training_mix: Gap | None = None
-    counterpart: Gap | None = None
-    against_guessing: Gap | None = None
+    accuracy: ScoreGap
+    macro_f1: ScoreGap
+    unweighted: ScoreGap | None
+    on_training_mix: ScoreGap | None = None
+    counterpart: ScoreGap | None = None
+    against_guessing: ScoreGap | None = None
     rows_needed: int | None
     groups_needed: int | None = None
     needed_for_gap_seen: bool = False
@@ -98,16 +99,15 @@ def diagnose(
     evidence: Evidence,
     pair: Pair,
     comparison: Comparison,
-    trained: Gap | None,
-    beside: Gap | None,
-    guessing: Gap | None,
+    trained: ScoreGap | None,
+    beside: ScoreGap | None,
+    guessing: ScoreGap | None,
 ) -> NoiseFloor:
     gap, groups, (growth, for_seen) = comparison.gap, int(evidence.groups.max()) + 1, _growth_needed(comparison)
-    f1 = comparison if comparison.metric == "macro_f1" else replace(comparison, metric="macro_f1")
-    accuracy = gap if gap.metric == "accuracy" else replace(comparison, metric="accuracy").gap
+    f1, accuracy = comparison.by("macro_f1"), comparison.by("accuracy").gap
     support = evidence.task.support
     rare = (support > 0) & (support <= RARE)
-    totals = f1.tally.totals[:, :-1]
+    totals = f1.sample.tally.totals[:, :-1]
     per_class = class_f1(totals[0], *totals[3:]) - class_f1(*totals[:3])
     bands = np.bincount(np.searchsorted(list(_SIZE_BANDS.values()), support), minlength=len(_SIZE_BANDS))
     needed = rounded_up(growth * len(evidence.truth)) if growth else None
@@ -166,7 +166,7 @@ def _growth_needed(comparison: Comparison) -> tuple[float | None, bool]:
     An interval narrower than the margin either excludes 0 or lies inside the margin, whatever the gap is. One that is
     1.4 times as wide as a gap shows it four times in five. Both get some slack, since the width is itself an estimate.
     """
-    gap, margin = comparison.gap, comparison.wanted_margin()
+    gap, margin = comparison.gap, comparison.nominal_margin()
     if gap.verdict != "inconclusive" or gap.ci is None or not margin:
         return None, False
     width = gap.ci[1] - gap.ci[0]
@@ -179,13 +179,13 @@ def _growth_needed(comparison: Comparison) -> tuple[float | None, bool]:
 
 def _growth_for(precision: float, comparison: Comparison) -> float:
     """That divides the variance by `precision`. A class with hardly a row gains less from more than the others do."""
-    if not comparison.counted.averages_classes:
+    if not comparison.definition.averages_classes:
         return max(precision, 2.0)
     rows = np.maximum(comparison.evidence.task.support, 0.5)
     return max(precision * float((1 / rows).sum() / (1 / (rows + 2)).sum()), 2.0)
 
 
-def over_guessing(gap: Gap) -> dict[str, Any]:
+def over_guessing(gap: ScoreGap) -> dict[str, Any]:
     """The facts of a claim about it."""
     guess, name = gap.pair
     verdict = "beats" if gap.winner == name else "loses" if gap.winner else "not_shown"
@@ -197,43 +197,50 @@ def rounded_up(size: float) -> int:
     return int(math.ceil(size / step) * step)
 
 
-_OfGap = Literal["beats_guessing", "own_accuracy", "gap_verdict", "gap_size", "gap_bound", "rows_needed", "few_groups"]
-_OfMethod = Literal["bootstrap_differs", "bootstrap_narrow", "guesses_rare_classes", "recipe_verdict"]
-
-
-class NoiseClaim(Claim):
-    wording = "sentences/noise_floor.j2"
-    kind: Literal[_OfGap, _OfMethod]
+# The figures of `NoiseFloor.size_needed`.
+SAMPLE_SIZE = dict.fromkeys(("rows", "groups", "chosen", "pool"), int | None)
+say = declare(
+    "sentences/noise_floor.j2",
+    few_groups=Kind("summary.caveats", groups=int, effective=float),
+    own_accuracy=Kind("noise_floor.answer", accuracy=float, ci=Interval),
+    beats_guessing=Kind("noise_floor.answer", "beats", "loses", "not_shown", score=float | None, guessing=float | None),
+    gap_verdict=Kind("noise_floor.answer", *GAP_VERDICTS, gap=float | None, ci=Interval | None),
+    gap_size=Kind("noise_floor.answer", "beyond_luck", "under_margin", gap=float, ci=Interval),
+    gap_bound=Kind("noise_floor.bound", *GAP_VERDICTS, bound=float, gap=float, ci=Interval),
+    rows_needed=Kind("noise_floor.bound", "rows", "groups", **SAMPLE_SIZE),
+    bootstrap_differs=Kind("noise_floor.bootstrap", "winner", "no_winner", ci=Interval),
+    bootstrap_narrow=Kind("noise_floor.bootstrap", rare_classes=int),
+    guesses_rare_classes=Kind("noise_floor.bootstrap"),
+    recipe_verdict=Kind("noise_floor.recipes", *GAP_VERDICTS, gap=float, ci=Interval | None),
+)
 
 
 def claims(noise_floor: NoiseFloor, models: Mapping[str, ModelScores], grouped_by: str | None) -> Iterator[Claim]:
-    noise, say = noise_floor, NoiseClaim.at
+    noise = noise_floor
     if grouped_by == "column" and (noise.effective_groups or _FEW_GROUPS) < _FEW_GROUPS:
-        yield say("summary.caveats", "few_groups", groups=noise.groups, effective=noise.effective_groups)
+        yield say("few_groups", groups=noise.groups, effective=noise.effective_groups)
     if guessing := noise.against_guessing:
         name, own = noise.pair[0], models[noise.pair[0]]
-        yield say("noise_floor.answer", "own_accuracy", model=name, accuracy=own.accuracy, ci=own.accuracy_ci)
-        yield say("noise_floor.answer", "beats_guessing", **over_guessing(guessing))
+        yield say("own_accuracy", model=name, accuracy=own.accuracy, ci=own.accuracy_ci)
+        yield say("beats_guessing", **over_guessing(guessing))
         return
     facts = {"model": noise.winner, "names": list(noise.pair), "gap": noise.gap, "ci": noise.ci}
-    yield say("noise_floor.answer", "gap_verdict", noise.verdict, reason=noise.reason, **facts)
+    yield say("gap_verdict", noise.verdict, reason=noise.reason, **facts)
     if noise.winner:
-        yield say(
-            "noise_floor.answer", "gap_size", "beyond_luck" if not noise.under_margin else "under_margin", **facts
-        )
+        yield say("gap_size", "beyond_luck" if not noise.under_margin else "under_margin", **facts)
     if bootstrap := noise.bootstrap:
         bound = ci[0] if noise.winner and (ci := noise.lead_ci(noise.winner)) else noise.supported_margin
         reason = "unseen_classes" if noise.unseen_share else None
-        yield say("noise_floor.bound", "gap_bound", noise.verdict, reason=reason, bound=bound, **facts)
+        yield say("gap_bound", noise.verdict, reason=reason, bound=bound, **facts)
         if noise.groups_needed:
-            yield say("noise_floor.bound", "rows_needed", **noise.size_needed(grouped_by))
+            yield say("rows_needed", **noise.size_needed(grouped_by))
         if bootstrap.excludes_zero != (noise.verdict == "different"):
             verdict = "winner" if bootstrap.excludes_zero else "no_winner"
-            yield say("noise_floor.bootstrap", "bootstrap_differs", verdict, ci=bootstrap.ci)
-        elif noise.metric in ("macro_f1", "balanced_accuracy") and noise.rare_classes:
-            yield say("noise_floor.bootstrap", "bootstrap_narrow", rare_classes=noise.rare_classes)
+            yield say("bootstrap_differs", verdict, ci=bootstrap.ci)
+        elif METRICS[noise.metric].averages_classes and noise.rare_classes:
+            yield say("bootstrap_narrow", rare_classes=noise.rare_classes)
         if noise.guesses_rare_classes:
-            yield say("noise_floor.bootstrap", "guesses_rare_classes", model=noise.guesses_rare_classes)
+            yield say("guesses_rare_classes", model=noise.guesses_rare_classes)
     if runs := noise.recipes:
         facts |= {"model": runs.winner, "gap": runs.gap, "ci": runs.ci}
-        yield say("noise_floor.recipes", "recipe_verdict", runs.verdict, reason=runs.reason, **facts)
+        yield say("recipe_verdict", runs.verdict, reason=runs.reason, **facts)

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import scipy
 
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import MIN_GROUPS, Comparison, Gap
+from reportgen.diagnostics.claim import GAP_VERDICTS, Claim, Kind, declare
+from reportgen.diagnostics.comparison import MIN_GROUPS, Comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.postprocessing.steps import DecisionThreshold, log_odds
-from reportgen.record import Claim, Record
-from reportgen.spec.settings import MetricName
+from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Floats
+from reportgen.stats.counts import class_counts, safe_divide
 from reportgen.stats.means import count_groups
-from reportgen.stats.metrics import class_counts, safe_divide
+from reportgen.stats.metrics import METRICS, MetricName
 from reportgen.stats.ranking import AveragePrecision
 
 _CURVE_POINTS = 50
@@ -44,7 +45,7 @@ class CostCase(Record):
     """With the cost of a miss multiplied by `factor`, and the cut-offs chosen again."""
 
     factor: float
-    gap: Gap
+    gap: ScoreGap
 
 
 class Operating(Record):
@@ -53,8 +54,8 @@ class Operating(Record):
     positive: str
     metric: MetricName
     models: dict[str, ThresholdAnalysis]
-    average_precision: Gap
-    tuned: Gap | None
+    average_precision: ScoreGap
+    tuned: ScoreGap | None
     costs: list[CostCase]
 
     @property
@@ -66,7 +67,7 @@ class Operating(Record):
 @about("pair")
 def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
     decision, positive = evidence.settings.decision, evidence.task.positive
-    if pair.broken or (evidence.watched_class is None and decision.metric != "auc"):
+    if pair.broken or (evidence.watched_class is None and evidence.metric.reads != "ranking"):
         return None
     logits = {m.name: own for m in pair.models if (own := fitting.binary_logits(evidence, m)) is not None}
     sides = (count_groups(evidence.groups[(evidence.truth == positive) == side]) for side in (True, False))
@@ -74,16 +75,16 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
         return None
     areas = replace(fitting.score_alone(evidence, pair.first, "average_precision"), pair=pair)
     known = {"positive": evidence.classes[positive], "average_precision": areas.gap}
-    if decision.metric == "recall_at_precision":
+    if evidence.metric.fixes_precision:
         models = {each.name: _for_precision(areas, each, logits[each.name]) for each in pair.models}
         return Operating(**known, metric=decision.metric, models=models, tuned=None, costs=[])
 
-    def at_best_cuts(factor: float) -> tuple[list[tuple[DecisionThreshold, Model]], Gap]:
+    def at_best_cuts(factor: float) -> tuple[list[tuple[DecisionThreshold, Model]], ScoreGap]:
         plain = replace(areas, metric=fitting.threshold_metric(evidence), miss_factor=factor)
         found = [
             fitting.best_threshold(replace(plain, pair=replace(pair, first=m)), logits[m.name]) for m in pair.models
         ]
-        gap = replace(plain, pair=replace(pair, first=found[0][1], second=found[-1][1])).measure("tuned")
+        gap = replace(plain, pair=replace(pair, first=found[0][1], second=found[-1][1])).test("tuned")
         own = [
             fitting.answering(m, m.name, cut.apply(logits[m.name]))
             for m, (cut, _) in zip(pair.models, found, strict=True)
@@ -93,7 +94,7 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
         )
 
     found, gap = at_best_cuts(1)
-    factors = _COST_FACTORS if gap.metric == "cost" and not pair.alone else ()
+    factors = _COST_FACTORS if METRICS[gap.metric].requires == "costs" and not pair.alone else ()
     return Operating(
         **known,
         metric=gap.metric,
@@ -135,21 +136,25 @@ def _at_cut(
     )
 
 
-class OperatingClaim(Claim):
-    wording = "sentences/operating.j2"
-    kind: Literal["precision_area", "at_best_cuts", "cost_sensitivity", "cut_for_precision"]
+say = declare(
+    "sentences/operating.j2",
+    at_best_cuts=Kind("confusion.cuts", *GAP_VERDICTS, lead=float, ci=Interval),
+    precision_area=Kind("confusion.cuts", *GAP_VERDICTS, lead=float, ci=Interval),
+    cost_sensitivity=Kind("confusion.cuts", "lower", "higher"),
+    cut_for_precision=Kind("confusion.cuts", "shown", "none", threshold=float | None, recall=float | None),
+)
 
 
 def claims(operating: Operating) -> Iterator[Claim]:
-    say, area, tuned = OperatingClaim.at, operating.average_precision, operating.tuned
+    area, tuned = operating.average_precision, operating.tuned
     for kind, gap in (("at_best_cuts", tuned), ("precision_area", area)):
         if gap and gap.ci:
             name = gap.winner or gap.pair[1]
-            yield say("confusion.cuts", kind, gap.verdict, model=name, lead=gap.lead(name), ci=gap.lead_ci(name))
+            yield say(kind, gap.verdict, model=name, lead=gap.lead(name), ci=gap.lead_ci(name))
     for at, each in enumerate(operating.costs):
         moves = "same" if tuned and each.gap.winner == tuned.winner else "moves"
         facts = {"model": each.gap.winner, "index": at, "reason": moves}
-        yield say("confusion.cuts", "cost_sensitivity", "lower" if each.factor < 1 else "higher", **facts)
+        yield say("cost_sensitivity", "lower" if each.factor < 1 else "higher", **facts)
     for name, own in operating.models.items() if tuned is None else ():
         figures = {"threshold": own.threshold, "recall": own.tuned and own.tuned.recall}
-        yield say("confusion.cuts", "cut_for_precision", "shown" if own.tuned else "none", model=name, **figures)
+        yield say("cut_for_precision", "shown" if own.tuned else "none", model=name, **figures)

@@ -1,13 +1,13 @@
 """Which model is faster, and which is cheaper?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Literal
 
 from reportgen.diagnostics.about import about
+from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.model.scores import ModelScores
 from reportgen.evidence import Evidence, Pair
-from reportgen.record import Claim, Record
+from reportgen.record import Record
 
 # Two timings of one model can differ by this factor.
 _TIMING_NOISE = 1.2
@@ -49,15 +49,18 @@ def compare(pair: Pair, kind: Literal["cost", "latency"]) -> Price | None:
     return Price(kind=kind, lower=pair.favoured_by(first - second), ratio=ratio, clear=ratio > noise)
 
 
-class PriceClaim(Claim):
-    wording = "sentences/gaps.j2"
-    kind: Literal["speed_compared", "speed_not_compared", "cost_compared"]
+say = declare(
+    "sentences/gaps.j2",
+    speed_compared=Kind("recommendation.price", "declared", "mixed", "timed", ratio=float),
+    speed_not_compared=Kind("recommendation.price", "other_hardware", "unknown"),
+    cost_compared=Kind("recommendation.price", ratio=float),
+)
 
 
 def claims(price: Prices, models: Mapping[str, ModelScores], pair: Sequence[str] | None) -> Iterator[Claim]:
     if pair is None:
         return
-    say, sources = partial(PriceClaim.at, "recommendation.price"), [models[name].source for name in pair]
+    sources = [models[name].source for name in pair]
     if speed := price.latency:
         timed = [source.latency_measured_on for source in sources if source.latency_measured_on]
         how = ("declared", "mixed", "timed")[len(timed)]

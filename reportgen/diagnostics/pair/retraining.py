@@ -1,12 +1,12 @@
 """Would the gap survive retraining? A second verdict, on the two recipes, from runs and rows together."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
-from reportgen.diagnostics.gaps import Comparison, judge
-from reportgen.record import Interval, Record, Verdict
+from reportgen.diagnostics.comparison import Comparison
+from reportgen.diagnostics.gap import Gap
+from reportgen.record import Interval, Record
 from reportgen.stats.means import Estimate, critical_z
 
 
@@ -20,15 +20,14 @@ class Runs(Record):
         return min(self.scores), max(self.scores)
 
 
-class RetrainingGap(Record):
-    """Spreads are standard deviations. `steadier` is named only where its runs vary under half as much."""
+class RetrainingGap(Gap):
+    """The gap between the mean scores of each model's training runs.
+
+    Spreads are standard deviations. `steadier` names a model whose runs vary less than half as much as the other's.
+    """
 
     models: dict[str, Runs]
     gap: float
-    ci: Interval | None = None
-    verdict: Verdict = "not_testable"
-    winner: str | None = None
-    reason: Literal["one_run"] | None = None
     spread_over_rows: float
     spread_over_runs: float | None = None
     steadier: str | None = None
@@ -57,7 +56,10 @@ def compare_retrained(comparison: Comparison) -> RetrainingGap | None:
     # Each pair's interval also holds its runs' own luck on these rows, so this errs on the wide side.
     half_width = np.abs(np.array([gap.ci for gap in gaps]) - np.array([[gap.gap] for gap in gaps])).mean(axis=0)
     known = RetrainingGap(
-        models=models, gap=second.mean - first.mean, spread_over_rows=(shipped.half_width or 0) / critical_z(pair.alpha)
+        **shipped.model_dump(include={"pair", "margin", "unseen_share"}),
+        models=models,
+        gap=second.mean - first.mean,
+        spread_over_rows=(shipped.half_width or 0) / critical_z(pair.alpha),
     )
     if first.spread is None or second.spread is None:
         return known.model_copy(update={"reason": "one_run"})
@@ -66,15 +68,7 @@ def compare_retrained(comparison: Comparison) -> RetrainingGap | None:
     dofs = np.array([len(values) - 1 for values in scores.values()])
     dof = variances.sum() ** 2 / (variances**2 / dofs).sum() if variances.any() else dofs.sum()
     below, above = np.hypot(half_width, Estimate(known.gap, variances.sum(), float(dof)).half_width(pair.alpha))
-    verdict = judge(shipped, (known.gap - below, known.gap + above))
     calm, wild = sorted(scores, key=lambda name: scores[name].std(ddof=1))
     steadier = calm if 2 * scores[calm].std(ddof=1) < scores[wild].std(ddof=1) else None
-    return known.model_copy(
-        update={
-            "ci": verdict.ci,
-            "verdict": verdict.verdict,
-            "winner": verdict.winner,
-            "spread_over_runs": float(np.hypot(first.spread, second.spread)),
-            "steadier": steadier,
-        }
-    )
+    over_runs = {"spread_over_runs": float(np.hypot(first.spread, second.spread)), "steadier": steadier}
+    return known.model_copy(update=over_runs).with_interval(known.gap - below, known.gap + above, pair.alpha)

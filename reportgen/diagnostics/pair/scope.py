@@ -1,16 +1,16 @@
 """Does a model's confidence tell the rows that it should not answer, and what does turning them away cost?"""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import Gap, judge
+from reportgen.diagnostics.claim import GAP_VERDICTS, Claim, Kind, declare
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.model.calibration import FittedTemperature, scale
 from reportgen.evidence import Evidence, Model, Pair
 from reportgen.postprocessing.steps import ReviewThreshold
-from reportgen.record import Claim, Interval, Record
+from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Floats
 from reportgen.stats.means import count_groups, proportion, proportion_ci
 from reportgen.stats.ranking import RocAuc
@@ -38,7 +38,7 @@ class Scope(Record):
     rows: int
     target: float
     models: dict[str, Rejection]
-    auc: Gap | None
+    auc: ScoreGap | None
 
 
 @about("pair", scalings=scale)
@@ -72,8 +72,8 @@ def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, FittedTemper
             first.gap_half_widths(second, weights, groups, pair.alpha),
         )
         scores = {name: models[name].auc for name in pair.names}
-        gap = Gap(pair=pair.names, metric="auc", rows=len(groups), scores=scores, gap=lead, margin=0)
-        gap = judge(gap, (lead - below, lead + above))
+        gap = ScoreGap(pair=pair.names, metric="auc", rows=len(groups), scores=scores, gap=lead, margin=0)
+        gap = gap.with_interval(lead - below, lead + above, pair.alpha)
     label = str(evidence.settings.decision.out_of_scope)
     return Scope(label=label, rows=len(outside.truth), target=target, models=models, auc=gap)
 
@@ -87,9 +87,13 @@ def _confidence(evidence: Evidence, model: Model, scaling: FittedTemperature | N
     return confidence * ((model.predicted != evidence.task.out_of_scope) & (model.predicted < len(evidence.classes)))
 
 
-class ScopeClaim(Claim):
-    wording = "sentences/operating.j2"
-    kind: Literal["rejection", "rejection_gap"]
+say = declare(
+    "sentences/operating.j2",
+    rejection=Kind(
+        "calibration.scope", "no_confidence", "not_shown", "shown", target=float, loss=float | None, ci=Interval | None
+    ),
+    rejection_gap=Kind("calibration.scope", *GAP_VERDICTS, ci=Interval),
+)
 
 
 def claims(scope: Scope, names: list[str], broken: list[str]) -> Iterator[Claim]:
@@ -97,7 +101,7 @@ def claims(scope: Scope, names: list[str], broken: list[str]) -> Iterator[Claim]
         own = scope.models[name]
         verdict = "no_confidence" if own.auc is None else "not_shown" if own.threshold is None else "shown"
         figures = {"target": scope.target, "loss": own.loss, "ci": own.loss_ci}
-        yield ScopeClaim.at("calibration.scope", "rejection", verdict, model=name, **figures)
+        yield say("rejection", verdict, model=name, **figures)
     if gap := scope.auc:
         name = gap.winner or gap.pair[1]
-        yield ScopeClaim.at("calibration.scope", "rejection_gap", gap.verdict, model=name, ci=gap.lead_ci(name))
+        yield say("rejection_gap", gap.verdict, model=name, ci=gap.lead_ci(name))

@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.diagnostics.gaps import Comparison, Gap, judge
+from reportgen.diagnostics.comparison import Comparison
+from reportgen.diagnostics.gap import Gap
 from reportgen.diagnostics.pair.label_model import LabelModel
-from reportgen.record import Interval, Record, Verdict
-from reportgen.spec.settings import MetricName
+from reportgen.record import Interval
 from reportgen.stats.active_testing import SKIPPED, Pool, PoolEstimate
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.interim import critical_value
 from reportgen.stats.means import ALPHA, Estimate, critical_z, effective_groups
+from reportgen.stats.metrics import MetricName
 
-METRICS = ("accuracy", "macro_f1", "balanced_accuracy", "f1")
 LOOKS = 5
 # The memo's estimate is for a pool of this many times the random rows that would be needed.
 POOL_FACTOR = 5
@@ -25,22 +25,16 @@ _MIN_TO_REFIT = 30
 _EVERY_ROW = 1e300
 
 
-class InterimResult(Record):
-    """The second of `pair` less the first, on the whole pool. `ci` holds at every look.
+class InterimResult(Gap):
+    """The gap on the whole pool, at one interim analysis. `ci` is valid across all of them.
 
     The verdict rests on `ci_beyond_pool`, which also allows for the pool being a sample of rows or groups.
     `random_labels` would give as narrow a `ci`. `more_labels` are likely to settle it if the gap is as it now seems;
     it is null where it is settled, or where this pool could not.
     """
 
-    pair: tuple[str, str]
     metric: MetricName
-    gap: float
-    ci: Interval
     ci_beyond_pool: Interval
-    margin: float
-    verdict: Verdict
-    winner: str | None
     rows: int
     groups: int
     labels: int
@@ -65,12 +59,12 @@ def pool_of(comparison: Comparison, guess: LabelModel) -> Pool:
     is_idle = comparison.metric == "accuracy" and evidence.settings.decision.out_of_scope is None
     matters = pair.differ if is_idle else np.ones(len(pair.differ), bool)
     first, second = (model.predicted for model in pair.models)
-    return Pool(first, second, len(evidence.classes), partial(guess.chances, pair), comparison.counted, matters)
+    return Pool(first, second, len(evidence.classes), partial(guess.chances, pair), comparison.formula, matters)
 
 
 def chosen_share(comparison: Comparison) -> float | None:
     """The labels that `settle` takes for each random one, with its allowance for looking again and for the pool."""
-    if comparison.metric not in METRICS or comparison.weights is not None or not comparison.pair.differ.any():
+    if not comparison.definition.can_settle or comparison.weights is not None or not comparison.pair.differ.any():
         return None
     random, chosen = pool_of(comparison, fit_label_model(comparison)).variances(comparison.evidence.truth)
     stricter = (critical_value([1], LOOKS) / critical_z(ALPHA)) ** 2
@@ -121,19 +115,13 @@ class Settling:
             (found.gap + found.unknown[0] - z * each**0.5, found.gap + found.unknown[1] + z * each**0.5)
             for each in (found.noise, found.noise + sampling_variance)
         )
-        plain = Gap(
-            pair=comparison.pair.names,
-            metric=comparison.metric,
-            rows=len(groups),
-            scores={},
-            gap=found.gap,
-            margin=self.margin,
-        )
-        gap, is_last = judge(plain, beyond), len(waits) >= self.looks
+        gap = Gap(pair=comparison.pair.names, gap=found.gap, margin=self.margin).with_interval(*beyond, ALPHA)
+        is_last = len(waits) >= self.looks
         is_open = gap.verdict == "inconclusive"
         return InterimResult(
-            **gap.model_dump(include={"pair", "metric", "gap", "margin", "verdict", "winner", "rows"}),
-            ci=ci,
+            **dict(gap) | {"ci": ci},
+            metric=comparison.metric,
+            rows=len(groups),
             ci_beyond_pool=beyond,
             groups=groups.max() + 1,
             labels=(labels != SKIPPED).sum(),

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import Comparison
+from reportgen.diagnostics.comparison import PERMUTATIONS, Comparison
+from reportgen.diagnostics.gap import ScoreGap
 from reportgen.evidence import Axis, Evidence, Pair
 from reportgen.record import Interval, Record
 from reportgen.spec.settings import MIN_TIERED_CLASSES
@@ -24,6 +25,8 @@ from reportgen.stats.means import (
 )
 
 MIN_SLICE = 30
+# Among more slices than this, each interval gets fewer permutations, and only the largest get one for macro F1.
+MANY_SLICES = 300
 # Accuracy has far more power, so it gets most of the chance of a false alarm.
 _SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
 # A slice is a weak spot when a model's accuracy there is this far below its own average.
@@ -86,30 +89,36 @@ class SliceVsRest:
         return all(effective_groups(self.evidence.groups[rows]) >= MIN_SLICE for rows in (self.inside, self.outside))
 
     @cached_property
-    def lead(self) -> Estimate:
-        return mean_estimate(self.pair.lead[self.inside], self.evidence.groups[self.inside])
+    def comparison(self) -> Comparison:
+        """The two models on the slice's rows, by macro F1."""
+        is_many = sum(len(axis.slices) for axis in self.evidence.axes) > MANY_SLICES
+        return Comparison(
+            self.evidence, self.pair, "macro_f1", self.inside, permutations=PERMUTATIONS // (4 if is_many else 1)
+        )
+
+    @cached_property
+    def accuracy_gap(self) -> ScoreGap:
+        return self.comparison.by("accuracy").test(f"accuracy {self.axis.name} {self.slice}")
 
     def contrast(self, values: np.ndarray) -> Estimate:
         return mean_difference(values, self.evidence.groups, self.inside, self.outside)
 
     def macro_f1_contrast(self) -> Estimate:
         """Macro F1 moves with the number of rows, so the larger side is cut down to the smaller one's size."""
-        small, large = (
-            Comparison(self.evidence, self.pair, "macro_f1", rows)
-            for rows in sorted((self.inside, self.outside), key=len)
-        )
-        metric, tally = small.counted, large.tally
+        rest = replace(self.comparison, rows=self.outside)
+        small, large = sorted((self.comparison, rest), key=lambda side: len(side.sample.truth))
+        metric, tally = small.formula, large.sample.tally
         rng = self.evidence.rng(f"subsamples {self.axis.name} {self.slice}")
-        groups = min(max(round(tally.groups * len(small.truth) / len(large.truth)), 2), tally.groups)
+        groups = min(max(round(tally.groups * len(small.sample.truth) / len(large.sample.truth)), 2), tally.groups)
         draws = int(np.clip(_SUBSAMPLED_ROWS // groups, 2, _SUBSAMPLES))
         repeats = rng.multivariate_hypergeometric(tally.repeats, groups, draws, method="count")
-        difference = float(np.diff(small.scores)[0] - np.diff(tally.redrawn(metric, [repeats]), axis=0).mean())
-        variance = small.tally.jackknife_variance(metric) + float(
+        difference = float(np.diff(small.scores)[0] - np.diff(tally.resampled_scores(metric, [repeats]), axis=0).mean())
+        variance = small.sample.tally.jackknife_variance(metric) + float(
             np.mean([tally.jackknife_variance(metric, each) for each in repeats[:4]])
         )
         sign = 1 if len(self.inside) <= len(self.outside) else -1
         # As for a mean, one imagined row keeps the variance above 0.
-        return Estimate(sign * difference, variance + 1 / groups**2, small.tally.groups - 1)
+        return Estimate(sign * difference, variance + 1 / groups**2, small.sample.tally.groups - 1)
 
 
 @dataclass(frozen=True)
@@ -225,9 +234,10 @@ def weak_spots(evidence: Evidence, pair: Pair, sides: list[SliceVsRest]) -> list
 
 
 def models_behind(pair: Pair, sides: list[SliceVsRest]) -> dict[tuple[str, str], str]:
-    leads = [side.lead for side in sides]
+    """By axis and slice, the model that is shown to be the less accurate there, after Holm's correction."""
+    p_values = holm([side.accuracy_gap.p_value for side in sides])
     return {
-        (side.axis.name, side.slice): pair.favoured_by(-lead.value)
-        for side, lead, p in zip(sides, leads, holm([lead.p for lead in leads]), strict=True)
+        (side.axis.name, side.slice): pair.favoured_by(-(side.accuracy_gap.gap or 0))
+        for side, p in zip(sides, p_values, strict=True)
         if p < pair.alpha
     }

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import AfterValidator
 
 from reportgen.diagnostics.about import about
-from reportgen.diagnostics.gaps import PERMUTATIONS, Comparison, GapReason
+from reportgen.diagnostics.claim import Claim, Kind, declare
+from reportgen.diagnostics.gap import GapReason
 from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, SliceSearch, discover
 from reportgen.diagnostics.pair.slice_tests import (
+    MANY_SLICES,
     MIN_SLICE,
     AxisTest,
     Signal,
@@ -25,11 +27,11 @@ from reportgen.diagnostics.pair.slice_tests import (
 )
 from reportgen.evidence import Axis, Evidence, Pair
 from reportgen.evidence.rows import AxisKind
-from reportgen.record import Claim, Interval, Record
-from reportgen.stats.means import mean_estimate, proportion_ci
+from reportgen.record import Interval, Record
+from reportgen.stats.means import proportion_ci
 
-# Among more slices than this, macro F1 gets an interval on those that the memo shows: the largest of each axis.
-_MAX_INTERVALS, _SHOWN = 300, 12
+# Among very many slices, macro F1 gets an interval on this many of each axis: those that the memo shows.
+_SHOWN = 12
 _SAME_SPLIT = 0.6
 
 
@@ -112,20 +114,16 @@ class Slices(Record):
 def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[SliceVsRest]], searched: Discovery) -> Slices:
     tests, sides = {} if pair.alone else examine_axes(testable), [side for own in testable.values() for side in own]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
-    axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > _MAX_INTERVALS
-    swaps = PERMUTATIONS // 4 if is_many else PERMUTATIONS
+    axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > MANY_SLICES
     for position, axis in enumerate(evidence.axes):
         own, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
-        tested, test, sizes = {side.slice for side in own}, tests.get(axis.name), np.bincount(axis.member)
+        tested, test, sizes = {side.slice: side for side in own}, tests.get(axis.name), np.bincount(axis.member)
         shown = {axis.slices[at] for at in np.argsort(-sizes, kind="stable")[: _SHOWN if is_many else None]}
         shown |= {test.side.slice} if test and test.signal else set()
         slices = {
             name: _measure(
-                evidence,
-                pair,
-                axis,
-                name,
-                swaps if name in shown else 0,
+                tested.get(name) or SliceVsRest(evidence, pair, axis, name),
+                is_shown=name in shown,
                 position=at,
                 tested=name in tested,
                 behind=behind.get((axis.name, name)),
@@ -162,11 +160,10 @@ def _extremes(axes: Mapping[str, AxisResult], sides: Sequence[SliceVsRest], name
     return lowest, highest
 
 
-def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, swaps: int, **known: Any) -> Slice:
-    rows = axis.rows(name)
-    comparison = Comparison(evidence, pair, "macro_f1", rows, swaps=swaps)
-    f1 = comparison.measure(f"slice {axis.name} {name}") if swaps else comparison.without_interval()
-    lead, truth = mean_estimate(pair.lead[rows], evidence.groups[rows]), evidence.truth[rows]
+def _measure(side: SliceVsRest, *, is_shown: bool, **known: Any) -> Slice:
+    evidence, pair, rows = side.evidence, side.pair, side.inside
+    f1 = side.comparison.test(f"slice {side.axis.name} {side.slice}", with_interval=is_shown)
+    accuracy, truth = side.accuracy_gap, evidence.truth[rows]
     return Slice(
         n=len(rows),
         macro_f1=f1.scores,
@@ -175,8 +172,8 @@ def _measure(evidence: Evidence, pair: Pair, axis: Axis, name: str, swaps: int, 
         reason=f1.reason,
         accuracy={model.name: (model.predicted[rows] == truth).mean() for model in evidence.models},
         own_ci=proportion_ci(pair.first.predicted[rows] == truth, evidence.groups[rows]) if pair.alone else None,
-        accuracy_gap=None if pair.alone else lead.value,
-        accuracy_ci=lead.ci if f1.ci or f1.reason == "many_slices" else None,
+        accuracy_gap=accuracy.gap,
+        accuracy_ci=accuracy.ci,
         **known,
     )
 
@@ -207,22 +204,46 @@ def _same_split(axis: Axis, other: Axis) -> bool:
     return bool(dependence / (min(table.shape) - 1) >= _SAME_SPLIT**2)
 
 
-_Overall = Literal["axes_differ", "no_axis_differs", "difference_ruled_out", "difference_open", "no_axis_tested"]
-_OfAxis = Literal["axes_untested", "axis_signal", "class_mix", "axis_without_signal", "both_weak", "weak_spot"]
-_Caveat = Literal["no_weak_slice", "same_split", "routing_advice"]
-_OfSearch = Literal["search_changes_gap", "search_result", "discovered_gap", "discovered_weak"]
-
-
-class SliceClaim(Claim):
-    wording = "sentences/slices.j2"
-    kind: Literal[_Overall, _OfAxis, _Caveat, _OfSearch]
+_DISCOVERED = Kind(
+    "slices.discovered",
+    "within_classes",
+    "class_mix",
+    rows=int,
+    accuracy=float,
+    elsewhere=float,
+    difference=float,
+    ci=Interval,
+)
+say = declare(
+    "sentences/slices.j2",
+    no_axis_tested=Kind("slices.answer"),
+    axes_differ=Kind("slices.answer", "some", "all"),
+    no_axis_differs=Kind("slices.answer", f1_gaps=Interval | None),
+    difference_ruled_out=Kind("slices.answer", "every", "most", "some", bound=float),
+    difference_open=Kind("slices.answer", "some", "all", bound=float | None),
+    no_weak_slice=Kind("slices.answer", "some", "all", bound=float | None),
+    search_changes_gap=Kind("slices.answer"),
+    routing_advice=Kind("slices.advice", "declare_mix", "open", "not_by_these_axes", "no_routing"),
+    axes_untested=Kind("slices.untested"),
+    axis_without_signal=Kind("slices.result", "null", "inconclusive", bound=float | None),
+    axis_signal=Kind(
+        "slices.axis", "accuracy", "macro_f1", rows=int, gap=float, elsewhere=float, difference=float, ci=Interval
+    ),
+    class_mix=Kind("slices.axis", "explains", "does_not_explain", "unclear", within=float | None, ci=Interval),
+    both_weak=Kind("slices.axis", first=float, second=float),
+    weak_spot=Kind(("slices.axis", "slices.answer"), accuracy=float, accuracy_elsewhere=float, shortfall=float),
+    same_split=Kind("slices.axis"),
+    search_result=Kind("slices.search", "gap", "weak", "none"),
+    discovered_gap=_DISCOVERED,
+    discovered_weak=_DISCOVERED,
+)
 
 
 def claims(slices: Slices, pair: Sequence[str] | None, broken: Sequence[str]) -> Iterator[Claim]:
     tested, reasons = slices.tested, {name: axis.reason for name, axis in slices.axes.items() if axis.reason}
     first_reason = next(iter(reasons.values()), None)
     if not tested:
-        yield SliceClaim.at("slices.answer", "no_axis_tested", reason=first_reason)
+        yield say("no_axis_tested", reason=first_reason)
     elif pair is None:
         yield from _of_one_model(slices)
     else:
@@ -232,74 +253,74 @@ def claims(slices: Slices, pair: Sequence[str] | None, broken: Sequence[str]) ->
     for reason in sorted(set(reasons.values())):
         if not broken and (tested or reason != first_reason):
             axes = [name for name in reasons if reasons[name] == reason]
-            yield SliceClaim.at("slices.untested", "axes_untested", reason=reason, names=axes)
+            yield say("axes_untested", reason=reason, names=axes)
     if not slices.search.reason:
         yield from _search_claims(slices.discovered)
 
 
 def _of_one_model(slices: Slices) -> Iterator[Claim]:
-    answer = partial(SliceClaim.at, "slices.answer")
     for name, axis in slices.tested.items():
-        yield from (answer("weak_spot", axis=name, **dict(spot)) for spot in axis.weak)
+        yield from (say("weak_spot", place="slices.answer", axis=name, **dict(spot)) for spot in axis.weak)
     if even := [name for name, axis in slices.tested.items() if not axis.weak]:
-        yield answer(
+        yield say(
             "no_weak_slice", "all" if even == list(slices.tested) else "some", names=even, bound=slices.open_difference
         )
 
 
 def _answer(slices: Slices) -> Iterator[Claim]:
-    answer, advice = partial(SliceClaim.at, "slices.answer"), partial(SliceClaim.at, "slices.advice", "routing_advice")
     signal, null, unsettled = (
         [name for name, axis in slices.axes.items() if axis.verdict == verdict]
         for verdict in ("signal", "null", "inconclusive")
     )
     if signal:
-        yield answer("axes_differ", "some" if null or unsettled else "all", names=signal)
-        yield advice("declare_mix")
+        yield say("axes_differ", "some" if null or unsettled else "all", names=signal)
+        yield say("routing_advice", "declare_mix")
         return
     tested = [each for axis in slices.tested.values() for each in axis.slices.values() if each.tested]
     gaps = [each.gap for each in tested if each.gap is not None]
-    yield answer("no_axis_differs", f1_gaps=(min(gaps), max(gaps)) if gaps else None)
+    yield say("no_axis_differs", f1_gaps=(min(gaps), max(gaps)) if gaps else None)
     if null:
         extent = "every" if not unsettled else "most" if len(null) > len(unsettled) else "some"
-        yield answer(
+        yield say(
             "difference_ruled_out",
             extent,
             names=null,
             bound=max(slices.axes[name].open_difference or 0 for name in null),
         )
     if unsettled:
-        yield answer("difference_open", "some" if null else "all", names=unsettled, bound=slices.open_difference)
-    yield advice("open" if not null else "not_by_these_axes" if slices.discovered or unsettled else "no_routing")
+        yield say("difference_open", "some" if null else "all", names=unsettled, bound=slices.open_difference)
+    yield say(
+        "routing_advice",
+        "open" if not null else "not_by_these_axes" if slices.discovered or unsettled else "no_routing",
+    )
 
 
 def _axis_claims(name: str, axis: AxisResult, earlier: Sequence[str]) -> Iterator[Claim]:
-    say = partial(SliceClaim.at, "slices.axis", axis=name)
+    on_axis = partial(say, axis=name)
     if signal := axis.signal:
-        own, say_there = axis.slices[signal.slice], partial(say, slice=signal.slice, ci=signal.ci)
+        own, say_there = axis.slices[signal.slice], partial(on_axis, slice=signal.slice, ci=signal.ci)
         gaps = {"gap": own.accuracy_gap, "elsewhere": signal.accuracy_gap_elsewhere, "difference": signal.difference}
         yield say_there("axis_signal", signal.metric, model=signal.favours, rows=own.n, **gaps)
         yield say_there("class_mix", signal.class_mix, names=signal.carried_by, within=signal.difference_within_classes)
     else:
-        yield SliceClaim.at("slices.result", "axis_without_signal", axis.verdict, axis=name, bound=axis.open_difference)
+        yield on_axis("axis_without_signal", axis.verdict, bound=axis.open_difference)
     if len(axis.weak) == 2 and len({spot.slice for spot in axis.weak}) == 1:
         one, other = axis.weak
-        yield say(
+        yield on_axis(
             "both_weak", slice=one.slice, names=[one.model, other.model], first=one.accuracy, second=other.accuracy
         )
     else:
-        yield from (say("weak_spot", **dict(spot)) for spot in axis.weak)
+        yield from (on_axis("weak_spot", **dict(spot)) for spot in axis.weak)
     if twins := [each for each in axis.same_split_as if each in earlier]:
-        yield say("same_split", names=twins)
+        yield on_axis("same_split", names=twins)
 
 
 def _search_claims(discovered: Sequence[DiscoveredSlice]) -> Iterator[Claim]:
     if changes_gap := any(each.finding == "gap" for each in discovered):
-        yield SliceClaim.at("slices.answer", "search_changes_gap")
-    yield SliceClaim.at("slices.search", "search_result", "gap" if changes_gap else "weak" if discovered else "none")
+        yield say("search_changes_gap")
+    yield say("search_result", "gap" if changes_gap else "weak" if discovered else "none")
     for index, each in enumerate(discovered):
-        yield SliceClaim.at(
-            "slices.discovered",
+        yield say(
             f"discovered_{each.finding}",
             "within_classes" if each.within_classes else "class_mix",
             model=each.model,

@@ -23,7 +23,7 @@ from reportgen.predictions.predictor import Predictor
 from reportgen.reader.schema import InputSchema
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Ints
-from reportgen.stats.metrics import ACCURACY, MACRO_F1, Metric, class_counts
+from reportgen.stats.counts import ACCURACY, MACRO_F1, CountFormula, class_counts
 from reportgen.stats.softmax import Scores
 
 FOLDS = 5
@@ -73,7 +73,7 @@ class Fitted:
     scores: np.ndarray
 
 
-def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric: Metric, seed: int) -> Fitted:
+def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric: CountFormula, seed: int) -> Fitted:
     """Cross-validate every setting by `metric`, refit the best, and score `texts`."""
     assert training.texts is not None and training.truth is not None and training.groups is not None
     rows = (list(training.texts), training.truth.tolist(), training.groups.tolist(), list(texts))
@@ -100,7 +100,7 @@ def fit_baseline(training: Training, texts: Sequence[str], classes: int, metric:
 
 class _Tuning:
     def __init__(
-        self, texts: Sequence[str], truth: Ints, groups: Ints, classes: int, metric: Metric, seed: int
+        self, texts: Sequence[str], truth: Ints, groups: Ints, classes: int, metric: CountFormula, seed: int
     ) -> None:
         from sklearn.model_selection import GroupKFold
 

@@ -76,11 +76,11 @@ def levels(groups: Groups, model: str, overall: float, title: str) -> Figure:
     return figure
 
 
-def intervals(rows: Rows, margin: float, ahead: Sequence[str], title: str, zero: str = "") -> Figure:
-    """Gaps in points. `ahead` says what a gap means on the left and on the right, and `zero` what stands at 0."""
-    figure, axes = _labelled_intervals(rows, title)
-    reach = 110 * max(margin, *(abs(end) for _, _, ci, _ in rows for end in ci), 1e-4)
-    axes.axvspan(-100 * margin, 100 * margin, color="#e6eaed", linewidth=0, zorder=0)
+def intervals(rows: Rows, margin: float, ahead: Sequence[str], title: str, zero: str = "", scale: int = 100) -> Figure:
+    """Gaps, times `scale`. `ahead` says what a gap means on the left and on the right, and `zero` what stands at 0."""
+    figure, axes = _labelled_intervals(rows, title, scale)
+    reach = 1.1 * scale * max(margin, *(abs(end) for _, _, ci, _ in rows for end in ci), 1e-4)
+    axes.axvspan(-scale * margin, scale * margin, color="#e6eaed", linewidth=0, zorder=0)
     axes.axvline(0, color=MUTED, linewidth=0.6, zorder=1)
     axes.set_xlim(-reach, reach)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}".replace("-", "−") if value else "0"))
@@ -104,7 +104,7 @@ def accuracies(rows: Rows, marks: Sequence[tuple[str, float]], title: str) -> Fi
     return figure
 
 
-def _labelled_intervals(rows: Rows, title: str) -> tuple[Figure, Axes]:
+def _labelled_intervals(rows: Rows, title: str, scale: int = 100) -> tuple[Figure, Axes]:
     step = 15 if len(rows) < 4 else 12
     height = step * len(rows) + 4
     figure = canvas(height + 40)
@@ -115,8 +115,8 @@ def _labelled_intervals(rows: Rows, title: str) -> tuple[Figure, Axes]:
         write(
             figure, 0, 25 + height - (at + 0.5) * height / len(rows), clipped(label, 34), va="center", size=9, color=ink
         )
-        axes.plot(np.multiply(ci, 100), [at, at], color=colour, linewidth=1.5)
-        axes.plot([100 * value], [at], MARKERS[model or 0], color=colour, markersize=5.5, clip_on=False)
+        axes.plot(np.multiply(ci, scale), [at, at], color=colour, linewidth=1.5)
+        axes.plot([scale * value], [at], MARKERS[model or 0], color=colour, markersize=5.5, clip_on=False)
     axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
     axes.spines.left.set_visible(False)
     return figure, axes

@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 from reportgen.dataset.chosen import PLAN
 from reportgen.decision.finalists import with_deciding_pair
-from reportgen.diagnostics.gaps import Comparison
-from reportgen.diagnostics.pair.settling import LOOKS, METRICS, InterimResult, fit_label_model
+from reportgen.diagnostics.comparison import Comparison
+from reportgen.diagnostics.pair.settling import LOOKS, InterimResult, fit_label_model
 from reportgen.diagnostics.results import Results
 from reportgen.errors import InputError, listed
 from reportgen.inputs import Inputs, description
@@ -18,6 +17,8 @@ from reportgen.render.formats import check_note_formats
 from reportgen.render.page import Page, note_files
 from reportgen.render.templating import as_text
 from reportgen.spec import load_spec
+from reportgen.stats.means import ALPHA
+from reportgen.stats.metrics import METRICS
 from reportgen.workflows.new_rows import on_new_rows, open_spec, read_new_rows
 from reportgen.workflows.settle.plan import Plan
 from reportgen.workflows.settle.pool import START_AGAIN, ScoredPool
@@ -85,8 +86,7 @@ def settle(
         "names": list(plan.pair),
         "sheet": str(out / SHEET),
     }
-    # The shared words name a memo's metric, and its broken models.
-    context["memo"] = SimpleNamespace(decision=description.terms(spec, work.evidence, plan.margin), health={})
+    context["terms"] = description.terms(spec, work.evidence, plan.margin, ALPHA)
     context["grouped"] = work.evidence.groups.max() + 1 < len(work.evidence.groups)
     document, stored = description.cover(spec), ""
     if found:
@@ -107,9 +107,10 @@ def _first_plan(inputs: Inputs) -> Plan:
     decision = inputs.settings.decision
     if len(inputs.spec.models) < 2:
         raise InputError("`settle` compares two models, and this spec has one. Add a second.")
-    if decision.metric not in METRICS:
+    if not METRICS[decision.metric].can_settle:
+        names = [name for name, metric in METRICS.items() if metric.can_settle]
         raise InputError(
-            f"`settle` cannot estimate {decision.metric}. Set `decision.metric` to one of {listed(METRICS)}."
+            f"`settle` cannot estimate {decision.metric}. Set `decision.metric` to one of {listed(names)}."
         )
     evidence = inputs.evidence()
     pair = with_deciding_pair(Results(evidence)).pair
@@ -123,7 +124,7 @@ def _first_plan(inputs: Inputs) -> Plan:
         metric=decision.metric,
         positive=_positive(inputs),
         classes=evidence.classes,
-        margin=comparison.wanted_margin(),
+        margin=comparison.nominal_margin(),
         looks=decision.looks if "looks" in decision.model_fields_set else LOOKS,
         seed=inputs.spec.seed,
         guess=fit_label_model(comparison),
@@ -131,7 +132,7 @@ def _first_plan(inputs: Inputs) -> Plan:
 
 
 def _positive(inputs: Inputs) -> str | None:
-    is_about_one = inputs.settings.decision.metric == "f1"
+    is_about_one = METRICS[inputs.settings.decision.metric].about_positive
     return inputs.split.rows.classes[inputs.dataset.vocabulary.positive] if is_about_one else None
 
 
@@ -140,7 +141,7 @@ def _require_same_terms(plan: Plan, inputs: Inputs) -> None:
     changes = {
         "the models' names": not set(plan.pair) <= set(inputs.spec.models),
         "`decision.metric`": plan.metric != decision.metric,
-        "`decision.positive`": plan.metric == "f1" and plan.positive != _positive(inputs),
+        "`decision.positive`": plan.metric == decision.metric and plan.positive != _positive(inputs),
         "`decision.margin`": decision.margin not in (None, plan.margin),
         "the classes": plan.classes[: len(classes)] != classes,
     }

@@ -14,7 +14,7 @@ from reportgen.dataset.rows import Rows
 from reportgen.diagnostics.pair.label_model import LabelModel
 from reportgen.errors import InputError, reading
 from reportgen.record import Record
-from reportgen.spec.settings import MetricName
+from reportgen.stats.metrics import MetricName
 from reportgen.tables.names import label_key, tidy
 
 log = logging.getLogger("reportgen")

@@ -8,7 +8,7 @@ import xxhash
 
 from reportgen.dataset.chosen import row_marks
 from reportgen.dataset.rows import Rows
-from reportgen.diagnostics.gaps import MIN_GROUPS, Comparison
+from reportgen.diagnostics.comparison import MIN_GROUPS, Comparison
 from reportgen.diagnostics.pair.settling import InterimResult, Settling
 from reportgen.errors import InputError, listed
 from reportgen.evidence import Evidence

@@ -6,7 +6,7 @@ from scipy import special
 from benchmarks.verdicts.memos.judges.case import holds, judges
 
 RANKING, RESCALING = "one model is better calibrated", "rescaling helps"
-THRESHOLD, ACTING = "a threshold reaches the target accuracy", "a gate, cost rule or cascade is better"
+THRESHOLD, ACTING = "a threshold reaches the target accuracy", "a gate or cost rule is better"
 
 
 def _ece_lead(case, name, *, rescaled):
@@ -90,11 +90,3 @@ def cheapest(claim, case):
         positive = truth.truth == truth.positive
         if_passed, if_held = costs["false_alarm"] * ~positive, costs["miss"] * positive
     return truth.mean(np.where(passed, if_passed, if_held)) < truth.mean(np.where(plain, if_passed, if_held))
-
-
-@judges(ACTING, "cascade_verdict")
-def cascade(claim, case):
-    truth, found = case.truth, case.memo.disagreements.cascade
-    escalated = truth.confidence(found.first) < (np.inf if found.threshold is None else found.threshold)
-    right = np.where(escalated, truth.right(case.truth.other(found.first)), truth.right(found.first))
-    return holds(claim["ci"], truth.mean(right) - truth.accuracy(claim.model))

@@ -10,8 +10,8 @@ from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.judges.case import holds, judges
 from benchmarks.verdicts.memos.population import evidence_of
 from reportgen.diagnostics.pair.settling import LOOKS, fit_label_model, pool_of
-from reportgen.spec.settings import RANKING_METRICS
 from reportgen.stats.interim import critical_value
+from reportgen.stats.metrics import METRICS
 
 WINNER, EQUAL, INTERVAL = "one model is better", "the two are equally good", "the gap's interval"
 SIZE, TRIGGER = "how many more rows to label", "when to switch"
@@ -94,7 +94,7 @@ def trigger(claim, case):
         return None
     truth, rows = case.truth, case.truth.population.draw(case.rng)[0]
     name = claim.model if claim.kind == "if_lead_shrinks" else case.truth.other(claim.model)
-    if truth.metric in RANKING_METRICS and len(np.unique(truth.truth[rows])) < 2:
+    if METRICS[truth.metric].reads == "ranking" and len(np.unique(truth.truth[rows])) < 2:
         return None
     seen = truth.score_on(name, truth.metric, rows) - truth.score_on(case.truth.other(name), truth.metric, rows)
     return seen <= claim["lead"] or truth.lead(name) > 0
@@ -180,7 +180,7 @@ def _gap(truth, rows, groups, metric, rng):
     classes = max(len(truth.population.labels), truth.truth.max() + 1)
     models = [
         worlds.scoring(name, truth.outputs[name][rows])
-        if metric in RANKING_METRICS
+        if METRICS[metric].reads == "ranking"
         else worlds.answering(name, truth.predicted(name)[rows] % (classes + 1), classes)
         for name in truth.names
     ]

@@ -18,10 +18,8 @@ def make_memo(
     inputs: Inputs, wanted: Collection[str], additions: Iterable[Callable[[Evidence], Evidence]] = ()
 ) -> tuple[MemoData, Results]:
     """`wanted` are the parts that run on request. `additions` give the evidence what a workflow knows."""
-    document, data = (
-        description.cover(inputs.spec, is_preview=bool(inputs.sampled_from)),
-        description.summarise_data(inputs),
-    )
+    document = description.cover(inputs.spec, is_preview=bool(inputs.sampled_from))
+    data = description.summarise_data(inputs)
     if recommending := "recommendation" in wanted:
         wanted = {*wanted, *get_args(SectionName)}
     wanted = {*wanted, "operating"} if "confusion" in wanted else wanted

@@ -1,4 +1,4 @@
-"""The base of everything that memo.json holds."""
+"""The base of every record in memo.json."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -19,4 +19,4 @@ class Histogram(Record):
 
 
 def other_of(pair: Sequence[str], name: str) -> str:
-    return next(each for each in pair if each != name)
+    return next(other for other in pair if other != name)

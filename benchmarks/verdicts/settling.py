@@ -85,7 +85,7 @@ def rounds(name, make, metric, size, samples, rng, *, equal=False, sharpened=1, 
         while found is None or found.state == "open":
             more, wait = settling.next_round(taken, size, np.random.default_rng(seed))
             taken, waits = np.append(taken, more), [*waits, wait]
-            found = settling.look(taken, labels[taken], waits)
+            found = settling.analyse(taken, labels[taken], waits)
         gap = np.diff(comparison.scores)[0]
         outcomes.append((found.winner is not None, found.ci[0] - 1e-9 <= gap <= found.ci[1] + 1e-9, found.look))
     winners, holds, looks = zip(*outcomes, strict=True)
@@ -105,7 +105,7 @@ def saving(name, make, metric, target, samples, rng):
     settling, widths = Settling(comparison, _guess(population, metric, rng), 0.02), []
     for _ in range(max(samples // 40, 2)):
         rows, wait = settling.next_round(np.empty(0, np.intp), _LABELLED, rng)
-        widths.append(np.diff(settling.look(rows, comparison.truth[rows], [wait]).ci)[0])
+        widths.append(np.diff(settling.analyse(rows, comparison.truth[rows], [wait]).ci)[0])
 
     sizes = _LABELLED * np.array([1, 2, 4, 8, 16])
     drawn = [[evidence_of(population, population.draw(rng, size)[0], rng) for _ in range(8)] for size in sizes]

@@ -68,12 +68,12 @@ def diagnose(
     return CourseFigures(
         classes=list(evidence.classes),
         axes_by_widest_gap=sorted(axes, key=lambda name: -axes[name]),
-        lower_ece_before=_lower({name: each.ece_before for name, each in calibrated.models.items()}),
-        lower_ece_after=_lower({name: each.ece_after for name, each in calibrated.models.items()}),
+        lower_ece_before=_lower({name: figures.ece_before for name, figures in calibrated.models.items()}),
+        lower_ece_after=_lower({name: figures.ece_after for name, figures in calibrated.models.items()}),
         only_right=only_right,
         flawed=_flawed(evidence, flawed) if flawed else None,
         mistaken={model.name: _mistaken(evidence, model) for model in evidence.models},
-        flips={model.name: own for model in evidence.models if (own := flips_of(evidence, model))},
+        flips={model.name: flips for model in evidence.models if (flips := flips_of(evidence, model))},
     )
 
 
@@ -154,10 +154,10 @@ def claims(
 
 
 def _widest_axis(ranked: Sequence[str], sliced: slices.Slices, pair: Sequence[str]) -> Claim:
-    gaps = [each.gap for axis in ranked for each in sliced.axes[axis].slices.values() if each.gap is not None]
+    gaps = [part.gap for axis in ranked for part in sliced.axes[axis].slices.values() if part.gap is not None]
     ahead = {pair[0]: sum(gap < 0 for gap in gaps), pair[1]: sum(gap > 0 for gap in gaps)}
     leader, axis = max(ahead, key=ahead.__getitem__), sliced.axes[ranked[0]]
-    sizes = {name: abs(each.gap) for name, each in axis.slices.items() if each.gap is not None}
+    sizes = {name: abs(part.gap) for name, part in axis.slices.items() if part.gap is not None}
     widest, closest = max(sizes, key=sizes.__getitem__), min(sizes, key=sizes.__getitem__)
     return say(
         "course_axis",

@@ -25,9 +25,10 @@ _OF_STATUS: dict[str, TestOutcome] = {"failed": "contradicted", "open": "not_con
 
 
 class ModelOnTest(Record):
-    """Temperature and threshold are validation's. A threshold has held, or not, only where that is shown.
+    """One model on the sealed test, with the temperature and the threshold that were fitted on validation.
 
-    `broken_promise` is one that the memo made on validation.
+    `temperature_held` and `gate_held` are null unless the rows show the answer. `broken_promise` names a guarantee that
+    the memo made on validation, and that failed here.
     """
 
     accuracy: float
@@ -67,13 +68,13 @@ def judge_on_test(
     results: Results,
     choice: Choice | None,
     calibration: Calibration | None,
-    remedies: PolicyResult | None,
+    validated: PolicyResult | None,
 ) -> SealedTest:
     final = (
         _final(sealed.evidence, results, choice, calibration) if sealed.evidence and choice and calibration else None
     )
-    if final and remedies and sealed.evidence:
-        policy = judge_policy(sealed.evidence, remedies, tfidf_of(results.evidence))
+    if final and validated and sealed.evidence:
+        policy = judge_policy(sealed.evidence, validated, tfidf_of(results.evidence))
         final = final.model_copy(update={"policy": policy})
     return SealedTest(state=sealed.state, other_openings=sealed.other_openings, final=final)
 
@@ -84,19 +85,21 @@ def _final(test: Evidence, results: Results, choice: Choice, calibration: Calibr
     models = {model.name: _on_test(test, model, calibration.models[model.name]) for model in test.models}
     if choice.model is None:
         return SealedTestResult(gap=gap, models=models, outcome="not_testable")
-    statuses = {each.status for each in models[choice.model].requirements}
+    statuses = {requirement.status for requirement in models[choice.model].requirements}
     if "failed" in statuses or choice.rule in ("other_fails", "other_broken", "only_model"):
         # The other model was ruled out whatever it scores, so only the chosen one's requirements are at stake.
-        outcome = next((_OF_STATUS[each] for each in _OF_STATUS if each in statuses), "not_testable")
+        outcome = next((_OF_STATUS[status] for status in _OF_STATUS if status in statuses), "not_testable")
         return SealedTestResult(gap=gap, models=models, outcome=outcome, rests_on="requirements")
     judged = [(_by_gap(gap, choice.model, choice.rule == "proven_gap"), gap)]
-    judged += [(_by_gap(each, choice.model, False), each) for each in gaps_to_contenders(results, choice.model, test)]
-    outcome, gap = min(judged, key=lambda each: _WORST_FIRST.index(each[0]))
+    judged += [
+        (_by_gap(other, choice.model, False), other) for other in gaps_to_contenders(results, choice.model, test)
+    ]
+    outcome, gap = min(judged, key=lambda entry: _WORST_FIRST.index(entry[0]))
     return SealedTestResult(gap=gap, models=models, outcome=outcome)
 
 
 def _by_gap(gap: ScoreGap, chosen: str, as_better: bool) -> TestOutcome:
-    """A model that was not chosen as the better one need only be as good."""
+    """Whether the gap bears out the choice. A model that was not chosen `as_better` need only be non-inferior."""
     if gap.ci is None:
         return "not_testable"
     if gap.winner == chosen or (not as_better and gap.is_non_inferior(chosen)):
@@ -107,7 +110,7 @@ def _by_gap(gap: ScoreGap, chosen: str, as_better: bool) -> TestOutcome:
 def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTest:
     correct, confidence = test.correct(model), model.confidence
     figures: dict = {"accuracy": correct.mean(), "error_rate": (~correct).mean()}
-    figures["requirements"] = [each for each in check_requirements(test, model) if each.ci]
+    figures["requirements"] = [requirement for requirement in check_requirements(test, model) if requirement.ci]
     figures["reading"] = next(iter(model.source.readings), None)
     if confidence is None:
         return ModelOnTest(**figures)
@@ -119,10 +122,10 @@ def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTe
         after, (low, _) = ece(confidence, correct), ece_ci(confidence, correct, test.groups)[1]
         figures |= {"ece_after": after, "temperature_held": False if low > before else after <= before or None}
         figures["broken_promise"] = "temperature" if fixed.worth_rescaling and low > before else None
-    if (promised := fixed.gate) and promised.target:
-        figures["gate"] = gate = passed(test, correct, confidence, promised.target.threshold)
-        reaches = {end >= promised.target_accuracy for end in gate.accuracy_ci or ()}
+    if (guaranteed := fixed.gate) and guaranteed.target:
+        figures["gate"] = gate = passed(test, correct, confidence, guaranteed.target.threshold)
+        reaches = {end >= guaranteed.target_accuracy for end in gate.accuracy_ci or ()}
         figures["gate_held"] = held = reaches.pop() if len(reaches) == 1 else None
-        if held is False and not promised.trivial:
+        if held is False and not guaranteed.trivial:
             figures["broken_promise"] = "threshold"
     return ModelOnTest(**figures)

@@ -13,23 +13,27 @@ say = declare(
 )
 
 
-def weighed_reasons(pick: Recommendation, found: Diagnostics) -> Iterator[Claim]:
-    leaders = _leaders(found) if pick.prior in (found.pair or ()) and not found.broken else {}
-    for at, written in enumerate(pick.prior_reasons):
+def weighed_reasons(recommendation: Recommendation, diagnostics: Diagnostics) -> Iterator[Claim]:
+    leaders = (
+        _leaders(diagnostics) if recommendation.prior in (diagnostics.pair or ()) and not diagnostics.broken else {}
+    )
+    for index, written in enumerate(recommendation.prior_reasons):
         key = "_".join(written.casefold().split())
-        verdict = "unmeasured" if key not in leaders else {pick.prior: "holds", None: "not_shown"}.get(leaders[key])
+        verdict = (
+            "unmeasured" if key not in leaders else {recommendation.prior: "holds", None: "not_shown"}.get(leaders[key])
+        )
         reason = key if key in ("score", "accuracy", "rare_classes", "calibration", "speed", "cost") else None
-        yield say("prior_reason", verdict or "reversed", model=pick.prior, reason=reason, index=at)
+        yield say("prior_reason", verdict or "reversed", model=recommendation.prior, reason=reason, index=index)
 
 
-def _leaders(found: Diagnostics) -> dict[str, str | None]:
+def _leaders(diagnostics: Diagnostics) -> dict[str, str | None]:
     """For each reason that could be tested, the model that is shown to be ahead in it, if either is."""
     leaders: dict[str, str | None] = {}
-    if noise := found.noise_floor:
+    if noise := diagnostics.noise_floor:
         leaders |= {key: gap.winner for key, gap in (("score", noise), ("accuracy", noise.accuracy)) if gap.ci}
-    if found.confusion and (tail := found.confusion.tail_gap):
+    if diagnostics.confusion and (tail := diagnostics.confusion.tail_gap):
         leaders["rare_classes"] = tail.winner
-    if found.calibration and found.calibration.before.verdict != "not_testable":
-        leaders["calibration"] = found.calibration.before.winner
-    prices = {"speed": found.price.latency, "cost": found.price.cost}
+    if diagnostics.calibration and diagnostics.calibration.before.verdict != "not_testable":
+        leaders["calibration"] = diagnostics.calibration.before.winner
+    prices = {"speed": diagnostics.price.latency, "cost": diagnostics.price.cost}
     return leaders | {key: price.lower if price.clear else None for key, price in prices.items() if price}

@@ -26,10 +26,10 @@ else:
 
 
 class Recommendation(Record):
-    """Leads are the recommended model's over the other. `findings` run from the weightiest down.
+    """The model to ship. Leads are its leads over the `other` model, and `findings` run from the most important down.
 
-    `hold` gives the reasons not to release that model yet. Of three or more models, `contenders` could each be the
-    best of those that are not ruled out.
+    `hold` lists the blockers: the reasons not to release it yet. Of three or more models, each of `contenders` could be
+    the best of those that are not ruled out.
     """
 
     model: str | None
@@ -51,7 +51,7 @@ class Recommendation(Record):
 
 
 class DecisionRecords(Record):
-    """The release check and the sealed test can each hold the recommended model back."""
+    """The parts of memo.json that the decision adds. `remedies` is the policy and what it gains."""
 
     recommendation: Recommendation | None = None
     remedies: PolicyResult | None = None
@@ -102,7 +102,7 @@ def _stays_proven(results: Results, choice: Choice, blocking: Sequence[Finding])
 
 def _recommendation(case: Case, choice: Choice, findings: list[Finding], check: ReleaseCheck | None) -> Recommendation:
     gap, pair, model = case.diagnostics.noise_floor, case.diagnostics.pair, choice.model
-    decision, field = case.results.evidence.settings.decision, case.results.of(finalists)
+    decision, competing = case.results.evidence.settings.decision, case.results.of(finalists)
     assert gap
     return Recommendation(
         model=model,
@@ -120,7 +120,7 @@ def _recommendation(case: Case, choice: Choice, findings: list[Finding], check: 
         requirements=case.requirements,
         findings=findings,
         hold=blockers(model, findings, check),
-        contenders=field.contenders if field else [],
+        contenders=competing.contenders if competing else [],
     )
 
 

@@ -21,9 +21,10 @@ _Z_FOR_POWER = 2.8
 
 
 class CheckClause(Record):
-    """`lead` is the candidate's. It passes when `worst` is above `needed`; `shortfall` is what it lacks.
+    """One condition of the check. It passes when `worst`, the lower bound of the candidate's `lead`, is above `needed`.
 
-    `rows_needed` could show a class or slice to be safe where its `rows` cannot. A `held` clause names a finding.
+    `shortfall` is what it lacks. `rows_needed` could show a class or slice to be safe where its `rows` cannot. A clause
+    of the kind "held" names a blocker.
     """
 
     kind: Literal["health", "no_worse", "better", "class", "slice", "slice_worse", "unread", "held"]
@@ -39,7 +40,7 @@ class CheckClause(Record):
 
     @property
     def span(self) -> Interval | None:
-        """It sets the digits to show: a narrow margin needs more."""
+        """An interval that sets how many digits are shown, since a narrow margin needs more."""
         return (self.needed, -self.needed) if self.needed and self.needed > -0.002 else None
 
 
@@ -55,34 +56,34 @@ class ReleaseCheck(Record):
     @property
     def worst(self) -> CheckClause | None:
         """The failed clause on which the candidate trails most, after any that has no figures."""
-        failed = (each for each in self.clauses if not each.passed)
-        return min(failed, key=lambda each: (each.needed is not None, each.lead or 0), default=None)
+        failed = (clause for clause in self.clauses if not clause.passed)
+        return min(failed, key=lambda clause: (clause.needed is not None, clause.lead or 0), default=None)
 
 
-def check_release(results: Results, check: Check, held: Iterable[Finding] = ()) -> ReleaseCheck:
-    """`held` are the findings that stand against the candidate."""
+def check_release(results: Results, check: Check, blockers: Iterable[Finding] = ()) -> ReleaseCheck:
+    """`blockers` are the findings that stand against the candidate."""
     clauses = [CheckClause(kind="health", name=name, passed=False) for name in results.pair.broken]
     clauses = clauses or list(_clauses(results.of(deciding_comparison), results.of(testable_slices), check))
-    holding = [
-        CheckClause(kind="unread", name=each.model, passed=False)
-        if each.kind == "unread_answers"
-        else CheckClause(kind="held", name=each.kind, passed=False)
-        for each in held
+    blocked = [
+        CheckClause(kind="unread", name=finding.model, passed=False)
+        if finding.kind == "unread_answers"
+        else CheckClause(kind="held", name=finding.kind, passed=False)
+        for finding in blockers
     ]
-    if all(each.passed for each in clauses):
-        holding += [
+    if all(clause.passed for clause in clauses):
+        blocked += [
             CheckClause(kind="unread", name=name, passed=False)
             for name, best in results.of(if_unparsed_correct).items()
             if name != check.candidate
-            and not all(each.passed for each in _clauses(best, results.of(testable_slices), check))
+            and not all(clause.passed for clause in _clauses(best, results.of(testable_slices), check))
         ]
-    clauses += dict.fromkeys(holding)
+    clauses += dict.fromkeys(blocked)
     against = other_of(results.pair.names, check.candidate) if len(results.evidence.models) > 2 else None
     return ReleaseCheck(
         candidate=check.candidate,
         against=against,
         rule=check.rule,
-        passed=all(each.passed for each in clauses),
+        passed=all(clause.passed for clause in clauses),
         clauses=clauses,
     )
 
@@ -106,20 +107,24 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[SliceVsRest]], ch
     margin = margin if deciding.definition.unit.in_points else deciding.by("accuracy").untested().margin
     if check.rule == "better":
         yield clause(gap, ci[0] if (ci := gap.lead_ci(candidate)) else None, 0.0, kind="better")
-    for each in check.protect:
-        rows = evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice)
+    for protected in check.protect:
+        rows = evidence.rows_of(label=protected.label, axis=protected.axis, slice=protected.slice)
         comparison = Comparison(evidence, pair, "accuracy", rows)
         part, allowed = comparison.test("protect"), max(margin, comparison.nominal_margin())
-        about = {"kind": "slice" if each.axis else "class", "name": each.label or each.slice, "axis": each.axis}
+        about = {
+            "kind": "slice" if protected.axis else "class",
+            "name": protected.label or protected.slice,
+            "axis": protected.axis,
+        }
         needed = _rows_to_pass(part, candidate, allowed)
         yield clause(part, part.worst_lead(candidate), -allowed, **about, rows=len(rows), rows_needed=needed)
     yield from _slices_shown_worse(
-        evidence, pair, [side for own in testable.values() for side in own], candidate, margin
+        evidence, pair, [side for of_axis in testable.values() for side in of_axis], candidate, margin
     )
 
 
 def _rows_to_pass(part: ScoreGap, candidate: str, allowed: float) -> int | None:
-    """With which a candidate that is as good as the other model passes four times in five, or more."""
+    """The rows with which a candidate that equals the other model would pass with a power of 80% or more."""
     if part.winner not in (None, candidate) or (part.worst_lead(candidate) or -1) > -allowed:
         return None
     # The rows on which the models differ follow from the interval's width, less its rule-of-three allowance.
@@ -132,7 +137,10 @@ def _rows_to_pass(part: ScoreGap, candidate: str, allowed: float) -> int | None:
 def _slices_shown_worse(
     evidence: Evidence, pair: Pair, sides: Sequence[SliceVsRest], candidate: str, margin: float
 ) -> Iterator[CheckClause]:
-    """A loss that the rule allows over all rows, or that the metric trades away, is allowed in a slice too."""
+    """A failed clause for each slice on which the candidate is shown to be worse, after Holm's correction.
+
+    A loss that the rule allows over all rows, or that the metric trades away, is allowed in a slice too.
+    """
     overall = (
         0.0 if evidence.settings.decision.metric == "accuracy" else min(float(pair.lead_of(candidate).mean()), 0.0)
     )

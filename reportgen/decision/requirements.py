@@ -17,7 +17,10 @@ RequirementKind = Literal["latency", "cost", "ece", "accuracy", "slice", "class"
 
 
 class Requirement(Record):
-    """It is `open` where its interval holds the limit. Only what is `met` or `failed` is `certain`."""
+    """One requirement for one model.
+
+    It is "open" where its interval contains the limit, and then it is not `certain`.
+    """
 
     kind: RequirementKind
     name: str | None = None

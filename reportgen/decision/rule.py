@@ -10,6 +10,7 @@ from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair.price import Price
 from reportgen.diagnostics.registry import Diagnostics
 
+# A model wins a tie on cost or speed only if the other takes this many times as much.
 DECISIVE_RATIO = 1.5
 
 Rule = Literal[
@@ -63,26 +64,26 @@ class Choice:
     proven: bool
 
 
-def choose(facts: RuleInputs) -> Choice:
-    gap = facts.gap
-    statuses = {name: {each.status for each in facts.requirements[name]} for name in gap.pair}
-    usable = [name for name in gap.pair if name not in facts.broken and "failed" not in statuses[name]]
+def choose(inputs: RuleInputs) -> Choice:
+    gap = inputs.gap
+    statuses = {name: {requirement.status for requirement in inputs.requirements[name]} for name in gap.pair}
+    usable = [name for name in gap.pair if name not in inputs.broken and "failed" not in statuses[name]]
     if not usable:
         return Choice(None, "neither_usable", True)
     if len(gap.pair) == 1:
         return Choice(usable[0], "only_model", statuses[usable[0]] == {"met"})
     if len(usable) == 1:
-        return Choice(usable[0], "other_broken" if facts.broken else "other_fails", True)
+        return Choice(usable[0], "other_broken" if inputs.broken else "other_fails", True)
     if gap.winner is not None:
         return Choice(gap.winner, "proven_gap", True)
 
     equivalent = gap.verdict == "equivalent"
-    if facts.production is not None:
-        (challenger,) = set(usable) - {facts.production}
-        price = facts.cost or facts.latency
+    if inputs.production is not None:
+        (challenger,) = set(usable) - {inputs.production}
+        price = inputs.cost or inputs.latency
         if gap.is_non_inferior(challenger) and price and price.clear and price.lower == challenger:
             return Choice(challenger, "replace_production", True)
-        return Choice(facts.production, "keep_production", equivalent)
+        return Choice(inputs.production, "keep_production", equivalent)
 
     def decisive(price: Price | None) -> str | None:
         return price.lower if price and price.ratio >= DECISIVE_RATIO else None
@@ -90,10 +91,10 @@ def choose(facts: RuleInputs) -> Choice:
     meeting = [name for name in usable if statuses[name] <= {"met"}]
     tie_breaks: list[tuple[Rule, str | None]] = [
         ("meets_requirements", meeting[0] if len(meeting) == 1 else None),
-        ("cheaper", decisive(facts.cost)),
-        ("faster", decisive(facts.latency)),
-        ("steadier", facts.steadier),
-        ("prior", facts.prior if facts.prior in usable else None),
+        ("cheaper", decisive(inputs.cost)),
+        ("faster", decisive(inputs.latency)),
+        ("steadier", inputs.steadier),
+        ("prior", inputs.prior if inputs.prior in usable else None),
         ("higher_score", usable[int(gap.gap > 0)] if gap.gap else None),
         ("tie", usable[0]),
     ]

@@ -1,4 +1,4 @@
-"""Answers that name no class count as mistakes. What would follow if they were all right?"""
+"""Unparsed replies count as mistakes. What would follow if they were all correct?"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,12 +10,16 @@ from reportgen.evidence import Evidence, Pair
 
 @about("pair")
 def if_unparsed_correct(evidence: Evidence, pair: Pair) -> dict[str, Comparison]:
-    """For each model that has unread answers, the deciding comparison in which every one of them is right."""
-    return {name: deciding_comparison(evidence, mended) for name, mended in _mended(pair) if not pair.broken}
+    """For each model with unparsed replies, the deciding comparison in which all of them are correct."""
+    return {
+        name: deciding_comparison(evidence, corrected)
+        for name, corrected in _with_one_corrected(pair)
+        if not pair.broken
+    }
 
 
-def _mended(pair: Pair) -> Iterator[tuple[str, Pair]]:
+def _with_one_corrected(pair: Pair) -> Iterator[tuple[str, Pair]]:
     for model in pair.models:
         if best := model.with_unparsed_correct(pair.truth):
-            first, second = (best if each is model else each for each in (pair.first, pair.second))
+            first, second = (best if member is model else member for member in (pair.first, pair.second))
             yield model.name, replace(pair, first=first, second=second)

@@ -1,4 +1,4 @@
-"""The evidence as remedies take it. A policy's classes are the outputs of its first model."""
+"""The evidence in the form that post-processing is fitted on. A policy's classes are its first model's outputs."""
 
 from dataclasses import replace
 
@@ -22,14 +22,14 @@ def output_of(model: Model, first: Model) -> ModelOutput:
     return ModelOutput(scores, first.position(model.outputs))
 
 
-def answering(model: Model, name: str, answers: Ints, odds: Floats | None = None) -> Model:
-    """Another model, with answers in this one's outputs. `odds` are those of the second."""
+def with_predictions(model: Model, name: str, answers: Ints, odds: Floats | None = None) -> Model:
+    """A copy of the model with other predictions, given as output positions. `odds` are those of the second output."""
     predicted = np.where(answers < 0, model.predicted, model.outputs[answers])
     return Model(name, predicted, model.outputs, ranking=odds, source=model.source)
 
 
 def score_alone(evidence: Evidence, model: Model, metric: MetricName) -> Comparison:
-    """One model's score under the expected traffic."""
+    """A comparison of one model with itself, which gives its score under the task's weights."""
     alone = replace(evidence.pair(evidence.names[0]), first=model, second=model)
     return weighted_comparison(evidence, alone, metric, evidence.task.weights)
 
@@ -46,7 +46,11 @@ def objective_of(comparison: Comparison, *limits: WeightedScore) -> Objective:
 
 
 def threshold_metric(evidence: Evidence) -> MetricName:
-    """What a cut-off is chosen for. A ranking has no answers, and precision or recall alone has no best cut."""
+    """The metric that a decision threshold is tuned for.
+
+    That is the deciding metric if it has a best threshold. A metric of scores has none, nor has precision or recall
+    alone.
+    """
     metric, costs = evidence.settings.decision.metric, evidence.settings.gate.costs
     if evidence.metric.formula is None or evidence.metric.counterpart:
         return "cost" if costs and costs.miss else "f1"
@@ -60,17 +64,17 @@ def binary_logits(evidence: Evidence, model: Model) -> Floats | None:
 
 
 def best_threshold(comparison: Comparison, logits: Floats) -> tuple[DecisionThreshold, Model]:
-    """For its one model: the cut on all rows, and the model with each row answered under that of the other folds."""
-    evidence, model, goal = comparison.evidence, comparison.pair.first, objective_of(comparison)
+    """The best decision threshold for the comparison's one model, and that model with out-of-fold predictions."""
+    evidence, model, objective = comparison.evidence, comparison.pair.first, objective_of(comparison)
     positive = int(model.outputs[1] == evidence.task.positive)
     answers = evidence.cross_fitted(
-        lambda fit, held: DecisionThreshold.fit(logits[fit], positive, goal.take(fit)).apply(logits[held])
+        lambda fit, held: DecisionThreshold.fit(logits[fit], positive, objective.take(fit)).apply(logits[held])
     )
-    return DecisionThreshold.fit(logits, positive, goal), answering(model, model.name, answers)
+    return DecisionThreshold.fit(logits, positive, objective), with_predictions(model, model.name, answers)
 
 
 def with_threshold_noise(gap: ScoreGap, on_own_rows: Comparison) -> ScoreGap:
-    """The further the cuts of all rows score from those of the folds, the less the folds say about them."""
+    """Widen an out-of-fold gap's interval by how far it lies from the gap under the thresholds fitted on all rows."""
     if gap.ci is None or gap.gap is None:
         return gap
     below, above = np.hypot(np.subtract(gap.ci, gap.gap), np.diff(on_own_rows.scores)[0] - gap.gap)

@@ -82,10 +82,12 @@ class Diagnostics(Record):
         return [name for name in self.names if self.health[name].broken]
 
     def claims_of_parts(self) -> Iterator[Claim]:
-        """A module's `claims` takes the attributes of the memo that its parameters name."""
+        """The claims of every diagnostic. A module's `claims` takes the attributes of the memo that its parameters
+        name.
+        """
         for name, by in self._registered():
             if getattr(self, name) and (claims := getattr(by.module, "claims", None)):
-                yield from claims(*(getattr(self, each) for each in inspect.signature(claims).parameters))
+                yield from claims(*(getattr(self, parameter) for parameter in inspect.signature(claims).parameters))
 
     @classmethod
     def _registered(cls) -> list[tuple[str, By]]:

@@ -19,13 +19,13 @@ class Results:
 
     @cached_property
     def pair(self) -> Pair:
-        """After the bug hunt."""
+        """The pair, with its broken models marked."""
         pair, health_of = self.chosen or self.evidence.pair(*self.evidence.names), self.of(health.diagnose)
         return replace(pair, broken=tuple(name for name in pair.names if health_of[name].broken))
 
     def about(self, pair: Pair) -> Results:
-        """What is known of the data and of each model carries over."""
-        known = {each: result for each, result in self._known.items() if each.subject != "pair"}
+        """The results for another pair. What is known of the data and of each model carries over."""
+        known = {diagnostic: result for diagnostic, result in self._known.items() if diagnostic.subject != "pair"}
         return Results(self.evidence, known, pair)
 
     @overload
@@ -45,7 +45,7 @@ class Results:
 
     def _run(self, diagnostic: AnyDiagnostic) -> Any:
         evidence = self.evidence
-        needs = {name: self.of(each) for name, each in diagnostic.needs.items()}
+        needs = {name: self.of(needed) for name, needed in diagnostic.needs.items()}
         match diagnostic.subject:
             case "data":
                 return diagnostic(evidence, **needs)

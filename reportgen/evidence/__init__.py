@@ -22,6 +22,7 @@ from reportgen.stats.resampling import split_halves, stratified_group_folds
 
 __all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows", "Task"]
 
+# Folds of the cross-validation that judges post-processing.
 FOLDS = 5
 
 
@@ -49,8 +50,9 @@ class SealedRows:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`groups` numbers the independent units in order of first appearance.
+    """One table's task, the models' outputs on it, and the settings.
 
+    `groups` numbers the independent groups in order of first appearance.
     `row_numbers` are where the user finds each row in the file; `table_positions` count its rows from 0.
     `models` are the candidates. `extras`, such as the baseline, were scored on the same rows and are not ranked.
     `on_training` is the evidence of a sample of training rows, and `outside` that of the rows that are out of scope.
@@ -98,7 +100,7 @@ class Evidence:
 
     @property
     def model_alpha(self) -> float:
-        """For an interval of one model's own figure. The best of many is flattered by luck, so it is stricter."""
+        """The alpha for one model's own figure. It shrinks with more models, since chance flatters the best of many."""
         return ALPHA * min(2 / len(self.models), 1)
 
     @cached_property
@@ -113,10 +115,10 @@ class Evidence:
     def folds(self) -> Ints:
         return stratified_group_folds(self.groups, self.truth, FOLDS, self.rng("folds"))
 
-    def cross_fitted(self, answer: Callable[[Ints, Ints], np.ndarray]) -> np.ndarray:
-        """Each row's value from `answer(rows to fit on, rows to answer for)`, fitted without its fold."""
+    def cross_fitted(self, predict: Callable[[Ints, Ints], np.ndarray]) -> np.ndarray:
+        """Out-of-fold values: `predict(rows to fit on, rows to predict)` is called once for each fold."""
         held = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
-        parts = [answer(np.flatnonzero(self.folds != self.folds[rows[0]]), rows) for rows in held]
+        parts = [predict(np.flatnonzero(self.folds != self.folds[rows[0]]), rows) for rows in held]
         return np.concatenate(parts)[np.argsort(np.concatenate(held))]
 
     @cached_property
@@ -171,5 +173,5 @@ class Evidence:
         return self.axis(str(axis)).rows(str(slice))
 
     def rng(self, purpose: str) -> np.random.Generator:
-        """A stream for each purpose, so that no figure depends on which others were computed."""
+        """A random stream for each purpose, so that no figure depends on which others were computed."""
         return np.random.default_rng([self.settings.seed, zlib.crc32(purpose.encode())])

@@ -1,4 +1,4 @@
-"""A model as the diagnostics see it: its answers and scores on some rows, and where they came from."""
+"""A model as the diagnostics see it: its predictions and scores on some rows, and where they came from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -24,8 +24,8 @@ NUMBERED_FROM: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minu
 class Reading(Record):
     """How one file of predictions was read: the columns of each part, and what their values were taken for.
 
-    `restyled` answers were read through their formatting, `unread` ones name no class, and `overruled` ones
-    are not the top score.
+    It counts the replies that were `restyled` (parsed through their formatting), `unread` (naming no class) and
+    `overruled` (not the top score).
     """
 
     file: str
@@ -96,13 +96,14 @@ class BaselineTuning(Record):
 
 @dataclass(frozen=True)
 class Model:
-    """`predicted` holds class numbers; one past the last class stands for a blank or off-list answer.
+    """One model's output on the rows.
 
+    `predicted` has class indices; one past the last class stands for a prediction that is blank or no class.
     `outputs` is the class of each output position. `relabel_by` is the spec key that would reorder them.
     `ranking` orders the rows by the second of two outputs, where scores do that and are no probabilities.
-    `off_list` gives the rows of each answer that is no class; those marked `unparsed` might have meant one.
+    `off_list` gives the rows of each reply that is no class; those marked `unparsed` might have meant one.
     `logits` are to be saved: one line for each row of the table, NaN where it was not scored.
-    `cut` is its declared threshold, by output position. `schema` says how it gives its output.
+    `cut` is its declared decision threshold, by output position. `schema` says how it gives its output.
     """
 
     name: str
@@ -139,19 +140,19 @@ class Model:
         return label, schema.kind not in ("logits", "ranks")
 
     def take(self, rows: Ints) -> Model:
-        """On some of its rows, given in order."""
+        """The same model on some of its rows, which are given in order."""
         arrays = {name: getattr(self, name) for name in ("predicted", "confidence", "unparsed", "ranking")}
-        off_list = {answer: np.flatnonzero(np.isin(rows, own)) for answer, own in self.off_list.items()}
+        off_list = {reply: np.flatnonzero(np.isin(rows, reply_rows)) for reply, reply_rows in self.off_list.items()}
         return replace(
             self,
             **{name: values[rows] for name, values in arrays.items() if values is not None},
             scores=self.scores and self.scores.take(rows),
-            off_list={answer: own for answer, own in off_list.items() if len(own)},
+            off_list={reply: reply_rows for reply, reply_rows in off_list.items() if len(reply_rows)},
             other_runs=tuple(run.take(rows) for run in self.other_runs),
         )
 
     def with_unparsed_correct(self, truth: Ints) -> Model | None:
-        """With every unread answer right, if it has any."""
+        """The model as if every unparsed reply were correct, or None if it has no such reply."""
         if self.unparsed is None or not self.unparsed.any():
             return None
         return replace(self, predicted=np.where(self.unparsed, truth, self.predicted))
@@ -173,7 +174,10 @@ class Model:
         return self.predicted
 
     def score_for(self, label: int) -> Floats | None:
-        """The log odds of one class. A top class and its confidence give them only where there are two."""
+        """The log odds of one class, or None if the model gives none.
+
+        A confidence implies them only for two classes.
+        """
         output = int(self.position(np.array([label]))[0])
         if self.scores is not None and output >= 0:
             return self.scores.log_odds(output)

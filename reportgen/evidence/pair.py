@@ -10,10 +10,10 @@ from reportgen.stats.means import ALPHA
 
 @dataclass(frozen=True)
 class Pair:
-    """Every gap is `second` less `first`. `alpha` is the chance of a false verdict that each test of them may take.
+    """Two models to compare. Every gap is `second` less `first`, and is tested at `alpha`.
 
-    `broken` names those that the bug hunt faulted; while there are any, nothing is ranked.
-    A model that is judged `alone` is both `first` and `second`, and has no gap.
+    `broken` names those that failed the health check; while there are any, nothing is ranked. A model that is judged
+    `alone` is both `first` and `second`, and has no gap.
     """
 
     first: Model

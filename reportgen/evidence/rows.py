@@ -1,4 +1,4 @@
-"""What is known of the rows, apart from any model's answers."""
+"""What is known of the rows, apart from any model's predictions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -100,9 +100,9 @@ def positive_class(classes: Sequence[str], support: Ints, declared: str | None) 
     >>> positive_class(["cat", "dog"], np.array([40, 60]), None), positive_class(["a", "b"], np.array([5, 95]), "B")
     (1, 1)
     """
-    if declared is not None and (found := Names(classes).index(declared)) is not None:
-        return found
+    if declared is not None and (position := Names(classes).index(declared)) is not None:
+        return position
     among = [0, 1] if len(classes) == 2 else np.flatnonzero(support).tolist()
-    if len(among) == 2 and (name := by_truth("yes", [classes[at] for at in among])):
+    if len(among) == 2 and (name := by_truth("yes", [classes[index] for index in among])):
         return classes.index(name)
     return among[0] if len(among) == 2 and support[among[0]] < RARE * support.sum() else among[-1]

@@ -27,15 +27,15 @@ def resolve(
     """A mix of classes gets a share for every class, in their order. Without `counts` it already has."""
     known, decision, check = _Known(classes, axes), settings.decision, settings.check
     places = settings.places if isinstance(settings, Spec) else Places()
-    at, tiers = places.of, settings.tiers
+    place_of, tiers = places.of, settings.tiers
     if tiers and len(classes) >= MIN_TIERED_CLASSES and tiers.head + tiers.mid >= len(classes):
         raise InputError(
-            f"{at('tiers')}: none of the {len(classes)} classes is left for the tail. Lower `head` or `mid`."
+            f"{place_of('tiers')}: none of the {len(classes)} classes is left for the tail. Lower `head` or `mid`."
         )
     require_two_classes(settings, len(classes), places)
-    positive = decision.positive and known.label(decision.positive, at("decision", "positive"))
+    positive = decision.positive and known.label(decision.positive, place_of("decision", "positive"))
     floors = tuple(
-        known.target(floor, at("decision", "requirements", "floors", index))
+        known.target(floor, place_of("decision", "requirements", "floors", index))
         for index, floor in enumerate(decision.requirements.floors)
     )
     decision = decision.model_copy(
@@ -43,24 +43,31 @@ def resolve(
             "positive": positive,
             "out_of_scope": (name := decision.out_of_scope) and (known.classes.spelling(name) or name),
             "requirements": decision.requirements.model_copy(update={"floors": floors}),
-            "mix": decision.mix and known.mix(decision.mix, counts, at("decision", "mix")),
+            "mix": decision.mix and known.mix(decision.mix, counts, place_of("decision", "mix")),
         }
     )
     if check:
-        parts = (known.protected(each, at("check", "protect", index)) for index, each in enumerate(check.protect))
-        check = check.model_copy(update={"protect": tuple(part for each in parts for part in each)})
+        parts = (
+            known.protected(protected, place_of("check", "protect", index))
+            for index, protected in enumerate(check.protect)
+        )
+        check = check.model_copy(update={"protect": tuple(part for resolved in parts for part in resolved)})
     plain = Settings(**{name: getattr(settings, name) for name in Settings.model_fields})
     return plain.model_copy(update={"decision": decision, "check": check})
 
 
 def require_two_classes(settings: Settings, size: int, places: Places) -> None:
     """Where the metric or the costs are for two."""
-    decision, costs, at = settings.decision, settings.gate.costs, places.of
+    decision, costs, index = settings.decision, settings.gate.costs, places.of
     requires = METRICS[decision.metric].requires
     lacks_positive = requires == "two_classes_or_positive" and not decision.positive
     is_binary = requires == "two_classes" or lacks_positive
     if size != 2 and (is_binary or (costs and costs.miss)):
-        what = f"{at('decision', 'metric')}: {decision.metric}" if is_binary else f"{at('gate', 'costs', 'miss')}: this"
+        what = (
+            f"{index('decision', 'metric')}: {decision.metric}"
+            if is_binary
+            else f"{index('gate', 'costs', 'miss')}: this"
+        )
         fix = "Name `positive`, or use macro_f1." if lacks_positive else "Remove it."
         raise InputError(f"{what} is for two classes, and this task has {size}. {fix}")
 
@@ -70,9 +77,9 @@ class _Known:
         self.classes, self.axes = Names(classes), {axis.name: axis for axis in axes}
 
     def label(self, name: str, place: str) -> str:
-        if (found := self.classes.spelling(name)) is None:
+        if (spelling := self.classes.spelling(name)) is None:
             raise InputError(f"{place}: there is no class {name!r}. {nearest(name, self.classes.names)}")
-        return found
+        return spelling
 
     def axis(self, name: str, place: str) -> Axis:
         if name not in self.axes:
@@ -93,22 +100,24 @@ class _Known:
         name = str(part.name or part.slice or part.axis)
         if part.axis or (part.name in self.axes and self.classes.index(name) is None):
             axis = self.axis(name, place)
-            return [Protected.model_construct(axis=axis.name, slice=axis.slices[at]) for at in np.unique(axis.member)]
+            return [
+                Protected.model_construct(axis=axis.name, slice=axis.slices[index]) for index in np.unique(axis.member)
+            ]
         fits = [
             Protected.model_validate({"class": label}) for label in [self.classes.spelling(name)] if label and part.name
         ]
         fits += [
-            Protected.model_construct(axis=axis.name, slice=each)
+            Protected.model_construct(axis=axis.name, slice=slice_name)
             for axis in self.axes.values()
-            for each in axis.slices
-            if Names([each, *(f"{axis.name}{mark}{each}" for mark in ".:/=")]).index(name) is not None
+            for slice_name in axis.slices
+            if Names([slice_name, *(f"{axis.name}{mark}{slice_name}" for mark in ".:/=")]).index(name) is not None
         ]
         if len(fits) > 1:
             raise InputError(
                 f"{place}: {name!r} has several meanings. Write {{class: ...}} or {{axis: ..., slice: ...}}."
             )
         if not fits:
-            choices = [*self.classes.names, *(each for axis in self.axes.values() for each in axis.slices)]
+            choices = [*self.classes.names, *(slice_name for axis in self.axes.values() for slice_name in axis.slices)]
             raise InputError(f"{place}: {name!r} is neither a class nor a slice. {nearest(name, choices)}")
         return [fits[0]]
 
@@ -117,7 +126,7 @@ class _Known:
             return self._class_mix(mix, counts, place) if counts and mix.classes != "evaluation" else mix
         axis = self.axis(mix.axis, place)
         shares = {find_slice(axis, name, place): share for name, share in mix.shares.items()}
-        filled = {axis.slices[at] for at in np.unique(axis.member)}
+        filled = {axis.slices[index] for index in np.unique(axis.member)}
         if empty := [name for name, share in shares.items() if share and name not in filled]:
             raise InputError(f"{place}: traffic is expected in {listed(empty)}, where there are no rows. Remove it.")
         if left_out := sorted(filled - set(shares)):

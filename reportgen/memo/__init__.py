@@ -19,6 +19,7 @@ from reportgen.memo import version_1
 from reportgen.memo.description import Cover, DataSummary, DecisionTerms, Provenance
 from reportgen.stats.means import ALPHA
 
+# The format of memo.json. A version that only adds keys keeps the number.
 SCHEMA_VERSION = 2
 
 
@@ -54,11 +55,11 @@ class MemoData(DecisionRecords, Diagnostics):
 
     @property
     def failed_on_test(self) -> dict[str, list[str]]:
-        """The models whose temperature, and those whose threshold, is shown not to hold there."""
+        """The models whose temperature, and those whose threshold, is shown to fail on the sealed test."""
         models = self.test.final.models if self.test and self.test.final else {}
         return {
-            "temperature": [name for name, own in models.items() if own.temperature_held is False],
-            "threshold": [name for name, own in models.items() if own.gate_held is False],
+            "temperature": [name for name, tested in models.items() if tested.temperature_held is False],
+            "threshold": [name for name, tested in models.items() if tested.gate_held is False],
         }
 
     def with_claims(self) -> Self:
@@ -80,10 +81,12 @@ class MemoData(DecisionRecords, Diagnostics):
             if version != 1:
                 return cls.model_validate(_in_spec_order(value))._with_confidence_level()
             memo = cls.model_validate(_in_spec_order(version_1.with_new_keys(value)))._with_confidence_level()
-            pick = memo.recommendation and version_1.completed(
+            recommendation = memo.recommendation and version_1.completed(
                 memo.recommendation, value["recommendation"]["findings"], memo, memo
             )
-            return memo.model_copy(update={"recommendation": pick, "ranking": version_1.ranking(memo)}).with_claims()
+            return memo.model_copy(
+                update={"recommendation": recommendation, "ranking": version_1.ranking(memo)}
+            ).with_claims()
         except ValidationError as error:
             first = error.errors()[0]
             fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
@@ -112,7 +115,7 @@ def _in_spec_order(stored: Any) -> Any:
     """Whatever is keyed by the pair or by all models lists them as the spec does, even if a program sorted the keys."""
     if not isinstance(stored, dict):
         return stored
-    everyone = [each["model"] for each in sorted(stored.get("ranking", ()), key=lambda each: each["position"])]
+    everyone = [ranked["model"] for ranked in sorted(stored.get("ranking", ()), key=lambda entry: entry["position"])]
     orders = {frozenset(names): names for names in (everyone, stored.get("pair") or ())}
 
     def ordered(value: Any) -> Any:

@@ -35,8 +35,8 @@ def with_new_keys(stored: Json) -> Json:
         repeats["ungrouped_share"] = repeats["near_duplicate_share"]
     for position, axis in enumerate(_axes(memo)):
         axis["position"] = position
-        for place, each in enumerate(axis["slices"].values()):
-            each["position"] = place
+        for place, part in enumerate(axis["slices"].values()):
+            part["position"] = place
     if confusion := memo.get("confusion"):
         confusion["worst_ties"] = "label_order" if memo.get("course") else "larger_first"
     return memo
@@ -60,9 +60,9 @@ def _with_figures(stored: Json, case: Case) -> Finding:
     raise LookupError(f"the finding {stored['kind']!r}")
 
 
-def ranking(found: Diagnostics) -> list[RankedModel]:
+def ranking(diagnostics: Diagnostics) -> list[RankedModel]:
     """Without a noise floor, version 1 stored no score on the deciding metric."""
-    return of_pair(found.noise_floor, tuple(found.broken)) if found.noise_floor else []
+    return of_pair(diagnostics.noise_floor, tuple(diagnostics.broken)) if diagnostics.noise_floor else []
 
 
 def _axes(memo: Json) -> list[Json]:
@@ -71,10 +71,10 @@ def _axes(memo: Json) -> list[Json]:
 
 def _orders_shown(memo: Json) -> Iterator[list[str]]:
     """The keys may since have been sorted, but a gap is still the second model's score less the first's."""
-    gaps = [(each["accuracy"], each["accuracy_gap"]) for axis in _axes(memo) for each in axis["slices"].values()]
+    gaps = [(part["accuracy"], part["accuracy_gap"]) for axis in _axes(memo) for part in axis["slices"].values()]
     noise, leak = memo.get("noise_floor"), memo["leakage"].get("training")
     gaps += [
-        (each["scores"], each["gap"]) for each in (noise, noise and noise["accuracy"], leak and leak["gap"]) if each
+        (part["scores"], part["gap"]) for part in (noise, noise and noise["accuracy"], leak and leak["gap"]) if part
     ]
     for scores, gap in gaps:
         if gap:

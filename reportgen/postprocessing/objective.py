@@ -1,4 +1,4 @@
-"""What a remedy is fitted for: a score on some labelled rows, within limits on other scores."""
+"""What a step is fitted for: a score on some labelled rows, under constraints on other scores."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ class WeightedScore:
 
 @dataclass(frozen=True)
 class Objective:
-    """The first of `measures` is to be raised. Answers that take any under its `least` score minus infinity.
+    """Maximise the first of `measures`. Predictions that take any of them under its `least` score minus infinity.
 
     `truth` is in the task's `size` classes, and `outputs` gives the task's class for each of the policy's.
     """
@@ -32,14 +32,14 @@ class Objective:
     measures: Sequence[WeightedScore]
 
     def take(self, rows: Ints | slice) -> Self:
-        measures = [replace(each, weights=each.weights[rows]) for each in self.measures]
+        measures = [replace(measure, weights=measure.weights[rows]) for measure in self.measures]
         return replace(self, truth=self.truth[rows], measures=measures)
 
-    def of(self, answers: Ints) -> float:
-        return float(self._value(lambda weights: class_counts(self.truth, self.outputs[answers], self.size, weights)))
+    def of(self, predicted: Ints) -> float:
+        return float(self._value(lambda weights: class_counts(self.truth, self.outputs[predicted], self.size, weights)))
 
     def at_cuts(self, odds: Floats, positive: int) -> tuple[Floats, Floats]:
-        """Of two classes: a threshold in every gap between the odds, from the lowest up, and the score at each."""
+        """For two classes: a threshold between all distinct log odds, from the lowest up, and the score at each."""
         distinct, rank = np.unique(odds, return_inverse=True)
         flagged, other = self.outputs[[positive, 1 - positive]]
 
@@ -57,6 +57,8 @@ class Objective:
         )
 
     def _value(self, counts: Callable[[Floats], Counts]) -> Floats:
-        scores = [each.formula(*counts(each.weights)) for each in self.measures]
-        kept = np.all([~(score < each.least - 1e-9) for score, each in zip(scores, self.measures, strict=True)], axis=0)
+        scores = [measure.formula(*counts(measure.weights)) for measure in self.measures]
+        kept = np.all(
+            [~(score < measure.least - 1e-9) for score, measure in zip(scores, self.measures, strict=True)], axis=0
+        )
         return np.where(kept & ~np.isnan(scores[0]), scores[0], -np.inf)

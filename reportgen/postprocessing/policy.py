@@ -32,7 +32,7 @@ _ADDED_LATER = {"numbers", "yes_or_no", "confidence_kind", "overruled", "answers
 
 @dataclass(frozen=True)
 class Policy:
-    """The remedies that a memo chose, fitted and ready for new rows."""
+    """The post-processing that a memo chose, fitted and ready for new rows."""
 
     rules: PolicyRules = field(repr=False)
     words: TfidfModel | None = field(default=None, repr=False)
@@ -76,7 +76,7 @@ class Policy:
 
     @property
     def models(self) -> list[str]:
-        """Those whose scores `apply` needs."""
+        """The models whose scores `apply` needs."""
         return self.rules.models
 
     @property
@@ -97,7 +97,7 @@ class Policy:
         """
         first, *others = self._parts(scores, self.models, texts)
         # Columns of the outputs, such as ids, may also show their order.
-        others = [self._beside(each, first.table) for each in others]
+        others = [self._beside(other, first.table) for other in others]
         table = self.decide([first, *others], texts)
         given = next(values for name, values in scores.items() if str(name) == self.models[0])
         return table.set_axis(given.index) if isinstance(given, pd.Series | pd.DataFrame) else table
@@ -111,7 +111,7 @@ class Policy:
         """`apply`, once the columns of each of `models` have been found and its rows lined up."""
         schemas, outputs = self.rules.inputs, [self.readers[0].read(parts[0])]
         needed = self._asked(outputs[0]) if schemas[1:] else None
-        outputs += [reader.read(each, needed) for reader, each in zip(self.readers[1:], parts[1:], strict=True)]
+        outputs += [reader.read(part, needed) for reader, part in zip(self.readers[1:], parts[1:], strict=True)]
         if self.words:
             outputs.append(schemas[-1].read_scores(self.words.scores(_as_texts(texts, len(outputs[0])))))
         return self.as_table(self.rules.decide(outputs))
@@ -129,7 +129,7 @@ class Policy:
         size, rows = len(self.rules.classes), len(first)
         if self.rules.cascade is None or not rows:
             return np.full(rows, len(self.rules.inputs) > 1)
-        return np.concatenate([self.rules.asks(first.logits(each, size)) for each in first.blocks(size)])
+        return np.concatenate([self.rules.asks(first.logits(block, size)) for block in first.blocks(size)])
 
     def _parts(self, scores: Mapping[str, Any], names: list[str], texts: object = None) -> list[Parts]:
         from reportgen.reader.alignment import require_same_order
@@ -153,7 +153,7 @@ class Policy:
         from reportgen.reader.alignment import line_up
 
         column, table = self.rules.id_column, parts.table
-        ids = [each.column(column, "id") for each in (first, table) if column and each.find(column) is not None]
+        ids = [side.column(column, "id") for side in (first, table) if column and side.find(column) is not None]
         is_joined = len(ids) == 2 and not ids[0].equals(ids[1])
         if len(table) != len(first) and not is_joined:
             raise InputError(
@@ -163,10 +163,10 @@ class Policy:
 
 
 def _are_batches(values: Any, classes: int) -> bool:
-    """Vectors that are not each a row's scores for every class."""
+    """Whether the values are batches of one number for each row, and not rows of one score for each class."""
     if not isinstance(values, list | tuple) or not values or isinstance(values[0], str | dict):
         return False
-    return bool(np.ndim(values[0])) and any(len(each) != classes for each in values)
+    return bool(np.ndim(values[0])) and any(len(value) != classes for value in values)
 
 
 def _as_texts(texts: Iterable[Text] | None, rows: int) -> list[str]:
@@ -175,7 +175,7 @@ def _as_texts(texts: Iterable[Text] | None, rows: int) -> list[str]:
     if len(cells := texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)) != rows:
         raise InputError(f"`texts` has {len(cells):,} rows, and the scores have {rows:,}. Pass the same rows.")
     return [
-        "\n".join(map(_text, each)) if isinstance(each, list | tuple | np.ndarray) else _text(each) for each in cells
+        "\n".join(map(_text, cell)) if isinstance(cell, list | tuple | np.ndarray) else _text(cell) for cell in cells
     ]
 
 
@@ -184,7 +184,7 @@ def _text(cell: object) -> str:
 
 
 def _missing_keys(record: object) -> Iterator[str]:
-    """Those of the first format that a stored policy lacks. A default would change its answers without a word."""
+    """The keys of the first format that a stored policy lacks. A default would silently change its predictions."""
     if isinstance(record, Record):
         yield from type(record).model_fields.keys() - record.model_fields_set - _ADDED_LATER
         record = [part for _, part in record]

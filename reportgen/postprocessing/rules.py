@@ -1,4 +1,4 @@
-"""Remedies in the order in which they act. A build, the sealed test and a deployed policy all answer through this."""
+"""The post-processing steps in their order. A build, the sealed test and a deployed policy all predict by this."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,10 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class PolicyOutput:
-    """An answer of -1 names no class. `odds` are those of the second of two classes."""
+    """A policy's result for each row.
+
+    A prediction of -1 is no class. `odds` are the second of two classes' log odds.
+    """
 
     answers: Ints
     confidence: Floats | None
@@ -36,7 +39,7 @@ class PolicyOutput:
 class PolicyRules(Record):
     """The content of policy.json. Each of `inputs` has a temperature, and the first is the recommended model.
 
-    An answer of the class `out_of_scope` is never accepted. `fallback` stands in for one that names no class.
+    A prediction of the class `out_of_scope` is never accepted. `fallback` stands in for one that is no class.
     """
 
     reportgen_policy: Literal[1] = 1
@@ -55,9 +58,9 @@ class PolicyRules(Record):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        """The file may have been edited."""
+        """Check that the parts agree, since the file may have been edited."""
         size, inputs = len(self.classes), self.inputs
-        scored = {at for each in inputs for at in each.classes} - {-1}
+        scored = {index for schema in inputs for index in schema.classes} - {-1}
         faults = {
             "`classes` must be different names": len(set(self.classes)) != size,
             "`inputs` must start with a model": not inputs or inputs[0].kind == "texts",
@@ -81,7 +84,7 @@ class PolicyRules(Record):
 
     @property
     def models(self) -> list[str]:
-        return [each.model for each in self.inputs if each.kind != "texts"]
+        return [schema.model for schema in self.inputs if schema.kind != "texts"]
 
     @property
     def reads_texts(self) -> bool:
@@ -94,7 +97,7 @@ class PolicyRules(Record):
         return self.cascade.apply(confidence_in(self.temperatures[0].apply(first), first.argmax(axis=1)))
 
     def mixed(self, logits: Sequence[Floats]) -> Floats:
-        scaled = [temperature.apply(each) for temperature, each in zip(self.temperatures, logits, strict=True)]
+        scaled = [temperature.apply(values) for temperature, values in zip(self.temperatures, logits, strict=True)]
         if self.average is None:
             return scaled[0]
         mean = self.average.apply(scaled)
@@ -119,10 +122,10 @@ class PolicyRules(Record):
 
     def _by_scores(self, outputs: Sequence[ModelOutput]) -> tuple[Ints, Floats, Floats | None]:
         size, parts = len(self.classes), [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
-        own = None if self.cut else outputs[0].answers
+        stated = None if self.cut else outputs[0].answers
         for rows in outputs[0].blocks(size):
-            mixed = self.mixed([each.logits(rows, size) for each in outputs])
-            answers = self.answers(mixed) if own is None else own[rows]
+            mixed = self.mixed([output.logits(rows, size) for output in outputs])
+            answers = self.answers(mixed) if stated is None else stated[rows]
             sure = self.average.temperature.apply(mixed) if self.average else mixed
             parts.append((answers, confidence_in(sure, answers), log_odds(mixed, 1) if size == 2 else np.empty(0)))
         answers, confidence, odds = map(np.concatenate, zip(*parts, strict=True))

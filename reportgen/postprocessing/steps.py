@@ -1,4 +1,4 @@
-"""The remedies. Each is plain data, which `fit` makes from labelled rows and `apply` uses on any."""
+"""The post-processing steps. Each is plain data, which `fit` makes from labelled rows and `apply` uses on any."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -18,13 +18,13 @@ _SHARES = ((0.25, 0.5, 0.75, 1.0), (-0.25, -0.5, -1.0))
 
 
 class TemperatureScaling(Record):
-    """Divides the logits, which changes no answer."""
+    """Divides the logits, which changes no prediction."""
 
     value: PositiveFloat = 1.0
 
     @classmethod
     def fit(cls, scores: Scores, target: Ints, correct: Bools) -> Self:
-        """Rows of a class that the model cannot output have no `target`. They are judged too, so they take part."""
+        """Fit by log loss. Where some rows have a class that the model cannot output, fit to the confidence alone."""
         return cls(value=scores.fit_temperature(target) if (target >= 0).all() else scores.fit_to_confidence(correct))
 
     def apply(self, logits: Floats) -> Floats:
@@ -32,7 +32,7 @@ class TemperatureScaling(Record):
 
 
 class Ensemble(Record):
-    """The mean of the models' rescaled logits. Its confidence needs a temperature of its own."""
+    """The mean of the models' logits after temperature scaling. Its confidence needs a temperature of its own."""
 
     temperature: TemperatureScaling = TemperatureScaling()
 
@@ -46,13 +46,13 @@ class Ensemble(Record):
 
 
 class Cascade(Record):
-    """Asks further only where the first model's confidence is under `threshold`; with none, always."""
+    """Runs the other models only where the first one's confidence is under `threshold`, or always if that is null."""
 
     threshold: float | None = Field(ge=0, le=1)
 
     @classmethod
     def fit(cls, confidence: Floats, right_alone: Bools, right_if_asked: Bools, price: float, most: float) -> Self:
-        """For the fewest mistakes, where asking costs `price` mistakes and is allowed for `most` of the rows."""
+        """Fit for the fewest mistakes, where asking costs `price` mistakes and is allowed for `most` of the rows."""
         best = cheapest_threshold(confidence, 1.0 - right_alone, 1.0 - right_if_asked + price)
         if most < 1:
             best = min(np.inf if best is None else best, float(np.quantile(confidence, most, method="lower")))
@@ -63,17 +63,17 @@ class Cascade(Record):
 
 
 class PriorCorrection(Record):
-    """Takes a `share` of each class's log frequency off its logit."""
+    """Logit adjustment: takes a `share` of each class's log frequency off its logit."""
 
     share: float
     frequencies: list[PositiveFloat]
 
     @classmethod
-    def fit(cls, logits: Floats, frequencies: Floats, goal: Objective) -> Self:
-        as_it_is, scores = goal.of(logits.argmax(axis=1)), dict[float, float]()
+    def fit(cls, logits: Floats, frequencies: Floats, objective: Objective) -> Self:
+        as_it_is, scores = objective.of(logits.argmax(axis=1)), dict[float, float]()
         plain = cls(share=0, frequencies=frequencies.tolist())
         for shares in _SHARES:
-            scores |= {each: goal.of(plain.model_copy(update={"share": each}).apply(logits)) for each in shares}
+            scores |= {share: objective.of(plain.model_copy(update={"share": share}).apply(logits)) for share in shares}
             if max(scores.values()) > as_it_is:
                 break
         return plain.model_copy(update={"share": max(scores, key=scores.__getitem__)})
@@ -83,15 +83,15 @@ class PriorCorrection(Record):
 
 
 class DecisionThreshold(Record):
-    """Of two classes, answers `positive` where its log odds reach `odds`."""
+    """Of two classes, predictions `positive` where its log odds reach `odds`."""
 
     positive: int = Field(ge=0, le=1)
     odds: float
 
     @classmethod
-    def fit(cls, logits: Floats, positive: int, goal: Objective) -> Self:
-        """The middle one of those that score highest."""
-        cuts, scores = goal.at_cuts(log_odds(logits, positive), positive)
+    def fit(cls, logits: Floats, positive: int, objective: Objective) -> Self:
+        """Take the middle one of the thresholds that score highest."""
+        cuts, scores = objective.at_cuts(log_odds(logits, positive), positive)
         best = cuts[scores >= scores.max() - 1e-12]
         return cls(positive=positive, odds=best[len(best) // 2])
 
@@ -99,16 +99,19 @@ class DecisionThreshold(Record):
     def for_precision(
         cls, logits: Floats, positive: int, hits: Bools, groups: Ints, weights: Floats, target: float
     ) -> Self | None:
-        """The lowest that is shown to reach it. Only so many rows can be flagged before precision must fall short."""
+        """The lowest threshold that is shown to reach the `target` precision, or None.
+
+        Only the top rows are searched, since flagging more than so many must fall short of the target.
+        """
         odds = log_odds(logits, positive)
         order = np.argsort(-odds, kind="stable")
         within = np.searchsorted(np.cumsum(weights[order]), weights @ hits / target)
         rows = np.flatnonzero(odds >= odds[order[min(within, len(order) - 1)]])
         distinct, rank = np.unique(odds[rows], return_inverse=True)
-        found = threshold_for_accuracy(rank / len(distinct), hits[rows], groups[rows], target, weights[rows])
-        if found is None:
+        lowest_rank = threshold_for_accuracy(rank / len(distinct), hits[rows], groups[rows], target, weights[rows])
+        if lowest_rank is None:
             return None
-        lowest = odds[rows][rank / len(distinct) >= found].min()
+        lowest = odds[rows][rank / len(distinct) >= lowest_rank].min()
         return cls(positive=positive, odds=lowest - 1e-6 * max(abs(lowest), 1e-3))
 
     def apply(self, logits: Floats) -> Ints:
@@ -116,13 +119,13 @@ class DecisionThreshold(Record):
 
 
 class ReviewThreshold(Record):
-    """Accepts an answer from this confidence up, and leaves the rest to a person. With no `threshold` that is all."""
+    """Selective prediction: accepts from this confidence up, and sends the rest to review. A null accepts nothing."""
 
     threshold: float | None = Field(ge=0, le=1)
 
     @classmethod
     def fit(cls, confidence: Floats, correct: Bools, groups: Ints, target: float, weights: Floats | None) -> Self:
-        """So that the accepted answers are shown to reach the `target` accuracy."""
+        """Fit so that the accepted predictions are shown to reach the `target` accuracy."""
         return cls(threshold=threshold_for_accuracy(confidence, correct, groups, target, weights))
 
     @classmethod
@@ -131,7 +134,7 @@ class ReviewThreshold(Record):
 
     @classmethod
     def rejecting(cls, confidence: Floats, groups: Ints, target: float, weights: Floats | None) -> Self:
-        """So that the `target` share of rows like these is shown to be turned away."""
+        """Fit so that the `target` share of rows like these is shown to be rejected."""
         return cls(threshold=threshold_for_rejection(confidence, groups, target, weights))
 
     def apply(self, confidence: Floats) -> Bools:
@@ -142,5 +145,5 @@ def log_odds(logits: Floats, positive: int) -> Floats:
     return logits[:, positive].astype(float) - logits[:, 1 - positive]
 
 
-def confidence_in(logits: Floats, answers: Ints) -> Floats:
-    return np.take_along_axis(scipy.special.softmax(logits, axis=1), answers[:, None], axis=1)[:, 0].astype(float)
+def confidence_in(logits: Floats, predicted: Ints) -> Floats:
+    return np.take_along_axis(scipy.special.softmax(logits, axis=1), predicted[:, None], axis=1)[:, 0].astype(float)

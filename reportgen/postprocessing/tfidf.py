@@ -1,4 +1,4 @@
-"""The word baseline as plain data."""
+"""The TF-IDF baseline as plain data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

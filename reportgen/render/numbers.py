@@ -147,8 +147,8 @@ def _fixed(value: float | None, digits: int, *, scale: int = 1, sign: bool = Fal
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each
-    for each in (
+    function.__name__: function
+    for function in (
         score,
         signed,
         interval,

@@ -190,4 +190,4 @@ def _markdown(text: str) -> Markup:
 def as_yaml(value: object) -> str:
     """JSON is YAML, and quotes every name. YAML also ends a line at U+2028 and the like, so those are escaped."""
     text = json.dumps(value, ensure_ascii=False)
-    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
+    return "".join(character if character.isprintable() else json.dumps(character)[1:-1] for character in text)

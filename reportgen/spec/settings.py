@@ -12,11 +12,12 @@ from reportgen.stats.metrics import CUSTOM, METRICS
 BuiltInAxis = Literal["char_length", "token_length", "redaction", "numeric", "opener", "all_caps"]
 ClassSet = Literal["true", "true_or_predicted"]
 BUILT_IN_AXES: tuple[str, ...] = get_args(BuiltInAxis)
+# With fewer classes there are no head, mid and tail tiers.
 MIN_TIERED_CLASSES = 6
 
 
 class Condition(Part):
-    """Rows that hold some words, have a value in a column, lie in a slice of an axis, or fall in a cluster."""
+    """Rows that contain some words, have a value in a column, lie in a slice of an axis, or fall in a cluster."""
 
     words: Name | None = None
     column: Name | None = None

@@ -7,12 +7,14 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import ALPHA, mean_estimate
 from reportgen.stats.resampling import renumber
 
+# The usual number of bins for ECE (Guo et al., 2017).
 BINS = 15
+# Smooth ECE is computed on a grid of this many points.
 _FINE_BINS = 500
 
 
 def bin_of(confidence: Floats, bins: int = BINS) -> Ints:
-    """Equal widths, closed on the left, with 1.0 in the last."""
+    """Each row's bin. Bins have equal widths and are closed on the left, with 1.0 in the last."""
     return np.minimum((confidence * bins).astype(np.intp), bins - 1)
 
 
@@ -31,9 +33,10 @@ def perfect_ece(confidence: Floats) -> float:
 
 
 def ece_ci(confidence: Floats, correct: Bools, groups: Ints, alpha: float = ALPHA) -> tuple[float, tuple[float, float]]:
-    """The debiased ECE and its interval. Debiasing can take off too much, so the upper end keeps part of the bias.
+    """The debiased ECE and its confidence interval.
 
-    Each bin's side is read from the same rows, which a stricter level allows for.
+    Debiasing can take off too much, so the upper end keeps part of the bias. Whether a bin is over- or underconfident
+    is read from the same rows, so alpha is halved.
     """
     value, residuals = Residuals(confidence, correct, groups).debiased(np.ones(len(groups))), confidence - correct
     sides = np.sign(np.bincount(bin_of(confidence), residuals))[bin_of(confidence)]
@@ -42,7 +45,7 @@ def ece_ci(confidence: Floats, correct: Bools, groups: Ints, alpha: float = ALPH
 
 
 def smooth_ece(confidence: Floats, correct: Bools) -> float:
-    """Błasiok and Nakkiran's: residuals under a reflected Gaussian kernel as wide as the error itself."""
+    """Smooth ECE (Błasiok and Nakkiran): residuals under a reflected Gaussian kernel as wide as the error itself."""
     residuals = np.bincount(bin_of(confidence, _FINE_BINS), confidence - correct, _FINE_BINS) / len(correct)
     spectrum = np.fft.rfft(np.concatenate([residuals, residuals[::-1]]))
     frequencies = np.pi * np.arange(len(spectrum))
@@ -64,12 +67,12 @@ class Residuals:
         self.confidence, self.correct, self.odds_slope = confidence, correct, odds_slope
         # Rows of a group share their noise, so each is squared against its group's sum in that bin.
         residual = confidence - correct
-        unit = renumber(groups * BINS + bin_of(confidence))
-        self._squares = residual * np.bincount(unit, residual)[unit]
+        cell = renumber(groups * BINS + bin_of(confidence))
+        self._squares = residual * np.bincount(cell, residual)[cell]
         self._odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
 
     def debiased(self, weights: Floats, step: float = 0.0) -> float:
-        """Each bin's squared sum, less what noise alone adds to it. `step` is a change in 1 / T."""
+        """The ECE with the part that noise adds to each bin's squared sum removed. `step` is a change in 1 / T."""
         confidence = self.confidence
         if self.odds_slope is not None and step:
             confidence = scipy.special.expit(self._odds + step * self.odds_slope)

@@ -1,4 +1,4 @@
-"""Things that are joined by a chain of links."""
+"""Connected components of a graph."""
 
 import numpy as np
 import scipy
@@ -7,7 +7,7 @@ from reportgen.stats.arrays import Ints
 
 
 def components(left: Ints, right: Ints, size: int) -> Ints:
-    """Each of `size` things' component, where `left[i]` is linked to `right[i]`.
+    """The connected component of each of `size` nodes, where `left[i]` is linked to `right[i]`.
 
     >>> components(np.array([0, 3]), np.array([2, 2]), 4).tolist()
     [0, 1, 0, 0]

@@ -24,11 +24,11 @@ class DesignEffect:
 
 
 def design_effect(first: Bools, second: Bools, groups: Ints) -> DesignEffect | None:
-    """None where every row stands alone."""
+    """The design effect of these groups, or None where every row is its own group."""
     if (count := int(groups.max(initial=0)) + 1) >= len(groups):
         return None
     lead = second.astype(float) - first
-    permuted, noise = (float((np.bincount(groups, each) ** 2).sum()) for each in (lead, lead - lead.mean()))
+    permuted, noise = (float((np.bincount(groups, values) ** 2).sum()) for values in (lead, lead - lead.mean()))
     effects = [
         cluster_robust_variance(right - right.mean(), groups) / (len(right) * right.var()) if right.var() else np.inf
         for right in (first, second)

@@ -1,4 +1,4 @@
-"""Look at a growing sample several times, with one chance in twenty of a false verdict over all the looks."""
+"""Group sequential testing: several interim analyses of a growing sample, which share one alpha."""
 
 from collections.abc import Sequence
 
@@ -6,20 +6,24 @@ import numpy as np
 
 from reportgen.stats.means import ALPHA, critical_z
 
+# The share of alpha that the first interim analysis spends.
 _FIRST_SHARE = 0.4
+# Simulated paths from which a critical value is estimated.
 _DRAWS = 100_000
 
 
-def critical_value(variances: Sequence[float], looks: int) -> float:
-    """For the last look so far, from the estimate's variance at each. Each spends a fixed part of the 5%.
+def critical_value(variances: Sequence[float], analyses: int) -> float:
+    """The critical z of the latest interim analysis, from the estimate's variance at each one so far (alpha spending).
 
     >>> round(critical_value([1], 1), 2), round(critical_value([1], 5), 2), round(critical_value([1, 1 / 2], 5), 1)
     (1.96, 2.33, 2.4)
     """
-    spent = ALPHA * (_FIRST_SHARE + (1 - _FIRST_SHARE) * np.linspace(0, 1, looks) ** 0.8) if looks > 1 else [ALPHA]
+    spent = (
+        ALPHA * (_FIRST_SHARE + (1 - _FIRST_SHARE) * np.linspace(0, 1, analyses) ** 0.8) if analyses > 1 else [ALPHA]
+    )
     if len(variances) == 1:
         return critical_z(spent[0])
-    # An earlier look's error is a later one's plus independent noise.
+    # An earlier analysis's error is a later one's plus independent noise.
     floored = np.maximum(variances, 1e-6 * max(variances) + 1e-300)
     steps = np.random.default_rng(0).standard_normal((len(floored), _DRAWS))
     later = np.append(floored[1:], 0)

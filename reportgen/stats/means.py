@@ -1,4 +1,4 @@
-"""Means, shares and their uncertainty, where rows of one group are not independent."""
+"""Means and proportions with their confidence intervals, where the rows of one group are not independent."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -8,6 +8,7 @@ import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
 
+# The chance of a false verdict that each kind of claim may take.
 ALPHA = 0.05
 
 
@@ -49,28 +50,28 @@ def effective_groups(groups: Ints, weights: Floats | None = None) -> float:
 
 
 def cluster_robust_variance(influence: Floats, groups: Ints) -> float:
-    """The variance of a sum of centred per-row terms.
+    """The variance of a sum of centred per-row terms, where the rows of a group are correlated.
 
-    Where a few groups are large, their sums show little of how far groups can differ. So it is at least what follows
-    if the rows of every group are as alike as those of the typical one.
+    Where a few groups are large, their sums show little of how far groups can differ. So the variance is at least what
+    follows if the rows of every group are as correlated as those of the typical one.
     """
     sums, sizes = np.bincount(groups, influence), np.bincount(groups)
     if not (several := sizes > 1).any():
         return float(sums @ sums)
     squares, pairs = np.bincount(groups, influence**2), sizes[several] * (sizes[several] - 1.0)
-    alike = np.average((sums**2 - squares)[several] / pairs, weights=np.minimum(sizes[several] - 1, 10))
-    return float(max(sums @ sums, squares.sum() + alike * pairs.sum()))
+    covariance = np.average((sums**2 - squares)[several] / pairs, weights=np.minimum(sizes[several] - 1, 10))
+    return float(max(sums @ sums, squares.sum() + covariance * pairs.sum()))
 
 
 def mean_estimate(values: Floats | Bools, groups: Ints) -> Estimate:
-    """For values from -1 to 1. One imagined row keeps the variance above 0 where all rows agree."""
-    centre, rows, units = float(values.mean()), len(values), max(effective_groups(groups), 2)
-    variance = cluster_robust_variance((values - centre) / rows, groups) * units / (units - 1)
-    return Estimate(centre, variance + 1 / rows**2, units - 1)
+    """The mean of values from -1 to 1, with a cluster-robust variance. One pseudo-row keeps that above 0."""
+    centre, rows, group_count = float(values.mean()), len(values), max(effective_groups(groups), 2)
+    variance = cluster_robust_variance((values - centre) / rows, groups) * group_count / (group_count - 1)
+    return Estimate(centre, variance + 1 / rows**2, group_count - 1)
 
 
 def mean_difference(values: Floats | Bools, groups: Ints, inside: Ints, outside: Ints) -> Estimate:
-    """One set of rows' mean less another's, each with its own variance (Welch); a group may span both."""
+    """The mean of the rows `inside` less that of the rows `outside` (Welch's test). A group may span both."""
     one, other = (mean_estimate(values[rows], groups[rows]) for rows in (inside, outside))
     size = groups.max() + 1
     sums = [
@@ -83,9 +84,12 @@ def mean_difference(values: Floats | Bools, groups: Ints, inside: Ints, outside:
 
 
 def stratified_difference(values: Floats, groups: Ints, inside: Bools, strata: Ints) -> Estimate | None:
-    """The same contrast among rows of the same stratum: a regression with one intercept for each."""
+    """The difference in means within strata, by a regression with one intercept for each stratum.
+
+    It is None where too few strata have rows on both sides.
+    """
     sizes = np.bincount(strata)[strata]
-    side, outcome = (each - np.bincount(strata, each)[strata] / sizes for each in (inside.astype(float), values))
+    side, outcome = (column - np.bincount(strata, column)[strata] / sizes for column in (inside.astype(float), values))
     if (spread := float(side @ side)) < 5:
         return None
     slope = float(side @ outcome) / spread
@@ -94,17 +98,19 @@ def stratified_difference(values: Floats, groups: Ints, inside: Bools, strata: I
 
 
 def effective_sample_size(hits: Bools, groups: Ints) -> float:
-    """How many independent rows would pin the share of hits down as well as these do."""
+    """How many independent rows would estimate the proportion of hits as precisely as these grouped rows do."""
     if count_groups(groups) == (rows := len(hits)):
         return rows
-    share, units = float(hits.mean()), effective_groups(groups)
+    share, group_count = float(hits.mean()), effective_groups(groups)
     variance = cluster_robust_variance((hits - share) / rows, groups)
     # With few hits or few misses the spread between groups cannot be seen, so assume the worst.
-    if min(count_groups(groups[hits]), count_groups(groups[~hits])) < 20 or not variance or units < 3:
-        return units
+    if min(count_groups(groups[hits]), count_groups(groups[~hits])) < 20 or not variance or group_count < 3:
+        return group_count
     # Korn and Graubard's allowance for a variance that few groups estimate.
-    doubt = (Estimate(0, units / (units - 1), units - 1).half_width(ALPHA) / critical_z(ALPHA)) ** 2
-    return max(min(rows, share * (1 - share) / variance) / doubt, units / doubt)
+    widening = (
+        Estimate(0, group_count / (group_count - 1), group_count - 1).half_width(ALPHA) / critical_z(ALPHA)
+    ) ** 2
+    return max(min(rows, share * (1 - share) / variance) / widening, group_count / widening)
 
 
 def effective_weights(weights: Floats) -> Floats:
@@ -126,23 +132,22 @@ def proportion(hits: Bools, weights: Floats | None) -> float:
 def proportion_ci(
     hits: Bools, groups: Ints, tail: float = ALPHA / 2, weights: Floats | None = None
 ) -> tuple[float, float]:
-    """Clopper and Pearson's bounds, on as many independent rows as the groups are worth.
+    """The Clopper-Pearson interval of a proportion, on the effective sample size. Each end misses with chance `tail`.
 
-    `weights` say what part of an independent row each one is worth.
+    `weights` are on the scale of `effective_weights` over the whole table.
     """
-    share, rows = (
-        proportion(hits, weights),
-        effective_sample_size(hits, groups)
-        * (1 if weights is None else min(weights.mean(), effective_weights(weights).mean())),
+    share = proportion(hits, weights)
+    rows = effective_sample_size(hits, groups) * (
+        1 if weights is None else min(weights.mean(), effective_weights(weights).mean())
     )
-    good, bad = share * rows, (1 - share) * rows
-    low = scipy.special.betaincinv(good, bad + 1, tail) if good else 0.0
-    high = scipy.special.betaincinv(good + 1, bad, 1 - tail) if bad else 1.0
+    successes, failures = share * rows, (1 - share) * rows
+    low = scipy.special.betaincinv(successes, failures + 1, tail) if successes else 0.0
+    high = scipy.special.betaincinv(successes + 1, failures, 1 - tail) if failures else 1.0
     return float(low), float(high)
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """Adjust p-values so that any false finding among them has at most the stated chance.
+    """Holm's correction: adjusted p-values, so that any false finding among them has at most the stated chance.
 
     >>> holm([0.01, 0.5, 0.02])
     [0.03, 0.5, 0.04]

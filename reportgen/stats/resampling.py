@@ -7,6 +7,7 @@ import pandas as pd
 
 from reportgen.stats.arrays import Floats, Ints
 
+# The values of one batch of draws: 16 MB.
 _CHUNK_VALUES = 2_000_000
 
 
@@ -52,9 +53,12 @@ def bootstrap_weights(groups: Ints, rng: np.random.Generator) -> Floats:
 
 
 def coin_flips(repeats: Ints, draws: int, rng: np.random.Generator) -> Floats:
-    """Heads in `repeats` fair flips, as units by draws. Counting random bits is ten times a binomial draw's speed."""
+    """The number of heads in each of `repeats` fair flips, with a column for each draw.
+
+    Counting random bits is ten times as fast as drawing from a binomial distribution.
+    """
     heads, unused = np.empty((len(repeats), draws)), (64 - np.minimum(repeats, 64)).astype(np.uint64)[:, None]
-    # A few units at a time stay in the processor's cache.
+    # A few patterns at a time stay in the processor's cache.
     for start in range(0, len(repeats), 32):
         part = slice(start, start + 32)
         np.bitwise_count(

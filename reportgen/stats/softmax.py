@@ -8,13 +8,15 @@ import scipy
 
 from reportgen.stats.arrays import Bools, Floats, Ints
 
+# The range in which a temperature is searched for.
 TEMPERATURE_BOUNDS = (0.05, 20.0)
+# Rows times outputs that are in memory at once.
 _BLOCK_VALUES = 250_000
 
 
 @dataclass(frozen=True)
 class Softmax:
-    """One value for each row. The derivatives are with respect to 1 / T."""
+    """A model's softmax at one temperature, with one value for each row. Derivatives are with respect to 1 / T."""
 
     top: Ints
     confidence: Floats
@@ -27,9 +29,10 @@ class Softmax:
 
 @dataclass(frozen=True)
 class Scores:
-    """The rows `rows` of `values`, which are logits or, with a `floor` that stands for 0, probabilities.
+    """A matrix of scores, of which `rows` are in use.
 
-    `answered` is each row's output, or -1 for none, where the model does not answer with its highest score.
+    `values` are logits or, where `floor` is above 0, probabilities. `floor` then stands in for a probability of 0.
+    `answered` is each row's predicted output, or -1 for none, where the model does not predict its highest score.
     `unit` is what the model's own numbers were divided by.
     """
 
@@ -44,7 +47,7 @@ class Scores:
         return self.floor > 0
 
     def as_probabilities(self) -> Scores:
-        """A probability of 0 is taken as less than anything that the file can tell from 0."""
+        """Mark the values as probabilities. A 0 is taken to be less than the smallest value in the file."""
         smallest = min(float(block[block > 0].min(initial=1)) for _, block in self.blocks())
         return replace(self, floor=max(min(smallest / 2, 0.01 / self.values.shape[1]), 1e-300))
 
@@ -78,7 +81,7 @@ class Scores:
             yield where, logits
 
     def top(self) -> tuple[Ints, Floats]:
-        """Each row's answer, as an output, and its probability."""
+        """Each row's predicted output, and its probability."""
         top = self.answered
         if top is None:
             top = np.concatenate([block.argmax(axis=1) for _, block in self.blocks()])
@@ -103,8 +106,10 @@ class Scores:
         return np.concatenate(losses)
 
     def log_odds(self, output: int) -> Floats:
-        """Ranks rows as the output's probability does, without its ties at 0 and 1, however large the logits."""
-        blocks = self.logits() if self.probabilities else ((at, block.astype(float)) for at, block in self.blocks())
+        """The log odds of one output. They rank rows as its probability does, without the ties at 0 and 1."""
+        blocks = (
+            self.logits() if self.probabilities else ((index, block.astype(float)) for index, block in self.blocks())
+        )
         return np.concatenate(
             [logits[:, output] - np.logaddexp.reduce(np.delete(logits, output, axis=1), axis=1) for _, logits in blocks]
         )
@@ -115,7 +120,7 @@ class Scores:
         return (self.values[self.rows, target] == zero) & (target >= 0)
 
     def at(self, temperature: float, target: Ints) -> Softmax:
-        """`target` is each row's true output, or -1; such rows have no loss and no derivatives."""
+        """The softmax at this temperature. `target` is each row's true output, or -1 for a row with no loss."""
         parts = []
         for where, logits in self.logits():
             known, true_logit = target[where] >= 0, _pick(logits, target[where])
@@ -140,7 +145,7 @@ class Scores:
         return Softmax(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def fit_to_confidence(self, correct: Bools) -> float:
-        """The T of least loss for the confidence alone. It also counts rows that have no true output."""
+        """The temperature with the least log loss of the confidence alone. Rows without a true output count too."""
 
         def loss(log_temperature: float) -> float:
             confidence = self.at(float(np.exp(log_temperature)), np.full(len(correct), -1)).confidence
@@ -150,7 +155,10 @@ class Scores:
         return next((bound for bound in TEMPERATURE_BOUNDS if abs(best - np.log(bound)) < 0.01), float(np.exp(best)))
 
     def fit_temperature(self, target: Ints) -> float:
-        """The T of least loss within the bounds. The loss is convex in 1 / T: Newton's method, kept in a bracket."""
+        """The temperature with the least log loss.
+
+        That is convex in 1 / T, so this is Newton's method with bisection.
+        """
         known, target = self.take(np.flatnonzero(target >= 0)), target[target >= 0]
         (low, high), temperature, step, rising = TEMPERATURE_BOUNDS, 1.0, np.inf, None
         while step > 1e-4:
@@ -167,7 +175,7 @@ class Scores:
         return next((bound for bound in TEMPERATURE_BOUNDS if abs(np.log(temperature / bound)) < 1e-3), temperature)
 
     def _derivatives(self, temperature: float, target: Ints) -> tuple[float, float]:
-        """The first two of the loss, in 1 / T."""
+        """The first and second derivatives of the log loss with respect to 1 / T."""
         slope = curvature = 0.0
         for where, logits in self.logits():
             weights = np.exp(logits / temperature)

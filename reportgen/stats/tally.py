@@ -1,4 +1,4 @@
-"""Two models' answers reduced to counts, from which every resample is one sparse product."""
+"""Two models' predictions reduced to counts, from which every resample is one sparse product."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ _FIRST, _SECOND = [0, 1, 2], [0, 3, 4]
 
 @dataclass(frozen=True)
 class Tally:
-    """Groups whose rows have the same (true, first, second) answers are one kind, with `repeats` groups.
+    """Two models' counts for each class, by group.
 
-    Entry i says that a group of kind `pattern[i]` adds `counts[:, i]` to class `label[i]`.
+    Groups whose rows have the same true classes, predictions and weights share a pattern, and `repeats` counts the
+    groups of each. Entry i says that a group with `pattern[i]` adds `counts[:, i]` to the class `label[i]`.
     """
 
     classes: int
@@ -58,7 +59,7 @@ class Tally:
             (entry[0], weight * (labels[2] == labels[0])),
             (entry[2], weight),
         )
-        counts = np.stack([np.bincount(at, amount, len(keys)) for at, amount in additions])
+        counts = np.stack([np.bincount(index, amount, len(keys)) for index, amount in additions])
         return cls(classes, repeats, pattern_of_group, keys // classes, keys % classes, counts)
 
     @property
@@ -74,7 +75,10 @@ class Tally:
         return _both(formula, self.totals)
 
     def resampled_scores(self, formula: CountFormula, repeats: Iterable[np.ndarray]) -> Floats:
-        """Both scores (2 by draws) for other numbers of each kind, given in batches of draws by kinds."""
+        """Both scores, as 2 by draws, for other numbers of each pattern.
+
+        `repeats` yields batches of draws by patterns.
+        """
         matrix = self._matrix(self.counts)
         batches = ((matrix @ batch.T).T.reshape(len(batch), 5, -1).swapaxes(0, 1) for batch in repeats)
         return np.hstack([_both(formula, totals) for totals in batches])
@@ -83,16 +87,18 @@ class Tally:
         patterns = len(self.repeats)
 
         def resamples(size: int) -> Ints:
-            # Drawing a kind's count costs about as much as drawing ten groups.
+            # Drawing a pattern's count costs about as much as drawing ten groups.
             if self.groups > 10 * patterns:
                 return rng.multinomial(self.groups, self.repeats / self.groups, size)
             drawn = (self.pattern_of_group[rng.integers(self.groups, size=self.groups)] for _ in range(size))
-            return np.array([np.bincount(each, minlength=patterns) for each in drawn], dtype=float)
+            return np.array([np.bincount(patterns_drawn, minlength=patterns) for patterns_drawn in drawn], dtype=float)
 
         return self.resampled_scores(formula, map(resamples, chunks(draws, patterns + 5 * self.classes)))
 
     def permutation_null(self, formula: CountFormula, draws: int, rng: np.random.Generator) -> Floats:
-        """The gap when each group's two sets of predictions change places at random."""
+        """Draws of the gap when each group's two sets of predictions are exchanged at random (a paired permutation
+        test).
+        """
         change = self.counts[3:] - self.counts[1:3]
         differ = np.unique(self.pattern[change.any(axis=0)])
         # The classes that no swap touches add the same to every draw.
@@ -113,7 +119,7 @@ class Tally:
         return np.concatenate(gaps)
 
     def jackknife_variance(self, formula: CountFormula, repeats: Ints | None = None) -> float:
-        """Of the gap, leaving out one group at a time; of a subsample if its `repeats` are given."""
+        """The variance of the gap, by leaving out one group at a time. `repeats` restricts it to a subsample."""
         totals = self.totals if repeats is None else self._totals(repeats)
         repeats = self.repeats if repeats is None else repeats
         without = np.maximum(totals[:, self.label] - self.counts, 0)

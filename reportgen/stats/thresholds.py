@@ -7,9 +7,10 @@ import numpy as np
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import ALPHA, proportion_ci
 
+# Thresholds are tried at this many quantiles of the confidence.
 _STEPS = 100
-# Shares of the rows at which a run of tests may start, and each one's part of the chance of a false promise.
-_ENTRIES = {5: 1.0, 15: 1.0, 30: 1.0, 60: 1.0}
+# Shares of the rows at which a run of tests may start, and each one's part of the chance of a false guarantee.
+_STARTS = {5: 1.0, 15: 1.0, 30: 1.0, 60: 1.0}
 
 
 def threshold_for_accuracy(
@@ -25,14 +26,14 @@ def threshold_for_accuracy(
     thresholds = rounded_down(ranked[np.ceil(np.arange(1, _STEPS + 1) * len(ranked) / _STEPS).astype(np.intp) - 1])
     sizes = np.searchsorted(-ranked, -thresholds, side="right")
     # A start with so few rows that even a faultless run would show nothing gets no share.
-    worth = np.cumsum(weights)[sizes - 1]
-    enough = worth >= 1.5 * np.log(ALPHA / len(_ENTRIES)) / np.log(target)
-    starts = {at - 1: part for at, part in _ENTRIES.items() if enough[at - 1]} or {
-        int(np.searchsorted(worth, min(np.log(ALPHA) / np.log(target), worth[-1]))): 1.0
+    effective_rows = np.cumsum(weights)[sizes - 1]
+    enough = effective_rows >= 1.5 * np.log(ALPHA / len(_STARTS)) / np.log(target)
+    starts = {index - 1: part for index, part in _STARTS.items() if enough[index - 1]} or {
+        int(np.searchsorted(effective_rows, min(np.log(ALPHA) / np.log(target), effective_rows[-1]))): 1.0
     }
     best, alpha = None, 0.0
-    for at, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
-        alpha += ALPHA * starts.get(at, 0) / sum(starts.values())
+    for index, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
+        alpha += ALPHA * starts.get(index, 0) / sum(starts.values())
         if alpha and proportion_ci(correct[:size], groups[:size], alpha, weights[:size])[0] >= target:
             best = float(threshold)
         else:
@@ -43,18 +44,18 @@ def threshold_for_accuracy(
 def threshold_for_rejection(
     confidence: Floats, groups: Ints, target: float, weights: Floats | None = None
 ) -> float | None:
-    """The lowest threshold that is shown to hold back that share of rows like these."""
+    """The lowest threshold that is shown to reject the target share of rows like these."""
     thresholds = np.unique(confidence) + 1e-9
 
     def is_shown(threshold: float) -> bool:
         return proportion_ci(confidence < threshold, groups, ALPHA, weights)[0] >= target
 
-    at = bisect_left(thresholds.tolist(), True, key=is_shown)
-    return float(thresholds[at]) if at < len(thresholds) and thresholds[at] <= 1 else None
+    index = bisect_left(thresholds.tolist(), True, key=is_shown)
+    return float(thresholds[index]) if index < len(thresholds) and thresholds[index] <= 1 else None
 
 
 def rounded_down(confidence: Floats) -> Floats:
-    """To four decimals or, near 1, to as many as keep three digits of what is left.
+    """Round down to four decimals or, near 1, to as many as keep three digits of the distance from 1.
 
     >>> rounded_down(np.array([0.123456, 0.99991234, 1.0])).tolist()
     [0.1234, 0.9999123, 1.0]

@@ -335,5 +335,5 @@ RECORDS = [
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=None)]}),
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=-0.015, passed=True)]}),
     *(("findings", f"measured({each})", {}) for each in ({"kind": "property", "status": s} for s in ("met", "failed"))),
-    *(("gaps", f"why_untested('{reason}')", {}) for reason in ("no_speeds", "one_class", "no_errors")),
+    *(("gaps", f"why_untested('{reason}')", {}) for reason in ("one_class", "no_errors")),
 ]

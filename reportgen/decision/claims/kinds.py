@@ -4,7 +4,7 @@ from typing import get_args
 
 from reportgen.decision.policy.sealed import TestOutcome
 from reportgen.diagnostics.claim import GAP_VERDICTS, Kind, declare
-from reportgen.diagnostics.pair.noise_floor import SAMPLE_SIZE
+from reportgen.diagnostics.pair.noise_floor import SAMPLE_SIZE_FIGURES
 from reportgen.record import Interval
 
 _HEADLINE, _WHY, _STEP = Kind("summary.headline"), Kind("summary.why"), Kind("summary.next_step")
@@ -38,7 +38,7 @@ say = declare(
         "summary.next_step", "no_worse", "better", "class", "slice", "slice_worse", rows=int | None, needed=int | None
     ),
     deploy_policy=Kind("summary.next_step", "policy_gain", "precision_promise", "turns_away", "rescale"),
-    label_more=Kind("summary.next_step", "rows", "groups", None, **SAMPLE_SIZE),
+    label_more=Kind("summary.next_step", "rows", "groups", None, **SAMPLE_SIZE_FIGURES),
     **dict.fromkeys(("improve", "improve_or_relax", "choose_again", "study_test", "settle_requirement"), _STEP),
     **dict.fromkeys(("read_answers", "set_threshold", "declare_traffic", "adjust_confidence"), _STEP),
     **dict.fromkeys(("try_baseline", "route_slice", "release"), _STEP),

@@ -7,7 +7,7 @@ from reportgen.diagnostics.model.gate import AcceptedRows
 from reportgen.record import Interval
 
 # The verdicts and figures of a finding on how many rows could skip review.
-COVERAGE: dict[str, Any] = {
+COVERAGE_CLAIM: dict[str, Any] = {
     "verdicts": ("reached", "not_reached"),
     "figures": {"coverage": float | None, "ci": Interval | None, "target": float},
 }
@@ -49,7 +49,7 @@ def leak(case: Case) -> Facts:
         }
 
 
-@FindingKind(320, **COVERAGE)
+@FindingKind(320, **COVERAGE_CLAIM)
 def gate(case: Case) -> Facts:
     """How many rows are confident enough to skip review. A policy that accepts other rows has its own finding."""
     diagnostics = case.diagnostics

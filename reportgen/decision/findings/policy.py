@@ -1,7 +1,7 @@
 """Findings about the policy, the decision threshold, and rows that are out of scope."""
 
 from reportgen.decision.findings.declaration import Case, Facts, FindingKind
-from reportgen.decision.findings.model import COVERAGE, coverage_facts
+from reportgen.decision.findings.model import COVERAGE_CLAIM, coverage_facts
 from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.record import Interval
 from reportgen.stats.metrics import METRICS
@@ -80,7 +80,7 @@ def turns_away(case: Case) -> Facts:
         }
 
 
-@FindingKind(330, **COVERAGE)
+@FindingKind(330, **COVERAGE_CLAIM)
 def policy_gate(case: Case) -> Facts:
     """How many of the policy's predictions could skip review, where a target accuracy sets its threshold."""
     policy, calibration = _standing_policy(case), case.diagnostics.calibration

@@ -1,1 +1,1 @@
-"""The policy for the recommended model: the search among remedies, what it gains, and what it promises."""
+"""The policy for the recommended model: the search for post-processing, what it gains, and what it guarantees."""

@@ -31,22 +31,22 @@ say = declare(
 )
 
 
-def policy_claims(remedies: PolicyResult, found: Diagnostics, tested: PolicyOnTest | None) -> Iterator[Claim]:
-    name, search = remedies.model, remedies.search
-    figures = {"gain": search.gap, "ci": search.ci if remedies.gains else None} if search else {}
-    yield say("remedy_outcome", remedies.outcome, model=name, **figures)
-    if remedies.changed:
-        others = remedies.policy.models[1:]
-        cost = None if not others else "unknown" if remedies.relative_cost is None else "known"
-        counts = remedies.model_dump(include={"changed", "mended", "spoilt", "asked", "relative_cost"})
+def policy_claims(validated: PolicyResult, diagnostics: Diagnostics, tested: PolicyOnTest | None) -> Iterator[Claim]:
+    name, search = validated.model, validated.search
+    figures = {"gain": search.gap, "ci": search.ci if validated.gains else None} if search else {}
+    yield say("remedy_outcome", validated.outcome, model=name, **figures)
+    if validated.changed:
+        others = validated.policy.models[1:]
+        cost = None if not others else "unknown" if validated.relative_cost is None else "known"
+        counts = validated.model_dump(include={"changed", "mended", "spoilt", "asked", "relative_cost"})
         yield say("policy_price", cost, model=name, names=others, **counts)
-    for at, each in enumerate(remedies.promises):
-        yield say("policy_promise", each.kind, index=at, target=each.target)
+    for index, guarantee in enumerate(validated.promises):
+        yield say("policy_promise", guarantee.kind, index=index, target=guarantee.target)
     plain, adjusted = (
-        [each for each in remedies.tried if not each.averaged and each.tuned == t] for t in (False, True)
+        [trial for trial in validated.tried if not trial.averaged and trial.tuned == tuned] for tuned in (False, True)
     )
-    if adjusted and len(remedies.policy.classes) > 2 and found.confusion and found.confusion.tiers:
-        verdict = "used" if remedies.policy.adjustment else "unused"
+    if adjusted and len(validated.policy.classes) > 2 and diagnostics.confusion and diagnostics.confusion.tiers:
+        verdict = "used" if validated.policy.adjustment else "unused"
         scores = {"before": plain[0].score, "after": adjusted[0].score}
         scores |= {"first": plain[0].accuracy, "second": adjusted[0].accuracy}
         yield say("adjustment_tried", verdict, model=name, **scores)

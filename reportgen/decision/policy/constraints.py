@@ -1,4 +1,4 @@
-"""Which models may join the recommended one, at what price, and what no remedy may give up."""
+"""Which models may join the recommended one, at what cost, and what no post-processing may give up."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,8 +19,9 @@ from reportgen.stats.counts import ACCURACY, CountFormula, class_counts
 from reportgen.stats.means import ALPHA, proportion_ci
 from reportgen.tables.names import label_key
 
-# What the word baseline is taken to need for a row. It is a few hundredths of this, and timing it would add noise.
-WORDS_MS = 1.0
+# What the TF-IDF baseline is taken to need for a row. It is a few hundredths of this, and timing it would add noise.
+TFIDF_MS = 1.0
+# The recall or accuracy that a policy may lose on a protected class or slice.
 _PROTECTED_LOSS = 0.02
 
 
@@ -34,16 +35,14 @@ class EnsembleMember:
 
     @property
     def source(self) -> Source:
-        return Source(latency_ms=WORDS_MS, cost_per_1k=0) if self.model.words else self.model.source
+        return Source(latency_ms=TFIDF_MS, cost_per_1k=0) if self.model.words else self.model.source
 
 
-def members(results: Results, name: str) -> list[EnsembleMember]:
+def ensemble_members(results: Results, name: str) -> list[EnsembleMember]:
     """The recommended model, then any that can be averaged with it: the other of the pair, and the baseline."""
     evidence, scalings = results.evidence, results.of(scale)
-    first, wanted = (
-        EnsembleMember(evidence.model(name), scalings[name]),
-        evidence.settings.decision.requirements.properties,
-    )
+    first = EnsembleMember(evidence.model(name), scalings[name])
+    wanted = evidence.settings.decision.requirements.properties
     if first.scaling is None or not first.model.gives_scores:
         return [first]
     others = [
@@ -53,63 +52,66 @@ def members(results: Results, name: str) -> list[EnsembleMember]:
     ]
     others += [EnsembleMember(model, scale(evidence, model), 0.0) for model in evidence.extras.values() if model.words]
     return [first] + [
-        each
-        for each in others
-        if each.scaling and set(map(label_key, wanted)) <= set(map(label_key, each.source.properties))
+        member
+        for member in others
+        if member.scaling and set(map(label_key, wanted)) <= set(map(label_key, member.source.properties))
     ]
 
 
-def joint_source(team: Sequence[EnsembleMember], asked: float) -> Source:
-    """The models run one after another, and all but the first on the `asked` share of the rows."""
+def joint_source(members: Sequence[EnsembleMember], asked: float) -> Source:
+    """The latency and cost of an ensemble. Its models run in turn, all but the first on the `asked` share of rows."""
 
     def total(key: str) -> float | None:
-        first, *others = (getattr(each.source, key) for each in team)
+        first, *others = (getattr(member.source, key) for member in members)
         return None if None in (first, *others) else first + asked * sum(others)
 
-    return team[0].source.model_copy(update={key: total(key) for key in ("latency_ms", "cost_per_1k")})
+    return members[0].source.model_copy(update={key: total(key) for key in ("latency_ms", "cost_per_1k")})
 
 
-def affordable_share(evidence: Evidence, team: Sequence[EnsembleMember]) -> float:
-    """Of the rows, for which the requirements leave room to run the other models too."""
+def affordable_share(evidence: Evidence, members: Sequence[EnsembleMember]) -> float:
+    """The share of the rows on which the latency and cost requirements leave room to run the other models too."""
     wanted, shares = evidence.settings.decision.requirements, [1.0]
     for key, limit in (("latency_ms", wanted.max_latency_ms), ("cost_per_1k", wanted.max_cost_per_1k)):
-        first, *others = (getattr(each.source, key) for each in team)
+        first, *others = (getattr(member.source, key) for member in members)
         if limit is not None and others and (None in others or sum(others)):
             shares.append(0.0 if None in (first, *others) else (limit - first) / sum(others))
     return max(min(shares), 0.0)
 
 
-def constraints_of(results: Results, judged: Comparison) -> Iterator[WeightedScore]:
-    """Each is what a requirement asks, with room for its interval, or else what the model has as it is."""
-    evidence, model = judged.evidence, judged.pair.first
+def constraints_of(results: Results, comparison: Comparison) -> Iterator[WeightedScore]:
+    """The scores that a policy must keep above a floor.
+
+    A floor is what a requirement asks, plus room for its confidence interval, or else what the model scores as it is.
+    """
+    evidence, model = comparison.evidence, comparison.pair.first
     settings, wanted = evidence.settings, evidence.settings.decision.requirements
 
-    def as_it_is(metric: CountFormula, weights: Floats) -> WeightedScore:
+    def plain_rules(metric: CountFormula, weights: Floats) -> WeightedScore:
         counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1, weights)
         return WeightedScore(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
 
     def on(rows: Ints) -> WeightedScore:
         inside = np.bincount(rows, minlength=len(evidence.truth))
-        return as_it_is(ACCURACY, inside * (1.0 if evidence.task.weights is None else evidence.task.weights))
+        return plain_rules(ACCURACY, inside * (1.0 if evidence.task.weights is None else evidence.task.weights))
 
     floors = [(np.arange(len(evidence.truth)), wanted.min_accuracy)] if wanted.min_accuracy else []
     floors += [(evidence.rows_of(label=f.label, axis=f.axis, slice=f.slice), f.at_least) for f in wanted.floors]
-    for rows, least in (each for each in floors if len(each[0])):
-        own = on(rows)
-        room = own.least - proportion_ci(evidence.correct(model)[rows], evidence.groups[rows], ALPHA / 10)[0]
-        yield replace(own, least=min(own.least, least + room))
-    for each in settings.check.protect if settings.check else ():
-        own = on(evidence.rows_of(label=each.label, axis=each.axis, slice=each.slice))
-        yield replace(own, least=own.least - _PROTECTED_LOSS)
-    if other := judged.definition.counterpart:
-        yield as_it_is(judged.by(other).formula, fitting.weights_of(judged))
+    for rows, least in (floor for floor in floors if len(floor[0])):
+        current = on(rows)
+        room = current.least - proportion_ci(evidence.correct(model)[rows], evidence.groups[rows], ALPHA / 10)[0]
+        yield replace(current, least=min(current.least, least + room))
+    for protected in settings.check.protect if settings.check else ():
+        current = on(evidence.rows_of(label=protected.label, axis=protected.axis, slice=protected.slice))
+        yield replace(current, least=current.least - _PROTECTED_LOSS)
+    if other := comparison.definition.counterpart:
+        yield plain_rules(comparison.by(other).formula, fitting.weights_of(comparison))
     if (weights := results.of(training_mix)) is not None:
-        yield as_it_is(judged.formula, weights)
+        yield plain_rules(comparison.formula, weights)
 
 
 def _relative_price(evidence: Evidence, first: Model, other: Model) -> float | None:
-    """Timing noise must not change a policy, so a difference that it could explain is none."""
+    """The other model's cost as a multiple of the first's. A difference that timing noise could explain counts as 1."""
     pair = evidence.pair(first.name, other.name)
-    if (found := price.compare(pair, "cost") or price.compare(pair, "latency")) is None:
+    if (compared := price.compare(pair, "cost") or price.compare(pair, "latency")) is None:
         return None
-    return 1.0 if not found.clear else found.ratio if found.lower == first.name else 1 / found.ratio
+    return 1.0 if not compared.clear else compared.ratio if compared.lower == first.name else 1 / compared.ratio

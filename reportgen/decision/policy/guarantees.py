@@ -1,4 +1,4 @@
-"""Which answers a policy accepts, what that promises, and whether other rows bear it out."""
+"""Which predictions a policy accepts, what that guarantees, and whether other rows bear it out."""
 
 from typing import Literal
 
@@ -16,9 +16,9 @@ from reportgen.stats.means import proportion, proportion_ci
 
 
 class Guarantee(Record):
-    """The accuracy of the accepted answers, the share turned away of the rows out of scope, or the precision.
+    """A target for the accuracy of accepted predictions, for the share of out-of-scope rows rejected, or for precision.
 
-    It has `held`, or not, only where its interval shows that.
+    `held` is null unless the confidence interval lies wholly on one side of the target.
     """
 
     kind: Literal["accuracy", "rejection", "precision"]
@@ -31,8 +31,8 @@ class Guarantee(Record):
 def with_review_threshold(
     evidence: Evidence, rules: PolicyRules, decided: PolicyOutput
 ) -> tuple[PolicyRules, list[Guarantee]]:
-    """One threshold keeps every promise about confidence: it is the highest that any of them needs."""
-    gate, promises, confidence = evidence.settings.gate, [], decided.confidence
+    """Add the review threshold to the rules. It is the highest that any guarantee about confidence needs."""
+    gate, guarantees, confidence = evidence.settings.gate, [], decided.confidence
     if confidence is None:
         return rules, []
     correct = evidence.correct(as_model(evidence, rules, decided, ""))
@@ -42,36 +42,36 @@ def with_review_threshold(
         threshold = ReviewThreshold.fit(
             confidence, correct, evidence.groups, gate.target_accuracy, evidence.task.weights
         ).threshold
-        promises += [] if threshold is None else [Guarantee(kind="accuracy", target=gate.target_accuracy)]
+        guarantees += [] if threshold is None else [Guarantee(kind="accuracy", target=gate.target_accuracy)]
     # No row was seen below it, which is no reason to defer one.
     threshold = 0.0 if threshold is not None and threshold <= confidence.min() else threshold
     if (outside := evidence.outside) and (there := decide_rows(outside, rules).confidence) is not None:
         least = ReviewThreshold.rejecting(there, outside.groups, gate.target_rejection, outside.task.weights).threshold
         if least is not None:
             threshold = None if threshold is None else max(threshold, least)
-            promises.append(Guarantee(kind="rejection", target=gate.target_rejection))
-    return rules.model_copy(update={"deferral": ReviewThreshold(threshold=threshold)}), promises
+            guarantees.append(Guarantee(kind="rejection", target=gate.target_rejection))
+    return rules.model_copy(update={"deferral": ReviewThreshold(threshold=threshold)}), guarantees
 
 
-def measured(
-    promise: Guarantee, evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, words: TfidfModel | None
+def measure_guarantee(
+    guarantee: Guarantee, evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, words: TfidfModel | None
 ) -> Guarantee:
     model, groups = as_model(evidence, rules, decided, ""), evidence.groups
     weights: Floats | None = evidence.task.weights
-    if promise.kind == "rejection":
+    if guarantee.kind == "rejection":
         if (outside := evidence.outside) is None:
-            return promise.model_copy(update={"value": None, "ci": None, "held": None})
+            return guarantee.model_copy(update={"value": None, "ci": None, "held": None})
         hits, groups, weights = ~decide_rows(outside, rules, words).accepted, outside.groups, outside.task.weights
         rows = np.ones(len(hits), bool)
-    elif promise.kind == "precision":
+    elif guarantee.kind == "precision":
         hits, rows = evidence.correct(model), model.predicted == evidence.task.positive
         weights = evidence.task.sample_weight
     else:
         hits, rows = evidence.correct(model), decided.accepted
     if not rows.any():
-        return promise.model_copy(update={"value": None, "ci": None, "held": None})
+        return guarantee.model_copy(update={"value": None, "ci": None, "held": None})
     weights = None if weights is None else weights[rows]
     ci = proportion_ci(hits[rows], groups[rows], weights=weights)
-    reaches = {end >= promise.target for end in ci}
+    reaches = {end >= guarantee.target for end in ci}
     held = reaches.pop() if len(reaches) == 1 else None
-    return promise.model_copy(update={"value": proportion(hits[rows], weights), "ci": ci, "held": held})
+    return guarantee.model_copy(update={"value": proportion(hits[rows], weights), "ci": ci, "held": held})

@@ -1,4 +1,4 @@
-"""A policy's rules for the models of a memo, and its answers on their rows."""
+"""A policy's rules for the models of a memo, and its predictions on their rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,54 +16,55 @@ from reportgen.reader.answers import AnswerKey
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.schema import InputSchema
 
+# The ensemble's temperature is fitted on at most this many rows times classes.
 _MAX_VALUES = 2_000_000
 # An estimator such as a support vector machine differs from its own top score in a few rows. Its policy goes by the
-# scores alone, and is measured so, unless that changes over this share of the answers.
+# scores alone, and is measured so, unless that changes over this share of the predictions.
 _MIN_OVERRULED = 0.05
 
 
-def as_it_is(evidence: Evidence, first: EnsembleMember) -> PolicyRules:
-    """With the model's own answers, and its temperature."""
+def plain_rules(evidence: Evidence, first: EnsembleMember) -> PolicyRules:
+    """The rules that keep the model's own predictions, and only apply temperature scaling."""
     model, temperature = first.model, first.scaling.temperature if first.scaling else 1.0
-    cut = model.cut or _cut_of_answers(evidence, model)
+    cut = model.cut or _threshold_of_predictions(evidence, model)
     outside = evidence.task.out_of_scope
     rules = PolicyRules(
-        classes=[evidence.classes[at] for at in model.outputs],
+        classes=[evidence.classes[index] for index in model.outputs],
         inputs=[_schema(evidence, model, model)],
         temperatures=[TemperatureScaling(value=temperature)],
         cut=cut and DecisionThreshold(positive=cut.positive, odds=cut.odds / temperature),
         out_of_scope=model.outputs.tolist().index(outside) if outside in model.outputs else None,
         fallback=frequencies(evidence)[model.outputs].argmax(),
     )
-    return _keeping_answers(evidence, model, rules)
+    return _keeping_own_predictions(evidence, model, rules)
 
 
 def with_threshold(rules: PolicyRules, cut: DecisionThreshold) -> PolicyRules:
-    """The cut then gives the answers, so the model's own are not needed."""
-    inputs = [each.model_copy(update={"overruled": 0.0}) for each in rules.inputs]
+    """Set the decision threshold. It then gives the predictions, so the model's own are not needed."""
+    inputs = [schema.model_copy(update={"overruled": 0.0}) for schema in rules.inputs]
     return rules.model_copy(update={"cut": cut, "inputs": inputs})
 
 
-def completed(evidence: Evidence, rules: PolicyRules, team: Sequence[EnsembleMember]) -> PolicyRules:
-    """The rules of a search, with the schemas of their models and the temperature of an average."""
-    first = team[0].model
-    rules = rules.model_copy(update={"inputs": [_schema(evidence, each.model, first) for each in team]})
+def completed(evidence: Evidence, rules: PolicyRules, members: Sequence[EnsembleMember]) -> PolicyRules:
+    """Complete the rules that a search found with their models' input schemas and the ensemble's temperature."""
+    first = members[0].model
+    rules = rules.model_copy(update={"inputs": [_schema(evidence, member.model, first) for member in members]})
     if rules.average is None:
         return rules
     size = len(rules.classes)
     rows = np.sort(evidence.rng("average").permutation(len(evidence.truth))[: max(_MAX_VALUES // size, 2000)])
-    mixed = rules.mixed([fitting.output_of(each.model, first).logits(rows, size) for each in team])
+    mixed = rules.mixed([fitting.output_of(member.model, first).logits(rows, size) for member in members])
     return rules.model_copy(update={"average": Ensemble.fit(mixed, first.position(evidence.truth[rows]))})
 
 
 def decide_rows(evidence: Evidence, rules: PolicyRules, words: TfidfModel | None = None) -> PolicyOutput:
-    """`words` score the texts where the baseline was not run on these rows."""
-    first, models = evidence.model(rules.inputs[0].model), {each.name: each for each in evidence.models}
+    """Apply the rules to the rows. `words` scores the texts where the baseline was not run on them."""
+    first, models = evidence.model(rules.inputs[0].model), {model.name: model for model in evidence.models}
 
     def output(schema: InputSchema) -> ModelOutput:
         if model := (evidence.extras if schema.kind == "texts" else models).get(schema.model):
-            own = _as_deployed(fitting.output_of(model, first), model, schema, first)
-            return _in_classes(own, first, evidence, rules)
+            deployed = _as_deployed(fitting.output_of(model, first), model, schema, first)
+            return _in_classes(deployed, first, evidence, rules)
         assert words and evidence.texts
         return schema.read_scores(words.scores(list(evidence.texts)))
 
@@ -72,8 +73,8 @@ def decide_rows(evidence: Evidence, rules: PolicyRules, words: TfidfModel | None
 
 def as_model(evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, name: str) -> Model:
     first = evidence.model(rules.inputs[0].model)
-    outputs = np.array([evidence.classes.index(each) for each in rules.classes])
-    model = fitting.answering(replace(first, outputs=outputs), name, decided.answers, decided.odds)
+    outputs = np.array([evidence.classes.index(label) for label in rules.classes])
+    model = fitting.with_predictions(replace(first, outputs=outputs), name, decided.answers, decided.odds)
     return replace(model, confidence=decided.confidence)
 
 
@@ -82,25 +83,28 @@ def tfidf_of(evidence: Evidence) -> TfidfModel | None:
 
 
 def _as_deployed(output: ModelOutput, model: Model, schema: InputSchema, first: Model) -> ModelOutput:
-    """With the floor that the policy stores, and with any answers that it takes beside the scores."""
-    scores, own = output.scores, model.schema
-    if scores and scores.probabilities and own and own.kind == schema.kind:
+    """The output as the deployed policy reads it: with its stored floor, and any predictions beside the scores."""
+    scores, declared = output.scores, model.schema
+    if scores and scores.probabilities and declared and declared.kind == schema.kind:
         output = replace(output, scores=replace(scores, floor=schema.floor / scores.unit))
     return replace(output, answers=first.position(model.predicted)) if schema.overruled else output
 
 
 def _in_classes(output: ModelOutput, first: Model, evidence: Evidence, rules: PolicyRules) -> ModelOutput:
-    """A file of other rows may have its columns in another order, and their table may have more classes."""
-    place = {evidence.trail.shown(name): at for at, name in enumerate(rules.classes)}
-    moved = np.array([*(place.get(evidence.classes[at], -1) for at in first.outputs), -1])
+    """Renumber an output in the policy's classes.
+
+    Another table may have more classes, or its columns in another order.
+    """
+    place = {evidence.trail.shown(name): index for index, name in enumerate(rules.classes)}
+    moved = np.array([*(place.get(evidence.classes[index], -1) for index in first.outputs), -1])
     return replace(
         output, classes=moved[output.classes], answers=None if output.answers is None else moved[output.answers]
     )
 
 
 def _schema(evidence: Evidence, model: Model, first: Model) -> InputSchema:
-    """The model's own, in the policy's classes and with the names that the memo may show."""
-    names = [evidence.classes[at] for at in model.outputs]
+    """The model's input schema, in the policy's classes and with the names that the memo may show."""
+    names = [evidence.classes[index] for index in model.outputs]
     schema = model.schema or InputSchema.of_answers(model.name, AnswerKey(names))
     schema = schema.renamed(evidence.trail.shown)
     changes = {
@@ -113,8 +117,8 @@ def _schema(evidence: Evidence, model: Model, first: Model) -> InputSchema:
     return schema.model_copy(update=changes)
 
 
-def _keeping_answers(evidence: Evidence, model: Model, rules: PolicyRules) -> PolicyRules:
-    """Where the scores do not give the model's own answers, the policy takes those too."""
+def _keeping_own_predictions(evidence: Evidence, model: Model, rules: PolicyRules) -> PolicyRules:
+    """Let the policy take the model's predictions too, where its scores do not give them."""
     if not (model.schema and model.schema.overruled):
         return rules
     share = float((decide_rows(evidence, rules).answers != model.position(model.predicted)).mean())
@@ -123,13 +127,13 @@ def _keeping_answers(evidence: Evidence, model: Model, rules: PolicyRules) -> Po
     return rules.model_copy(update={"inputs": [rules.inputs[0].model_copy(update={"overruled": share})], "cut": None})
 
 
-def _cut_of_answers(evidence: Evidence, model: Model) -> DecisionThreshold | None:
-    """Answers that were saved beside two classes' scores show the threshold that made them."""
+def _threshold_of_predictions(evidence: Evidence, model: Model) -> DecisionThreshold | None:
+    """Recover the decision threshold from predictions that were saved beside the scores of two classes."""
     logits, answers = fitting.binary_logits(evidence, model), model.position(model.predicted)
     if not model.gives_scores or logits is None or np.array_equal(logits.argmax(axis=1), answers):
         return None
     truth = np.where(answers < 0, model.outputs[logits.argmax(axis=1)], model.predicted)
-    own = fitting.score_alone(
+    comparison = fitting.score_alone(
         replace(evidence, task=replace(evidence.task, truth=truth, weights=None)), model, "accuracy"
     )
-    return DecisionThreshold.fit(logits, 1, fitting.objective_of(replace(own, rows=slice(None), weights=None)))
+    return DecisionThreshold.fit(logits, 1, fitting.objective_of(replace(comparison, rows=slice(None), weights=None)))

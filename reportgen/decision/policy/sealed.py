@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from reportgen.decision.policy.guarantees import Guarantee, measured
+from reportgen.decision.policy.guarantees import Guarantee, measure_guarantee
 from reportgen.decision.policy.outcome import PolicyResult, against, policy_name
 from reportgen.decision.policy.rules import as_model, decide_rows
 from reportgen.diagnostics import fitting
@@ -27,26 +27,26 @@ class PolicyOnTest(Record):
 
     @property
     def broken(self) -> Guarantee | None:
-        return next((each for each in self.promises if each.held is False), None)
+        return next((guarantee for guarantee in self.promises if guarantee.held is False), None)
 
 
-def judge_policy(test: Evidence, remedies: PolicyResult, words: TfidfModel | None) -> PolicyOnTest:
-    rules = remedies.policy
+def judge_policy(test: Evidence, validated: PolicyResult, words: TfidfModel | None) -> PolicyOnTest:
+    rules = validated.policy
     lacks_scores = any(
-        test.model(each.model).gives_scores != each.has_scores for each in rules.inputs if each.kind != "texts"
+        test.model(schema.model).gives_scores != schema.has_scores for schema in rules.inputs if schema.kind != "texts"
     )
     if lacks_scores or (rules.reads_texts and not test.texts):
-        return PolicyOnTest(model=remedies.model, outcome="not_testable")
+        return PolicyOnTest(model=validated.model, outcome="not_testable")
     decided = decide_rows(test, rules, words)
     policy = as_model(test, rules, decided, policy_name(test))
-    judged = against(fitting.score_alone(test, test.model(remedies.model), remedies.metric), policy)
-    gain = judged.test("policy") if remedies.gains else None
-    promises = [measured(each, test, rules, decided, words) for each in remedies.promises]
-    shown = [each.held for each in promises]
+    comparison = against(fitting.score_alone(test, test.model(validated.model), validated.metric), policy)
+    gain = comparison.test("policy") if validated.gains else None
+    promises = [measure_guarantee(guarantee, test, rules, decided, words) for guarantee in validated.promises]
+    shown = [guarantee.held for guarantee in promises]
     shown += [gain.winner == policy.name if gain.winner else None] if gain else []
     outcome = "contradicted" if False in shown else "not_contradicted" if None in shown else "confirmed"
     return PolicyOnTest(
-        model=remedies.model,
+        model=validated.model,
         outcome=outcome if shown else "not_testable",
         gain=gain,
         accuracy=proportion(test.correct(policy), test.task.weights),

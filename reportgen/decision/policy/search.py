@@ -1,4 +1,4 @@
-"""Try each sensible combination of remedies, and keep the simplest that does about as well as the best."""
+"""Try each sensible configuration of post-processing, and keep the simplest that does about as well as the best."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -35,14 +35,15 @@ from reportgen.stats.tally import Tally
 # A few numbers are fitted, so rows beyond these add only time. They are judged, under the policy itself.
 _MAX_VALUES, _MIN_ROWS, _MAX_ROWS = 2_000_000, 5000, 50_000
 # A more complex candidate must lead by this many standard errors.
-_SHOWN = 1.645
+_ONE_SIDED_Z = 1.645
+# Bootstrap resamples for the standard error of a gap in a ranking metric.
 _DRAWS = 30
 # A cascade keeps clear of its limit, since other rows will ask a little more or less.
 _MAX_ASKED = 0.9
 
 
 class PolicyConfig(NamedTuple):
-    """The `members` that are averaged, and whether the answers are `tuned`: adjusted for frequency, or cut."""
+    """Which `members` form the ensemble, and whether its predictions are `tuned` by class priors or a threshold."""
 
     members: tuple[int, ...] = (0,)
     cascade: bool = False
@@ -50,23 +51,27 @@ class PolicyConfig(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """Fitted on some rows. `output` is its answers there or, for a metric of the ranking, its odds."""
+class FittedConfig:
+    """A configuration fitted on some rows. `output` is its predictions there or, for a ranking metric, its log odds.
 
-    shape: PolicyConfig
+    `utility` is its score less a penalty for its cost.
+    """
+
+    config: PolicyConfig
     rules: PolicyRules
     output: np.ndarray
-    worth: float
+    utility: float
 
 
 @dataclass(frozen=True)
 class SearchResult:
-    """`chosen` holds the answers and odds of `rows`, and `tried` each shape's score and accuracy: all cross-fitted.
+    """The configuration that won, with out-of-fold results on the `rows` that were searched.
 
-    A shape that breaks a limit in some fold is not among them.
+    `chosen` has the predictions and log odds of each fold's own choice. `tried` has each configuration's score and
+    accuracy, leaving out those that break a constraint in some fold.
     """
 
-    shape: PolicyConfig
+    config: PolicyConfig
     rules: PolicyRules
     rows: Ints
     chosen: tuple[Ints, Floats]
@@ -75,158 +80,175 @@ class SearchResult:
 
 @dataclass(frozen=True)
 class PolicySearch:
-    """`judged` is the recommended model alone, on the metric to raise. `plain` are its rules with no remedy."""
+    """Nested cross-validation over configurations.
 
-    judged: Comparison
-    team: Sequence[EnsembleMember]
+    `comparison` scores the recommended model alone on the metric to raise, and `plain` are its rules with no
+    post-processing.
+    """
+
+    comparison: Comparison
+    members: Sequence[EnsembleMember]
     plain: PolicyRules
     limits: Sequence[WeightedScore]
 
     @property
     def evidence(self) -> Evidence:
-        return self.judged.evidence
+        return self.comparison.evidence
 
     @property
     def first(self) -> Model:
-        return self.team[0].model
+        return self.members[0].model
 
     @cached_property
-    def shapes(self) -> list[PolicyConfig]:
-        """From the simplest up. The baseline is simpler than a second model."""
-        others = sorted(range(1, len(self.team)), key=lambda at: not self.team[at].model.words)
-        teams = [(0, *sorted(extra)) for size in range(len(others) + 1) for extra in combinations(others, size)]
-        tunings = [True] if self._ranks and self._can_tune else [False, True][: 1 + self._can_tune]
+    def configs(self) -> list[PolicyConfig]:
+        """The configurations to try, from the simplest up. The baseline is simpler than a second model."""
+        others = sorted(range(1, len(self.members)), key=lambda index: not self.members[index].model.words)
+        ensembles = [(0, *sorted(extra)) for size in range(len(others) + 1) for extra in combinations(others, size)]
+        tunings = [True] if self._by_ranking and self._can_tune else [False, True][: 1 + self._can_tune]
         return [
             PolicyConfig(members, cascade, tuned)
-            for members, cascade, tuned in product(teams, (True, False), tunings)
-            if (not cascade or any(self.team[at].price for at in members))
-            and (members[1:] or (tuned and not self._ranks))
+            for members, cascade, tuned in product(ensembles, (True, False), tunings)
+            if (not cascade or any(self.members[index].price for index in members))
+            and (members[1:] or (tuned and not self._by_ranking))
         ]
 
     def run(self) -> SearchResult | None:
-        """The shape that most folds choose is fitted again on all rows."""
-        if not self.shapes:
+        """Choose a configuration in each fold. The one that most folds choose is fitted again on all rows."""
+        if not self.configs:
             return None
         folds, votes, size = self.evidence.folds[self._rows], Counter[PolicyConfig](), len(self._rows)
-        answers, odds = ({shape: np.full(size, each) for shape in self.shapes} for each in (-1, 0.0))
+        predicted, odds = ({config: np.full(size, blank) for config in self.configs} for blank in (-1, 0.0))
         chosen = np.full(size, -1), log_odds(self.plain.mixed(self._logits[:1]), 1)
         for fold in np.unique(folds):
             fit, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            candidates = list(self._fitted(fit, self.shapes))
-            for each in candidates:
-                mixed = each.rules.mixed([self._logits[at][held] for at in each.shape.members])
-                answers[each.shape][held], odds[each.shape][held] = each.rules.answers(mixed), log_odds(mixed, 1)
-            votes[shape := self._choose(candidates, fit)] += 1
-            if shape in answers:
-                chosen[0][held], chosen[1][held] = answers[shape][held], odds[shape][held]
+            candidates = list(self._fitted(fit, self.configs))
+            for candidate in candidates:
+                mixed = candidate.rules.mixed([self._logits[index][held] for index in candidate.config.members])
+                predicted[candidate.config][held], odds[candidate.config][held] = (
+                    candidate.rules.answers(mixed),
+                    log_odds(mixed, 1),
+                )
+            votes[config := self._choose(candidates, fit)] += 1
+            if config in predicted:
+                chosen[0][held], chosen[1][held] = predicted[config][held], odds[config][held]
         tried = {PolicyConfig(): self._scores(self.first)}
-        for shape in (each for each in self.shapes if (answers[each] >= 0).all()):
-            tried[shape] = self._scores(self._answering(answers[shape], odds[shape]))
-        shape = max([PolicyConfig(), *self.shapes], key=votes.__getitem__)
-        final = next(self._fitted(np.arange(size), [shape] if shape in answers else []), None)
+        for config in (config for config in self.configs if (predicted[config] >= 0).all()):
+            tried[config] = self._scores(self._as_model(predicted[config], odds[config]))
+        config = max([PolicyConfig(), *self.configs], key=votes.__getitem__)
+        final = next(self._fitted(np.arange(size), [config] if config in predicted else []), None)
         return SearchResult(
-            final.shape if final else PolicyConfig(), final.rules if final else self.plain, self._rows, chosen, tried
+            final.config if final else PolicyConfig(), final.rules if final else self.plain, self._rows, chosen, tried
         )
 
-    def _answering(self, answers: Ints, odds: Floats) -> Model:
+    def _as_model(self, predicted: Ints, odds: Floats) -> Model:
         whole = np.full(len(self.evidence.truth), -1), np.zeros(len(self.evidence.truth))
-        whole[0][self._rows], whole[1][self._rows] = answers, odds
-        return fitting.answering(self.first, "", *whole)
+        whole[0][self._rows], whole[1][self._rows] = predicted, odds
+        return fitting.with_predictions(self.first, "", *whole)
 
     def _scores(self, model: Model, fit: Ints | slice = slice(None)) -> tuple[float, float]:
-        """On the metric, and in accuracy."""
-        goal, rows = self._goal.take(fit), self._rows[fit]
-        weights, predicted = goal.measures[0].weights, model.predicted[rows]
-        if self._ranks and (odds := model.score_for(self.evidence.task.positive)) is not None:
-            score = self.judged.scorer.prepare(goal.truth, odds[rows])(weights)
+        """The model's score on the metric, and its accuracy."""
+        objective, rows = self._objective.take(fit), self._rows[fit]
+        weights, predicted = objective.measures[0].weights, model.predicted[rows]
+        if self._by_ranking and (odds := model.score_for(self.evidence.task.positive)) is not None:
+            score = self.comparison.scorer.prepare(objective.truth, odds[rows])(weights)
         else:
-            score = float(self.judged.formula(*class_counts(goal.truth, predicted, goal.size, weights)))
-        return score, proportion(predicted == goal.truth, weights)
+            score = float(self.comparison.formula(*class_counts(objective.truth, predicted, objective.size, weights)))
+        return score, proportion(predicted == objective.truth, weights)
 
-    def _fitted(self, fit: Ints, shapes: Sequence[PolicyConfig]) -> Iterator[Candidate]:
-        """Those that keep within the limits."""
-        goal, logits, rows = self._goal.take(fit), [each[fit] for each in self._logits], self._rows[fit]
-        scaled = [each.scaling.refitted(rows) if each.scaling else TemperatureScaling() for each in self.team]
-        for mix in dict.fromkeys(shape._replace(tuned=False) for shape in shapes):
-            own, team = [logits[at] for at in mix.members], [self.team[at] for at in mix.members]
-            room = affordable_share(self.evidence, team)
-            rules = self._mixing(mix, [scaled[at] for at in mix.members], own, goal, room)
-            asked = float(rules.asks(own[0]).mean())
+    def _fitted(self, fit: Ints, configs: Sequence[PolicyConfig]) -> Iterator[FittedConfig]:
+        """Fit each configuration, and yield those that meet the constraints."""
+        objective, logits, rows = self._objective.take(fit), [values[fit] for values in self._logits], self._rows[fit]
+        scaled = [member.scaling.refitted(rows) if member.scaling else TemperatureScaling() for member in self.members]
+        for untuned in dict.fromkeys(config._replace(tuned=False) for config in configs):
+            member_logits = [logits[index] for index in untuned.members]
+            members = [self.members[index] for index in untuned.members]
+            room = affordable_share(self.evidence, members)
+            rules = self._ensemble_rules(
+                untuned, [scaled[index] for index in untuned.members], member_logits, objective, room
+            )
+            asked = float(rules.asks(member_logits[0]).mean())
             if asked > room or not asked:
                 continue
-            mixed = rules.mixed(own)
-            for shape in (each for each in shapes if each._replace(tuned=False) == mix):
-                fitted = self._tuning(rules, mixed, goal, rows) if shape.tuned else rules
-                score = goal.of(output := fitted.answers(mixed))
-                if np.isfinite(score) and self._ranks:
+            mixed = rules.mixed(member_logits)
+            for config in (config for config in configs if config._replace(tuned=False) == untuned):
+                fitted = self._tuned_rules(rules, mixed, objective, rows) if config.tuned else rules
+                score = objective.of(output := fitted.answers(mixed))
+                if np.isfinite(score) and self._by_ranking:
                     output = log_odds(mixed, self._positive)
-                    score = self.judged.scorer.prepare(goal.truth, output)(goal.measures[0].weights)
+                    score = self.comparison.scorer.prepare(objective.truth, output)(objective.measures[0].weights)
                 if np.isfinite(score):
-                    yield Candidate(shape, fitted, output, score - self._price(mix, asked))
+                    yield FittedConfig(config, fitted, output, score - self._cost_penalty(untuned, asked))
 
-    def _mixing(
+    def _ensemble_rules(
         self,
-        mix: PolicyConfig,
+        untuned: PolicyConfig,
         temperatures: list[TemperatureScaling],
         logits: list[Floats],
-        goal: Objective,
+        objective: Objective,
         room: float,
     ) -> PolicyRules:
-        average = Ensemble() if mix.members[1:] else None
+        average = Ensemble() if untuned.members[1:] else None
         rules = self.plain.model_copy(update={"temperatures": temperatures, "average": average, "cut": None})
-        if not mix.cascade:
+        if not untuned.cascade:
             return rules
-        alone, asked = (goal.outputs[each.argmax(axis=1)] == goal.truth for each in (logits[0], rules.mixed(logits)))
+        alone, asked = (
+            objective.outputs[values.argmax(axis=1)] == objective.truth for values in (logits[0], rules.mixed(logits))
+        )
         confidence = confidence_in(temperatures[0].apply(logits[0]), logits[0].argmax(axis=1))
-        price = 0.0 if self.judged.definition.unit.perfect is None else self._price(mix, 1)
+        price = 0.0 if self.comparison.definition.unit.perfect is None else self._cost_penalty(untuned, 1)
         return rules.model_copy(update={"cascade": Cascade.fit(confidence, alone, asked, price, _MAX_ASKED * room)})
 
-    def _tuning(self, rules: PolicyRules, mixed: Floats, goal: Objective, rows: Ints) -> PolicyRules:
+    def _tuned_rules(self, rules: PolicyRules, mixed: Floats, objective: Objective, rows: Ints) -> PolicyRules:
         if len(self.plain.classes) == 2:
-            return rules.model_copy(update={"cut": DecisionThreshold.fit(mixed, self._positive, goal)})
+            return rules.model_copy(update={"cut": DecisionThreshold.fit(mixed, self._positive, objective)})
         evidence = self.evidence
-        counts = evidence.training.counts if evidence.training else np.bincount(goal.truth, minlength=goal.size)
-        adjustment = PriorCorrection.fit(mixed, counts[self.first.outputs] + 0.5, goal)
+        counts = (
+            evidence.training.counts if evidence.training else np.bincount(objective.truth, minlength=objective.size)
+        )
+        adjustment = PriorCorrection.fit(mixed, counts[self.first.outputs] + 0.5, objective)
         return rules.model_copy(update={"adjustment": adjustment})
 
-    def _choose(self, candidates: list[Candidate], fit: Ints) -> PolicyConfig:
-        """Whether any is better than the model as it is, only the rows that are held out can say."""
-        best = max(candidates, key=lambda each: each.worth, default=None)
-        if best is None or best.worth <= self._scores(self.first, fit)[0]:
+    def _choose(self, candidates: list[FittedConfig], fit: Ints) -> PolicyConfig:
+        """The simplest configuration that is not clearly worse than the best. Held-out rows then judge it."""
+        best = max(candidates, key=lambda candidate: candidate.utility, default=None)
+        if best is None or best.utility <= self._scores(self.first, fit)[0]:
             return PolicyConfig()
-        close = (c for c in candidates if c is best or best.worth - c.worth <= _SHOWN * self._noise(c, best, fit))
-        return next(close).shape
-
-    def _noise(self, one: Candidate, other: Candidate, fit: Ints) -> float:
-        goal, groups = self._goal.take(fit), self.evidence.groups[self._rows[fit]]
-        weights = goal.measures[0].weights
-        if not self._ranks:
-            answers = (goal.outputs[each.output] for each in (one, other))
-            tally = Tally.of(goal.truth, *answers, groups=groups, classes=goal.size, weights=weights)
-            return tally.jackknife_variance(self.judged.formula) ** 0.5
-        rng, rankings = (
-            self.evidence.rng("search"),
-            [self.judged.scorer.prepare(goal.truth, c.output) for c in (one, other)],
+        close = (
+            candidate
+            for candidate in candidates
+            if candidate is best
+            or best.utility - candidate.utility <= _ONE_SIDED_Z * self._standard_error(candidate, best, fit)
         )
-        drawn = (weights * bootstrap_weights(groups, rng) for _ in range(_DRAWS))
-        return float(np.nanstd([rankings[0](each) - rankings[1](each) for each in drawn]))
+        return next(close).config
 
-    def _price(self, mix: PolicyConfig, asked: float) -> float:
+    def _standard_error(self, one: FittedConfig, other: FittedConfig, fit: Ints) -> float:
+        objective, groups = self._objective.take(fit), self.evidence.groups[self._rows[fit]]
+        weights = objective.measures[0].weights
+        if not self._by_ranking:
+            predicted = (objective.outputs[candidate.output] for candidate in (one, other))
+            tally = Tally.of(objective.truth, *predicted, groups=groups, classes=objective.size, weights=weights)
+            return tally.jackknife_variance(self.comparison.formula) ** 0.5
+        rng = self.evidence.rng("search")
+        rankings = [self.comparison.scorer.prepare(objective.truth, candidate.output) for candidate in (one, other)]
+        drawn = (weights * bootstrap_weights(groups, rng) for _ in range(_DRAWS))
+        return float(np.nanstd([rankings[0](resample) - rankings[1](resample) for resample in drawn]))
+
+    def _cost_penalty(self, untuned: PolicyConfig, asked: float) -> float:
         """Each doubling of what a row costs must earn half the margin. A model of unknown cost doubles it."""
-        extra = sum(1.0 if (price := self.team[at].price) is None else price for at in mix.members[1:])
+        extra = sum(1.0 if (price := self.members[index].price) is None else price for index in untuned.members[1:])
         return float(self._margin / 2 * np.log2(1 + asked * extra))
 
     @cached_property
     def _margin(self) -> float:
-        return self.judged.nominal_margin()
+        return self.comparison.nominal_margin()
 
     @cached_property
-    def _ranks(self) -> bool:
-        return self.judged.definition.reads == "ranking"
+    def _by_ranking(self) -> bool:
+        return self.comparison.definition.reads == "ranking"
 
     @cached_property
     def _can_tune(self) -> bool:
-        """Classes of about one size leave nothing to adjust for."""
+        """Whether there is a threshold to move, or classes that differ enough in size for a class-prior correction."""
         counts = frequencies(self.evidence)[self.first.outputs]
         if len(counts) == 2:
             return len(self.evidence.classes) == 2
@@ -246,12 +268,12 @@ class PolicySearch:
     @cached_property
     def _logits(self) -> list[Floats]:
         size = len(self.plain.classes)
-        outputs = (fitting.output_of(each.model, self.first) for each in self.team)
-        return [each.logits(self._rows, size).astype(float if size == 2 else np.float32) for each in outputs]
+        outputs = (fitting.output_of(member.model, self.first) for member in self.members)
+        return [output.logits(self._rows, size).astype(float if size == 2 else np.float32) for output in outputs]
 
     @cached_property
-    def _goal(self) -> Objective:
-        metric = fitting.threshold_metric(self.evidence) if self._ranks else self.judged.metric
+    def _objective(self) -> Objective:
+        metric = fitting.threshold_metric(self.evidence) if self._by_ranking else self.comparison.metric
         return fitting.objective_of(fitting.score_alone(self.evidence, self.first, metric), *self.limits).take(
             self._rows
         )

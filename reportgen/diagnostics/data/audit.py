@@ -16,6 +16,7 @@ from reportgen.stats.graph import components
 from reportgen.tables.names import Names, label_key
 
 PipelineCause = Literal["unmerged_labels", "doubtful_merge", "conflicting_labels"]
+# How many pairs of conflicting labels the memo stores.
 _CONFLICTS_SHOWN = 10
 
 
@@ -84,7 +85,7 @@ def find_conflicts(evidence: Evidence) -> Conflicts:
         labels = np.concatenate([labels, evidence.training.truth])
     seen = pd.DataFrame({"text": text, "label": labels}).drop_duplicates()
     disputed = seen[seen.duplicated("text", keep=False)].groupby("text")["label"]
-    pairs = Counter(pair for _, each in disputed for pair in combinations(sorted(each)[:20], 2))
+    pairs = Counter(pair for _, text_labels in disputed for pair in combinations(sorted(text_labels)[:20], 2))
     return Conflicts(
         disputed.ngroups,
         [
@@ -187,4 +188,7 @@ def _families(labels: list[str]) -> list[list[str]]:
         return []
     left, right = np.transpose(pairs)
     family = components(left, right, len(labels))
-    return [[labels[at] for at in np.flatnonzero(family == each)] for each in np.flatnonzero(np.bincount(family) > 1)]
+    return [
+        [labels[index] for index in np.flatnonzero(family == number)]
+        for number in np.flatnonzero(np.bincount(family) > 1)
+    ]

@@ -11,6 +11,7 @@ from reportgen.stats.arrays import Ints
 
 Tier = Literal["head", "mid", "tail"]
 TIERS: tuple[Tier, ...] = ("head", "mid", "tail")
+# The shares of the classes in the head and the middle tier: those of the course's 113 classes.
 _SHARES = (20 / 113, 40 / 113)
 # How many times as frequent a class of the head must be as one of the tail, on average.
 _SKEW = 3
@@ -47,7 +48,7 @@ def assign_tiers(evidence: Evidence) -> Ints | None:
 
 
 def has_tail(counts: Ints) -> bool:
-    """Small counts differ by chance, so their variance must also be well above Poisson's."""
+    """Whether the class sizes have a long tail. Their variance must also be well above what Poisson noise gives."""
     ranked, head = np.sort(counts)[::-1], round(_SHARES[0] * len(counts))
     tail = ranked[head + round(_SHARES[1] * len(counts)) :]
     return bool(ranked[:head].mean() >= _SKEW * tail.mean() and counts.var() > 2 * counts.mean())

@@ -14,7 +14,10 @@ _OTHER_MIX = 0.1
 
 @about("data")
 def training_mix(evidence: Evidence) -> Floats | None:
-    """The classes get their shares of training, where those differ and the spec does not say which to expect."""
+    """Row weights that give the classes their shares of training.
+
+    It is None where those shares are about the same as here, or the spec says what traffic to expect.
+    """
     if evidence.training is None or evidence.settings.decision.mix or evidence.task.weights is not None:
         return None
     counts = evidence.training.counts

@@ -1,1 +1,1 @@
-"""Diagnostics about all the models at once."""
+"""Diagnostics about all the models at once: the whole field of candidates."""

@@ -14,12 +14,16 @@ from reportgen.evidence import Evidence
 from reportgen.stats.arrays import Floats
 from reportgen.stats.means import ALPHA, critical_z
 
+# Simulated draws from which the critical value is estimated.
 _DRAWS = 4000
 
 
 @dataclass(frozen=True)
 class MultipleComparison:
-    """`scores` run from the highest down. Each other model has its gap to the first, and the level of that test."""
+    """The result of multiple comparisons with the best. `scores` run from the highest down.
+
+    Each model but the first has its gap to the first, and the alpha of that test.
+    """
 
     scores: dict[str, float | None]
     contenders: list[str]
@@ -29,7 +33,7 @@ class MultipleComparison:
 
 @about("data", health_of=health.diagnose)
 def contest(evidence: Evidence, health_of: Mapping[str, health.Health]) -> MultipleComparison | None:
-    """Among the sound ones of three or more."""
+    """Compare the models that are not broken, where there are three or more in all."""
     return (
         among(evidence, [name for name in evidence.names if not health_of[name].broken]) if len(health_of) > 2 else None
     )
@@ -41,7 +45,7 @@ def score_of(evidence: Evidence, name: str) -> float | None:
 
 
 def among(evidence: Evidence, names: Sequence[str]) -> MultipleComparison:
-    """A model stays until it is further behind the leader than luck puts a model that equals all those left."""
+    """Drop each model that is further behind the leader than chance explains, and repeat on those that are left."""
     measured = {name: score_of(evidence, name) for name in names}
     scores = dict(sorted(measured.items(), key=lambda item: (item[1] is None, -(item[1] or 0))))
     left, gaps, alphas = list(scores), {}, dict[str, float]()
@@ -49,7 +53,7 @@ def among(evidence: Evidence, names: Sequence[str]) -> MultipleComparison:
     while True:
         behind = []
         for name in left[1:]:
-            alpha = _alpha(np.array([noise[each] - noise[name] for each in left if each != name]))
+            alpha = _alpha(np.array([noise[other] - noise[name] for other in left if other != name]))
             if alphas.get(name) != alpha:
                 alphas[name] = alpha
                 gaps[name], is_behind = _against_leader(evidence, name, left[0], alpha)
@@ -60,7 +64,7 @@ def among(evidence: Evidence, names: Sequence[str]) -> MultipleComparison:
 
 
 def _noise_draws(evidence: Evidence, names: Sequence[str]) -> Floats:
-    """Draws of each model's noise, as correlated as their right answers are. Only its shape matters."""
+    """Draws of each model's sampling error, correlated as the models' results on the rows are. Their scale is free."""
     scorer, sums = evidence.metric.scorer(evidence.metric_options), []
     for model in map(evidence.model, names):
         values = model.values_for(scorer, evidence.truth)
@@ -71,17 +75,17 @@ def _noise_draws(evidence: Evidence, names: Sequence[str]) -> Floats:
 
 
 def _alpha(deficits: Floats) -> float:
-    """The two-sided level at which one model's largest studentised deficit passes by luck one time in twenty."""
+    """The two-sided alpha at which a model's largest studentised deficit is exceeded by chance one time in twenty."""
     spread = deficits.std(axis=1, keepdims=True)
     largest = (deficits / np.maximum(spread, 1e-6 * spread.max() + 1e-300)).max(axis=0)
     return round(float(2 * scipy.special.ndtr(-max(np.quantile(largest, 1 - ALPHA), critical_z(ALPHA)))), 3)
 
 
 def _against_leader(evidence: Evidence, name: str, leader: str, alpha: float) -> tuple[ScoreGap, bool]:
-    """It is not shown to be behind if its unread answers could close the gap."""
+    """A model's gap to the leader, and whether it is behind even if all its unparsed replies were correct."""
     pair = evidence.pair(name, leader, alpha=alpha)
     gap = deciding_comparison(evidence, pair).gap
-    if gap.winner == leader and (mended := evidence.model(name).with_unparsed_correct(evidence.truth)):
-        best = replace(pair, first=mended, second=evidence.model(leader))
+    if gap.winner == leader and (corrected := evidence.model(name).with_unparsed_correct(evidence.truth)):
+        best = replace(pair, first=corrected, second=evidence.model(leader))
         return gap, deciding_comparison(evidence, best).gap.winner == leader
     return gap, gap.winner == leader

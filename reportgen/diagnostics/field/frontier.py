@@ -11,7 +11,7 @@ from reportgen.record import Record
 
 
 class FrontierPoint(Record):
-    """On these rows, the model that it is `dominated_by` scores as high for no more, and is better in one of them."""
+    """A model's score and price. The model that it is `dominated_by` is as good in both, and better in one."""
 
     model: str
     score: float
@@ -62,6 +62,6 @@ say = declare(
 
 
 def claims(frontiers: Sequence[Frontier]) -> Iterator[Claim]:
-    for index, each in enumerate(frontiers):
-        names = [offer.model for offer in each.offers if offer.dominated_by]
+    for index, frontier in enumerate(frontiers):
+        names = [offer.model for offer in frontier.offers if offer.dominated_by]
         yield say("dominated", names=names, index=index)

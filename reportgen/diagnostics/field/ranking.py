@@ -26,7 +26,7 @@ class RankedModel(Record):
 def diagnose(
     evidence: Evidence, pair: Pair, field: MultipleComparison | None, comparison: Comparison
 ) -> list[RankedModel]:
-    """Broken models come last."""
+    """Rank the models from the best down, with broken ones last."""
     if field is None:
         return of_pair(comparison.gap, pair.broken)
     leader = next(iter(field.scores), "")
@@ -47,9 +47,9 @@ def of_pair(gap: ScoreGap, broken: tuple[str, ...]) -> list[RankedModel]:
             gap.scores[name],
             name not in broken and gap.winner in (None, name),
             names[0],
-            gap if at else None,
+            gap if index else None,
         )
-        for at, name in enumerate(names)
+        for index, name in enumerate(names)
     ]
 
 

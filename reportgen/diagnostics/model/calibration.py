@@ -1,4 +1,4 @@
-"""Can a model's confidence be believed, as it is and after rescaling?"""
+"""Can a model's confidence be believed, as it is and after temperature scaling?"""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -17,9 +17,13 @@ from reportgen.stats.counts import MACRO_F1, class_counts
 from reportgen.stats.means import Estimate, cluster_robust_variance, count_groups, effective_groups
 from reportgen.stats.softmax import TEMPERATURE_BOUNDS, Softmax
 
+# No temperature or review threshold is fitted with fewer rows than this in either half.
 _MIN_TO_FIT = 10
-_WORTH_RESCALING = 0.015
-_CLEARLY_OFF = 0.01
+# Temperature scaling is advised only if it lowers the ECE by this much.
+_MIN_ECE_GAIN = 0.015
+# The p-value under which a temperature is clearly not 1.
+_MISCALIBRATED_P = 0.01
+# Calibration is not judged on fewer independent mistakes.
 MIN_ERRORS = 5
 
 Reason = Literal["no_confidence", "no_scores", "too_few_rows", "broken_model", "no_errors", "one_model"]
@@ -34,9 +38,9 @@ class Bin(Record):
 
 
 class ModelCalibration(Record):
-    """Figures named before and after are from the judged rows, each under a temperature that it did not fit.
+    """One model's calibration. Figures named before and after are out of sample for the temperature.
 
-    Rescaling that `depends_on_mix` helps on these rows, and is not shown to on the traffic that may come.
+    Temperature scaling that `depends_on_mix` helps on these rows, and is not shown to on the traffic that may come.
     """
 
     reason: Reason | None = None
@@ -100,9 +104,10 @@ def scale(evidence: Evidence, model: Model) -> FittedTemperature | None:
     softmax = model.scores.at(temperature, target)
     if (target[fit] >= 0).all():
         return FittedTemperature(temperature, softmax)
-    sure, slope = softmax.confidence, softmax.odds_slope
+    confidence, slope = softmax.confidence, softmax.odds_slope
     return FittedTemperature(
-        temperature, replace(softmax, gradient=(sure - correct) * slope, curvature=sure * (1 - sure) * slope**2)
+        temperature,
+        replace(softmax, gradient=(confidence - correct) * slope, curvature=confidence * (1 - confidence) * slope**2),
     )
 
 
@@ -140,7 +145,7 @@ def calibrate(
         predicted = np.where(top < 0, model.predicted, model.outputs[top])
         assert np.array_equal(predicted, model.predicted), "rescaling changed a prediction"
         after, perfect = ece.ece(scaled, correct[held_out]), ece.perfect_ece(scaled)
-        helps = figures["ece_before"] - after >= max(_WORTH_RESCALING, perfect / 2) and _is_off(
+        helps = figures["ece_before"] - after >= max(_MIN_ECE_GAIN, perfect / 2) and _is_miscalibrated(
             evidence, model, scaling
         )
         elsewhere = traffic is None or _helps_under(traffic, confidence, scaling.softmax.confidence, correct)
@@ -159,22 +164,23 @@ def calibrate(
     return ModelCalibration(**figures)
 
 
-def _is_off(evidence: Evidence, model: Model, scaling: FittedTemperature) -> bool:
-    """The temperature is clearly not 1. Without a few mistakes, any confidence short of 1 looks too low."""
+def _is_miscalibrated(evidence: Evidence, model: Model, scaling: FittedTemperature) -> bool:
+    """Whether the temperature is clearly not 1. Without a few mistakes, any confidence short of 1 looks too low."""
     if count_groups(evidence.groups[~evidence.correct(model)]) < MIN_ERRORS:
         return False
     rows = evidence.calibration_rows[0]
     gradient, groups = scaling.softmax.gradient[rows], evidence.groups[rows]
     variance = cluster_robust_variance(gradient, groups) / max(scaling.softmax.curvature[rows].sum(), 1e-9) ** 2
     change = Estimate(1 / scaling.temperature - 1, variance, max(effective_groups(groups), 2) - 1)
-    return scaling.temperature in TEMPERATURE_BOUNDS or change.p < _CLEARLY_OFF
+    return scaling.temperature in TEMPERATURE_BOUNDS or change.p < _MISCALIBRATED_P
 
 
 def _helps_under(weights: Floats, before: Floats, after: Floats, correct: Bools) -> bool:
     raw, rescaled = (
-        np.abs(np.bincount(ece.bin_of(each), weights * (each - correct))).sum() for each in (before, after)
+        np.abs(np.bincount(ece.bin_of(confidence), weights * (confidence - correct))).sum()
+        for confidence in (before, after)
     )
-    return bool(raw - rescaled >= _WORTH_RESCALING * weights.sum())
+    return bool(raw - rescaled >= _MIN_ECE_GAIN * weights.sum())
 
 
 def _macro_f1(evidence: Evidence, predicted: np.ndarray) -> float:
@@ -188,11 +194,11 @@ def _bins(confidence: Floats, correct: Bools) -> list[Bin]:
     rows, stated, right = (np.bincount(which, weights) for weights in (None, confidence, correct))
     return [
         Bin(
-            low=at / ece.BINS,
-            high=(at + 1) / ece.BINS,
-            rows=rows[at],
-            confidence=stated[at] / rows[at],
-            accuracy=right[at] / rows[at],
+            low=index / ece.BINS,
+            high=(index + 1) / ece.BINS,
+            rows=rows[index],
+            confidence=stated[index] / rows[index],
+            accuracy=right[index] / rows[index],
         )
-        for at in np.flatnonzero(rows)
+        for index in np.flatnonzero(rows)
     ]

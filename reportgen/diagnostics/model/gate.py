@@ -1,4 +1,4 @@
-"""Which answers can be acted on without review?"""
+"""Which predictions can be acted on without review?"""
 
 from functools import partial
 from typing import Literal
@@ -13,8 +13,9 @@ from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.means import mean_estimate, proportion, proportion_ci
 
+# Points on the risk-coverage curve.
 _CURVE_POINTS = 50
-# The share is stated with the promise, which uses most of their one chance in twenty of being wrong.
+# The share is stated with the guarantee, which uses most of their one chance in twenty of being wrong.
 _COVERAGE_TAIL = 0.005
 
 
@@ -32,7 +33,10 @@ class AcceptedRows(Record):
 
 
 class CheapestThreshold(Record):
-    """With no threshold, it is cheapest to pass nothing. The figures are of rows that did not choose it."""
+    """The threshold with the least declared cost, which is null if that is to accept nothing.
+
+    Figures are out of fold.
+    """
 
     kind: Literal["review", "alarm"]
     threshold: float | None
@@ -46,9 +50,10 @@ class CheapestThreshold(Record):
 
 
 class GateResult(Record):
-    """`target` is null where no threshold qualifies. It and the curve use rescaled confidence where there is one.
+    """Selective prediction for one model. `target` is null where no threshold reaches the target accuracy.
 
-    A target is `trivial` if the model, or always guessing the commonest class, is shown to reach it with no threshold.
+    It and the risk-coverage curve use the confidence after temperature scaling, where there is one. A target is
+    `trivial` if the model, or always guessing the commonest class, is shown to reach it with no threshold.
     """
 
     before: AcceptedRows
@@ -69,7 +74,7 @@ def assess_gate(evidence: Evidence, model: Model, scaled: Floats | None) -> Gate
         confidence, correct, evidence.groups, gate.target_accuracy, evidence.task.weights
     ).threshold
     commonest = evidence.truth == evidence.task.support.argmax()
-    least = [proportion_ci(each, evidence.groups, weights=evidence.task.weights)[0] for each in (correct, commonest)]
+    least = [proportion_ci(hits, evidence.groups, weights=evidence.task.weights)[0] for hits in (correct, commonest)]
     steps = np.unique(np.quantile(confidence, np.arange(_CURVE_POINTS) / _CURVE_POINTS, method="lower"))
     curve = [confidence >= step for step in steps[::-1]]
     return GateResult(
@@ -118,18 +123,16 @@ def _cheapest(evidence: Evidence, model: Model, confidence: Floats) -> CheapestT
         threshold = fit(slice(None)).threshold
         through = evidence.cross_fitted(lambda rows, held: fit(rows).apply(confidence[held]))
     elif costs.miss and costs.false_alarm and (logits := binary_logits(evidence, model)) is not None:
-        kind, good, ungated = (
-            "alarm",
-            evidence.truth == evidence.task.positive,
-            model.predicted == evidence.task.positive,
-        )
+        kind = "alarm"
+        good = evidence.truth == evidence.task.positive
+        ungated = model.predicted == evidence.task.positive
         if_passed, if_held = costs.false_alarm * ~good, costs.miss * good
         cut, tuned = best_threshold(score_alone(evidence, model, "cost"), logits)
         threshold, through = scipy.special.expit(cut.odds), tuned.predicted == evidence.task.positive
     else:
         return None
     weights = 1 if evidence.task.weights is None else evidence.task.weights / evidence.task.weights.mean()
-    spent, ungated_cost = (weights * np.where(each, if_passed, if_held) for each in (through, ungated))
+    spent, ungated_cost = (weights * np.where(accepted, if_passed, if_held) for accepted in (through, ungated))
     saving = mean_estimate((ungated_cost - spent) / max(spent.max(), ungated_cost.max(), 1e-12), evidence.groups)
     return CheapestThreshold(
         kind=kind,

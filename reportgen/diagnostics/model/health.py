@@ -1,4 +1,4 @@
-"""The bug hunt: is a model broken, and in what way?"""
+"""The health check: is a model broken, and in what way?"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ from reportgen.diagnostics.about import about
 from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.data.tiers import frequencies
 from reportgen.diagnostics.model.repairs import (
-    CLEARLY,
+    CLEAR_Z,
     Cause,
     OutputPositions,
     Repair,
@@ -27,11 +27,13 @@ from reportgen.stats.ranking import RocAuc
 Signature = Literal["healthy", "shifted", "permuted", "partial", "collapsed", "uninformative", "undetermined"]
 Symptom = Literal["row_offset", "flat", "like_the_labels", "confident", "no_confidence"]
 
+# With fewer independent groups, a model's health is undetermined.
 _MIN_GROUPS = 40
 # Cohen's kappa that a model must be shown to fall short of before it is called uninformative.
 _SOME_SKILL = 0.2
+# Predictions are tried up to this many rows out of line with their labels.
 _LARGEST_OFFSET = 100
-# With more rows than this, the answers alone find what the scores would.
+# With more rows than this, the predictions alone find what the scores would.
 _FEW_ROWS = 2000
 
 
@@ -52,7 +54,7 @@ class Health(Record):
     """`labels` or `aliases` would apply the repair. Both accuracies are from the half that did not find it or, if it
     was `found_by_scores`, from all rows.
 
-    A model that `needs_threshold` is sound: its scores rank two classes, though its answers hardly tell them apart.
+    A model that `needs_threshold` is sound: its scores rank two classes, though its predictions hardly tell them apart.
     """
 
     signature: Signature
@@ -93,37 +95,37 @@ say = declare(
 
 
 def claims(health: Mapping[str, Health]) -> Iterator[Claim]:
-    if all(each.signature == "healthy" and not each.needs_threshold for each in health.values()):
+    if all(result.signature == "healthy" and not result.needs_threshold for result in health.values()):
         yield say("all_healthy", names=list(health))
         return
-    for name, each in health.items():
-        if len(health) > 2 and each.signature == "healthy" and not each.needs_threshold:
+    for name, result in health.items():
+        if len(health) > 2 and result.signature == "healthy" and not result.needs_threshold:
             continue
         yield say(
             "model_health",
-            "needs_threshold" if each.needs_threshold else each.signature,
-            place="health.answer" if each.broken else "audit.health",
+            "needs_threshold" if result.needs_threshold else result.signature,
+            place="health.answer" if result.broken else "audit.health",
             model=name,
-            reason=each.cause or each.symptom,
-            unrepaired_accuracy=each.unrepaired_accuracy,
-            recovered_accuracy=each.recovered_accuracy,
+            reason=result.cause or result.symptom,
+            unrepaired_accuracy=result.unrepaired_accuracy,
+            recovered_accuracy=result.recovered_accuracy,
         )
 
 
 @about("model")
 def diagnose(evidence: Evidence, model: Model) -> Health:
-    answers = OutputPositions(
+    predicted = OutputPositions(
         model.position(evidence.truth), model.position(model.predicted), evidence.groups, len(model.outputs)
     )
-    usable = (answers.truth >= 0) & (answers.predicted >= 0)
-    search, judge = (answers.take(half[usable[half]]) for half in evidence.halves)
-    known = answers.take(np.flatnonzero(usable))
+    usable = (predicted.truth >= 0) & (predicted.predicted >= 0)
+    search, judge = (predicted.take(half[usable[half]]) for half in evidence.halves)
+    known = predicted.take(np.flatnonzero(usable))
     enough = min(count_groups(half.groups) for half in (search, judge)) >= _MIN_GROUPS / 2
     if not enough or len(np.unique(known.truth)) < 2:
         return Health(signature="undetermined")
 
     trained = [evidence.training.truth] if evidence.training and evidence.training.truth is not None else []
-    names, counts = [evidence.classes[at] for at in model.outputs], frequencies(evidence)[model.outputs]
+    names, counts = [evidence.classes[index] for index in model.outputs], frequencies(evidence)[model.outputs]
     orders = list(usual_orders(names, counts, [model.position(labels) for labels in (*trained, evidence.truth)]))
     repair, judged_on = find_repair(search, judge, orders), evidence.halves[1]
     if repair is None:
@@ -132,7 +134,7 @@ def diagnose(evidence: Evidence, model: Model) -> Health:
     if repair is None and model.scores is not None and len(known.truth) <= _FEW_ROWS:
         logits = np.concatenate([block for _, block in model.scores.take(np.flatnonzero(usable)).logits()])
         repair, judged_on = repair_by_scores(logits, known, orders), np.arange(len(usable))
-    # Renaming a collapsed model's few answers to frequent classes gains accuracy, and repairs nothing.
+    # Renaming a collapsed model's few predictions to frequent classes gains accuracy, and repairs nothing.
     if repair is None or _collapsed_to(replace(known, predicted=repair.mapping[known.predicted]), informative=True):
         health = _unrepaired(evidence, model, known)
     else:
@@ -144,11 +146,13 @@ def diagnose(evidence: Evidence, model: Model) -> Health:
 
 def _repaired(evidence: Evidence, model: Model, known: OutputPositions, repair: Repair, rows: Ints) -> Health:
     mapping = repair.mapping
-    names = [evidence.classes[at] for at in model.outputs]
+    names = [evidence.classes[index] for index in model.outputs]
     changed = float((mapping[known.predicted] != known.predicted).mean())
     uses = np.bincount(known.predicted, minlength=known.size)
     moved = [
-        Moved(says=names[at], means=names[mapping[at]]) for at in np.argsort(-uses, kind="stable") if mapping[at] != at
+        Moved(says=names[index], means=names[mapping[index]])
+        for index in np.argsort(-uses, kind="stable")
+        if mapping[index] != index
     ]
     position = model.position(model.predicted[rows])
     return Health(
@@ -160,8 +164,8 @@ def _repaired(evidence: Evidence, model: Model, known: OutputPositions, repair: 
         found_by_scores=len(rows) == len(evidence.truth),
         changed_share=changed,
         moved=moved,
-        labels=[names[at] for at in mapping] if model.relabel_by == "labels" else None,
-        aliases={each.says: each.means for each in moved} if model.relabel_by == "aliases" else None,
+        labels=[names[index] for index in mapping] if model.relabel_by == "labels" else None,
+        aliases={move.says: move.means for move in moved} if model.relabel_by == "aliases" else None,
     )
 
 
@@ -169,14 +173,14 @@ def _unrepaired(evidence: Evidence, model: Model, known: OutputPositions) -> Hea
     given, true = known.shares()
     chance = float(given @ true)
     skill = mean_estimate(known.beyond_chance(np.arange(known.size)), known.groups)
-    informative = skill.z >= CLEARLY
+    informative = skill.z >= CLEAR_Z
     few = _collapsed_to(known, informative=informative)
     if (few or not informative) and _ranks_well(evidence, model):
         return Health(signature="healthy", needs_threshold=True)
     if few:
         return Health(
             signature="collapsed",
-            collapsed_to=[evidence.classes[model.outputs[at]] for at in few],
+            collapsed_to=[evidence.classes[model.outputs[index]] for index in few],
             collapsed_share=given[few].sum(),
             symptom="flat" if _is_flat(model) else None,
         )
@@ -204,7 +208,7 @@ def _ranks_well(evidence: Evidence, model: Model) -> bool:
     # With few rows of one class, their spread says little: it is at least that of scores which know nothing.
     chance = sum(1 / count_groups(evidence.groups[side]) for side in (positive, ~positive)) / 12
     variance = max(cluster_robust_variance(ranking.influence(weights), evidence.groups), chance)
-    return ranking.area(weights) - 0.5 >= CLEARLY * variance**0.5
+    return ranking.area(weights) - 0.5 >= CLEAR_Z * variance**0.5
 
 
 def _collapsed_to(known: OutputPositions, *, informative: bool) -> list[int]:
@@ -251,9 +255,9 @@ def _symptom(model: Model, distance: float) -> Symptom:
 def _offset_hits(evidence: Evidence, model: Model, offset: int) -> np.ndarray:
     """Whether the prediction `offset` rows further down the table is this row's label."""
     place = evidence.table_positions
-    answers = np.full(place.max() + 1, -1)
-    answers[place] = model.predicted
-    return np.roll(answers, -offset)[place] == evidence.truth
+    predicted = np.full(place.max() + 1, -1)
+    predicted[place] = model.predicted
+    return np.roll(predicted, -offset)[place] == evidence.truth
 
 
 def _row_offset(evidence: Evidence, model: Model) -> int | None:
@@ -262,7 +266,7 @@ def _row_offset(evidence: Evidence, model: Model) -> int | None:
     offsets = [sign * size for size in range(1, reach + 1) for sign in (1, -1)]
     best = max(offsets, key=lambda offset: _offset_hits(evidence, model, offset)[search].sum())
     gain = _offset_hits(evidence, model, best).astype(float) - evidence.correct(model)
-    return best if mean_estimate(gain[judge], evidence.groups[judge]).z >= CLEARLY else None
+    return best if mean_estimate(gain[judge], evidence.groups[judge]).z >= CLEAR_Z else None
 
 
 def _points(known: OutputPositions) -> list[SignaturePoint]:
@@ -271,6 +275,6 @@ def _points(known: OutputPositions) -> list[SignaturePoint]:
     labels, first = np.unique(commonest // known.size, return_index=True)
     sizes = np.bincount(known.truth)
     return [
-        SignaturePoint(true=label, predicted=commonest[at] % known.size, rows=sizes[label])
-        for label, at in zip(labels, first, strict=True)
+        SignaturePoint(true=label, predicted=commonest[index] % known.size, rows=sizes[label])
+        for label, index in zip(labels, first, strict=True)
     ]

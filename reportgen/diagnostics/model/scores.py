@@ -10,13 +10,14 @@ from reportgen.record import Interval, Record
 from reportgen.stats.counts import BALANCED_ACCURACY, MACRO_F1, class_counts
 from reportgen.stats.means import proportion_ci
 
+# How many of the replies that are no class the memo lists.
 _OFF_LIST_SHOWN = 10
-# A longer answer is no misspelt class, and may be a form letter echoed back.
-_SHORT_ANSWER = 60
+# A longer reply is no misspelt class, and may be a form letter echoed back.
+_SHORT_REPLY = 60
 
 
 class Detection(Record):
-    """How a model does on the one class that matters most. Precision has no value where it never answers with it."""
+    """How a model does on the one class that matters most. Precision has no value where it never predicts it."""
 
     label: str
     rows: int
@@ -27,7 +28,7 @@ class Detection(Record):
 
 
 class ModelScores(Record):
-    """`off_list` lists answers that are no class; `unknown_classes` are true classes that it cannot output."""
+    """`off_list` lists replies that are no class; `unknown_classes` are true classes that it cannot output."""
 
     accuracy: float
     accuracy_ci: Interval
@@ -78,7 +79,7 @@ def detect(evidence: Evidence, model: Model) -> Detection | None:
     if (label := evidence.watched_class) is None:
         return None
     counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1)
-    true, hits, flagged = (each[label] for each in counts)
+    true, hits, flagged = (by_class[label] for by_class in counts)
     return Detection(
         label=evidence.classes[label],
         rows=true,
@@ -91,9 +92,9 @@ def detect(evidence: Evidence, model: Model) -> Detection | None:
 
 def _listable(evidence: Evidence, model: Model) -> dict[str, int]:
     disclosure, listable = Disclosure(evidence.settings.quotes), {}
-    for answer, rows in sorted(model.off_list.items(), key=lambda item: -len(item[1]))[: 5 * _OFF_LIST_SHOWN]:
+    for reply, rows in sorted(model.off_list.items(), key=lambda item: -len(item[1]))[: 5 * _OFF_LIST_SHOWN]:
         # One customer's many rows are no crowd.
         apart = rows[np.unique(evidence.groups[rows], return_index=True)[1]]
-        if disclosure.quotes or (len(answer) <= _SHORT_ANSWER and disclosure.allows(answer, apart, evidence.texts)):
-            listable[answer[:200]] = len(rows)
+        if disclosure.quotes or (len(reply) <= _SHORT_REPLY and disclosure.allows(reply, apart, evidence.texts)):
+            listable[reply[:200]] = len(rows)
     return dict(list(listable.items())[:_OFF_LIST_SHOWN])

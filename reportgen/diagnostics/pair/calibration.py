@@ -1,4 +1,4 @@
-"""Which model's confidence is the better, and does rescaling change that?"""
+"""Which model's confidence is the better, and does temperature scaling change that?"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -27,8 +27,11 @@ from reportgen.stats.arrays import Floats
 from reportgen.stats.means import Estimate, cluster_robust_variance, count_groups, effective_groups
 from reportgen.stats.resampling import bootstrap_weights, renumber
 
+# Two models' calibration is not compared on fewer independent groups.
 _MIN_GROUPS = 100
+# Nor is their accuracy above the threshold, with fewer groups above it.
 _MIN_PASSED = 30
+# Bootstrap resamples for the standard error of a gap in ECE.
 _RESAMPLES = 100
 # A smaller gap is a rounding error, as between two copies of one model.
 _ROUNDING = 1e-9
@@ -44,7 +47,7 @@ class CalibrationGap(Gap):
 
 
 class Calibration(Record):
-    """The gap `at_gate` is in the accuracy of the answers that pass it, so there the higher is the better."""
+    """The gap `at_gate` is in the accuracy of the predictions above the threshold, of which more is better."""
 
     models: dict[str, ModelCalibration]
     before: CalibrationGap
@@ -82,12 +85,12 @@ def diagnose(
 
 
 def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> CalibrationGap:
-    """Compare the models as they are on all rows or, with `scalings`, after rescaling on the judged ones."""
+    """Compare the models as they are on all rows or, with `scalings`, after temperature scaling on the judged ones."""
     if reason := _obstacle(evidence, pair, scalings):
         return CalibrationGap(reason=reason)
     rows = evidence.calibration_rows[1] if scalings else np.arange(len(evidence.truth))
     fitted = np.bincount(evidence.calibration_rows[0], minlength=len(evidence.truth))
-    groups, scaled, residuals = renumber(evidence.groups[rows]), [(scalings or {}).get(each) for each in pair.names], []
+    groups, scaled, residuals = renumber(evidence.groups[rows]), [(scalings or {}).get(name) for name in pair.names], []
     for model, scaling in zip(pair.models, scaled, strict=True):
         confidence = scaling.softmax.confidence if scaling else model.confidence
         assert confidence is not None
@@ -98,11 +101,11 @@ def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Calibrati
     for _ in range(_RESAMPLES):
         weights = bootstrap_weights(evidence.groups, rng)
         first, second = (
-            each.debiased(weights[rows], scaling.step(weights * fitted) if scaling else 0)
-            for each, scaling in zip(residuals, scaled, strict=True)
+            residual.debiased(weights[rows], scaling.step(weights * fitted) if scaling else 0)
+            for residual, scaling in zip(residuals, scaled, strict=True)
         )
         gaps.append(second - first)
-    debiased = [each.debiased(np.ones(len(groups))) for each in residuals]
+    debiased = [residual.debiased(np.ones(len(groups))) for residual in residuals]
     gap = debiased[1] - debiased[0]
     worse = residuals[int(gap > 0)]
     # Debiasing can take off too much. Half of what it took is allowed for, and all of it in what is left open.
@@ -129,17 +132,17 @@ def _obstacle(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Reas
 
 
 def _rank_at_gate(evidence: Evidence, pair: Pair) -> CalibrationGap | None:
-    """Each model passes its own rows, and most of them are the same, so the two accuracies are paired."""
+    """The gap in accuracy above the threshold. Most rows above it are the same for both models, so it is paired."""
     accuracy, influence, floor = [], [], 0.0
     for model in () if pair.broken or pair.alone else pair.models:
         if model.confidence is None:
             return None
         passed, right = model.confidence >= evidence.settings.gate.threshold, evidence.correct(model)
-        if (units := count_groups(evidence.groups[passed])) < _MIN_PASSED:
+        if (group_count := count_groups(evidence.groups[passed])) < _MIN_PASSED:
             return None
         accuracy.append(float(right[passed].mean()))
         influence.append(passed * (right - accuracy[-1]) / passed.sum())
-        floor += 1 / units**2
+        floor += 1 / group_count**2
     if not accuracy:
         return None
     gap, variance = accuracy[1] - accuracy[0], cluster_robust_variance(influence[1] - influence[0], evidence.groups)
@@ -197,31 +200,31 @@ def claims(
     operating: object,
 ) -> Iterator[Claim]:
     models = {name: calibration.models[name] for name in names}
-    improved = {name: own.leaning for name, own in models.items() if own.worth_rescaling and not broken}
+    improved = {name: figures.leaning for name, figures in models.items() if figures.worth_rescaling and not broken}
     for leaning in dict.fromkeys(improved.values()):
         yield say("miscalibrated", leaning, names=[name for name in improved if improved[name] == leaning])
     before, after = calibration.before, calibration.after
-    unranked = [each.open_difference or 0 for each in (before, after) if each.verdict == "inconclusive"]
+    unranked = [gap.open_difference or 0 for gap in (before, after) if gap.verdict == "inconclusive"]
     facts = {"model": after.winner or before.winner, "open_difference": max(unranked, default=None)}
     if len(models) == 1:
-        own = models[names[0]]
-        yield say("own_calibration", model=names[0], ece=own.ece, perfect=own.perfect_ece)
+        only = models[names[0]]
+        yield say("own_calibration", model=names[0], ece=only.ece, perfect=only.perfect_ece)
     elif calibration.ranking == "not_testable":
         yield say("calibration_before_only", before.verdict, reason=before.reason or after.reason, **facts)
     else:
         yield say("calibration_ranking", calibration.ranking, **facts)
-    if not broken and any(own.temperature for own in models.values()):
+    if not broken and any(figures.temperature for figures in models.values()):
         advise = partial(say, "rescaling_advice")
-        doubtful = [name for name, own in models.items() if own.depends_on_mix]
+        doubtful = [name for name, figures in models.items() if figures.depends_on_mix]
         failed = [name for name in improved if name in failed_on_test["temperature"]]
         advice = {"apply": [name for name in improved if name not in failed], "mix": doubtful, "failed": failed}
         yield from [advise(verdict, names=some) for verdict, some in advice.items() if some] or [advise("skip")]
     if trust := calibration.at_gate:
         tested = {"model": trust.winner, "ci": trust.ci, "bound": trust.open_difference}
-        right = {name: own.gate.before.accuracy or 0 for name, own in models.items() if own.gate}
+        right = {name: figures.gate.before.accuracy or 0 for name, figures in models.items() if figures.gate}
         ahead = [name for name in right if right[name] > min(right.values()) > 0]
         yield say("trust_at_gate", trust.verdict, names=ahead, **tested)
-    if gates := {name: own.gate for name, own in models.items() if own.gate}:
+    if gates := {name: figures.gate for name, figures in models.items() if figures.gate}:
         yield from _target_claims(gates, failed_on_test["threshold"])
         yield from _gate_claims(gates, chosen if chosen in gates else next(iter(gates)), has_cuts=bool(operating))
 
@@ -242,7 +245,10 @@ def _target_claims(gates: Mapping[str, GateResult], failed: Sequence[str]) -> It
 
 
 def _gate_claims(gates: Mapping[str, GateResult], drawn: str, *, has_cuts: bool) -> Iterator[Claim]:
-    """A memo that `has_cuts` gives the cheapest alarm there."""
+    """Claims about the cheapest thresholds and the risk-coverage curve of the model that is `drawn`.
+
+    A memo that `has_cuts` states the cheapest decision threshold in its section on thresholds instead.
+    """
     for name, gate in gates.items():
         if (cheapest := gate.cheapest) and not (has_cuts and cheapest.kind == "alarm"):
             scale = (

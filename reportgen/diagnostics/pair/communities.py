@@ -13,16 +13,20 @@ from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.counts import MACRO_F1, class_counts
 from reportgen.stats.means import holm, mean_estimate
 
+# With fewer classes, a merge would leave too little of the task.
 _MIN_CLASSES = 4
+# Two classes are linked only if they are confused this often.
 _MIN_ERRORS = 10
 # Two sets of classes join while their confusion beyond chance is this share of their rows.
 _MIN_AFFINITY = 0.05
+# The most classes in one set.
 _LARGEST = 6
+# How many sets the memo stores.
 _SHOWN = 5
 
 
 class MergeGain(Record):
-    """`by_chance` is what merging would gain if wrong answers ignored the true class."""
+    """`by_chance` is what merging would gain if wrong predictions ignored the true class."""
 
     accuracy: float
     by_chance: float
@@ -31,7 +35,7 @@ class MergeGain(Record):
 
 
 class Community(Record):
-    """Found on one half; the gains are from the other."""
+    """A set of classes that are confused with each other. It is found on one half, and its gains are from the other."""
 
     classes: list[str]
     rows: int
@@ -46,18 +50,22 @@ def diagnose(evidence: Evidence, pair: Pair) -> list[Community]:
     candidates = _grow(evidence, pair, search)
     excess = [
         mean_estimate(
-            np.mean([np.subtract(*_mended(evidence, model, members, confirm)) for model in pair.models], axis=0),
+            np.mean(
+                [np.subtract(*_fixed_by_merging(evidence, model, members, confirm)) for model in pair.models], axis=0
+            ),
             evidence.groups[confirm],
         )
         for members in candidates
     ]
-    p_values = holm([each.p if each.value > 0 else 1.0 for each in excess])
+    p_values = holm([estimate.p if estimate.value > 0 else 1.0 for estimate in excess])
     confirmed = [
-        (each.value, members) for each, members, p in zip(excess, candidates, p_values, strict=True) if p < pair.alpha
+        (estimate.value, members)
+        for estimate, members, p in zip(excess, candidates, p_values, strict=True)
+        if p < pair.alpha
     ]
     return [
         Community(
-            classes=[evidence.classes[at] for at in members],
+            classes=[evidence.classes[index] for index in members],
             rows=evidence.task.support[members].sum(),
             gain={model.name: _gain(evidence, model, members, confirm) for model in pair.models},
         )
@@ -66,7 +74,7 @@ def diagnose(evidence: Evidence, pair: Pair) -> list[Community]:
 
 
 def _grow(evidence: Evidence, pair: Pair, rows: Ints) -> list[list[int]]:
-    """Join the two sets with the highest affinity until none is left; both models' errors count."""
+    """Agglomerative clustering: join the two sets with the highest affinity until none is left. Both models count."""
     size = len(evidence.classes) + 1
     truth = np.tile(evidence.truth[rows], len(pair.models))
     predicted = np.concatenate([model.predicted[rows] for model in pair.models])
@@ -89,11 +97,11 @@ def _grow(evidence: Evidence, pair: Pair, rows: Ints) -> list[list[int]]:
         if affinity.max() < _MIN_AFFINITY:
             break
         owner[owner == other[affinity.argmax()]] = one[affinity.argmax()]
-    return [np.flatnonzero(owner == each).tolist() for each in np.flatnonzero(np.bincount(owner) > 1)]
+    return [np.flatnonzero(owner == number).tolist() for number in np.flatnonzero(np.bincount(owner) > 1)]
 
 
-def _mended(evidence: Evidence, model: Model, members: list[int], rows: Ints) -> tuple[Floats, Floats]:
-    """For each row: whether merging would mend it, and the chance of that for a wrong answer given at random."""
+def _fixed_by_merging(evidence: Evidence, model: Model, members: list[int], rows: Ints) -> tuple[Floats, Floats]:
+    """For each row: whether merging would correct it, and the chance of that for a random wrong prediction."""
     truth, predicted = evidence.truth[rows], model.predicted[rows]
     wrong = truth != predicted
     attracted = np.bincount(predicted[wrong], minlength=len(evidence.classes) + 1)
@@ -103,7 +111,7 @@ def _mended(evidence: Evidence, model: Model, members: list[int], rows: Ints) ->
 
 
 def _gain(evidence: Evidence, model: Model, members: list[int], rows: Ints) -> MergeGain:
-    mended, chance = (values.mean() for values in _mended(evidence, model, members, rows))
+    fixed, chance = (values.mean() for values in _fixed_by_merging(evidence, model, members, rows))
     size, metric = len(evidence.classes) + 1, MACRO_F1[evidence.conventions.class_set]
     merged = np.arange(size)
     merged[members] = members[0]
@@ -111,7 +119,7 @@ def _gain(evidence: Evidence, model: Model, members: list[int], rows: Ints) -> M
         float(metric(*class_counts(rename[evidence.truth[rows]], rename[model.predicted[rows]], size)))
         for rename in (np.arange(size), merged)
     )
-    return MergeGain(accuracy=mended, by_chance=chance, beyond_chance=mended - chance, macro_f1=after - before)
+    return MergeGain(accuracy=fixed, by_chance=chance, beyond_chance=fixed - chance, macro_f1=after - before)
 
 
 say = declare(

@@ -1,4 +1,4 @@
-"""Which classes does each model get wrong, and what does it answer instead?"""
+"""Which classes does each model get wrong, and what does it predict instead?"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, get_args
@@ -19,10 +19,13 @@ from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.counts import class_counts, class_f1
 from reportgen.stats.means import ALPHA, mean_difference, proportion_ci
 
+# A class with fewer rows is not listed among the worst.
 _MIN_ROWS = 5
+# How many worst classes are listed, and how many confusers for each.
 _SHOWN = 3
 # A class absorbs another when it is this many times as frequent.
 _ABSORBS = 5
+# A main confuser is shown to take at least this share of a class's errors.
 _MAIN = 0.1
 
 Link = Literal["near_duplicate", "related_wording", "absorbed", "none"]
@@ -49,7 +52,7 @@ class ErrorTiers(Record):
 
 
 class Confuser(Record):
-    """`name` is null for a blank or off-list answer. A `main` one is shown to take a fair part of the errors."""
+    """`name` is null for a blank or off-list prediction. A `main` one is shown to take a fair part of the errors."""
 
     name: str | None
     rows: int
@@ -108,7 +111,7 @@ class Confusion(Record):
 
     def untold_ties(self, model: str) -> int:
         """How many classes tie at F1 zero, where they are more than the worst that are listed."""
-        tied = sum(each.rows >= self.least_rows and each.f1[model] == 0 for each in self.classes)
+        tied = sum(label.rows >= self.least_rows and label.f1[model] == 0 for label in self.classes)
         return tied if tied > len(self.models[model].worst) else 0
 
 
@@ -130,8 +133,8 @@ def diagnose(
         tiers=None
         if tiers is None
         else {
-            tier: TierSize(classes=(tiers == at).sum(), rows=support[tiers == at].sum())
-            for at, tier in enumerate(TIERS)
+            tier: TierSize(classes=(tiers == index).sum(), rows=support[tiers == index].sum())
+            for index, tier in enumerate(TIERS)
         },
         reason=None if tiers is not None else "few_classes" if len(support) < MIN_TIERED_CLASSES else "no_tail",
         tiers_by="training" if evidence.training else "evaluation",
@@ -151,23 +154,29 @@ def diagnose(
         tail_gap=None if tiers is None or pair.broken or pair.alone else _tail_gap(evidence, pair, tiers),
         classes=[
             ClassRow(
-                name=evidence.classes[at],
-                tier=None if tiers is None else TIERS[tiers[at]],
-                training_rows=evidence.training.counts[at] if evidence.training else None,
-                rows=support[at],
-                f1={name: scores[at] if support[at] else None for name, scores in f1.items()},
+                name=evidence.classes[index],
+                tier=None if tiers is None else TIERS[tiers[index]],
+                training_rows=evidence.training.counts[index] if evidence.training else None,
+                rows=support[index],
+                f1={name: scores[index] if support[index] else None for name, scores in f1.items()},
             )
-            for at in np.argsort(-frequencies(evidence), kind="stable")
+            for index in np.argsort(-frequencies(evidence), kind="stable")
         ],
     )
 
 
 def _failing(evidence: Evidence, f1: Floats) -> dict:
-    """At a recall of one half, missing n independent rows has a chance of 2 to the minus n."""
-    units = np.bincount(np.unique(evidence.groups * len(f1) + evidence.truth) % len(f1), minlength=len(f1))
-    testable = 0.5**units < ALPHA
-    failing = np.flatnonzero((f1 == 0) & (0.5**units * max(int(testable.sum()), 1) < ALPHA))
-    return {"failing": [evidence.classes[at] for at in failing], "failing_rows": evidence.task.support[failing].sum()}
+    """The classes at F1 zero whose recall is shown to be under one half, after Bonferroni's correction.
+
+    At a recall of one half, missing n independent rows has a chance of 2 to the power of -n.
+    """
+    group_count = np.bincount(np.unique(evidence.groups * len(f1) + evidence.truth) % len(f1), minlength=len(f1))
+    testable = 0.5**group_count < ALPHA
+    failing = np.flatnonzero((f1 == 0) & (0.5**group_count * max(int(testable.sum()), 1) < ALPHA))
+    return {
+        "failing": [evidence.classes[index] for index in failing],
+        "failing_rows": evidence.task.support[failing].sum(),
+    }
 
 
 def _tail_gap(evidence: Evidence, pair: Pair, tiers: Ints) -> TailGap | None:
@@ -180,10 +189,12 @@ def _tail_gap(evidence: Evidence, pair: Pair, tiers: Ints) -> TailGap | None:
 def _by_tier(evidence: Evidence, model: Model, f1: Floats, tiers: Ints) -> dict:
     correct, tier_of_row = evidence.correct(model), tiers[evidence.truth]
     scores = {
-        tier: TierScores(accuracy=correct[rows].mean(), macro_f1=f1[(tiers == at) & (evidence.task.support > 0)].mean())
-        if (rows := tier_of_row == at).any()
+        tier: TierScores(
+            accuracy=correct[rows].mean(), macro_f1=f1[(tiers == index) & (evidence.task.support > 0)].mean()
+        )
+        if (rows := tier_of_row == index).any()
         else TierScores(accuracy=None, macro_f1=None, reason="no_rows")
-        for at, tier in enumerate(TIERS)
+        for index, tier in enumerate(TIERS)
     }
     errors = np.flatnonzero(~correct & (model.predicted < len(tiers)))
     tail = errors[tier_of_row[errors] == TIERS.index("tail")]
@@ -203,7 +214,7 @@ def _landing(landed: Ints, groups: Ints) -> ErrorTiers | None:
     if not len(landed):
         return None
     shares = np.bincount(landed, minlength=len(TIERS)) / len(landed)
-    bounds = {tier: proportion_ci(landed == at, groups) for at, tier in enumerate(TIERS)}
+    bounds = {tier: proportion_ci(landed == index, groups) for index, tier in enumerate(TIERS)}
     return ErrorTiers(
         errors=len(landed),
         shares=dict(zip(TIERS, shares.tolist(), strict=True)),
@@ -217,16 +228,16 @@ def _worst(
 ) -> list[WorstClass]:
     support = evidence.task.support
     ties = np.zeros(len(f1)) if evidence.conventions.worst_ties == "label_order" else -support
-    worst = [at for at in np.lexsort((ties, f1)).tolist() if support[at] >= _MIN_ROWS][:_SHOWN]
+    worst = [index for index in np.lexsort((ties, f1)).tolist() if support[index] >= _MIN_ROWS][:_SHOWN]
     return [
         WorstClass(
-            class_id=at,
-            name=evidence.classes[at],
-            rows=support[at],
-            f1=f1[at],
-            confusers=_confusers(evidence, model, at, causes),
+            class_id=index,
+            name=evidence.classes[index],
+            rows=support[index],
+            f1=f1[index],
+            confusers=_confusers(evidence, model, index, causes),
         )
-        for at in worst
+        for index in worst
     ]
 
 
@@ -234,24 +245,26 @@ def _confusers(
     evidence: Evidence, model: Model, label: int, causes: dict[frozenset[str], PipelineCause]
 ) -> list[Confuser]:
     errors = (evidence.truth == label) & (model.predicted != label)
-    answers = np.bincount(model.predicted[errors])
+    predicted = np.bincount(model.predicted[errors])
     confusers = []
-    for answer in np.argsort(-answers, kind="stable")[: min(_SHOWN, np.count_nonzero(answers))].tolist():
-        name = evidence.classes[answer] if answer < len(evidence.classes) else None
-        link = "none" if name is None else _link(evidence, label, answer)
+    for predicted_class in np.argsort(-predicted, kind="stable")[: min(_SHOWN, np.count_nonzero(predicted))].tolist():
+        name = evidence.classes[predicted_class] if predicted_class < len(evidence.classes) else None
+        link = "none" if name is None else _link(evidence, label, predicted_class)
         cause = None if name is None else causes.get(frozenset((evidence.classes[label], name)))
-        least = proportion_ci(model.predicted[errors] == answer, evidence.groups[errors], ALPHA / 10)[0]
-        confusers.append(Confuser(name=name, rows=answers[answer], link=link, pipeline=cause, main=least >= _MAIN))
+        least = proportion_ci(model.predicted[errors] == predicted_class, evidence.groups[errors], ALPHA / 10)[0]
+        confusers.append(
+            Confuser(name=name, rows=predicted[predicted_class], link=link, pipeline=cause, main=least >= _MAIN)
+        )
     return confusers
 
 
-def _link(evidence: Evidence, label: int, answer: int) -> Link:
-    names, sizes = (evidence.classes[label], evidence.classes[answer]), frequencies(evidence)
+def _link(evidence: Evidence, label: int, predicted_class: int) -> Link:
+    names, sizes = (evidence.classes[label], evidence.classes[predicted_class]), frequencies(evidence)
     if near_duplicates(*names):
         return "near_duplicate"
     if related(*names, evidence.classes):
         return "related_wording"
-    is_frequent = sizes[answer] >= max(_ABSORBS * max(sizes[label], 1), 1.5 * sizes.mean())
+    is_frequent = sizes[predicted_class] >= max(_ABSORBS * max(sizes[label], 1), 1.5 * sizes.mean())
     return "absorbed" if is_frequent and (len(sizes) < MIN_TIERED_CLASSES or has_tail(sizes)) else "none"
 
 
@@ -282,8 +295,8 @@ say = declare(
 
 def claims(confusion: Confusion, names: Sequence[str], broken: Sequence[str]) -> Iterator[Claim]:
     sound = {name: confusion.models[name] for name in names if name not in broken}
-    worst = {name: own.worst[0] for name, own in sound.items() if own.worst}
-    if any(own.tail_landing for own in sound.values()):
+    worst = {name: errors.worst[0] for name, errors in sound.items() if errors.worst}
+    if any(errors.tail_landing for errors in sound.values()):
         yield from _tail_claims(sound)
         if tail := confusion.tail_gap:
             first, second = tail.errors.values()
@@ -292,11 +305,13 @@ def claims(confusion: Confusion, names: Sequence[str], broken: Sequence[str]) ->
     elif not worst:
         yield say("no_class_judged", least_rows=confusion.least_rows) if sound else say("all_broken")
     else:
-        for name, each in worst.items():
-            verdict = "missed" if each.confusers else "never_missed"
-            yield say("weakest_class", verdict, model=name, names=[each.name], f1=each.f1)
-    yield from _in_common(confusion, [each for own in sound.values() for each in own.worst])
-    links = {top.link for own in sound.values() for each in own.worst for top in each.confusers[:1] if top.main}
+        for name, weakest in worst.items():
+            verdict = "missed" if weakest.confusers else "never_missed"
+            yield say("weakest_class", verdict, model=name, names=[weakest.name], f1=weakest.f1)
+    yield from _in_common(confusion, [weakest for errors in sound.values() for weakest in errors.worst])
+    links = {
+        top.link for errors in sound.values() for weakest in errors.worst for top in weakest.confusers[:1] if top.main
+    }
     for link in get_args(Link) if len(confusion.classes) > 2 else ():
         if link in links and (link != "none" or len(links) == 1):
             yield say("confuser_advice", link)
@@ -306,24 +321,24 @@ def _in_common(confusion: Confusion, worst: Sequence[WorstClass]) -> Iterator[Cl
     """Which kind of confuser takes most of the listed mistakes, and whether the classes are all short of examples."""
     kinds = {"absorbed": "frequency", "near_duplicate": "meaning", "related_wording": "meaning", "none": "none"}
     counts = dict.fromkeys(("frequency", "meaning", "pipeline", "none"), 0)
-    for confuser in (confuser for each in worst for confuser in each.confusers):
+    for confuser in (confuser for weakest in worst for confuser in weakest.confusers):
         counts["pipeline" if confuser.pipeline else kinds[confuser.link]] += confuser.rows
     wrong, unlinked = sum(counts.values()), counts.pop("none")
     if len(confusion.classes) > 2 and wrong > unlinked:
-        own = [each for each in confusion.classes if each.name in {one.name for one in worst}]
-        are_small = confusion.tiers_by == "training" and all(each.tier in ("mid", "tail") for each in own)
+        listed = [label for label in confusion.classes if label.name in {one.name for one in worst}]
+        are_small = confusion.tiers_by == "training" and all(row.tier in ("mid", "tail") for row in listed)
         verdict = next((kind for kind, count in counts.items() if 2 * count > wrong), "mixed")
-        size = {"reason": "small", "largest": max(each.training_rows or 0 for each in own)} if are_small else {}
+        size = {"reason": "small", "largest": max(row.training_rows or 0 for row in listed)} if are_small else {}
         yield say("worst_in_common", verdict, wrong=wrong, **counts, **size)
 
 
 def _tail_claims(sound: Mapping[str, ModelConfusion]) -> Iterator[Claim]:
-    landings = {name: own.tail_landing for name, own in sound.items() if own.tail_landing}
+    landings = {name: errors.tail_landing for name, errors in sound.items() if errors.tail_landing}
     first, landing = next(iter(landings.items()))
     if (tier := landing.mostly) and (overall := sound[first].all_landing):
         shares = {"share": landing.shares[tier], "of_all": overall.shares[tier]}
         yield say("tail_share", tier, model=first, reason="general" if overall.mostly == tier else None, **shares)
-    alike = all(each.mostly == tier for each in landings.values())
+    alike = all(other.mostly == tier for other in landings.values())
     for names in [list(landings)] if alike else [[name] for name in landings]:
         verdict = landings[names[0]].mostly or "diffuse"
         yield say("tail_errors_land", verdict, names=names)

@@ -1,4 +1,4 @@
-"""Where the two models answer differently, who is right?"""
+"""Where the two models predict differently, who is right?"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,9 @@ from reportgen.record import Interval, Record
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.means import mean_estimate
 
+# How many pairs of predictions, suspect labels and row numbers are listed.
 _SHOWN = 5
+# A quoted text is cut off after this many characters.
 _QUOTED_CHARACTERS = 240
 
 
@@ -26,7 +28,7 @@ class Outcome(Record):
     neither: int
 
 
-class AnswerPair(Outcome):
+class PredictionPair(Outcome):
     answers: dict[str, str | None]
 
 
@@ -45,14 +47,14 @@ class Suspect(Record):
 
 
 class Profile(Record):
-    """What a model's answers look like without their labels."""
+    """What a model's predictions look like without their labels."""
 
     mean_confidence: float | None
     class_shares: dict[str, float]
 
 
 class AllRows(Record):
-    """With the rows that are out of scope. New rows have no labels by which those could be left out."""
+    """Disagreement over all rows, those out of scope included. New rows have no labels by which to leave those out."""
 
     rows: int
     groups: int
@@ -67,7 +69,7 @@ class Disagreements(Outcome, extra="allow"):
     share: float
     share_variance: float
     by_tier: dict[Tier, Outcome] | None
-    pairs: list[AnswerPair]
+    pairs: list[PredictionPair]
     suspect_confidence: float
     suspect_rows: int | None
     suspects_expected: float | None = None
@@ -94,11 +96,11 @@ def diagnose(evidence: Evidence, pair: Pair, tiers: Ints | None, suspected: Susp
         by_tier=None
         if tiers is None
         else {
-            tier: Outcome(**_outcome(evidence, pair, differ & (tiers[evidence.truth] == at)))
-            for at, tier in enumerate(TIERS)
+            tier: Outcome(**_outcome(evidence, pair, differ & (tiers[evidence.truth] == index)))
+            for index, tier in enumerate(TIERS)
         },
         pairs=[
-            AnswerPair(
+            PredictionPair(
                 **_outcome(evidence, pair, first * size + second == key),
                 answers=dict(zip(pair.names, (names[key // size], names[key % size]), strict=True)),
             )
@@ -128,14 +130,14 @@ def _all_rows(evidence: Evidence, pair: Pair) -> AllRows | None:
 
     def on_both(model: Model) -> Model:
         other = outside.model(model.name)
-        parts = [each.confidence for each in (model, other) if each.confidence is not None]
+        parts = [part.confidence for part in (model, other) if part.confidence is not None]
         confidence = np.hstack(parts) if len(parts) == 2 else None
         return Model(model.name, np.hstack([model.predicted, other.predicted]), model.outputs, confidence)
 
     first, second = map(on_both, pair.models)
     groups = np.hstack([evidence.groups, outside.groups + evidence.groups.max() + 1])
     share = mean_estimate(first.predicted != second.predicted, groups)
-    profiles = {each.name: profile(each, evidence.classes) for each in (first, second)}
+    profiles = {model.name: profile(model, evidence.classes) for model in (first, second)}
     return AllRows(
         rows=len(groups), groups=groups.max() + 1, share=share.value, share_variance=share.variance, profiles=profiles
     )
@@ -176,7 +178,9 @@ def _tagged(evidence: Evidence, pair: Pair) -> dict[str, Outcome] | None:
     if evidence.tags is None:
         return None
     return {
-        tag: Outcome(**_outcome(evidence, pair, np.array([row for row, each in evidence.tags.items() if each == tag])))
+        tag: Outcome(
+            **_outcome(evidence, pair, np.array([row for row, row_tag in evidence.tags.items() if row_tag == tag]))
+        )
         for tag, _ in Counter(evidence.tags.values()).most_common(4 * _SHOWN)
     }
 

@@ -19,9 +19,13 @@ from reportgen.stats.means import Estimate, effective_groups, holm, mean_differe
 
 # What goes on to be confirmed, for the gap and for each model's own errors.
 _SHORTLIST = 3
+# Pairs are tried among this many of the strongest single conditions.
 _PAIRED = 25
+# The z that a slice needs on the search half to be shortlisted.
 _MIN_Z = 2.5
+# The smallest difference in accuracy that is reported.
 _MIN_EFFECT = 0.05
+# Two slices are one finding if they share this much beyond chance.
 _OVERLAP = 0.5
 
 
@@ -65,7 +69,7 @@ class Discovery:
 
 
 @dataclass(frozen=True)
-class _Lead:
+class _Candidate:
     """A slice that stood out on the search half. `target` is 0 for the gap, else 1 + the weak model."""
 
     parts: tuple[int, ...]
@@ -85,11 +89,11 @@ def discover(evidence: Evidence, pair: Pair) -> Discovery:
         return Discovery(SliceSearch(reason="too_few_rows"))
 
     targets = [pair.lead, *(evidence.correct(model).astype(float) for model in pair.models)]
-    leads: list[_Lead] = []
+    leads: list[_Candidate] = []
     searched, sample = len(evidence.features.conditions), evidence.features.sample
     for target, values in list(enumerate(targets))[pair.alone :]:
-        found, pairs = _shortlist(evidence, evidence.features, values, search if sample is None else sample, target)
-        leads, searched = leads + found, searched + pairs
+        shortlist, pairs = _shortlist(evidence, evidence.features, values, search if sample is None else sample, target)
+        leads, searched = leads + shortlist, searched + pairs
     leads = leads if sample is None else _on_all_rows(evidence, evidence.features, leads)
     leads = [lead for lead in leads if _large_enough(evidence, lead.inside, confirm)]
 
@@ -98,28 +102,31 @@ def discover(evidence: Evidence, pair: Pair) -> Discovery:
     ]
     # The direction was fixed on the other half, so each test is one-sided.
     p_values = holm(
-        [each.p / 2 if each.value * lead.z > 0 else 1.0 for lead, each in zip(leads, estimates, strict=True)]
+        [
+            estimate.p / 2 if estimate.value * lead.z > 0 else 1.0
+            for lead, estimate in zip(leads, estimates, strict=True)
+        ]
     )
-    kept: list[tuple[_Lead, DiscoveredSlice]] = []
+    kept: list[tuple[_Candidate, DiscoveredSlice]] = []
     for lead, estimate, p in sorted(
-        zip(leads, estimates, p_values, strict=True), key=lambda each: (each[0].target > 0, each[2])
+        zip(leads, estimates, p_values, strict=True), key=lambda entry: (entry[0].target > 0, entry[2])
     ):
         if p >= 0.8 * pair.alpha or abs(estimate.value) < _MIN_EFFECT:
             continue
         described = _describe(evidence, pair, lead, estimate, p, targets[lead.target], confirm)
-        twin = next((found for other, found in kept if _overlap(lead.inside, other.inside)), None)
+        same_rows = next((earlier_slice for other, earlier_slice in kept if _overlap(lead.inside, other.inside)), None)
         earlier = [other.inside for other, _ in kept if other.target == lead.target]
-        if twin is None and _holds_without(evidence, pair, lead, earlier, targets[lead.target], confirm):
+        if same_rows is None and _persists_without(evidence, pair, lead, earlier, targets[lead.target], confirm):
             kept.append((lead, described))
-        elif twin and described.description not in (twin.description, *twin.also):
-            twin.also.append(described.description)
+        elif same_rows and described.description not in (same_rows.description, *same_rows.also):
+            same_rows.also.append(described.description)
     done = SliceSearch(searched=searched, shortlisted=len(leads), words=evidence.features.has_words)
-    return Discovery(done, [found for _, found in kept], [lead.inside for lead, _ in kept])
+    return Discovery(done, [described for _, described in kept], [lead.inside for lead, _ in kept])
 
 
 def _shortlist(
     evidence: Evidence, features: Features, values: Floats, rows: Ints, target: int
-) -> tuple[list[_Lead], int]:
+) -> tuple[list[_Candidate], int]:
     """The strongest single conditions and pairs that do not repeat one another, and the number of pairs tried."""
     matrix, conditions = features.matrix, features.conditions
     # A form letter counts once, however many copies of it there are.
@@ -136,31 +143,35 @@ def _shortlist(
 
     single = z_scores(matrix.T @ centred, matrix.T @ weights)
     best = np.argsort(-np.abs(single), kind="stable")[:_PAIRED]
-    columns = {int(at): _column(features, at) for at in best}
+    columns = {int(index): _column(features, index) for index in best}
     if features.sample is not None:
-        columns = {at: inside & (weights > 0) for at, inside in columns.items()}
+        columns = {index: inside & (weights > 0) for index, inside in columns.items()}
     # An axis on its own is already tested, on all rows.
-    leads = [_Lead((at,), inside, target, single[at]) for at, inside in columns.items() if not conditions[at].axis]
+    leads = [
+        _Candidate((index,), inside, target, single[index])
+        for index, inside in columns.items()
+        if not conditions[index].axis
+    ]
     for one, other in combinations(columns, 2):
         both = columns[one] & columns[other]
         z = float(z_scores(centred[both].sum(), np.asarray(weights[both].sum())))
         # A pair is one of hundreds, so it must clearly beat both of its parts.
         if abs(z) > max(abs(single[one]), abs(single[other])) + 1.5:
-            leads.append(_Lead((one, other), both, target, z))
+            leads.append(_Candidate((one, other), both, target, z))
 
-    chosen: list[_Lead] = []
+    chosen: list[_Candidate] = []
     for lead in sorted(leads, key=lambda lead: -abs(lead.z) + len(lead.parts)):
         if abs(lead.z) >= _MIN_Z and not any(_overlap(lead.inside, other.inside) for other in chosen):
             chosen.append(lead)
     return chosen[:_SHORTLIST], len(columns) * (len(columns) - 1) // 2
 
 
-def _column(features: Features, at: int) -> Bools:
-    return features.matrix[:, [at]].toarray().ravel() > 0
+def _column(features: Features, index: int) -> Bools:
+    return features.matrix[:, [index]].toarray().ravel() > 0
 
 
-def _on_all_rows(evidence: Evidence, features: Features, leads: Sequence[_Lead]) -> list[_Lead]:
-    """Leads that were found in a sample."""
+def _on_all_rows(evidence: Evidence, features: Features, leads: Sequence[_Candidate]) -> list[_Candidate]:
+    """Mark the candidates' rows in the whole table, where they were found in a sample."""
     parts = {part for lead in leads for part in lead.parts}
     phrases = {part: words for part in parts if (words := features.conditions[part].words)}
     marks = dict(zip(phrases, holds_words(evidence.texts or (), *phrases.values()), strict=True)) if phrases else {}
@@ -176,10 +187,13 @@ def _large_enough(evidence: Evidence, inside: Bools, rows: Ints) -> bool:
     return all(effective_groups(evidence.groups[side]) >= MIN_SLICE for side in _sides(inside, rows))
 
 
-def _holds_without(
-    evidence: Evidence, pair: Pair, lead: _Lead, earlier: list[Bools], values: Floats, rows: Ints
+def _persists_without(
+    evidence: Evidence, pair: Pair, lead: _Candidate, earlier: list[Bools], values: Floats, rows: Ints
 ) -> bool:
-    """Rows outside a bad slice look good by contrast. That is the same finding, seen from its other side."""
+    """Whether the slice still stands out once the `earlier` slices are left out.
+
+    Rows outside a bad slice look good by contrast, which is the same finding seen from its other side.
+    """
     rest = rows[~np.any([np.zeros_like(lead.inside), *earlier], axis=0)[rows]]
     if not earlier or not _large_enough(evidence, lead.inside, rest):
         return not earlier
@@ -188,14 +202,14 @@ def _holds_without(
 
 
 def _overlap(one: Bools, other: Bools) -> bool:
-    """Most of the smaller slice lies in the larger one, or nearly all of it outside, beyond what chance gives."""
+    """Whether most of the smaller slice lies in the larger one, beyond chance, or one is the other's complement."""
     small, large = sorted((one, other), key=np.count_nonzero)
     share, chance = large[small].mean(), large.mean()
     return bool((share - chance) / max(1 - chance, 1e-9) >= _OVERLAP or np.array_equal(small, ~large))
 
 
 def _describe(
-    evidence: Evidence, pair: Pair, lead: _Lead, estimate: Estimate, p: float, values: Floats, rows: Ints
+    evidence: Evidence, pair: Pair, lead: _Candidate, estimate: Estimate, p: float, values: Floats, rows: Ints
 ) -> DiscoveredSlice:
     assert evidence.features is not None
     conditions = [evidence.features.conditions[part] for part in lead.parts]

@@ -1,4 +1,4 @@
-"""Do the models disagree more, or answer less, on new rows than on validation? No labels are needed."""
+"""Do the models disagree more, or predict no class more often, on new rows than on validation? It needs no labels."""
 
 from collections.abc import Mapping
 
@@ -12,9 +12,11 @@ from reportgen.evidence.models import Reading
 from reportgen.record import Interval, Record
 from reportgen.stats.means import ALPHA, Estimate, effective_groups, mean_estimate
 
+# The fewest independent groups of new rows that can be monitored.
 MIN_GROUPS = 30
+# How many of the largest shifts are listed.
 _SHOWN = 4
-# Each model's part of ALPHA. Answers that fail tend to fail in bulk, which a small part finds as surely as a large one.
+# Each model's part of ALPHA. Replies tend to fail in bulk, which a small part finds as surely as a large one.
 _UNANSWERED_ALPHA = ALPHA / 10
 
 
@@ -27,8 +29,8 @@ class Shift(Record):
     now: float
 
 
-class Unanswered(Record):
-    """The share of a model's answers that are blank or name no class."""
+class UnparsedShare(Record):
+    """The share of a model's predictions that are blank or name no class."""
 
     then: float
     now: float
@@ -37,12 +39,12 @@ class Unanswered(Record):
 
 
 class Drift(Record):
-    """`change`, `ci` and `p` are about disagreement. `unanswered` holds the models that ever gave no class."""
+    """`change`, `ci` and `p` are about disagreement. `unanswered` has the models that ever gave no class."""
 
     rows: int
     alarm: bool
     disagreement_rose: bool
-    unanswered: dict[str, Unanswered]
+    unanswered: dict[str, UnparsedShare]
     disagreement_then: float
     disagreement_now: float
     change: float
@@ -74,7 +76,8 @@ def diagnose(
     variance = max(now.variance, then.share * (1 - then.share) / len(groups))
     change = Estimate(now.value - then.share, variance + then.share_variance, effective_groups(groups) - 1)
     p = change.p / 2 if change.value > 0 else 1 - change.p / 2
-    # A memo does not say how its blank answers cluster, so its rows count for no more than they do for disagreement.
+    # A memo does not say how its blank predictions cluster, so its rows count for no more than they do for
+    # disagreement.
     then_units = min(then_groups, then.share * (1 - then.share) / then.share_variance or then_rows)
     confidence, answers, slices, unanswered = [], [], [], {}
     for model in models:
@@ -90,14 +93,14 @@ def diagnose(
     for axis in axes:
         if not axis.reason and axis.name in then_axes and then_axes[axis.name].slices:
             shares = dict(zip(axis.slices, np.bincount(axis.member) / len(groups), strict=False))
-            sliced = sum(each.n for each in then_axes[axis.name].slices.values())
-            before = {name: each.n / sliced for name, each in then_axes[axis.name].slices.items()}
+            sliced = sum(part.n for part in then_axes[axis.name].slices.values())
+            before = {name: part.n / sliced for name, part in then_axes[axis.name].slices.items()}
             slices += _largest(_shifts(axis.name, before, shares), 1)
-    # A model that always answered cannot raise a false alarm, so it takes no part of ALPHA.
+    # A model that always gave a class cannot raise a false alarm, so it takes no part of ALPHA.
     disagreement_rose = p < ALPHA - _UNANSWERED_ALPHA * len(unanswered)
     return Drift(
         rows=len(groups),
-        alarm=disagreement_rose or any(each.rose for each in unanswered.values()),
+        alarm=disagreement_rose or any(share.rose for share in unanswered.values()),
         disagreement_rose=disagreement_rose,
         unanswered=unanswered,
         disagreement_then=then.share,
@@ -112,12 +115,12 @@ def diagnose(
     )
 
 
-def _unanswered(then: float, then_units: float, now: float, now_units: float) -> Unanswered:
+def _unanswered(then: float, then_units: float, now: float, now_units: float) -> UnparsedShare:
     """Fisher's exact test on as many rows as the groups are worth: the shares are often too near 0 for a t test."""
     shares = ((now, now_units), (then, then_units))
-    counts = [[round(share * units), round((1 - share) * units)] for share, units in shares]
+    counts = [[round(share * group_count), round((1 - share) * group_count)] for share, group_count in shares]
     p = float(scipy.stats.fisher_exact(counts, alternative="greater").pvalue)
-    return Unanswered(then=then, now=now, p=p, rose=p < _UNANSWERED_ALPHA)
+    return UnparsedShare(then=then, now=now, p=p, rose=p < _UNANSWERED_ALPHA)
 
 
 def _shifts(within: str, then: Mapping[str, float], now: Mapping[str, float]) -> list[Shift]:

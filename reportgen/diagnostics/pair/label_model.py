@@ -1,4 +1,4 @@
-"""What two models together say that a row's label is."""
+"""A model of each row's true label, stacked on the outputs of the two models."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -11,7 +11,9 @@ from reportgen.reader.output import ModelOutput
 from reportgen.record import Record
 from reportgen.stats.arrays import Floats, Ints
 
+# The fit uses at most this many rows times classes, but no fewer than this many rows.
 _MAX_VALUES, _MIN_ROWS = 100_000, 500
+# Newton steps, and the L2 penalty on the three weights.
 _STEPS, _RIDGE = 12, 0.1
 # No model is believed beyond these log odds.
 _LOWEST = -30
@@ -28,17 +30,17 @@ class LabelModel(Record):
         """Newton's method on the log loss. Rows may be chosen by the models' outputs, which biases no such fit."""
         step = max(len(rows) // max(_MAX_VALUES // len(frequencies), _MIN_ROWS), 1)
         parts, weights = _parts(pair, rows[::step], frequencies), np.zeros(3)
-        own = parts[:, np.arange(parts.shape[1]), truth[::step]].sum(axis=1)
+        of_true_class = parts[:, np.arange(parts.shape[1]), truth[::step]].sum(axis=1)
 
         def loss(weights: Floats) -> float:
             total = scipy.special.logsumexp(np.tensordot(weights, parts, 1), axis=1).sum()
-            return float(total - weights @ own + _RIDGE * weights @ weights / 2)
+            return float(total - weights @ of_true_class + _RIDGE * weights @ weights / 2)
 
         for _ in range(_STEPS):
             weighted = parts * scipy.special.softmax(np.tensordot(weights, parts, 1), axis=1)
             means = weighted.sum(axis=2)
             curvature = np.tensordot(weighted, parts, ((1, 2), (1, 2))) - means @ means.T + _RIDGE * np.eye(3)
-            slope = means.sum(axis=1) - own + _RIDGE * weights
+            slope = means.sum(axis=1) - of_true_class + _RIDGE * weights
             if slope @ (move := np.linalg.solve(curvature, slope)) < 0.01:
                 break
             now = loss(weights)
@@ -55,7 +57,7 @@ def _parts(pair: Pair, rows: Ints, frequencies: Sequence[float]) -> Floats:
 
 
 def _logits(model: Model, rows: Ints, size: int) -> Floats:
-    """A model with no scores gives its answer the odds that its confidence implies, or else the same for every row."""
+    """The model's logits. One without scores gives its prediction the odds of its confidence, or else fixed odds."""
     if model.scores is not None and len(rows):
         logits = ModelOutput(model.scores, model.outputs).logits(rows, size)
         return np.maximum(logits - logits.max(axis=1, keepdims=True), _LOWEST)

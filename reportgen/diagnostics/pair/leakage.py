@@ -17,9 +17,9 @@ from reportgen.stats.means import proportion_ci, stratified_difference
 
 
 class Leak(Record):
-    """The rows with a twin in training, and the comparison without them.
+    """The rows that have a near-duplicate in training, and the comparison without them.
 
-    For each model that they flatter, `error_range` runs from traffic like these rows to traffic with no twins.
+    For each model that they flatter, `error_range` runs from traffic like these rows to traffic with no such rows.
     """
 
     rows: int
@@ -35,7 +35,7 @@ class Leak(Record):
 
 
 class Leakage(Record):
-    """`training` is null where no row has a twin there, or for the `reason`.
+    """`training` is null where no row has a near-duplicate there, or for the `reason`.
 
     `ungrouped_share` of the rows have a repeat or a near-duplicate in another group.
     """
@@ -78,28 +78,29 @@ def _across_groups(family: Ints, groups: Ints) -> Bools:
 
 def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
     overlap = evidence.overlap
-    if overlap is None or overlap.in_training is None or (twins := overlap.near_training) is None or not twins.any():
+    if overlap is None or overlap.in_training is None or (copies := overlap.near_training) is None or not copies.any():
         return None
-    fresh = ~twins[whole.rows]
-    rows = np.arange(len(twins))[whole.rows][fresh]
+    fresh = ~copies[whole.rows]
+    rows = np.arange(len(copies))[whole.rows][fresh]
     without = replace(whole, rows=rows, weights=None if whole.weights is None else whole.weights[fresh])
     gap = without.test("leak")
     accuracy = gap if gap.metric == "accuracy" else without.by("accuracy").test("leak")
-    # Twins may be of easier classes, so they are compared with the other rows of their own.
+    # Near-duplicates may be of easier classes, so they are compared with the other rows of their own.
     right = {model.name: evidence.correct(model) for model in pair.models}
     lifts = [
-        stratified_difference(each.astype(float), evidence.groups, twins, evidence.truth) for each in right.values()
+        stratified_difference(correct.astype(float), evidence.groups, copies, evidence.truth)
+        for correct in right.values()
     ]
     flattered = [
         name
         for name, lift in zip(right, lifts, strict=True)
-        if lift and lift.p < pair.alpha / 2 and lift.value * twins.mean() >= 0.01
+        if lift and lift.p < pair.alpha / 2 and lift.value * copies.mean() >= 0.01
     ]
     return Leak(
-        rows=twins.sum(),
-        share=twins.mean(),
+        rows=copies.sum(),
+        share=copies.mean(),
         exact_rows=overlap.in_training.sum(),
-        accuracy_with_twin={model.name: evidence.correct(model)[twins].mean() for model in pair.models},
+        accuracy_with_twin={model.name: evidence.correct(model)[copies].mean() for model in pair.models},
         accuracy=accuracy,
         error_rate={name: None if score is None else 1 - score for name, score in accuracy.scores.items()},
         gap=gap,
@@ -107,7 +108,7 @@ def _leak(evidence: Evidence, pair: Pair, whole: Comparison) -> Leak | None:
         error_range={
             name: (
                 1 - proportion_ci(right[name], evidence.groups)[1],
-                proportion_ci(~right[name][~twins], evidence.groups[~twins])[1],
+                proportion_ci(~right[name][~copies], evidence.groups[~copies])[1],
             )
             for name in flattered
         },

@@ -82,7 +82,10 @@ class NoiseFloor(ScoreGap):
     recipes: RetrainingGap | None
 
     def size_needed(self, grouped_by: str | None) -> dict[str, Any]:
-        """The facts of a claim about it. More rows of the same groups would not help."""
+        """The verdict and figures of a claim on how much more data would settle the gap.
+
+        It counts groups where they are declared, since more rows of the same groups would not help.
+        """
         unit = None if self.groups_needed is None else "groups" if grouped_by == "column" else "rows"
         reason = "gap_seen" if self.needed_for_gap_seen else "unseen_classes" if self.unseen_share else None
         chosen = {"chosen": self.chosen_labels_needed if unit == "rows" else None, "pool": self.pool_needed}
@@ -171,14 +174,14 @@ def _growth_needed(comparison: Comparison) -> tuple[float | None, bool]:
         return None, False
     width = gap.ci[1] - gap.ci[0]
     for_any, for_seen = (
-        _growth_for((width / each) ** 2, comparison) if each else np.inf
-        for each in (margin / 1.2, 1.2 * abs(gap.gap or 0))
+        _growth_for((width / target) ** 2, comparison) if target else np.inf
+        for target in (margin / 1.2, 1.2 * abs(gap.gap or 0))
     )
     return (for_seen, True) if for_any > max(_OUT_OF_REACH, for_seen) else (for_any, False)
 
 
 def _growth_for(precision: float, comparison: Comparison) -> float:
-    """That divides the variance by `precision`. A class with hardly a row gains less from more than the others do."""
+    """The factor on the rows that divides the variance by `precision`. Very rare classes gain less from more rows."""
     if not comparison.definition.averages_classes:
         return max(precision, 2.0)
     rows = np.maximum(comparison.evidence.task.support, 0.5)
@@ -186,7 +189,7 @@ def _growth_for(precision: float, comparison: Comparison) -> float:
 
 
 def over_guessing(gap: ScoreGap) -> dict[str, Any]:
-    """The facts of a claim about it."""
+    """The verdict and figures of a claim on how a model compares with guessing."""
     guess, name = gap.pair
     verdict = "beats" if gap.winner == name else "loses" if gap.winner else "not_shown"
     return {"verdict": verdict, "model": name, "score": gap.scores[name], "guessing": gap.scores[guess]}
@@ -198,7 +201,7 @@ def rounded_up(size: float) -> int:
 
 
 # The figures of `NoiseFloor.size_needed`.
-SAMPLE_SIZE = dict.fromkeys(("rows", "groups", "chosen", "pool"), int | None)
+SAMPLE_SIZE_FIGURES = dict.fromkeys(("rows", "groups", "chosen", "pool"), int | None)
 say = declare(
     "sentences/noise_floor.j2",
     few_groups=Kind("summary.caveats", groups=int, effective=float),
@@ -207,7 +210,7 @@ say = declare(
     gap_verdict=Kind("noise_floor.answer", *GAP_VERDICTS, gap=float | None, ci=Interval | None),
     gap_size=Kind("noise_floor.answer", "beyond_luck", "under_margin", gap=float, ci=Interval),
     gap_bound=Kind("noise_floor.bound", *GAP_VERDICTS, bound=float, gap=float, ci=Interval),
-    rows_needed=Kind("noise_floor.bound", "rows", "groups", **SAMPLE_SIZE),
+    rows_needed=Kind("noise_floor.bound", "rows", "groups", **SAMPLE_SIZE_FIGURES),
     bootstrap_differs=Kind("noise_floor.bootstrap", "winner", "no_winner", ci=Interval),
     bootstrap_narrow=Kind("noise_floor.bootstrap", rare_classes=int),
     guesses_rare_classes=Kind("noise_floor.bootstrap"),
@@ -220,8 +223,8 @@ def claims(noise_floor: NoiseFloor, models: Mapping[str, ModelScores], grouped_b
     if grouped_by == "column" and (noise.effective_groups or _FEW_GROUPS) < _FEW_GROUPS:
         yield say("few_groups", groups=noise.groups, effective=noise.effective_groups)
     if guessing := noise.against_guessing:
-        name, own = noise.pair[0], models[noise.pair[0]]
-        yield say("own_accuracy", model=name, accuracy=own.accuracy, ci=own.accuracy_ci)
+        name, scores = noise.pair[0], models[noise.pair[0]]
+        yield say("own_accuracy", model=name, accuracy=scores.accuracy, ci=scores.accuracy_ci)
         yield say("beats_guessing", **over_guessing(guessing))
         return
     facts = {"model": noise.winner, "names": list(noise.pair), "gap": noise.gap, "ci": noise.ci}

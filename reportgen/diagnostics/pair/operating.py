@@ -1,4 +1,4 @@
-"""Of two classes, which model is the better once each has its own best cut-off?"""
+"""Of two classes, which model is the better once each has its own best threshold?"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,7 +20,9 @@ from reportgen.stats.means import count_groups
 from reportgen.stats.metrics import METRICS, MetricName
 from reportgen.stats.ranking import AveragePrecision
 
+# Points on the precision-recall curve.
 _CURVE_POINTS = 50
+# The cost of a miss is multiplied by each, to see whether the choice depends on it.
 _COST_FACTORS = (1 / 3, 3.0)
 
 
@@ -42,7 +44,7 @@ class ThresholdAnalysis(Record):
 
 
 class CostCase(Record):
-    """With the cost of a miss multiplied by `factor`, and the cut-offs chosen again."""
+    """With the cost of a miss multiplied by `factor`, and the thresholds chosen again."""
 
     factor: float
     gap: ScoreGap
@@ -60,8 +62,8 @@ class Operating(Record):
 
     @property
     def depends_on_costs(self) -> bool:
-        """Each model is shown to be the cheaper at some cost."""
-        return len({gap.winner for gap in (self.tuned, *(each.gap for each in self.costs)) if gap} - {None}) > 1
+        """Whether each model is shown to be the cheaper at some cost of a miss."""
+        return len({gap.winner for gap in (self.tuned, *(cost.gap for cost in self.costs)) if gap} - {None}) > 1
 
 
 @about("pair")
@@ -69,36 +71,42 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
     decision, positive = evidence.settings.decision, evidence.task.positive
     if pair.broken or (evidence.watched_class is None and evidence.metric.reads != "ranking"):
         return None
-    logits = {m.name: own for m in pair.models if (own := fitting.binary_logits(evidence, m)) is not None}
+    logits = {
+        model.name: values for model in pair.models if (values := fitting.binary_logits(evidence, model)) is not None
+    }
     sides = (count_groups(evidence.groups[(evidence.truth == positive) == side]) for side in (True, False))
     if len(logits) < len(pair.models) or min(sides) < MIN_GROUPS / 2:
         return None
     areas = replace(fitting.score_alone(evidence, pair.first, "average_precision"), pair=pair)
     known = {"positive": evidence.classes[positive], "average_precision": areas.gap}
     if evidence.metric.fixes_precision:
-        models = {each.name: _for_precision(areas, each, logits[each.name]) for each in pair.models}
+        models = {model.name: _for_precision(areas, model, logits[model.name]) for model in pair.models}
         return Operating(**known, metric=decision.metric, models=models, tuned=None, costs=[])
 
     def at_best_cuts(factor: float) -> tuple[list[tuple[DecisionThreshold, Model]], ScoreGap]:
         plain = replace(areas, metric=fitting.threshold_metric(evidence), miss_factor=factor)
-        found = [
-            fitting.best_threshold(replace(plain, pair=replace(pair, first=m)), logits[m.name]) for m in pair.models
+        fitted = [
+            fitting.best_threshold(replace(plain, pair=replace(pair, first=model)), logits[model.name])
+            for model in pair.models
         ]
-        gap = replace(plain, pair=replace(pair, first=found[0][1], second=found[-1][1])).test("tuned")
-        own = [
-            fitting.answering(m, m.name, cut.apply(logits[m.name]))
-            for m, (cut, _) in zip(pair.models, found, strict=True)
+        gap = replace(plain, pair=replace(pair, first=fitted[0][1], second=fitted[-1][1])).test("tuned")
+        on_all_rows = [
+            fitting.with_predictions(model, model.name, cut.apply(logits[model.name]))
+            for model, (cut, _) in zip(pair.models, fitted, strict=True)
         ]
-        return found, fitting.with_threshold_noise(
-            gap, replace(plain, pair=replace(pair, first=own[0], second=own[-1]))
+        return fitted, fitting.with_threshold_noise(
+            gap, replace(plain, pair=replace(pair, first=on_all_rows[0], second=on_all_rows[-1]))
         )
 
-    found, gap = at_best_cuts(1)
+    thresholds, gap = at_best_cuts(1)
     factors = _COST_FACTORS if METRICS[gap.metric].requires == "costs" and not pair.alone else ()
     return Operating(
         **known,
         metric=gap.metric,
-        models={m.name: _at_cut(areas, m, logits[m.name], *own) for m, own in zip(pair.models, found, strict=True)},
+        models={
+            model.name: _at_cut(areas, model, logits[model.name], *result)
+            for model, result in zip(pair.models, thresholds, strict=True)
+        },
         tuned=gap,
         costs=[CostCase(factor=factor, gap=at_best_cuts(factor)[1]) for factor in factors],
     )
@@ -106,7 +114,9 @@ def diagnose(evidence: Evidence, pair: Pair) -> Operating | None:
 
 def _for_precision(areas: Comparison, model: Model, logits: Floats) -> ThresholdAnalysis:
     cut = fitting.threshold_for_precision(areas.evidence, model, logits)
-    return _at_cut(areas, model, logits, cut, fitting.answering(model, model.name, cut.apply(logits)) if cut else None)
+    return _at_cut(
+        areas, model, logits, cut, fitting.with_predictions(model, model.name, cut.apply(logits)) if cut else None
+    )
 
 
 def _at_cut(
@@ -114,12 +124,13 @@ def _at_cut(
 ) -> ThresholdAnalysis:
     evidence, label, weights = areas.evidence, areas.evidence.task.positive, fitting.weights_of(areas)
     odds = log_odds(logits, int(model.outputs[1] == label))
-    recall, precision = (each[::-1] for each in AveragePrecision(odds, evidence.truth == label).curve(weights))
+    recall, precision = (values[::-1] for values in AveragePrecision(odds, evidence.truth == label).curve(weights))
     shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, recall[-1], _CURVE_POINTS)))
 
-    def point(answering: Model) -> OperatingPoint:
+    def point(decided: Model) -> OperatingPoint:
         (true, hits, flagged), weighted = (
-            np.array(class_counts(evidence.truth, answering.predicted, 3, each))[:, label] for each in (None, weights)
+            np.array(class_counts(evidence.truth, decided.predicted, 3, row_weights))[:, label]
+            for row_weights in (None, weights)
         )
         shares = safe_divide(weighted[1], weighted[[0, 2]])
         precision = shares[1] if flagged else None
@@ -151,10 +162,10 @@ def claims(operating: Operating) -> Iterator[Claim]:
         if gap and gap.ci:
             name = gap.winner or gap.pair[1]
             yield say(kind, gap.verdict, model=name, lead=gap.lead(name), ci=gap.lead_ci(name))
-    for at, each in enumerate(operating.costs):
-        moves = "same" if tuned and each.gap.winner == tuned.winner else "moves"
-        facts = {"model": each.gap.winner, "index": at, "reason": moves}
-        yield say("cost_sensitivity", "lower" if each.factor < 1 else "higher", **facts)
-    for name, own in operating.models.items() if tuned is None else ():
-        figures = {"threshold": own.threshold, "recall": own.tuned and own.tuned.recall}
-        yield say("cut_for_precision", "shown" if own.tuned else "none", model=name, **figures)
+    for index, cost in enumerate(operating.costs):
+        moves = "same" if tuned and cost.gap.winner == tuned.winner else "moves"
+        facts = {"model": cost.gap.winner, "index": index, "reason": moves}
+        yield say("cost_sensitivity", "lower" if cost.factor < 1 else "higher", **facts)
+    for name, analysis in operating.models.items() if tuned is None else ():
+        figures = {"threshold": analysis.threshold, "recall": analysis.tuned and analysis.tuned.recall}
+        yield say("cut_for_precision", "shown" if analysis.tuned else "none", model=name, **figures)

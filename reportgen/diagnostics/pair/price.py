@@ -33,12 +33,12 @@ class Prices(Record):
 @about("pair")
 def diagnose(evidence: Evidence, pair: Pair) -> Prices:
     cost, latency = (None, None) if pair.alone else (compare(pair, "cost"), compare(pair, "latency"))
-    notable = next((each for each in (cost, latency) if each and each.clear), None)
+    notable = next((price for price in (cost, latency) if price and price.clear), None)
     return Prices(cost=cost, latency=latency, notable=notable)
 
 
 def compare(pair: Pair, kind: Literal["cost", "latency"]) -> Price | None:
-    """None where a figure is missing, or where the two were timed on different hardware."""
+    """Compare the pair's cost or latency. It is None where one is unknown, or they were timed on different hardware."""
     sources = [model.source for model in pair.models]
     first, second = (source.cost_per_1k if kind == "cost" else source.latency_ms for source in sources)
     timed = {source.hardware for source in sources if source.hardware}
@@ -66,6 +66,6 @@ def claims(price: Prices, models: Mapping[str, ModelScores], pair: Sequence[str]
         how = ("declared", "mixed", "timed")[len(timed)]
         yield say("speed_compared", how, model=speed.lower, names=list(dict.fromkeys(timed)), ratio=speed.ratio)
     else:
-        yield say("speed_not_compared", "other_hardware" if all(each.latency_ms for each in sources) else "unknown")
+        yield say("speed_not_compared", "other_hardware" if all(source.latency_ms for source in sources) else "unknown")
     if cost := price.cost:
         yield say("cost_compared", model=cost.lower, ratio=cost.ratio)

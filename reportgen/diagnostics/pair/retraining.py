@@ -1,4 +1,4 @@
-"""Would the gap survive retraining? A second verdict, on the two recipes, from runs and rows together."""
+"""Would the gap survive retraining? A second verdict, over training runs and rows together."""
 
 from dataclasses import replace
 
@@ -39,21 +39,22 @@ def compare_retrained(comparison: Comparison) -> RetrainingGap | None:
     if shipped.ci is None or max(map(len, runs)) == 1:
         return None
     pairs = [
-        replace(pair, first=runs[0][at % len(runs[0])], second=runs[1][at % len(runs[1])])
-        for at in range(1, max(map(len, runs)))
+        replace(pair, first=runs[0][index % len(runs[0])], second=runs[1][index % len(runs[1])])
+        for index in range(1, max(map(len, runs)))
     ]
-    gaps = [shipped, *(replace(comparison, pair=each).gap for each in pairs)]
+    gaps = [shipped, *(replace(comparison, pair=pair).gap for pair in pairs)]
     if any(gap.ci is None for gap in gaps):
         return None
     scores = {
-        each[0].name: np.array([gap.scores[each[0].name] for gap in gaps[: len(each)]], dtype=float) for each in runs
+        model_runs[0].name: np.array([gap.scores[model_runs[0].name] for gap in gaps[: len(model_runs)]], dtype=float)
+        for model_runs in runs
     }
     models = {
         name: Runs(scores=values.tolist(), mean=values.mean(), spread=values.std(ddof=1) if len(values) > 1 else None)
         for name, values in scores.items()
     }
     first, second = models.values()
-    # Each pair's interval also holds its runs' own luck on these rows, so this errs on the wide side.
+    # Each pair's interval also contains its runs' own noise on these rows, so this errs on the wide side.
     half_width = np.abs(np.array([gap.ci for gap in gaps]) - np.array([[gap.gap] for gap in gaps])).mean(axis=0)
     known = RetrainingGap(
         **shipped.model_dump(include={"pair", "margin", "unseen_share"}),

@@ -1,4 +1,4 @@
-"""Does a model's confidence tell the rows that it should not answer, and what does turning them away cost?"""
+"""Does a model's confidence detect the rows that are out of scope, and what does rejecting them cost?"""
 
 from collections.abc import Iterator, Mapping
 
@@ -15,8 +15,9 @@ from reportgen.stats.arrays import Floats
 from reportgen.stats.means import count_groups, proportion, proportion_ci
 from reportgen.stats.ranking import RocAuc
 
+# The models are not compared with fewer independent groups in scope, or out of it.
 _MIN_GROUPS = 10
-# The loss is stated with the promise, which uses most of their one chance in twenty of being wrong.
+# The loss is stated with the guarantee, which uses most of their one chance in twenty of being wrong.
 _LOSS_TAIL = 0.005
 
 
@@ -54,17 +55,19 @@ def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, FittedTemper
         if model.confidence is None:
             models[model.name] = Rejection()
             continue
-        own, there = (_confidence(each, each.model(model.name), scalings[model.name]) for each in (evidence, outside))
-        ranking = rankings[model.name] = RocAuc(np.concatenate([own, there]), inside)
+        here, there = (
+            _confidence(table, table.model(model.name), scalings[model.name]) for table in (evidence, outside)
+        )
+        ranking = rankings[model.name] = RocAuc(np.concatenate([here, there]), inside)
         deferral, figures = ReviewThreshold.rejecting(there, outside.groups, target, outside.task.weights), {}
         if deferral.threshold is not None:
-            lost = ~deferral.apply(own)
+            lost = ~deferral.apply(here)
             figures = {"let_through": deferral.apply(there).sum(), "loss": proportion(lost, evidence.task.weights)}
             figures["loss_ci"] = proportion_ci(lost, evidence.groups, _LOSS_TAIL, evidence.task.weights)
         models[model.name] = Rejection(auc=ranking.area(weights), threshold=deferral.threshold, **figures)
 
     gap = None
-    is_testable = min(count_groups(each.groups) for each in (evidence, outside)) >= _MIN_GROUPS
+    is_testable = min(count_groups(table.groups) for table in (evidence, outside)) >= _MIN_GROUPS
     if is_testable and not (pair.alone or pair.broken) and rankings.keys() >= set(pair.names):
         first, second = map(rankings.__getitem__, pair.names)
         lead, (below, above) = (
@@ -79,7 +82,7 @@ def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, FittedTemper
 
 
 def _confidence(evidence: Evidence, model: Model, scaling: FittedTemperature | None) -> Floats:
-    """A model that answers that a row is out of scope has turned it away."""
+    """The confidence after temperature scaling. It is 0 where the model itself predicts no class in scope."""
     confidence = model.confidence
     if scaling and model.scores:
         confidence = model.scores.at(scaling.temperature, np.full(len(model.predicted), -1)).confidence
@@ -98,9 +101,9 @@ say = declare(
 
 def claims(scope: Scope, names: list[str], broken: list[str]) -> Iterator[Claim]:
     for name in () if broken else names:
-        own = scope.models[name]
-        verdict = "no_confidence" if own.auc is None else "not_shown" if own.threshold is None else "shown"
-        figures = {"target": scope.target, "loss": own.loss, "ci": own.loss_ci}
+        rejection = scope.models[name]
+        verdict = "no_confidence" if rejection.auc is None else "not_shown" if rejection.threshold is None else "shown"
+        figures = {"target": scope.target, "loss": rejection.loss, "ci": rejection.loss_ci}
         yield say("rejection", verdict, model=name, **figures)
     if gap := scope.auc:
         name = gap.winner or gap.pair[1]

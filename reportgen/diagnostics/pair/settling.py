@@ -17,9 +17,11 @@ from reportgen.stats.interim import critical_value
 from reportgen.stats.means import ALPHA, Estimate, critical_z, effective_groups
 from reportgen.stats.metrics import MetricName
 
-LOOKS = 5
+# The interim analyses that `settle` allows for, unless the spec sets `decision.looks`.
+INTERIM_ANALYSES = 5
 # The memo's estimate is for a pool of this many times the random rows that would be needed.
 POOL_FACTOR = 5
+# The label model is fitted again once the pool has this many labels.
 _MIN_TO_REFIT = 30
 # Past the wait of any row that can be drawn.
 _EVERY_ROW = 1e300
@@ -47,14 +49,16 @@ class InterimResult(Gap):
 
 
 def fit_label_model(comparison: Comparison) -> LabelModel:
-    """From a memo's own labelled rows."""
+    """Fit the label model on the memo's own labelled rows."""
     evidence = comparison.evidence
     rows = evidence.rng("guess").permutation(len(evidence.truth))
     return LabelModel.fit(comparison.pair, rows, evidence.truth[rows], (evidence.task.support + 0.5).tolist())
 
 
 def pool_of(comparison: Comparison, guess: LabelModel) -> Pool:
-    """Where the models agree, no label moves a gap in accuracy, unless it takes the row out of scope."""
+    """The comparison's rows as a pool. Where the models agree, no label moves a gap in accuracy, unless it takes the
+    row out of scope.
+    """
     pair, evidence = comparison.pair, comparison.evidence
     is_idle = comparison.metric == "accuracy" and evidence.settings.decision.out_of_scope is None
     matters = pair.differ if is_idle else np.ones(len(pair.differ), bool)
@@ -63,16 +67,16 @@ def pool_of(comparison: Comparison, guess: LabelModel) -> Pool:
 
 
 def chosen_share(comparison: Comparison) -> float | None:
-    """The labels that `settle` takes for each random one, with its allowance for looking again and for the pool."""
+    """How many labels `settle` needs for each random label, allowing for its interim analyses and a finite pool."""
     if not comparison.definition.can_settle or comparison.weights is not None or not comparison.pair.differ.any():
         return None
     random, chosen = pool_of(comparison, fit_label_model(comparison)).variances(comparison.evidence.truth)
-    stricter = (critical_value([1], LOOKS) / critical_z(ALPHA)) ** 2
+    stricter = (critical_value([1], INTERIM_ANALYSES) / critical_z(ALPHA)) ** 2
     return min(chosen / random * stricter / (1 - stricter / POOL_FACTOR), 1.0) if random and chosen else None
 
 
 def _widened(variance: float, dof: float) -> float:
-    """For being estimated itself: by Student's t, at about the level of one look."""
+    """Inflate a variance for being an estimate itself: by Student's t, at about the alpha of one interim analysis."""
     return variance * (Estimate(0, 1, dof).half_width(ALPHA / 3) / critical_z(ALPHA / 3)) ** 2
 
 
@@ -83,7 +87,7 @@ class Settling:
     comparison: Comparison
     guess: LabelModel
     margin: float
-    looks: int = LOOKS
+    looks: int = INTERIM_ANALYSES
 
     @cached_property
     def pool(self) -> Pool:
@@ -97,25 +101,28 @@ class Settling:
         order = order[np.isfinite(waits[order])]
         return rng.permutation(order[:size]), float(waits[order[size]]) if len(order) > size else _EVERY_ROW
 
-    def look(self, rows: Ints, labels: Ints, waits: Sequence[float]) -> InterimResult:
-        """`waits` are those of every round so far."""
+    def analyse(self, rows: Ints, labels: Ints, waits: Sequence[float]) -> InterimResult:
+        """Analyse the labels so far. `waits` has the wait at which each round ended."""
         comparison, known, groups = self.comparison, labels >= 0, self.comparison.evidence.groups
         guess = self.guess
         if known.sum() >= _MIN_TO_REFIT:
             guess = LabelModel.fit(comparison.pair, rows[known], labels[known], guess.frequencies)
         chances = np.minimum(self.pool.priority[rows] * waits[-1], 1)
-        found = pool_of(comparison, guess).estimate(rows, labels, chances, groups)
+        estimate = pool_of(comparison, guess).estimate(rows, labels, chances, groups)
         z = critical_value([self.pool.planned(wait)[1] for wait in waits], self.looks)
         # Few groups show their spread poorly, and no pool rules out a difference on the next three rows.
         sampling_variance = (
-            _widened(found.sampling_variance, max(effective_groups(groups), 2) - 1) + (3 / z / len(groups)) ** 2
+            _widened(estimate.sampling_variance, max(effective_groups(groups), 2) - 1) + (3 / z / len(groups)) ** 2
         )
-        found = replace(found, noise=_widened(found.noise, found.dof))
+        estimate = replace(estimate, noise=_widened(estimate.noise, estimate.dof))
         ci, beyond = (
-            (found.gap + found.unknown[0] - z * each**0.5, found.gap + found.unknown[1] + z * each**0.5)
-            for each in (found.noise, found.noise + sampling_variance)
+            (
+                estimate.gap + estimate.unknown[0] - z * variance**0.5,
+                estimate.gap + estimate.unknown[1] + z * variance**0.5,
+            )
+            for variance in (estimate.noise, estimate.noise + sampling_variance)
         )
-        gap = Gap(pair=comparison.pair.names, gap=found.gap, margin=self.margin).with_interval(*beyond, ALPHA)
+        gap = Gap(pair=comparison.pair.names, gap=estimate.gap, margin=self.margin).with_interval(*beyond, ALPHA)
         is_last = len(waits) >= self.looks
         is_open = gap.verdict == "inconclusive"
         return InterimResult(
@@ -130,10 +137,10 @@ class Settling:
             looks=self.looks,
             random_labels=round(
                 len(groups)
-                * (found.row_sampling_variance + 1e-300)
-                / (found.row_sampling_variance + found.noise + 1e-300)
+                * (estimate.row_sampling_variance + 1e-300)
+                / (estimate.row_sampling_variance + estimate.noise + 1e-300)
             ),
-            more_labels=self._more_labels(found, sampling_variance, z, waits[-1]) if is_open else None,
+            more_labels=self._more_labels(estimate, sampling_variance, z, waits[-1]) if is_open else None,
             state="settled"
             if not is_open
             else "out_of_rows"
@@ -143,12 +150,12 @@ class Settling:
             else "open",
         )
 
-    def _more_labels(self, found: PoolEstimate, sampling_variance: float, z: float, wait: float) -> int | None:
-        """Until the interval would clear 0 or fit inside the margin, with a sixth to spare."""
-        room = (max(abs(found.gap), self.margin - abs(found.gap)) / 1.2 / z) ** 2 - sampling_variance
+    def _more_labels(self, estimate: PoolEstimate, sampling_variance: float, z: float, wait: float) -> int | None:
+        """How many more labels would put the interval clear of 0 or inside the margin, with a sixth to spare."""
+        room = (max(abs(estimate.gap), self.margin - abs(estimate.gap)) / 1.2 / z) ** 2 - sampling_variance
         now, noise = self.pool.planned(wait)
         if room <= 0 or not noise:
             return None
         waits: Floats = wait * 1.15 ** np.arange(1, 80)
-        later = (self.pool.planned(each) for each in waits)
-        return next((max(round(rows - now), 1) for rows, left in later if found.noise * left / noise <= room), None)
+        later = (self.pool.planned(wait) for wait in waits)
+        return next((max(round(rows - now), 1) for rows, left in later if estimate.noise * left / noise <= room), None)

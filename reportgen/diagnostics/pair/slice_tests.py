@@ -24,6 +24,7 @@ from reportgen.stats.means import (
     stratified_difference,
 )
 
+# A slice is tested only if it and the rest each have this many independent rows.
 MIN_SLICE = 30
 # Among more slices than this, each interval gets fewer permutations, and only the largest get one for macro F1.
 MANY_SLICES = 300
@@ -31,11 +32,13 @@ MANY_SLICES = 300
 _SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
 # A slice is a weak spot when a model's accuracy there is this far below its own average.
 _MUCH_WEAKER = 0.05
-# A signal was picked for being large, so its interval needs a stricter level to hold.
+# A signal was picked for being large, so its interval needs a smaller alpha to cover the truth.
 _SELECTED_ALPHA = 0.01
 # Among more slices than this, the test of macro F1 is slow, and has next to no power on the smaller ones.
 _MAX_BY_F1 = 100
+# The most subsamples that the larger side's macro F1 is averaged over.
 _SUBSAMPLES = 50
+# The most groups in all of those subsamples together.
 _SUBSAMPLED_ROWS = 250_000
 
 TestedMetric = Literal["accuracy", "macro_f1"]
@@ -104,7 +107,10 @@ class SliceVsRest:
         return mean_difference(values, self.evidence.groups, self.inside, self.outside)
 
     def macro_f1_contrast(self) -> Estimate:
-        """Macro F1 moves with the number of rows, so the larger side is cut down to the smaller one's size."""
+        """The slice's gap in macro F1 less that of the rest.
+
+        Macro F1 moves with the number of rows, so the larger side is subsampled to the smaller one's size.
+        """
         rest = replace(self.comparison, rows=self.outside)
         small, large = sorted((self.comparison, rest), key=lambda side: len(side.sample.truth))
         metric, tally = small.formula, large.sample.tally
@@ -114,7 +120,7 @@ class SliceVsRest:
         repeats = rng.multivariate_hypergeometric(tally.repeats, groups, draws, method="count")
         difference = float(np.diff(small.scores)[0] - np.diff(tally.resampled_scores(metric, [repeats]), axis=0).mean())
         variance = small.sample.tally.jackknife_variance(metric) + float(
-            np.mean([tally.jackknife_variance(metric, each) for each in repeats[:4]])
+            np.mean([tally.jackknife_variance(metric, repeat) for repeat in repeats[:4]])
         )
         sign = 1 if len(self.inside) <= len(self.outside) else -1
         # As for a mean, one imagined row keeps the variance above 0.
@@ -146,12 +152,12 @@ def testable_slices(evidence: Evidence, pair: Pair) -> dict[str, list[SliceVsRes
 
 
 def examine_axes(sides: Mapping[str, list[SliceVsRest]]) -> dict[str, AxisTest]:
-    """One test for each axis that has any."""
-    sizes = sorted((side.size for own in sides.values() for side in own), reverse=True)
+    """The strongest test of each axis that has one, after Holm's correction over the axes."""
+    sizes = sorted((side.size for of_axis in sides.values() for side in of_axis), reverse=True)
     too_small = sizes[_MAX_BY_F1] if sizes[_MAX_BY_F1:] else 0
-    found = {axis: test for axis, own in sides.items() if (test := _examine(own, too_small))}
-    adjusted = holm([test.p for test in found.values()])
-    return {name: replace(test, p=p) for (name, test), p in zip(found.items(), adjusted, strict=True)}
+    tests = {axis: test for axis, of_axis in sides.items() if (test := _examine(of_axis, too_small))}
+    adjusted = holm([test.p for test in tests.values()])
+    return {name: replace(test, p=p) for (name, test), p in zip(tests.items(), adjusted, strict=True)}
 
 
 def _examine(sides: list[SliceVsRest], too_small: int) -> AxisTest | None:
@@ -175,8 +181,8 @@ def open_difference_of(evidence: Evidence, values: np.ndarray, sides: list[Slice
     rows = [side.inside for side in sides]
     if len(rows) > 8:
         # The widest interval is between slices whose own intervals reach furthest apart.
-        ends = np.array([mean_estimate(values[each], evidence.groups[each]).ci for each in rows])
-        rows = [rows[at] for at in {*np.argsort(ends[:, 0])[:4], *np.argsort(ends[:, 1])[-4:]}]
+        ends = np.array([mean_estimate(values[inside], evidence.groups[inside]).ci for inside in rows])
+        rows = [rows[index] for index in {*np.argsort(ends[:, 0])[:4], *np.argsort(ends[:, 1])[-4:]}]
     return max(max(map(abs, mean_difference(values, evidence.groups, *two).ci)) for two in combinations(rows, 2))
 
 
@@ -203,7 +209,9 @@ def explain(evidence: Evidence, pair: Pair, test: AxisTest) -> Signal:
         class_mix=class_mix,
         difference_within_classes=within.value if within else None,
         carried_by=[
-            evidence.classes[at] for at in largest if share[at] >= abs(plain.value) / 4 and plain.p < pair.alpha
+            evidence.classes[index]
+            for index in largest
+            if share[index] >= abs(plain.value) / 4 and plain.p < pair.alpha
         ],
     )
 

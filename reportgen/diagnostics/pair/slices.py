@@ -32,6 +32,7 @@ from reportgen.stats.means import proportion_ci
 
 # Among very many slices, macro F1 gets an interval on this many of each axis: those that the memo shows.
 _SHOWN = 12
+# Two axes are nearly the same split from this value of Cramér's V.
 _SAME_SPLIT = 0.6
 
 
@@ -81,7 +82,7 @@ class AxisResult(Record):
     def largest(self, most: int) -> dict[str, Slice]:
         """The largest slices and the one with the signal, in the axis's own order."""
         kept = {*sorted(self.slices, key=lambda name: -self.slices[name].n)[:most], self.signal and self.signal.slice}
-        return {name: each for name, each in self.slices.items() if name in kept}
+        return {name: part for name, part in self.slices.items() if name in kept}
 
 
 class Where(Record):
@@ -101,7 +102,7 @@ class Slices(Record):
 
     @property
     def tested(self) -> dict[str, AxisResult]:
-        """Those with a signal come first."""
+        """The axes that were tested, those with a signal first."""
         axes = [(name, axis) for name, axis in self.axes.items() if axis.verdict != "not_testable"]
         return dict(sorted(axes, key=lambda item: item[1].verdict != "signal"))
 
@@ -112,33 +113,34 @@ class Slices(Record):
 
 @about("pair", testable=testable_slices, searched=discover)
 def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[SliceVsRest]], searched: Discovery) -> Slices:
-    tests, sides = {} if pair.alone else examine_axes(testable), [side for own in testable.values() for side in own]
+    tests = {} if pair.alone else examine_axes(testable)
+    sides = [side for of_axis in testable.values() for side in of_axis]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
     axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > MANY_SLICES
     for position, axis in enumerate(evidence.axes):
-        own, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
-        tested, test, sizes = {side.slice: side for side in own}, tests.get(axis.name), np.bincount(axis.member)
-        shown = {axis.slices[at] for at in np.argsort(-sizes, kind="stable")[: _SHOWN if is_many else None]}
+        axis_sides, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
+        tested, test, sizes = {side.slice: side for side in axis_sides}, tests.get(axis.name), np.bincount(axis.member)
+        shown = {axis.slices[index] for index in np.argsort(-sizes, kind="stable")[: _SHOWN if is_many else None]}
         shown |= {test.side.slice} if test and test.signal else set()
         slices = {
             name: _measure(
                 tested.get(name) or SliceVsRest(evidence, pair, axis, name),
                 is_shown=name in shown,
-                position=at,
+                position=index,
                 tested=name in tested,
                 behind=behind.get((axis.name, name)),
             )
-            for at, name in enumerate(axis.slices[each] for each in np.flatnonzero(sizes))
+            for index, name in enumerate(axis.slices[number] for number in np.flatnonzero(sizes))
         }
         axes[axis.name] = AxisResult(
             position=position,
             kind=axis.kind,
             cuts=list(axis.cuts),
             slices=slices,
-            widest_gap=max((abs(each.gap or 0) for each in slices.values()), default=None),
+            widest_gap=max((abs(part.gap or 0) for part in slices.values()), default=None),
             weak=spots,
             same_split_as=[other.name for other in evidence.axes if other is not axis and _same_split(axis, other)],
-            **_verdict(evidence, pair, axis, len(slices), own, test)
+            **_verdict(evidence, pair, axis, len(slices), axis_sides, test)
             | ({"verdict": "signal", "open_difference": None} if pair.alone and spots else {}),
         )
     discovered, search = list(searched.slices), searched.search
@@ -192,7 +194,7 @@ def _verdict(
 
 
 def _same_split(axis: Axis, other: Axis) -> bool:
-    """Cramér's V between the two axes is high."""
+    """Whether Cramér's V between the two axes is high."""
     if axis.reason or other.reason:
         return False
     width = len(other.slices)
@@ -248,8 +250,8 @@ def claims(slices: Slices, pair: Sequence[str] | None, broken: Sequence[str]) ->
         yield from _of_one_model(slices)
     else:
         yield from _answer(slices)
-        for at, (name, axis) in enumerate(tested.items()):
-            yield from _axis_claims(name, axis, list(tested)[:at])
+        for index, (name, axis) in enumerate(tested.items()):
+            yield from _axis_claims(name, axis, list(tested)[:index])
     for reason in sorted(set(reasons.values())):
         if not broken and (tested or reason != first_reason):
             axes = [name for name in reasons if reasons[name] == reason]
@@ -276,8 +278,8 @@ def _answer(slices: Slices) -> Iterator[Claim]:
         yield say("axes_differ", "some" if null or unsettled else "all", names=signal)
         yield say("routing_advice", "declare_mix")
         return
-    tested = [each for axis in slices.tested.values() for each in axis.slices.values() if each.tested]
-    gaps = [each.gap for each in tested if each.gap is not None]
+    tested = [part for axis in slices.tested.values() for part in axis.slices.values() if part.tested]
+    gaps = [part.gap for part in tested if part.gap is not None]
     yield say("no_axis_differs", f1_gaps=(min(gaps), max(gaps)) if gaps else None)
     if null:
         extent = "every" if not unsettled else "most" if len(null) > len(unsettled) else "some"
@@ -298,9 +300,9 @@ def _answer(slices: Slices) -> Iterator[Claim]:
 def _axis_claims(name: str, axis: AxisResult, earlier: Sequence[str]) -> Iterator[Claim]:
     on_axis = partial(say, axis=name)
     if signal := axis.signal:
-        own, say_there = axis.slices[signal.slice], partial(on_axis, slice=signal.slice, ci=signal.ci)
-        gaps = {"gap": own.accuracy_gap, "elsewhere": signal.accuracy_gap_elsewhere, "difference": signal.difference}
-        yield say_there("axis_signal", signal.metric, model=signal.favours, rows=own.n, **gaps)
+        part, say_there = axis.slices[signal.slice], partial(on_axis, slice=signal.slice, ci=signal.ci)
+        gaps = {"gap": part.accuracy_gap, "elsewhere": signal.accuracy_gap_elsewhere, "difference": signal.difference}
+        yield say_there("axis_signal", signal.metric, model=signal.favours, rows=part.n, **gaps)
         yield say_there("class_mix", signal.class_mix, names=signal.carried_by, within=signal.difference_within_classes)
     else:
         yield on_axis("axis_without_signal", axis.verdict, bound=axis.open_difference)
@@ -311,24 +313,24 @@ def _axis_claims(name: str, axis: AxisResult, earlier: Sequence[str]) -> Iterato
         )
     else:
         yield from (on_axis("weak_spot", **dict(spot)) for spot in axis.weak)
-    if twins := [each for each in axis.same_split_as if each in earlier]:
-        yield on_axis("same_split", names=twins)
+    if same_as := [same_split_a for same_split_a in axis.same_split_as if same_split_a in earlier]:
+        yield on_axis("same_split", names=same_as)
 
 
 def _search_claims(discovered: Sequence[DiscoveredSlice]) -> Iterator[Claim]:
-    if changes_gap := any(each.finding == "gap" for each in discovered):
+    if changes_gap := any(part.finding == "gap" for part in discovered):
         yield say("search_changes_gap")
     yield say("search_result", "gap" if changes_gap else "weak" if discovered else "none")
-    for index, each in enumerate(discovered):
+    for index, part in enumerate(discovered):
         yield say(
-            f"discovered_{each.finding}",
-            "within_classes" if each.within_classes else "class_mix",
-            model=each.model,
-            names=list(each.accuracy) if each.both_weak else [],
+            f"discovered_{part.finding}",
+            "within_classes" if part.within_classes else "class_mix",
+            model=part.model,
+            names=list(part.accuracy) if part.both_weak else [],
             index=index,
-            rows=each.n,
-            accuracy=each.accuracy[each.model],
-            elsewhere=each.accuracy_elsewhere[each.model],
-            difference=each.difference,
-            ci=each.ci,
+            rows=part.n,
+            accuracy=part.accuracy[part.model],
+            elsewhere=part.accuracy_elsewhere[part.model],
+            difference=part.difference,
+            ci=part.ci,
         )

@@ -1,4 +1,4 @@
-"""Do both models give the same wrong answer more often than their confidence explains?"""
+"""Do both models give the same wrong prediction more often than their confidence explains?"""
 
 from dataclasses import dataclass
 
@@ -10,12 +10,17 @@ from reportgen.diagnostics.model.calibration import FittedTemperature, scale
 from reportgen.evidence import Evidence, Pair
 from reportgen.stats.arrays import Bools, Floats, Ints
 
-_SUREST = 0.99
+# Rows from this confidence up are also tested on their own.
+_VERY_CONFIDENT = 0.99
 
 
 @dataclass(frozen=True)
 class Suspects:
-    """`expected` is how many such rows right labels would give. It takes both models' rescaled confidence."""
+    """Rows on which both models confidently make the same mistake.
+
+    `expected` is how many such rows correct labels would give. It needs both models' confidence after temperature
+    scaling.
+    """
 
     rows: Bools | None
     expected: float | None = None
@@ -38,11 +43,13 @@ def suspects(evidence: Evidence, pair: Pair, scalings: dict[str, FittedTemperatu
     if not all(scaled):
         return Suspects(agreed & wrong)
     # Noise in the labels lowers the fitted confidence, and still shows among the surest rows.
-    tails = [_tail(wrong[rows], 1 - sure[rows], evidence.groups[rows]) for rows in (agreed, sure >= _SUREST)]
+    tails = [
+        _poisson_p(wrong[rows], 1 - sure[rows], evidence.groups[rows]) for rows in (agreed, sure >= _VERY_CONFIDENT)
+    ]
     return Suspects(agreed & wrong, float((1 - sure[agreed]).sum()), min(tails) < pair.alpha / 2)
 
 
-def _tail(wrong: Bools, chances: Floats, groups: Ints) -> float:
-    """Poisson's chance of so many wrong rows, of one row from each group."""
+def _poisson_p(wrong: Bools, chances: Floats, groups: Ints) -> float:
+    """The Poisson p-value of so many mistakes, counting one row of each group."""
     apart = np.unique(groups, return_index=True)[1]
     return float(scipy.special.gammainc(seen, chances[apart].sum())) if (seen := wrong[apart].sum()) else 1.0

@@ -26,6 +26,7 @@ from reportgen.stats.arrays import Ints
 from reportgen.stats.counts import ACCURACY, MACRO_F1, CountFormula, class_counts
 from reportgen.stats.softmax import Scores
 
+# Folds of the cross-validation that tunes the baseline.
 FOLDS = 5
 _SETTINGS = (
     ("linear", 0.3),
@@ -35,7 +36,9 @@ _SETTINGS = (
     ("naive_bayes", 0.3),
     ("naive_bayes", 1.0),
 )
+# The shares of the training rows at which the learning curve has a point, besides all of them.
 _CURVE = (0.25, 0.5)
+# Part of the cache key. Raise it when the baseline's fit changes.
 _VERSION = 2
 
 
@@ -56,7 +59,7 @@ class BaselinePredictor(Predictor):
             metric = ACCURACY if run.spec.decision.metric == "accuracy" else MACRO_F1["true"]
             fitted = fit_baseline(run.training, rows.texts or (), len(rows.classes), metric, run.spec.seed)
             outputs, scores = np.flatnonzero(run.training.counts), Scores(fitted.scores, np.arange(len(fitted.scores)))
-            names = [rows.classes[at] for at in outputs]
+            names = [rows.classes[index] for index in outputs]
             schema = InputSchema(model=run.name, kind="texts", columns=names, classes=outputs.tolist())
             answers = outputs[fitted.scores.argmax(axis=1)]
             yield Model(
@@ -147,9 +150,12 @@ class _Tuning:
             best=trials[best],
             curve=[
                 CurvePoint(
-                    rows=round(size), held_out=at[:, 0].mean(), spread=at[:, 0].std(ddof=1), training=at[:, 1].mean()
+                    rows=round(size),
+                    held_out=index[:, 0].mean(),
+                    spread=index[:, 0].std(ddof=1),
+                    training=index[:, 1].mean(),
                 )
-                for size, at in zip(rows, curve, strict=True)
+                for size, index in zip(rows, curve, strict=True)
             ],
         )
         return study, words
@@ -182,7 +188,8 @@ class _Tuning:
         with warnings.catch_warnings(action="ignore"):
             models = [pipeline[-1].fit(fit_words, self.truth[fit]) for pipeline in pipelines]
         return [
-            (self._score(held, each.predict(held_words)), self._score(fit, each.predict(fit_words))) for each in models
+            (self._score(held, model.predict(held_words)), self._score(fit, model.predict(fit_words)))
+            for model in models
         ]
 
     def _score(self, rows: Ints, predicted: Ints) -> float:

@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from reportgen.locations import ASSETS
 from reportgen.render.text import clipped
 
+# Every size here is in points. This is the width of the page's text.
 WIDTH = 480
 INK, MUTED, FAINT = "#1d2329", "#5b6670", "#d5dade"
 # They differ in hue, lightness, marker and line, so they survive greyscale and colour blindness.
@@ -66,10 +67,12 @@ def name_axes(axes: Axes, x: str = "", y: str = "") -> None:
 
 def name_models(figure: Figure, names: Sequence[str], x: float, y: float) -> None:
     """In a row outside the panels, where it can cover no curve."""
-    for at, name in enumerate(clipped(name, 26) for name in names):
+    for index, name in enumerate(clipped(name, 26) for name in names):
         line = np.array([[x, x + 7, x + 14], [y] * 3]) / (figure.get_size_inches()[:, None] * 72)
-        figure.add_artist(Line2D(*line, color=COLOURS[at], linestyle=LINES[at], marker=MARKERS[at], markevery=[1]))
-        write(figure, x + 18, y, name, color=TEXT_COLOURS[at], va="center", weight=600)
+        figure.add_artist(
+            Line2D(*line, color=COLOURS[index], linestyle=LINES[index], marker=MARKERS[index], markevery=[1])
+        )
+        write(figure, x + 18, y, name, color=TEXT_COLOURS[index], va="center", weight=600)
         x += 32 + 4.6 * sum(1 + (east_asian_width(letter) == "W") for letter in name)
 
 

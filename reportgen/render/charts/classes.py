@@ -14,26 +14,26 @@ from reportgen.render.numbers import count
 
 def tier_bars(confusion: Confusion, shown: Sequence[str], labels: dict[str, str], names: Sequence[str] = ()) -> Figure:
     figure = canvas(108)
-    for at, name in enumerate(names or confusion.models):
+    for index, name in enumerate(names or confusion.models):
         if name not in shown:
             continue
-        own = confusion.models[name]
-        axes = panel(figure, 34 + 240 * at if len(shown) > 1 else 150, 30, 194, 60, name)
-        if own.tail_landing and own.all_landing and own.tail_errors:
-            places, shares = range(len(own.tail_errors)), own.tail_landing.shares
-            axes.barh(places, list(shares.values()), height=0.62, color=COLOURS[at])
-            axes.hlines(places, *zip(*own.tail_landing.ci.values(), strict=True), color=INK, linewidth=0.8)
+        confused = confusion.models[name]
+        axes = panel(figure, 34 + 240 * index if len(shown) > 1 else 150, 30, 194, 60, name)
+        if confused.tail_landing and confused.all_landing and confused.tail_errors:
+            places, shares = range(len(confused.tail_errors)), confused.tail_landing.shares
+            axes.barh(places, list(shares.values()), height=0.62, color=COLOURS[index])
+            axes.hlines(places, *zip(*confused.tail_landing.ci.values(), strict=True), color=INK, linewidth=0.8)
             axes.plot(
-                list(own.all_landing.shares.values()),
+                list(confused.all_landing.shares.values()),
                 places,
                 "D",
                 color="white",
                 markeredgecolor=INK,
                 markeredgewidth=0.7,
             )
-            for place, (tier, errors) in zip(places, own.tail_errors.items(), strict=True):
+            for place, (tier, errors) in zip(places, confused.tail_errors.items(), strict=True):
                 axes.text(
-                    max(own.tail_landing.ci[tier][1], own.all_landing.shares[tier]) + 0.03,
+                    max(confused.tail_landing.ci[tier][1], confused.all_landing.shares[tier]) + 0.03,
                     place,
                     labels["count"].format(count(errors)),
                     va="center",
@@ -54,7 +54,7 @@ def tier_bars(confusion: Confusion, shown: Sequence[str], labels: dict[str, str]
 def class_sizes(sizes: dict[str, int], rare_bands: int, labels: dict[str, str]) -> Figure:
     figure = canvas(92)
     axes = panel(figure, 6, 30, 466, 56)
-    colours = [INK if at < rare_bands else "#aab3bb" for at in range(len(sizes))]
+    colours = [INK if index < rare_bands else "#aab3bb" for index in range(len(sizes))]
     bars = axes.bar(range(len(sizes)), list(sizes.values()), width=0.7, color=colours)
     axes.bar_label(bars, [count(size) for size in sizes.values()], padding=1.5)
     axes.set(xticks=range(len(sizes)), xticklabels=[band.replace("-", "–") for band in sizes], yticks=[])
@@ -64,7 +64,7 @@ def class_sizes(sizes: dict[str, int], rare_bands: int, labels: dict[str, str]) 
     return figure
 
 
-def signature(health: Health, at: int, labels: dict[str, str]) -> Figure:
+def signature(health: Health, index: int, labels: dict[str, str]) -> Figure:
     figure = canvas(178)
     axes = panel(figure, 140, 30, 200, 140)
     last = health.outputs - 1
@@ -72,7 +72,7 @@ def signature(health: Health, at: int, labels: dict[str, str]) -> Figure:
     write(figure, 342, 163, labels["sound"], color=MUTED)
     size = 5 if last < 20 else 2.6 if last < 200 else 1.2
     true, predicted = ([getattr(point, side) for point in health.points] for side in ("true", "predicted"))
-    axes.plot(true, predicted, MARKERS[at], color=COLOURS[at], markersize=size)
+    axes.plot(true, predicted, MARKERS[index], color=COLOURS[index], markersize=size)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4, integer=True))
     name_axes(axes, labels["true"], labels["predicted"])

@@ -28,6 +28,7 @@ from reportgen.render.charts.canvas import (
 )
 from reportgen.render.text import clipped
 
+# The height of a row, and the left and right edges of the plot.
 _ROW, _LEFT, _RIGHT = 10.5, 150, 468
 # Each with its label, value and interval, and the place in the pair of the model that it is about.
 Rows = Sequence[tuple[str, float, Interval, int | None]]
@@ -40,8 +41,8 @@ def forest(groups: Groups, names: list[str], titles: dict[str, str], ahead: Sequ
     figure, rows, tops, bottom = _labelled_slices(groups)
     height = bottom * _ROW
     gaps = {
-        "macro_f1": [(place, each.gap, each.ci) for place, each in rows],
-        "accuracy": [(place, each.accuracy_gap, each.accuracy_ci) for place, each in rows],
+        "macro_f1": [(place, part.gap, part.ci) for place, part in rows],
+        "accuracy": [(place, part.accuracy_gap, part.accuracy_ci) for place, part in rows],
     }
     for left, (metric, title) in zip((198, 344), titles.items(), strict=True):
         axes = panel(figure, left, 32, 130, height, title)
@@ -53,8 +54,16 @@ def forest(groups: Groups, names: list[str], titles: dict[str, str], ahead: Sequ
         axes.plot(known[:, 1], known[:, 0], "o", color=INK)
         axes.set(xlim=(-reach, reach), ylim=(bottom, 0), yticks=[])
         axes.spines.left.set_visible(False)
-        for at, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
-            write(figure, x, 6, ahead[at].format(clipped(names[at], 15)), color=TEXT_COLOURS[at], ha=align, size=7.5)
+        for index, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
+            write(
+                figure,
+                x,
+                6,
+                ahead[index].format(clipped(names[index], 15)),
+                color=TEXT_COLOURS[index],
+                ha=align,
+                size=7.5,
+            )
     return figure
 
 
@@ -63,7 +72,7 @@ def levels(groups: Groups, model: str, overall: float, title: str) -> Figure:
     figure, rows, tops, bottom = _labelled_slices(groups)
     axes = panel(figure, 198, 32, 270, bottom * _ROW, title)
     known = np.array(
-        [(place, each.accuracy[model], *each.own_ci) for place, each in rows if each.own_ci and each.tested]
+        [(place, part.accuracy[model], *part.own_ci) for place, part in rows if part.own_ci and part.tested]
     )
     axes.axvline(overall, color=MUTED, linewidth=0.6)
     for top in tops[1:]:
@@ -98,7 +107,7 @@ def accuracies(rows: Rows, marks: Sequence[tuple[str, float]], title: str) -> Fi
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}%"))
     for label, value in marks:
         axes.axvline(100 * value, color=MUTED, linewidth=0.7, linestyle=LINES[1], zorder=1)
-        side = "center" if len(marks) == 1 else "right" if value == min(each for _, each in marks) else "left"
+        side = "center" if len(marks) == 1 else "right" if value == min(mark for _, mark in marks) else "left"
         x = min(max(_LEFT + (_RIGHT - _LEFT) * (value - low) / (1 - low), _LEFT), _RIGHT - 30 * (side != "right"))
         write(figure, x, 2, label, color=MUTED, ha=side)
     return figure
@@ -110,13 +119,19 @@ def _labelled_intervals(rows: Rows, title: str, scale: int = 100) -> tuple[Figur
     figure = canvas(height + 40)
     axes = panel(figure, _LEFT, 25, _RIGHT - _LEFT, height)
     write(figure, 0, 30 + height, clipped(title, 100), weight=600, size=9)
-    for at, (label, value, ci, model) in enumerate(rows):
+    for index, (label, value, ci, model) in enumerate(rows):
         colour, ink = (INK, INK) if model is None else (COLOURS[model], TEXT_COLOURS[model])
         write(
-            figure, 0, 25 + height - (at + 0.5) * height / len(rows), clipped(label, 34), va="center", size=9, color=ink
+            figure,
+            0,
+            25 + height - (index + 0.5) * height / len(rows),
+            clipped(label, 34),
+            va="center",
+            size=9,
+            color=ink,
         )
-        axes.plot(np.multiply(ci, scale), [at, at], color=colour, linewidth=1.5)
-        axes.plot([scale * value], [at], MARKERS[model or 0], color=colour, markersize=5.5, clip_on=False)
+        axes.plot(np.multiply(ci, scale), [index, index], color=colour, linewidth=1.5)
+        axes.plot([scale * value], [index], MARKERS[model or 0], color=colour, markersize=5.5, clip_on=False)
     axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
     axes.spines.left.set_visible(False)
     return figure, axes
@@ -128,7 +143,7 @@ def _labelled_slices(groups: Groups) -> tuple[Figure, list[tuple[float, Slice]],
     tops, y = [], 0.0
     for _, slices in groups:
         tops.append(y + 1)
-        rows += [(y + at + 1, label, each) for at, (label, each) in enumerate(slices)]
+        rows += [(y + index + 1, label, part) for index, (label, part) in enumerate(slices)]
         y += len(slices) + 0.6
     height = (y + 0.4) * _ROW
     figure = canvas(height + 50)
@@ -136,16 +151,22 @@ def _labelled_slices(groups: Groups) -> tuple[Figure, list[tuple[float, Slice]],
         write(figure, 0, 32 + height - top * _ROW, clipped(title, 20), weight=600, va="center")
     for place, label, _ in rows:
         write(figure, 84, 32 + height - place * _ROW, clipped(label, 29), va="center")
-    return figure, [(place, each) for place, _, each in rows], tops, y + 0.4
+    return figure, [(place, part) for place, _, part in rows], tops, y + 0.4
 
 
 def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: dict[str, str]) -> Figure:
     assert noise.bootstrap and noise.ci and noise.gap is not None
     figure = canvas(140)
     scores, gaps = panel(figure, 6, 30, 212, 92, titles[0]), panel(figure, 244, 30, 228, 92, titles[1])
-    for at, each in enumerate(noise.bootstrap.models.values()):
-        _histogram(scores, each.histogram, facecolor=(COLOURS[at], 0.2), edgecolor=COLOURS[at], linestyle=LINES[at])
-    scores.set_ylim(0, 1.25 * max(max(each.histogram.counts) for each in noise.bootstrap.models.values()))
+    for index, resampled in enumerate(noise.bootstrap.models.values()):
+        _histogram(
+            scores,
+            resampled.histogram,
+            facecolor=(COLOURS[index], 0.2),
+            edgecolor=COLOURS[index],
+            linestyle=LINES[index],
+        )
+    scores.set_ylim(0, 1.25 * max(max(resampled.histogram.counts) for resampled in noise.bootstrap.models.values()))
     name_models(figure, [clipped(name, 16) for name in noise.bootstrap.models], 6, 116)
 
     top = max(noise.bootstrap.histogram.counts)
@@ -169,9 +190,11 @@ def bootstrap(noise: NoiseFloor, margin: float, titles: Sequence[str], labels: d
 def runs(recipes: RetrainingGap, label: str) -> Figure:
     figure = canvas(74)
     axes = panel(figure, 110, 30, 360, 40)
-    for at, (name, each) in enumerate(recipes.models.items()):
-        axes.plot(each.scores, [at] * len(each.scores), MARKERS[at], color=COLOURS[at], markersize=5, alpha=0.8)
-        write(figure, 0, 60 - 20 * at, clipped(name, 26), color=TEXT_COLOURS[at], weight=600, va="center")
+    for index, (name, runs) in enumerate(recipes.models.items()):
+        axes.plot(
+            runs.scores, [index] * len(runs.scores), MARKERS[index], color=COLOURS[index], markersize=5, alpha=0.8
+        )
+        write(figure, 0, 60 - 20 * index, clipped(name, 26), color=TEXT_COLOURS[index], weight=600, va="center")
     axes.set(ylim=(1.5, -0.5), yticks=[])
     axes.spines.left.set_visible(False)
     name_axes(axes, label)

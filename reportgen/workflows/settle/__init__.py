@@ -8,7 +8,7 @@ from pathlib import Path
 from reportgen.dataset.chosen import PLAN
 from reportgen.decision.finalists import with_deciding_pair
 from reportgen.diagnostics.comparison import Comparison
-from reportgen.diagnostics.pair.settling import LOOKS, InterimResult, fit_label_model
+from reportgen.diagnostics.pair.settling import INTERIM_ANALYSES, InterimResult, fit_label_model
 from reportgen.diagnostics.results import Results
 from reportgen.errors import InputError, listed
 from reportgen.inputs import Inputs, description
@@ -24,12 +24,13 @@ from reportgen.workflows.settle.plan import Plan
 from reportgen.workflows.settle.pool import START_AGAIN, ScoredPool
 from reportgen.workflows.settle.sheet import SHEET, Labelling
 
+# The fewest labels in a first round.
 MIN_BUDGET = 30
 
 
 @dataclass(frozen=True)
 class Progress:
-    """`found` is the last look, if there has been one."""
+    """`found` is the latest interim analysis, if there has been one."""
 
     found: InterimResult | None
     text: str
@@ -67,10 +68,10 @@ def settle(
     # It is read after the models have run, since someone may have saved it meanwhile.
     sheet = Labelling.read(out / SHEET, work.asked(plan))
     plan = plan.with_labels(sheet.labels)
-    found, blank = work.last_look(plan)
+    result, blank = work.latest_analysis(plan)
     # The plan goes first: if the run is killed after it, the next one adds the rows that the sheet lacks.
     written: dict = {PLAN: lambda: _stored(plan, out / PLAN, loaded)}
-    if not plan.rounds or (found and found.state == "open" and found.look == len(plan.rounds)):
+    if not plan.rounds or (result and result.state == "open" and result.look == len(plan.rounds)):
         if plan.rounds and (out / SHEET).is_file():
             written[f"to-label.round-{len(plan.rounds)}.csv"] = (out / SHEET).read_bytes
         plan = work.with_next_round(plan, budget)
@@ -80,7 +81,7 @@ def settle(
         written[SHEET] = lambda: Labelling.read(out / SHEET, asked).with_rows(asked, plan.labels)
 
     context: dict = {
-        "found": found,
+        "found": result,
         "to_label": blank,
         "plan": plan,
         "names": list(plan.pair),
@@ -89,11 +90,11 @@ def settle(
     context["terms"] = description.terms(spec, work.evidence, plan.margin, ALPHA)
     context["grouped"] = work.evidence.groups.max() + 1 < len(work.evidence.groups)
     document, stored = description.cover(spec), ""
-    if found:
-        stored = json.dumps(found.model_dump(mode="json") | {"to_label": blank}, ensure_ascii=False, indent=1) + "\n"
+    if result:
+        stored = json.dumps(result.model_dump(mode="json") | {"to_label": blank}, ensure_ascii=False, indent=1) + "\n"
         written |= note_files("settle", Page(document, "settle.html.j2", context, spec.templates), formats, stored)
     paths = folder.write(written, stored)
-    return Progress(found, as_text("terminal/settle.j2", document=document, **context), paths)
+    return Progress(result, as_text("terminal/settle.j2", document=document, **context), paths)
 
 
 def _stored(plan: Plan, path: Path, loaded: Plan | None) -> str:
@@ -125,7 +126,7 @@ def _first_plan(inputs: Inputs) -> Plan:
         positive=_positive(inputs),
         classes=evidence.classes,
         margin=comparison.nominal_margin(),
-        looks=decision.looks if "looks" in decision.model_fields_set else LOOKS,
+        looks=decision.looks if "looks" in decision.model_fields_set else INTERIM_ANALYSES,
         seed=inputs.spec.seed,
         guess=fit_label_model(comparison),
     )

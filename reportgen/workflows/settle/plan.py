@@ -63,22 +63,24 @@ class Plan(Record):
     def with_labels(self, typed: Mapping[int, str]) -> Self:
         """A row that is not among them keeps its label: a second labeller's copy has blanks for the first's."""
         changed = [
-            at for at, label in typed.items() if self.labels[at] and label_key(self.labels[at]) != label_key(label)
+            index
+            for index, label in typed.items()
+            if self.labels[index] and label_key(self.labels[index]) != label_key(label)
         ]
         if changed:
             log.warning(
                 "%d labels differ from the last run's. The new ones count, and the plan keeps both.", len(changed)
             )
-        corrected = self.corrected | {at: [*self.corrected.get(at, ()), self.labels[at]] for at in changed}
-        labels = [typed.get(at, each) for at, each in enumerate(self.labels)]
+        corrected = self.corrected | {index: [*self.corrected.get(index, ()), self.labels[index]] for index in changed}
+        labels = [typed.get(index, label) for index, label in enumerate(self.labels)]
         return self.model_copy(update={"labels": labels, "corrected": corrected})
 
     def rows(self, rounds: int | None = None) -> np.ndarray:
-        return np.array([row for each in self.rounds[:rounds] for row in each.rows], np.intp)
+        return np.array([row for done in self.rounds[:rounds] for row in done.rows], np.intp)
 
 
 def pool_fingerprint(rows: Rows, names: list[str], groups: np.ndarray) -> str:
-    """Of the rows in their order, however the file is saved and whatever other columns it gains."""
+    """A hash of the rows in their order, however the file is saved and whatever other columns it gains."""
     digest = xxhash.xxh3_128(np.ascontiguousarray(groups, "<i8").data)
     for cell in chain(names, rows.texts or ()):
         digest.update(tidy(cell).encode() + b"\0")

@@ -47,11 +47,11 @@ class ScoredPool:
         return column, self.rows.source.table.ids(column)[self.rows.kept].tolist()
 
     def checked(self) -> Plan:
-        """With the fingerprints of this pool, which must be those that it has."""
+        """The plan with this pool's fingerprints. It refuses a pool or predictions that differ from the plan's."""
         plan, evidence, name = self.terms, self.evidence, self.rows.source.table.name
         pool = pool_fingerprint(self.rows, self.ids[1], evidence.groups)
         answers = {
-            each.name: xxhash.xxh3_64_hexdigest(each.predicted.astype("<i8").tobytes()) for each in evidence.models
+            model.name: xxhash.xxh3_64_hexdigest(model.predicted.astype("<i8").tobytes()) for model in evidence.models
         }
         if effective_groups(evidence.groups) < MIN_GROUPS:
             raise InputError(
@@ -63,8 +63,8 @@ class ScoredPool:
             raise InputError(
                 f"The pool, {name}, has other rows, groups or another order than when they were chosen. {START_AGAIN}"
             )
-        changed = [each for each in plan.answers if answers[each] != plan.answers[each]]
-        priorities = [each for done in plan.rounds for each in done.priorities]
+        changed = [answer for answer in plan.answers if answers[answer] != plan.answers[answer]]
+        priorities = [priority for done in plan.rounds for priority in done.priorities]
         if changed or not np.allclose(self.settling.pool.priority[plan.rows()], priorities, rtol=0.02, atol=0):
             raise InputError(
                 f"The predictions of {listed(changed or plan.pair)} changed after the rows were chosen. {START_AGAIN}"
@@ -72,24 +72,24 @@ class ScoredPool:
         return plan.model_copy(update={"pool": pool, "answers": answers})
 
     def asked(self, plan: Plan) -> Asked:
-        """The ids, and what the models read. Any other column of the pool might be a model's answer."""
+        """The ids, and what the models read. Any other column of the pool might be a model's prediction."""
         spec, source, chosen = self.inputs.spec, self.rows.source, plan.rows()
-        read = [str(each.name) for each in source.text_columns]
+        read = [str(text_column.name) for text_column in source.text_columns]
         read += [column for name in plan.pair for column in spec.models[name].features]
         cells = {name: source.table.column(name, "features").iloc[self.rows.kept[chosen]].tolist() for name in read}
-        return Asked({self.ids[0]: [self.ids[1][at] for at in chosen], **cells}, plan.pool)
+        return Asked({self.ids[0]: [self.ids[1][index] for index in chosen], **cells}, plan.pool)
 
-    def last_look(self, plan: Plan) -> tuple[InterimResult | None, int]:
-        """At the rounds that are labelled, and the rows still to label."""
+    def latest_analysis(self, plan: Plan) -> tuple[InterimResult | None, int]:
+        """The analysis of the rounds that are labelled, and the number of rows still to label."""
         if not plan.rounds:
             return None, 0
         labels, rounds = as_classes(plan.labels, self.asked(plan).ids, self.inputs), len(plan.rounds)
-        blank = sum(not each for each in plan.labels[len(plan.rows(rounds - 1)) :])
+        blank = sum(not label for label in plan.labels[len(plan.rows(rounds - 1)) :])
         is_done = blank <= _MAX_SKIPPED * len(plan.rounds[-1].rows)
         if not (rounds := rounds - (not is_done)):
             return None, blank
-        rows, waits = plan.rows(rounds), [each.wait for each in plan.rounds[:rounds]]
-        return self.settling.look(rows, labels[: len(rows)], waits), 0 if is_done else blank
+        rows, waits = plan.rows(rounds), [done.wait for done in plan.rounds[:rounds]]
+        return self.settling.analyse(rows, labels[: len(rows)], waits), 0 if is_done else blank
 
     def with_next_round(self, plan: Plan, size: int) -> Plan:
         rows, wait = self.settling.next_round(plan.rows(), size, np.random.default_rng(plan.seed))
@@ -98,7 +98,7 @@ class ScoredPool:
             Round(rows=rows.tolist(), priorities=self.settling.pool.priority[rows].tolist(), wait=wait),
         ]
         everyone = row_marks(self.rows.source, self.rows.kept, self.inputs.spec.data.id)
-        marks = {everyone[at] for each in rounds for at in each.rows} if everyone else set()
-        share = sum(each in marks for each in everyone) / max(len(everyone), 1)
+        marks = {everyone[index] for done in rounds for index in done.rows} if everyone else set()
+        share = sum(mark in marks for mark in everyone) / max(len(everyone), 1)
         changes = {"rounds": rounds, "labels": [*plan.labels, *[""] * len(rows)]}
         return plan.model_copy(update=changes | {"marks": sorted(marks), "marked_share": share})

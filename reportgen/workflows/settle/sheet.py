@@ -1,4 +1,4 @@
-"""The sheet of rows to label. It shows no model's answer, and comes back however a spreadsheet saved it."""
+"""The sheet of rows to label. It shows no model's prediction, and comes back however a spreadsheet saved it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -42,8 +42,8 @@ class Asked:
 
     @cached_property
     def keys(self) -> list[str]:
-        """No spreadsheet reformats one, and another plan has other keys."""
-        return [f"k{at + 1}-{short_hash(self.pool + each, 6)}" for at, each in enumerate(self.ids)]
+        """A key for each row, which no spreadsheet reformats and no other plan shares."""
+        return [f"k{index + 1}-{short_hash(self.pool + row_id, 6)}" for index, row_id in enumerate(self.ids)]
 
 
 @dataclass(frozen=True)
@@ -61,28 +61,30 @@ class Labelling:
         if not path.is_file():
             return cls(Sheet(), {}, [], {})
         name, sheet = asked.id_column, Sheet.read(path, [asked.id_column, LABEL, KEY])
-        columns = {each: at for each in (*asked.shown, LABEL, KEY) if (at := sheet.table.find(each)) is not None}
+        columns = {
+            header: index for header in (*asked.shown, LABEL, KEY) if (index := sheet.table.find(header)) is not None
+        }
         if LABEL not in columns or columns.keys().isdisjoint((name, KEY)):
             raise InputError(
                 f"{path} has lost its column {LABEL if LABEL not in columns else name!r}. Put that header back."
             )
-        lines = [{each: tidy(line[at]) for each, at in columns.items()} for line in sheet.lines]
+        lines = [{header: tidy(line[index]) for header, index in columns.items()} for line in sheet.lines]
         by_key = _places_by_key(lines, asked, path)
-        for column in (each for each in asked.shown if each in columns):
-            pairs = ((line[column], at) for line, at in zip(lines, by_key, strict=True))
+        for column in (header for header in asked.shown if header in columns):
+            pairs = ((line[column], index) for line, index in zip(lines, by_key, strict=True))
             sheet.require_whole_lines(
-                column, ((cell, tidy(asked.shown[column][at])) for cell, at in pairs if at is not None)
+                column, ((cell, tidy(asked.shown[column][index])) for cell, index in pairs if index is not None)
             )
-        by_id = {tidy(each): at for at, each in enumerate(asked.ids)}
+        by_id = {tidy(row_id): index for index, row_id in enumerate(asked.ids)}
         places, labels = list[int | None](), dict[int, str]()
         for number, line, cells, keyed in zip(sheet.numbers, lines, sheet.lines, by_key, strict=True):
-            found, typed = {keyed, by_id.get(line.get(name, ""))} - {None}, cells[columns[LABEL]]
+            matches, typed = {keyed, by_id.get(line.get(name, ""))} - {None}, cells[columns[LABEL]]
             label = typed.strip()
-            if len(found) > 1:
+            if len(matches) > 1:
                 raise InputError(
                     f"{path}, row {number}: {name!r} and {KEY!r} are of different rows. Sort all columns together."
                 )
-            if (place := found.pop() if found else None) is None and label and not isinstance(typed, Formula):
+            if (place := matches.pop() if matches else None) is None and label and not isinstance(typed, Formula):
                 raise InputError(
                     f"{path}, row {number} has a label, and is no row that the plan beside it asked for. "
                     "Put the plan's own sheet back, or move that label to another column."
@@ -93,34 +95,36 @@ class Labelling:
         return cls(sheet, columns, places, labels)
 
     def lacks_some_of(self, labels: Sequence[str]) -> bool:
-        """A row of the plan, or a label that the plan holds."""
+        """Whether the sheet lacks a row of the plan, or a label that the plan has."""
         present = set(self.places)
-        return any(at not in present or (label and at not in self.labels) for at, label in enumerate(labels))
+        return any(index not in present or (label and index not in self.labels) for index, label in enumerate(labels))
 
     def with_rows(self, asked: Asked, labels: Sequence[str]) -> str:
         """Every line stays, and each row that has none gets one. Ids and keys are mended, and blank cells filled."""
         ours = {**asked.shown, LABEL: labels, KEY: asked.keys}
         added = [name for name in ours if name not in self.columns]
         header, columns = [*self.sheet.header, *added], {**self.columns}
-        columns |= {name: len(self.sheet.header) + at for at, name in enumerate(added)}
+        columns |= {name: len(self.sheet.header) + index for index, name in enumerate(added)}
         absent = sorted(set(range(len(labels))) - set(self.places))
         lines = [[*line, *[""] * len(added)] for line in self.sheet.lines] + [[""] * len(header) for _ in absent]
         for line, place in zip(lines, [*self.places, *absent], strict=True):
-            for name, at in columns.items() if place is not None else ():
-                if name in (asked.id_column, KEY) or not line[at].strip():
-                    line[at] = ours[name][place or 0]
+            for name, index in columns.items() if place is not None else ():
+                if name in (asked.id_column, KEY) or not line[index].strip():
+                    line[index] = ours[name][place or 0]
         return self.sheet.rewritten(
             header, list(zip([*range(len(self.places)), *[None] * len(absent)], lines, strict=True))
         )
 
 
 def _places_by_key(lines: Sequence[Mapping[str, str]], asked: Asked, path: Path) -> list[int | None]:
-    """Refuses the sheet of another plan."""
+    """Each line's row in the plan, by its key. It refuses the sheet of another plan."""
     keys = [_KEY.fullmatch(line.get(KEY, "")) for line in lines]
     places = [int(key[1]) - 1 if key and int(key[1]) <= len(asked.ids) else None for key in keys]
-    keyed = [(line, key, at) for line, key, at in zip(lines, keys, places, strict=True) if key and at is not None]
-    unchecked = [_shows(line, asked, at) for line, key, at in keyed if not key[2]]
-    if any(key[2] and key[0] != asked.keys[at] for _, key, at in keyed) or sum(unchecked) < len(unchecked) / 2:
+    keyed = [
+        (line, key, index) for line, key, index in zip(lines, keys, places, strict=True) if key and index is not None
+    ]
+    unchecked = [_shows(line, asked, index) for line, key, index in keyed if not key[2]]
+    if any(key[2] and key[0] != asked.keys[index] for _, key, index in keyed) or sum(unchecked) < len(unchecked) / 2:
         raise InputError(
             f"{path} holds rows of another plan than the one beside it. Move it to the --out that it came from, and "
             "run this again, which writes this plan's own sheet."
@@ -133,26 +137,29 @@ def _shows(line: Mapping[str, str], asked: Asked, place: int) -> bool:
     shared = [name for name in asked.shown if name in line]
     if texts := [name for name in shared if name != asked.id_column]:
         return any(line[name] == tidy(asked.shown[name][place]) for name in texts)
-    cell, own = line.get(asked.id_column, asked.ids[place]), asked.ids[place]
-    return cell == own or bool(
-        np.isclose(read_number(cell), read_number(own), rtol=1e-2 * ("e" in cell.lower()), atol=0)
+    cell, expected = line.get(asked.id_column, asked.ids[place]), asked.ids[place]
+    return cell == expected or bool(
+        np.isclose(read_number(cell), read_number(expected), rtol=1e-2 * ("e" in cell.lower()), atol=0)
     )
 
 
 def as_classes(typed: Sequence[str], ids: Sequence[str], inputs: Inputs) -> Ints:
     """A label may be written as a class, or as any table of the spec writes it."""
     classes, trail = Names(inputs.split.rows.classes), inputs.dataset.trail
-    raw, outside, found = Names(trail.merged), out_of_scope(set(typed), inputs.spec), {}
+    raw, outside, classes_of = Names(trail.merged), out_of_scope(set(typed), inputs.spec), {}
     for label in set(typed):
         spellings = (trail.merged.get(raw.spelling(label) or ""), inputs.dataset.vocabulary.merge(label))
-        number = next((at for each in spellings if each and (at := classes.index(each)) is not None), None)
-        found[label] = (
+        number = next(
+            (index for spelling in spellings if spelling and (index := classes.index(spelling)) is not None), None
+        )
+        classes_of[label] = (
             OUTSIDE if label in outside else SKIPPED if number is None and label.lower() in _SKIPS else number
         )
-    if unknown := [at for at, label in enumerate(typed) if found[label] is None]:
+    if unknown := [index for index, label in enumerate(typed) if classes_of[label] is None]:
         label = typed[unknown[0]]
         raise InputError(
-            f"{SHEET} has labels that are no class, for {listed(ids[at] for at in unknown)}. The first is {label!r}. "
+            f"{SHEET} has labels that are no class, for {listed(ids[index] for index in unknown)}. "
+            f"The first is {label!r}. "
             f"{nearest(label, classes.names)} Correct them, or leave a row blank if no class fits."
         )
-    return np.array([found[label] for label in typed], np.intp)
+    return np.array([classes_of[label] for label in typed], np.intp)

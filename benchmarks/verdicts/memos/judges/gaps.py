@@ -9,7 +9,7 @@ from scipy import special
 from benchmarks.verdicts import worlds
 from benchmarks.verdicts.memos.judges.case import holds, judges
 from benchmarks.verdicts.memos.population import evidence_of
-from reportgen.diagnostics.pair.settling import LOOKS, fit_label_model, pool_of
+from reportgen.diagnostics.pair.settling import INTERIM_ANALYSES, fit_label_model, pool_of
 from reportgen.stats.interim import critical_value
 from reportgen.stats.metrics import METRICS
 
@@ -119,7 +119,7 @@ def _chosen_rows_settle(claim, truth):
         return True
     random, chosen = _label_variances(truth, truth.names)
     spread, gap = (chosen / claim["chosen"] + random / claim["pool"]) ** 0.5, abs(truth.lead(truth.names[1]))
-    reach, seen = critical_value([1], LOOKS) * spread, gap + spread * special.ndtri(np.arange(1, 200) / 200)
+    reach, seen = critical_value([1], INTERIM_ANALYSES) * spread, gap + spread * special.ndtri(np.arange(1, 200) / 200)
     return np.mean((abs(seen) > reach) | (abs(seen) + reach < truth.margin)) >= 0.8
 
 

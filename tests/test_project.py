@@ -8,14 +8,18 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from collections import Counter
+from textwrap import indent
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import typer
+from sklearn.metrics import jaccard_score
 
 from reportgen.commands import app
-from tests.tasks import ROOT, run
+from reportgen.stats.metrics import CUSTOM, METRICS
+from tests.tasks import ROOT, draw_logits, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -120,27 +124,71 @@ def test_rendering_imports_no_numerical_part_of_scipy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
 
 
-def test_the_architecture_pages_new_diagnostic_and_new_kind_of_model_work(project):
-    """Its files and its two lines are added to a copy of the package, which then builds a memo."""
-    site, page = project.task().folder / "site", ROOT / "docs/architecture.md"
-    for name in ("reportgen", "templates", "assets"):
+def test_the_architecture_pages_recipes_work(project):
+    """Its metric, diagnostic, finding and kind of model are added to a copy of the package, which builds a memo."""
+    site, page = project.task(rows=600).folder / "site", ROOT / "docs/architecture.md"
+    for name in ("reportgen", "templates", "assets", "benchmarks/verdicts"):
         shutil.copytree(ROOT / name, site / name)
-    shown = re.findall(r"```\w+\n(?:#|\{#) (\S+?)(?:, after (\w+))?(?: #\})?\n(.*?)```", page.read_text("utf-8"), re.S)
-    assert [bool(after) for _, after, _ in shown] == [False, False, True, False, True]
-    for name, after, code in shown:
-        if after:
-            code = re.sub(rf"^    {after}: .*\n", rf"\g<0>    {code}", (site / name).read_text("utf-8"), flags=re.M)
-        (site / name).write_text(code, "utf-8")
+    for name in ("__init__.py", "publish.py"):
+        shutil.copy(ROOT / "benchmarks" / name, site / "benchmarks")
+    heading = r"(?:#|\{#) (\S+?)(?:, after (\w+)|(, at the end))?(?: #\})?"
+    recipes = re.findall(rf"```\w+\n{heading}\n(.*?)```", page.read_text("utf-8"), re.S)
+    assert len(recipes) == 9
+    for name, after, at_the_end, code in recipes:
+        before = (site / name).read_text("utf-8") if after or at_the_end else ""
+        added = (
+            re.sub(rf"^ *{after}: .*\n", rf"\g<0>{indent(code, '    ')}", before, flags=re.M)
+            if after
+            else before + code
+        )
+        (site / name).write_text(added, "utf-8")
+
     (project.folder / "rules.json").write_text(json.dumps({"URGENT": project.labels[1], "": project.labels[0]}))
-    project.write(models={"a": {"keywords": "rules.json"}, "b": {"predictions": "b.npy"}})
-    command = ["-m", "reportgen", "build", project.spec, "--out", project.out, "--format", "html,json"]
-    subprocess.run([sys.executable, *command], cwd=site, check=True)
+    np.save(
+        project.folder / "c.npy", 5 * np.eye(4)[np.minimum(project.truth, 2)] + project.logits["a"] * [1, 1, 1, 0] / 9
+    )
+    np.save(project.folder / "b.npy", draw_logits(project.truth, 4, np.random.default_rng(0), 0.8))
+    models = {"a": {"keywords": "rules.json"}, "b": {"predictions": "b.npy"}, "c": {"predictions": "c.npy"}}
+    project.write(models=models, decision={"metric": "jaccard"}, check={"candidate": "c"})
+    judged = "from benchmarks.verdicts.memos.judges import JUDGES; assert 'ignores_classes' in JUDGES"
+    code = f"import reportgen, sys; reportgen.build(sys.argv[1], out=sys.argv[2], formats=['md', 'json']); {judged}"
+    subprocess.run([sys.executable, "-c", code, project.spec, project.out], cwd=site, check=True)
     memo = json.loads((project.out / "memo.json").read_text("utf-8"))
-    answers = np.where(project.rows.text.str.contains("URGENT"), 1, 0)
-    assert memo["models"]["a"]["accuracy"] == (answers == project.truth).mean()
-    assert memo["unused"] == {"a": {"classes": 2}, "b": {"classes": 0}}
-    assert [each["model"] for each in memo["claims"] if each["kind"] == "unused_classes"] == ["a"]
-    assert "never answers with 2 classes" in (project.out / "memo.html").read_text("utf-8")
+    text = (project.out / "memo.md").read_text("utf-8")
+
+    by_keyword = np.where(project.rows.text.str.contains("URGENT"), 1, 0)
+    assert memo["models"]["a"]["accuracy"] == (by_keyword == project.truth).mean()
+    assert memo["unused"] == {"a": {"classes": 2}, "b": {"classes": 0}, "c": {"classes": 1}}
+    assert [claim["model"] for claim in memo["claims"] if claim["kind"] == "unused_classes"] == ["a", "c"]
+    expected = jaccard_score(project.truth, np.minimum(project.truth, 2), average="weighted")
+    assert memo["noise_floor"]["scores"]["c"] == pytest.approx(expected) and memo["remedies"]["metric"] == "jaccard"
+    assert memo["recommendation"]["hold"] == ["ignores_classes", "check_failed"]
+    assert (memo["recommendation"]["model"], memo["recommendation"]["basis"]) == ("c", "provisional")
+    for words in (
+        "do not release it yet: it never predicts",
+        "Its score hides",
+        "c ignores 1 class",
+        "Improve c",
+        "overlap score",
+    ):
+        assert words in text
+
+
+def test_the_metrics_page_names_every_metric_and_its_example_runs():
+    page = ROOT / "docs/metrics.md"
+    rows = re.findall(r"^\| (`.*?) \|.*\| (yes|no) \| (yes|no) \|$", page.read_text("utf-8"), re.M)
+    shown = {
+        name: (policy == "yes", settle == "yes") for names, policy, settle in rows for name in re.findall(r"\w+", names)
+    }
+    named = {name: metric for name, metric in METRICS.items() if name != CUSTOM}
+    assert shown == {name: (metric.reads != "probabilities", metric.can_settle) for name, metric in named.items()}
+    exec(blocks(page, "python")[0], {})
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text("utf-8") for path in (ROOT / "reportgen").rglob("*.py"))
+    names = Counter(name for source in sources for name in re.findall(r"^ *class (\w+)[(:\[]", source, re.M))
+    assert len(names) > 200 and [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_package_has_few_loose_modules():

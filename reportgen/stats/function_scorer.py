@@ -99,7 +99,7 @@ class FunctionScorer(Scorer):
                 score = float(self.function(labels[truth], labels[predicted], **weights))
         except Exception as error:
             raise InputError(
-                f"The metric {function_name(self.function)} failed: {type(error).__name__}: {error} "
+                f"The metric {function_name(self.function)} failed: {type(error).__name__}: {str(error).rstrip('.')}. "
                 "It must take two arrays of labels, `y_true` and `y_pred`, and return one number."
             ) from error
         return score if np.isfinite(score) else np.nan

@@ -88,7 +88,7 @@ def time_class(root: Path) -> dict[str, str]:
     homework, lab = student.homework(task), student.lab(task)
     exported = notebooks.exported(
         notebooks.notebook(
-            [" ".join([each] * 6) for each in student.answers(homework, lab)], notebooks.printed(homework, lab)
+            [" ".join([answer] * 6) for answer in student.answers(homework, lab)], notebooks.printed(homework, lab)
         ),
         bulk=40,
     )
@@ -122,10 +122,13 @@ def accuracy_rows(root: Path) -> Iterator[dict[str, str]]:
     for title, task, built, students in settings(root):
         reference, homework, lab = load_reference(built, WEEK_4), student.homework(task), student.lab(task)
         rounded = task.in_half_precision()
-        own, own_lab = student.homework(rounded), student.lab(rounded)
+        fp16_homework, fp16_lab = student.homework(rounded), student.lab(rounded)
         for _ in range(students):
             graded = grade(
-                reference, root / "one", own | {"bootstrap": student.bootstrap(rounded, next(seeds))}, own_lab
+                reference,
+                root / "one",
+                fp16_homework | {"bootstrap": student.bootstrap(rounded, next(seeds))},
+                fp16_lab,
             )
             count(f"Right submissions that pass, in fp16: {title}", "99% or more", graded.outcome == "matches")
         for _ in range(students // 5):

@@ -277,7 +277,7 @@ def test_forms_of_one_memo_and_other_commands_files_add_up(task):
     assert 2 not in [run(*command, "--out", task.out).exit_code for command in others]
     assert visible(task.out) == before
     reportgen.compare(task.truth, task.logits, sections=[]).save(task.out, ["md"])
-    assert visible(task.out) == {"memo.md"} | {each for each in before if not each.startswith(("memo", "tab", "dis"))}
+    assert visible(task.out) == {"memo.md"} | {name for name in before if not name.startswith(("memo", "tab", "dis"))}
 
 
 def test_rendering_leaves_its_memo_json_and_what_was_built_with_it(released):

@@ -62,7 +62,11 @@ def initialised(project, *files):
 
 def test_the_label_is_the_column_that_the_predictions_follow(project, folder):
     rng = np.random.default_rng(1)
-    others = {"label": [f"Item {at}" for at in range(80)], "class": rng.integers(4, size=80), "target": rng.random(80)}
+    others = {
+        "label": [f"Item {index}" for index in range(80)],
+        "class": rng.integers(4, size=80),
+        "target": rng.random(80),
+    }
     pd.DataFrame({"city_code": rng.integers(4, size=80), "Ergebnis": project.truth, **others}).to_csv(
         "t.csv", index=False
     )
@@ -74,12 +78,13 @@ def test_the_label_is_the_column_that_the_predictions_follow(project, folder):
 @pytest.mark.parametrize("headers", [("bert", "gpt"), ("pred_bert", "pred_gpt")])
 @pytest.mark.parametrize("files", [["all.csv", "all.csv"], ["all.csv", "all.csv", "all.csv"], ["rows.csv", "own.csv"]])
 def test_a_file_with_a_column_for_each_model(project, folder, headers, files):
-    answers = [np.array(project.labels)[each.argmax(axis=1)] for each in project.logits.values()]
+    answers = [np.array(project.labels)[logits.argmax(axis=1)] for logits in project.logits.values()]
     project.rows.assign(**dict(zip(headers, answers, strict=True))).to_csv("all.csv", index=False)
     pd.read_csv("all.csv")[["id", *headers]].to_csv("own.csv", index=False)
     _, memo, said = initialised(project, *files)
-    assert [(name, each.accuracy) for name, each in memo.models.items()] == [
-        (name, np.mean(own == project.rows.label)) for name, own in zip(["bert", "gpt"], answers, strict=True)
+    assert [(name, scores.accuracy) for name, scores in memo.models.items()] == [
+        (name, np.mean(predicted == project.rows.label))
+        for name, predicted in zip(["bert", "gpt"], answers, strict=True)
     ]
     assert f"for a model: {headers[0]!r}, {headers[1]!r}." in said
 
@@ -123,12 +128,12 @@ def test_a_header_outweighs_a_weak_label_that_the_model_follows(project, folder)
 
 def test_replies_beside_true_labels_that_are_called_answer(project, folder):
     truth, other = np.tile(["billing", "refund", "tech"], 100), np.tile(["billing", "refund", "refund"], 100)
-    replies = [f"Reason {at}.\nFinal answer: {each}" for at, each in enumerate(other)]
-    rows = pd.DataFrame({"answer": truth, "brief": [f"{each.title()}." for each in other[::-1]], "long": replies})
+    replies = [f"Reason {index}.\nFinal answer: {label}" for index, label in enumerate(other)]
+    rows = pd.DataFrame({"answer": truth, "brief": [f"{label.title()}." for label in other[::-1]], "long": replies})
     rows.to_csv("val.csv", index=False)
     run("init", "val.csv", "val.csv")
-    found = {name: model.accuracy for name, model in project.build().models.items()}
-    assert found == pytest.approx({"brief": 1 / 3, "long": 2 / 3})
+    accuracies = {name: model.accuracy for name, model in project.build().models.items()}
+    assert accuracies == pytest.approx({"brief": 1 / 3, "long": 2 / 3})
     with pytest.raises(InputError, match="name the column of answers"):
         project.write(
             data={"eval": "val.csv", "label": "answer"}, labels=None, models={"m": {"predictions": "val.csv"}}

@@ -80,19 +80,21 @@ def test_a_killed_writer_leaves_one_whole_version(tmp_path, step, name, left):
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == -getattr(signal, name)
-    assert {(tmp_path / each).read_text() for each in version("")} == {left}
+    assert {(tmp_path / name).read_text() for name in version("")} == {left}
     write_files(tmp_path, version("next"))
     assert contents(tmp_path) == dict.fromkeys(version(""), "next")
 
 
 def test_writers_at_once_leave_the_files_of_one(tmp_path):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda at: write_files(tmp_path, version(str(at) * 10_000)), range(12)))
+        list(pool.map(lambda index: write_files(tmp_path, version(str(index) * 10_000)), range(12)))
     first, second = contents(tmp_path).values()
     assert first == second
 
 
-@pytest.mark.parametrize(("make", "name"), [(Path.touch, "out"), (lambda at: at.mkdir(parents=True), "out/memo.json")])
+@pytest.mark.parametrize(
+    ("make", "name"), [(Path.touch, "out"), (lambda path: path.mkdir(parents=True), "out/memo.json")]
+)
 def test_something_in_the_way_is_refused(project, make, name):
     make(project.folder / name)
     assert "another --out" in project.task().refusal()

@@ -47,7 +47,7 @@ class Reviewed:
         """Give every other line its row's id, as a tag and in a note."""
         self.build(tags=False)
         sheet = self.read()
-        sheet["tag"] = [each if at % 2 else "" for at, each in enumerate(self.ids(sheet))]
+        sheet["tag"] = [row_id if index % 2 else "" for index, row_id in enumerate(self.ids(sheet))]
         sheet["note"] = sheet.tag.map(lambda tag: tag and f"café; {tag}")
         sheet.iloc[::-1].to_csv(self.path, index=False, **saving)
         self.tagged = set(sheet.tag) - {""}
@@ -83,7 +83,7 @@ def widen(task):
 @pytest.mark.parametrize(
     "changes",
     [[sort], [correct], [retrain], [widen], [correct, sort], [widen, sort]],
-    ids=lambda each: "+".join(one.__name__ for one in each),
+    ids=lambda changes: "+".join(one.__name__ for one in changes),
 )
 def test_tags_and_notes_stay_with_their_rows(project, table, changes):
     task = Reviewed(project, table).tag()
@@ -120,14 +120,14 @@ def test_a_row_that_leaves_the_table_keeps_its_line_until_it_is_back(project, ta
 
 def test_rows_with_one_text_are_told_apart(project):
     task = Reviewed(project)
-    task.rows["text"] = [f"the same {at % 3}" for at in range(200)]
+    task.rows["text"] = [f"the same {index % 3}" for index in range(200)]
     sort(task.tag())
     task.assert_kept()
 
 
 def test_ids_can_be_declared_later_and_survive_a_spreadsheet(project):
     task = Reviewed(project, "ids")
-    task.rows["id"], task.data = [f"{at:04}" for at in range(200)], {}
+    task.rows["id"], task.data = [f"{index:04}" for index in range(200)], {}
     task.tag().data = {"id": "id"}
     task.assert_kept()
     sheet = task.read()
@@ -284,11 +284,11 @@ def test_an_export_sorted_without_its_keys_is_refused(project, table):
 def test_a_note_in_the_id_or_the_position_is_kept(project):
     task = Reviewed(project, "ids").tag()
     sheet = task.read()
-    own = sheet.id[0]
-    sheet.loc[0, ["id", "position"]] = [f"{own} is a copy", "ask Ann"]
+    row_id = sheet.id[0]
+    sheet.loc[0, ["id", "position"]] = [f"{row_id} is a copy", "ask Ann"]
     sheet.to_csv(task.path, index=False)
     task.assert_kept()
-    assert task.read().set_index("id").loc[own, ["typed id", "typed position"]].tolist() == [
-        f"{own} is a copy",
+    assert task.read().set_index("id").loc[row_id, ["typed id", "typed position"]].tolist() == [
+        f"{row_id} is a copy",
         "ask Ann",
     ]

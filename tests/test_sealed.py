@@ -33,14 +33,14 @@ def test_an_ordinary_build_never_opens_the_test(project):
 
 def test_choices_are_fixed_on_validation_and_hold(project):
     before, after = with_test(project, (1.5, 2.5)).build(), project.build(final=True)
-    own = after.test.final.models["b"]
-    assert (after.test.state, after.test.final.outcome, own.temperature_held, own.gate_held) == (
+    scores = after.test.final.models["b"]
+    assert (after.test.state, after.test.final.outcome, scores.temperature_held, scores.gate_held) == (
         "opened",
         "confirmed",
         True,
         True,
     )
-    assert own.gate.threshold == before.calibration.models["b"].gate.target.threshold
+    assert scores.gate.threshold == before.calibration.models["b"].gate.target.threshold
     assert (after.calibration, after.noise_floor) == (before.calibration, before.noise_floor)
 
 
@@ -225,7 +225,7 @@ def test_a_choice_that_lost_on_the_test_is_held_and_fails_its_check(project):
     assert project.build().check.passed
     memo = project.build(final=True)
     assert memo.recommendation.hold == ["test_contradicts", "promise_failed", "check_failed"]
-    assert {each.name for each in memo.check.clauses if not each.passed} == {"test_contradicts", "promise_failed"}
+    assert {clause.name for clause in memo.check.clauses if not clause.passed} == {"test_contradicts", "promise_failed"}
 
 
 def test_the_test_groups_its_near_duplicates_as_validation_does(project):
@@ -233,7 +233,7 @@ def test_the_test_groups_its_near_duplicates_as_validation_does(project):
     data, rng = {"test": "test.csv"}, np.random.default_rng(0)
     project.task(models=MODELS, data=data, slices=[], decision={"metric": "accuracy"})
     letter, letters = np.repeat(np.arange(30), 50), [" ".join(draw_texts(4, rng)) for _ in range(30)]
-    texts = [f"{letters[each]} {at}" for at, each in enumerate(letter)]
+    texts = [f"{letters[code]} {index}" for index, code in enumerate(letter)]
     truth = letter % 4
     pd.DataFrame({"text": texts, "label": np.array(project.labels)[truth]}).to_csv(
         project.folder / "test.csv", index=False

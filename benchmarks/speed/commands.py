@@ -94,7 +94,7 @@ def steps(spec):
     clock("slice discovery", lambda: discover(inputs.with_features(evidence), evidence.pair(*evidence.names)))
     clock(
         "the other diagnostics",
-        lambda: Diagnostics.parts(Results(evidence), [each.name for each in inputs.spec.sections]),
+        lambda: Diagnostics.parts(Results(evidence), [section.name for section in inputs.spec.sections]),
     )
     html = clock("charts and HTML", lambda: Page.of(memo).html(for_print=True))
     clock("PDF", lambda: pdf.to_pdf(html))

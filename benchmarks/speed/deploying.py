@@ -59,7 +59,7 @@ def in_python(rows):
         "`compare` of two estimators, 10 classes",
         seconds(partial(reportgen.compare, truth, models, features=features)),
     )
-    texts = [f"{label} {at}" for at, label in enumerate(truth)]
+    texts = [f"{label} {index}" for index, label in enumerate(truth)]
     function = {"rule": lambda batch: [int(text[0]) for text in batch]}
     yield "`compare` of one function", seconds(partial(reportgen.compare, truth, function, texts=texts))
 
@@ -68,13 +68,14 @@ def deploying(folder):
     small = saved_task(folder / "fitted", 6430, 113)
     columns = {f"{rows:,} rows": dict(of_size(folder / str(rows), rows, small)) for rows in SIZES}
     rows = [
-        {"work": name, **{size: own[name] for size, own in columns.items()}} for name in next(iter(columns.values()))
+        {"work": name, **{size: timings[name] for size, timings in columns.items()}}
+        for name in next(iter(columns.values()))
     ]
     if SHARED.is_dir():
         spec = folder / "complaints.yaml"
         text = (SHARED / "cfpb/memo-saved.yaml").read_text(encoding="utf-8")
-        for each in (SHARED / "cfpb").iterdir():
-            (folder / each.name).symlink_to(each)
+        for file in (SHARED / "cfpb").iterdir():
+            (folder / file.name).symlink_to(file)
         spec.write_text(text + "\nbaseline: true\n", encoding="utf-8")
         rows.append({"work": "the search on the real complaints, with the baseline", "5,000 rows": search(spec)})
     return rows

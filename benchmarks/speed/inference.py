@@ -47,11 +47,13 @@ class Complaints:
     def calibration(self):
         """Each model's ECE and temperature in the last memo."""
         models = json.loads((self.folder / "out/memo.json").read_text())["calibration"]["models"]
-        return np.array([[each["ece"], each["temperature"]] for each in models.values()])
+        return np.array([[model["ece"], model["temperature"]] for model in models.values()])
 
     def compared(self, ours, peer, title, target):
         theirs = self.theirs(peer)
-        pairs = [[np.load(self.folder / at / f"{name}.npy") for at in (".", "out/predictions")] for name in NAMES]
+        pairs = [
+            [np.load(self.folder / inside / f"{name}.npy") for inside in (".", "out/predictions")] for name in NAMES
+        ]
         changed = sum((one.argmax(1) != other.argmax(1)).sum() for one, other in pairs)
         error = max(np.abs(one - other).max() for one, other in pairs)
         export, ratio = self.folder / f"{peer}-export-seconds", theirs.seconds / ours.seconds
@@ -97,8 +99,8 @@ def preview(folder, rows):
 
 def _answers_and_rebuild(task):
     direct, expected = task.from_their_logits(repeats=3), task.calibration()
-    cached, found = task.ours(repeats=3), task.calibration()
-    ece, temperature = np.abs(found - expected)[:, 0].max(), np.abs(found / expected - 1)[:, 1].max()
+    cached, measured = task.ours(repeats=3), task.calibration()
+    ece, temperature = np.abs(measured - expected)[:, 0].max(), np.abs(measured / expected - 1)[:, 1].max()
     yield result(
         "ECE and temperature",
         "from the usual way's logits",
@@ -142,8 +144,8 @@ def _peak():
     threads, square = torch.get_num_threads(), torch.ones(2048, 2048)
     torch.set_num_threads(1)
     seconds = min(
-        min(timeit.repeat(lambda each=each: torch.nn.functional.linear(each, each), number=1, repeat=8))
-        for each in ([square, square.to_mkldnn()] if torch.backends.mkldnn.is_available() else [square])
+        min(timeit.repeat(lambda matrix=matrix: torch.nn.functional.linear(matrix, matrix), number=1, repeat=8))
+        for matrix in ([square, square.to_mkldnn()] if torch.backends.mkldnn.is_available() else [square])
     )
     torch.set_num_threads(threads)
     return threads * 2 * 2048**3 / seconds / 1e9

@@ -30,8 +30,8 @@ def usual(adapters, rows, out):
     texts = pd.read_parquet(rows).text.tolist()
     for name, tokenizer, model in _adapters(adapters):
         batches = (
-            tokenizer(texts[at : at + 64], truncation=True, max_length=128, padding=True, return_tensors="pt")
-            for at in range(0, len(texts), 64)
+            tokenizer(texts[start : start + 64], truncation=True, max_length=128, padding=True, return_tensors="pt")
+            for start in range(0, len(texts), 64)
         )
         with torch.inference_mode():
             np.save(Path(out) / f"{name}.npy", np.vstack([model(**batch).logits.numpy() for batch in batches]))
@@ -58,10 +58,10 @@ def onnx_runtime(adapters, rows, out):
         (Path(out) / "onnx_runtime-export-seconds").write_text(f"{exporting:.0f}")
         order = np.argsort([len(ids) for ids in tokenizer(texts, truncation=True, max_length=128).input_ids])
         logits = np.empty((len(texts), 78), np.float32)
-        for at in range(0, len(texts), 8):
-            batch = [texts[row] for row in order[at : at + 8]]
+        for start in range(0, len(texts), 8):
+            batch = [texts[row] for row in order[start : start + 8]]
             encoded = tokenizer(batch, truncation=True, max_length=128, padding=True, return_tensors="np")
-            logits[order[at : at + 8]] = session.run(None, {key: encoded[key] for key in inputs})[0]
+            logits[order[start : start + 8]] = session.run(None, {key: encoded[key] for key in inputs})[0]
         np.save(Path(out) / f"{name}.npy", logits)
 
 

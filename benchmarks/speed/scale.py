@@ -56,7 +56,9 @@ def with_axes(folder, axes=100, rows=5000):
     spec = saved_task(folder, rows, 113)
     rng, table = np.random.default_rng(0), pd.read_csv(folder / "rows.csv")
     sizes = np.geomspace(3, 200, axes).astype(int)
-    columns = {f"c{at}": [f"v{each}" for each in rng.integers(size, size=rows)] for at, size in enumerate(sizes)}
+    columns = {
+        f"c{index}": [f"v{value}" for value in rng.integers(size, size=rows)] for index, size in enumerate(sizes)
+    }
     pd.concat([table, pd.DataFrame(columns)], axis=1).to_csv(folder / "rows.csv", index=False)
     return write_spec(
         spec,
@@ -89,11 +91,14 @@ def many_axes(folder):
 
 def sketches():
     """How well the approximate search for near-duplicates agrees with the exact one, on the real complaints."""
-    own, training = (pd.read_parquet(SHARED / f"cfpb/{name}.parquet").text.tolist() for name in ("val", "train"))
-    found = [find_overlap(own, training, sketch=each) for each in (False, True)]
+    validation, training = (pd.read_parquet(SHARED / f"cfpb/{name}.parquet").text.tolist() for name in ("val", "train"))
+    overlaps = [find_overlap(validation, training, sketch=sketch) for sketch in (False, True)]
     for title, (exact, sketched) in (
-        ("rows with a twin in training", [each.near_training for each in found]),
-        ("rows with a twin among themselves", [np.bincount(each.family)[each.family] > 1 for each in found]),
+        ("rows with a twin in training", [overlap.near_training for overlap in overlaps]),
+        (
+            "rows with a twin among themselves",
+            [np.bincount(overlap.family)[overlap.family] > 1 for overlap in overlaps],
+        ),
     ):
         ours = (
             f"sketches find {sketched[exact].mean():.1%} of them, and {exact[sketched].mean():.1%} of theirs are right"

@@ -22,8 +22,8 @@ def resampling(folder):
     began = time.perf_counter()
     for _ in range(1000):
         rows = rng.integers(len(truth), size=len(truth))
-        for each in answers:
-            f1_score(truth[rows], each[rows], labels=np.unique(truth[rows]), average="macro")
+        for answer in answers:
+            f1_score(truth[rows], answer[rows], labels=np.unique(truth[rows]), average="macro")
     loop = time.perf_counter() - began
 
     def ours():

@@ -55,9 +55,9 @@ def saved_task(folder, rows, classes, names="ab"):
     files = [np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.float32, (rows, classes)) for name in names]
     for start in range(0, rows, 10_000):
         labels = truth[start : start + 10_000]
-        shared, *own = rng.standard_normal((1 + len(names), len(labels), classes), dtype=np.float32)
+        shared, *separate = rng.standard_normal((1 + len(names), len(labels), classes), dtype=np.float32)
         shared[np.arange(len(labels)), labels] += 2.9
-        for file, noise in zip(files, own, strict=True):
+        for file, noise in zip(files, separate, strict=True):
             file[start : start + len(labels)] = 2.3 * (0.8 * shared + 0.6 * noise) + np.log(prior)
     pd.DataFrame({"label": truth, "region": rng.integers(4, size=rows)}).to_csv(folder / "rows.csv", index=False)
     models = {name: {"predictions": f"{name}.npy"} for name in names}

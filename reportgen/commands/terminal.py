@@ -30,13 +30,18 @@ Predictions = Annotated[
 
 def say(text: str, *, err: bool = False) -> None:
     """Users' text must not move the cursor or set colours."""
-    typer.echo("".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text), err=err)
+    typer.echo(
+        "".join(
+            character if character.isprintable() or character == "\n" else ascii(character)[1:-1] for character in text
+        ),
+        err=err,
+    )
 
 
 def files_by_model(predictions: Iterable[str] | None) -> dict[str, Path]:
-    if wrong := [each for each in predictions or () if "=" not in each]:
+    if wrong := [option for option in predictions or () if "=" not in option]:
         raise InputError(f"Write --predictions as MODEL=FILE, not {wrong[0]!r}.")
-    return {name: Path(path) for name, _, path in (each.partition("=") for each in predictions or ())}
+    return {name: Path(path) for name, _, path in (option.partition("=") for option in predictions or ())}
 
 
 def say_written(paths: Iterable[Path]) -> None:

@@ -22,8 +22,8 @@ _BUNDLED = ASSETS / "assignments"
 
 def leaves(layout: Any) -> Iterator[Any]:
     if isinstance(layout, dict | list):
-        for each in layout.values() if isinstance(layout, dict) else layout:
-            yield from leaves(each)
+        for inner in layout.values() if isinstance(layout, dict) else layout:
+            yield from leaves(inner)
     else:
         yield layout
 
@@ -122,7 +122,7 @@ class Assignment(Part):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        if len({plain(each.title) for each in self.sections}) < len(self.sections):
+        if len({plain(section.title) for section in self.sections}) < len(self.sections):
             raise ValueError("two sections have the same title")
         return self
 
@@ -139,10 +139,10 @@ class Assignment(Part):
 
     def words_for(self, axis: str, name: str | None = None) -> list[str]:
         """What an axis, or one of its slices, may be called."""
-        known = next((each for own, each in self.axes.items() if plain(own) == axis), Axis())
+        known = next((words for key, words in self.axes.items() if plain(key) == axis), Axis())
         if name is None:
             return [axis, *filter(None, [known.printed_as]), *known.words]
-        return [name, *next((words for own, words in known.slices.items() if plain(own) == name), ())]
+        return [name, *next((words for key, words in known.slices.items() if plain(key) == name), ())]
 
     def printed_axis(self, name: str) -> str:
         return (self.axes[name].printed_as if name in self.axes else None) or name

@@ -31,13 +31,13 @@ def student_files(memo: Diagnostics, course: CourseFigures | None) -> dict[str, 
 def figures_of(memo: Diagnostics, course: CourseFigures | None, pair: Sequence[str]) -> dict[Key, object]:
     """Gaps are the second of `pair` less the first. A figure that could not be computed is null."""
     sign = gap_sign(memo, pair)
-    found = [*_slices(memo, sign), *_calibration(memo), *_worst(memo), *_bootstrap(memo, sign), *_overall(memo)]
-    found += _tail(memo)
+    figures = [*_slices(memo, sign), *_calibration(memo), *_worst(memo), *_bootstrap(memo, sign), *_overall(memo)]
+    figures += _tail(memo)
     if memo.noise_floor:
-        found += [(Key("class_sizes", band), count) for band, count in memo.noise_floor.class_sizes.items()]
+        figures += [(Key("class_sizes", band), count) for band, count in memo.noise_floor.class_sizes.items()]
     if course and course.flawed:
-        found += [(Key("flawed", field), getattr(course.flawed, field)) for field in FIELDS["flawed"]]
-    return dict(found)
+        figures += [(Key("flawed", field), getattr(course.flawed, field)) for field in FIELDS["flawed"]]
+    return dict(figures)
 
 
 def gap_sign(memo: Diagnostics, pair: Sequence[str]) -> int:
@@ -58,42 +58,44 @@ def _own(part: Part, model: str | None, *values: object, rank: int | None = None
 
 def _slices(memo: Diagnostics, sign: int) -> Figures:
     for axis, result in memo.slices.axes.items() if memo.slices else ():
-        for name, each in result.slices.items():
-            yield Key("slices", "n", None, axis, name), each.n
-            yield from ((Key("slices", "f1", model, axis, name), score) for model, score in each.macro_f1.items())
-            yield Key("slices", "diff", None, axis, name), None if each.gap is None else sign * each.gap
+        for name, scores in result.slices.items():
+            yield Key("slices", "n", None, axis, name), scores.n
+            yield from ((Key("slices", "f1", model, axis, name), score) for model, score in scores.macro_f1.items())
+            yield Key("slices", "diff", None, axis, name), None if scores.gap is None else sign * scores.gap
 
 
 def _calibration(memo: Diagnostics) -> Figures:
-    for model, own in memo.calibration.models.items() if memo.calibration else ():
-        scores = own.macro_f1_before, own.macro_f1_after
-        yield from _own("calibration", model, own.temperature, own.ece_before, own.ece_after, *scores)
+    for model, calibration in memo.calibration.models.items() if memo.calibration else ():
+        scores = calibration.macro_f1_before, calibration.macro_f1_after
+        yield from _own(
+            "calibration", model, calibration.temperature, calibration.ece_before, calibration.ece_after, *scores
+        )
 
 
 def _worst(memo: Diagnostics) -> Figures:
-    for model, own in memo.confusion.models.items() if memo.confusion else ():
-        for rank, each in enumerate(own.worst, 1):
-            yield from _own("worst", model, each.class_id, each.name, each.f1, rank=rank)
+    for model, confusion in memo.confusion.models.items() if memo.confusion else ():
+        for rank, worst in enumerate(confusion.worst, 1):
+            yield from _own("worst", model, worst.class_id, worst.name, worst.f1, rank=rank)
 
 
 def _bootstrap(memo: Diagnostics, sign: int) -> Figures:
     if gap := macro_f1_bootstrap(memo):
-        for model, own in gap.models.items():
-            yield from _own("bootstrap", model, own.mean, *own.ci)
+        for model, resampled in gap.models.items():
+            yield from _own("bootstrap", model, resampled.mean, *resampled.ci)
         ends, share = sorted(sign * end for end in gap.ci), gap.share_positive if sign > 0 else 1 - gap.share_positive
         yield from _own("bootstrap", None, sign * gap.mean, *ends, gap.excludes_zero, share)
 
 
 def _overall(memo: Diagnostics) -> Figures:
-    for model, own in memo.models.items():
+    for model, scores in memo.models.items():
         ece = memo.calibration.models[model].ece if memo.calibration else None
-        yield from _own("overall", model, own.accuracy, own.macro_f1, ece)
+        yield from _own("overall", model, scores.accuracy, scores.macro_f1, ece)
 
 
 def _tail(memo: Diagnostics) -> Figures:
     if memo.confusion and memo.confusion.tiers:
-        for model, own in memo.confusion.models.items():
-            counts = own.tail_errors or {}
+        for model, confusion in memo.confusion.models.items():
+            counts = confusion.tail_errors or {}
             errors = sum(counts.values())
             yield from _own("tail", model, memo.confusion.tiers["tail"].rows, errors)
             for tier, count in counts.items():

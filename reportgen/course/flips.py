@@ -35,8 +35,8 @@ def flips_of(evidence: Evidence, model: Model) -> Flips | None:
         counts = class_counts(truth, said, len(evidence.classes) + 1)
         before = _macro_f1(*counts)
         flipped = set(zip(truth[closest], said[closest], runner_up[rows][closest], strict=True))
-        moved = sorted((abs(_macro_f1(*_after(counts, *each)) - before) for each in flipped), reverse=True)
-        return [round(each, 6) for each in moved[:_KEPT]]
+        moved = sorted((abs(_macro_f1(*_after(counts, *flip)) - before) for flip in flipped), reverse=True)
+        return [round(move, 6) for move in moved[:_KEPT]]
 
     return Flips(
         all_rows=moves(np.arange(len(lead))),

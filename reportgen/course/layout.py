@@ -29,8 +29,8 @@ def write(layout: Any, figures: Mapping[Key, object], models: Sequence[str], axi
                 for model in (models if _MODEL in name else [owners.model])
             ]
             return {name: value for name, value in pairs if value is not _ABSENT} or (_ABSENT if part else {})
-        rows = [(part[0], each) for each in _rows_due(part[0], figures, owners)] if _is_rows(part) else None
-        values = [fill(*each) for each in (rows if rows is not None else [(inner, owners) for inner in part])]
+        rows = [(part[0], row_owners) for row_owners in _rows_due(part[0], figures, owners)] if _is_rows(part) else None
+        values = [fill(*item) for item in (rows if rows is not None else [(inner, owners) for inner in part])]
         return values if values and _ABSENT not in values else _ABSENT
 
     written = fill(layout, Owners())
@@ -44,35 +44,35 @@ def read(layout: Any, value: object, owners: Owners | None = None) -> Iterator[t
         if layout not in OWNERS:
             yield Key.named(layout).owned(owners), value
     elif isinstance(layout, dict):
-        found = list(entries(layout, value))
+        known = list(entries(layout, value))
         owners = owners._replace(
-            **{inner: str(each) for inner, each, _ in found if isinstance(inner, str) and inner in OWNERS}  # type: ignore[arg-type]
+            **{inner: str(content) for inner, content, _ in known if isinstance(inner, str) and inner in OWNERS}  # type: ignore[arg-type]
         )
-        for inner, each, model in found:
-            yield from read(inner, each, owners._replace(model=model or owners.model))
+        for inner, content, model in known:
+            yield from read(inner, content, owners._replace(model=model or owners.model))
     elif _is_rows(layout):
         for rank, row in enumerate(_rows(value), 1):
             yield from read(layout[0], row, owners._replace(rank=rank))
     else:
         values = value.strip("[]() ").split(",") if isinstance(value, str) else value
         if isinstance(values, list) and len(values) == len(layout):
-            for inner, each in zip(layout, values, strict=True):
-                yield from read(inner, each, owners)
+            for inner, content in zip(layout, values, strict=True):
+                yield from read(inner, content, owners)
 
 
 def entries(layout: Mapping[str, Any], value: object) -> Iterator[tuple[Any, object, str | None]]:
     """For each key of `value` that the layout knows: its layout, its value, and the model that it names."""
     exact = {_spelling(name): inner for name, inner in layout.items() if _MODEL not in name}
     patterns = sorted((name for name in layout if _MODEL in name), key=len, reverse=True)
-    for name, each in value.items() if isinstance(value, dict) else ():
+    for name, content in value.items() if isinstance(value, dict) else ():
         if _spelling(name) in exact:
-            yield exact[_spelling(name)], each, None
+            yield exact[_spelling(name)], content, None
             continue
         for pattern in patterns:
             start, _, end = pattern.casefold().partition(_MODEL)
             text = str(name).strip()
             if len(text) > len(start + end) and text.casefold().startswith(start) and text.casefold().endswith(end):
-                yield layout[pattern], each, text[len(start) : len(text) - len(end)]
+                yield layout[pattern], content, text[len(start) : len(text) - len(end)]
                 break
 
 
@@ -99,12 +99,12 @@ def _is_rows(layout: list[Any]) -> bool:
 
 def _rows_due(row: Mapping[str, Any], figures: Mapping[Key, object], owners: Owners) -> list[Owners]:
     names = set(leaves(row))
-    found = (
+    due = (
         Owners(key.model if "model" in names else owners.model, key.axis, key.slice, key.rank)
         for key in figures
         if key.figure in names and owners.model in (None, key.model)
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(due))
 
 
 def _rows(value: object) -> list[object]:
@@ -112,9 +112,9 @@ def _rows(value: object) -> list[object]:
     if isinstance(value, dict):
         rows: dict[str, dict[str, object]] = {}
         for column, cells in value.items():
-            for at, cell in (
+            for index, cell in (
                 enumerate(cells) if isinstance(cells, list) else cells.items() if isinstance(cells, dict) else ()
             ):
-                rows.setdefault(str(at), {})[column] = cell
+                rows.setdefault(str(index), {})[column] = cell
         return list(rows.values())
     return [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []

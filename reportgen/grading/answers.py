@@ -25,46 +25,54 @@ _NOTHING = re.compile(
 
 def find_answers(notebook: Notebook, assignment: Assignment) -> Answers:
     prose, layout = notebook.prose, assignment.notebook
-    fixed = [at for at, each in enumerate(prose) if each.level and _begins(each.text, [layout.title, *layout.before])]
-    closing = [at for at, each in enumerate(prose) if each.level and _begins(each.text, layout.after)]
+    fixed = [
+        index
+        for index, paragraph in enumerate(prose)
+        if paragraph.level and _begins(paragraph.text, [layout.title, *layout.before])
+    ]
+    closing = [
+        index for index, paragraph in enumerate(prose) if paragraph.level and _begins(paragraph.text, layout.after)
+    ]
     starts = {
-        at: number
-        for at, each in enumerate(prose)
+        index: number
+        for index, paragraph in enumerate(prose)
         for number, section in enumerate(assignment.sections, 1)
-        if _begins(_heading(each), [section.heading])
+        if _begins(_heading(paragraph), [section.heading])
     }
     stops = {*fixed, *closing}
     answers = _under(prose, starts, stops, assignment)
-    inside = {at for start in starts for at in range(start, _end(start, {*starts, *stops}, len(prose)))}
+    inside = {index for start in starts for index in range(start, _end(start, {*starts, *stops}, len(prose)))}
     for number in (number for number in range(1, len(assignment.sections) + 1) if not answers.get(number)):
         fits = {
-            at: fit
-            for at, each in enumerate(prose)
-            if at not in stops and at not in starts and (fit := _fit(_heading(each), number, assignment.sections))
+            index: fit
+            for index, paragraph in enumerate(prose)
+            if index not in stops
+            and index not in starts
+            and (fit := _fit(_heading(paragraph), number, assignment.sections))
             # A subheading in another answer does not fill a section that was left blank.
-            if fit == 3 or at not in inside or number not in answers
+            if fit == 3 or index not in inside or number not in answers
         }
         last = max(fixed, default=-1)
         # Among the exercises, a heading is one of the student's notes, unless it has the section's number too.
-        if fits := {at: fit for at, fit in fits.items() if at > last or fit == 3}:
-            starts[min(fits, key=lambda at: (at < last, -fits[at], prose[at].level or 7, at))] = number
+        if fits := {index: fit for index, fit in fits.items() if index > last or fit == 3}:
+            starts[min(fits, key=lambda index: (index < last, -fits[index], prose[index].level or 7, index))] = number
     return _under(prose, starts, stops, assignment)
 
 
 def is_of(assignment: Assignment, notebook: Notebook, blocks_printed: int) -> bool:
     """Its title decides where that names an assignment. One that shows no sign either way is taken as this one's."""
-    layout, headings = assignment.notebook, [each.text for each in notebook.headings]
+    layout, headings = assignment.notebook, [heading.text for heading in notebook.headings]
     for title in headings[:2]:
         if _holds(title, [layout.title]) or _holds(title, layout.other_titles):
             return _holds(title, [layout.title])
-    landmarks = sum(any(_begins(each, [known]) for each in headings) for known in layout.before)
-    own = [*map(_heading, notebook.prose)]
-    worded = sum(any(_holds(each, section.words) for each in own) for section in assignment.sections)
+    landmarks = sum(any(_begins(heading, [known]) for heading in headings) for known in layout.before)
+    leads = [*map(_heading, notebook.prose)]
+    worded = sum(any(_holds(lead, section.words) for lead in leads) for section in assignment.sections)
     shares = (landmarks, layout.before), (blocks_printed, assignment.printed), (worded, assignment.sections)
-    if any(2 * found > len(all_of_them) for found, all_of_them in shares):
+    if any(2 * seen > len(all_of_them) for seen, all_of_them in shares):
         return True
-    titled = any(each.level == 1 for each in notebook.headings)
-    return not titled and any(_begins(each, [section.heading]) for each in own for section in assignment.sections)
+    titled = any(heading.level == 1 for heading in notebook.headings)
+    return not titled and any(_begins(lead, [section.heading]) for lead in leads for section in assignment.sections)
 
 
 def _heading(paragraph: Paragraph) -> str:
@@ -88,16 +96,16 @@ def _fit(heading: str, number: int, sections: Sequence[Section]) -> int:
     """3 for the section's number and one of its words, 2 for a word, and 1 for a number that no word gainsays."""
     if not 0 < len(heading.split()) <= _LONGEST_HEADING:
         return 0
-    written = found[1].lower() if (found := _NUMBERED.match(heading)) else ""
+    written = match[1].lower() if (match := _NUMBERED.match(heading)) else ""
     numbered = written.lstrip("0") == str(number) or written in _ROMAN[number - 1 : number]
-    worded = [at for at, each in enumerate(sections, 1) if _holds(heading, [each.title, *each.words])]
+    worded = [index for index, section in enumerate(sections, 1) if _holds(heading, [section.title, *section.words])]
     if numbered and (number in worded or not worded):
         return 3 if worded else 1
     return 2 if number in worded and not any(written == str(other) for other in worded) else 0
 
 
 def _end(start: int, bounds: Iterable[int], last: int) -> int:
-    return min((at for at in bounds if at > start), default=last)
+    return min((index for index in bounds if index > start), default=last)
 
 
 def _under(prose: Sequence[Paragraph], starts: dict[int, int], stops: set[int], assignment: Assignment) -> Answers:
@@ -107,7 +115,7 @@ def _under(prose: Sequence[Paragraph], starts: dict[int, int], stops: set[int], 
         rest = "" if first.level else first.text.removeprefix(first.lead).lstrip(":.—– ")
         below = [*([Paragraph(rest)] if rest else []), *prose[start + 1 : _end(start, {*starts, *stops}, len(prose))]]
         written = _after_prompt(below, assignment.notebook.prompt_ends)
-        is_blank = all(each.level or _NOTHING.fullmatch(each.text[:200]) for each in written)
+        is_blank = all(paragraph.level or _NOTHING.fullmatch(paragraph.text[:200]) for paragraph in written)
         answers.setdefault(number, []).extend([] if is_blank else written)
     return answers
 
@@ -116,8 +124,8 @@ def _after_prompt(paragraphs: list[Paragraph], ends: Sequence[str]) -> list[Para
     """The first of `ends` that is there counts. Where the student deleted them all, everything is kept."""
     for end in ends:
         pattern = re.compile(wildcard(end) + ("$" if end.endswith("*") else ""))
-        for at, paragraph in enumerate(paragraphs):
-            if found := pattern.search(paragraph.text):
-                rest = paragraph.text[found.end() :].lstrip("* ")
-                return ([replace(paragraph, text=rest)] if rest else []) + paragraphs[at + 1 :]
+        for index, paragraph in enumerate(paragraphs):
+            if match := pattern.search(paragraph.text):
+                rest = paragraph.text[match.end() :].lstrip("* ")
+                return ([replace(paragraph, text=rest)] if rest else []) + paragraphs[index + 1 :]
     return paragraphs

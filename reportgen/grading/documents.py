@@ -100,7 +100,7 @@ def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Doc
     if isinstance(value.get("cells"), list):
         return _of_notebook(name, "notebook", notebook.from_cells(value["cells"]), assignment)
     holds = {file: shape for file, shape in assignment.files.items() if _has_layout(value, shape, [*assignment.models])}
-    figures = [each for shape in holds.values() for each in layout.read(shape, value)]
+    figures = [figure for shape in holds.values() for figure in layout.read(shape, value)]
     return Document(FileRead(name=name, kind="results", holds=tuple(holds)), figures) if holds else other(name)
 
 
@@ -110,9 +110,10 @@ def _has_layout(value: dict[str, Any], shape: dict[str, Any], models: Sequence[s
     return any(
         inner
         and (
-            inner is not bare or ((not models or plain(model) in map(plain, models)) and any(layout.read(inner, each)))
+            inner is not bare
+            or ((not models or plain(model) in map(plain, models)) and any(layout.read(inner, content)))
         )
-        for inner, each, model in layout.entries(shape, value)
+        for inner, content, model in layout.entries(shape, value)
     )
 
 
@@ -122,5 +123,5 @@ def _of_notebook(
     blocks = printed_figures(page, assignment)
     if not is_of(assignment, page, sum(map(bool, blocks))):
         return Document(FileRead(name=name, kind="other_assignment"))
-    figures = [each for block in blocks for each in block]
+    figures = [figure for block in blocks for figure in block]
     return Document(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))

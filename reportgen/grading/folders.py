@@ -46,9 +46,9 @@ class Folder:
             self.files.append(entry)
 
     def inner(self, name: str) -> Folder:
-        if not (found := next((each for each in self.folders if each.name == name), None)):
-            self.folders.append(found := Folder(name))
-        return found
+        if not (existing := next((folder for folder in self.folders if folder.name == name), None)):
+            self.folders.append(existing := Folder(name))
+        return existing
 
 
 def _is_passed_over(name: str) -> bool:
@@ -66,9 +66,9 @@ def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -
         if path.is_dir():
             # A link back to a folder above would never end.
             folder, skip = Folder(printable(path.name)), {*skip, real(path)}
-            for each in sorted(path.iterdir()):
-                if not _is_passed_over(each.name) and real(each) not in skip:
-                    folder.add(read_path(each, assignment, skip))
+            for child in sorted(path.iterdir()):
+                if not _is_passed_over(child.name) and real(child) not in skip:
+                    folder.add(read_path(child, assignment, skip))
             return folder
         if not path.is_file():
             return unreadable(path.name, "cannot_open" if path.exists() else "not_found")
@@ -92,15 +92,17 @@ class _Zip:
         except _DAMAGED:
             return unreadable(name, "bad_zip")
         with archive:
-            listed = sorted(archive.infolist(), key=lambda each: each.filename)
+            listed = sorted(archive.infolist(), key=lambda info: info.filename)
             entries = [
-                (parts, each) for each in listed if (parts := _parts(each)) and not any(map(_is_passed_over, parts))
+                (parts, info) for info in listed if (parts := _parts(info)) and not any(map(_is_passed_over, parts))
             ]
             too_large = self._too_large(entries)
             if () in too_large:
                 return unreadable(name, "zip_too_large")
             entries = [
-                (parts, each) for parts, each in entries if not any(parts[: len(own)] == own for own in too_large)
+                (parts, info)
+                for parts, info in entries
+                if not any(parts[: len(prefix)] == prefix for prefix in too_large)
             ]
             self.unpacked += _size(entries)
             root = Folder(printable(PurePosixPath(name).stem))
@@ -128,9 +130,11 @@ class _Zip:
             if len(parts) > depth:
                 students[parts[:depth]].append((parts, entry))
         dropped = []
-        for own in sorted(students, key=lambda own: -load(len(students[own]), _size(students[own])))[:_MAX_DROPPED]:
-            dropped.append(own)
-            if load(count := count - len(students[own]), size := size - _size(students[own])) <= 1:
+        for student in sorted(students, key=lambda prefix: -load(len(students[prefix]), _size(students[prefix])))[
+            :_MAX_DROPPED
+        ]:
+            dropped.append(student)
+            if load(count := count - len(students[student]), size := size - _size(students[student])) <= 1:
                 return dropped
         return [()]
 

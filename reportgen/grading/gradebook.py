@@ -91,23 +91,29 @@ def with_own_rows(submissions: Sequence[Submission], earlier: Earlier | None) ->
         copies = range(2, len(rows) + len(submissions) + 2)
         return [printable(path.stem), printable(path.name), longer, *(f"{longer} ({copy})" for copy in copies)]
 
-    names = {at: each.name for at, each in enumerate(submissions) if not (each.origin and rows)}
-    for at in (at for at, name in names.items() if _name_key(name) not in rows):
+    names = {index: submission.name for index, submission in enumerate(submissions) if not (submission.origin and rows)}
+    for index in (at for at, name in names.items() if _name_key(name) not in rows):
         # A Mac writes an accent as a character of its own.
-        others = (*submissions[at].other_names, normalize("NFC", names[at]), normalize("NFD", names[at]))
-        names[at] = next((name for name in others if _name_key(name) in rows and name not in names.values()), names[at])
-    unnamed = [(at, each, each.origin.path) for at, each in enumerate(submissions) if each.origin and rows]
-    for at, each, path in unnamed:
+        others = (*submissions[index].other_names, normalize("NFC", names[index]), normalize("NFD", names[index]))
+        names[index] = next(
+            (name for name in others if _name_key(name) in rows and name not in names.values()), names[index]
+        )
+    unnamed = [
+        (index, submission, submission.origin.path)
+        for index, submission in enumerate(submissions)
+        if submission.origin and rows
+    ]
+    for index, each, path in unnamed:
         own = (name for name in (each.name, *names_for(path)) if name not in names.values())
         if name := next((name for name in own if origin_of(name).startswith(_origin_key(each)[:_PLACE_SIZE])), None):
-            names[at] = name
-    for at, each, path in (each for each in unnamed if each[0] not in names):
+            names[index] = name
+    for index, each, path in (each for each in unnamed if each[0] not in names):
         free = (name for name in (each.name, *names_for(path)[2:]) if name not in names.values())
         # A file that has only moved is known by its content.
-        names[at] = next(
+        names[index] = next(
             name for name in free if origin_of(name)[_PLACE_SIZE:] in ("", _origin_key(each)[_PLACE_SIZE:])
         )
-    return [replace(each, name=names[at]) for at, each in enumerate(submissions)]
+    return [replace(submission, name=names[index]) for index, submission in enumerate(submissions)]
 
 
 def gradebook(
@@ -118,30 +124,30 @@ def gradebook(
     words: Any,
 ) -> str:
     """`words` holds the macros that name slips and reasons for attention."""
-    earlier, origins = earlier or Earlier(), {each.name: _origin_key(each) for each in submissions}
-    marks = [f"mark {each.title} (of {each.points:g})" for each in assignment.sections]
+    earlier, origins = earlier or Earlier(), {submission.name: _origin_key(submission) for submission in submissions}
+    marks = [f"mark {section.title} (of {section.points:g})" for section in assignment.sections]
     added = list(dict.fromkeys([*marks, _COMMENT, *earlier.added]))
-    places, rows = {id(row): at for at, row in enumerate(earlier.rows)}, list[tuple[int | None, Row]]()
+    places, rows = {id(row): index for index, row in enumerate(earlier.rows)}, list[tuple[int | None, Row]]()
     for graded in results:
         row, old = _row(graded, words), earlier.by_name.get(_name_key(graded.name), {})
         key = _key(_name_key(graded.name), row, origins[graded.name])
         rows.append((places.pop(id(old), None), row | _typed(old, earlier.added) | {_KEY: key}))
-    for at in places.values():
-        name, _, origin = _key_parts(old := earlier.rows[at])
+    for index in places.values():
+        name, _, origin = _key_parts(old := earlier.rows[index])
         if not name or earlier.by_name[name] is not old:
-            rows.append((at, old | {_KEY: ""} if name else old))
+            rows.append((index, old | {_KEY: ""} if name else old))
         elif any((typed := _typed(old, earlier.added)).values()):
             kept = {"submission": old.get("submission", ""), "outcome": _GONE, "feedback": old.get("feedback", "")}
-            rows.append((at, kept | typed | {_KEY: _key(name, kept, origin)}))
+            rows.append((index, kept | typed | {_KEY: _key(name, kept, origin)}))
     header = [*_FIRST, *added, *_LAST, _KEY]
-    return earlier.sheet.rewritten(header, [(at, [row.get(name, "") for name in header]) for at, row in rows])
+    return earlier.sheet.rewritten(header, [(index, [row.get(name, "") for name in header]) for index, row in rows])
 
 
 def _typed(old: Row, added: Sequence[str]) -> Row:
     """The teacher's cells. What was typed over one of ours moves to the comment."""
     ours, typed = (*_FIRST, *_LAST), {name: old.get(name, "") for name in added}
     changed = typed_over([old.get(name, "") for name in ours], _key_parts(old)[1])
-    over = [f"{ours[at]}: {old[ours[at]]}" for at in changed]
+    over = [f"{ours[index]}: {old[ours[index]]}" for index in changed]
     return typed | {_COMMENT: "; ".join(filter(None, [old.get(_COMMENT), *over]))} if over else typed
 
 
@@ -173,7 +179,7 @@ def _row(graded: Graded, words: Any) -> Row:
     statuses, answers = Counter(mark.status for mark in graded.marks), graded.answers
     of_answers = {
         "answers_found": len(answers) - len(graded.missing_sections),
-        "sections_missing": " and ".join(str(each.section) for each in graded.missing_sections),
+        "sections_missing": " and ".join(str(missing_section.section) for missing_section in graded.missing_sections),
         "claims_confirmed": len(graded.statements("confirmed")),
         "claims_contradicted": len(graded.statements("contradicted")),
         "numbers_in_answers": sum(len(answer.numbers) for answer in answers),

@@ -26,7 +26,7 @@ class Grading:
 
     @property
     def all_match(self) -> bool:
-        return all(each.outcome == "matches" for each in self.results)
+        return all(result.outcome == "matches" for result in self.results)
 
 
 def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignment_name: str) -> Grading:
@@ -43,10 +43,12 @@ def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignme
     submissions = with_own_rows(
         find_submissions(paths, assignment, skip=(reference_path, out, out / FEEDBACK)), earlier
     )
-    if earlier and not any(each.file.kind != "other" for submission in submissions for each in submission.documents):
+    if earlier and not any(
+        document.file.kind != "other" for submission in submissions for document in submission.documents
+    ):
         raise InputError(f"{paths[0]} holds no submission. Nothing in {out} was changed. Check the path.")
-    results = with_same_text([grade_submission(reference, each) for each in submissions])
-    results.sort(key=lambda each: each.urgency)
+    results = with_same_text([grade_submission(reference, submission) for submission in submissions])
+    results.sort(key=lambda result: result.urgency)
 
     def book() -> str:
         return gradebook(results, submissions, assignment, read_earlier(out / GRADEBOOK), gradebook_words(reference))
@@ -60,12 +62,16 @@ def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignme
 
 def grade_submission(reference: Reference, submission: Submission) -> Graded:
     # The export is what a course asks for, so it outranks an .ipynb beside it.
-    notebooks = sorted((each for each in submission.documents if each.is_notebook), key=lambda each: each.file.kind)
-    sheet = reference.sheet_of([*(each for each in submission.documents if not each.is_notebook), *notebooks[:1]])
+    notebooks = sorted(
+        (document for document in submission.documents if document.is_notebook), key=lambda notebook: notebook.file.kind
+    )
+    sheet = reference.sheet_of(
+        [*(document for document in submission.documents if not document.is_notebook), *notebooks[:1]]
+    )
     marks = mark_sheet(reference, sheet)
     return Graded(
         name=submission.name,
-        files=[each.file for each in submission.documents],
+        files=[document.file for document in submission.documents],
         marks=marks,
         unchecked=len(sheet.figures.keys() - reference.sheet.figures.keys()),
         answers=mark_answers(reference, notebooks[0].answers, marks) if notebooks else [],

@@ -23,11 +23,11 @@ def mark_sheet(reference: Reference, sheet: Sheet) -> list[Mark]:
     for key, expected in reference.sheet.figures.items():
         if sheet.is_due(key):
             # A figure that is given twice must be right both times.
-            each = [
+            attempts = [
                 _mark(reference, key, expected, given, sheet)
                 for given in (sheet.figures.get(key), *sheet.again.get(key, ()))
             ]
-            mark = next((mark for mark in each if mark.status != "matches"), each[0])
+            mark = next((mark for mark in attempts if mark.status != "matches"), attempts[0])
             if key.field == "excludes_zero" and mark.status == "differs" and _borderline(reference, sheet):
                 mark = mark.model_copy(update={"status": "matches", "excused": "borderline"})
             elif mark.status == "matches" and not _fits_the_rest(reference, sheet, key):
@@ -62,15 +62,15 @@ def _fits_the_rest(reference: Reference, sheet: Sheet, key: Key) -> bool:
     if key.field == "f1_post":
         terms = {key._replace(field="f1_pre"): 1}
     elif key.field == "diff" or key == Key("bootstrap", "mean"):
-        own = key._replace(field="f1") if key.field == "diff" else key
-        terms = {own._replace(model=model): sign for model, sign in zip(reference.pair, (-1, 1), strict=False)}
+        score = key._replace(field="f1") if key.field == "diff" else key
+        terms = {score._replace(model=model): sign for model, sign in zip(reference.pair, (-1, 1), strict=False)}
     else:
         return True
-    if not all(_is_near(reference, sheet, each) for each in terms):
+    if not all(_is_near(reference, sheet, term) for term in terms):
         return True
-    values = {each: sheet.number(each) or 0.0 for each in (*terms, key)}
-    implied = sum(sign * values[each] for each, sign in terms.items())
-    return abs(values[key] - implied) <= sum(rounding(each, value) for each, value in values.items())
+    values = {term: sheet.number(term) or 0.0 for term in (*terms, key)}
+    implied = sum(sign * values[term] for term, sign in terms.items())
+    return abs(values[key] - implied) <= sum(rounding(term, value) for term, value in values.items())
 
 
 def _borderline(reference: Reference, sheet: Sheet) -> bool:
@@ -90,20 +90,20 @@ def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> It
     wanted, left = reference.sheet.worst[model], list(listed)
     paired: dict[int, tuple[Worst, str]] = {}
     for fit in ("same", "tie", "wrong"):
-        for at, expected in enumerate(wanted):
-            for row in () if at in paired else left:
+        for index, expected in enumerate(wanted):
+            for row in () if index in paired else left:
                 repeated = any(_same_class(row, other) for other, _ in paired.values())
                 if (
                     fit == "wrong"
                     or (fit == "same" and _same_class(row, expected))
-                    or (fit == "tie" and not repeated and _ties(reference, model, row, at))
+                    or (fit == "tie" and not repeated and _ties(reference, model, row, index))
                 ):
-                    paired[at] = row, fit
+                    paired[index] = row, fit
                     left.remove(row)
                     break
-    for at, expected in enumerate(wanted):
-        key = Key("worst", "class", model, rank=at + 1)
-        row, fit = paired.get(at, (Worst(None, None, None), "missing"))
+    for index, expected in enumerate(wanted):
+        key = Key("worst", "class", model, rank=index + 1)
+        row, fit = paired.get(index, (Worst(None, None, None), "missing"))
         yield Mark(
             key=key,
             expected=_title(expected) or "",
@@ -115,25 +115,25 @@ def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> It
             yield _mark(reference, key._replace(field="f1"), expected.f1, row.f1)
 
 
-def _ties(reference: Reference, model: str, row: Worst, at: int) -> bool:
-    expected = reference.sheet.worst[model][at]
+def _ties(reference: Reference, model: str, row: Worst, index: int) -> bool:
+    expected = reference.sheet.worst[model][index]
     if expected.f1 is None:
         return False
     memo = reference.memo
     if memo is None or memo.confusion is None:
         # The files list no other class, so only the last place can be shared, and only on the student's word.
         wanted = reference.sheet.worst[model]
-        known = any(_same_class(replace(row, class_id=None), each) for each in wanted)
-        key, last = Key("worst", "f1", model), max(each.f1 or 0 for each in wanted)
+        known = any(_same_class(replace(row, class_id=None), other) for other in wanted)
+        key, last = Key("worst", "f1", model), max(other.f1 or 0 for other in wanted)
         close = row.f1 is not None and abs(row.f1 - last) <= rounding(key, row.f1) + rounding(key, last)
         return expected.f1 == last and close and not known and _title(row) is not None
-    ids = {name: at for at, name in enumerate(memo.course.classes)} if memo.course else {}
-    near = flipped(reference, Key("worst", "f1", model, rank=at + 1)) + 1e-9
+    ids = {name: class_id for class_id, name in enumerate(memo.course.classes)} if memo.course else {}
+    near = flipped(reference, Key("worst", "f1", model, rank=index + 1)) + 1e-9
     return any(
-        each.rows >= memo.confusion.least_rows
-        and isclose(each.f1[model] or 0, expected.f1, abs_tol=near)
-        and _same_class(row, Worst(ids.get(each.name), each.name, None))
-        for each in memo.confusion.classes
+        label.rows >= memo.confusion.least_rows
+        and isclose(label.f1[model] or 0, expected.f1, abs_tol=near)
+        and _same_class(row, Worst(ids.get(label.name), label.name, None))
+        for label in memo.confusion.classes
     )
 
 

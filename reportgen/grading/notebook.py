@@ -45,17 +45,17 @@ class Notebook:
 
     @property
     def headings(self) -> list[Paragraph]:
-        return [each for each in self.prose if each.level]
+        return [paragraph for paragraph in self.prose if paragraph.level]
 
 
 def from_cells(cells: Sequence[object]) -> Notebook:
     prose, printed, tables = [], [], []
-    for cell in (each for each in cells if isinstance(each, dict)):
+    for cell in (cell for cell in cells if isinstance(cell, dict)):
         if cell.get("cell_type") != "code":
             prose.append(_markdown().render(_joined(cell.get("source"))))
             continue
         outputs, texts = cell.get("outputs"), []
-        for output in (each for each in outputs if isinstance(each, dict)) if isinstance(outputs, list) else ():
+        for output in (output for output in outputs if isinstance(output, dict)) if isinstance(outputs, list) else ():
             shown = data if isinstance(data := output.get("data"), dict) else {}
             grids = list(_grids(_parsed(_joined(shown["text/html"])))) if "text/html" in shown else []
             tables += grids
@@ -69,9 +69,11 @@ def from_html(html: str) -> Notebook:
     page, printed, tables = _parsed(html), [], []
     cells = page.css(_CODE_CELLS)
     for cell in cells:
-        outputs = [each for each in cell.css(_OUTPUTS) if "stderr" not in " ".join(map(str, each.attributes.values()))]
-        tables += [grid for each in outputs for grid in _grids(each)]
-        printed.append("\n".join(text.text().removesuffix("\n") for each in outputs for text in each.css("pre")))
+        outputs = [
+            output for output in cell.css(_OUTPUTS) if "stderr" not in " ".join(map(str, output.attributes.values()))
+        ]
+        tables += [grid for output in outputs for grid in _grids(output)]
+        printed.append("\n".join(text.text().removesuffix("\n") for output in outputs for text in output.css("pre")))
     exported = bool(cells or page.css_first(".jp-Cell, .text_cell"))
     return Notebook(list(_paragraphs(page)), printed, tables, exported)
 

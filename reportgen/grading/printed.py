@@ -26,23 +26,25 @@ def printed_figures(notebook: Notebook, assignment: Assignment) -> list[list[tup
     lines = [line for text in notebook.printed for line in text.splitlines() if 0 < len(line) <= _LONGEST_LINE]
     lines = [line for line in lines if not line.isspace()]
     return [
-        list(_in_tables(each.table, lines, notebook.tables) if each.table else _in_lines(each, lines))
-        for each in assignment.printed
+        list(_in_tables(block.table, lines, notebook.tables) if block.table else _in_lines(block, lines))
+        for block in assignment.printed
     ]
 
 
 def declared(assignment: Assignment) -> Iterator[tuple[str, bool]]:
     """Each figure that is printed, and whether it is a model's."""
-    for each in assignment.printed:
-        yield from layout.declared(each.table or {})
-        for line in each.lines:
-            names = PLACEHOLDER.findall(f"{each.under or ''}{line}")
+    for block in assignment.printed:
+        yield from layout.declared(block.table or {})
+        for line in block.lines:
+            names = PLACEHOLDER.findall(f"{block.under or ''}{line}")
             yield from layout.declared({name: name for name in names})
 
 
 def wildcard(text: str) -> str:
     """A pattern for text that may be spaced in any way."""
-    return "".join(r"\s*" if each.isspace() else _ALIKE.get(each) or rf"{re.escape(each)}" for each in text)
+    return "".join(
+        r"\s*" if character.isspace() else _ALIKE.get(character) or rf"{re.escape(character)}" for character in text
+    )
 
 
 def _in_lines(block: Printed, lines: Sequence[str]) -> Figures:
@@ -50,11 +52,13 @@ def _in_lines(block: Printed, lines: Sequence[str]) -> Figures:
     owners, rank, strangers = None if block.under else Owners(), 0, 0
     for line in lines:
         text = " ".join(line.split())
-        found = next(filter(None, (_values(each, text, whole=False) for each in block.lines)), None)
-        if found and owners is not None:
+        values = next(filter(None, (_values(line, text, whole=False) for line in block.lines)), None)
+        if values and owners is not None:
             rank, strangers = rank + 1, 0
-            own = owners._replace(rank=rank, **{name: found[name] for name in OWNERS if name in found})
-            yield from ((Key.named(name).owned(own), value) for name, value in found.items() if name not in OWNERS)
+            line_owners = owners._replace(rank=rank, **{name: values[name] for name in OWNERS if name in values})
+            yield from (
+                (Key.named(name).owned(line_owners), value) for name, value in values.items() if name not in OWNERS
+            )
         elif block.under and (opening := _values(block.under, text.strip("=-#*: "), whole=True)) is not None:
             owners, rank, strangers = Owners(**opening), 0, 0
         elif block.under and any(map(str.isalnum, text)) and (strangers := strangers + 1) > 1:
@@ -63,9 +67,9 @@ def _in_lines(block: Printed, lines: Sequence[str]) -> Figures:
 
 def _values(template: str, line: str, *, whole: bool) -> dict[str, Any] | None:
     pattern, names = _compiled(template)
-    if not (found := pattern.fullmatch(line) if whole else pattern.match(line)):
+    if not (match := pattern.fullmatch(line) if whole else pattern.match(line)):
         return None
-    values: dict[str, Any] = dict(zip(names, found.groups(), strict=True))
+    values: dict[str, Any] = dict(zip(names, match.groups(), strict=True))
     shares = (name for name in names if f"{{{name}}}%" in template and ".pct_" not in name)
     return values | {name: round(read_number(values[name]) / 100, 12) for name in shares}
 
@@ -85,11 +89,11 @@ def _in_tables(columns: Mapping[str, Any], lines: Sequence[str], displayed: Sequ
     owners = {name for name in columns.values() if name in OWNERS}
 
     def fits(header: Sequence[str]) -> bool:
-        found = [name for name, _, _ in layout.entries(columns, dict.fromkeys(header))]
-        return owners <= set(found) and len(found) >= min(len(owners) + 2, len(columns))
+        known = [name for name, _, _ in layout.entries(columns, dict.fromkeys(header))]
+        return owners <= set(known) and len(known) >= min(len(owners) + 2, len(columns))
 
     grids = [grid for grid in displayed if grid and fits(grid[0])]
-    starts = [at for at, line in enumerate(lines) if fits(_cells(line))]
+    starts = [index for index, line in enumerate(lines) if fits(_cells(line))]
     grids += [list(_text_grid(lines[start:end])) for start, end in pairwise([*starts, len(lines)])]
     for header, *rows in grids:
         yield from layout.read([columns], [dict(zip(header, row[-len(header) :], strict=False)) for row in rows])

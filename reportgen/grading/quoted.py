@@ -56,10 +56,10 @@ class _Figure:
 class Quoted:
     """`own` are the student's figures that matched."""
 
-    def __init__(self, reference: Reference, own: Mapping[Key, Value]) -> None:
+    def __init__(self, reference: Reference, matched: Mapping[Key, Value]) -> None:
         self._figures = [
             _Figure(key, value, _cues(reference, key))
-            for key, value in (*_values(reference), *own.items())
+            for key, value in (*_values(reference), *matched.items())
             if isinstance(value, float) and key.part != "flawed"
         ]
         self._names = {
@@ -70,9 +70,9 @@ class Quoted:
     def pieces(self, sentence: str, above: str, section: Section | None) -> list[Piece]:
         """Without a section, no number is confirmed. `above` is the header of the sentence's table."""
         figures = [
-            each
-            for each in self._figures
-            if section and (section.recommends or each.key.part in (*section.figures, "overall"))
+            figure
+            for figure in self._figures
+            if section and (section.recommends or figure.key.part in (*section.figures, "overall"))
         ]
         pieces, done = [], 0
         for number in _NUMBER.finditer(sentence):
@@ -145,10 +145,10 @@ def _whose(before: str, after: str, names: Mapping[str, re.Pattern[str]]) -> str
         for model, name in names.items():
             if name.match(after, following.end()):
                 return model
-    mentions = sorted((found.end(), model) for model, name in names.items() for found in name.finditer(before))
+    mentions = sorted((match.end(), model) for model, name in names.items() for match in name.finditer(before))
     if not mentions:
         return None
-    at, model = mentions[-1]
-    if len(mentions) > 1 and mentions[-2][1] != model and not _NUMBER.search(before, mentions[-2][0], at):
+    index, model = mentions[-1]
+    if len(mentions) > 1 and mentions[-2][1] != model and not _NUMBER.search(before, mentions[-2][0], index):
         return None
-    return None if _CONTRAST.search(before, at) else model
+    return None if _CONTRAST.search(before, index) else model

@@ -48,18 +48,23 @@ class Reference:
     def sheet_of(self, documents: Sequence[Document]) -> Sheet:
         """A submission's figures. Where its two models have other names, they are matched by position."""
         # A memo stands in for whichever JSON file is absent.
-        memo = next((each.memo for each in documents if each.memo), None)
-        held = {name for each in documents for name in each.file.holds}
-        due = {each for name in held for each in layout.declared(self.assignment.files[name])}
-        sources = [each.figures for each in sorted(documents, key=lambda each: each.is_notebook) if each.figures]
+        memo = next((document.memo for document in documents if document.memo), None)
+        held = {name for document in documents for name in document.file.holds}
+        due = {figure for name in held for figure in layout.declared(self.assignment.files[name])}
+        sources = [
+            source.figures for source in sorted(documents, key=lambda document: document.is_notebook) if source.figures
+        ]
         names = self._by_name(sources)
         if memo:
-            whole = {each for shape in self.assignment.files.values() for each in layout.declared(shape)}
+            whole = {figure for shape in self.assignment.files.values() for figure in layout.declared(shape)}
             whole = whole or set(printed.declared(self.assignment))
-            own = _of_memo(memo, _in_order(memo.names, self.assignment))
-            sources.append([(key, value) for key, value in own if _declaration(key) in whole - due])
+            from_memo = _of_memo(memo, _in_order(memo.names, self.assignment))
+            sources.append([(key, value) for key, value in from_memo if _declaration(key) in whole - due])
             names, due = names | self._by_name(sources[-1:]), due | whole
-        if any(each.is_notebook and any(plain(key.model) in names for key, _ in each.figures) for each in documents):
+        if any(
+            document.is_notebook and any(plain(key.model) in names for key, _ in document.figures)
+            for document in documents
+        ):
             due |= set(printed.declared(self.assignment))
         return read_sheet(sources, self.assignment, names, due)
 
@@ -78,12 +83,19 @@ def load_reference(path: Path, assignment: Assignment) -> Reference:
     paths = [path]
     if path.is_dir():
         paths = [path / "memo.json"] if (path / "memo.json").exists() else sorted(path.glob("[!.]*.json"))
-    documents = [_document(each, assignment) for each in paths]
+    documents = [_document(path, assignment) for path in paths]
     for kind in ("memo", *assignment.files):
-        if len(names := [each.file.name for each in documents if kind in (each.file.kind, *each.file.holds)]) > 1:
+        if (
+            len(
+                names := [
+                    document.file.name for document in documents if kind in (document.file.kind, *document.file.holds)
+                ]
+            )
+            > 1
+        ):
             raise InputError(f"The reference holds more than one {kind}: {listed(names)}. Keep one.")
-    memo = next((each.memo for each in documents if each.memo), None)
-    sources = [each.figures for each in documents if each.file.holds]
+    memo = next((document.memo for document in documents if document.memo), None)
+    sources = [document.figures for document in documents if document.file.holds]
     models = _in_order(list(memo.models) if memo else model_names(sources), assignment)
     wanted = len(assignment.models) or len(models)
     if models and len(models) != wanted:
@@ -92,7 +104,9 @@ def load_reference(path: Path, assignment: Assignment) -> Reference:
             f"“{assignment.title}” is about {wanted} models. Name another with --assignment."
         )
     pair = tuple(model for model in models if model in (memo.names if memo else models[:2]))
-    sheet = read_sheet([_of_memo(memo, pair)] if memo else sources, assignment, {plain(each): each for each in models})
+    sheet = read_sheet(
+        [_of_memo(memo, pair)] if memo else sources, assignment, {plain(model): model for model in models}
+    )
     if words := [value for value in sheet.figures.values() if isinstance(value, str)]:
         raise InputError(f"The reference has {listed(words)} where a number belongs. Correct it.")
     if not (sheet.figures or any(sheet.worst.values())) or not models:

@@ -24,8 +24,8 @@ def pages(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
     evidence = _macros(reference, "evidence.html.j2")
     claims = _macros(reference, "claims.html.j2") if reference.memo else None
     context |= {
-        "figures": {number: evidence.figures(each) for number, each in enumerate(sections, 1)},
-        "claims": {number: claims.of(each) for number, each in enumerate(sections, 1)} if claims else {},
+        "figures": {number: evidence.figures(section) for number, section in enumerate(sections, 1)},
+        "claims": {number: claims.of(section) for number, section in enumerate(sections, 1)} if claims else {},
     }
 
     def page(template: str, title: str, **more: Any) -> str:
@@ -33,7 +33,7 @@ def pages(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
 
     return {
         KEY: page("key", gradebook_words(reference).key_title),
-        **{page_name(each.name): page("feedback", each.name, graded=each) for each in results},
+        **{page_name(result.name): page("feedback", result.name, graded=result) for result in results},
     }
 
 

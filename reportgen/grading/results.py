@@ -89,11 +89,11 @@ class Answer(Record):
 
     @property
     def statements(self) -> list[Statement]:
-        return [each for paragraph in self.paragraphs for each in paragraph]
+        return [statement for paragraph in self.paragraphs for statement in paragraph]
 
     @property
     def numbers(self) -> list[Piece]:
-        return [piece for each in self.statements for piece in each.pieces if piece.number]
+        return [piece for statement in self.statements for piece in statement.pieces if piece.number]
 
     @property
     def confirmed(self) -> list[Piece]:
@@ -129,7 +129,7 @@ class Graded(Record):
 
     @property
     def outcome(self) -> Outcome:
-        found: dict[Outcome, object] = {
+        causes: dict[Outcome, object] = {
             "unreadable": any(file.problem for file in self.files),
             "other_assignment": not self.answers and any(file.kind == "other_assignment" for file in self.files),
             "no_figures": not self.marks,
@@ -137,7 +137,7 @@ class Graded(Record):
             "contradicted": self.statements("contradicted"),
             "differs": self.wrong,
         }
-        return next((name for name, holds in found.items() if holds), "matches")
+        return next((name for name, holds in causes.items() if holds), "matches")
 
     @property
     def urgency(self) -> tuple[int, bool, bool]:
@@ -157,4 +157,4 @@ class Graded(Record):
         return [answer for answer in self.answers if answer.state != "answered"]
 
     def statements(self, status: Status) -> list[Statement]:
-        return [each for answer in self.answers for each in answer.statements if each.status == status]
+        return [statement for answer in self.answers for statement in answer.statements if statement.status == status]

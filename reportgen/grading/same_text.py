@@ -16,27 +16,29 @@ Runs = set[tuple[str, ...]]
 
 def with_same_text(results: Sequence[Graded]) -> list[Graded]:
     runs = [
-        {answer.section: _runs(each.text for each in answer.statements) for answer in own.answers} for own in results
+        {answer.section: _runs(statement.text for statement in answer.statements) for answer in result.answers}
+        for result in results
     ]
     same: list[list[str]] = [[] for _ in results]
     shared: list[dict[str, list[int]]] = [{} for _ in results]
     for one, other in combinations(range(len(results)), 2):
-        pairs = {at: (own, runs[other].get(at, set())) for at, own in runs[one].items()}
-        sections = [at for at, pair in pairs.items() if _alike(*pair, min) and min(map(len, pair)) >= _MIN_RUNS]
+        pairs = {index: (shingles, runs[other].get(index, set())) for index, shingles in runs[one].items()}
+        sections = [index for index, pair in pairs.items() if _alike(*pair, min) and min(map(len, pair)) >= _MIN_RUNS]
         is_same = sum(map(len, runs[one].values())) >= _MIN_RUNS and all(_alike(*pair, max) for pair in pairs.values())
-        for own, theirs in ((one, other), (other, one)):
+        for index, theirs in ((one, other), (other, one)):
             if is_same:
-                same[own].append(results[theirs].name)
+                same[index].append(results[theirs].name)
             elif sections:
-                shared[own][results[theirs].name] = sections
+                shared[index][results[theirs].name] = sections
     return [
-        each.model_copy(update={"same_text": same[at], "shared_text": shared[at]}) for at, each in enumerate(results)
+        result.model_copy(update={"same_text": same[index], "shared_text": shared[index]})
+        for index, result in enumerate(results)
     ]
 
 
 def _runs(texts: Iterable[str]) -> Runs:
     words = re.findall(r"\w+", " ".join(texts).casefold())
-    return set(zip(*(words[at:] for at in range(_RUN)), strict=False))
+    return set(zip(*(words[index:] for index in range(_RUN)), strict=False))
 
 
 def _alike(one: Runs, other: Runs, of: Callable[[int, int], int]) -> bool:

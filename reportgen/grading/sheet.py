@@ -42,8 +42,8 @@ class Sheet:
 def model_names(sources: Iterable[SearchResult]) -> list[str]:
     """The models that the figures speak of, in their order."""
     spellings: dict[str, str] = {}
-    for found in sources:
-        for key, _ in found:
+    for source in sources:
+        for key, _ in source:
             if key.model is not None:
                 spellings.setdefault(plain(key.model), key.model)
     return list(spellings.values())
@@ -58,9 +58,9 @@ def read_sheet(
     """`models` gives the reference's model for each plain name in the sources."""
     values: dict[Key, list[Value]] = {}
     worst: dict[str, list[Worst]] = {model: [] for model in models.values()}
-    for found in sources:
+    for source in sources:
         rows: dict[tuple[str, int | None], dict[str, object]] = {}
-        for key, raw in found:
+        for key, raw in source:
             model = key.model and models.get(plain(key.model))
             if key.model and not model:
                 continue
@@ -71,8 +71,8 @@ def read_sheet(
                 values.setdefault(Key(key.part, key.field, model, *place), []).append(value)
         for model, listed in worst.items():
             listed[:] = listed or [_worst(row) for (owner, _), row in rows.items() if owner == model]
-    again = {key: each[1:] for key, each in values.items() if each[1:]}
-    return Sheet({key: each[0] for key, each in values.items()}, worst, due, again)
+    again = {key: given[1:] for key, given in values.items() if given[1:]}
+    return Sheet({key: given[0] for key, given in values.items()}, worst, due, again)
 
 
 def _worst(row: Mapping[str, object]) -> Worst:

@@ -35,21 +35,21 @@ def _reversed(reference: Reference, sheet: Sheet, key: Key) -> bool:
     first, second = (sheet.number(scores._replace(model=model)) for model in reference.pair)
     if first is None or second is None:
         return agrees(reference, key, -given, reference.sheet.number(key))
-    close = abs(first - second - given) <= sum(rounding(key, each) for each in (first, second, given))
+    close = abs(first - second - given) <= sum(rounding(key, value) for value in (first, second, given))
     return close and agrees(reference, key, -given, reference.sheet.number(key))
 
 
 def _dropped(reference: Reference, sheet: Sheet, key: Key) -> bool:
-    present = {each.axis for each in sheet.figures if each.part == "slices"}
+    present = {figure.axis for figure in sheet.figures if figure.part == "slices"}
     if not present or key.axis in present:
         return False
     if reference.memo and reference.memo.slices:
         return any(plain(name) == key.axis and not axis.signal for name, axis in reference.memo.slices.axes.items())
     # With no verdicts, read the axes as the course does: by their widest gap, with the opener expected to be null.
     widest: dict[str | None, float] = {}
-    for each, value in reference.sheet.figures.items():
-        if each.field == "diff":
-            widest[each.axis] = max(widest.get(each.axis, 0.0), abs(float(value)))
+    for figure, value in reference.sheet.figures.items():
+        if figure.field == "diff":
+            widest[figure.axis] = max(widest.get(figure.axis, 0.0), abs(float(value)))
     return key.axis == "opener" or (key.axis in widest and widest[key.axis] <= median(widest.values()))
 
 

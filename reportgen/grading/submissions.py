@@ -48,36 +48,38 @@ class Submission:
 
 def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collection[Path] = ()) -> list[Submission]:
     """`skip` are passed over where they lie inside a folder. Every submission gets a name of its own."""
-    found: list[tuple[str, Submission]] = []
+    located: list[tuple[str, Submission]] = []
     for path in dict.fromkeys(paths):
         where = real(path)
-        read = read_path(where if path.is_dir() else path, assignment, {real(each) for each in skip})
+        read = read_path(where if path.is_dir() else path, assignment, {real(skipped) for skipped in skip})
         if isinstance(read, Document):
-            found.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
+            located.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
             continue
         # Zipping a class's folder wraps it in one more.
         while not read.files and len(read.folders) == 1 and _holds_several(read.folders[0], in_a_class=True):
             read = read.folders[0]
-        for each in _split(read):
-            is_whole = each.name == read.name
-            origin = _origin(where, each.documents) if is_whole else None
-            found.append((where.parent.name if is_whole else where.name, replace(each, origin=origin)))
-    names = Counter(each.name.casefold() for _, each in found)
+        for submission in _split(read):
+            is_whole = submission.name == read.name
+            origin = _origin(where, submission.documents) if is_whole else None
+            located.append((where.parent.name if is_whole else where.name, replace(submission, origin=origin)))
+    names = Counter(submission.name.casefold() for _, submission in located)
     taken: set[str] = set()
     submissions = []
-    for parent, each in found:
-        name = stem = printable(f"{parent}/{each.name}") if names[each.name.casefold()] > 1 else each.name
+    for parent, submission in located:
+        name = stem = (
+            printable(f"{parent}/{submission.name}") if names[submission.name.casefold()] > 1 else submission.name
+        )
         copy = 1
         while name.casefold() in taken:
             name = f"{stem} ({(copy := copy + 1)})"
         taken.add(name.casefold())
-        others = [*each.other_names, printable(f"{parent}/{each.name}")]
-        submissions.append(replace(each, name=name, other_names=others))
+        others = [*submission.other_names, printable(f"{parent}/{submission.name}")]
+        submissions.append(replace(submission, name=name, other_names=others))
     return submissions
 
 
 def _origin(path: Path, documents: Sequence[Document]) -> Origin:
-    return Origin(path, "".join(sorted(each.digest for each in documents)))
+    return Origin(path, "".join(sorted(document.digest for document in documents)))
 
 
 def owner(name: str) -> str:
@@ -100,8 +102,8 @@ def _by_student(folder: Folder) -> Folder:
         student.folders.extend(inner.folders)
     students = {inner.name: inner for inner in gathered.folders}
     for document in folder.files:
-        own = students.get(_owner_of(document)) if _EXPORTED.match(document.file.name) else None
-        (own or gathered).add(document)
+        home = students.get(_owner_of(document)) if _EXPORTED.match(document.file.name) else None
+        (home or gathered).add(document)
     return gathered
 
 
@@ -117,14 +119,16 @@ def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
             yield from _split(inner, f"{prefix}{inner.name}/")
     groups: dict[str, list[Document]] = {}
     for document in folder.files:
-        own = document.file.name
-        if _work([document]) or own.lower().endswith(_HANDED_IN) or _EXPORTED.match(own):
+        filename = document.file.name
+        if _work([document]) or filename.lower().endswith(_HANDED_IN) or _EXPORTED.match(filename):
             groups.setdefault(_owner_of(document).casefold(), []).append(document)
     for group in groups.values():
         student = _owner_of(group[0])
         if _repeats(group):
             others = [prefix + student] if student else []
-            yield from (Submission(prefix + each.file.name, [each], other_names=others) for each in _work(group))
+            yield from (
+                Submission(prefix + attempt.file.name, [attempt], other_names=others) for attempt in _work(group)
+            )
         else:
             yield Submission(prefix + student if student else name, group)
 
@@ -136,22 +140,23 @@ def _holds_several(folder: Folder, *, in_a_class: bool) -> bool:
         return True
     if in_a_class:
         return False
-    if any(map(_EXPORTED.match, [each.name for each in folder.folders] + [each.file.name for each in folder.files])):
+    if any(map(_EXPORTED.match, [inner.name for inner in folder.folders] + [file.file.name for file in folder.files])):
         return True
     owners = {_owner_of(document).casefold() for document in work} - {""}
     if students:
         return bool(owners) or not work
     # With no kind of file repeated, different names are one student's renamed files unless something says otherwise.
-    named = [each for each in work if _owner_of(each)]
+    named = [document for document in work if _owner_of(document)]
     texts = {
-        str([paragraph.text for answer in each.answers.values() for paragraph in answer])
-        for each in named
-        if each.is_notebook
+        str([paragraph.text for answer in document.answers.values() for paragraph in answer])
+        for document in named
+        if document.is_notebook
     }
     return len(owners) > 1 and (
         len(texts) > 1
         or any(
-            not each.file.was_read or _EXPORTED.match(each.file.name) or _WEEK.search(each.file.name) for each in named
+            not document.file.was_read or _EXPORTED.match(document.file.name) or _WEEK.search(document.file.name)
+            for document in named
         )
     )
 

@@ -59,15 +59,15 @@ def flipped(reference: Reference, key: Key) -> float:
     if not flips:
         return 0.0
     if key.field == "diff" or key == Key("bootstrap", "mean"):
-        own = key._replace(field="f1") if key.field == "diff" else key
-        return sum(flipped(reference, own._replace(model=model)) for model in reference.pair)
+        score = key._replace(field="f1") if key.field == "diff" else key
+        return sum(flipped(reference, score._replace(model=model)) for model in reference.pair)
     if key.field.startswith("accuracy"):
         return flips / rows
     if key.field.startswith("ece"):
         rows /= 1 if key.part == "overall" else 2
         return flips / rows + _BIN_EDGES / sqrt(rows)
     if key.part == "tail" and key.field != "n_tail_examples":
-        size, errors = (reference.sheet.number(key._replace(field=f"n_tail_{each}")) for each in ("examples", "errors"))
+        size, errors = (reference.sheet.number(key._replace(field=f"n_tail_{kind}")) for kind in ("examples", "errors"))
         # Few of the flips fall among the tail's rows.
         among = ceil(flips * sqrt((size or 0) / rows))
         return among if key.field == "n_tail_errors" else 100 * among / max((errors or 1) - among, 1)
@@ -83,7 +83,7 @@ def _of_macro_f1(reference: Reference, key: Key, flips: int) -> float:
         return _UNKNOWN_FLIP * sqrt(flips / 6 / (rows / 2 if key.part == "calibration" else rows))
     moves = known.held_out if key.part == "calibration" else known.all_rows
     for axis, slices in known.by_slice.items():
-        moves = next((each for name, each in slices.items() if (plain(axis), plain(name)) == key[3:5]), moves)
+        moves = next((in_slice for name, in_slice in slices.items() if (plain(axis), plain(name)) == key[3:5]), moves)
     # Flips go either way, so no more than half of them add up.
     return sum(moves[: ceil(flips / 2)])
 
@@ -106,8 +106,8 @@ def _resampling(reference: Reference, key: Key, sheet: Sheet | None) -> float:
     reach, middle = abs(high - low) / 2, key._replace(field="mean")
     if key.field == "mean":
         return chance * reach / Z95
-    own = sheet.number(middle) if sheet else None
-    moved = 0.0 if own is None or mean is None else min(abs(own - mean), flipped(reference, middle))
+    given_mean = sheet.number(middle) if sheet else None
+    moved = 0.0 if given_mean is None or mean is None else min(abs(given_mean - mean), flipped(reference, middle))
     if key.field == "share_positive":
         share = reference.sheet.number(key) or 0.0
         return chance * sqrt(max(share * (1 - share), 0.002)) + NormalDist().pdf(0) * moved * Z95 / reach

@@ -21,17 +21,17 @@ def width(sheet: Sheet, model: str | None) -> float | None:
 def is_90_percent(reference: Reference, sheet: Sheet) -> bool:
     """Together, the three intervals are nearer to the width of 90% ones than to the reference's."""
     pairs = [(width(sheet, model), width(reference.sheet, model)) for model in (*reference.pair, None)]
-    ratios = [log(own / right) for own, right in pairs if own and right and own > 0 and right > 0]
+    ratios = [log(given / right) for given, right in pairs if given and right and given > 0 and right > 0]
     return len(ratios) == 3 and max(ratios) < 0 and 0.55 < fmean(ratios) / _OF_90_PERCENT < 1.6
 
 
 def is_unpaired(reference: Reference, sheet: Sheet) -> bool:
     """Drawn apart, the two models' variances add, and the gap's interval is wider than the paired one."""
     given, paired = width(sheet, None), width(reference.sheet, None)
-    own = [width(reference.sheet, model) or 0 for model in reference.pair]
-    if not (given and paired and all(own)):
+    singles = [width(reference.sheet, model) or 0 for model in reference.pair]
+    if not (given and paired and all(singles)):
         return False
-    return abs(given / hypot(*own) - 1) <= _SAME_WIDTH and given > paired * (1 + _SAME_WIDTH / 2)
+    return abs(given / hypot(*singles) - 1) <= _SAME_WIDTH and given > paired * (1 + _SAME_WIDTH / 2)
 
 
 def is_other_width(reference: Reference, sheet: Sheet, model: str | None) -> bool:

@@ -10,7 +10,9 @@ from reportgen.grading.results import Answer, Mark, Statement
 from reportgen.grading.statements import Checker
 
 _ABBREVIATIONS = ("vs", "e.g", "i.e", "n.s", "approx", "al", "sig", "temp", "calib", "err")
-_SENTENCE_END = re.compile("".join(rf"(?<!\b{re.escape(each)})" for each in _ABBREVIATIONS) + r"[.!?][\"”)]? ", re.I)
+_SENTENCE_END = re.compile(
+    "".join(rf"(?<!\b{re.escape(abbreviation)})" for abbreviation in _ABBREVIATIONS) + r"[.!?][\"”)]? ", re.I
+)
 # "Does it exclude zero? No." is one claim.
 _REPLY = re.compile(r"(?<=\? )(?:yes|no|it (?:does|did|is)(?: not|n't)?)[.,:;!]", re.I)
 # No answer of three pages comes near this, and the rest of a longer one is shown unchecked.
@@ -19,8 +21,8 @@ _MAX_SENTENCES = 400
 
 def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) -> list[Answer]:
     """A student's own figure counts where it matched, as T and resampled figures need not equal the reference's."""
-    own = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
-    checker, quoted, marked = Checker(reference, own), Quoted(reference, own), []
+    matched = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
+    checker, quoted, marked = Checker(reference, matched), Quoted(reference, matched), []
     for number, section in enumerate(reference.assignment.sections, 1):
         paragraphs, left = [], _MAX_SENTENCES
         for paragraph in answers.get(number, ()):
@@ -45,5 +47,5 @@ def sentences(text: str) -> Iterator[str]:
     >>> list(sentences("It is 0.2 vs. 0.3. Is it? No"))
     ['It is 0.2 vs. 0.3. ', 'Is it? ', 'No']
     """
-    ends = [found.end() for found in _SENTENCE_END.finditer(text) if not _REPLY.match(text, found.end())]
+    ends = [match.end() for match in _SENTENCE_END.finditer(text) if not _REPLY.match(text, match.end())]
     return filter(None, (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)))

@@ -71,13 +71,13 @@ class Folder:
         out, edition, listing = self.path, edition_of(subject), Listing.of(self.path)
         merged = {name: content_of(out / name) for name, content in files.items() if callable(content)}
         replaced = self._replaced(listing, files, merged)
-        staged = {name: stage(staging, each() if callable(each) else each) for name, each in files.items()}
+        staged = {name: stage(staging, content() if callable(content) else content) for name, content in files.items()}
         hashes = {name: digest(path, name) for name, path in staged.items()}
         unknown = (name for name, its in replaced.items() if its == UNKNOWN)
         copies = {name: self._copy_name(name) for name in unknown if digest(out / name, name) != hashes[name]}
         known, stale, staying = self._others(listing, replaced, edition if subject else None, built, keep)
-        after = {name: each for name, each in known.items() if name not in stale and name not in replaced}
-        after |= {name: {each: edition} for name, each in hashes.items()}
+        after = {name: editions for name, editions in known.items() if name not in stale and name not in replaced}
+        after |= {name: {hashed: edition} for name, hashed in hashes.items()}
         # A run that is killed halfway leaves files of both editions, and the next run must know them all.
         during = {name: known.get(name, {}) | after.get(name, {}) for name in known | after}
         steps = [
@@ -106,7 +106,7 @@ class Folder:
         """By the file itself, under any link or spelling. The files of an input folder are inputs."""
         path = self.path / name
         places = {path, path.parent} - {self.path}
-        return any(is_same(place, each) for place in places for each in self.inputs)
+        return any(is_same(place, source) for place in places for source in self.inputs)
 
     def _replaced(self, listing: Listing, names: Iterable[str], merged: Collection[str]) -> dict[str, str | None]:
         """The edition of each file that would be replaced. Raises where one may not be."""
@@ -141,13 +141,13 @@ class Folder:
     ) -> tuple[Manifest, list[str], dict[str, str]]:
         """What is known of the folder's files, those of this family to remove, and why others that are old stay."""
         out, only_built = self.path, present(self.path, BUILT)
-        found = (name for patterns in FAMILIES.values() for name in present(out, patterns))
-        known = {name: listing.files[name] for name in found if name in listing.files}
+        names = (name for patterns in FAMILIES.values() for name in present(out, patterns))
+        known = {name: listing.files[name] for name in names if name in listing.files}
         # What was built with the memo.json that is being rendered belongs to it, even after an edit of its title.
         source = set(known.get("memo.json", {}).values()) if self.reads("memo.json") else set()
         stale, staying = [], {}
-        for name in (each for each in present(out, FAMILIES[self.family]) if each not in (*replaced, *keep)):
-            if any(is_same(out / name, out / each) for each in replaced if each.casefold() == name.casefold()):
+        for name in (file for file in present(out, FAMILIES[self.family]) if file not in (*replaced, *keep)):
+            if any(is_same(out / name, out / other) for other in replaced if other.casefold() == name.casefold()):
                 known.pop(name, None)
                 continue
             its = None
@@ -196,5 +196,5 @@ def spec_files(part: object) -> Iterator[Path]:
     elif isinstance(part, BaseModel | dict):
         yield from spec_files(tuple(dict(part).values()))
     elif isinstance(part, tuple | list):
-        for each in part:
-            yield from spec_files(each)
+        for value in part:
+            yield from spec_files(value)

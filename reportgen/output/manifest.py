@@ -52,8 +52,8 @@ class Listing:
 
     def _spelling(self, name: str) -> str | None:
         """Where the disk ignores case, a file can be asked for under another spelling than it was listed with."""
-        alike = (each for each in self.files if each.casefold() == name.casefold())
-        spellings = (each for each in alike if is_same(self.out / each, self.out / name))
+        alike = (file for file in self.files if file.casefold() == name.casefold())
+        spellings = (spelling for spelling in alike if is_same(self.out / spelling, self.out / name))
         return name if name in self.files else next(spellings, None)
 
 

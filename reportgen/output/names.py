@@ -55,7 +55,7 @@ def present(out: Path, patterns: tuple[str, ...]) -> list[str]:
 def link_on_the_way(out: Path, name: str) -> Path | None:
     """A link can lead anywhere, so nothing is written or removed through one."""
     path = out / name
-    return next((each for each in (path.parent, path) if each != out and each.is_symlink()), None)
+    return next((step for step in (path.parent, path) if step != out and step.is_symlink()), None)
 
 
 def is_same(one: Path, other: Path) -> bool:

@@ -48,7 +48,7 @@ class Sheet:
     def read(cls, path: Path, wanted: Sequence[str], encoding: str = "utf-8-sig") -> Self:
         """However a spreadsheet saved it. Its header is known by the `wanted` columns."""
         table = read_file(path, sheet=None, encoding=encoding, wanted=wanted)
-        columns = [table.strings(at).tolist() for at in range(len(table.headers))]
+        columns = [table.strings(index).tolist() for index in range(len(table.headers))]
         rows = enumerate(zip(table.frame.index, zip(*columns, strict=True), strict=True), len(table.above) + 2)
         filled = [(list(map(_as_typed, cells)), number, row) for row, (number, cells) in rows if "".join(cells).strip()]
         above = [list(map(_as_typed, cells)) for cells in table.above]
@@ -76,7 +76,7 @@ class Sheet:
         A formula's references follow their rows and columns.
         """
         above = [line for line in self.above if not "".join(line).startswith("sep=")]
-        places = {row: at for row, (at, _) in enumerate(lines, len(above) + 2)}
+        places = {row: index for row, (index, _) in enumerate(lines, len(above) + 2)}
         moves = _Moves(
             len(self.above),
             {
@@ -84,8 +84,8 @@ class Sheet:
                 for old, name in enumerate(self.header)
                 if self.header.count(name) == 1 and name in header
             },
-            {self.rows[at]: row for row, at in places.items() if at is not None},
-            {row for row, at in places.items() if at is None},
+            {self.rows[index]: row for row, index in places.items() if index is not None},
+            {row for row, index in places.items() if index is None},
         )
 
         def written(cells: Sequence[object]) -> list[object]:
@@ -107,9 +107,9 @@ class _Moves:
     def of(self, formula: Formula) -> Verbatim:
         return Verbatim(_QUOTED_OR_RANGE.sub(self._reference, formula))
 
-    def _reference(self, found: re.Match[str]) -> str:
-        if not (ends := [end for end in (found.groups()[:4], found.groups()[4:]) if end[1]]):
-            return found[0]
+    def _reference(self, match: re.Match[str]) -> str:
+        if not (ends := [end for end in (match.groups()[:4], match.groups()[4:]) if end[1]]):
+            return match[0]
         cells, rows = [], self._span(int(ends[0][3]), int(ends[-1][3]))
         for (mark, letters, fixed, number), row in zip(ends, rows, strict=False):
             place = _place(letters)
@@ -121,12 +121,12 @@ class _Moves:
         """A range from the top takes in the new rows. One whose rows have been scattered stays, as in a sort."""
         if first == last:
             return (self.rows.get(first, first),) * 2
-        own = {new for old, new in self.rows.items() if first <= old <= last}
-        if own and first <= min(self.rows):
-            own |= self.new
-        if not own or max(own) - min(own) >= len(own):
+        spanned = {new for old, new in self.rows.items() if first <= old <= last}
+        if spanned and first <= min(self.rows):
+            spanned |= self.new
+        if not spanned or max(spanned) - min(spanned) >= len(spanned):
             return first, last
-        return first if first <= self.above + 1 else min(own), max(*own, last if last > max(self.rows) else 0)
+        return first if first <= self.above + 1 else min(spanned), max(*spanned, last if last > max(self.rows) else 0)
 
 
 def short_hash(text: str, size: int) -> str:
@@ -137,13 +137,13 @@ def checks(cells: Iterable[str]) -> str:
     """Two characters for each cell that we write. They go in the row's key, where they show what was typed over."""
     # pandas saves 5 as 5.0.
     hashes = (xxhash.xxh32_intdigest(cell.strip().removesuffix(".0").encode(errors="replace")) for cell in cells)
-    return "".join(_DIGITS[each % 36] + _DIGITS[each // 36 % 36] for each in hashes)
+    return "".join(_DIGITS[code % 36] + _DIGITS[code // 36 % 36] for code in hashes)
 
 
 def typed_over(cells: Sequence[str], written: str) -> list[int]:
     """The places of the cells that hold something other than what gave the `written` checks."""
     pairs = zip(cells, re.findall("..", written), strict=False)
-    return [at for at, (cell, check) in enumerate(pairs) if cell.strip() and checks([cell]) != check]
+    return [index for index, (cell, check) in enumerate(pairs) if cell.strip() and checks([cell]) != check]
 
 
 def _as_typed(cell: str) -> str:

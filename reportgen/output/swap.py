@@ -74,8 +74,8 @@ def swap(
     folders, kept = set[Path](), Path(tempfile.mkdtemp(dir=staging))
     with _uninterrupted():
         try:
-            for at, (name, staged) in enumerate(steps):
-                path, earlier = out / name, kept / str(at)
+            for index, (name, staged) in enumerate(steps):
+                path, earlier = out / name, kept / str(index)
                 folders.add(path.parent)
                 if staged is None:
                     path.replace(earlier)
@@ -138,12 +138,12 @@ def _uninterrupted() -> Iterator[None]:
         return
     received: list[int] = []
     handlers = {
-        each: signal.signal(each, lambda number, _: received.append(number)) for each in (signal.SIGINT, signal.SIGTERM)
+        kind: signal.signal(kind, lambda number, _: received.append(number)) for kind in (signal.SIGINT, signal.SIGTERM)
     }
     try:
         yield
     finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
+        for kind, handler in handlers.items():
+            signal.signal(kind, handler)
         for number in received:
             signal.raise_signal(number)

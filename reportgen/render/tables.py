@@ -33,24 +33,27 @@ def all_tables(memo: MemoData) -> dict[str, list[Row]]:
 
 def headline_figures(memo: MemoData) -> dict[str, float]:
     figures: dict[str, float | None] = {"rows": memo.data.rows}
-    if pick := memo.recommendation:
-        low, high = pick.lead_ci or (None, None)
-        figures |= {"proven": pick.basis == "proven", "held": bool(pick.hold)}
-        figures |= {"lead": pick.lead, "lead_low": low, "lead_high": high}
+    if recommendation := memo.recommendation:
+        low, high = recommendation.lead_ci or (None, None)
+        figures |= {"proven": recommendation.basis == "proven", "held": bool(recommendation.hold)}
+        figures |= {"lead": recommendation.lead, "lead_low": low, "lead_high": high}
     if memo.remedies:
         figures["policy_gain"] = memo.remedies.gap
     if memo.check:
         figures["check_passed"] = memo.check.passed
     places = {
-        each.model: {"score": each.score, "rank": at + 1, "contender": each.contender}
-        for at, each in enumerate(memo.ranking)
+        entry.model: {"score": entry.score, "rank": index + 1, "contender": entry.contender}
+        for index, entry in enumerate(memo.ranking)
     }
     tracked = _for_trackers(list(memo.models))
     for name, scores in memo.models.items():
-        own = scores.model_dump(include={"accuracy", "macro_f1", "balanced_accuracy"}) | places.get(name, {})
-        own |= {"recommended": pick and pick.model == name, "latency_ms": scores.source.latency_ms}
-        own["ece"] = memo.calibration and memo.calibration.models[name].ece
-        figures |= {f"{tracked[name]}/{key}": value for key, value in own.items()}
+        of_model = scores.model_dump(include={"accuracy", "macro_f1", "balanced_accuracy"}) | places.get(name, {})
+        of_model |= {
+            "recommended": recommendation and recommendation.model == name,
+            "latency_ms": scores.source.latency_ms,
+        }
+        of_model["ece"] = memo.calibration and memo.calibration.models[name].ece
+        figures |= {f"{tracked[name]}/{key}": value for key, value in of_model.items()}
     return {key: float(value) for key, value in figures.items() if value is not None}
 
 
@@ -68,9 +71,9 @@ def _for_trackers(names: Sequence[str]) -> dict[str, str]:
         for name in names
     }
     taken = {name for name in names if tracked[name] == name}
-    for name in (each for each in names if each not in taken):
+    for name in (name for name in names if name not in taken):
         numbered = (f"{tracked[name]} {copy}" for copy in count(2))
-        tracked[name] = next(each for each in chain([tracked[name]], numbered) if each not in taken)
+        tracked[name] = next(candidate for candidate in chain([tracked[name]], numbered) if candidate not in taken)
         taken.add(tracked[name])
     return tracked
 
@@ -78,62 +81,69 @@ def _for_trackers(names: Sequence[str]) -> dict[str, str]:
 def models(memo: MemoData) -> Iterator[Row]:
     for name, scores in memo.models.items():
         row = {"model": name, "accuracy": scores.accuracy, "macro F1": scores.macro_f1}
-        if own := memo.calibration and memo.calibration.models[name]:
-            row |= {"ECE": own.ece, "T": own.temperature, "ECE before": own.ece_before, "ECE after": own.ece_after}
+        if calibration := memo.calibration and memo.calibration.models[name]:
+            row |= {
+                "ECE": calibration.ece,
+                "T": calibration.temperature,
+                "ECE before": calibration.ece_before,
+                "ECE after": calibration.ece_after,
+            }
         yield row | {"latency ms": scores.source.latency_ms, "health": memo.health[name].signature}
 
 
 def ranking(memo: MemoData) -> Iterator[Row]:
-    for each in memo.ranking:
-        row = {"model": each.model, "score": each.score, "contender": "yes" if each.contender else "no"}
-        yield row | _with_ends("behind the first", each.behind, each.behind_ci)
+    for entry in memo.ranking:
+        row = {"model": entry.model, "score": entry.score, "contender": "yes" if entry.contender else "no"}
+        yield row | _with_ends("behind the first", entry.behind, entry.behind_ci)
 
 
 def frontier(memo: MemoData) -> Iterator[Row]:
-    for each in memo.frontiers:
-        for offer in each.offers:
-            yield {"measure": each.measure, **{key.replace("_", " "): value for key, value in offer}}
+    for frontier in memo.frontiers:
+        for offer in frontier.offers:
+            yield {"measure": frontier.measure, **{key.replace("_", " "): value for key, value in offer}}
 
 
 def slices(memo: MemoData) -> Iterator[Row]:
     for axis, result in memo.slices.axes.items() if memo.slices else ():
-        for name, each in result.slices.items():
+        for name, scores in result.slices.items():
             yield {
                 "axis": axis,
                 "verdict": result.verdict,
                 "slice": name,
-                "rows": each.n,
-                **_per_model("macro F1", each.macro_f1),
-                **(_with_ends("macro F1 gap", each.gap, each.ci) if memo.pair else {}),
-                **(_with_ends("accuracy gap", each.accuracy_gap, each.accuracy_ci) if memo.pair else {}),
-                **(_per_model("accuracy", each.accuracy) if len(memo.models) != 2 else {}),
+                "rows": scores.n,
+                **_per_model("macro F1", scores.macro_f1),
+                **(_with_ends("macro F1 gap", scores.gap, scores.ci) if memo.pair else {}),
+                **(_with_ends("accuracy gap", scores.accuracy_gap, scores.accuracy_ci) if memo.pair else {}),
+                **(_per_model("accuracy", scores.accuracy) if len(memo.models) != 2 else {}),
             }
 
 
 def reliability(memo: MemoData) -> Iterator[Row]:
-    for name, own in memo.calibration.models.items() if memo.calibration else ():
-        for stage, bins in (("before", own.bins_before), ("after", own.bins_after)):
-            yield from ({"model": name, "rescaling": stage, **dict(each)} for each in bins)
+    for name, calibration in memo.calibration.models.items() if memo.calibration else ():
+        for stage, bins in (("before", calibration.bins_before), ("after", calibration.bins_after)):
+            yield from ({"model": name, "rescaling": stage, **dict(confidence_bin)} for confidence_bin in bins)
 
 
 def risk_coverage(memo: MemoData) -> Iterator[Row]:
-    for name, own in memo.calibration.models.items() if memo.calibration else ():
-        for coverage, risk in zip(own.gate.coverage, own.gate.risk, strict=True) if own.gate else ():
+    for name, calibration in memo.calibration.models.items() if memo.calibration else ():
+        for coverage, risk in (
+            zip(calibration.gate.coverage, calibration.gate.risk, strict=True) if calibration.gate else ()
+        ):
             yield {"model": name, "share passed": coverage, "share wrong": risk}
 
 
 def tiers(memo: MemoData) -> Iterator[Row]:
-    for name, own in memo.confusion.models.items() if memo.confusion else ():
-        for errors, landing in (("tail", own.tail_landing), ("all", own.all_landing)):
+    for name, confusion in memo.confusion.models.items() if memo.confusion else ():
+        for errors, landing in (("tail", confusion.tail_landing), ("all", confusion.all_landing)):
             for tier, share in landing.shares.items() if landing else ():
                 assert landing is not None
                 yield {"model": name, "errors": errors, "land in": tier, **_with_ends("share", share, landing.ci[tier])}
 
 
 def classes(memo: MemoData) -> Iterator[Row]:
-    for each in memo.confusion.classes if memo.confusion else ():
-        row = {"class": each.name, "tier": each.tier, "training rows": each.training_rows, "rows": each.rows}
-        yield row | _per_model("F1", each.f1)
+    for label in memo.confusion.classes if memo.confusion else ():
+        row = {"class": label.name, "tier": label.tier, "training rows": label.training_rows, "rows": label.rows}
+        yield row | _per_model("F1", label.f1)
 
 
 def class_sizes(memo: MemoData) -> Iterator[Row]:
@@ -143,16 +153,16 @@ def class_sizes(memo: MemoData) -> Iterator[Row]:
 
 def bootstrap(memo: MemoData) -> Iterator[Row]:
     resampled = memo.noise_floor and memo.noise_floor.bootstrap
-    for name, each in (*resampled.models.items(), ("gap", resampled)) if resampled else ():
-        edges = each.histogram.edges
-        for low, high, size in zip(edges, edges[1:], each.histogram.counts, strict=False):
+    for name, draws in (*resampled.models.items(), ("gap", resampled)) if resampled else ():
+        edges = draws.histogram.edges
+        for low, high, size in zip(edges, edges[1:], draws.histogram.counts, strict=False):
             yield {"score of": name, "from": low, "to": high, "resamples": size}
 
 
 def runs(memo: MemoData) -> Iterator[Row]:
     recipes = memo.noise_floor and memo.noise_floor.recipes
-    for name, own in recipes.models.items() if recipes else ():
-        yield from ({"model": name, "score": score} for score in own.scores)
+    for name, recipe in recipes.models.items() if recipes else ():
+        yield from ({"model": name, "score": score} for score in recipe.scores)
 
 
 def signature(memo: MemoData) -> Iterator[Row]:
@@ -172,15 +182,15 @@ def learning_curve(memo: MemoData) -> Iterator[Row]:
 
 
 def precision_recall(memo: MemoData) -> Iterator[Row]:
-    for name, own in memo.operating.models.items() if memo.operating else ():
-        for recall, precision in zip(own.recall, own.precision, strict=True):
+    for name, curve in memo.operating.models.items() if memo.operating else ():
+        for recall, precision in zip(curve.recall, curve.precision, strict=True):
             yield {"model": name, "recall": recall, "precision": precision}
 
 
 def remedies(memo: MemoData) -> Iterator[Row]:
-    for each in memo.remedies.tried if memo.remedies else ():
-        marks = {key: "yes" if getattr(each, key) else "no" for key in ("cascade", "tuned", "chosen")}
-        yield {"averaged with": ", ".join(each.averaged), **marks, "score": each.score, "accuracy": each.accuracy}
+    for trial in memo.remedies.tried if memo.remedies else ():
+        marks = {key: "yes" if getattr(trial, key) else "no" for key in ("cascade", "tuned", "chosen")}
+        yield {"averaged with": ", ".join(trial.averaged), **marks, "score": trial.score, "accuracy": trial.accuracy}
 
 
 def _per_model(quantity: str, values: dict[str, Any]) -> Row:

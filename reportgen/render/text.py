@@ -18,7 +18,10 @@ def clipped(text: str, width: int) -> str:
     'a lo…name'
     """
     text = " ".join(printable(str(text)).split())
-    size = sum(2.3 if unicodedata.east_asian_width(each) in "WF" else 1.4 if each.isupper() else 1 for each in text)
+    size = sum(
+        2.3 if unicodedata.east_asian_width(character) in "WF" else 1.4 if character.isupper() else 1
+        for character in text
+    )
     if size <= width:
         return text
     keep = max(int((width - 1) * len(text) / size / 2), 1)

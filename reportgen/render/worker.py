@@ -21,11 +21,11 @@ class _Worker:
     def __init__(self, *, pdf: bool) -> None:
         # A process that is killed cannot remove its temporary files, so this one does.
         self._scratch = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
-        own = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
+        variables = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1", "TMPDIR": self._scratch.name}
         # It must import what this process would, and nothing else from the current folder.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, *(["pdf"] if pdf else [])],
-            env=os.environ | own,
+            env=os.environ | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

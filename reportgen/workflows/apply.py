@@ -33,9 +33,9 @@ def apply_policy(
     table, answers = _by_spec(policy, spec, rows, files) if spec else _from_files(policy, rows, files)
     column = policy.rules.id_column or "id"
     has_ids = table.find(column) is not None
-    own = table.column(column, "data.id").tolist() if has_ids else range(len(table))
+    ids = table.column(column, "data.id").tolist() if has_ids else range(len(table))
     lines = zip(
-        own, answers.prediction, answers.confidence.round(6).astype(object).fillna(""), answers.accepted, strict=True
+        ids, answers.prediction, answers.confidence.round(6).astype(object).fillna(""), answers.accepted, strict=True
     )
     return answers, target.write({ANSWERS: as_csv([column if has_ids else "position", *answers], lines)})
 
@@ -71,7 +71,7 @@ def _from_files(policy: Policy, path: Path, files: Mapping[str, Path]) -> tuple[
     in_table = [schema for schema in schemas if schema.model not in files]
     if len(in_table) > 1 and len({tuple(schema.headers) for schema in in_table}) == 1:
         raise InputError(
-            f"The policy needs the predictions of {listed(each.model for each in in_table)}. "
+            f"The policy needs the predictions of {listed(schema.model for schema in in_table)}. "
             f"Add --predictions {in_table[0].model}=FILE and so on, or --spec to run them."
         )
     parts = [_parts(reader, rules.id_column, table, files.get(reader.schema.model)) for reader in policy.readers]

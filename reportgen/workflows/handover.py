@@ -35,7 +35,7 @@ class Unstored:
         rules, model = memo.remedies.policy, evidence.model(memo.remedies.model)
         # A model that answers in words has every label among its classes, even one that it would never give.
         given = model.outputs if model.gives_scores else np.intersect1d(model.outputs, model.predicted)
-        used = {evidence.classes[at] for at in given}
+        used = {evidence.classes[index] for index in given}
         names = {shown: name for name, shown in evidence.trail.stand_ins.items() if shown in used}
         return cls(tfidf_of(evidence) if rules.reads_texts else None, names, id_column)
 

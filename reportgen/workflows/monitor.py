@@ -37,12 +37,12 @@ def monitor_rows(
     formats = check_note_formats(formats, spec.templates)
     folder = Folder(out, "monitor", [memo_path, rows_path, *predictions.values(), *spec_files(spec)])
     folder.require([f"monitor.{name}" for name in formats])
-    found = measure_drift(spec, memo, rows_path, predictions)
-    stored = json.dumps(found.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n"
-    context = {"memo": memo, "names": memo.names, "drift": found}
+    measured = measure_drift(spec, memo, rows_path, predictions)
+    stored = json.dumps(measured.model_dump(mode="json"), ensure_ascii=False, indent=1) + "\n"
+    context = {"memo": memo, "names": memo.names, "drift": measured}
     page = Page(memo.document, "monitor.html.j2", context, spec.templates)
     written = folder.write(note_files("monitor", page, formats, stored), stored)
-    return Note(found, as_text("terminal/monitor.j2", document=memo.document, **context), written)
+    return Note(measured, as_text("terminal/monitor.j2", document=memo.document, **context), written)
 
 
 def measure_drift(spec: Spec, memo: MemoData, rows_path: Path, predictions: Mapping[str, Path]) -> drift.Drift:
@@ -53,7 +53,7 @@ def measure_drift(spec: Spec, memo: MemoData, rows_path: Path, predictions: Mapp
     inputs = open_spec(spec, predictions)
     # Of several models, only the deciding pair is watched.
     rows = read_new_rows(inputs, rows_path, memo.names)
-    for run in (each for each in inputs.shipped if each.name in memo.names):
+    for run in (shipped for shipped in inputs.shipped if shipped.name in memo.names):
         if run.fingerprint not in (None, memo.models[run.name].source.fingerprint):
             raise InputError(f"The {run.key} of {run.name!r} is not the one in the memo. Build the memo again.")
     new = on_new_rows(

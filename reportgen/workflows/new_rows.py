@@ -41,8 +41,8 @@ def read_new_rows(inputs: Inputs, path: Path, names: Collection[str], classes: I
     unlabelled = Labelled(table, pd.Series(UNLABELLED, index=table.frame.index), texts)
     if not len(kept := np.flatnonzero(unlabelled.usable)):
         raise InputError(f"No row of {table.name} has a text. Check the column that `data.text` names.")
-    own, shown = inputs.split.rows.classes, set(inputs.dataset.trail.stand_ins.values())
-    classes = (*own, *(name for name in classes if name not in own and name not in shown))
+    labelled, shown = inputs.split.rows.classes, set(inputs.dataset.trail.stand_ins.values())
+    classes = (*labelled, *(name for name in classes if name not in labelled and name not in shown))
     return Rows(unlabelled, classes, kept, np.zeros(len(kept), np.intp), SetAside())
 
 
@@ -76,8 +76,10 @@ def _schemas(
     """How the memo read each model. Saved predictions show it again at no cost, and a policy has it for the others."""
     known, shown = {}, inputs.dataset.trail.shown
     for schema in policy.inputs if policy else ():
-        place = {shown(name): at for at, name in enumerate(classes)}
-        numbers = [place.get(shown(policy.classes[at])) if policy and at >= 0 else None for at in schema.classes]
+        place = {shown(name): index for index, name in enumerate(classes)}
+        numbers = [
+            place.get(shown(policy.classes[index])) if policy and index >= 0 else None for index in schema.classes
+        ]
         if None not in numbers:
             known[schema.model] = schema.model_copy(update={"classes": numbers})
     saved = predict([run for run in runs if not run.runs_here], inputs.split.rows, inputs.dataset.vocabulary)

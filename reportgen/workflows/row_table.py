@@ -35,8 +35,8 @@ def row_table(inputs: Inputs, results: Results, memo: MemoData) -> str:
         columns = {name: [*values, *theirs.get(name, [""] * size)] for name, values in columns.items()}
         order, rows = np.argsort(np.concatenate([rows.kept, beyond.kept])), rows.joined(beyond)
     columns |= {"text": columns.pop("text")} if "text" in columns else {}
-    own = frame_positions(inputs, rows) if inputs.ids is None else inputs.ids[rows.kept]
-    lines = zip(own.tolist(), *(np.asarray(values, object)[order].tolist() for values in columns.values()), strict=True)
+    ids = frame_positions(inputs, rows) if inputs.ids is None else inputs.ids[rows.kept]
+    lines = zip(ids.tolist(), *(np.asarray(values, object)[order].tolist() for values in columns.values()), strict=True)
     return as_csv(["position" if inputs.ids is None else "id", *columns], lines)
 
 
@@ -49,7 +49,7 @@ def _of_rows(evidence: Evidence, memo: MemoData) -> Iterator[Column]:
             yield f"{model.name} confidence", model.confidence.round(6)
 
     yield "label", names[evidence.truth]
-    for model in (*evidence.models, *(each for each in evidence.extras.values() if each.words)):
+    for model in (*evidence.models, *(extra for extra in evidence.extras.values() if extra.words)):
         yield from answers(model)
     if remedies := memo.remedies:
         decided = decide_rows(evidence, remedies.policy)
@@ -57,7 +57,7 @@ def _of_rows(evidence: Evidence, memo: MemoData) -> Iterator[Column]:
         given = replace(decided, answers=np.where(decided.answers < 0, remedies.policy.fallback, decided.answers))
         yield from answers(replace(as_model(evidence, remedies.policy, given, name), confidence=decided.confidence))
         yield f"{name} accepted", decided.accepted
-    for axis in (each for each in evidence.axes if not each.reason):
+    for axis in (candidate for candidate in evidence.axes if not candidate.reason):
         yield f"slice: {axis.name}", np.array(axis.slices, object)[axis.member]
     if evidence.texts and evidence.settings.quotes:
         yield "text", list(evidence.texts)
@@ -65,9 +65,9 @@ def _of_rows(evidence: Evidence, memo: MemoData) -> Iterator[Column]:
 
 def _flags(results: Results, memo: MemoData) -> Iterator[Column]:
     evidence = results.evidence
-    if memo.slices and (found := results.of(discover)):
-        for at, (each, inside) in enumerate(zip(found.slices, found.rows, strict=True)):
-            yield f"found {at + 1}: {each.description}", inside
+    if memo.slices and (discovered := results.of(discover)):
+        for index, (segment, inside) in enumerate(zip(discovered.slices, discovered.rows, strict=True)):
+            yield f"found {index + 1}: {segment.description}", inside
     if (tiers := results.of(assign_tiers)) is not None:
         yield "tier", np.array(TIERS)[tiers[evidence.truth]]
     if memo.data.grouped_by:

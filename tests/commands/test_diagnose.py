@@ -53,7 +53,9 @@ def test_an_adapter_with_a_rolled_head_is_diagnosed_from_its_folder(task):
     texts = task.rows.text.str[-24:]
     answers = tiny.plain_logits(sound, texts, 20, classes=6).argmax(1)
     task.rows.assign(text=texts, label=np.array(task.labels)[answers]).to_csv("rows.csv", index=False)
-    tiny.edit_weights(folder, lambda saved: {key: at.roll(2, 0) if "score" in key else at for key, at in saved.items()})
+    tiny.edit_weights(
+        folder, lambda saved: {key: weight.roll(2, 0) if "score" in key else weight for key, weight in saved.items()}
+    )
     options = ["--data", "rows.csv", "--labels", "labels.json", "--max-length", 20, "--base", tiny.base("qwen2")]
     result = run("diagnose", "model", *options)
     assert "shifted by 2" in result.output

@@ -35,7 +35,7 @@ def test_the_note_is_one_page_with_the_shifts_beside_the_alarm(project):
     monitor(project, 1.7)
     drift = json.loads((project.out / "monitor.json").read_text())
     assert (drift["slices"][0]["within"], drift["slices"][0]["now"] in (0, 1)) == ("redaction", True)
-    assert all(each["now"] < each["then"] for each in drift["confidence"])
+    assert all(change["now"] < change["then"] for change in drift["confidence"])
     (page,) = PdfReader(project.out / "monitor.pdf").pages
     assert "Alarm" in page.extract_text()
 
@@ -65,7 +65,7 @@ def test_answers_that_name_no_class_raise_the_alarm_against_a_released_memo(proj
         True,
         True,
     )
-    assert {name: (each["then"], each["now"], each["rose"]) for name, each in drift["unanswered"].items()} == (
+    assert {name: (change["then"], change["now"], change["rose"]) for name, change in drift["unanswered"].items()} == (
         dict.fromkeys(models, (0, share, True))
     )
 

@@ -42,25 +42,29 @@ def of_cells(cells):
 
 def printed(work, lab):
     """What the course's notebook prints, cell by cell."""
-    overall = [f"{each.title()}: acc {lab[each]['accuracy']:.4f}  F1 {lab[each]['macro_f1']:.4f}" for each in MODELS]
+    overall = [
+        f"{model.title()}: acc {lab[model]['accuracy']:.4f}  F1 {lab[model]['macro_f1']:.4f}" for model in MODELS
+    ]
     scaling, worst, resampled = [], [], ["Bootstrap results (1000 resamples, 95% CI):"]
     for model in MODELS:
-        own = work["temperature_scaling"][model]
+        figures = work["temperature_scaling"][model]
         scaling += [
-            f"{model.upper()}\n  T = {own['T']:.3f}",
-            f"  ECE:      {own['ece_pre']:.4f}  →  {own['ece_post']:.4f}  (reduction: 50.0%)",
-            f"  Macro F1: {own['f1_pre']:.4f}  →  {own['f1_post']:.4f}  (should be identical)\n",
+            f"{model.upper()}\n  T = {figures['T']:.3f}",
+            f"  ECE:      {figures['ece_pre']:.4f}  →  {figures['ece_post']:.4f}  (reduction: 50.0%)",
+            f"  Macro F1: {figures['f1_pre']:.4f}  →  {figures['f1_post']:.4f}  (should be identical)\n",
         ]
         worst += [f"\n{model.upper()} — 3 worst-F1 classes (with val examples):"]
         worst += [
             f"  [{row['class_id']:3d}] {row['name'][:60]}  train=   12  val=7  F1={row['f1']:.3f}"
             for row in work["per_class_worst"][model]
         ]
-    own = work["bootstrap"]
+    figures = work["bootstrap"]
     for title, key in (("Encoder macro F1", "encoder"), ("Decoder macro F1", "decoder"), ("Difference", "diff")):
-        resampled += ["  {}:   {:+.4f}  [{:+.4f}, {:+.4f}]".format(title, own[f"{key}_mean"], *own[f"{key}_ci95"])]
-    resampled += [f"  Difference CI excludes zero: {own['diff_excludes_zero']}"]
-    resampled += [f"  Fraction of resamples with decoder > encoder: {own['share']:.1%}"]
+        resampled += [
+            "  {}:   {:+.4f}  [{:+.4f}, {:+.4f}]".format(title, figures[f"{key}_mean"], *figures[f"{key}_ci95"])
+        ]
+    resampled += [f"  Difference CI excludes zero: {figures['diff_excludes_zero']}"]
+    resampled += [f"  Fraction of resamples with decoder > encoder: {figures['share']:.1%}"]
     table = [pd.DataFrame(work["slice_table"]).to_string(index=False)]
     return ["\n".join(lines) + "\n" for lines in (overall, table, scaling, worst, resampled)]
 
@@ -82,8 +86,8 @@ def exported(book, style="lab", bulk=0):
         source = "".join(cell["source"])
         if cell["cell_type"] == "code":
             shown = [
-                each["data"]["text/html"] if "data" in each else f"<pre>{escape(each['text'])}</pre>"
-                for each in cell["outputs"]
+                output["data"]["text/html"] if "data" in output else f"<pre>{escape(output['text'])}</pre>"
+                for output in cell["outputs"]
             ]
             cells.append(code_cell.format(escape(source), "".join(map(output.format, shown))))
         else:

@@ -55,7 +55,7 @@ def complaints(cfpb):
     )
     val, train = (pd.read_parquet(cfpb / f"{name}.parquet") for name in ("val", "train"))
     truth, trained = (
-        pd.Index(labels).get_indexer([merge.get(raw, raw) for raw in each.issue]) for each in (val, train)
+        pd.Index(labels).get_indexer([merge.get(raw, raw) for raw in table.issue]) for table in (val, train)
     )
     kept = truth >= 0
     texts, logits = val.text[kept].tolist(), {model: np.load(cfpb / f"{model}-val.npy")[kept] for model in MODELS}

@@ -39,9 +39,9 @@ class Task:
 
     def in_half_precision(self, rng=None):
         """With `rng`, as another device computes it: each logit is also off by about 0.005."""
-        noise = {name: 0.005 * rng.standard_normal(each.shape) if rng else 0 for name, each in self.logits.items()}
-        logits = {name: (each + noise[name]).astype(np.float16) for name, each in self.logits.items()}
-        return replace(self, logits={name: each.astype(np.float32) for name, each in logits.items()})
+        noise = {name: 0.005 * rng.standard_normal(values.shape) if rng else 0 for name, values in self.logits.items()}
+        logits = {name: (values + noise[name]).astype(np.float16) for name, values in self.logits.items()}
+        return replace(self, logits={name: values.astype(np.float32) for name, values in logits.items()})
 
 
 def f1(truth, predicted, average="macro"):
@@ -108,7 +108,7 @@ def bootstrap(task, seed=49, slip=None, score=counted_f1):
         first = rng.randint(0, rows, size=rows)
         second = rng.randint(0, rows, size=rows) if slip == "unpaired_bootstrap" else first
         pairs = zip(MODELS, (first, second), strict=True)
-        draws.append([score(task.truth[at], predicted[model][at], _average(slip)) for model, at in pairs])
+        draws.append([score(task.truth[rows], predicted[model][rows], _average(slip)) for model, rows in pairs])
     encoder, decoder = np.array(draws).T
     results, ends = {}, [5, 95] if slip == "interval_of_90_percent" else [2.5, 97.5]
     for name, values in (("encoder", encoder), ("decoder", decoder), ("diff", _sign(slip) * (decoder - encoder))):

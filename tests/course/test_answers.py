@@ -26,15 +26,15 @@ def answers(written):
     return find_answers(READERS["ipynb"](notebooks.notebook(written)), WEEK_4)
 
 
-def texts(found):
-    return {section: " ".join(each.text for each in paragraphs) for section, paragraphs in found.items()}
+def texts(answers):
+    return {section: " ".join(paragraph.text for paragraph in paragraphs) for section, paragraphs in answers.items()}
 
 
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)
 def test_answers_are_found_without_prompt_code_or_wrap_up(read):
     written = ["One *two*.\n\n- three", "*TODO*", "a < b <script>x</script>", "| a | b |\n|-|-|\n| 1 | 2 |", "Last."]
-    found = find_answers(read(notebooks.notebook(written)), WEEK_4)
-    assert texts(found) == {1: "One two. three", 2: "", 3: "a < b", 4: "a | b 1 | 2", 5: "Last."}
+    answers = find_answers(read(notebooks.notebook(written)), WEEK_4)
+    assert texts(answers) == {1: "One two. three", 2: "", 3: "a < b", 4: "a | b 1 | 2", 5: "Last."}
 
 
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)
@@ -60,7 +60,13 @@ def test_answers_are_found_under_the_students_own_headings(read, sources, expect
 def test_a_right_students_numbers_are_all_confirmed(course):
     written = answers(student.answers(course.homework, course.lab))
     marked = mark_answers(load_reference(course.reference, WEEK_4), written, [])
-    assert [(len(each.numbers), len(each.confirmed)) for each in marked] == [(3, 3), (4, 4), (2, 2), (2, 2), (1, 1)]
+    assert [(len(answer.numbers), len(answer.confirmed)) for answer in marked] == [
+        (3, 3),
+        (4, 4),
+        (2, 2),
+        (2, 2),
+        (1, 1),
+    ]
 
 
 @pytest.mark.parametrize(

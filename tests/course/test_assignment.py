@@ -25,13 +25,13 @@ def shortlist(tmp_path_factory):
     logits = {name: rng.standard_normal((900, 8)) + skill * np.eye(8)[truth] for name, skill in SKILLS.items()}
     reportgen.compare(truth, logits, labels=CLASSES).save(out, ["json"])
     rows, lines = [], []
-    for name, own in logits.items():
-        said, scores = own.argmax(axis=1), f1_score(truth, own.argmax(axis=1), average=None)
-        figures = accuracy_score(truth, said), scores.mean(), student.ece(own, truth)
+    for name, values in logits.items():
+        said, scores = values.argmax(axis=1), f1_score(truth, values.argmax(axis=1), average=None)
+        figures = accuracy_score(truth, said), scores.mean(), student.ece(values, truth)
         rows.append({"model": name} | dict(zip(["accuracy", "macro F1", "ECE"], figures, strict=True)))
         lines += [
             f"Weakest classes of {name}",
-            *(f"  F1 {scores[at]:.3f}  {CLASSES[at]}" for at in scores.argsort()[:3]),
+            *(f"  F1 {scores[index]:.3f}  {CLASSES[index]}" for index in scores.argsort()[:3]),
         ]
     return out, pd.DataFrame(rows).round(4), "\n".join(lines)
 
@@ -39,7 +39,8 @@ def shortlist(tmp_path_factory):
 def book(table, lines, answers=ANSWERS):
     cells = [notebooks.prose("# From a shortlist to one model"), notebooks.code("", table), notebooks.code("", lines)]
     cells += [
-        notebooks.prose(f"## Question {at}\nWhy?\n\nAnswer: {text}") for at, text in zip("ABC", answers, strict=True)
+        notebooks.prose(f"## Question {letter}\nWhy?\n\nAnswer: {text}")
+        for letter, text in zip("ABC", answers, strict=True)
     ]
     return notebooks.exported(notebooks.of_cells(cells))
 

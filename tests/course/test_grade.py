@@ -20,7 +20,7 @@ def page(tmp_path, name):
 
 def claims(tmp_path, section):
     lists = page(tmp_path, "answer-key.html").find_all("section")[section - 1].select("h3 + ul")
-    return [" ".join(each.get_text().split()) for each in lists]
+    return [" ".join(item.get_text().split()) for item in lists]
 
 
 @pytest.mark.parametrize("kind", ["", "memo.json", HOMEWORK, LAB, "both files"])
@@ -88,8 +88,8 @@ def test_a_class_is_graded_past_its_unreadable_files(course, grade, tmp_path):
 )
 def test_files_are_sorted_by_student(course, tmp_path, names, expected):
     files = {name: course.lab if LAB in name or "L2" in name else course.homework for name in names}
-    found = find_submissions([hand_in(tmp_path / "in", files)], WEEK_4)
-    assert {each.name: len(each.documents) for each in found} == expected
+    submissions = find_submissions([hand_in(tmp_path / "in", files)], WEEK_4)
+    assert {submission.name: len(submission.documents) for submission in submissions} == expected
 
 
 def test_files_of_one_name_get_a_page_each(course, grade, tmp_path):
@@ -163,9 +163,9 @@ def test_a_plain_memo_with_other_model_names_is_a_reference(project, grade):
 def test_canvas_names_give_one_row_for_each_student(course, grade, tmp_path):
     students = ["group1_100", "anon_aB3xZ", "leeann_LATE_31"]
     files = {
-        f"{name}_{900 + at}_{file}": each
+        f"{name}_{900 + index}_{file}": content
         for name in students
-        for at, (file, each) in enumerate({HOMEWORK: course.homework, LAB: course.lab}.items())
+        for index, (file, content) in enumerate({HOMEWORK: course.homework, LAB: course.lab}.items())
     }
     rows = grade(hand_in(tmp_path / "class", files | {"kimbo_77_950_solution.py": "print(1)"}))[1]
     assert {name: row["outcome"] for name, row in rows.items()} == {
@@ -178,12 +178,12 @@ def test_canvas_names_give_one_row_for_each_student(course, grade, tmp_path):
     ("clutter", "outcome"), [(".venv/lib", "matches"), ("env/site-packages", "matches"), ("data", "unreadable")]
 )
 def test_one_students_clutter_leaves_the_rest_of_a_zip_readable(course, grade, tmp_path, monkeypatch, clutter, outcome):
-    monkeypatch.setattr("reportgen.grading.folders.MOST_ENTRIES", 50)
+    monkeypatch.setattr("reportgen.grading.folders.MAX_ENTRIES", 50)
     with zipfile.ZipFile(tmp_path / "class.zip", "w") as archive:
         for name in ("ann", "bob", "cy"):
             archive.writestr(f"week 4/{name}/{LAB}", json.dumps(course.lab))
-        for at in range(60):
-            archive.writestr(f"week 4/bob/{clutter}/{at}.txt", "x")
+        for index in range(60):
+            archive.writestr(f"week 4/bob/{clutter}/{index}.txt", "x")
     rows = grade(tmp_path / "class.zip")[1]
     assert {name: row["outcome"] for name, row in rows.items()} == {"ann": "matches", "bob": outcome, "cy": "matches"}
 

@@ -13,7 +13,7 @@ MARK = "mark Slices (of 20)"
 
 
 def essay(start):
-    return [" ".join(WORDS[start + 30 * at :][:30]) for at in range(5)]
+    return [" ".join(WORDS[start + 30 * index :][:30]) for index in range(5)]
 
 
 def edit(tmp_path, change, **saving):
@@ -27,10 +27,10 @@ def folder(course, tmp_path):
 
 
 def test_the_same_text_is_stated_and_sorted_up_and_fails_nobody(course, grade, tmp_path):
-    texts = {"ann": essay(15), "bob": essay(0), "cy": [each.upper() for each in essay(0)]}
+    texts = {"ann": essay(15), "bob": essay(0), "cy": [answer.upper() for answer in essay(0)]}
     texts |= {"di": [essay(0)[0], *["Too close."] * 4], "ed": ["No."] * 5, "flo": ["No."] * 5}
     outputs = notebooks.printed(course.homework, course.lab)
-    files = {f"{name}.ipynb": notebooks.notebook(each, outputs) for name, each in texts.items()}
+    files = {f"{name}.ipynb": notebooks.notebook(answers, outputs) for name, answers in texts.items()}
     result, rows = grade(hand_in(tmp_path / "class", files))
     assert (result.exit_code, list(rows)) == (0, ["bob", "cy", "di", "ann", "ed", "flo"])
     assert [row["same_text_as"] for row in rows.values()] == ["cy", "bob", "", "", "", ""]
@@ -125,7 +125,7 @@ def test_a_mistyped_path_removes_no_feedback(course, grade, tmp_path, folder, pa
     grade(folder)
     (tmp_path / "empty").mkdir()
     pages = set((tmp_path / "graded/feedback").iterdir())
-    assert run("grade", course.reference, *(tmp_path / each for each in paths), "--out", tmp_path / "graded").exit_code
+    assert run("grade", course.reference, *(tmp_path / path for path in paths), "--out", tmp_path / "graded").exit_code
     assert set((tmp_path / "graded/feedback").iterdir()) >= pages
 
 

@@ -12,9 +12,9 @@ from tests.course.student import HOMEWORK, SLIPS
 
 def each_number(value, change):
     if isinstance(value, dict):
-        return {key: each_number(each, change) for key, each in value.items()}
+        return {key: each_number(item, change) for key, item in value.items()}
     if isinstance(value, list):
-        return [each_number(each, change) for each in value]
+        return [each_number(item, change) for item in value]
     return value if isinstance(value, str) else change(value)
 
 
@@ -31,13 +31,13 @@ def test_another_bootstrap_seed_passes(course, work, mark, seed):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_few_answers_flipped_by_another_device_pass(course, mark, reference, seed):
     task = course.task.in_half_precision(np.random.default_rng(seed))
-    assert any((task.predicted[model] != own).any() for model, own in course.task.predicted.items())
+    assert any((task.predicted[model] != predicted).any() for model, predicted in course.task.predicted.items())
     assert wrong(mark(student.homework(task, seed) | student.lab(task), course.reference / reference)) == []
 
 
 def test_many_flipped_answers_do_not_pass(course, mark):
     rng = np.random.default_rng(0)
-    logits = {name: each + 0.5 * rng.standard_normal(each.shape) for name, each in course.task.logits.items()}
+    logits = {name: values + 0.5 * rng.standard_normal(values.shape) for name, values in course.task.logits.items()}
     assert len(wrong(mark(student.homework(replace(course.task, logits=logits))))) > 10
 
 

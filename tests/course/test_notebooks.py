@@ -32,8 +32,8 @@ def written(course):
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(content := io.BytesIO(), "w", method) as archive:
-        for name, each in files.items():
-            archive.writestr(name, each)
+        for name, data in files.items():
+            archive.writestr(name, data)
     return content.getvalue()
 
 
@@ -55,7 +55,7 @@ def test_a_cell_that_was_not_run_is_missing_and_code_is_no_output(mark, outputs,
     book = notebooks.notebook(written, outputs[:-1])
     book["cells"].insert(0, notebooks.code(outputs[-1]))
     graded = mark(notebooks.exported(book), name="a.html")
-    assert {(each.key.part, each.status) for each in graded.wrong} == {("bootstrap", "missing")}
+    assert {(mark.key.part, mark.status) for mark in graded.wrong} == {("bootstrap", "missing")}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_platforms_zip_is_read_as_it_is_downloaded(grade, tmp_path, outputs, w
     hand_in(tmp_path, {"all.zip": zipped({name: content.get(name[-4:], html) for name in names})})
     result, rows = grade(tmp_path / "all.zip")
     assert (result.exit_code, sorted(rows)) == (0, students)
-    assert {each.name for each in tmp_path.iterdir()} == {"all.zip", "graded"}
+    assert {path.name for path in tmp_path.iterdir()} == {"all.zip", "graded"}
 
 
 @pytest.mark.parametrize(
@@ -108,14 +108,14 @@ def test_a_platforms_zip_is_read_as_it_is_downloaded(grade, tmp_path, outputs, w
         (b"PK\x03\x04 cut off", "damaged"),
         (zipped({"a.html": "<p>"}, zipfile.ZIP_BZIP2), "unusual way"),
         (zipped({"a.zip": zipped({"b.zip": zipped({})})}), "unusual way"),
-        (zipped({f"{at}.txt": "" for at in range(11)}), "too many files"),
+        (zipped({f"{index}.txt": "" for index in range(11)}), "too many files"),
         (zipped({"a.json": " " * 2001}), "too much"),
     ],
     ids=["cut", "bzip2", "nested twice", "entries", "size"],
 )
 def test_a_zip_past_its_limits_is_unreadable(grade, tmp_path, monkeypatch, content, says):
-    monkeypatch.setattr(folders, "MOST_ENTRIES", 10)
-    monkeypatch.setattr(folders, "MOST_UNPACKED", 2000)
+    monkeypatch.setattr(folders, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(folders, "MAX_UNPACKED", 2000)
     result, rows = grade(hand_in(tmp_path, {"all.zip": content}) / "all.zip")
     assert [row["outcome"] for row in rows.values()] == ["unreadable"] and says in " ".join(result.output.split())
 
@@ -139,6 +139,6 @@ def test_the_class_as_it_was_handed_in(shared, grade, tmp_path):
     assert rows["interval-90"]["likely_slips"] == "90% interval in place of 95%"
     against = page(tmp_path, "feedback/wrong-claims.html").select(".written .contradicted")
     for words in ("every slice", "improved the decoder", "stays better", "stay in the tail", "excludes zero"):
-        assert sum(words in each.get_text() for each in against) == 1
-    assert not any(each.select(".known") for each in against)
+        assert sum(words in span.get_text() for span in against) == 1
+    assert not any(span.select(".known") for span in against)
     assert "own-headings" not in page(tmp_path, "feedback/copied.html").get_text()

@@ -18,7 +18,7 @@ def flat(value, path=()):
     if not isinstance(value, dict | list):
         return {path: value}
     items = value.items() if isinstance(value, dict) else enumerate(value)
-    return {place: leaf for key, each in items for place, leaf in flat(each, (*path, key)).items()}
+    return {place: leaf for key, item in items for place, leaf in flat(item, (*path, key)).items()}
 
 
 def assert_same_files(out, homework, lab):
@@ -41,7 +41,10 @@ def test_every_figure_on_the_real_complaints(shared, tmp_path):
     out = build_reference(tmp_path, spec)
     assert_same_files(out, student.homework(task), student.lab(task))
     scaling = json.loads((out / HOMEWORK).read_text())["temperature_scaling"]
-    rows = [(round(each["T"], 3), round(each["ece_pre"], 4), round(each["ece_post"], 4)) for each in scaling.values()]
+    rows = [
+        (round(scaled["T"], 3), round(scaled["ece_pre"], 4), round(scaled["ece_post"], 4))
+        for scaled in scaling.values()
+    ]
     assert rows == [(1.135, 0.0679, 0.0276), (1.109, 0.0640, 0.0357)]
 
 

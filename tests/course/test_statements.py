@@ -31,7 +31,7 @@ def reference():
     ],
 )
 def test_a_claim_is_confirmed_and_its_opposite_contradicted(reference, section, true, false):
-    assert [status(reference, section, each) for each in (true, false)] == ["confirmed", "contradicted"]
+    assert [status(reference, section, sentence) for sentence in (true, false)] == ["confirmed", "contradicted"]
 
 
 @pytest.mark.parametrize(
@@ -52,12 +52,12 @@ def test_in_doubt_a_sentence_is_unchecked(reference, section, sentence):
 
 
 def test_what_the_students_own_right_figures_bear_out_is_not_contradicted(reference):
-    own = {Key("slices", "f1", "encoder", "redaction", "redacted"): 0.2121}
+    matched = {Key("slices", "f1", "encoder", "redaction", "redacted"): 0.2121}
     sentence, section = "The encoder is ahead on redacted text.", WEEK_4.sections[0]
-    assert [len(Checker(reference, each).check(sentence, section)[0]) for each in ({}, own)] == [1, 0]
+    assert [len(Checker(reference, figures).check(sentence, section)[0]) for figures in ({}, matched)] == [1, 0]
 
 
 def test_the_sentences_that_the_rules_were_tuned_on_meet_the_targets(reference):
-    found = rates(reference, "tuning")
-    assert found["true ones contradicted"].share <= 0.01 and found["false ones confirmed"].share <= 0.02
-    assert found["false ones contradicted"].share >= 0.7
+    measured = rates(reference, "tuning")
+    assert measured["true ones contradicted"].share <= 0.01 and measured["false ones confirmed"].share <= 0.02
+    assert measured["false ones contradicted"].share >= 0.7

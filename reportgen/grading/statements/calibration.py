@@ -128,8 +128,8 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         r"logits|predict|f1|argmax|example"
     ):
         yield from _ranking(clause, facts)
-    elif found := [*_who_gains_more(clause, facts)] or [*_who_is_better(clause, facts)] or [*_movement(clause, facts)]:
-        yield from found
+    elif checks := [*_who_gains_more(clause, facts)] or [*_who_is_better(clause, facts)] or [*_movement(clause, facts)]:
+        yield from checks
 
 
 def _completed(clause: Clause) -> Clause:
@@ -147,19 +147,19 @@ def _completed(clause: Clause) -> Clause:
 
 def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     """A temperature above 1 cools a model that is too sure."""
-    found = clause.has(
+    match = clause.has(
         r"\b(?:is|are|was|were|been|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident"
     )
-    if not found or clause.has(
+    if not match or clause.has(
         rf"{AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|than|longer|still|very)\b|\bt ?< ?1\b|below"
     ):
         return
-    if (negated := clause.negated(found)) is not None and (
+    if (negated := clause.negated(match)) is not None and (
         clause.models() or clause.has(r"\b(?:both|neither|models)\b")
     ):
         keys = facts.of_models(_T, clause.models())
         over = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
-        yield decided("calibration", None if over is None else over == (found[1] == "over"), keys, negated=negated)
+        yield decided("calibration", None if over is None else over == (match[1] == "over"), keys, negated=negated)
 
 
 def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
@@ -229,7 +229,7 @@ def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
 
 def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     flips, stays = clause.has(_FLIPS), clause.has(_STAYS)
-    if not (found := flips or stays) or (
+    if not (match := flips or stays) or (
         re.search(r"f1|accura|logits|argmax|predict|monoton", clause.before) and not clause.has(CALIBRATION)
     ):
         return
@@ -238,7 +238,7 @@ def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     ):
         return
     before, after = (facts.ahead(key, facts.models[0], None, sign=-1) for key in (_PRE, _POST))
-    negated = clause.negated(found)
+    negated = clause.negated(match)
     if (
         (flips and stays)
         or clause.has("favou?r")
@@ -267,8 +267,8 @@ def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         if not said or len(ends) != 2 or not all(pre and post for pre, post in ends):
             yield None
             return
-        own, other = ends if said.model == facts.models[0] else ends[::-1]
-        falls = [((pre or 0) - (post or 0), 1 - (post or 0) / (pre or 1)) for pre, post in (own, other)]
+        subject, other = ends if said.model == facts.models[0] else ends[::-1]
+        falls = [((pre or 0) - (post or 0), 1 - (post or 0) / (pre or 1)) for pre, post in (subject, other)]
         gains_more = unanimous(one > two for one, two in zip(*falls, strict=True))
         yield decided(
             "calibration",
@@ -321,7 +321,9 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         if not times or None in answers or (said.negated and len(times) == 2 and not is_never)
         else (any if is_never else all)(answers)
     )
-    yield decided("calibration", holds, [each for key in times for each in facts.of_models(key)], negated=said.negated)
+    yield decided(
+        "calibration", holds, [figure for key in times for figure in facts.of_models(key)], negated=said.negated
+    )
 
 
 def _is_ahead(facts: Facts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
@@ -330,7 +332,7 @@ def _is_ahead(facts: Facts, key: Key, model: str, rival: str | None, sign: int) 
         key,
         *([whole] if key == _PRE and facts.number((whole := Key("overall", "ece"))._replace(model=model)) else []),
     ]
-    return unanimous(facts.ahead(each, model, rival, sign=sign) for each in keys)
+    return unanimous(facts.ahead(figure, model, rival, sign=sign) for figure in keys)
 
 
 def _times(text: str) -> list[Key]:
@@ -339,17 +341,17 @@ def _times(text: str) -> list[Key]:
 
 
 def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    found = [
+    matches = [
         (match, way) for pattern, way in ((_LOWERS, -1), (_RAISES, 1), (_LEAVES, 0)) if (match := clause.has(pattern))
     ]
-    if not found or not (clause.in_sentence(SCALING) or "calibration" in clause.section.figures):
+    if not matches or not (clause.in_sentence(SCALING) or "calibration" in clause.section.figures):
         return
-    (match, way), keys = found[0], _both_times(facts, clause.models())
+    (match, way), keys = matches[0], _both_times(facts, clause.models())
     negated = clause.negated(match)
     if re.match(r"no |\w+ (?:\w+ly )?nothing|ece \w+ not (?:budge|move|change)", match[0]):
         negated = None if re.search(NOT, clause.text[: match.start()]) else False
     if (
-        found[1:]
+        matches[1:]
         or negated is None
         or clause.has(
             r"\b(?:zero|negligible|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|perfect\w*|halv\w+|"

@@ -24,10 +24,10 @@ _FIGURE = re.compile(r"(?<![\w.])(\d*\.\d+|\d+(?= ?%))( ?%)?")
 class Checker:
     """`own` are the student's figures that matched."""
 
-    def __init__(self, reference: Reference, own: Mapping[Key, Value]) -> None:
+    def __init__(self, reference: Reference, matched: Mapping[Key, Value]) -> None:
         self._vocabulary = Vocabulary.of(reference)
         self._facts = [
-            Facts(reference, figures) for figures in (reference.sheet.figures, {**reference.sheet.figures, **own})
+            Facts(reference, figures) for figures in (reference.sheet.figures, {**reference.sheet.figures, **matched})
         ]
 
     def check(self, sentence: str, section: Section) -> tuple[list[Check], bool]:
@@ -41,24 +41,24 @@ class Checker:
 
     def _check(self, parts: Iterable[Clause]) -> tuple[list[Check], bool]:
         checks, whole = [], True
-        for at, clause in enumerate(parts := list(parts)):
-            if is_in_doubt(clause.sentence) or is_taken_back(clause, parts[at + 1 :]):
+        for index, clause in enumerate(parts := list(parts)):
+            if is_in_doubt(clause.sentence) or is_taken_back(clause, parts[index + 1 :]):
                 whole = False
                 continue
-            right, own = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
+            right, by_student = (_read(clause, facts) if clause.asserted else [] for facts in self._facts)
             if not any(right) and clause.asserted and (shorter := clause.without_afterthought()):
-                right, own = ([*_read(shorter, facts), None] for facts in self._facts)
+                right, by_student = ([*_read(shorter, facts), None] for facts in self._facts)
             # How much, and what else is said of another model, is not checked.
             whole &= not clause.has(_SAYS_MORE)
-            agreed = [each for each in right if each and each in own]
+            agreed = [check for check in right if check and check in by_student]
             checks += agreed
             whole &= len(agreed) == len(right) and (bool(agreed) or not clause.asserted or not clause.says_something)
         return checks, whole
 
     def _quotes_known_figures(self, sentence: str) -> bool:
         return all(
-            any(facts.has_figure(found[1], percent=bool(found[2])) for facts in self._facts)
-            for found in _FIGURE.finditer(re.sub(r"95 ?%|\b5 ?%|0?\.05\b", "", sentence))
+            any(facts.has_figure(match[1], percent=bool(match[2])) for facts in self._facts)
+            for match in _FIGURE.finditer(re.sub(r"95 ?%|\b5 ?%|0?\.05\b", "", sentence))
         )
 
 

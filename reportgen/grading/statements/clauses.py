@@ -91,7 +91,7 @@ def token(kind: str, number: int) -> str:
     >>> token("@", 0), token("#", 27)
     ('@A', '#BB')
     """
-    return kind + "".join(ascii_uppercase[at] for at in (divmod(number, 26) if number >= 26 else [number]))
+    return kind + "".join(ascii_uppercase[index] for index in (divmod(number, 26) if number >= 26 else [number]))
 
 
 @dataclass(frozen=True)
@@ -108,16 +108,16 @@ class Vocabulary:
         places = [(key.axis or "", key.slice or "") for key in reference.sheet.figures if key.figure == "slices.n"][
             :200
         ]
-        models = {token("@", at): model for at, model in enumerate(reference.models)}
-        axes = {token("&", at): axis for at, axis in enumerate(dict.fromkeys(axis for axis, _ in places))}
-        slices = {token("#", at): place for at, place in enumerate(places)}
+        models = {token("@", index): model for index, model in enumerate(reference.models)}
+        axes = {token("&", index): axis for index, axis in enumerate(dict.fromkeys(axis for axis, _ in places))}
+        slices = {token("#", index): place for index, place in enumerate(places)}
         words_for = reference.assignment.words_for
-        found = [(word, "", name) for name, model in models.items() for word in reference.words[model]]
-        found += [(word, "(?! ax[ei]s| slices)", name) for name, place in slices.items() for word in words_for(*place)]
-        found += [(word, "s?", name) for name, axis in axes.items() for word in words_for(axis)]
+        terms = [(word, "", name) for name, model in models.items() for word in reference.words[model]]
+        terms += [(word, "(?! ax[ei]s| slices)", name) for name, place in slices.items() for word in words_for(*place)]
+        terms += [(word, "s?", name) for name, axis in axes.items() for word in words_for(axis)]
         words = [
             (re.compile(rf"(?<![\w.@#&])(?<!non[ -]){_spelled(word)}{ending}(?![\w%]|\.\d)"), name)
-            for word, ending, name in sorted(found, key=lambda each: -len(each[0]))
+            for word, ending, name in sorted(terms, key=lambda term: -len(term[0]))
         ]
         return cls(models, axes, slices, words)
 
@@ -150,13 +150,13 @@ class Clause:
 
     def models(self, text: str | None = None) -> list[str]:
         named = re.findall(MODEL, self.text if text is None else text)
-        return list(dict.fromkeys(self.vocabulary.models[each] for each in named if each in self.vocabulary.models))
+        return list(dict.fromkeys(self.vocabulary.models[name] for name in named if name in self.vocabulary.models))
 
-    def negated(self, found: re.Match[str]) -> bool | None:
+    def negated(self, match: re.Match[str]) -> bool | None:
         """Whether what was found is denied. None where that cannot be told."""
-        earlier = re.findall(NOT, self.text[: found.end()])
+        earlier = re.findall(NOT, self.text[: match.end()])
         # "Significance was not reached" denies it afterwards.
-        return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, found.end()) else bool(earlier)
+        return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, match.end()) else bool(earlier)
 
     def without_afterthought(self) -> Clause | None:
         """What follows the last comma goes, unless it may narrow or take back what came before."""
@@ -205,7 +205,7 @@ def _spelled(word: str) -> str:
 def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
     text = re.sub(r"[@#&*`]", "", plain(sentence).replace("“", '"').replace("”", '"'))
     # A long quotation is a class's name, or someone else's words.
-    text = re.sub(r'"([^"]*)"', lambda found: found[1] if len(found[1].split()) < 3 else "quotation", text)
+    text = re.sub(r'"([^"]*)"', lambda match: match[1] if len(match[1].split()) < 3 else "quotation", text)
     text = text.replace("clean sweep", "sweep")
     for pattern, name in vocabulary.words:
         text = pattern.sub(name, text)
@@ -213,5 +213,5 @@ def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
     # Brackets hold figures, which commas and colons in them would cut up. An exception or a model's name stays.
     text = re.sub(r"(?<=\w), (?:\w+ as it is|in doing so|however|though|in fact|of course|at \S+),(?= )", "", text)
     text = re.sub(r"\[[^\]]*\]", " ", text)
-    text = re.sub(r"\((except[^)]*|@\w+|before[^)]*|after[^)]*)\)|\([^)]*\)", lambda found: found[1] or " ", text)
+    text = re.sub(r"\((except[^)]*|@\w+|before[^)]*|after[^)]*)\)|\([^)]*\)", lambda match: match[1] or " ", text)
     return re.sub(r"(?: ?,)+", ",", " ".join(text.split()))

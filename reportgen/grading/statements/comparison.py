@@ -33,11 +33,11 @@ def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
         up = None
     elif up and down and up.start() <= down.start() < up.end():
         down = None
-    if not (found := up or down) or (up and down) or (negated := clause.negated(found)) is None:
+    if not (match := up or down) or (up and down) or (negated := clause.negated(match)) is None:
         return None
-    start, end = clause.text[: found.start()], clause.text[found.end() :]
-    is_ahead, subjects = found is up, clause.models(_NOT_THE_SUBJECT.sub("", start))
-    if subjects and _PASSIVE.search(start) and re.match(r"beaten|edged|overtaken|out\w+ed|\w+passed", found[0]):
+    start, end = clause.text[: match.start()], clause.text[match.end() :]
+    is_ahead, subjects = match is up, clause.models(_NOT_THE_SUBJECT.sub("", start))
+    if subjects and _PASSIVE.search(start) and re.match(r"beaten|edged|overtaken|out\w+ed|\w+passed", match[0]):
         is_ahead = not is_ahead
     if not subjects:
         named = re.search(rf"\b(?:by|is|for) (?:the )?({MODEL})(?!'s)", end)

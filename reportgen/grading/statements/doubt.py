@@ -37,4 +37,4 @@ def is_taken_back(clause: Clause, later: Sequence[Clause]) -> bool:
     """As in "An F1 gain is not among them", or "significance was tested; not found"."""
     if later and _BARE_DENIAL.fullmatch(later[0].text) and not clause.has(NOT):
         return True
-    return bool(_INDEFINITE.match(clause.text)) and any(each.has(rf"{NOT}|\bwould\b") for each in (clause, *later))
+    return bool(_INDEFINITE.match(clause.text)) and any(part.has(rf"{NOT}|\bwould\b") for part in (clause, *later))

@@ -27,21 +27,21 @@ class Facts:
 
     def ahead(self, key: Key, model: str, rival: str | None, *, sign: int) -> bool | None:
         """Whether the model's figure is above the rival's or all others', or with `sign` −1 below. None for a tie."""
-        own = self.number(key._replace(model=model))
+        value = self.number(key._replace(model=model))
         others = [
-            self.number(key._replace(model=each)) for each in ([rival] if rival else self.models) if each != model
+            self.number(key._replace(model=other)) for other in ([rival] if rival else self.models) if other != model
         ]
-        if own is None or not others or None in others:
+        if value is None or not others or None in others:
             return None
-        lead = min(sign * (own - (each or 0)) for each in others)
+        lead = min(sign * (value - (other or 0)) for other in others)
         return None if abs(lead) < 1e-4 else lead > 0
 
     def has_figure(self, written: str, *, percent: bool) -> bool:
         """Some figure, or some gap between two models, rounds to it."""
         value, step = float(written), 0.51 * 10 ** -len(written.partition(".")[2])
         return any(
-            abs(value - scale * each) <= min(step, 0.0051 * scale)
-            for each in self._sizes
+            abs(value - scale * size) <= min(step, 0.0051 * scale)
+            for size in self._sizes
             for scale in ((100,) if percent else (1, 100))
         )
 
@@ -59,5 +59,5 @@ def decided(topic: Topic, holds: bool | None, evidence: Iterable[Key], *, negate
 
 def unanimous(answers: Iterable[bool | None]) -> bool | None:
     """A claim that names no model is decided only where it is as true of each."""
-    found = set(answers)
-    return found.pop() if len(found) == 1 else None
+    distinct = set(answers)
+    return distinct.pop() if len(distinct) == 1 else None

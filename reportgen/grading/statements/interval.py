@@ -173,8 +173,8 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if clause.has(_ANOTHER_INTERVAL) or clause.has(_NOT_A_VERDICT) or _follows_another_interval(clause):
         return
     for pattern, says in (*_OF_ZERO, *_OF_LUCK, *_OF_SIGNIFICANCE):
-        if (found := clause.has(pattern)) and _is_about_the_gap(clause, found, pattern):
-            negated = clause.negated(found)
+        if (match := clause.has(pattern)) and _is_about_the_gap(clause, match, pattern):
+            negated = clause.negated(match)
             yield None if negated is None else decided("interval", says == excludes, _ENDS, negated=negated)
             return
 
@@ -186,7 +186,7 @@ def _follows_another_interval(clause: Clause) -> bool:
     )
 
 
-def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> bool:
+def _is_about_the_gap(clause: Clause, match: re.Match[str], pattern: str) -> bool:
     # "Could be luck" and "can be ruled out" are verdicts, and "could be significant" is none.
     if clause.hedged and not clause.has(rf"\b(?:can|could|may|might)\b.*{_LUCK}|\bcan (?:\w+ ){{0,2}}{_RULED_OUT}"):
         return False
@@ -202,7 +202,7 @@ def _is_about_the_gap(clause: Clause, found: re.Match[str], pattern: str) -> boo
         r"\b(?:cost\w*|latency|slow\w*|fast\w*|cheap\w*|larger model|size|seeds?|classes|memory|expens\w+|width)\b"
     ):
         return False
-    is_bare = len(clause.text.split()) <= len(found[0].split()) + 3 and not clause.models()
+    is_bare = len(clause.text.split()) <= len(match[0].split()) + 3 and not clause.models()
     return is_bare or bool(
         clause.has(
             rf"{_GAP}|statistic|\bp ?[<>]|95 ?%|better|worse|beat|outperform|ahead|higher|superior|bootstrap|"

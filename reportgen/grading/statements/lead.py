@@ -122,7 +122,7 @@ def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         wins = {
             place: _leads(facts, Key("slices", "f1", None, *place), said) for place in clause.vocabulary.slices.values()
         }
-        won, lost = (sum(each is answer for each in wins.values()) for answer in (True, False))
+        won, lost = (sum(outcome is answer for outcome in wins.values()) for answer in (True, False))
         yield _check(facts, wins, abs(won - lost) <= 2 if evenly else not (won and lost)) if won or lost else None
 
 
@@ -160,8 +160,8 @@ def _leads(facts: Facts, key: Key, said: Comparison) -> bool | None:
 def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
     known = clause.vocabulary
     wins = {place: _leads(facts, Key("slices", "f1", None, *place), said) for place in known.slices.values()}
-    named = [known.slices[each] for each in re.findall(r"#[A-Z]+", clause.text) if each in known.slices]
-    axes = {known.axes[each] for each in re.findall(r"&[A-Z]+", clause.text) if each in known.axes}
+    named = [known.slices[token] for token in re.findall(r"#[A-Z]+", clause.text) if token in known.slices]
+    axes = {known.axes[token] for token in re.findall(r"&[A-Z]+", clause.text) if token in known.axes}
     within = {place: won for place, won in wins.items() if not axes or place[0] in axes}
     if not within or (axes and any(axis not in axes for axis, _ in named)):
         return None
@@ -178,7 +178,7 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
             or (clause.has(r"\btokens?\b") and any("token" not in axis for axis, _ in named))
         ):
             return None
-        own = {place: wins[place] for place in named}
+        named_wins = {place: wins[place] for place in named}
         if (
             clause.has(
                 r"\bonly (?:(?:on|in|the|for) )*#|\b(?:only|sole) (?:slices?|wins?|victor\w+)|"
@@ -187,8 +187,14 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
             and not said.negated
         ):
             others = [won for place, won in wins.items() if place not in named and place[0] in (axes or [place[0]])]
-            return _check(facts, wins, None if None in own.values() else all(own.values()) and not any(others))
-        return _check(facts, own, None if None in own.values() else all(won != said.negated for won in own.values()))
+            return _check(
+                facts, wins, None if None in named_wins.values() else all(named_wins.values()) and not any(others)
+            )
+        return _check(
+            facts,
+            named_wins,
+            None if None in named_wins.values() else all(won != said.negated for won in named_wins.values()),
+        )
     return _of_many(clause, said, facts, within)
 
 

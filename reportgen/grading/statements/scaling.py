@@ -119,12 +119,12 @@ def _says_it_changes(clause: Clause) -> bool | None:
     # What comes before "without" or "at no" is about something else.
     text = re.sub(rf"^.*?(?=\b(?:without|at no|with no|at zero)\b.*{_ANSWERS})(?<!or )", "", text)
     near = [
-        (found, changes)
+        (match, changes)
         for verb, changes in ((_STAYS, False), (_CHANGES, True))
-        if (found := re.search(rf"\b{verb}\b{_BETWEEN} {_ANSWERS}|{_ANSWERS}{_BETWEEN} {verb}(?!\w)", text))
+        if (match := re.search(rf"\b{verb}\b{_BETWEEN} {_ANSWERS}|{_ANSWERS}{_BETWEEN} {verb}(?!\w)", text))
     ]
-    if not near and not re.search(r"\bthan (?:the )?@|confiden|probab", text) and (found := re.search(_ACCURATE, text)):
-        near = [(found, True)] if re.search(rf"{SCALING}|\bnow\b|\bmakes?\b", text) else []
+    if not near and not re.search(r"\bthan (?:the )?@|confiden|probab", text) and (match := re.search(_ACCURATE, text)):
+        near = [(match, True)] if re.search(rf"{SCALING}|\bnow\b|\bmakes?\b", text) else []
     if (
         not near
         and re.search(SCALING, text)
@@ -139,9 +139,9 @@ def _says_it_changes(clause: Clause) -> bool | None:
     if not near and _only_speaks_of_change(clause, text):
         return True
     answers = set()
-    for found, changes in near:
-        denials = len(re.findall(rf"{NOT}|\bzero\b", text[: found.end()])) + bool(
-            re.match(r".{0,25}(?:(?:=|is|of|by|exactly) (?:zero|0(?!\.0*[1-9]))|nothing|none|nil)", text[found.end() :])
+    for match, changes in near:
+        denials = len(re.findall(rf"{NOT}|\bzero\b", text[: match.end()])) + bool(
+            re.match(r".{0,25}(?:(?:=|is|of|by|exactly) (?:zero|0(?!\.0*[1-9]))|nothing|none|nil)", text[match.end() :])
         )
         answers.add(None if denials > 1 else changes != bool(denials))
     return answers.pop() if len(answers) == 1 else None

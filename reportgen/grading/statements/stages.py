@@ -33,12 +33,12 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     ways = {way for words, way in smaller.items() if clause.has(words)}
     if len(ways) != 1 or (clause.has(rf"{_SMALL}|{_LARGE}") and not clause.has(r"\b(?:ece|f1)\b")):
         return
-    own, others = _sides(clause, facts, "f1" if is_f1 else "ece")
-    if own and others:
-        sign, keys = -1 if ways.pop() else 1, list(dict.fromkeys([*own, *others]))
-        pairs = zip(own, others, strict=True) if len(own) == len(others) else product(own, others)
+    subject, others = _sides(clause, facts, "f1" if is_f1 else "ece")
+    if subject and others:
+        sign, keys = -1 if ways.pop() else 1, list(dict.fromkeys([*subject, *others]))
+        pairs = zip(subject, others, strict=True) if len(subject) == len(others) else product(subject, others)
         leads = [sign * ((facts.number(one) or 0) - (facts.number(other) or 0)) > 0 for one, other in pairs]
-        holds = all(leads) if len(own) == 1 else unanimous(leads)
+        holds = all(leads) if len(subject) == 1 else unanimous(leads)
         yield None if None in map(facts.number, keys) else decided("scaling" if is_f1 else "calibration", holds, keys)
 
 
@@ -49,14 +49,20 @@ def _sides(clause: Clause, facts: Facts, measure: str) -> tuple[list[Key], list[
         return facts.of_models(Key("calibration", f"{measure}_{stage}"), models)
 
     left, *rest = re.split(_AGAINST, clause.text)
-    if len(rest) == 1 and (right := _stage(rest[0])) and (own := _stage(left)) and own != right:
-        return keys(clause.models(left), own), keys(clause.models(rest[0]) or clause.models(left), right)
-    if not rest and measure == "ece" and clause.has(_OF_ALL) and clause.has(r"\w+st\b") and (own := _stage(left)):
-        best = keys(clause.models(), own) if len(clause.models()) == 1 else []
+    if len(rest) == 1 and (right := _stage(rest[0])) and (left_stage := _stage(left)) and left_stage != right:
+        return keys(clause.models(left), left_stage), keys(clause.models(rest[0]) or clause.models(left), right)
+    if (
+        not rest
+        and measure == "ece"
+        and clause.has(_OF_ALL)
+        and clause.has(r"\w+st\b")
+        and (left_stage := _stage(left))
+    ):
+        best = keys(clause.models(), left_stage) if len(clause.models()) == 1 else []
         return best, [key for stage in _STAGES for key in keys([], stage) if key not in best]
     return [], []
 
 
 def _stage(text: str) -> str | None:
-    found = [stage for stage, words in _STAGES.items() if re.search(words, text)]
-    return found[0] if len(found) == 1 else None
+    stages = [stage for stage, words in _STAGES.items() if re.search(words, text)]
+    return stages[0] if len(stages) == 1 else None

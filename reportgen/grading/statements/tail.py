@@ -129,7 +129,7 @@ def _with_tiers(text: str) -> str:
         text = re.sub(words, tier, text)
     return re.sub(
         _SOURCE,
-        lambda found: "most SOURCE" if found[0].startswith("most") else "SOURCE",
+        lambda match: "most SOURCE" if match[0].startswith("most") else "SOURCE",
         re.sub(_TO_TAIL, "ITSELF", text),
     )
 
@@ -149,7 +149,7 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
         and re.search(r"spread|split|distribut|divid|scatter", text)
     ):
         yield (
-            unanimous(max(each) - min(each) < 20 for each in zip(*shares.values(), strict=True))
+            unanimous(max(by_tier) - min(by_tier) < 20 for by_tier in zip(*shares.values(), strict=True))
             if "TAIL" in text
             else None
         )
@@ -173,10 +173,10 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
     parts = re.split(r",| / |\band (?=\S*\d|the rest|none|only|just|about|no\b|zero|never)", text)
     # A piece without a tier belongs with the next.
     pending = ""
-    for at, part in enumerate(parts):
+    for index, part in enumerate(parts):
         if not _tiers(part):
             pending += part
-        elif len(_tiers(part)) == 1 and ((at and "%" in part) or _is_a_destination(part)):
+        elif len(_tiers(part)) == 1 and ((index and "%" in part) or _is_a_destination(part)):
             yield _holds(pending + part, shares[_tiers(part)[0]])
             pending = ""
         else:
@@ -185,7 +185,7 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
 
 def _tiers(text: str) -> list[str]:
     return list(
-        dict.fromkeys("TAIL" if each == "ITSELF" else each for each in re.findall(r"HEAD|MID|TAIL|ITSELF", text))
+        dict.fromkeys("TAIL" if tier == "ITSELF" else tier for tier in re.findall(r"HEAD|MID|TAIL|ITSELF", text))
     )
 
 
@@ -243,10 +243,10 @@ def _holds(text: str, shares: Sequence[float]) -> bool | None:
 
 def _percentage(text: str) -> tuple[float, float] | None:
     """With how far it may be from the share, given how it is put."""
-    if len(found := re.findall(r"(\d+(?:\.\d+)?) ?(?:%|percent)", text)) >= 1:
-        return float(found[0]), 3 if re.search(r"about|roughly|around|near|almost|over|~", text) or "." not in found[
-            0
-        ] else 1
+    if len(numbers := re.findall(r"(\d+(?:\.\d+)?) ?(?:%|percent)", text)) >= 1:
+        return float(numbers[0]), 3 if re.search(
+            r"about|roughly|around|near|almost|over|~", text
+        ) or "." not in numbers[0] else 1
     if words := re.search(rf"\b({'|'.join(_TIMES)})[- ](fifth|quarter|third)s?\b", text):
         return _TIMES[words[1]] * _FRACTIONS[words[2]], 5
     if words := re.search(rf"\b({'|'.join(_TIMES)}) (?:out of|in|of) (?:every )?(five|four)\b", text):

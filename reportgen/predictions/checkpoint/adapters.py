@@ -78,15 +78,17 @@ def merged(model: Any) -> Any | None:
 def _adapts_a_shared_weight(model: Any) -> bool:
     """Tied embeddings and replicated layers would each get the others' changes too."""
     uses = Counter(weight.data_ptr() for _, weight in model.named_parameters(remove_duplicate=False))
-    layers = (each.get_base_layer() for each in model.modules() if isinstance(each, BaseTunerLayer))
+    layers = (module.get_base_layer() for module in model.modules() if isinstance(module, BaseTunerLayer))
     return any(uses[weight.data_ptr()] > 1 for layer in layers for weight in layer.parameters(recurse=False))
 
 
 def _trained_tokens(config: Mapping[str, Any], table_names: list[str]) -> frozenset[int]:
     indices = config.get("trainable_token_indices") or config.get("token_indices") or []
     if isinstance(indices, dict):
-        own = (each for layer, each in indices.items() if any(name.endswith(f"{layer}.weight") for name in table_names))
-        indices = next(own, [])
+        of_table = (
+            tokens for layer, tokens in indices.items() if any(name.endswith(f"{layer}.weight") for name in table_names)
+        )
+        indices = next(of_table, [])
     return frozenset(indices)
 
 

@@ -36,7 +36,7 @@ def batched(rows: Sequence[Row], budget: int, *, pad: bool) -> Iterator[list[Row
     while done < len(rows):
         width = rows[done].tokens
         least, following = 1 if pad else width, rows[done : done + max(budget // width, 1)]
-        size = next((at for at, row in enumerate(following) if not least <= row.tokens <= width), len(following))
+        size = next((index for index, row in enumerate(following) if not least <= row.tokens <= width), len(following))
         yield list(following[:size])
         done += size
 

@@ -23,15 +23,17 @@ def encode(classifier: Classifier, inputs: Mapping[str, tuple[str, ...]]) -> lis
     tokenizer, limit = classifier.tokenizer, classifier.max_length
     columns = [list(column) for column in zip(*inputs.values(), strict=True)]
     encoded = tokenizer(*columns, truncation=True, max_length=limit, return_attention_mask=True)
-    rows = [{name: values[at] for name, values in encoded.items()} for at in range(len(inputs))]
+    rows = [{name: values[index] for name, values in encoded.items()} for index in range(len(inputs))]
     _require_known(classifier, encoded["input_ids"])
     # One token more tells a row that was cut from one that just fits.
-    full = [at for at, row in enumerate(rows) if len(row["input_ids"]) == limit]
+    full = [index for index, row in enumerate(rows) if len(row["input_ids"]) == limit]
     truncated = [False] * len(rows)
     if full:
-        longer = tokenizer(*([column[at] for at in full] for column in columns), truncation=True, max_length=limit + 1)
-        for at, ids in zip(full, longer["input_ids"], strict=True):
-            truncated[at] = len(ids) > limit
+        longer = tokenizer(
+            *([column[index] for index in full] for column in columns), truncation=True, max_length=limit + 1
+        )
+        for index, ids in zip(full, longer["input_ids"], strict=True):
+            truncated[index] = len(ids) > limit
     return list(map(Row, inputs, rows, truncated, strict=True))
 
 

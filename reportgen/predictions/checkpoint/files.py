@@ -122,7 +122,7 @@ def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
     if adapter is None and model.base and not folder.holds(*TOKENIZER_FILES):
         folders.append(_fetch_folder(model.base, spec_folder, SMALL_FILES, None))
     tokenizer = _with_tokenizer(name, folders)
-    files = dict.fromkeys(path for each in (base, folder, tokenizer) for path in each.files)
+    files = dict.fromkeys(path for source in (base, folder, tokenizer) for path in source.files)
     checkpoint = Checkpoint(name, base.path, adapter, tokenizer.path, tuple(files))
     if not checkpoint.adapter_head:
         require_classifier(name, checkpoint.config)
@@ -132,8 +132,8 @@ def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
 def locate_all(wanted: Sequence[tuple[str, ModelSpec]], spec_folder: Path) -> list[Checkpoint]:
     """Hub look-ups and hashing are all that a cached checkpoint costs, and they overlap well."""
 
-    def fingerprinted(each: tuple[str, ModelSpec]) -> Checkpoint:
-        checkpoint = locate(*each, spec_folder)
+    def fingerprinted(request: tuple[str, ModelSpec]) -> Checkpoint:
+        checkpoint = locate(*request, spec_folder)
         _ = checkpoint.content
         return checkpoint
 
@@ -231,8 +231,8 @@ def _fetch_base(name: str, config: dict[str, Any], model: ModelSpec, spec_folder
 def _with_tokenizer(name: str, folders: Sequence[_Folder]) -> _Folder:
     # A tokenizer of characters or bytes has settings and no vocabulary.
     for patterns in (TOKENIZER_FILES, (TOKENIZER_SETTINGS,)):
-        if found := next((each for each in folders if each.holds(*patterns)), None):
-            return found
+        if source := next((folder for folder in folders if folder.holds(*patterns)), None):
+            return source
     raise InputError(
         f"{name} has no tokenizer files. Save them beside the model with `tokenizer.save_pretrained`, "
         "or set `base` to the model whose tokenizer it was trained with."

@@ -34,7 +34,9 @@ def unpacked(tensors: dict[str, torch.Tensor], outline: torch.nn.Module, dtype: 
         codes = torch.stack([pairs >> 4, pairs & 15], dim=1).flatten()[: math.prod(state["shape"])]
         values = _scaled(tensors.pop(f"{name}.quant_map")[codes.int()], scales, state["blocksize"])
         weight = values.view(state["shape"]).to(getattr(torch, state["dtype"])).to(dtype)
-        tensors[name] = weight.T.contiguous() if any(each.endswith(f".{name}") for each in transposed) else weight
+        tensors[name] = (
+            weight.T.contiguous() if any(layer_name.endswith(f".{name}") for layer_name in transposed) else weight
+        )
     return tensors
 
 

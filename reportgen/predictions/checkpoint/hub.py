@@ -74,10 +74,10 @@ def download(reference: str, patterns: Sequence[str], revision: str | None) -> P
     parts = reference.split("/")
     repository, inside = "/".join(parts[:2]), "".join(f"{part}/" for part in parts[2:])
     # A `*` of the hub's also matches a `/`. Only a SetFit model has files in subfolders, whose names are numbered.
-    deeper = ("[!0-9]*/*", "*/*/*") if any("/" in each for each in patterns) else ("*/*",)
+    deeper = ("[!0-9]*/*", "*/*/*") if any("/" in pattern for pattern in patterns) else ("*/*",)
     wanted = {
-        "allow_patterns": [inside + each for each in patterns],
-        "ignore_patterns": [inside + each for each in deeper],
+        "allow_patterns": [inside + pattern for pattern in patterns],
+        "ignore_patterns": [inside + pattern for pattern in deeper],
     }
     # The client's sockets overflow on a time limit of over 24 days, which some set to mean none.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _A_DAY)

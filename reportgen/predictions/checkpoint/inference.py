@@ -135,8 +135,8 @@ class _Scorer:
             raise FloatingPointError
         limit = self.classifier.max_length
         return {
-            row.key: ScoredRow(own, row.tokens, row.truncated, per_token * row.tokens, hardware, limit)
-            for row, own in zip(batch, logits, strict=True)
+            row.key: ScoredRow(row_logits, row.tokens, row.truncated, per_token * row.tokens, hardware, limit)
+            for row, row_logits in zip(batch, logits, strict=True)
         }
 
     def _agree(self, alone: Any, together: Any) -> bool:

@@ -63,9 +63,9 @@ def onednn_is_faster() -> bool:
 
 def use_onednn(model: torch.nn.Module) -> Callable[[], None]:
     """Run the large linear layers through oneDNN. Returns the function that undoes it."""
-    layers = [each for each in model.modules() if type(each) in (torch.nn.Linear, Conv1D)]
+    layers = [module for module in model.modules() if type(module) in (torch.nn.Linear, Conv1D)]
     packed = {}
-    for layer in (each for each in layers if min(each.weight.shape) >= 16 and each.weight.dtype == torch.float32):
+    for layer in (layer for layer in layers if min(layer.weight.shape) >= 16 and layer.weight.dtype == torch.float32):
         packed[layer] = _by_output(layer, layer.weight.detach()).to_mkldnn()
         layer.forward = _product_with(packed[layer], None if layer.bias is None else layer.bias.detach().to_mkldnn())
         # This frees the weight and keeps its shape. Any batch for which the model reads its values comes out as NaN.

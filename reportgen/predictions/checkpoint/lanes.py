@@ -29,11 +29,11 @@ def run[Batch, Result](
         idle.put(_sharing_weights(model) if lane else model)
 
     def in_lane(batch: Batch) -> Result:
-        own = idle.get()
+        replica = idle.get()
         try:
-            return work(own, batch)
+            return work(replica, batch)
         finally:
-            idle.put(own)
+            idle.put(replica)
 
     threads = torch.get_num_threads()
     try:

@@ -185,9 +185,9 @@ def _declare_pad_token(model: Any, tokenizer: Any, checkpoint: Checkpoint) -> No
     declared = [getattr(config, "pad_token_id", None) for config in (text, model.config)]
     if checkpoint.adapter:
         # The config is the base's, so it does not show what training set: the tokenizer's, or else the usual stand-in.
-        known = [each for each in declared if each in range(len(tokenizer))]
+        known = [token for token in declared if token in range(len(tokenizer))]
         declared = [tokenizer.pad_token_id, *known, tokenizer.eos_token_id]
-    model.config.pad_token_id = text.pad_token_id = next((each for each in declared if each is not None), _NO_TOKEN)
+    model.config.pad_token_id = text.pad_token_id = next((token for token in declared if token is not None), _NO_TOKEN)
 
 
 def _max_length(model: Any, tokenizer: Any, checkpoint: Checkpoint, spec: ModelSpec) -> int:

@@ -95,14 +95,14 @@ def run_all(jobs: Sequence[Job], device: str) -> list[Scored]:
             longest = max(job.missing().items(), key=lambda item: sum(map(len, item[1])))
             list(_batches(job, _load(job), dict([longest]), device))
         forecast = progress.Forecast()
-        for at, job in enumerate(pending):
+        for index, job in enumerate(pending):
             if job.missing():
-                _run(job, device, forecast, pending[at + 1 :])
+                _run(job, device, forecast, pending[index + 1 :])
             rows = processes.pooled(job.known)
             # One checkpoint may be named twice.
-            for each in pending:
-                if each.cache.path == job.cache.path:
-                    each.adopt(rows)
+            for other in pending:
+                if other.cache.path == job.cache.path:
+                    other.adopt(rows)
     return [_collect(job) for job in jobs]
 
 
@@ -117,7 +117,7 @@ def _run(job: Job, device: str, forecast: progress.Forecast, later: Sequence[Job
             advance(len(batch) * processes.process_count())
             limit = next(iter(batch.values())).max_length
             if left is None:
-                waiting = (_tokens(each.missing().values(), each.spec.max_length or limit) for each in later)
+                waiting = (_tokens(other.missing().values(), other.spec.max_length or limit) for other in later)
                 left = _tokens(missing.values(), limit) + sum(waiting) / processes.process_count()
             forecast.note(left := left - _tokens((missing[key] for key in batch), limit))
 

@@ -22,7 +22,7 @@ def as_loaded(model: torch.nn.Module) -> Iterator[None]:
     that lanes share. Copying the whole model for each batch would be too slow.
     """
     modules = list(model.modules())
-    configs = [each for module in modules if hasattr(each := vars(module).get("config"), "__dict__")]
+    configs = [config for module in modules if hasattr(config := vars(module).get("config"), "__dict__")]
     loaded = {id(owner): (owner, vars(owner)) for owner in (*modules, *configs)}
     weights = [(weight, weight._version) for module in modules for weight in _own_weights(module)]
     try:

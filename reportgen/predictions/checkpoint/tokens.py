@@ -32,10 +32,10 @@ def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
     # The opening of a long text nearly always reaches the limit, which spares reading the rest.
     opening, lengths = 6 * (limit + _SLACK), np.empty(len(texts), np.intp)
     for start in range(0, len(texts), _BATCH):
-        batch, own = texts[start : start + _BATCH], lengths[start : start + _BATCH]
-        own[:] = measure([text[:opening] for text in batch])
-        unsure = [at for at, text in enumerate(batch) if len(text) > opening and own[at] < limit + _SLACK]
-        own[unsure] = measure([batch[at] for at in unsure])
+        batch, counts = texts[start : start + _BATCH], lengths[start : start + _BATCH]
+        counts[:] = measure([text[:opening] for text in batch])
+        unsure = [index for index, text in enumerate(batch) if len(text) > opening and counts[index] < limit + _SLACK]
+        counts[unsure] = measure([batch[index] for index in unsure])
     return np.minimum(lengths, limit)
 
 

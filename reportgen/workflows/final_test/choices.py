@@ -55,15 +55,22 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
         [[_run_key(run, evidence) for run in (model, *model.other_runs)] for model in evidence.models],
         inputs.dataset.eval.classes,
         xxhash.xxh3_128_hexdigest("\0".join(evidence.texts or ()).replace("\r\n", "\n").encode()),
-        [_array_key(each) for each in arrays],
+        [_array_key(array) for array in arrays],
     )
 
 
 def version_1_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
     """All that an opening of format version 1 recorded about its choices."""
     models = [
-        (model.source.fingerprint, model.outputs.tolist(), own.input, own.max_length, own.latency_ms, own.cost_per_1k)
-        for model, own in zip(evidence.models, spec.models.values(), strict=True)
+        (
+            model.source.fingerprint,
+            model.outputs.tolist(),
+            declared.input,
+            declared.max_length,
+            declared.latency_ms,
+            declared.cost_per_1k,
+        )
+        for model, declared in zip(evidence.models, spec.models.values(), strict=True)
     ]
     later: Any = {"decision": {"looks": True, "required_precision": True, "out_of_scope": True, "mix": {"classes"}}}
     later["decision"]["prior_reasons"] = True
@@ -99,4 +106,4 @@ def _array_key(values: np.ndarray) -> str:
 def _in_key_order(value: object) -> object:
     if isinstance(value, dict):
         return {key: _in_key_order(value[key]) for key in sorted(value)}
-    return [_in_key_order(each) for each in value] if isinstance(value, list) else value
+    return [_in_key_order(item) for item in value] if isinstance(value, list) else value

@@ -26,15 +26,15 @@ def source_key(source: TableSource) -> str:
 def files_key(spec: Spec, source: str) -> str:
     """While this and the choices stay the same, so does `scored_key`."""
     files = [model.test_predictions for model in spec.models.values()]
-    options = [each and each.model_dump(mode="json", exclude={"path"}, exclude_defaults=True) for each in files]
+    options = [file and file.model_dump(mode="json", exclude={"path"}, exclude_defaults=True) for file in files]
     return content_key(source, _bytes_key(list(spec_files(files))), options)
 
 
 def row_hashes(table: Labelled, spec: Spec) -> list[str]:
     """Of each row's label and its text or, in a table without texts, its id."""
     columns = list(table.text_columns)
-    if not columns and (at := table.table.find(spec.data.id or "id")) is not None:
-        columns = [table.table.strings(at)]
+    if not columns and (index := table.table.find(spec.data.id or "id")) is not None:
+        columns = [table.table.strings(index)]
     labels = table.labels.map({label: label_key(label) for label in table.labels.unique()})
     cells = zip(labels.tolist(), *(map(tidy, column.tolist()) for column in columns), strict=True)
     return [xxhash.xxh3_64_hexdigest("\0".join(row).encode())[:10] for row in cells]
@@ -42,7 +42,7 @@ def row_hashes(table: Labelled, spec: Spec) -> list[str]:
 
 def content(table: Labelled, spec: Spec) -> list[str]:
     """Sorted hashes. Rows without a text say too little one by one, so they get one hash for them all."""
-    hashes = sorted(each for each, usable in zip(row_hashes(table, spec), table.usable, strict=True) if usable)
+    hashes = sorted(row for row, usable in zip(row_hashes(table, spec), table.usable, strict=True) if usable)
     return list(dict.fromkeys(hashes)) if table.text_columns else [content_key(hashes)]
 
 
@@ -54,7 +54,7 @@ def sample(hashes: Sequence[str]) -> str:
 def overlaps(recorded: str, hashes: Sequence[str]) -> bool:
     """Whether half the rows of the smaller table are in the other, judged on the range that both samples cover."""
     theirs = recorded.split()
-    ours = {each for each in hashes if len(theirs) < _SAMPLE or each <= theirs[-1]}
+    ours = {row for row in hashes if len(theirs) < _SAMPLE or row <= theirs[-1]}
     return 0 < min(len(ours), len(theirs)) <= 2 * len(ours.intersection(theirs))
 
 
@@ -65,7 +65,7 @@ def scored_key(test: TestRows) -> str:
     models = predict(saved, rows, inputs.dataset.vocabulary).values()
     hashes = row_hashes(rows.source, inputs.spec)
     figures = (saved_figures(model, rows.truth).tolist() for model in models)
-    return content_key(sorted(zip((hashes[at] for at in rows.kept), *figures, strict=True)))
+    return content_key(sorted(zip((hashes[index] for index in rows.kept), *figures, strict=True)))
 
 
 def _bytes_key(paths: Sequence[Path | None]) -> str:

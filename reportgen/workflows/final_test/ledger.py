@@ -69,13 +69,13 @@ class Ledger:
         choices = version_1_key(evidence, spec, self.inputs.split.rows.fingerprint)
         all_choices = choices_key(self.inputs, evidence)
         alike = [
-            each
-            for each in earlier
-            if (each.all_choices == all_choices if each.all_choices else each.choices == choices)
+            opening
+            for opening in earlier
+            if (opening.all_choices == all_choices if opening.all_choices else opening.choices == choices)
         ]
         files, scored = self._scored(alike)
         # An opening with other choices counts even if it came later: going back to these was a choice too.
-        others = len(earlier) - sum(None in (each.scored, scored) or each.scored == scored for each in alike)
+        others = len(earlier) - sum(None in (opening.scored, scored) or opening.scored == scored for opening in alike)
         if self.scored:
             self._opening = Opening(
                 opened=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -110,23 +110,23 @@ class Ledger:
         """An opening that recorded no rows is known by its file, also through a later opening of that file."""
         spec, sources = self.inputs.spec, {self.source}
         entries = _entries(spec.folder)
-        if elsewhere := [each for each in entries if each.rows and each.test != self.source]:
+        if elsewhere := [entry for entry in entries if entry.rows and entry.test != self.source]:
             try:
                 hashes = identity.content(self._table, spec)
             except InputError as error:
                 log.warning("`data.test` cannot be compared with the tests that %s lists. %s", LEDGER, error)
-                hashes = next((each.rows.split() for each in entries if each.rows and each.test == self.source), [])
-            sources |= {each.test for each in elsewhere if identity.overlaps(each.rows or "", hashes)}
-        return [each for each in entries if each.test in sources]
+                hashes = next((entry.rows.split() for entry in entries if entry.rows and entry.test == self.source), [])
+            sources |= {opening.test for opening in elsewhere if identity.overlaps(opening.rows or "", hashes)}
+        return [entry for entry in entries if entry.test in sources]
 
     def _scored(self, alike: list[Opening]) -> tuple[str | None, str | None]:
         """The `files` and `scored` of an opening. An ordinary build does without them where a file is missing."""
         if self.test:
             return identity.files_key(self.inputs.spec, self.source), identity.scored_key(self.test)
-        if any(each.scored for each in alike):
+        if any(opening.scored for opening in alike):
             with suppress(InputError):
                 files = identity.files_key(self.inputs.spec, self.source)
-                known = next((each.scored for each in alike if each.files == files), None)
+                known = next((opening.scored for opening in alike if opening.files == files), None)
                 return files, known or identity.scored_key(TestRows.open(self.inputs, self._table))
         return None, None
 
@@ -140,5 +140,5 @@ def _entries(folder: Path) -> list[Opening]:
 
 def _append(folder: Path, opening: Opening) -> None:
     with locked(folder) as staging:
-        entries = [each.model_dump(exclude_unset=True) for each in (*_entries(folder), opening)]
+        entries = [entry.model_dump(exclude_unset=True) for entry in (*_entries(folder), opening)]
         swap(folder, staging, [(LEDGER, stage(staging, json.dumps(entries, indent=1) + "\n"))])

@@ -40,7 +40,9 @@ class TestRows:
         ]
         known = Names((*classes, *dict.fromkeys(new)))
         rows = keep_rows(
-            table, known.names, {label: at for label, name in merged.items() if (at := known.index(name)) is not None}
+            table,
+            known.names,
+            {label: index for label, name in merged.items() if (index := known.index(name)) is not None},
         )
         if not len(rows.kept):
             raise InputError(f"No row of {table.table.name} has a usable label. Check `data.test`.")
@@ -52,7 +54,7 @@ class TestRows:
         sliced = spec.decision.mix and spec.decision.mix.axis
         test = self.inputs.on(self.rows, self.predictors, spec.data, spec.slices if sliced else ())
         wanted = settings.decision.requirements
-        floors = tuple(each for each in wanted.floors if each.label)
+        floors = tuple(floor for floor in wanted.floors if floor.label)
         decision = settings.decision.model_copy(update={"requirements": wanted.model_copy(update={"floors": floors})})
         settings = settings.model_copy(update={"decision": decision, "check": None})
         return replace(test, settings=resolve(settings, self.rows.classes, test.split.axes))

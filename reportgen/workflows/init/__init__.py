@@ -52,7 +52,7 @@ def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place with --spec.") from error
     others = [f"{header!r} for the {role}" for role, header in (("text", survey.text), ("id", draft.id)) if header]
-    columns = [header for own in draft.columns.values() for header in own.values()]
+    columns = [header for keys in draft.columns.values() for header in keys.values()]
     return [
         f"Took {draft.label!r} for the label ({survey.distinct[draft.label]:,} values), {reason}.",
         *([f"Took {' and '.join(others)}."] if others else []),
@@ -70,7 +70,10 @@ def _mended(draft: Draft) -> tuple[Draft, str | None]:
     """With a column to join on, or the order of the classes, if it lacks one. Gives any fault that is left."""
     if (fault := draft.fault()) and ("data.id" in fault or "`id:" in fault):
         joined = (replace(draft, id=header) for header in draft.survey.ids()[:_MAX_TRIED] if header != draft.id)
-        draft = next((each for each in joined if not (own := each.fault()) or "Add `labels`" in own), draft)
+        draft = next(
+            (candidate for candidate in joined if not (problem := candidate.fault()) or "Add `labels`" in problem),
+            draft,
+        )
         fault = draft.fault()
     if fault and "Add `labels`" in fault:
         # scikit-learn sorts its classes, and one score may be either class's. Any other order is for the user to give.
@@ -93,9 +96,9 @@ def _survey(path: Path) -> Survey:
 def _named(models: Sequence[str]) -> dict[str, str]:
     """A file that is named twice holds several models, which its columns will show."""
     models = list(dict.fromkeys(models))
-    names = [(Path(each).stem if Path(each).is_file() else Path(each).name)[:80] for each in models]
+    names = [(Path(model).stem if Path(model).is_file() else Path(model).name)[:80] for model in models]
     if len({name.casefold() for name in names}) < len(names) or not all(names):
-        names = ["first", "second"] if len(names) == 2 else [f"model {at + 1}" for at in range(len(names))]
+        names = ["first", "second"] if len(names) == 2 else [f"model {index + 1}" for index in range(len(names))]
     return dict(zip(names, models, strict=True))
 
 
@@ -118,11 +121,11 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
             if isinstance(draft.labels, Path)
             else ()
         )
-    followed = {each.label: each.followed() for each in drafts}
+    followed = {draft.label: draft.followed() for draft in drafts}
     # Of columns with no telling header, one that the predictions follow far less than another is only related to it.
     best = max(followed.values())
     least = {header: RELATED if survey.rank(header) > 1 else best / 3 for header in followed}
-    likely = [header for header, own in followed.items() if best < RELATED or own >= least[header]]
+    likely = [header for header, score in followed.items() if best < RELATED or score >= least[header]]
     likely = [header for header in likely if share_listed(survey.cells[header], listed_names) > 0.5] or likely
     likely = [header for header in likely if survey.rank(header) == max(map(survey.rank, likely))]
     if best >= RELATED:
@@ -132,8 +135,8 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
         return replace(draft, label=header), f"which the predictions follow{doubt}"
     if survey.rank(likely[0]) > 0 and not likely[1:]:
         return replace(draft, label=likely[0]), "by its header"
-    header = next((each for each in likely if not replace(draft, label=each).fault()), likely[0])
-    rest = listed(each for each in headers if each != header)
+    header = next((column for column in likely if not replace(draft, label=column).fault()), likely[0])
+    rest = listed(column for column in headers if column != header)
     return replace(draft, label=header), f"though nothing shows that it is. Check it: it could also be {rest}"
 
 
@@ -154,15 +157,15 @@ def _text(draft: Draft, folder: Path) -> str:
         return Path(os.path.relpath(path, folder)).as_posix() if Path(path).exists() else str(path)
 
     def entry(name: str, reference: str) -> tuple[str, str, object]:
-        own = draft.columns.get(name)
+        keys = draft.columns.get(name)
         return (
             name,
             next(iter(model_entry(reference))),
-            {"path": beside(reference), **own} if own else beside(reference),
+            {"path": beside(reference), **keys} if keys else beside(reference),
         )
 
     survey = draft.survey
-    used = [draft.label, *(header for own in draft.columns.values() for header in own.values())]
+    used = [draft.label, *(header for keys in draft.columns.values() for header in keys.values())]
     axes, offered = survey.segments(used)
     return (
         bundled_environment()

@@ -42,7 +42,9 @@ class Survey:
     @cached_property
     def cells(self) -> dict[str, pd.Series]:
         """By header, for the columns with one value in each cell."""
-        columns = {header: self.table.strings(at) for at, header in enumerate(self.table.headers) if header.strip()}
+        columns = {
+            header: self.table.strings(index) for index, header in enumerate(self.table.headers) if header.strip()
+        }
         return {header: cells for header, cells in columns.items() if not (cells == NO_TEXT).any()}
 
     @cached_property
@@ -52,7 +54,7 @@ class Survey:
     @cached_property
     def text(self) -> str | None:
         varied = [header for header in self.cells if self.distinct[header] > min(_FEW_VALUES, len(self.table) / 2)]
-        named = (self.table.headers[at] for name in TEXT_COLUMNS if (at := self.table.find(name)) is not None)
+        named = (self.table.headers[index] for name in TEXT_COLUMNS if (index := self.table.find(name)) is not None)
         prose = [
             header for header in varied if is_prose(self.cells[header]) and not _says(header, ANSWER | {"response"})
         ]
@@ -64,21 +66,23 @@ class Survey:
     def possible_labels(self) -> list[str]:
         """The columns whose values could be classes, with the likeliest header first."""
         most = min(limits.CLASSES, len(self.table) / 2)
-        found = [
+        headers = [
             header
             for header in self.cells
             if 1
             < self.distinct[header]
             <= (most if self.rank(header) < 2 else min(limits.CLASSES, len(self.table) - 1))
         ]
-        found = [header for header in found if header != self.text and not self._holds_scores(header)]
+        headers = [header for header in headers if header != self.text and not self._holds_scores(header)]
         # PyCaret's `Label` is the answer.
-        found = [header for header in found if not (header == "Label" and "Score" in self.cells and found[1:])]
-        found = [
-            header for header in found if not any(self._restyles(header, other) for other in found if other != header)
+        headers = [header for header in headers if not (header == "Label" and "Score" in self.cells and headers[1:])]
+        headers = [
+            header
+            for header in headers
+            if not any(self._restyles(header, other) for other in headers if other != header)
         ]
-        found = [header for header in found if self.rank(header) > -2] or found
-        return sorted(found, key=self.rank)[::-1]
+        headers = [header for header in headers if self.rank(header) > -2] or headers
+        return sorted(headers, key=self.rank)[::-1]
 
     def rank(self, header: str) -> int:
         """How much its header suggests true labels, from -2 to 3."""
@@ -118,7 +122,7 @@ class Survey:
         ]
         if tags := self._tags(columns, headers):
             return {tag: {} for tag in tags}
-        found = {
+        keys = {
             header: "prediction" for header in columns if header != self.text and self._holds_classes(header, classes)
         }
         if len(classes.names) == 2:
@@ -127,26 +131,26 @@ class Survey:
                 matrices.adds_up(np.column_stack([self._numbers(header) for header in shares])) if shares else True
             )
             # A score that shares its name with a column of answers is a part of that model.
-            taken = set(map(headers.leftover, found))
-            found |= (
+            taken = set(map(headers.leftover, keys))
+            keys |= (
                 {}
                 if is_matrix
                 else {
                     header: "key"
                     for header in shares
-                    if headers.leftover(header) not in {*taken, *([()] if found else [])}
+                    if headers.leftover(header) not in {*taken, *([()] if keys else [])}
                 }
             )
-        named = {header: key for header, key in found.items() if _says(header, ANSWER | SCORE)}
+        named = {header: key for header, key in keys.items() if _says(header, ANSWER | SCORE)}
         if not named and len(labels) == len(self.table):
-            found = {
+            keys = {
                 header: key
-                for header, key in found.items()
+                for header, key in keys.items()
                 if relatedness(self._signal(header, classes), labels) > RELATED
             }
         # The same answers by name and by number are one model's, as are its first and second choice.
         chosen, seen = {}, set()
-        for header, key in (named or found).items():
+        for header, key in (named or keys).items():
             values = self._numbers(header) if key == "key" else pd.factorize(self.cells[header])[0]
             if (codes := values.tobytes()) not in seen:
                 chosen[header] = key
@@ -160,10 +164,10 @@ class Survey:
     def _tags(self, columns: Sequence[str], headers: Headers) -> list[str]:
         """The first words of several sets of columns that each score every class, as `lr_no` and `lr_yes` do."""
         scored = defaultdict(set)
-        for header in (each for each in columns if self._holds_scores(each)):
+        for header in (column for column in columns if self._holds_scores(column)):
             if (tag := headers.leftover(header)[:1]) and (rest := without(header, tag)):
                 scored[tag[0]].add(headers.scored_class(rest))
-        tags = [tag for tag, own in scored.items() if own >= set(headers.classes.names)]
+        tags = [tag for tag, classes in scored.items() if classes >= set(headers.classes.names)]
         return tags if 1 < len(tags) <= limits.MODELS else []
 
     def _restyles(self, header: str, other: str) -> bool:
@@ -205,7 +209,7 @@ def relatedness(answers: np.ndarray, labels: pd.Series) -> float:
     from sklearn.metrics import adjusted_mutual_info_score
 
     step = max(len(labels) // _SAMPLE, 1)
-    codes = (pd.factorize(np.asarray(each, object)[::step])[0] for each in (answers, labels))
+    codes = (pd.factorize(np.asarray(values, object)[::step])[0] for values in (answers, labels))
     return float(adjusted_mutual_info_score(*codes))
 
 

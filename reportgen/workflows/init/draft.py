@@ -53,7 +53,7 @@ class Draft:
     def spec(self) -> Spec:
         data = {"eval": self.path, "label": self.label, "text": self.survey.text, "id": self.id}
         models: dict[str, Any] = {name: model_entry(reference) for name, reference in self.models.items()}
-        models |= {name: {"predictions": {"path": self.models[name], **own}} for name, own in self.columns.items()}
+        models |= {name: {"predictions": {"path": self.models[name], **keys}} for name, keys in self.columns.items()}
         return parse_spec({"data": data, "labels": self.labels, "models": models}, folder=Path(), name="The spec")
 
     def fault(self) -> str | None:
@@ -79,7 +79,7 @@ class Draft:
 
     def followed(self) -> float:
         """How closely the saved predictions follow its label, at best."""
-        spec, labels, found = self.spec(), self.survey.cells[self.label], [0.0]
+        spec, labels, scores = self.spec(), self.survey.cells[self.label], [0.0]
         classes = labels.unique().tolist()
         for name, model in spec.models.items():
             with suppress(InputError):
@@ -91,8 +91,8 @@ class Draft:
                         answers = np.argmax(parts.scores.values, axis=1)
                     elif parts.number:
                         answers = in_bands(parts.number.values)
-                    found.append(relatedness(answers[parts.order.rows], labels))
-        return max(found)
+                    scores.append(relatedness(answers[parts.order.rows], labels))
+        return max(scores)
 
 
 def _suits(truth: Ints, model: Model) -> bool:

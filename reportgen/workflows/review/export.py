@@ -42,10 +42,10 @@ class Review:
     def with_tags(self, evidence: Evidence) -> Evidence:
         if (path := self.inputs.spec.disagreements.tags) is None or self.tagged is None:
             return evidence
-        found, lost = self._locate(self.tagged, evidence)
-        tags = {row: line.tag for row, line in found.items() if line.tag}
+        matched, lost = self._locate(self.tagged, evidence)
+        tags = {row: line.tag for row, line in matched.items() if line.tag}
         if (strangers := sum(bool(line.tag) for line in lost)) and not self._exports_to(path):
-            if not found:
+            if not matched:
                 raise InputError(
                     f"{path.name} has tags only for rows that are not scored. "
                     "If it belongs to other data, remove `disagreements.tags`."
@@ -59,12 +59,12 @@ class Review:
         """Rows on which the models differ, likely label errors, and any row about which something was typed."""
         # It is read again, because a reviewer may have saved it while the models ran.
         earlier, evidence = _earlier(self.inputs, self.path), results.evidence
-        found, lost = self._locate(earlier, evidence)
+        matched, lost = self._locate(earlier, evidence)
         source = self.inputs.spec.disagreements.tags
         tags = {} if source and self._exports_to(source) else dict(evidence.tags or {})
-        tags = _in_usual_spelling(tags | {row: line.tag for row, line in found.items() if line.tag})
+        tags = _in_usual_spelling(tags | {row: line.tag for row, line in matched.items() if line.tag})
         differ, suspect = results.pair.differ, results.of(suspects).rows
-        why = dict.fromkeys([*tags, *(row for row, line in found.items() if line.typed)], TAGGED)
+        why = dict.fromkeys([*tags, *(row for row, line in matched.items() if line.typed)], TAGGED)
         why |= dict.fromkeys([] if suspect is None else np.flatnonzero(suspect).tolist(), SUSPECT)
         why |= dict.fromkeys(np.flatnonzero(differ).tolist(), DIFFER)
 
@@ -75,12 +75,19 @@ class Review:
         rows = sorted(why)
         marks = mark_rows(self.inputs, evidence, self._positions, rows)
         lines: list[tuple[int | None, list[object]]] = []
-        for row, each, key in zip(rows, marks, row_keys(evidence, rows, marks), strict=True):
-            outputs = (cell for output in each.outputs or () for cell in output)
-            own: list[object] = [each.id or each.row, why[row], each.label, *outputs, each.position, key]
-            added = found[row].added if row in found else [""] * len(earlier.added)
-            own += [*([texts[row]] if texts else []), tags.get(row, ""), *added]
-            lines.append((found[row].place if row in found else None, own))
+        for row, identity, key in zip(rows, marks, row_keys(evidence, rows, marks), strict=True):
+            outputs = (cell for output in identity.outputs or () for cell in output)
+            values: list[object] = [
+                identity.id or identity.row,
+                why[row],
+                identity.label,
+                *outputs,
+                identity.position,
+                key,
+            ]
+            added = matched[row].added if row in matched else [""] * len(earlier.added)
+            values += [*([texts[row]] if texts else []), tags.get(row, ""), *added]
+            lines.append((matched[row].place if row in matched else None, values))
         for line in (kept := [line for line in lost if line.typed]):
             cells = line.own | ({"why": GONE, "position": ""} if line.names_a_row else {})
             lines.append((line.place, [*(cells.get(name, "") for name in header), *line.added]))
@@ -105,12 +112,14 @@ class Review:
         # Among rows that are alike, lines choose in the order of the export, however the reviewer sorted them.
         lines = sorted(sheet.lines, key=_export_order)
         rows = match([line.marks for line in lines], self._marks)
-        keyed = [(lines[at].own, self._marks[row]) for at, row in rows.items() if lines[at].own.get("row_key")]
-        sheet.sheet.require_whole_lines("id", ((own["id"], row.id) for own, row in keyed if "id" in own))
+        keyed = [(lines[index].own, self._marks[row]) for index, row in rows.items() if lines[index].own.get("row_key")]
+        sheet.sheet.require_whole_lines("id", ((exported["id"], row.id) for exported, row in keyed if "id" in exported))
         if not evidence.ids:
-            texts = ((short_hash(own["text"]), row.text) for own, row in keyed if "text" in own)
+            texts = ((short_hash(exported["text"]), row.text) for exported, row in keyed if "text" in exported)
             sheet.sheet.require_whole_lines("text", texts)
-        return {row: lines[at] for at, row in rows.items()}, [line for at, line in enumerate(lines) if at not in rows]
+        return {row: lines[index] for index, row in rows.items()}, [
+            line for index, line in enumerate(lines) if index not in rows
+        ]
 
     @cached_property
     def _positions(self) -> Ints:

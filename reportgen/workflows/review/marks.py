@@ -37,14 +37,15 @@ def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequenc
     others = set(range(len(table.headers))) - {table.find(inputs.spec.data.label)}
     kept = evidence.table_positions[rows]
     columns = [
-        table.strings(at).iloc[kept].tolist() for at in sorted(others, key=lambda at: column_key(table.headers[at]))
+        table.strings(index).iloc[kept].tolist()
+        for index in sorted(others, key=lambda column: column_key(table.headers[column]))
     ]
     outputs = [
         zip(
-            (names[each] for each in model.predicted[rows].tolist()),
+            (names[index] for index in model.predicted[rows].tolist()),
             [None] * len(rows)
             if model.confidence is None
-            else [round(each, 4) for each in model.confidence[rows].tolist()],
+            else [round(confidence, 4) for confidence in model.confidence[rows].tolist()],
             strict=True,
         )
         for model in evidence.models
@@ -57,9 +58,9 @@ def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequenc
             text=short_hash(evidence.texts[row]) if evidence.texts else "",
             cells=short_hash(*cells),
             label=names[evidence.truth[row]],
-            outputs=own,
+            outputs=of_models,
         )
-        for row, own, *cells in zip(rows, zip(*outputs, strict=True), *columns, strict=True)
+        for row, of_models, *cells in zip(rows, zip(*outputs, strict=True), *columns, strict=True)
     ]
 
 
@@ -70,13 +71,14 @@ def row_keys(evidence: Evidence, rows: Sequence[int], marks: Sequence[Marks]) ->
     """
     counts = Counter(map(tidy, evidence.texts or ()))
     keys = [
-        f"k{each.text}{label_check(each.label or '')}"
+        f"k{identity.text}{label_check(identity.label or '')}"
         if evidence.texts and not evidence.ids and counts[tidy(evidence.texts[row])] == 1
-        else f"k{each.text}-{each.cells}{label_check(each.label or '')}"
-        for row, each in zip(rows, marks, strict=True)
+        else f"k{identity.text}-{identity.cells}{label_check(identity.label or '')}"
+        for row, identity in zip(rows, marks, strict=True)
     ]
     return [
-        f"{key}.{checks(answer for answer, _ in each.outputs or ())}" for key, each in zip(keys, marks, strict=True)
+        f"{key}.{checks(answer for answer, _ in identity.outputs or ())}"
+        for key, identity in zip(keys, marks, strict=True)
     ]
 
 

@@ -58,36 +58,36 @@ def read_reviewed(path: Path, inputs: Inputs, *, replaced: bool) -> Reviewed:
     is_export = replaced or (inputs.spec.disagreements.export and path.name == EXPORT)
     encoding = "utf-8-sig" if is_export else inputs.spec.data.encoding
     sheet = Sheet.read(path, [*_KEYS, "why", "tag"], encoding)
-    table, own = sheet.table, _own_columns(sheet.table, inputs)
+    table, ours = sheet.table, _own_columns(sheet.table, inputs)
     if replaced:
-        _require_export(path, table, own)
+        _require_export(path, table, ours)
     else:
         table.require("tag", "disagreements.tags")
-        if own.keys().isdisjoint(_KEYS):
+        if ours.keys().isdisjoint(_KEYS):
             table.require("id" if inputs.ids is not None else "row", "disagreements.tags")
-    headers, columns = list(sheet.header), [[line[at] for line in sheet.lines] for at in range(len(sheet.header))]
-    _set_apart_overtyped(headers, columns, own, set(() if inputs.ids is None else inputs.ids))
-    added = [at for at in range(len(headers)) if at not in own.values()]
+    headers, columns = list(sheet.header), [[line[index] for line in sheet.lines] for index in range(len(sheet.header))]
+    _set_apart_overtyped(headers, columns, ours, set(() if inputs.ids is None else inputs.ids))
+    added = [index for index in range(len(headers)) if index not in ours.values()]
     models = [model_columns(name) for name in inputs.spec.models]
-    confidences = [table.numbers(own[each])[:, 0].tolist() for _, each in models if each in own]
+    confidences = [table.numbers(ours[column])[:, 0].tolist() for _, column in models if column in ours]
     lines = []
-    for at, cells in enumerate(zip(*columns, strict=True)):
-        values = {name: cells[index] for name, index in own.items()}
+    for place, cells in enumerate(zip(*columns, strict=True)):
+        values = {name: cells[index] for name, index in ours.items()}
         outputs = None
         if len(confidences) == len(models):
-            sure = (None if np.isnan(each[at]) else each[at] for each in confidences)
+            sure = (None if np.isnan(confidence[place]) else confidence[place] for confidence in confidences)
             outputs = tuple(zip((values[answer] for answer, _ in models), sure, strict=True))
-        lines.append(Line(at, _marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))
-    return Reviewed(sheet, [headers[at] for at in added], lines)
+        lines.append(Line(place, _marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))
+    return Reviewed(sheet, [headers[index] for index in added], lines)
 
 
-def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict[str, int], ids: set[str]) -> None:
+def _set_apart_overtyped(headers: list[str], columns: list[list[str]], ours: dict[str, int], ids: set[str]) -> None:
     """Move what was typed over the export's cells to columns of the reviewer's, since a rebuild writes those anew."""
-    answers = sorted((name for name in own if name.endswith(" answer")), key=own.__getitem__)
+    answers = sorted((name for name in ours if name.endswith(" answer")), key=ours.__getitem__)
     # A model has a confidence for every row or for none.
-    unused = [name for name, at in own.items() if sum(map(bool, columns[at])) < len(columns[at]) / 4]
-    for row, key in enumerate(columns[own["row_key"]] if "row_key" in own else [""] * len(columns[0])):
-        cells = {name: columns[at][row] for name, at in own.items() if columns[at][row].strip()}
+    unused = [name for name, index in ours.items() if sum(map(bool, columns[index])) < len(columns[index]) / 4]
+    for row, key in enumerate(columns[ours["row_key"]] if "row_key" in ours else [""] * len(columns[0])):
+        cells = {name: columns[index][row] for name, index in ours.items() if columns[index][row].strip()}
         key, _, checked = key.partition(".")
         names = ["why"] if cells.get("why", TAGGED) not in (DIFFER, SUSPECT, TAGGED, GONE) else []
         names += ["label"] if key and "label" in cells and not key.endswith(label_check(cells["label"])) else []
@@ -95,7 +95,7 @@ def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict
             # The columns may have been moved, and a model's answer is no edit under another's name.
             written = set(re.findall("..", checked))
             names += [
-                name for name in answers if name in cells and all(typed_over([cells[name]], each) for each in written)
+                name for name in answers if name in cells and all(typed_over([cells[name]], check) for check in written)
             ]
         names += [
             name
@@ -109,7 +109,7 @@ def _set_apart_overtyped(headers: list[str], columns: list[list[str]], own: dict
             if (typed := f"typed {name}" if name in ("why", "label", *_KEYS) else f"{name} typed") not in headers:
                 headers.append(typed)
                 columns.append([""] * len(columns[0]))
-            columns[headers.index(typed)][row], columns[own[name]][row] = cells[name], noted if name == "id" else ""
+            columns[headers.index(typed)][row], columns[ours[name]][row] = cells[name], noted if name == "id" else ""
 
 
 def _marks(values: dict[str, str]) -> Marks:
@@ -125,43 +125,43 @@ def _marks(values: dict[str, str]) -> Marks:
 
 def _own_columns(table: Table, inputs: Inputs) -> dict[str, int]:
     """Where each of the export's columns is, by its name in the next export. Ours is the first in lower case."""
-    headers = sorted(enumerate(table.headers), key=lambda each: (each[1].islower(), -each[0]))
-    first = {column_key(header): at for at, header in headers}
+    headers = sorted(enumerate(table.headers), key=lambda item: (item[1].islower(), -item[0]))
+    first = {column_key(header): index for index, header in headers}
     names = ["why", "label", "row_key", "text", "tag", *(["id"] if inputs.ids is not None else [])]
     if inputs.ids is None or first.get("row", 0) < first.get("id", len(headers)):
         names.append("row")
     if "row key" in first or first.keys().isdisjoint(("row", "id")):
         names.append("position")
-    own = {name: first[column_key(name)] for name in names if column_key(name) in first}
+    ours = {name: first[column_key(name)] for name in names if column_key(name) in first}
     # A model that has been renamed still has its two columns, under the old name.
     pairs = {
-        stem: (at, first[f"{stem} confidence"])
-        for header, at in sorted(first.items(), key=lambda each: each[1])
+        stem: (index, first[f"{stem} confidence"])
+        for header, index in sorted(first.items(), key=lambda item: item[1])
         if (stem := header.removesuffix(" answer")) != header and f"{stem} confidence" in first
     }
     named = {name: pairs.pop(column_key(name), None) for name in inputs.spec.models}
-    renamed = (pair for pair in pairs.values() if pair[0] < own.get("tag", len(first)))
+    renamed = (pair for pair in pairs.values() if pair[0] < ours.get("tag", len(first)))
     for name, pair in named.items():
-        own |= dict(zip(model_columns(name), pair or next(renamed, ()), strict=False))
-    if "text" in own and not _is_quoted_text(table, own, inputs):
-        del own["text"]
-    return own
+        ours |= dict(zip(model_columns(name), pair or next(renamed, ()), strict=False))
+    if "text" in ours and not _is_quoted_text(table, ours, inputs):
+        del ours["text"]
+    return ours
 
 
-def _is_quoted_text(table: Table, own: dict[str, int], inputs: Inputs) -> bool:
+def _is_quoted_text(table: Table, ours: dict[str, int], inputs: Inputs) -> bool:
     """The export's `text` goes when `quotes` does. A reviewer's column of that name stays."""
-    at, cells = own["text"], table.strings(own["text"])
-    beside = any(abs(index - at) == 1 for name, index in own.items() if name.endswith(("row_key", " confidence")))
-    if at > own.get("tag", at) and not beside:
+    place, cells = ours["text"], table.strings(ours["text"])
+    beside = any(abs(index - place) == 1 for name, index in ours.items() if name.endswith(("row_key", " confidence")))
+    if place > ours.get("tag", place) and not beside:
         return False
     texts = set(map(tidy, inputs.dataset.eval.texts or ()))
     return bool((cells != "").all()) or any(tidy(cell) in texts for cell in cells)
 
 
-def _require_export(path: Path, table: Table, own: dict[str, int]) -> None:
-    keyed = not own.keys().isdisjoint(_KEYS) or table.find("id") is not None
-    exported = "why" in own or "row_key" in own or any(name.endswith(" answer") for name in own)
-    if not keyed or not (exported or ("tag" in own and own.keys() <= {*_KEYS, "tag"})):
+def _require_export(path: Path, table: Table, ours: dict[str, int]) -> None:
+    keyed = not ours.keys().isdisjoint(_KEYS) or table.find("id") is not None
+    exported = "why" in ours or "row_key" in ours or any(name.endswith(" answer") for name in ours)
+    if not keyed or not (exported or ("tag" in ours and ours.keys() <= {*_KEYS, "tag"})):
         raise InputError(
             f"{path} is not an export of disagreements with its `row` or `id` column, and would be overwritten. "
             "No output was changed. Move it, or choose another --out."

@@ -50,36 +50,36 @@ def _by_figure(amounts: dict[str, float]) -> dict[str, float]:
 
 
 Layout = Annotated[dict[str, Any], AfterValidator(_layout)]
-TfidfModel = Annotated[str, Field(min_length=1)]
-Line = Annotated[TfidfModel, AfterValidator(_line)]
+Phrase = Annotated[str, Field(min_length=1)]
+Line = Annotated[Phrase, AfterValidator(_line)]
 
 
-class Section(Part):
+class RubricSection(Part):
     """`heading` begins the heading that was handed out, and `words` are looked for in a student's own."""
 
-    title: TfidfModel
-    heading: TfidfModel
-    words: tuple[TfidfModel, ...] = ()
+    title: Phrase
+    heading: Phrase
+    words: tuple[Phrase, ...] = ()
     points: Annotated[float, Field(ge=0)]
     rubric: str = ""
     figures: tuple[FigurePart, ...] = ()
     recommends: bool = False
 
 
-class Notebook(Part):
+class NotebookLayout(Part):
     """`before` and `after` begin the headings that were handed out around the answers."""
 
-    title: TfidfModel
-    other_titles: tuple[TfidfModel, ...] = ()
-    before: tuple[TfidfModel, ...] = ()
-    after: tuple[TfidfModel, ...] = ()
-    prompt_ends: tuple[TfidfModel, ...] = ()
+    title: Phrase
+    other_titles: tuple[Phrase, ...] = ()
+    before: tuple[Phrase, ...] = ()
+    after: tuple[Phrase, ...] = ()
+    prompt_ends: tuple[Phrase, ...] = ()
 
 
-class Axis(Part):
+class AxisNames(Part):
     printed_as: str | None = None
-    words: tuple[TfidfModel, ...] = ()
-    slices: dict[str, tuple[TfidfModel, ...]] = {}
+    words: tuple[Phrase, ...] = ()
+    slices: dict[str, tuple[Phrase, ...]] = {}
 
 
 class Printed(Part):
@@ -108,13 +108,13 @@ class Tolerances(Part):
 
 
 class Assignment(Part):
-    title: TfidfModel
+    title: Phrase
     credit: str = ""
     protocol: Literal["course"] | None = None
-    models: dict[str, tuple[TfidfModel, ...]] = {}
-    notebook: Notebook
-    sections: Annotated[tuple[Section, ...], Field(min_length=1)]
-    axes: dict[str, Axis] = {}
+    models: dict[str, tuple[Phrase, ...]] = {}
+    notebook: NotebookLayout
+    sections: Annotated[tuple[RubricSection, ...], Field(min_length=1)]
+    axes: dict[str, AxisNames] = {}
     printed: tuple[Printed, ...] = ()
     files: dict[str, Layout] = {}
     decimals: dict[FigurePart, int] = {}
@@ -139,7 +139,7 @@ class Assignment(Part):
 
     def words_for(self, axis: str, name: str | None = None) -> list[str]:
         """What an axis, or one of its slices, may be called."""
-        known = next((words for key, words in self.axes.items() if plain(key) == axis), Axis())
+        known = next((words for key, words in self.axes.items() if plain(key) == axis), AxisNames())
         if name is None:
             return [axis, *filter(None, [known.printed_as]), *known.words]
         return [name, *next((words for key, words in known.slices.items() if plain(key) == name), ())]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from reportgen.course.assignment import Assignment, Section
-from reportgen.grading.notebook import Notebook, Paragraph
+from reportgen.course.assignment import Assignment, RubricSection
+from reportgen.grading.notebook import Paragraph, ParsedNotebook
 from reportgen.grading.printed import wildcard
 
 # By section, from 1. A section without a heading has no entry.
@@ -23,7 +23,7 @@ _NOTHING = re.compile(
 )
 
 
-def find_answers(notebook: Notebook, assignment: Assignment) -> Answers:
+def find_answers(notebook: ParsedNotebook, assignment: Assignment) -> Answers:
     prose, layout = notebook.prose, assignment.notebook
     fixed = [
         index
@@ -59,7 +59,7 @@ def find_answers(notebook: Notebook, assignment: Assignment) -> Answers:
     return _under(prose, starts, stops, assignment)
 
 
-def is_of(assignment: Assignment, notebook: Notebook, blocks_printed: int) -> bool:
+def is_of(assignment: Assignment, notebook: ParsedNotebook, blocks_printed: int) -> bool:
     """Its title decides where that names an assignment. One that shows no sign either way is taken as this one's."""
     layout, headings = assignment.notebook, [heading.text for heading in notebook.headings]
     for title in headings[:2]:
@@ -92,7 +92,7 @@ def _loose(words: str) -> str:
     return wildcard(words.replace("-", " ")).replace(r"\s*", r"[\s_-]*")
 
 
-def _fit(heading: str, number: int, sections: Sequence[Section]) -> int:
+def _fit(heading: str, number: int, sections: Sequence[RubricSection]) -> int:
     """3 for the section's number and one of its words, 2 for a word, and 1 for a number that no word gainsays."""
     if not 0 < len(heading.split()) <= _LONGEST_HEADING:
         return 0

@@ -16,9 +16,9 @@ from reportgen.course.keys import plain
 from reportgen.errors import InputError
 from reportgen.grading import notebook
 from reportgen.grading.answers import Answers, find_answers, is_of
+from reportgen.grading.figure_set import RawFigures
 from reportgen.grading.printed import printed_figures
 from reportgen.grading.results import FileRead, Problem
-from reportgen.grading.sheet import SearchResult
 from reportgen.memo import MemoData
 from reportgen.render.text import printable
 
@@ -27,9 +27,9 @@ _NOTEBOOKS = (".ipynb", ".html", ".htm")
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedDocument:
     file: FileRead
-    figures: SearchResult = ()
+    figures: RawFigures = ()
     memo: MemoData | None = None
     answers: Answers = field(default_factory=dict)
     digest: str = ""
@@ -39,7 +39,7 @@ class Document:
         return self.file.kind in ("notebook", "exported_notebook")
 
 
-def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignment: Assignment) -> Document:
+def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignment: Assignment) -> ParsedDocument:
     name, suffix = printable(name), PurePath(name).suffix.lower()
     expected = suffix in (".json", *_NOTEBOOKS)
     with opened() as file:
@@ -55,7 +55,7 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
     )
 
 
-def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> Document:
+def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> ParsedDocument:
     suffix = PurePath(name).suffix.lower()
     if not text.strip():
         return unreadable(name, "empty")
@@ -80,15 +80,15 @@ def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> 
         )
 
 
-def other(name: str) -> Document:
-    return Document(FileRead(name=printable(name), kind="other"))
+def other(name: str) -> ParsedDocument:
+    return ParsedDocument(FileRead(name=printable(name), kind="other"))
 
 
-def unreadable(name: str, problem: Problem) -> Document:
-    return Document(FileRead(name=printable(name), kind="unreadable", problem=problem))
+def unreadable(name: str, problem: Problem) -> ParsedDocument:
+    return ParsedDocument(FileRead(name=printable(name), kind="unreadable", problem=problem))
 
 
-def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Document:
+def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> ParsedDocument:
     if "schema_version" in value and "models" in value:
         try:
             memo = MemoData.from_stored(value, name)
@@ -96,12 +96,18 @@ def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Doc
         except InputError, ValueError, KeyError:
             # An edited memo can be valid, yet lack a model that it names elsewhere.
             return unreadable(name, "bad_memo")
-        return Document(FileRead(name=name, kind="memo"), memo=memo)
+        return ParsedDocument(FileRead(name=name, kind="memo"), memo=memo)
     if isinstance(value.get("cells"), list):
         return _of_notebook(name, "notebook", notebook.from_cells(value["cells"]), assignment)
-    holds = {file: shape for file, shape in assignment.files.items() if _has_layout(value, shape, [*assignment.models])}
-    figures = [figure for shape in holds.values() for figure in layout.read(shape, value)]
-    return Document(FileRead(name=name, kind="results", holds=tuple(holds)), figures) if holds else other(name)
+    contains = {
+        file: shape for file, shape in assignment.files.items() if _has_layout(value, shape, [*assignment.models])
+    }
+    figures = [figure for shape in contains.values() for figure in layout.read(shape, value)]
+    return (
+        ParsedDocument(FileRead(name=name, kind="results", contains=tuple(contains)), figures)
+        if contains
+        else other(name)
+    )
 
 
 def _has_layout(value: dict[str, Any], shape: dict[str, Any], models: Sequence[str]) -> bool:
@@ -118,10 +124,10 @@ def _has_layout(value: dict[str, Any], shape: dict[str, Any], models: Sequence[s
 
 
 def _of_notebook(
-    name: str, kind: Literal["notebook", "exported_notebook"], page: notebook.Notebook, assignment: Assignment
-) -> Document:
+    name: str, kind: Literal["notebook", "exported_notebook"], page: notebook.ParsedNotebook, assignment: Assignment
+) -> ParsedDocument:
     blocks = printed_figures(page, assignment)
     if not is_of(assignment, page, sum(map(bool, blocks))):
-        return Document(FileRead(name=name, kind="other_assignment"))
+        return ParsedDocument(FileRead(name=name, kind="other_assignment"))
     figures = [figure for block in blocks for figure in block]
-    return Document(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))
+    return ParsedDocument(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))

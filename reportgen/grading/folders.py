@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from reportgen.course.assignment import Assignment
-from reportgen.grading.documents import MAX_BYTES, Document, read_document, unreadable
+from reportgen.grading.documents import MAX_BYTES, ParsedDocument, read_document, unreadable
 from reportgen.render.text import printable
 
 MAX_ENTRIES, MAX_UNPACKED = 20_000, 4_000_000_000
@@ -30,24 +30,24 @@ _Entry = tuple[tuple[str, ...], zipfile.ZipInfo]
 
 
 @dataclass(frozen=True)
-class Folder:
+class DocumentTree:
     name: str
-    files: list[Document] = field(default_factory=list)
-    folders: list[Folder] = field(default_factory=list)
+    files: list[ParsedDocument] = field(default_factory=list)
+    folders: list[DocumentTree] = field(default_factory=list)
 
     @property
-    def documents(self) -> list[Document]:
+    def documents(self) -> list[ParsedDocument]:
         return self.files + [document for folder in self.folders for document in folder.documents]
 
-    def add(self, entry: Folder | Document) -> None:
-        if isinstance(entry, Folder):
+    def add(self, entry: DocumentTree | ParsedDocument) -> None:
+        if isinstance(entry, DocumentTree):
             self.folders.append(entry)
         else:
             self.files.append(entry)
 
-    def inner(self, name: str) -> Folder:
+    def inner(self, name: str) -> DocumentTree:
         if not (existing := next((folder for folder in self.folders if folder.name == name), None)):
-            self.folders.append(existing := Folder(name))
+            self.folders.append(existing := DocumentTree(name))
         return existing
 
 
@@ -60,12 +60,12 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -> Folder | Document:
+def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -> DocumentTree | ParsedDocument:
     """`skip` are passed over where they lie inside a folder."""
     try:
         if path.is_dir():
             # A link back to a folder above would never end.
-            folder, skip = Folder(printable(path.name)), {*skip, real(path)}
+            folder, skip = DocumentTree(printable(path.name)), {*skip, real(path)}
             for child in sorted(path.iterdir()):
                 if not _is_passed_over(child.name) and real(child) not in skip:
                     folder.add(read_path(child, assignment, skip))
@@ -86,7 +86,7 @@ class _Zip:
     assignment: Assignment
     unpacked: int = 0
 
-    def read(self, name: str, source: Path | IO[bytes], *, nested: bool) -> Folder | Document:
+    def read(self, name: str, source: Path | IO[bytes], *, nested: bool) -> DocumentTree | ParsedDocument:
         try:
             archive = zipfile.ZipFile(source)
         except _DAMAGED:
@@ -105,7 +105,7 @@ class _Zip:
                 if not any(parts[: len(prefix)] == prefix for prefix in too_large)
             ]
             self.unpacked += _size(entries)
-            root = Folder(printable(PurePosixPath(name).stem))
+            root = DocumentTree(printable(PurePosixPath(name).stem))
             for parts in too_large:
                 _within(root, parts).add(unreadable(parts[-1], "zip_too_large"))
             for parts, entry in entries:
@@ -138,7 +138,9 @@ class _Zip:
                 return dropped
         return [()]
 
-    def _entry(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, nested: bool) -> Folder | Document:
+    def _entry(
+        self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, nested: bool
+    ) -> DocumentTree | ParsedDocument:
         is_zip = name.lower().endswith(".zip")
         if entry.compress_type not in _METHODS or (is_zip and nested):
             return unreadable(name, "bad_zip")
@@ -161,5 +163,5 @@ def _size(entries: Sequence[_Entry]) -> int:
     return sum(entry.file_size for _, entry in entries if entry.file_size <= MAX_BYTES)
 
 
-def _within(root: Folder, parts: Sequence[str]) -> Folder:
-    return reduce(Folder.inner, map(printable, parts[:_MAX_FOLDERS]), root)
+def _within(root: DocumentTree, parts: Sequence[str]) -> DocumentTree:
+    return reduce(DocumentTree.inner, map(printable, parts[:_MAX_FOLDERS]), root)

@@ -8,7 +8,7 @@ from pathlib import Path
 from reportgen.course.assignment import load_assignment
 from reportgen.errors import InputError
 from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier, with_own_rows
-from reportgen.grading.marks import mark_sheet
+from reportgen.grading.marks import mark_figures
 from reportgen.grading.reference import Reference, load_reference
 from reportgen.grading.report import KEY, gradebook_words, pages, summary
 from reportgen.grading.results import Graded
@@ -65,14 +65,14 @@ def grade_submission(reference: Reference, submission: Submission) -> Graded:
     notebooks = sorted(
         (document for document in submission.documents if document.is_notebook), key=lambda notebook: notebook.file.kind
     )
-    sheet = reference.sheet_of(
+    submitted = reference.figures_in(
         [*(document for document in submission.documents if not document.is_notebook), *notebooks[:1]]
     )
-    marks = mark_sheet(reference, sheet)
+    marks = mark_figures(reference, submitted)
     return Graded(
         name=submission.name,
         files=[document.file for document in submission.documents],
         marks=marks,
-        unchecked=len(sheet.figures.keys() - reference.sheet.figures.keys()),
+        unchecked=len(submitted.figures.keys() - reference.expected.figures.keys()),
         answers=mark_answers(reference, notebooks[0].answers, marks) if notebooks else [],
     )

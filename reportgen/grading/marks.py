@@ -5,9 +5,9 @@ from dataclasses import replace
 from math import isclose
 
 from reportgen.course.keys import Key, Value, plain
+from reportgen.grading.figure_set import FigureSet, Worst
 from reportgen.grading.reference import Reference
 from reportgen.grading.results import Mark
-from reportgen.grading.sheet import Sheet, Worst
 from reportgen.grading.slips import likely_slip
 from reportgen.grading.tolerances import flipped, rounding, tolerance
 from reportgen.grading.widths import is_other_width
@@ -17,48 +17,52 @@ _ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
 _CUT_FROM = 30
 
 
-def mark_sheet(reference: Reference, sheet: Sheet) -> list[Mark]:
+def mark_figures(reference: Reference, submitted: FigureSet) -> list[Mark]:
     """A file that was not handed in has no marks. In one that was, every figure of the reference is due."""
     marks = []
-    for key, expected in reference.sheet.figures.items():
-        if sheet.is_due(key):
+    for key, expected in reference.expected.figures.items():
+        if submitted.is_due(key):
             # A figure that is given twice must be right both times.
             attempts = [
-                _mark(reference, key, expected, given, sheet)
-                for given in (sheet.figures.get(key), *sheet.again.get(key, ()))
+                _mark(reference, key, expected, given, submitted)
+                for given in (submitted.figures.get(key), *submitted.again.get(key, ()))
             ]
             mark = next((mark for mark in attempts if mark.status != "matches"), attempts[0])
-            if key.field == "excludes_zero" and mark.status == "differs" and _borderline(reference, sheet):
+            if key.field == "excludes_zero" and mark.status == "differs" and _borderline(reference, submitted):
                 mark = mark.model_copy(update={"status": "matches", "excused": "borderline"})
-            elif mark.status == "matches" and not _fits_the_rest(reference, sheet, key):
+            elif mark.status == "matches" and not _fits_the_rest(reference, submitted, key):
                 mark = mark.model_copy(update={"status": "differs", "apart": True})
             if mark.status != "matches":
-                mark = mark.model_copy(update={"slip": likely_slip(reference, sheet, key)})
+                mark = mark.model_copy(update={"slip": likely_slip(reference, submitted, key)})
             marks.append(mark)
-    if any(figure.startswith("worst.") for figure, _ in sheet.due):
-        marks += [mark for model in reference.models for mark in _mark_worst(reference, model, sheet.worst[model])]
+    if any(figure.startswith("worst.") for figure, _ in submitted.due):
+        marks += [mark for model in reference.models for mark in _mark_worst(reference, model, submitted.worst[model])]
     return marks
 
 
-def _mark(reference: Reference, key: Key, expected: Value, given: Value | None, sheet: Sheet | None = None) -> Mark:
+def _mark(
+    reference: Reference, key: Key, expected: Value, given: Value | None, submitted: FigureSet | None = None
+) -> Mark:
     if given is None:
         return Mark(key=key, expected=expected, given=None, status="missing")
     right, allowed = given == expected, 0.0
     if isinstance(given, float) and isinstance(expected, float):
-        allowed = tolerance(reference, key, given, sheet)
+        allowed = tolerance(reference, key, given, submitted)
         right = abs(given - expected) <= allowed
     return Mark(key=key, expected=expected, given=given, tolerance=allowed, status="matches" if right else "differs")
 
 
-def _is_near(reference: Reference, sheet: Sheet, key: Key) -> bool:
-    expected = reference.sheet.figures.get(key)
-    return expected is not None and _mark(reference, key, expected, sheet.number(key), sheet).status == "matches"
+def _is_near(reference: Reference, submitted: FigureSet, key: Key) -> bool:
+    expected = reference.expected.figures.get(key)
+    return (
+        expected is not None and _mark(reference, key, expected, submitted.number(key), submitted).status == "matches"
+    )
 
 
-def _fits_the_rest(reference: Reference, sheet: Sheet, key: Key) -> bool:
+def _fits_the_rest(reference: Reference, submitted: FigureSet, key: Key) -> bool:
     """What no flipped answer can break: a gap is the difference of its scores, and scaling leaves macro F1 alone."""
     if key.field in ("low", "high"):
-        return not is_other_width(reference, sheet, key.model)
+        return not is_other_width(reference, submitted, key.model)
     if key.field == "f1_post":
         terms = {key._replace(field="f1_pre"): 1}
     elif key.field == "diff" or key == Key("bootstrap", "mean"):
@@ -66,28 +70,28 @@ def _fits_the_rest(reference: Reference, sheet: Sheet, key: Key) -> bool:
         terms = {score._replace(model=model): sign for model, sign in zip(reference.pair, (-1, 1), strict=False)}
     else:
         return True
-    if not all(_is_near(reference, sheet, term) for term in terms):
+    if not all(_is_near(reference, submitted, term) for term in terms):
         return True
-    values = {term: sheet.number(term) or 0.0 for term in (*terms, key)}
+    values = {term: submitted.number(term) or 0.0 for term in (*terms, key)}
     implied = sum(sign * values[term] for term, sign in terms.items())
     return abs(values[key] - implied) <= sum(rounding(term, value) for term, value in values.items())
 
 
-def _borderline(reference: Reference, sheet: Sheet) -> bool:
+def _borderline(reference: Reference, submitted: FigureSet) -> bool:
     """The student's interval is right, and what they say of zero follows from it."""
-    low, high = (sheet.number(key) for key in _ENDS)
+    low, high = (submitted.number(key) for key in _ENDS)
     if low is None or high is None:
         return False
-    if not all(_is_near(reference, sheet, key) for key in _ENDS) or is_other_width(reference, sheet, None):
+    if not all(_is_near(reference, submitted, key) for key in _ENDS) or is_other_width(reference, submitted, None):
         return False
-    said = sheet.figures[Key("bootstrap", "excludes_zero")]
+    said = submitted.figures[Key("bootstrap", "excludes_zero")]
     # An end that was rounded to 0 may lie on either side of it.
     return isinstance(said, bool) and (said == (low > 0 or high < 0) or 0 in (low, high))
 
 
 def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> Iterator[Mark]:
     """Rows come in any order, and a class with the same F1 may take another's place."""
-    wanted, left = reference.sheet.worst[model], list(listed)
+    wanted, left = reference.expected.worst[model], list(listed)
     paired: dict[int, tuple[Worst, str]] = {}
     for fit in ("same", "tie", "wrong"):
         for index, expected in enumerate(wanted):
@@ -116,13 +120,13 @@ def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> It
 
 
 def _ties(reference: Reference, model: str, row: Worst, index: int) -> bool:
-    expected = reference.sheet.worst[model][index]
+    expected = reference.expected.worst[model][index]
     if expected.f1 is None:
         return False
     memo = reference.memo
     if memo is None or memo.confusion is None:
         # The files list no other class, so only the last place can be shared, and only on the student's word.
-        wanted = reference.sheet.worst[model]
+        wanted = reference.expected.worst[model]
         known = any(_same_class(replace(row, class_id=None), other) for other in wanted)
         key, last = Key("worst", "f1", model), max(other.f1 or 0 for other in wanted)
         close = row.f1 is not None and abs(row.f1 - last) <= rounding(key, row.f1) + rounding(key, last)

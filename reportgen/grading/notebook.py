@@ -35,7 +35,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Notebook:
+class ParsedNotebook:
     """`printed` holds the text that each code cell printed, and `tables` the data frames that were displayed."""
 
     prose: list[Paragraph]
@@ -48,7 +48,7 @@ class Notebook:
         return [paragraph for paragraph in self.prose if paragraph.level]
 
 
-def from_cells(cells: Sequence[object]) -> Notebook:
+def from_cells(cells: Sequence[object]) -> ParsedNotebook:
     prose, printed, tables = [], [], []
     for cell in (cell for cell in cells if isinstance(cell, dict)):
         if cell.get("cell_type") != "code":
@@ -62,10 +62,10 @@ def from_cells(cells: Sequence[object]) -> Notebook:
             if output.get("name") != "stderr" and not grids:
                 texts.append(_joined(output.get("text")) or f"{_joined(shown.get('text/plain'))}\n")
         printed.append(_COLOURS.sub("", "".join(texts)))
-    return Notebook(list(_paragraphs(_parsed("".join(prose)))), printed, tables)
+    return ParsedNotebook(list(_paragraphs(_parsed("".join(prose)))), printed, tables)
 
 
-def from_html(html: str) -> Notebook:
+def from_html(html: str) -> ParsedNotebook:
     page, printed, tables = _parsed(html), [], []
     cells = page.css(_CODE_CELLS)
     for cell in cells:
@@ -75,7 +75,7 @@ def from_html(html: str) -> Notebook:
         tables += [grid for output in outputs for grid in _grids(output)]
         printed.append("\n".join(text.text().removesuffix("\n") for output in outputs for text in output.css("pre")))
     exported = bool(cells or page.css_first(".jp-Cell, .text_cell"))
-    return Notebook(list(_paragraphs(page)), printed, tables, exported)
+    return ParsedNotebook(list(_paragraphs(page)), printed, tables, exported)
 
 
 def _parsed(html: str) -> LexborNode:

@@ -9,7 +9,7 @@ from typing import Any
 from reportgen.course import layout
 from reportgen.course.assignment import PLACEHOLDER, Assignment, Printed
 from reportgen.course.keys import OWNERS, Key, Owners
-from reportgen.grading.notebook import Grid, Notebook
+from reportgen.grading.notebook import Grid, ParsedNotebook
 from reportgen.tables.numbers import read_number
 
 _LONGEST_LINE = 400
@@ -21,7 +21,7 @@ _ALIKE = {"→": "(?:→|-+>|=>|to)", "—": "[—–:-]+", "*": ".*?"}
 Figures = Iterator[tuple[Key, object]]
 
 
-def printed_figures(notebook: Notebook, assignment: Assignment) -> list[list[tuple[Key, object]]]:
+def printed_figures(notebook: ParsedNotebook, assignment: Assignment) -> list[list[tuple[Key, object]]]:
     """What was found of each entry of the assignment's `printed`."""
     lines = [line for text in notebook.printed for line in text.splitlines() if 0 < len(line) <= _LONGEST_LINE]
     lines = [line for line in lines if not line.isspace()]

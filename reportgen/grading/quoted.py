@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from reportgen.course.assignment import Section
+from reportgen.course.assignment import RubricSection
 from reportgen.course.keys import Key, Value, plain
 from reportgen.grading.reference import Reference
 from reportgen.grading.results import Piece
@@ -67,7 +67,7 @@ class Quoted:
             for model, words in reference.words.items()
         }
 
-    def pieces(self, sentence: str, above: str, section: Section | None) -> list[Piece]:
+    def pieces(self, sentence: str, above: str, section: RubricSection | None) -> list[Piece]:
         """Without a section, no number is confirmed. `above` is the header of the sentence's table."""
         figures = [
             figure
@@ -94,11 +94,11 @@ class Quoted:
 
 
 def _values(reference: Reference) -> Iterator[tuple[Key, object]]:
-    sheet, memo = reference.sheet, reference.memo
-    yield from sheet.figures.items()
-    for model, rows in sheet.worst.items():
+    expected, memo = reference.expected, reference.memo
+    yield from expected.figures.items()
+    for model, rows in expected.worst.items():
         yield from ((Key("worst", "f1", model, rank=rank), row.f1) for rank, row in enumerate(rows, 1))
-    match [sheet.number(Key("overall", "macro_f1", model)) for model in reference.pair]:
+    match [expected.number(Key("overall", "macro_f1", model)) for model in reference.pair]:
         case [float(first), float(second)]:
             yield Key("overall", "diff"), second - first
     if memo and memo.noise_floor:
@@ -110,7 +110,7 @@ def _cues(reference: Reference, key: Key) -> tuple[str, ...]:
     if key.part == "class_sizes":
         return ("classes",)
     if key.part == "worst":
-        name = reference.sheet.worst[key.model or ""][(key.rank or 1) - 1].name
+        name = reference.expected.worst[key.model or ""][(key.rank or 1) - 1].name
         return (re.escape(plain(name)) if name else "worst",)
     cues = [_CUES[key.field]] if key.field in _CUES else []
     if key.slice is not None:

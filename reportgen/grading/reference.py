@@ -10,9 +10,9 @@ from reportgen.course.assignment import Assignment
 from reportgen.course.keys import Key, plain
 from reportgen.errors import InputError, listed
 from reportgen.grading import printed
-from reportgen.grading.documents import Document
+from reportgen.grading.documents import ParsedDocument
+from reportgen.grading.figure_set import FigureSet, RawFigures, collect_figures, model_names
 from reportgen.grading.folders import read_path
-from reportgen.grading.sheet import SearchResult, Sheet, model_names, read_sheet
 from reportgen.memo import MemoData
 
 _WANTED = "Name a memo.json, the folder of a build, or a folder with the assignment's JSON files."
@@ -25,7 +25,7 @@ class Reference:
     assignment: Assignment
     models: tuple[str, ...]
     pair: tuple[str, ...]
-    sheet: Sheet
+    expected: FigureSet
     memo: MemoData | None
 
     @property
@@ -35,7 +35,7 @@ class Reference:
 
     @cached_property
     def rows(self) -> float:
-        sizes = {key: value for key, value in self.sheet.figures.items() if key.figure == "slices.n"}
+        sizes = {key: value for key, value in self.expected.figures.items() if key.figure == "slices.n"}
         on_one_axis = sum(float(size) for key, size in sizes.items() if key.axis == next(iter(sizes)).axis)
         return self.memo.data.rows if self.memo else on_one_axis or self.assignment.tolerances.rows
 
@@ -45,11 +45,11 @@ class Reference:
         declared = [(name, *words) for name, words in self.assignment.models.items()] or [()] * len(self.models)
         return {model: (model, *words) for model, words in zip(self.models, declared, strict=True)}
 
-    def sheet_of(self, documents: Sequence[Document]) -> Sheet:
+    def figures_in(self, documents: Sequence[ParsedDocument]) -> FigureSet:
         """A submission's figures. Where its two models have other names, they are matched by position."""
         # A memo stands in for whichever JSON file is absent.
         memo = next((document.memo for document in documents if document.memo), None)
-        held = {name for document in documents for name in document.file.holds}
+        held = {name for document in documents for name in document.file.contains}
         due = {figure for name in held for figure in layout.declared(self.assignment.files[name])}
         sources = [
             source.figures for source in sorted(documents, key=lambda document: document.is_notebook) if source.figures
@@ -66,9 +66,9 @@ class Reference:
             for document in documents
         ):
             due |= set(printed.declared(self.assignment))
-        return read_sheet(sources, self.assignment, names, due)
+        return collect_figures(sources, self.assignment, names, due)
 
-    def _by_name(self, sources: Sequence[SearchResult]) -> dict[str, str]:
+    def _by_name(self, sources: Sequence[RawFigures]) -> dict[str, str]:
         known = {plain(word): model for model, words in self.words.items() for word in words}
         known |= {plain(model): model for model in self.models}
         theirs = model_names(sources)
@@ -88,14 +88,16 @@ def load_reference(path: Path, assignment: Assignment) -> Reference:
         if (
             len(
                 names := [
-                    document.file.name for document in documents if kind in (document.file.kind, *document.file.holds)
+                    document.file.name
+                    for document in documents
+                    if kind in (document.file.kind, *document.file.contains)
                 ]
             )
             > 1
         ):
             raise InputError(f"The reference holds more than one {kind}: {listed(names)}. Keep one.")
     memo = next((document.memo for document in documents if document.memo), None)
-    sources = [document.figures for document in documents if document.file.holds]
+    sources = [document.figures for document in documents if document.file.contains]
     models = _in_order(list(memo.models) if memo else model_names(sources), assignment)
     wanted = len(assignment.models) or len(models)
     if models and len(models) != wanted:
@@ -104,26 +106,26 @@ def load_reference(path: Path, assignment: Assignment) -> Reference:
             f"“{assignment.title}” is about {wanted} models. Name another with --assignment."
         )
     pair = tuple(model for model in models if model in (memo.names if memo else models[:2]))
-    sheet = read_sheet(
+    expected = collect_figures(
         [_of_memo(memo, pair)] if memo else sources, assignment, {plain(model): model for model in models}
     )
-    if words := [value for value in sheet.figures.values() if isinstance(value, str)]:
+    if words := [value for value in expected.figures.values() if isinstance(value, str)]:
         raise InputError(f"The reference has {listed(words)} where a number belongs. Correct it.")
-    if not (sheet.figures or any(sheet.worst.values())) or not models:
+    if not (expected.figures or any(expected.worst.values())) or not models:
         raise InputError(f"The reference {path.resolve().name} does not hold the figures of any model. {_WANTED}")
-    return Reference(assignment, models, pair, sheet, memo)
+    return Reference(assignment, models, pair, expected, memo)
 
 
-def _document(path: Path, assignment: Assignment) -> Document:
+def _document(path: Path, assignment: Assignment) -> ParsedDocument:
     document = read_path(path, assignment)
-    if isinstance(document, Document) and document.file.problem == "bad_memo":
+    if isinstance(document, ParsedDocument) and document.file.problem == "bad_memo":
         MemoData.load(path)  # Its refusal says what is wrong with the memo.
-    if not isinstance(document, Document) or document.file.problem:
+    if not isinstance(document, ParsedDocument) or document.file.problem:
         raise InputError(f"The reference {path.name} cannot be read as JSON. {_WANTED}")
     return document
 
 
-def _of_memo(memo: MemoData, pair: Sequence[str]) -> SearchResult:
+def _of_memo(memo: MemoData, pair: Sequence[str]) -> RawFigures:
     return list(files.figures_of(memo, memo.course, pair).items())
 
 

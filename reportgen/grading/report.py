@@ -60,7 +60,7 @@ def _cover(reference: Reference) -> Cover:
 
 
 def _context(reference: Reference) -> dict[str, Any]:
-    memo, figures, assignment = reference.memo, reference.sheet.figures, reference.assignment
+    memo, figures, assignment = reference.memo, reference.expected.figures, reference.assignment
     axes = {name: list(axis.slices) for name, axis in assignment.axes.items()}
     axes |= {name: list(axis.slices) for name, axis in (memo.slices.axes if memo and memo.slices else {}).items()}
     return {
@@ -70,7 +70,7 @@ def _context(reference: Reference) -> dict[str, Any]:
         "names": list(memo.names if memo else reference.models),
         "models": reference.models,
         "pair": reference.pair,
-        "worst": reference.sheet.worst,
+        "worst": reference.expected.worst,
         "keys": list(figures),
         "value": lambda *key, **more: figures.get(Key(*key, **more)),
         "Key": Key,

@@ -49,11 +49,11 @@ class Piece(Record):
     confirms: Key | None = None
 
 
-class Check(Record):
+class ClaimCheck(Record):
     """One claim of a sentence, and the figures of the reference that decide it."""
 
     topic: Topic
-    holds: bool
+    is_true: bool
     evidence: list[Key]
 
 
@@ -61,7 +61,7 @@ class Statement(Record):
     """A sentence. It is `whole` where each part of it that touches a topic was understood."""
 
     pieces: list[Piece]
-    checks: list[Check] = []
+    checks: list[ClaimCheck] = []
     whole: bool = True
 
     @property
@@ -70,13 +70,13 @@ class Statement(Record):
 
     @property
     def status(self) -> Status:
-        if not all(check.holds for check in self.checks):
+        if not all(check.is_true for check in self.checks):
             return "contradicted"
         return "confirmed" if self.checks and self.whole else "unchecked"
 
     @property
     def evidence(self) -> list[Key]:
-        deciding = [check for check in self.checks if not check.holds] or self.checks
+        deciding = [check for check in self.checks if not check.is_true] or self.checks
         return list(dict.fromkeys(key for check in deciding for key in check.evidence))
 
 
@@ -105,7 +105,7 @@ class FileRead(Record):
 
     name: str
     kind: Literal["results", "memo", "notebook", "exported_notebook", "other_assignment", "other", "unreadable"]
-    holds: tuple[str, ...] = ()
+    contains: tuple[str, ...] = ()
     problem: Problem | None = None
 
     @property
@@ -137,7 +137,7 @@ class Graded(Record):
             "contradicted": self.statements("contradicted"),
             "differs": self.wrong,
         }
-        return next((name for name, holds in causes.items() if holds), "matches")
+        return next((outcome for outcome, applies in causes.items() if applies), "matches")
 
     @property
     def urgency(self) -> tuple[int, bool, bool]:

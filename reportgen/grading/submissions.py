@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from reportgen.course.assignment import Assignment
-from reportgen.grading.documents import Document
-from reportgen.grading.folders import Folder, read_path, real
+from reportgen.grading.documents import ParsedDocument
+from reportgen.grading.folders import DocumentTree, read_path, real
 from reportgen.render.text import printable
 
 _COURSE_WORDS = re.compile(
@@ -41,7 +41,7 @@ class Submission:
     """`other_names` are those that it would have had among fewer or more files."""
 
     name: str
-    documents: Sequence[Document]
+    documents: Sequence[ParsedDocument]
     origin: Origin | None = None
     other_names: Sequence[str] = ()
 
@@ -52,7 +52,7 @@ def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collec
     for path in dict.fromkeys(paths):
         where = real(path)
         read = read_path(where if path.is_dir() else path, assignment, {real(skipped) for skipped in skip})
-        if isinstance(read, Document):
+        if isinstance(read, ParsedDocument):
             located.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
             continue
         # Zipping a class's folder wraps it in one more.
@@ -78,7 +78,7 @@ def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collec
     return submissions
 
 
-def _origin(path: Path, documents: Sequence[Document]) -> Origin:
+def _origin(path: Path, documents: Sequence[ParsedDocument]) -> Origin:
     return Origin(path, "".join(sorted(document.digest for document in documents)))
 
 
@@ -93,9 +93,9 @@ def owner(name: str) -> str:
     return _COURSE_WORDS.sub("", re.sub(r"\(\d+\)$", "", name)).strip(" ._-")
 
 
-def _by_student(folder: Folder) -> Folder:
+def _by_student(folder: DocumentTree) -> DocumentTree:
     """A platform gives a student a folder for each way of handing in, or leaves their zip beside their files."""
-    gathered = Folder(folder.name)
+    gathered = DocumentTree(folder.name)
     for inner in folder.folders:
         student = gathered.inner(owner(inner.name) if _EXPORTED.match(inner.name) else inner.name)
         student.files.extend(inner.files)
@@ -107,7 +107,7 @@ def _by_student(folder: Folder) -> Folder:
     return gathered
 
 
-def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
+def _split(folder: DocumentTree, prefix: str = "") -> Iterator[Submission]:
     """`prefix` is the way to this folder from the one that was named."""
     name = prefix.removesuffix("/") or folder.name
     if not _holds_several(folder, in_a_class=bool(prefix)):
@@ -117,7 +117,7 @@ def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
     for inner in folder.folders:
         if owner(inner.name) or _work(inner.documents):
             yield from _split(inner, f"{prefix}{inner.name}/")
-    groups: dict[str, list[Document]] = {}
+    groups: dict[str, list[ParsedDocument]] = {}
     for document in folder.files:
         filename = document.file.name
         if _work([document]) or filename.lower().endswith(_HANDED_IN) or _EXPORTED.match(filename):
@@ -133,7 +133,7 @@ def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
             yield Submission(prefix + student if student else name, group)
 
 
-def _holds_several(folder: Folder, *, in_a_class: bool) -> bool:
+def _holds_several(folder: DocumentTree, *, in_a_class: bool) -> bool:
     work = _work(folder.files)
     students = [inner for inner in folder.folders if owner(inner.name) and _work(inner.documents)]
     if _repeats(folder.documents) or len(students) > 1:
@@ -161,14 +161,14 @@ def _holds_several(folder: Folder, *, in_a_class: bool) -> bool:
     )
 
 
-def _owner_of(document: Document) -> str:
+def _owner_of(document: ParsedDocument) -> str:
     return owner(PurePath(document.file.name).stem)
 
 
-def _work(documents: Sequence[Document]) -> list[Document]:
+def _work(documents: Sequence[ParsedDocument]) -> list[ParsedDocument]:
     return [document for document in documents if document.file.kind != "other"]
 
 
-def _repeats(documents: Sequence[Document]) -> bool:
-    kinds = [(document.file.kind, document.file.holds) for document in documents if document.file.was_read]
+def _repeats(documents: Sequence[ParsedDocument]) -> bool:
+    kinds = [(document.file.kind, document.file.contains) for document in documents if document.file.was_read]
     return len(set(kinds)) < len(kinds)

@@ -4,8 +4,8 @@ from math import ceil, sqrt
 from statistics import NormalDist
 
 from reportgen.course.keys import Key, plain
+from reportgen.grading.figure_set import FigureSet
 from reportgen.grading.reference import Reference
-from reportgen.grading.sheet import Sheet
 
 Z95 = NormalDist().inv_cdf(0.975)
 # Single precision, summed over thousands of rows.
@@ -23,17 +23,17 @@ def is_count(key: Key) -> bool:
     return key.part == "class_sizes" or key.field in ("n", "n_tail_examples", "n_tail_errors", "shift_k")
 
 
-def tolerance(reference: Reference, key: Key, given: float, sheet: Sheet | None = None) -> float:
-    """With the student's `sheet`, an interval may move as far as its own mean has."""
+def tolerance(reference: Reference, key: Key, given: float, submitted: FigureSet | None = None) -> float:
+    """With the student's `submitted`, an interval may move as far as its own mean has."""
     allowed = reference.assignment.tolerances.more.get(key.figure, 0.0) + flipped(reference, key)
     if is_count(key):
         return allowed
     allowed += rounding(key, given)
     if reference.memo is None:
         # One value that happens to be round does not show that the reference was rounded.
-        alike = (value for other, value in reference.sheet.figures.items() if other[:2] == key[:2])
+        alike = (value for other, value in reference.expected.figures.items() if other[:2] == key[:2])
         allowed += min((rounding(key, float(value)) for value in alike), default=rounding(key, 0.0001))
-    return allowed + (_resampling(reference, key, sheet) if key.part == "bootstrap" else 0.0)
+    return allowed + (_resampling(reference, key, submitted) if key.part == "bootstrap" else 0.0)
 
 
 def agrees(reference: Reference, key: Key, given: float | None, expected: float | None) -> bool:
@@ -67,7 +67,9 @@ def flipped(reference: Reference, key: Key) -> float:
         rows /= 1 if key.part == "overall" else 2
         return flips / rows + _BIN_EDGES / sqrt(rows)
     if key.part == "tail" and key.field != "n_tail_examples":
-        size, errors = (reference.sheet.number(key._replace(field=f"n_tail_{kind}")) for kind in ("examples", "errors"))
+        size, errors = (
+            reference.expected.number(key._replace(field=f"n_tail_{kind}")) for kind in ("examples", "errors")
+        )
         # Few of the flips fall among the tail's rows.
         among = ceil(flips * sqrt((size or 0) / rows))
         return among if key.field == "n_tail_errors" else 100 * among / max((errors or 1) - among, 1)
@@ -79,7 +81,7 @@ def flipped(reference: Reference, key: Key) -> float:
 def _of_macro_f1(reference: Reference, key: Key, flips: int) -> float:
     course = reference.memo.course if reference.memo else None
     if not (known := course.flips.get(key.model or "") if course else None):
-        rows = reference.sheet.number(Key("slices", "n", None, key.axis, key.slice)) or reference.rows
+        rows = reference.expected.number(Key("slices", "n", None, key.axis, key.slice)) or reference.rows
         return _UNKNOWN_FLIP * sqrt(flips / 6 / (rows / 2 if key.part == "calibration" else rows))
     moves = known.held_out if key.part == "calibration" else known.all_rows
     for axis, slices in known.by_slice.items():
@@ -97,19 +99,19 @@ def _in_one_class(reference: Reference, key: Key) -> float:
     return 2 / (worst.rows + 1) if worst.f1 else 0.0
 
 
-def _resampling(reference: Reference, key: Key, sheet: Sheet | None) -> float:
+def _resampling(reference: Reference, key: Key, submitted: FigureSet | None) -> float:
     """The error of two independent runs of the bootstrap. Its spread is read from the reference's interval."""
-    low, mean, high = (reference.sheet.number(key._replace(field=field)) for field in ("low", "mean", "high"))
+    low, mean, high = (reference.expected.number(key._replace(field=field)) for field in ("low", "mean", "high"))
     if low is None or high is None or low == high:
         return 0.0
     chance = _Z_ALL * sqrt(1 / reference.resamples + 1 / reference.assignment.tolerances.resamples)
     reach, middle = abs(high - low) / 2, key._replace(field="mean")
     if key.field == "mean":
         return chance * reach / Z95
-    given_mean = sheet.number(middle) if sheet else None
+    given_mean = submitted.number(middle) if submitted else None
     moved = 0.0 if given_mean is None or mean is None else min(abs(given_mean - mean), flipped(reference, middle))
     if key.field == "share_positive":
-        share = reference.sheet.number(key) or 0.0
+        share = reference.expected.number(key) or 0.0
         return chance * sqrt(max(share * (1 - share), 0.002)) + NormalDist().pdf(0) * moved * Z95 / reach
     if mean is not None:
         # The longer tail of a skewed bootstrap has the less certain end.

@@ -4,8 +4,8 @@ from math import hypot, log
 from statistics import NormalDist, fmean
 
 from reportgen.course.keys import Key
+from reportgen.grading.figure_set import FigureSet
 from reportgen.grading.reference import Reference
-from reportgen.grading.sheet import Sheet
 from reportgen.grading.tolerances import Z95
 
 # About four standard errors of the ratio of two widths from 1,000 resamples each.
@@ -13,27 +13,27 @@ _SAME_WIDTH = 0.16
 _OF_90_PERCENT = log(NormalDist().inv_cdf(0.95) / Z95)
 
 
-def width(sheet: Sheet, model: str | None) -> float | None:
-    low, high = (sheet.number(Key("bootstrap", end, model)) for end in ("low", "high"))
+def width(figures: FigureSet, model: str | None) -> float | None:
+    low, high = (figures.number(Key("bootstrap", end, model)) for end in ("low", "high"))
     return None if low is None or high is None else high - low
 
 
-def is_90_percent(reference: Reference, sheet: Sheet) -> bool:
+def is_90_percent(reference: Reference, submitted: FigureSet) -> bool:
     """Together, the three intervals are nearer to the width of 90% ones than to the reference's."""
-    pairs = [(width(sheet, model), width(reference.sheet, model)) for model in (*reference.pair, None)]
+    pairs = [(width(submitted, model), width(reference.expected, model)) for model in (*reference.pair, None)]
     ratios = [log(given / right) for given, right in pairs if given and right and given > 0 and right > 0]
     return len(ratios) == 3 and max(ratios) < 0 and 0.55 < fmean(ratios) / _OF_90_PERCENT < 1.6
 
 
-def is_unpaired(reference: Reference, sheet: Sheet) -> bool:
+def is_unpaired(reference: Reference, submitted: FigureSet) -> bool:
     """Drawn apart, the two models' variances add, and the gap's interval is wider than the paired one."""
-    given, paired = width(sheet, None), width(reference.sheet, None)
-    singles = [width(reference.sheet, model) or 0 for model in reference.pair]
+    given, paired = width(submitted, None), width(reference.expected, None)
+    singles = [width(reference.expected, model) or 0 for model in reference.pair]
     if not (given and paired and all(singles)):
         return False
     return abs(given / hypot(*singles) - 1) <= _SAME_WIDTH and given > paired * (1 + _SAME_WIDTH / 2)
 
 
-def is_other_width(reference: Reference, sheet: Sheet, model: str | None) -> bool:
-    given, right = width(sheet, model), width(reference.sheet, model)
-    return bool(given and right and not 1 / 1.25 < given / right < 1.25) or is_90_percent(reference, sheet)
+def is_other_width(reference: Reference, submitted: FigureSet, model: str | None) -> bool:
+    given, right = width(submitted, model), width(reference.expected, model)
+    return bool(given and right and not 1 / 1.25 < given / right < 1.25) or is_90_percent(reference, submitted)

@@ -33,7 +33,7 @@ def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) 
                     ([], False) if paragraph.level or paragraph.above or left < 0 else checker.check(text, section)
                 )
                 # A true number in a false sentence confirms nothing.
-                stands = left >= 0 and all(check.holds for check in checks)
+                stands = left >= 0 and all(check.is_true for check in checks)
                 pieces = quoted.pieces(text, paragraph.above, section if stands else None)
                 statements.append(Statement(pieces=pieces, checks=checks, whole=whole))
             paragraphs.append(statements)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, Clause
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, SentenceClause
 from reportgen.grading.statements.comparison import comparison
-from reportgen.grading.statements.facts import Facts, decided, unanimous
+from reportgen.grading.statements.facts import ReferenceFacts, decided, unanimous
 
 _PRE, _POST, _T = (Key("calibration", field) for field in ("ece_pre", "ece_post", "T"))
 BEFORE = (
@@ -113,7 +113,7 @@ _WORD_ORDER = {
 }
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     in_context = "calibration" in clause.section.figures or clause.in_sentence(CALIBRATION)
     if not in_context or clause.hedged or clause.has(_ELSEWHERE):
         return
@@ -132,7 +132,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield from checks
 
 
-def _completed(clause: Clause) -> Clause:
+def _completed(clause: SentenceClause) -> SentenceClause:
     """With the words that it takes from the one before: "It lowers the encoder's ECE but raises the decoder's"."""
     if re.search(r"\b(?:ece|calibration)\b", clause.before) and not clause.in_sentence(r"f1|accura"):
         clause = clause.rewritten({r"(?<=@\w's)(?=$| (?:is|was|goes|went|\w+ed|rises|rose)\b)": " ece"})
@@ -145,7 +145,7 @@ def _completed(clause: Clause) -> Clause:
     return clause
 
 
-def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _leaning(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     """A temperature above 1 cools a model that is too sure."""
     match = clause.has(
         r"\b(?:is|are|was|were|been|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident"
@@ -162,7 +162,7 @@ def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield decided("calibration", None if over is None else over == (match[1] == "over"), keys, negated=negated)
 
 
-def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _temperatures(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     if clause.has(NOT):
         return
     if side := clause.has(
@@ -178,7 +178,7 @@ def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield decided("calibration", facts.ahead(_T, clause.models()[0], None, sign=sign), facts.of_models(_T))
 
 
-def _from_and_to(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _from_and_to(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     """Two figures that say by themselves that ECE rises."""
     moved = clause.has(r"\bece\b[^\d,]*(\d*\.\d+) ?%? (?:to|->) (\d*\.\d+)")
     if (
@@ -191,7 +191,7 @@ def _from_and_to(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         )
 
 
-def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _level_after(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     """That the two end with the same ECE, or that one alone gains."""
     ends = [[facts.number(key._replace(model=model)) or 0 for key in (_PRE, _POST)] for model in facts.models]
     if (
@@ -227,7 +227,7 @@ def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         )
 
 
-def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _ranking(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     flips, stays = clause.has(_FLIPS), clause.has(_STAYS)
     if not (match := flips or stays) or (
         re.search(r"f1|accura|logits|argmax|predict|monoton", clause.before) and not clause.has(CALIBRATION)
@@ -251,7 +251,7 @@ def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield decided("calibration", (before != after) == bool(flips), _both_times(facts), negated=negated)
 
 
-def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _who_gains_more(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     verbs = rf"(?:{_HELPS}|does|did|gain\w*|{_DOWN})"
     gain = r"(?:gain|improvement|drop|reduction|benefit)"
     more, less = (
@@ -278,7 +278,7 @@ def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         )
 
 
-def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _who_is_better(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     if clause.has(
         rf"than (?:before|after|it|its)|\b(?:makes?|made|becomes?|became|gets?|got)\b.*(?:{SCALING})|\bbecomes? worse|"
         rf"(?:{SCALING}).*\b(?:makes?|made|gives?)\b"
@@ -316,17 +316,17 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     sign = -1 if said.ahead else 1
     answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
     is_never = said.negated and clause.has(r"\bnever\b|no stage|\beither\b")
-    holds = (
+    is_true = (
         None
         if not times or None in answers or (said.negated and len(times) == 2 and not is_never)
         else (any if is_never else all)(answers)
     )
     yield decided(
-        "calibration", holds, [figure for key in times for figure in facts.of_models(key)], negated=said.negated
+        "calibration", is_true, [figure for key in times for figure in facts.of_models(key)], negated=said.negated
     )
 
 
-def _is_ahead(facts: Facts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
+def _is_ahead(facts: ReferenceFacts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
     """Before scaling there is an ECE on all rows too, and a student may mean either."""
     keys = [
         key,
@@ -340,7 +340,7 @@ def _times(text: str) -> list[Key]:
     return [key for key, words in ((_PRE, BEFORE), (_POST, AFTER)) if both or re.search(words, text)]
 
 
-def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _movement(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     matches = [
         (match, way) for pattern, way in ((_LOWERS, -1), (_RAISES, 1), (_LEAVES, 0)) if (match := clause.has(pattern))
     ]
@@ -369,5 +369,5 @@ def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     yield decided("calibration", moved, keys, negated=negated)
 
 
-def _both_times(facts: Facts, models: Sequence[str] = ()) -> list[Key]:
+def _both_times(facts: ReferenceFacts, models: Sequence[str] = ()) -> list[Key]:
     return [key._replace(model=model) for model in models or facts.models for key in (_PRE, _POST)]

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from reportgen.course.assignment import Section
+from reportgen.course.assignment import RubricSection
 from reportgen.course.keys import Key, Value
 from reportgen.grading.reference import Reference
-from reportgen.grading.results import Check
+from reportgen.grading.results import ClaimCheck
 from reportgen.grading.statements import calibration, interval, lead, scaling, stages, tail
-from reportgen.grading.statements.clauses import Clause, Vocabulary, clauses
+from reportgen.grading.statements.clauses import SentenceClause, TokenGlossary, clauses
 from reportgen.grading.statements.doubt import is_in_doubt, is_taken_back
-from reportgen.grading.statements.facts import Facts
+from reportgen.grading.statements.facts import ReferenceFacts
 
 _TOPICS = (interval, lead, calibration, scaling, tail)
 _LONGEST_SENTENCE, _LONGEST_NOTE = 600, 16
@@ -25,12 +25,13 @@ class Checker:
     """`own` are the student's figures that matched."""
 
     def __init__(self, reference: Reference, matched: Mapping[Key, Value]) -> None:
-        self._vocabulary = Vocabulary.of(reference)
+        self._vocabulary = TokenGlossary.of(reference)
         self._facts = [
-            Facts(reference, figures) for figures in (reference.sheet.figures, {**reference.sheet.figures, **matched})
+            ReferenceFacts(reference, figures)
+            for figures in (reference.expected.figures, {**reference.expected.figures, **matched})
         ]
 
-    def check(self, sentence: str, section: Section) -> tuple[list[Check], bool]:
+    def check(self, sentence: str, section: RubricSection) -> tuple[list[ClaimCheck], bool]:
         """The claims that could be decided, and whether they are all that the sentence says of the figures."""
         if len(sentence) > _LONGEST_SENTENCE:
             return [], False
@@ -39,7 +40,7 @@ class Checker:
             checks, whole = self._check(clauses(sentence, self._vocabulary, section, as_note=True))
         return checks, whole and self._quotes_known_figures(sentence)
 
-    def _check(self, parts: Iterable[Clause]) -> tuple[list[Check], bool]:
+    def _check(self, parts: Iterable[SentenceClause]) -> tuple[list[ClaimCheck], bool]:
         checks, whole = [], True
         for index, clause in enumerate(parts := list(parts)):
             if is_in_doubt(clause.sentence) or is_taken_back(clause, parts[index + 1 :]):
@@ -62,6 +63,6 @@ class Checker:
         )
 
 
-def _read(clause: Clause, facts: Facts) -> list[Check | None]:
+def _read(clause: SentenceClause, facts: ReferenceFacts) -> list[ClaimCheck | None]:
     """None stands for a claim that was seen and could not be decided."""
     return [*stages.read(clause, facts)] or [check for topic in _TOPICS for check in topic.read(clause, facts)]

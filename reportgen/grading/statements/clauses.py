@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
-from reportgen.course.assignment import Section
+from reportgen.course.assignment import RubricSection
 from reportgen.course.keys import plain
 from reportgen.grading.reference import Reference
 from reportgen.grading.statements.spelling import SPELLING, rewritten
@@ -95,7 +95,7 @@ def token(kind: str, number: int) -> str:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class TokenGlossary:
     """What each token stands for, and the words that become it, longest first."""
 
     models: dict[str, str]
@@ -104,8 +104,8 @@ class Vocabulary:
     words: Sequence[tuple[re.Pattern[str], str]]
 
     @classmethod
-    def of(cls, reference: Reference) -> Vocabulary:
-        places = [(key.axis or "", key.slice or "") for key in reference.sheet.figures if key.figure == "slices.n"][
+    def of(cls, reference: Reference) -> TokenGlossary:
+        places = [(key.axis or "", key.slice or "") for key in reference.expected.figures if key.figure == "slices.n"][
             :200
         ]
         models = {token("@", index): model for index, model in enumerate(reference.models)}
@@ -123,14 +123,14 @@ class Vocabulary:
 
 
 @dataclass(frozen=True)
-class Clause:
+class SentenceClause:
     """`before` is the sentence up to the clause. One that is `hedged` has a word such as "could"."""
 
     text: str
     before: str
     sentence: str
-    vocabulary: Vocabulary
-    section: Section
+    vocabulary: TokenGlossary
+    section: RubricSection
     asserted: bool = True
 
     @property
@@ -158,7 +158,7 @@ class Clause:
         # "Significance was not reached" denies it afterwards.
         return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, match.end()) else bool(earlier)
 
-    def without_afterthought(self) -> Clause | None:
+    def without_afterthought(self) -> SentenceClause | None:
         """What follows the last comma goes, unless it may narrow or take back what came before."""
         start, _, rest = self.text.rpartition(", ")
         return (
@@ -167,14 +167,16 @@ class Clause:
             else None
         )
 
-    def with_text(self, text: str) -> Clause:
+    def with_text(self, text: str) -> SentenceClause:
         return replace(self, text=text)
 
-    def rewritten(self, rules: Mapping[str, str]) -> Clause:
+    def rewritten(self, rules: Mapping[str, str]) -> SentenceClause:
         return self.with_text(rewritten(self.text, rules))
 
 
-def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note: bool = False) -> Iterator[Clause]:
+def clauses(
+    sentence: str, vocabulary: TokenGlossary, section: RubricSection, *, as_note: bool = False
+) -> Iterator[SentenceClause]:
     """In a note such as "F1 after scaling: up", the colon stands for a verb and parts nothing."""
     text = _normalised(sentence, vocabulary)
     text = re.sub(r": | -> (?=\D)", " is ", text) if as_note else text
@@ -188,7 +190,7 @@ def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note:
         asserted = asserted and not _UNASSERTED.search(part)
         if (short := _DID_OR_NOT.fullmatch(part.strip(", "))) and (expected := _EXPECTED.search(before)):
             part = _as_it_turned_out(expected[1], denied=bool(short[1]))
-        yield Clause(part.strip(", "), before, text, vocabulary, section, asserted)
+        yield SentenceClause(part.strip(", "), before, text, vocabulary, section, asserted)
         before += f"{part} ; "
 
 
@@ -202,7 +204,7 @@ def _spelled(word: str) -> str:
     return r"[\s_-]*".join(map(re.escape, re.split(r"[\s_-]+", plain(word))))
 
 
-def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
+def _normalised(sentence: str, vocabulary: TokenGlossary) -> str:
     text = re.sub(r"[@#&*`]", "", plain(sentence).replace("“", '"').replace("”", '"'))
     # A long quotation is a class's name, or someone else's words.
     text = re.sub(r'"([^"]*)"', lambda match: match[1] if len(match[1].split()) < 3 else "quotation", text)

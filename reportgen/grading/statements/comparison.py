@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reportgen.grading.statements.clauses import MODEL, Clause
+from reportgen.grading.statements.clauses import MODEL, SentenceClause
 
 _NOT_THE_SUBJECT = re.compile(
     rf"\b(?:against|than|vs\.?|versus|unlike|over|to|with|behind|instead of) (?:the |\S+ of )?{MODEL}|"
@@ -17,7 +17,7 @@ _PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:(?:\w+ly|not|n
 
 
 @dataclass(frozen=True)
-class Comparison:
+class StatedComparison:
     """With no `rival`, the model is said to be the best, or where it is not `ahead`, not to be."""
 
     model: str
@@ -26,7 +26,7 @@ class Comparison:
     negated: bool
 
 
-def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
+def comparison(clause: SentenceClause, ahead: str, behind: str) -> StatedComparison | None:
     """The patterns find the words for either. A clause with both is not understood."""
     up, down = clause.has(ahead), clause.has(behind)
     if up and down and down.start() <= up.start() < down.end():
@@ -48,8 +48,8 @@ def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
     if len(subjects) != 1 or re.search(r"\b(?:both|either) models?|\bneither\b", start):
         return None
     rivals = [model for model in clause.models() if model != subjects[0]]
-    return Comparison(subjects[0], rivals[0] if rivals else None, is_ahead, negated) if len(rivals) < 2 else None
+    return StatedComparison(subjects[0], rivals[0] if rivals else None, is_ahead, negated) if len(rivals) < 2 else None
 
 
-def _antecedent(clause: Clause) -> list[str]:
+def _antecedent(clause: SentenceClause) -> list[str]:
     return clause.models(_NOT_THE_SUBJECT.sub("", clause.before))

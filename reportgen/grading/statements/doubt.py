@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reportgen.grading.statements.clauses import NOT, Clause
+from reportgen.grading.statements.clauses import NOT, SentenceClause
 
 _MENTIONED = (
     r"\b(?:idea|notion|belief|assertion|suggestion|proposition|suspicion|impression|intuition|premise|story|"
@@ -33,7 +33,7 @@ def is_in_doubt(sentence: str) -> bool:
     return bool(re.search(f"{_MENTIONED}|{_DENIED}", sentence))
 
 
-def is_taken_back(clause: Clause, later: Sequence[Clause]) -> bool:
+def is_taken_back(clause: SentenceClause, later: Sequence[SentenceClause]) -> bool:
     """As in "An F1 gain is not among them", or "significance was tested; not found"."""
     if later and _BARE_DENIAL.fullmatch(later[0].text) and not clause.has(NOT):
         return True

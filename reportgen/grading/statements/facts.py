@@ -6,11 +6,11 @@ from functools import cached_property
 
 from reportgen.course.keys import Key, Value
 from reportgen.grading.reference import Reference
-from reportgen.grading.results import Check, Topic
+from reportgen.grading.results import ClaimCheck, Topic
 
 
 @dataclass(frozen=True)
-class Facts:
+class ReferenceFacts:
     reference: Reference
     figures: Mapping[Key, Value]
 
@@ -53,8 +53,8 @@ class Facts:
         return sizes + [abs(value - numbers.get(key._replace(model=last), value)) for key, value in numbers.items()]
 
 
-def decided(topic: Topic, holds: bool | None, evidence: Iterable[Key], *, negated: bool = False) -> Check | None:
-    return None if holds is None else Check(topic=topic, holds=holds != negated, evidence=list(evidence))
+def decided(topic: Topic, is_true: bool | None, evidence: Iterable[Key], *, negated: bool = False) -> ClaimCheck | None:
+    return None if is_true is None else ClaimCheck(topic=topic, is_true=is_true != negated, evidence=list(evidence))
 
 
 def unanimous(answers: Iterable[bool | None]) -> bool | None:

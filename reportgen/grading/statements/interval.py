@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, MODEL, SCALING, Clause
-from reportgen.grading.statements.facts import Facts, decided
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, SCALING, SentenceClause
+from reportgen.grading.statements.facts import ReferenceFacts, decided
 
 _ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
 _ZERO = (
@@ -163,7 +163,7 @@ _NOT_A_VERDICT = (
 )
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     excludes = facts.figures.get(Key("bootstrap", "excludes_zero"))
     about_the_gap = (
         clause.section.recommends or "bootstrap" in clause.section.figures or clause.in_sentence("bootstrap")
@@ -179,14 +179,14 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
             return
 
 
-def _follows_another_interval(clause: Clause) -> bool:
+def _follows_another_interval(clause: SentenceClause) -> bool:
     elsewhere = re.search(rf"{_ANOTHER_INTERVAL}|{SCALING}", clause.before)
     return bool(elsewhere) and not clause.has(
         r"paired|bootstrap|overall|f1|\b(?:gap|difference)'s interval|^the gap is"
     )
 
 
-def _is_about_the_gap(clause: Clause, match: re.Match[str], pattern: str) -> bool:
+def _is_about_the_gap(clause: SentenceClause, match: re.Match[str], pattern: str) -> bool:
     # "Could be luck" and "can be ruled out" are verdicts, and "could be significant" is none.
     if clause.hedged and not clause.has(rf"\b(?:can|could|may|might)\b.*{_LUCK}|\bcan (?:\w+ ){{0,2}}{_RULED_OUT}"):
         return False

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, MODEL, Clause
-from reportgen.grading.statements.comparison import Comparison, comparison
-from reportgen.grading.statements.facts import Facts, decided
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, SentenceClause
+from reportgen.grading.statements.comparison import StatedComparison, comparison
+from reportgen.grading.statements.facts import ReferenceFacts, decided
 
 _SCORE = r"(?:\S+ ){0,2}?(?:f1|scores?|accuracy)\b"
 _AHEAD = (
@@ -75,7 +75,7 @@ _WORD_ORDER = {
 Wins = dict[tuple[str, str], bool | None]
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     clause = clause.rewritten({r"(?<= more slices) than it (?:wins|loses)$": ""})
     # Its widest lead is a lead. That it is the widest is not checked.
     if widest := clause.has(
@@ -105,7 +105,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
             yield decided("lead", _leads(facts, key, said), facts.of_models(key), negated=said.negated)
 
 
-def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _of_the_table(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     """What names no model: the slices are split evenly, or the same one always leads."""
     evenly = clause.has(r"\b(?:slices (?:are |were )?(?:split|divide)\w*|split the slices) (?:\w+ )?(?:evenly|equally)")
     steady = clause.has(
@@ -118,7 +118,7 @@ def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         and not clause.has(r"[#&][A-Z]|\b(?:most|axis|size|rows)\b")
         and len(facts.models) == 2
     ):
-        said = Comparison(facts.models[0], None, ahead=True, negated=False)
+        said = StatedComparison(facts.models[0], None, ahead=True, negated=False)
         wins = {
             place: _leads(facts, Key("slices", "f1", None, *place), said) for place in clause.vocabulary.slices.values()
         }
@@ -126,7 +126,7 @@ def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield _check(facts, wins, abs(won - lost) <= 2 if evenly else not (won and lost)) if won or lost else None
 
 
-def _is_about_all_rows(clause: Clause) -> bool:
+def _is_about_all_rows(clause: SentenceClause) -> bool:
     """Without a word such as "overall", a measure must be named, and nothing that could be a part of the rows."""
     part = (
         r"[#&][A-Z]|slice|\b(?:when|where|there|here|among|within|texts?|complaints?|inputs?|short\w*|long\w*|those|"
@@ -150,14 +150,14 @@ def _is_about_all_rows(clause: Clause) -> bool:
     )
 
 
-def _leads(facts: Facts, key: Key, said: Comparison) -> bool | None:
+def _leads(facts: ReferenceFacts, key: Key, said: StatedComparison) -> bool | None:
     """Among several models, one that is said to be behind may trail any of them."""
     if not said.ahead and said.rival is None and len(facts.models) > 2:
         return None
     return facts.ahead(key, said.model, said.rival, sign=1 if said.ahead else -1)
 
 
-def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
+def _on_slices(clause: SentenceClause, said: StatedComparison, facts: ReferenceFacts) -> ClaimCheck | None:
     known = clause.vocabulary
     wins = {place: _leads(facts, Key("slices", "f1", None, *place), said) for place in known.slices.values()}
     named = [known.slices[token] for token in re.findall(r"#[A-Z]+", clause.text) if token in known.slices]
@@ -199,8 +199,12 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
 
 
 def _with_exceptions(
-    clause: Clause, said: Comparison, facts: Facts, within: Wins, named: Sequence[tuple[str, str]]
-) -> Check | None:
+    clause: SentenceClause,
+    said: StatedComparison,
+    facts: ReferenceFacts,
+    within: Wins,
+    named: Sequence[tuple[str, str]],
+) -> ClaimCheck | None:
     if said.negated or None in within.values() or not clause.has(_EXCEPT):
         return None
     lost = {place for place, won in within.items() if not won}
@@ -209,7 +213,7 @@ def _with_exceptions(
     return _check(facts, within, lost == set(named)) if named and clause.has(rf"{_EVERY}|exceptions being") else None
 
 
-def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Check | None:
+def _of_many(clause: SentenceClause, said: StatedComparison, facts: ReferenceFacts, within: Wins) -> ClaimCheck | None:
     """A tie may count either way."""
     size, least = len(within), sum(won is True for won in within.values())
     possible = range(least, least + sum(won is None for won in within.values()) + 1)
@@ -234,33 +238,33 @@ def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Ch
         ),
         said.negated,
     )
-    holds: Callable[[int], bool]
+    is_true: Callable[[int], bool]
     if (
         clause.has(rf"{_ANY}|even one")
         and clause.has(r"\b(?:no|not|never|none|nowhere|fails|unable)\b")
         and not clause.has(_EVERY)
     ):
-        holds, negated = (lambda won: won == 0), False
+        is_true, negated = (lambda won: won == 0), False
     elif count and not clause.has(r"even one|least|most|more|fewer|about|over"):
-        holds = _number(count[1] or count[2]).__eq__
+        is_true = _number(count[1] or count[2]).__eq__
     elif clause.has(r"\b(?:handful|few|minority|couple|(?:fewer|less) than half)\b"):
-        holds = lambda won: 2 * won < size  # noqa: E731
+        is_true = lambda won: 2 * won < size  # noqa: E731
     elif clause.has(rf"{_NEARLY}|\bmore slices"):
-        holds = lambda won: 2 * won > size  # noqa: E731
+        is_true = lambda won: 2 * won > size  # noqa: E731
     elif clause.has(_EVERY):
-        holds = size.__eq__
+        is_true = size.__eq__
     else:
         return None
-    answers = {holds(won) != negated for won in possible}
+    answers = {is_true(won) != negated for won in possible}
     return _check(facts, within, answers.pop() if len(answers) == 1 else None)
 
 
-def _check(facts: Facts, wins: Wins, holds: bool | None) -> Check | None:
+def _check(facts: ReferenceFacts, wins: Wins, is_true: bool | None) -> ClaimCheck | None:
     """Of many slices, the evidence is those that go the rarer way."""
     rarer = 2 * sum(map(bool, wins.values())) < len(wins)
     shown = [place for place, won in wins.items() if bool(won) == rarer] if len(wins) > 4 else []
     keys = [key for place in (shown or list(wins))[:4] for key in facts.of_models(Key("slices", "f1", None, *place))]
-    return decided("lead", holds, keys)
+    return decided("lead", is_true, keys)
 
 
 def _number(word: str) -> int:

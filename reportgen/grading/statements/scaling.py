@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, Clause
-from reportgen.grading.statements.facts import Facts, decided
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, SentenceClause
+from reportgen.grading.statements.facts import ReferenceFacts, decided
 
 _ANSWERS = (
     r"(?<![\w-])(?:δ?f1|accuracy|argmax|(?:predicted|top|top-1|hard) (?:labels?|class(?:es)?|predictions?)|"
@@ -57,7 +57,7 @@ _ACCURATE = (
 )
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     keys = [
         Key("calibration", field, model) for model in clause.models() or facts.models for field in ("f1_pre", "f1_post")
     ]
@@ -93,7 +93,7 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield None
 
 
-def _says_it_changes(clause: Clause) -> bool | None:
+def _says_it_changes(clause: SentenceClause) -> bool | None:
     text = re.sub(
         rf"\bboth (?:the )?(?:{CALIBRATION}|reliability)\w*(?: \w+){{0,3}}? and\b|"
         r"\b(?:ece|calibration) and(?= f1| accuracy)",
@@ -147,7 +147,7 @@ def _says_it_changes(clause: Clause) -> bool | None:
     return answers.pop() if len(answers) == 1 else None
 
 
-def _is_a_better_f1(clause: Clause) -> bool:
+def _is_a_better_f1(clause: SentenceClause) -> bool:
     """Where no model is compared, "a higher F1" is set against the F1 before scaling."""
     compares = (
         rf"{MODEL}.*{MODEL}|{MODEL}(?!.*\b(?:earns|makes)\b)|{NOT}|\b{_STAYS}\b|"
@@ -160,7 +160,7 @@ def _is_a_better_f1(clause: Clause) -> bool:
     ) and not clause.in_sentence(compares)
 
 
-def _only_speaks_of_change(clause: Clause, text: str) -> bool:
+def _only_speaks_of_change(clause: SentenceClause, text: str) -> bool:
     """A true sentence on scaling and F1 nearly always has a word such as "same" or "not"."""
     if not clause.in_sentence(SCALING) or clause.in_sentence(
         rf"{NOT}|\b{_STAYS}\b|\b(?:only|zero|than|whereas|ranking|nil|still)\b"

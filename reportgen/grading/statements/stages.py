@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import product
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
+from reportgen.grading.results import ClaimCheck
 from reportgen.grading.statements.calibration import AFTER, BEFORE
-from reportgen.grading.statements.clauses import CALIBRATION, NOT, Clause
-from reportgen.grading.statements.facts import Facts, decided, unanimous
+from reportgen.grading.statements.clauses import CALIBRATION, NOT, SentenceClause
+from reportgen.grading.statements.facts import ReferenceFacts, decided, unanimous
 
 _STAGES = {
     "pre": rf"{BEFORE}|\b(?:earlier|previous\w*|t ?= ?1(?![.\d]))",
@@ -25,7 +25,7 @@ _ELSEWHERE = (
 )
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     is_f1, is_ece = clause.has(r"\bf1\b"), clause.has(CALIBRATION)
     if clause.hedged or clause.has(_ELSEWHERE) or clause.has(NOT) or bool(is_f1) == bool(is_ece):
         return
@@ -38,11 +38,11 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         sign, keys = -1 if ways.pop() else 1, list(dict.fromkeys([*subject, *others]))
         pairs = zip(subject, others, strict=True) if len(subject) == len(others) else product(subject, others)
         leads = [sign * ((facts.number(one) or 0) - (facts.number(other) or 0)) > 0 for one, other in pairs]
-        holds = all(leads) if len(subject) == 1 else unanimous(leads)
-        yield None if None in map(facts.number, keys) else decided("scaling" if is_f1 else "calibration", holds, keys)
+        is_true = all(leads) if len(subject) == 1 else unanimous(leads)
+        yield None if None in map(facts.number, keys) else decided("scaling" if is_f1 else "calibration", is_true, keys)
 
 
-def _sides(clause: Clause, facts: Facts, measure: str) -> tuple[list[Key], list[Key]]:
+def _sides(clause: SentenceClause, facts: ReferenceFacts, measure: str) -> tuple[list[Key], list[Key]]:
     """The figures on the two sides, or none unless their stages differ. A side without a model takes the other's."""
 
     def keys(models: list[str], stage: str) -> list[Key]:

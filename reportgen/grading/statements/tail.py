@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import NOT, Clause
-from reportgen.grading.statements.facts import Facts, decided, unanimous
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import NOT, SentenceClause
+from reportgen.grading.statements.facts import ReferenceFacts, decided, unanimous
 
 _TIERS = {
     "MID": r"\b(?:mid(?:dle|dling)?|medium|moderately)(?:[- ](?:frequency|frequent|tier|sized?|range|common))?\b",
@@ -70,7 +70,7 @@ _FEW = (
 _ALL = r"\b(?:all|every|always|invariably|exclusively|entirely|only)\b"
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     sentence, text = _with_tiers(clause.sentence), _with_tiers(clause.text)
     has_source = re.search(r"SOURCE|ITSELF", sentence) and (
         re.search(_ERROR, clause.sentence) or "tail" in clause.section.figures
@@ -110,8 +110,8 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     if len(counts := re.findall(r"(HEAD|MID|TAIL):? (\d+(?:\.\d+)?|zero)(?= ?[,/]| ?%|$)", text)) == len(_TIERS):
         yield decided("tail", _counts_hold(counts, values), evidence)
         return
-    for holds in _claims(text, values):
-        yield decided("tail", holds, evidence)
+    for is_true in _claims(text, values):
+        yield decided("tail", is_true, evidence)
 
 
 def _counts_hold(counts: Sequence[tuple[str, str]], shares: dict[str, list[float]]) -> bool | None:

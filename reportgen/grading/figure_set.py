@@ -9,7 +9,7 @@ from reportgen.course.assignment import Assignment
 from reportgen.course.keys import Key, Value, plain
 from reportgen.tables.numbers import read_number
 
-SearchResult = Sequence[tuple[Key, object]]
+RawFigures = Sequence[tuple[Key, object]]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Worst:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class FigureSet:
     """A value that is no number is kept as text. `again` holds the later values of a figure that is given twice.
 
     `due` names the figures that the files handed in should hold, each with whether it is a model's.
@@ -39,7 +39,7 @@ class Sheet:
         return (key.figure, key.model is not None) in self.due
 
 
-def model_names(sources: Iterable[SearchResult]) -> list[str]:
+def model_names(sources: Iterable[RawFigures]) -> list[str]:
     """The models that the figures speak of, in their order."""
     spellings: dict[str, str] = {}
     for source in sources:
@@ -49,12 +49,12 @@ def model_names(sources: Iterable[SearchResult]) -> list[str]:
     return list(spellings.values())
 
 
-def read_sheet(
-    sources: Sequence[SearchResult],
+def collect_figures(
+    sources: Sequence[RawFigures],
     assignment: Assignment,
     models: Mapping[str, str],
     due: Collection[tuple[str, bool]] = (),
-) -> Sheet:
+) -> FigureSet:
     """`models` gives the reference's model for each plain name in the sources."""
     values: dict[Key, list[Value]] = {}
     worst: dict[str, list[Worst]] = {model: [] for model in models.values()}
@@ -72,7 +72,7 @@ def read_sheet(
         for model, listed in worst.items():
             listed[:] = listed or [_worst(row) for (owner, _), row in rows.items() if owner == model]
     again = {key: given[1:] for key, given in values.items() if given[1:]}
-    return Sheet({key: given[0] for key, given in values.items()}, worst, due, again)
+    return FigureSet({key: given[0] for key, given in values.items()}, worst, due, again)
 
 
 def _worst(row: Mapping[str, object]) -> Worst:

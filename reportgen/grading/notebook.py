@@ -1,21 +1,30 @@
 """A notebook's prose and printed outputs, from an .ipynb or either style of HTML export. Nothing is run."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
+from bs4 import BeautifulSoup, NavigableString, PageElement, ParserRejectedMarkup, Tag
 from markdown_it import MarkdownIt
-from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {*_LEVELS, "p", "li", "tr", "pre", "div", "blockquote"}
-_CODE_CELLS = ".jp-CodeCell, .code_cell"
-_OUTPUTS = ".jp-OutputArea-output, .output_subarea"
-_NOT_PROSE = "script, style, svg, .anchor-link, .jp-InputPrompt, .prompt"
+# The CSS classes of JupyterLab's export and of the classic one.
+_CODE_CELLS = {"jp-CodeCell", "code_cell"}
+_CELLS = {*_CODE_CELLS, "jp-Cell", "text_cell"}
+_OUTPUTS = {"jp-OutputArea-output", "output_subarea"}
+_NOT_PROSE_CLASSES = {*_CODE_CELLS, "anchor-link", "jp-InputPrompt", "prompt"}
+_NOT_PROSE_TAGS = {"title", "script", "style", "svg", "template"}
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-# The parser's time grows with the square of the depth, and no export comes near this.
-_MAX_DEPTH = 2000
+# Pygments wraps each token of the code in a span. They are most of an export's tags, and only their text matters.
+_TOKEN_SPANS = re.compile(r'<span class="\w{1,3}">([^<]*)</span>')
+# These bound the time and memory that one file can take. An ordinary export has some thousand tags, a few dozen deep.
+_MAX_TAGS, _MAX_DEPTH = 1_000_000, 2000
+# The open tags that each tag ends, since HTML lets a table leave out its end tags.
+_IMPLIED_ENDS = {"td": ("td", "th"), "th": ("td", "th"), "tr": ("td", "th", "tr"), "tbody": ("td", "th", "tr", "thead")}
 _DIVS = re.compile(r"<(/?)div\b")
 
 Grid = list[list[str]]
@@ -67,25 +76,53 @@ def from_cells(cells: Sequence[object]) -> ParsedNotebook:
 
 def from_html(html: str) -> ParsedNotebook:
     page, printed, tables = _parsed(html), [], []
-    cells = page.css(_CODE_CELLS)
-    for cell in cells:
-        outputs = [
-            output for output in cell.css(_OUTPUTS) if "stderr" not in " ".join(map(str, output.attributes.values()))
-        ]
+    cells = _with_class(page, _CELLS)
+    for cell in (cell for cell in cells if _has_class(cell, _CODE_CELLS)):
+        outputs = [output for output in _with_class(cell, _OUTPUTS) if "stderr" not in str([*output.attrs.values()])]
         tables += [grid for output in outputs for grid in _grids(output)]
-        printed.append("\n".join(text.text().removesuffix("\n") for output in outputs for text in output.css("pre")))
-    exported = bool(cells or page.css_first(".jp-Cell, .text_cell"))
-    return ParsedNotebook(list(_paragraphs(page)), printed, tables, exported)
+        printed.append("\n".join(pre.get_text().strip("\n") for output in outputs for pre in output.find_all("pre")))
+    return ParsedNotebook(list(_paragraphs(page)), printed, tables, exported=bool(cells))
 
 
-def _parsed(html: str) -> LexborNode:
+class _Soup(BeautifulSoup):
+    """Repair, as a browser does, two things that Python's parser leaves open: table cells and mismatched headings."""
+
+    def handle_starttag(self, name: str, *args: Any, **kwargs: Any) -> Tag | None:
+        while self.currentTag and self.currentTag.name in _IMPLIED_ENDS.get(name, ()):
+            self.handle_endtag(self.currentTag.name)
+        return super().handle_starttag(name, *args, **kwargs)
+
+    def handle_endtag(self, name: str, nsprefix: str | None = None) -> None:
+        current = self.currentTag.name if self.currentTag else ""
+        super().handle_endtag(current if name in _LEVELS and current in _LEVELS else name, nsprefix)
+
+
+def _parsed(html: str) -> Tag:
+    """Raises ValueError for HTML that is malformed, or too large or deep."""
+    html = "".join(_TOKEN_SPANS.split(html)).replace("\0", "").encode(errors="replace").decode()
+    # Browsers read `</br>` as a break too, and BeautifulSoup takes quadratic time on many that are not self-closed.
+    html = re.sub("</?br>", "<br/>", html)
+    if html.count("<") > _MAX_TAGS:
+        raise ValueError("too many tags")
     depth = 0
     for tag in _DIVS.finditer(html):
         if (depth := max(depth + (-1 if tag[1] else 1), 0)) > _MAX_DEPTH:
             raise ValueError("nested too deeply")
-    if (root := LexborHTMLParser(html.encode(errors="replace")).root) is None:
-        raise ValueError("no document")
-    return root
+    try:
+        # BeautifulSoup warns about text that looks like XML, a URL or a file name.
+        with warnings.catch_warnings(action="ignore"):
+            return _Soup(html, "html.parser")
+    except ParserRejectedMarkup as error:
+        raise ValueError("not HTML") from error
+
+
+def _has_class(tag: Tag, classes: set[str]) -> bool:
+    return not classes.isdisjoint(tag.get("class") or ())
+
+
+def _with_class(root: Tag, classes: set[str]) -> list[Tag]:
+    """Find the tags that have any of the classes. It is several times faster than a CSS selector."""
+    return [node for node in root.descendants if isinstance(node, Tag) and _has_class(node, classes)]
 
 
 @cache
@@ -98,32 +135,33 @@ def _joined(source: object) -> str:
     return "".join(map(str, source)) if isinstance(source, list | str) else ""
 
 
-def _grids(node: LexborNode) -> Iterator[Grid]:
+def _grids(node: Tag) -> Iterator[Grid]:
     """A data frame's named index has its header in a second row."""
-    for table in node.css("table"):
-        rows = [[cell.text().strip() for cell in row.css("th, td")] for row in table.css("tr")]
-        if len(table.css("thead tr")) == 2:
+    for table in node.find_all("table"):
+        rows = [[cell.get_text().strip() for cell in row.find_all(["th", "td"])] for row in table.find_all("tr")]
+        if table.thead and len(table.thead.find_all("tr")) == 2:
             rows[:2] = [[upper or lower for upper, lower in zip(*rows[:2], strict=False)]]
         yield rows
 
 
-def _paragraphs(root: LexborNode) -> Iterator[Paragraph]:
-    skipped = {node.mem_id for node in root.css(f"head, {_CODE_CELLS}, {_NOT_PROSE}")}
-    blocks: list[tuple[LexborNode, list[str], list[str]]] = []
-    pending = [(root, root, False)]
+def _paragraphs(root: Tag) -> Iterator[Paragraph]:
+    # Each block element, with its pieces of text and those of them that form its bold opening.
+    blocks: list[tuple[Tag, list[str], list[str]]] = []
+    pending: list[tuple[PageElement, Tag, bool]] = [(root, root, False)]
     while pending:
         node, block, bold = pending.pop()
-        if node.mem_id in skipped:
+        if not isinstance(node, Tag):
+            # Comments and declarations are subclasses.
+            text = str(node) if type(node) is NavigableString else ""
+        elif node.name in _NOT_PROSE_TAGS or _has_class(node, _NOT_PROSE_CLASSES):
             continue
-        if node.tag == "-text":
-            text = node.text_content or ""
         else:
-            block = node if node.tag in _BLOCKS and block.tag != "tr" else block
-            bold |= node.tag in ("strong", "b")
-            pending += [(child, block, bold) for child in reversed(list(node.iter(include_text=True)))]
-            text = " | " if node.tag in ("td", "th") else " " if node.tag == "br" else ""
+            block = node if node.name in _BLOCKS and block.name != "tr" else block
+            bold |= node.name in ("strong", "b")
+            pending += [(child, block, bold) for child in reversed(node.contents)]
+            text = " | " if node.name in ("td", "th") else " " if node.name == "br" else ""
         if text:
-            if not blocks or blocks[-1][0].mem_id != block.mem_id:
+            if not blocks or blocks[-1][0] is not block:
                 blocks.append((block, [], []))
             _, texts, lead = blocks[-1]
             if len(lead) == len(texts) and (bold or text.isspace()):
@@ -132,6 +170,6 @@ def _paragraphs(root: LexborNode) -> Iterator[Paragraph]:
     above = ""
     for block, texts, lead in blocks:
         if text := " ".join("".join(texts).split()).removeprefix("| "):
-            above = (above or text) if block.tag == "tr" else ""
-            opening = "" if block.tag == "tr" else " ".join("".join(lead).split())
-            yield Paragraph(text, _LEVELS.get(block.tag or "", 0), above, opening)
+            above = (above or text) if block.name == "tr" else ""
+            opening = "" if block.name == "tr" else " ".join("".join(lead).split())
+            yield Paragraph(text, _LEVELS.get(block.name, 0), above, opening)

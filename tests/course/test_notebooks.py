@@ -7,7 +7,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from reportgen.grading import folders
+from reportgen.grading import folders, notebook
 from tests.course import notebooks, student
 from tests.course.student import HOMEWORK, hand_in
 from tests.course.test_grade import page
@@ -63,6 +63,7 @@ def test_a_cell_that_was_not_run_is_missing_and_code_is_no_output(mark, outputs,
     [
         (lambda html: html[: len(html) // 2], "unreadable"),
         (lambda html: html.replace("<body>", "<body>" + "<div>" * 5000), "unreadable"),
+        (lambda html: html.replace("<body>", "<body>" + "<i>" * 1_000_000), "unreadable"),
         (lambda html: html.replace("<body>", "<body><h1>Week 3 Homework: LoRA</h1>"), "other_assignment"),
         (lambda html: html.replace("MEMO SECTION 4: A question", "Musings"), "section_missing"),
         (lambda html: html.replace("It leaves out training noise.", "Scaling raised macro F1."), "contradicted"),
@@ -73,6 +74,20 @@ def test_what_is_wrong_with_a_notebook_is_its_outcome(grade, tmp_path, outputs, 
     html = spoil(notebooks.exported(notebooks.notebook(written, outputs)))
     result, rows = grade(hand_in(tmp_path, {"ann.html": html}) / "ann.html")
     assert (rows["ann.html"]["outcome"], result.exit_code) == (outcome, outcome != "matches")
+
+
+@pytest.mark.parametrize(
+    ("html", "paragraphs"),
+    [
+        ("<table><tr><th>a<th>b<tr><td>1<td>2</table>", ["a | b", "1 | 2"]),
+        ("<h3>Slices</h2>One</br>two", ["Slices", "One two"]),
+        ("<head><title>Mine</title><body><p>One<!-- note --><p>two", ["One", "two"]),
+        ('<pre><span class="n">x</span> <span class="o">&lt;</span> <span class="mi">1</span></pre>', ["x < 1"]),
+        ("<?xml version='1.0'?><p>One\ud800</p>", ["One?"]),
+    ],
+)
+def test_careless_html_is_read_as_a_browser_reads_it(html, paragraphs):
+    assert [paragraph.text for paragraph in notebook.from_html(html).prose] == paragraphs
 
 
 def test_a_notebook_on_something_else_gets_its_own_row(grade, tmp_path, outputs, written):

@@ -42,7 +42,9 @@ SENTENCE_TARGETS = {
     "false ones confirmed": "2% or less",
     "false ones contradicted": "70% or more",
 }
+# Right submissions graded for each made-up task, and for the real one.
 STUDENTS, REAL_STUDENTS = 25, 100
+# The students in the class that is timed, and how often it is timed.
 CLASS_SIZE, TIMINGS = 40, 3
 WEEK_4 = load_assignment("week4")
 
@@ -73,7 +75,7 @@ def confirmed(reference: Reference, written: list[str]) -> tuple[int, int]:
 
 
 def misquoted(written: list[str], rng: np.random.Generator) -> list[str]:
-    """Every decimal number is off by 2 to 20 in its last digit."""
+    """Return the answers with every decimal number off by 2 to 20 in its last digit."""
 
     def moved(number: re.Match[str]) -> str:
         decimals = len(number[1])
@@ -118,6 +120,7 @@ def accuracy_rows(root: Path) -> Iterator[dict[str, str]]:
         hits[measure, target] += successes
         trials[measure, target] += out_of
 
+    # The reference's bootstrap has seed 49, and a student with that seed would match it exactly.
     seeds, rng = (seed for seed in range(10**6) if seed != 49), np.random.default_rng(0)
     for title, task, built, students in settings(root):
         reference, homework, lab = load_reference(built, WEEK_4), student.homework(task), student.lab(task)

@@ -55,7 +55,10 @@ Line = Annotated[Phrase, AfterValidator(_line)]
 
 
 class RubricSection(Part):
-    """`heading` begins the heading that was handed out, and `words` are looked for in a student's own."""
+    """One section of the rubric.
+
+    `heading` is the start of the heading that was handed out. `words` identify a heading that a student wrote instead.
+    """
 
     title: Phrase
     heading: Phrase
@@ -67,7 +70,7 @@ class RubricSection(Part):
 
 
 class NotebookLayout(Part):
-    """`before` and `after` begin the headings that were handed out around the answers."""
+    """The notebook as it was handed out. `before` and `after` are the starts of the headings around the answers."""
 
     title: Phrase
     other_titles: tuple[Phrase, ...] = ()
@@ -83,7 +86,7 @@ class AxisNames(Part):
 
 
 class Printed(Part):
-    """Either a table, by its columns, or lines, which may have to come `under` a line that opens them."""
+    """Where figures are printed: in a `table` with these columns, or in `lines` that may be `under` a title."""
 
     table: Layout | None = None
     under: Line | None = None
@@ -99,7 +102,7 @@ class Printed(Part):
 
 
 class Tolerances(Part):
-    """`rows` stands in where the reference does not give its number of rows."""
+    """How far a right figure may be from the reference's. `rows` is assumed if the reference does not give its size."""
 
     flipped_answers: Annotated[int, Field(ge=0, le=20)] = 6
     resamples: Annotated[int, Field(ge=100)] = 1000
@@ -127,7 +130,7 @@ class Assignment(Part):
         return self
 
     @cached_property
-    def _own_axes(self) -> dict[str, str]:
+    def _axes_by_printed_name(self) -> dict[str, str]:
         return {plain(axis.printed_as): plain(name) for name, axis in self.axes.items() if axis.printed_as}
 
     def axis_key(self, name: object) -> str:
@@ -135,10 +138,10 @@ class Assignment(Part):
         >>> [load_assignment("week4").axis_key(name) for name in ("opener_I", "Opener", "tok_length")]
         ['opener', 'opener', 'token_length']
         """
-        return self._own_axes.get(plain(name), plain(name))
+        return self._axes_by_printed_name.get(plain(name), plain(name))
 
     def words_for(self, axis: str, name: str | None = None) -> list[str]:
-        """What an axis, or one of its slices, may be called."""
+        """Return the names that a student may use for an axis, or for its slice `name`."""
         known = next((words for key, words in self.axes.items() if plain(key) == axis), AxisNames())
         if name is None:
             return [axis, *filter(None, [known.printed_as]), *known.words]
@@ -149,7 +152,7 @@ class Assignment(Part):
 
 
 def load_assignment(name: str) -> Assignment:
-    """A bundled one by its name, or a file."""
+    """Load a bundled assignment by its name, or any other from its file."""
     bundled = sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
     if name in bundled:
         return _bundled(name)

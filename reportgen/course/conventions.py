@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from reportgen.evidence import Conventions
 from reportgen.spec import ModelSpec, Spec
 
+# The seeds and sizes in this file are those of the course's own notebooks.
 COURSE = Conventions(
     class_set="true_or_predicted",
     halves_seed=1041,

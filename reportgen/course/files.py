@@ -29,7 +29,10 @@ def student_files(memo: Diagnostics, course: CourseFigures | None) -> dict[str, 
 
 
 def figures_of(memo: Diagnostics, course: CourseFigures | None, pair: Sequence[str]) -> dict[Key, object]:
-    """Gaps are the second of `pair` less the first. A figure that could not be computed is null."""
+    """Return the memo's figures by key, with None for one that could not be computed.
+
+    A gap is the second model of `pair` minus the first.
+    """
     sign = gap_sign(memo, pair)
     figures = [*_slices(memo, sign), *_calibration(memo), *_worst(memo), *_bootstrap(memo, sign), *_overall(memo)]
     figures += _tail(memo)
@@ -41,18 +44,18 @@ def figures_of(memo: Diagnostics, course: CourseFigures | None, pair: Sequence[s
 
 
 def gap_sign(memo: Diagnostics, pair: Sequence[str]) -> int:
-    """What turns the memo's gaps into those of `pair`."""
+    """Return 1 if `pair` is in the memo's order, and −1 if its gaps must be negated."""
     return 1 if tuple(pair) == memo.pair else -1
 
 
 def macro_f1_bootstrap(memo: Diagnostics) -> Bootstrap | None:
-    """The memo resamples its deciding metric under its traffic mix, which need not be what the course asks for."""
+    """Return the memo's bootstrap if it is the course's kind: of macro F1, with no traffic mix."""
     noise = memo.noise_floor
     return noise.bootstrap if noise and noise.metric == "macro_f1" and noise.unweighted is None else None
 
 
-def _own(part: Part, model: str | None, *values: object, rank: int | None = None) -> Figures:
-    """`values` are in the order of the part's fields."""
+def _in_field_order(part: Part, model: str | None, *values: object, rank: int | None = None) -> Figures:
+    """Pair `values` with the keys of the part's fields, in the order of `FIELDS`."""
     return zip((Key(part, field, model, rank=rank) for field in FIELDS[part]), values, strict=False)
 
 
@@ -67,7 +70,7 @@ def _slices(memo: Diagnostics, sign: int) -> Figures:
 def _calibration(memo: Diagnostics) -> Figures:
     for model, calibration in memo.calibration.models.items() if memo.calibration else ():
         scores = calibration.macro_f1_before, calibration.macro_f1_after
-        yield from _own(
+        yield from _in_field_order(
             "calibration", model, calibration.temperature, calibration.ece_before, calibration.ece_after, *scores
         )
 
@@ -75,21 +78,21 @@ def _calibration(memo: Diagnostics) -> Figures:
 def _worst(memo: Diagnostics) -> Figures:
     for model, confusion in memo.confusion.models.items() if memo.confusion else ():
         for rank, worst in enumerate(confusion.worst, 1):
-            yield from _own("worst", model, worst.class_id, worst.name, worst.f1, rank=rank)
+            yield from _in_field_order("worst", model, worst.class_id, worst.name, worst.f1, rank=rank)
 
 
 def _bootstrap(memo: Diagnostics, sign: int) -> Figures:
     if gap := macro_f1_bootstrap(memo):
         for model, resampled in gap.models.items():
-            yield from _own("bootstrap", model, resampled.mean, *resampled.ci)
+            yield from _in_field_order("bootstrap", model, resampled.mean, *resampled.ci)
         ends, share = sorted(sign * end for end in gap.ci), gap.share_positive if sign > 0 else 1 - gap.share_positive
-        yield from _own("bootstrap", None, sign * gap.mean, *ends, gap.excludes_zero, share)
+        yield from _in_field_order("bootstrap", None, sign * gap.mean, *ends, gap.excludes_zero, share)
 
 
 def _overall(memo: Diagnostics) -> Figures:
     for model, scores in memo.models.items():
         ece = memo.calibration.models[model].ece if memo.calibration else None
-        yield from _own("overall", model, scores.accuracy, scores.macro_f1, ece)
+        yield from _in_field_order("overall", model, scores.accuracy, scores.macro_f1, ece)
 
 
 def _tail(memo: Diagnostics) -> Figures:
@@ -97,6 +100,6 @@ def _tail(memo: Diagnostics) -> Figures:
         for model, confusion in memo.confusion.models.items():
             counts = confusion.tail_errors or {}
             errors = sum(counts.values())
-            yield from _own("tail", model, memo.confusion.tiers["tail"].rows, errors)
+            yield from _in_field_order("tail", model, memo.confusion.tiers["tail"].rows, errors)
             for tier, count in counts.items():
                 yield Key("tail", f"pct_to_{tier}", model), 100 * count / errors if errors else None

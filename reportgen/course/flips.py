@@ -9,13 +9,14 @@ from reportgen.stats.metrics import class_counts, class_f1
 
 # Half precision moves the lead of a row's top class by less than this many logits.
 _NEAR_TIE = 0.03
-# Few rows hold few near-ties, so their closest rows stand in.
+# A small set of rows has few near-ties, so at least this many of its closest rows are tried.
 _CLOSEST = 20
+# An assignment allows at most 20 flips, and the tolerance adds up the moves of half of them.
 _KEPT = 10
 
 
 class Flips(Record):
-    """The largest moves that one near-tie can make, largest first."""
+    """The largest changes in macro F1 that flipping one near-tie can cause, largest first."""
 
     all_rows: list[float]
     held_out: list[float]
@@ -31,10 +32,10 @@ def flips_of(evidence: Evidence, model: Model) -> Flips | None:
 
     def moves(rows: Ints) -> list[float]:
         closest = np.argsort(lead[rows], kind="stable")[: max(_CLOSEST, int((lead[rows] < _NEAR_TIE).sum()))]
-        truth, said = evidence.truth[rows], model.predicted[rows]
-        counts = class_counts(truth, said, len(evidence.classes) + 1)
+        truth, predicted = evidence.truth[rows], model.predicted[rows]
+        counts = class_counts(truth, predicted, len(evidence.classes) + 1)
         before = _macro_f1(*counts)
-        flipped = set(zip(truth[closest], said[closest], runner_up[rows][closest], strict=True))
+        flipped = set(zip(truth[closest], predicted[closest], runner_up[rows][closest], strict=True))
         moved = sorted((abs(_macro_f1(*_after(counts, *flip)) - before) for flip in flipped), reverse=True)
         return [round(move, 6) for move in moved[:_KEPT]]
 
@@ -49,12 +50,13 @@ def flips_of(evidence: Evidence, model: Model) -> Flips | None:
 
 
 def _after(counts: tuple[Floats, Floats, Floats], truth: int, old: int, new: int) -> tuple[Floats, Floats, Floats]:
-    true, hits, said = counts[0], counts[1].copy(), counts[2].copy()
+    """Return the class counts after one row's prediction changes from `old` to `new`."""
+    true, hits, predicted = counts[0], counts[1].copy(), counts[2].copy()
     hits[truth] += int(new == truth) - int(old == truth)
-    said[old] -= 1
-    said[new] += 1
-    return true, hits, said
+    predicted[old] -= 1
+    predicted[new] += 1
+    return true, hits, predicted
 
 
-def _macro_f1(true: Floats, hits: Floats, said: Floats) -> float:
-    return float(class_f1(true, hits, said)[true + said > 0].mean())
+def _macro_f1(true: Floats, hits: Floats, predicted: Floats) -> float:
+    return float(class_f1(true, hits, predicted)[true + predicted > 0].mean())

@@ -1,11 +1,10 @@
-"""The figures that an assignment can ask for, and their names."""
+"""The figures that an assignment can ask for, and the keys that name them."""
 
-from typing import Literal, NamedTuple, cast, get_args
+from typing import Literal, NamedTuple, cast
 
 Part = Literal["slices", "calibration", "worst", "bootstrap", "overall", "tail", "class_sizes", "flawed"]
 Value = bool | float | str
 
-PARTS: tuple[Part, ...] = get_args(Part)
 FIELDS: dict[Part, tuple[str, ...]] = {
     "slices": ("n", "f1", "diff"),
     "calibration": ("T", "ece_pre", "ece_post", "f1_pre", "f1_post"),
@@ -17,12 +16,12 @@ FIELDS: dict[Part, tuple[str, ...]] = {
     "flawed": ("shift_k", "accuracy_before_fix", "macro_f1_before_fix", "accuracy_after_fix", "macro_f1_after_fix"),
 }
 FIGURES = tuple(f"{part}.{field}" for part, fields in FIELDS.items() for field in fields)
-# A cell or a placeholder with one of these names says whose the figures beside it are.
+# A cell or a placeholder with one of these names says which model, axis or slice the figures beside it belong to.
 OWNERS = ("model", "axis", "slice")
 
 
 class Key(NamedTuple):
-    """Names one figure. `model` is null for a gap, and for what belongs to no model."""
+    """The name of one figure. `model` is None for a gap between two models, and for a figure of the data."""
 
     part: Part
     field: str
@@ -40,10 +39,28 @@ class Key(NamedTuple):
     def figure(self) -> str:
         return f"{self.part}.{self.field}"
 
+    @property
+    def is_gap(self) -> bool:
+        """Whether the figure is the difference of two models' scores."""
+        return self.field == "diff" or self == Key("bootstrap", "mean")
+
+    @property
+    def scale(self) -> int:
+        """100 for a percentage, and otherwise 1."""
+        return 100 if self.field.startswith("pct_") else 1
+
+    def score_of(self, model: str) -> Key:
+        """Return the key of one model's score, where this is the key of a gap."""
+        return self._replace(field="f1" if self.field == "diff" else self.field, model=model)
+
     def owned(self, owners: Owners) -> Key:
+        """Return this key with the model, axis, slice and rank that apply to its figure."""
         model = None if self.figure in ("slices.n", "slices.diff") else owners.model
         rank = owners.rank if self.part == "worst" else None
         return self._replace(model=model, axis=owners.axis, slice=owners.slice, rank=rank)
+
+
+GAP_ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
 
 
 class Owners(NamedTuple):
@@ -54,5 +71,5 @@ class Owners(NamedTuple):
 
 
 def plain(name: object) -> str:
-    """A name without the differences that typing or a spreadsheet makes."""
+    """Normalise a name's case, spacing, apostrophes and dashes, so that retyped names compare equal."""
     return " ".join(str(name).replace("’", "'").replace("–", "-").casefold().split())

@@ -15,7 +15,7 @@ _ABSENT = object()
 
 
 def write(layout: Any, figures: Mapping[Key, object], models: Sequence[str], axis_name: Callable[[str], str]) -> Any:
-    """What `figures` lack is left out, and so is a part that has none."""
+    """Fill the layout with `figures`. A figure that is missing is left out, and so is a part that is then empty."""
 
     def fill(part: Any, owners: Owners) -> Any:
         if isinstance(part, str):
@@ -38,7 +38,7 @@ def write(layout: Any, figures: Mapping[Key, object], models: Sequence[str], axi
 
 
 def read(layout: Any, value: object, owners: Owners | None = None) -> Iterator[tuple[Key, object]]:
-    """Models, axes and slices come as the file spells them."""
+    """Yield each figure of `value` with its key, in which models, axes and slices are spelled as in the file."""
     owners = owners or Owners()
     if isinstance(layout, str):
         if layout not in OWNERS:
@@ -77,7 +77,7 @@ def entries(layout: Mapping[str, Any], value: object) -> Iterator[tuple[Any, obj
 
 
 def declared(layout: Any, by_model: bool = False) -> Iterator[tuple[str, bool]]:
-    """Each figure of a layout, and whether it is a model's."""
+    """Yield the name of each figure of a layout, and whether it is given per model."""
     if isinstance(layout, dict):
         by_model |= "model" in layout.values()
         for name, inner in layout.items():
@@ -108,7 +108,7 @@ def _rows_due(row: Mapping[str, Any], figures: Mapping[Key, object], owners: Own
 
 
 def _rows(value: object) -> list[object]:
-    """A list of rows, or the columns that a data frame's `to_dict` gives without `orient="records"`."""
+    """Return the rows of a list of records, or of the columns that `DataFrame.to_dict()` gives by default."""
     if isinstance(value, dict):
         rows: dict[str, dict[str, object]] = {}
         for column, cells in value.items():

@@ -15,13 +15,14 @@ from reportgen.course.files import figures_of
 from reportgen.course.keys import plain
 from reportgen.errors import InputError
 from reportgen.grading import notebook
-from reportgen.grading.answers import Answers, find_answers, is_of
+from reportgen.grading.answers import Answers, belongs_to, find_answers
 from reportgen.grading.figure_set import RawFigures
 from reportgen.grading.printed import printed_figures
 from reportgen.grading.results import FileRead, Problem
 from reportgen.memo import MemoData
 from reportgen.render.text import printable
 
+# A file is read into memory whole, so a larger one is reported as too large.
 MAX_BYTES = 100_000_000
 _NOTEBOOKS = (".ipynb", ".html", ".htm")
 
@@ -43,6 +44,7 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
     name, suffix = printable(name), PurePath(name).suffix.lower()
     expected = suffix in (".json", *_NOTEBOOKS)
     with opened() as file:
+        # The first character, after any byte order mark and white space, tells JSON from HTML.
         start = file.read(4096)
         opening = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
         if not expected and opening not in (b"{", b"<"):
@@ -64,6 +66,7 @@ def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> 
             value = json.loads(text)
             return _recognised(name, value, assignment) if isinstance(value, dict) else other(name)
         page = notebook.from_html(text)
+        # An export that opens `<html>` and never closes it was cut off.
         if page.exported and "</html>" not in text[-2000:].lower() and "<html" in text[:2000].lower():
             return unreadable(name, "bad_notebook")
         document = _of_notebook(name, "exported_notebook", page, assignment)
@@ -111,7 +114,10 @@ def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Par
 
 
 def _has_layout(value: dict[str, Any], shape: dict[str, Any], models: Sequence[str]) -> bool:
-    """A key that is a model's name and nothing more could be any file's, so it must hold a figure."""
+    """Whether the JSON object has any key of the layout.
+
+    A bare `{model}` key would match any file, so it counts only if a figure is found under it.
+    """
     bare = shape.get("{model}")
     return any(
         inner
@@ -127,7 +133,7 @@ def _of_notebook(
     name: str, kind: Literal["notebook", "exported_notebook"], page: notebook.ParsedNotebook, assignment: Assignment
 ) -> ParsedDocument:
     blocks = printed_figures(page, assignment)
-    if not is_of(assignment, page, sum(map(bool, blocks))):
+    if not belongs_to(assignment, page, sum(map(bool, blocks))):
         return ParsedDocument(FileRead(name=name, kind="other_assignment"))
     figures = [figure for block in blocks for figure in block]
     return ParsedDocument(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))

@@ -9,7 +9,10 @@ from reportgen.course.assignment import Assignment
 from reportgen.course.keys import Key, Value, plain
 from reportgen.tables.numbers import read_number
 
+# Figures as one file spells their keys and values.
 RawFigures = Sequence[tuple[Key, object]]
+# A value that is not a number below this is kept as text, cut to this length.
+_MAX_NUMBER, _MAX_TEXT = 1e15, 80
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,10 @@ class Worst:
 
 @dataclass(frozen=True)
 class FigureSet:
-    """A value that is no number is kept as text. `again` holds the later values of a figure that is given twice.
+    """The figures of a submission or of the reference. A value that is not a number is kept as text.
 
-    `due` names the figures that the files handed in should hold, each with whether it is a model's.
+    `again` has the later values of a figure that is given twice. `due` names the figures that the submitted files
+    should contain, each with whether it is given per model.
     """
 
     figures: Mapping[Key, Value]
@@ -40,7 +44,7 @@ class FigureSet:
 
 
 def model_names(sources: Iterable[RawFigures]) -> list[str]:
-    """The models that the figures speak of, in their order."""
+    """Return the names of the models in the sources, in order of first appearance."""
     spellings: dict[str, str] = {}
     for source in sources:
         for key, _ in source:
@@ -55,7 +59,7 @@ def collect_figures(
     models: Mapping[str, str],
     due: Collection[tuple[str, bool]] = (),
 ) -> FigureSet:
-    """`models` gives the reference's model for each plain name in the sources."""
+    """Merge the sources' figures under the reference's keys. `models` maps their normalised model names to its own."""
     values: dict[Key, list[Value]] = {}
     worst: dict[str, list[Worst]] = {model: [] for model in models.values()}
     for source in sources:
@@ -94,7 +98,7 @@ def _number(value: object) -> float | str | None:
         return None
     digits = re.sub(r"^(?:np\.\w+|tensor)\((.*)\)$", r"\1", text)
     number = read_number(digits)
-    return number if math.isfinite(number) and abs(number) < 1e15 else text[:80]
+    return number if math.isfinite(number) and abs(number) < _MAX_NUMBER else text[:_MAX_TEXT]
 
 
 def _flag(value: object) -> Value | None:

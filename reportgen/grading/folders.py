@@ -16,8 +16,12 @@ from reportgen.course.assignment import Assignment
 from reportgen.grading.documents import MAX_BYTES, ParsedDocument, read_document, unreadable
 from reportgen.render.text import printable
 
+# Limits on a zip's number of entries and its unpacked bytes, against zip bombs.
 MAX_ENTRIES, MAX_UNPACKED = 20_000, 4_000_000_000
-_MAX_FOLDERS, _MAX_DROPPED = 20, 20
+# Folders in a zip that lie deeper than this are flattened.
+_MAX_DEPTH = 20
+# How many students' folders may be dropped to bring a zip within its limits, before the whole zip is refused.
+_MAX_DROPPED = 20
 _HIDDEN = (".", "__MACOSX")
 # Installed packages, which some students hand in with their work.
 _PACKAGES = ("site-packages", "node_modules", "__pycache__", "conda-meta")
@@ -25,7 +29,7 @@ _PACKAGES = ("site-packages", "node_modules", "__pycache__", "conda-meta")
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGED = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
-# An entry of a zip, after the parts of its path.
+# The parts of an entry's path, and the entry.
 _Entry = tuple[tuple[str, ...], zipfile.ZipInfo]
 
 
@@ -46,9 +50,10 @@ class DocumentTree:
             self.files.append(entry)
 
     def inner(self, name: str) -> DocumentTree:
-        if not (existing := next((folder for folder in self.folders if folder.name == name), None)):
-            self.folders.append(existing := DocumentTree(name))
-        return existing
+        """Return the subfolder of this name, adding it if there is none."""
+        if not (child := next((folder for folder in self.folders if folder.name == name), None)):
+            self.folders.append(child := DocumentTree(name))
+        return child
 
 
 def _is_passed_over(name: str) -> bool:
@@ -61,7 +66,7 @@ def real(path: Path) -> Path:
 
 
 def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -> DocumentTree | ParsedDocument:
-    """`skip` are passed over where they lie inside a folder."""
+    """Read a file, a zip or a folder. The paths in `skip` are ignored where they lie inside a folder."""
     try:
         if path.is_dir():
             # A link back to a folder above would never end.
@@ -81,7 +86,7 @@ def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -
 
 @dataclass
 class _Zip:
-    """Each zip may have so many entries. The limit on size holds for a zip together with the students' inside it."""
+    """A reader of one zip and the zips inside it. The limit on entries is for each, and that on size for all."""
 
     assignment: Assignment
     unpacked: int = 0
@@ -115,7 +120,7 @@ class _Zip:
         return root
 
     def _too_large(self, entries: Sequence[_Entry]) -> list[tuple[str, ...]]:
-        """The students' folders without which the rest is within the limits, or else the whole zip's empty path."""
+        """Return the students' folders to drop so that the rest fits the limits, or `[()]` to drop the whole zip."""
 
         def load(count: int, size: int) -> float:
             return max(count / MAX_ENTRIES, (self.unpacked + size) / MAX_UNPACKED)
@@ -164,4 +169,4 @@ def _size(entries: Sequence[_Entry]) -> int:
 
 
 def _within(root: DocumentTree, parts: Sequence[str]) -> DocumentTree:
-    return reduce(DocumentTree.inner, map(printable, parts[:_MAX_FOLDERS]), root)
+    return reduce(DocumentTree.inner, map(printable, parts[:_MAX_DEPTH]), root)

@@ -1,7 +1,7 @@
 """The gradebook: what needs attention comes first, and what the teacher typed into the last one stays."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from unicodedata import normalize
 from reportgen.course.assignment import Assignment
 from reportgen.errors import InputError
 from reportgen.grading.results import Graded
-from reportgen.grading.submissions import Submission
+from reportgen.grading.submissions import Origin, Submission
 from reportgen.output import file_name
 from reportgen.output.sheet import Sheet, checks, short_hash, typed_over
 from reportgen.render.text import printable
@@ -24,14 +24,15 @@ _LAST = (
     *("numbers_in_answers", "numbers_confirmed", "files_read", "files_unreadable", "feedback"),
 )
 _KEY, _COMMENT, _GONE = "row_key", "comment", "not_in_this_run"
-_PLACE_SIZE = 8
+# Hexadecimal digits of the hashes in a row's key. Gradebooks store them, so they cannot change.
+_NAME_HASH_LENGTH, _ORIGIN_HASH_LENGTH = 10, 8
 
 Row = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """`added` are the columns that are not rewritten."""
+class EarlierGradebook:
+    """The gradebook of the last run. `added` names the teacher's columns, which grading does not rewrite."""
 
     sheet: Sheet = field(default_factory=Sheet)
     added: Sequence[str] = ()
@@ -39,7 +40,7 @@ class Earlier:
 
     @cached_property
     def by_name(self) -> dict[str, Row]:
-        """The row under each name's key. Of a row and its copy, that is the first that still shows the name."""
+        """The rows by the hash of their name. If a row was copied, the first that still shows the name is taken."""
         return {_key_parts(row)[0]: row for row in sorted(self.rows, key=_is_renamed)[::-1]}
 
     def marked(self) -> list[Row]:
@@ -50,8 +51,8 @@ def page_name(name: str) -> str:
     return f"{FEEDBACK}/{file_name(name)}.html"
 
 
-def read_earlier(path: Path) -> Earlier | None:
-    """None where there is no gradebook whose marks can be carried over."""
+def read_earlier(path: Path) -> EarlierGradebook | None:
+    """Read the last gradebook, or return None if there is none whose marks can be carried over."""
     try:
         if _KEY.encode() not in path.read_bytes():
             return None
@@ -71,48 +72,45 @@ def read_earlier(path: Path) -> Earlier | None:
         "submission", ((_name_key(row.get("submission", "")), _key_parts(row)[0]) for row in rows)
     )
     added = [name for name in headers if name not in (*_FIRST, *_LAST, _KEY)]
-    return Earlier(replace(sheet, header=headers), added, rows)
+    return EarlierGradebook(replace(sheet, header=headers), added, rows)
 
 
-def with_own_rows(submissions: Sequence[Submission], earlier: Earlier | None) -> list[Submission]:
-    """Under names that keep each from another student's row.
+def with_gradebook_names(submissions: Sequence[Submission], earlier: EarlierGradebook | None) -> list[Submission]:
+    """Rename the submissions so that each gets its row of the earlier gradebook, and never another student's.
 
-    A name such as `hw.ipynb` says nothing of whose it is. So one that was named by its path has the row of that path,
-    or else a row of its name that is not known to be another file's.
+    A student in a class's folder is known by name. A submission that was named by its path is known by that path, or
+    else by its content, since a name such as `hw.ipynb` does not say whose it is.
     """
-    rows = earlier.by_name if earlier else {}
+    if not (rows := earlier.by_name if earlier else {}):
+        return list(submissions)
+    names = {index: submission.name for index, submission in enumerate(submissions) if not submission.origin}
+    origins = {index: submission.origin for index, submission in enumerate(submissions) if submission.origin}
 
-    def origin_of(name: str) -> str:
-        return _key_parts(rows.get(_name_key(name), {}))[2]
+    def take_first_free(index: int, candidates: Iterable[str]) -> None:
+        if free := next((name for name in candidates if name not in names.values()), None):
+            names[index] = free
 
-    def names_for(path: Path) -> list[str]:
-        """Each name that it has had, or could be given."""
-        longer = printable(f"{path.parent.name}/{path.name}")
-        copies = range(2, len(rows) + len(submissions) + 2)
-        return [printable(path.stem), printable(path.name), longer, *(f"{longer} ({copy})" for copy in copies)]
+    def recorded_origin(name: str) -> tuple[str, str]:
+        hashes = _key_parts(rows.get(_name_key(name), {}))[2]
+        return hashes[:_ORIGIN_HASH_LENGTH], hashes[_ORIGIN_HASH_LENGTH:]
 
-    names = {index: submission.name for index, submission in enumerate(submissions) if not (submission.origin and rows)}
-    for index in (at for at, name in names.items() if _name_key(name) not in rows):
-        # A Mac writes an accent as a character of its own.
-        others = (*submissions[index].other_names, normalize("NFC", names[index]), normalize("NFD", names[index]))
-        names[index] = next(
-            (name for name in others if _name_key(name) in rows and name not in names.values()), names[index]
-        )
-    unnamed = [
-        (index, submission, submission.origin.path)
-        for index, submission in enumerate(submissions)
-        if submission.origin and rows
-    ]
-    for index, each, path in unnamed:
-        own = (name for name in (each.name, *names_for(path)) if name not in names.values())
-        if name := next((name for name in own if origin_of(name).startswith(_origin_key(each)[:_PLACE_SIZE])), None):
-            names[index] = name
-    for index, each, path in (each for each in unnamed if each[0] not in names):
-        free = (name for name in (each.name, *names_for(path)[2:]) if name not in names.values())
-        # A file that has only moved is known by its content.
-        names[index] = next(
-            name for name in free if origin_of(name)[_PLACE_SIZE:] in ("", _origin_key(each)[_PLACE_SIZE:])
-        )
+    def long_names(path: Path) -> list[str]:
+        name = printable(f"{path.parent.name}/{path.name}")
+        return [name, *(f"{name} ({copy})" for copy in range(2, len(rows) + len(submissions) + 2))]
+
+    for index, name in names.items():
+        if _name_key(name) not in rows:
+            # A Mac writes an accent as a character of its own.
+            spellings = (*submissions[index].other_names, normalize("NFC", name), normalize("NFD", name))
+            take_first_free(index, (other for other in spellings if _name_key(other) in rows))
+    for index, origin in origins.items():
+        path, place = origin.path, _origin_hashes(origin)[0]
+        candidates = [submissions[index].name, printable(path.stem), printable(path.name), *long_names(path)]
+        take_first_free(index, (name for name in candidates if recorded_origin(name)[0] == place))
+    for index, origin in origins.items():
+        if index not in names:
+            candidates, content = [submissions[index].name, *long_names(origin.path)], _origin_hashes(origin)[1]
+            take_first_free(index, (name for name in candidates if recorded_origin(name)[1] in ("", content)))
     return [replace(submission, name=names[index]) for index, submission in enumerate(submissions)]
 
 
@@ -120,11 +118,12 @@ def gradebook(
     results: Sequence[Graded],
     submissions: Sequence[Submission],
     assignment: Assignment,
-    earlier: Earlier | None,
+    earlier: EarlierGradebook | None,
     words: Any,
 ) -> str:
-    """`words` holds the macros that name slips and reasons for attention."""
-    earlier, origins = earlier or Earlier(), {submission.name: _origin_key(submission) for submission in submissions}
+    """Return the gradebook as CSV, with the teacher's earlier cells. `words` are the macros of grading/names.j2."""
+    earlier = earlier or EarlierGradebook()
+    origins = {submission.name: "".join(_origin_hashes(submission.origin)) for submission in submissions}
     marks = [f"mark {section.title} (of {section.points:g})" for section in assignment.sections]
     added = list(dict.fromkeys([*marks, _COMMENT, *earlier.added]))
     places, rows = {id(row): index for index, row in enumerate(earlier.rows)}, list[tuple[int | None, Row]]()
@@ -144,7 +143,7 @@ def gradebook(
 
 
 def _typed(old: Row, added: Sequence[str]) -> Row:
-    """The teacher's cells. What was typed over one of ours moves to the comment."""
+    """Return the teacher's cells of a row. Anything typed over a cell that grading writes moves to the comment."""
     ours, typed = (*_FIRST, *_LAST), {name: old.get(name, "") for name in added}
     changed = typed_over([old.get(name, "") for name in ours], _key_parts(old)[1])
     over = [f"{ours[index]}: {old[ours[index]]}" for index in changed]
@@ -152,7 +151,7 @@ def _typed(old: Row, added: Sequence[str]) -> Row:
 
 
 def _key(name_key: str, row: Row, origin: str) -> str:
-    """Finds the row again whatever a spreadsheet makes of the name, and shows which cells were typed over."""
+    """Make a row's key, which survives a spreadsheet's changes to the name and shows which cells were typed over."""
     return "-".join(filter(None, [name_key, checks(row.get(name, "") for name in (*_FIRST, *_LAST)), origin]))
 
 
@@ -166,13 +165,14 @@ def _is_renamed(row: Row) -> bool:
 
 
 def _name_key(name: str) -> str:
-    return f"k{short_hash(name, 10)}"
+    return f"k{short_hash(name, _NAME_HASH_LENGTH)}"
 
 
-def _origin_key(submission: Submission) -> str:
-    if (origin := submission.origin) is None:
-        return ""
-    return short_hash(str(origin.path), _PLACE_SIZE) + short_hash(origin.content, _PLACE_SIZE)
+def _origin_hashes(origin: Origin | None) -> tuple[str, str]:
+    """Return the hashes of a submission's path and of its content, which end its row's key."""
+    if origin is None:
+        return "", ""
+    return short_hash(str(origin.path), _ORIGIN_HASH_LENGTH), short_hash(origin.content, _ORIGIN_HASH_LENGTH)
 
 
 def _row(graded: Graded, words: Any) -> Row:

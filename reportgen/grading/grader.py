@@ -1,4 +1,4 @@
-"""The order of the work: read the reference, find the submissions, mark each, write."""
+"""Grade a class: read the reference, find the submissions, mark each one, and write the results."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reportgen.course.assignment import load_assignment
 from reportgen.errors import InputError
-from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier, with_own_rows
+from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier, with_gradebook_names
 from reportgen.grading.marks import mark_figures
 from reportgen.grading.reference import Reference, load_reference
 from reportgen.grading.report import KEY, gradebook_words, pages, summary
@@ -40,7 +40,7 @@ def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignme
     earlier = read_earlier(out / GRADEBOOK)
     merged = [GRADEBOOK] if earlier else []
     folder.require([GRADEBOOK, KEY], merged=merged)
-    submissions = with_own_rows(
+    submissions = with_gradebook_names(
         find_submissions(paths, assignment, skip=(reference_path, out, out / FEEDBACK)), earlier
     )
     if earlier and not any(

@@ -1,10 +1,10 @@
-"""Hold a submission's figures against the reference's, one by one."""
+"""Compare a submission's figures with the reference's, one by one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isclose
 
-from reportgen.course.keys import Key, Value, plain
+from reportgen.course.keys import GAP_ENDS, Key, Value, plain
 from reportgen.grading.figure_set import FigureSet, Worst
 from reportgen.grading.reference import Reference
 from reportgen.grading.results import Mark
@@ -12,13 +12,12 @@ from reportgen.grading.slips import likely_slip
 from reportgen.grading.tolerances import flipped, rounding, tolerance
 from reportgen.grading.widths import is_other_width
 
-_ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
-# A notebook prints only the start of a long class name.
+# A notebook cuts long class names short, so a prefix of at least this many characters matches the whole name.
 _CUT_FROM = 30
 
 
 def mark_figures(reference: Reference, submitted: FigureSet) -> list[Mark]:
-    """A file that was not handed in has no marks. In one that was, every figure of the reference is due."""
+    """Mark every figure that the submitted files should contain. A file that was not handed in gets no marks."""
     marks = []
     for key, expected in reference.expected.figures.items():
         if submitted.is_due(key):
@@ -60,14 +59,17 @@ def _is_near(reference: Reference, submitted: FigureSet, key: Key) -> bool:
 
 
 def _fits_the_rest(reference: Reference, submitted: FigureSet, key: Key) -> bool:
-    """What no flipped answer can break: a gap is the difference of its scores, and scaling leaves macro F1 alone."""
+    """Whether a figure is consistent with the student's others, in ways that no flipped prediction can break.
+
+    A gap must be the difference of its scores, temperature scaling must leave macro F1 alone, and an interval must have
+    about the reference's width.
+    """
     if key.field in ("low", "high"):
         return not is_other_width(reference, submitted, key.model)
     if key.field == "f1_post":
         terms = {key._replace(field="f1_pre"): 1}
-    elif key.field == "diff" or key == Key("bootstrap", "mean"):
-        score = key._replace(field="f1") if key.field == "diff" else key
-        terms = {score._replace(model=model): sign for model, sign in zip(reference.pair, (-1, 1), strict=False)}
+    elif key.is_gap:
+        terms = {key.score_of(model): sign for model, sign in zip(reference.pair, (-1, 1), strict=False)}
     else:
         return True
     if not all(_is_near(reference, submitted, term) for term in terms):
@@ -78,11 +80,11 @@ def _fits_the_rest(reference: Reference, submitted: FigureSet, key: Key) -> bool
 
 
 def _borderline(reference: Reference, submitted: FigureSet) -> bool:
-    """The student's interval is right, and what they say of zero follows from it."""
-    low, high = (submitted.number(key) for key in _ENDS)
+    """Whether the student's interval is right, and their verdict on zero follows from it."""
+    low, high = (submitted.number(key) for key in GAP_ENDS)
     if low is None or high is None:
         return False
-    if not all(_is_near(reference, submitted, key) for key in _ENDS) or is_other_width(reference, submitted, None):
+    if not all(_is_near(reference, submitted, key) for key in GAP_ENDS) or is_other_width(reference, submitted, None):
         return False
     said = submitted.figures[Key("bootstrap", "excludes_zero")]
     # An end that was rounded to 0 may lie on either side of it.
@@ -90,7 +92,7 @@ def _borderline(reference: Reference, submitted: FigureSet) -> bool:
 
 
 def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> Iterator[Mark]:
-    """Rows come in any order, and a class with the same F1 may take another's place."""
+    """Mark a model's worst classes. They may come in any order, and a class with the same F1 may replace another."""
     wanted, left = reference.expected.worst[model], list(listed)
     paired: dict[int, tuple[Worst, str]] = {}
     for fit in ("same", "tie", "wrong"):
@@ -120,6 +122,7 @@ def _mark_worst(reference: Reference, model: str, listed: Sequence[Worst]) -> It
 
 
 def _ties(reference: Reference, model: str, row: Worst, index: int) -> bool:
+    """Whether the student's `row` names a class that ties on F1 with the reference's class at `index`."""
     expected = reference.expected.worst[model][index]
     if expected.f1 is None:
         return False
@@ -142,7 +145,7 @@ def _ties(reference: Reference, model: str, row: Worst, index: int) -> bool:
 
 
 def _same_class(one: Worst, other: Worst) -> bool:
-    """By name and by number, as far as both give them."""
+    """Whether two rows name the same class, by name and by id as far as both give them."""
     checks = []
     if one.name is not None and other.name is not None:
         short, long = sorted((plain(one.name), plain(other.name)), key=len)

@@ -32,9 +32,9 @@ Grid = list[list[str]]
 
 @dataclass(frozen=True)
 class Paragraph:
-    """A table's row is a paragraph too; `above` is then the table's first row.
+    """A block of prose. Each row of a table is one too, and its `above` is the table's first row.
 
-    `level` is that of a heading, or 0. `lead` is the bold text with which a paragraph opens.
+    `level` is the level of a heading, or 0. `lead` is the bold text with which the paragraph opens.
     """
 
     text: str
@@ -45,7 +45,7 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class ParsedNotebook:
-    """`printed` holds the text that each code cell printed, and `tables` the data frames that were displayed."""
+    """`printed` is the text that each code cell printed, and `tables` the data frames that were displayed."""
 
     prose: list[Paragraph]
     printed: list[str] = field(default_factory=list)
@@ -136,7 +136,10 @@ def _joined(source: object) -> str:
 
 
 def _grids(node: Tag) -> Iterator[Grid]:
-    """A data frame's named index has its header in a second row."""
+    """Yield each table as rows of cells.
+
+    The second header row of a named pandas index joins the first.
+    """
     for table in node.find_all("table"):
         rows = [[cell.get_text().strip() for cell in row.find_all(["th", "td"])] for row in table.find_all("tr")]
         if table.thead and len(table.thead.find_all("tr")) == 2:

@@ -12,17 +12,18 @@ from reportgen.course.keys import OWNERS, Key, Owners
 from reportgen.grading.notebook import Grid, ParsedNotebook
 from reportgen.tables.numbers import read_number
 
+# A longer line is not searched for figures, which bounds the time that the patterns take.
 _LONGEST_LINE = 400
 _NUMBER = r"(?:np\.\w+\(|tensor\()?(?:[-+−]?(?:\d[\d,]*)?\.?\d+(?:e[-+]?\d+)?|nan)\)?"
 _SHAPES = {"model": r"[^\W_][\w.+/ -]*?", "worst.name": ".+?", "bootstrap.excludes_zero": r"\w+"}
-# Students retype these as they can.
+# Patterns for the characters that students retype in other ways, and for the wildcard.
 _ALIKE = {"→": "(?:→|-+>|=>|to)", "—": "[—–:-]+", "*": ".*?"}
 
 Figures = Iterator[tuple[Key, object]]
 
 
 def printed_figures(notebook: ParsedNotebook, assignment: Assignment) -> list[list[tuple[Key, object]]]:
-    """What was found of each entry of the assignment's `printed`."""
+    """Return the figures that the notebook printed, in one list for each entry of the assignment's `printed`."""
     lines = [line for text in notebook.printed for line in text.splitlines() if 0 < len(line) <= _LONGEST_LINE]
     lines = [line for line in lines if not line.isspace()]
     return [
@@ -32,7 +33,7 @@ def printed_figures(notebook: ParsedNotebook, assignment: Assignment) -> list[li
 
 
 def declared(assignment: Assignment) -> Iterator[tuple[str, bool]]:
-    """Each figure that is printed, and whether it is a model's."""
+    """Yield the name of each figure that should be printed, and whether it is given per model."""
     for block in assignment.printed:
         yield from layout.declared(block.table or {})
         for line in block.lines:
@@ -41,18 +42,18 @@ def declared(assignment: Assignment) -> Iterator[tuple[str, bool]]:
 
 
 def wildcard(text: str) -> str:
-    """A pattern for text that may be spaced in any way."""
+    """Return a regular expression for the text with any spacing, in which `*` matches anything."""
     return "".join(
-        r"\s*" if character.isspace() else _ALIKE.get(character) or rf"{re.escape(character)}" for character in text
+        r"\s*" if character.isspace() else _ALIKE.get(character) or re.escape(character) for character in text
     )
 
 
 def _in_lines(block: Printed, lines: Sequence[str]) -> Figures:
-    """Lines under an opening line end with the second in a row that is none of them."""
+    """Yield the figures of the lines that match the block. One under a title ends after two other lines in a row."""
     owners, rank, strangers = None if block.under else Owners(), 0, 0
     for line in lines:
         text = " ".join(line.split())
-        values = next(filter(None, (_values(line, text, whole=False) for line in block.lines)), None)
+        values = next(filter(None, (_values(template, text, whole=False) for template in block.lines)), None)
         if values and owners is not None:
             rank, strangers = rank + 1, 0
             line_owners = owners._replace(rank=rank, **{name: values[name] for name in OWNERS if name in values})
@@ -66,11 +67,13 @@ def _in_lines(block: Printed, lines: Sequence[str]) -> Figures:
 
 
 def _values(template: str, line: str, *, whole: bool) -> dict[str, Any] | None:
+    """Return what the line has in each placeholder of the template, or None if it does not match."""
     pattern, names = _compiled(template)
     if not (match := pattern.fullmatch(line) if whole else pattern.match(line)):
         return None
     values: dict[str, Any] = dict(zip(names, match.groups(), strict=True))
     shares = (name for name in names if f"{{{name}}}%" in template and ".pct_" not in name)
+    # Rounding removes the floating-point error of the division.
     return values | {name: round(read_number(values[name]) / 100, 12) for name in shares}
 
 
@@ -85,7 +88,7 @@ def _compiled(template: str) -> tuple[re.Pattern[str], list[str]]:
 
 
 def _in_tables(columns: Mapping[str, Any], lines: Sequence[str], displayed: Sequence[Grid]) -> Figures:
-    """A table is known by its header, which has the columns that say whose a row is, and two figures or all."""
+    """Yield the figures of the tables whose header has every owner column and at least two figures (or all)."""
     owners = {name for name in columns.values() if name in OWNERS}
 
     def fits(header: Sequence[str]) -> bool:
@@ -104,7 +107,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _text_grid(lines: Sequence[str]) -> Iterator[list[str]]:
-    """pandas ends each cell where its header ends, which sets apart cells that hold spaces."""
+    """Yield the rows of a printed table. pandas aligns cells to the right, so the header shows where each one ends."""
     yield (header := _cells(lines[0]))
     ends = [word.end() for word in re.finditer(r"\S+", lines[0])]
     for line in lines[1:]:

@@ -21,8 +21,12 @@ _NUMBER = re.compile(
 )
 _CONFIDENCE_LEVEL = re.compile(r"95 ?% ?(ci\b|conf|interval|bootstrap|percentile)", re.I)
 _CONTRAST = re.compile(r"\b(vs|versus|against|than|compared)\b")
-# Characters on either side of a number that are read, where its sentence is longer.
+# In a very long sentence, only this many characters on either side of a number are read.
 _NEAR = 400
+# A smaller count equals some number in a sentence too often by chance.
+_MIN_COUNT = 10
+# Half a unit of the last digit, with room for floating-point error.
+_HALF_UNIT = 0.5001
 _GAP = r"gap|diff|lead|ahead|behind|advantage|minus|delta|δ|wins?\b|beats?\b"
 _INTERVAL = r"\bci\b|interval|percentile|bound|\["
 _ECE = r"\bece\b|calibrat"
@@ -54,7 +58,7 @@ class _Figure:
 
 
 class Quoted:
-    """`own` are the student's figures that matched."""
+    """Finds the reference's figures in a sentence. The student's figures that `matched` count too."""
 
     def __init__(self, reference: Reference, matched: Mapping[Key, Value]) -> None:
         self._figures = [
@@ -68,7 +72,10 @@ class Quoted:
         }
 
     def pieces(self, sentence: str, above: str, section: RubricSection | None) -> list[Piece]:
-        """Without a section, no number is confirmed. `above` is the header of the sentence's table."""
+        """Split a sentence into text and numbers, and give each number the figure that it states, if any.
+
+        Without a section, no number is confirmed. `above` is the header of the sentence's table.
+        """
         figures = [
             figure
             for figure in self._figures
@@ -121,26 +128,26 @@ def _cues(reference: Reference, key: Key) -> tuple[str, ...]:
 
 
 def _states(number: re.Match[str], figure: _Figure) -> bool:
-    """The number is the figure, rounded to enough digits to tell it from its neighbours."""
+    """Whether the number is the figure, rounded to enough digits to tell it from its neighbours."""
     digits, key = number["digits"], figure.key
     decimals, written, value = len(digits.partition(".")[2]), read_number(digits), figure.value
     if number["sign"] and (value < 0) != (number["sign"] != "+"):
         return False
     if is_count(key):
-        return not (decimals or number["hundredths"]) and written == value and value >= 10
-    percentage = key.field.startswith("pct_")
+        return not (decimals or number["hundredths"]) and written == value and value >= _MIN_COUNT
+    percentage = key.scale == 100
     if number["hundredths"] and key.field == "T":
         return False
-    value = abs(value) / (100 if percentage else 1)
+    value = abs(value) / key.scale
     if number["hundredths"] or (percentage and written > 1):
         written, decimals = written / 100, decimals + 2
     # Scores crowd into a narrow range; T and shares have room to differ at two decimals.
     least = 2 if percentage or key.field in ("T", "share_positive") else 3
-    return decimals >= least and written > 0 and abs(written - value) <= 0.5001 * 10**-decimals
+    return decimals >= least and written > 0 and abs(written - value) <= _HALF_UNIT * 10**-decimals
 
 
 def _whose(before: str, after: str, names: Mapping[str, re.Pattern[str]]) -> str | None:
-    """The model that the sentence gives a number to, or None where it leaves that open."""
+    """Return the model that the text around a number attributes it to, or None if that is unclear."""
     if following := re.match(r"(?:for|on|in|with|by|\() ?(?:the )?", after):
         for model, name in names.items():
             if name.match(after, following.end()):

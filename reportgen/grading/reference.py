@@ -1,4 +1,4 @@
-"""The figures that submissions are held against."""
+"""The reference: the figures that submissions are compared with."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ _WANTED = "Name a memo.json, the folder of a build, or a folder with the assignm
 
 @dataclass(frozen=True)
 class Reference:
-    """Without a memo there are figures, and no verdicts. A gap is the second of `pair` less the first."""
+    """The right figures, and the memo with their verdicts if there is one.
+
+    A gap is the second of `pair` minus the first.
+    """
 
     assignment: Assignment
     models: tuple[str, ...]
@@ -41,16 +44,16 @@ class Reference:
 
     @cached_property
     def words(self) -> dict[str, tuple[str, ...]]:
-        """What each model may be called."""
+        """The names that a student may use for each model."""
         declared = [(name, *words) for name, words in self.assignment.models.items()] or [()] * len(self.models)
         return {model: (model, *words) for model, words in zip(self.models, declared, strict=True)}
 
     def figures_in(self, documents: Sequence[ParsedDocument]) -> FigureSet:
-        """A submission's figures. Where its two models have other names, they are matched by position."""
+        """Collect a submission's figures. If its two models have other names, they are matched by position."""
         # A memo stands in for whichever JSON file is absent.
         memo = next((document.memo for document in documents if document.memo), None)
-        held = {name for document in documents for name in document.file.contains}
-        due = {figure for name in held for figure in layout.declared(self.assignment.files[name])}
+        handed_in = {name for document in documents for name in document.file.contains}
+        due = {figure for name in handed_in for figure in layout.declared(self.assignment.files[name])}
         sources = [
             source.figures for source in sorted(documents, key=lambda document: document.is_notebook) if source.figures
         ]
@@ -69,6 +72,7 @@ class Reference:
         return collect_figures(sources, self.assignment, names, due)
 
     def _by_name(self, sources: Sequence[RawFigures]) -> dict[str, str]:
+        """Map each normalised model name that the sources may use to the reference's model."""
         known = {plain(word): model for model, words in self.words.items() for word in words}
         known |= {plain(model): model for model in self.models}
         theirs = model_names(sources)
@@ -134,7 +138,7 @@ def _declaration(key: Key) -> tuple[str, bool]:
 
 
 def _in_order(names: Sequence[str], assignment: Assignment) -> tuple[str, ...]:
-    """The assignment's order, where it names the same models."""
+    """Sort the models into the assignment's order, if it names the same ones."""
     order = [plain(name) for name in assignment.models]
     same = sorted(map(plain, names)) == sorted(order)
     return tuple(sorted(names, key=lambda name: order.index(plain(name))) if same else names)

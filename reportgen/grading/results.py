@@ -26,9 +26,10 @@ Outcome = Literal[
 
 
 class Mark(Record):
-    """`excused` says why a value that is not the reference's is right all the same.
+    """The result of comparing one figure.
 
-    `apart` marks one that is near enough to the reference's, but does not fit the student's other figures.
+    `excused` says why a value that is not the reference's is right all the same. `apart` marks a value that is near
+    enough to the reference's, but inconsistent with the student's other figures.
     """
 
     key: Key
@@ -58,7 +59,7 @@ class ClaimCheck(Record):
 
 
 class Statement(Record):
-    """A sentence. It is `whole` where each part of it that touches a topic was understood."""
+    """One sentence of an answer. It is `whole` if every part of it that touches a topic was understood."""
 
     pieces: list[Piece]
     checks: list[ClaimCheck] = []
@@ -81,10 +82,10 @@ class Statement(Record):
 
 
 class Answer(Record):
-    """`section` counts from 1. It is `unread` where no heading was found for it."""
+    """A student's answer to one section of the rubric, numbered from 1."""
 
     section: int
-    state: Literal["answered", "blank", "unread"]
+    state: Literal["answered", "blank", "no_heading"]
     paragraphs: list[list[Statement]]
 
     @property
@@ -101,7 +102,7 @@ class Answer(Record):
 
 
 class FileRead(Record):
-    """`holds` names the assignment's JSON files that this one is."""
+    """What one file turned out to be. `contains` names the assignment's JSON files whose layout it has."""
 
     name: str
     kind: Literal["results", "memo", "notebook", "exported_notebook", "other_assignment", "other", "unreadable"]
@@ -114,9 +115,10 @@ class FileRead(Record):
 
 
 class Graded(Record):
-    """`unchecked` counts the figures that the reference lacks. `answers` is empty without a notebook.
+    """The results of one submission.
 
-    `same_text` names the submissions whose answers are these, and `shared_text` those with some sections alike.
+    `unchecked` counts its figures that the reference lacks. `answers` is empty without a notebook. `same_text` names
+    the submissions with the same answers, and `shared_text` those with some sections alike.
     """
 
     name: str
@@ -141,7 +143,7 @@ class Graded(Record):
 
     @property
     def urgency(self) -> tuple[int, bool, bool]:
-        """Sorts what needs attention first."""
+        """A sort key that puts first what needs the teacher's attention."""
         return get_args(Outcome).index(self.outcome), not self.same_text, not self.shared_text
 
     @property

@@ -1,4 +1,4 @@
-"""Which submissions have the same written answers. That is a fact about the texts, and says nothing of how."""
+"""Find submissions with the same written answers, by word shingles. It shows that texts agree, and not why."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -6,25 +6,31 @@ from itertools import combinations
 
 from reportgen.grading.results import Graded
 
-_RUN = 5
+# Texts are compared as sets of runs of this many consecutive words.
+_SHINGLE_WORDS = 5
 # A short right answer can be written alike by chance.
-_MIN_RUNS = 20
-_MAX_OF_IT = 0.8
+_MIN_SHINGLES = 20
+# The share of a text's shingles that another must have, to count as the same text.
+_MIN_OVERLAP = 0.8
 
-Runs = set[tuple[str, ...]]
+Shingles = set[tuple[str, ...]]
 
 
 def with_same_text(results: Sequence[Graded]) -> list[Graded]:
-    runs = [
-        {answer.section: _runs(statement.text for statement in answer.statements) for answer in result.answers}
+    shingles = [
+        {answer.section: _shingles(statement.text for statement in answer.statements) for answer in result.answers}
         for result in results
     ]
     same: list[list[str]] = [[] for _ in results]
     shared: list[dict[str, list[int]]] = [{} for _ in results]
     for one, other in combinations(range(len(results)), 2):
-        pairs = {index: (shingles, runs[other].get(index, set())) for index, shingles in runs[one].items()}
-        sections = [index for index, pair in pairs.items() if _alike(*pair, min) and min(map(len, pair)) >= _MIN_RUNS]
-        is_same = sum(map(len, runs[one].values())) >= _MIN_RUNS and all(_alike(*pair, max) for pair in pairs.values())
+        pairs = {index: (mine, shingles[other].get(index, set())) for index, mine in shingles[one].items()}
+        sections = [
+            index for index, pair in pairs.items() if _alike(*pair, min) and min(map(len, pair)) >= _MIN_SHINGLES
+        ]
+        is_same = sum(map(len, shingles[one].values())) >= _MIN_SHINGLES and all(
+            _alike(*pair, max) for pair in pairs.values()
+        )
         for index, theirs in ((one, other), (other, one)):
             if is_same:
                 same[index].append(results[theirs].name)
@@ -36,11 +42,11 @@ def with_same_text(results: Sequence[Graded]) -> list[Graded]:
     ]
 
 
-def _runs(texts: Iterable[str]) -> Runs:
+def _shingles(texts: Iterable[str]) -> Shingles:
     words = re.findall(r"\w+", " ".join(texts).casefold())
-    return set(zip(*(words[index:] for index in range(_RUN)), strict=False))
+    return set(zip(*(words[index:] for index in range(_SHINGLE_WORDS)), strict=False))
 
 
-def _alike(one: Runs, other: Runs, of: Callable[[int, int], int]) -> bool:
-    """Most runs of words of the longer text, or of the shorter, are in both."""
-    return len(one & other) >= _MAX_OF_IT * of(len(one), len(other))
+def _alike(one: Shingles, other: Shingles, of: Callable[[int, int], int]) -> bool:
+    """Whether most shingles of the longer text (`of=max`) or of the shorter (`of=min`) are in both."""
+    return len(one & other) >= _MIN_OVERLAP * of(len(one), len(other))

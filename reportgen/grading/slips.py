@@ -30,9 +30,9 @@ def likely_slip(reference: Reference, submitted: FigureSet, key: Key) -> Slip | 
 
 
 def _reversed(reference: Reference, submitted: FigureSet, key: Key) -> bool:
-    """The gap is the first model less the second: by the student's own scores, or else by the reference's."""
-    given, scores = submitted.number(key) or 0.0, key._replace(field="f1") if key.field == "diff" else key
-    first, second = (submitted.number(scores._replace(model=model)) for model in reference.pair)
+    """Whether the gap has the wrong sign, judged by the reference and by the student's scores where they are given."""
+    given = submitted.number(key) or 0.0
+    first, second = (submitted.number(key.score_of(model)) for model in reference.pair)
     if first is None or second is None:
         return agrees(reference, key, -given, reference.expected.number(key))
     close = abs(first - second - given) <= sum(rounding(key, value) for value in (first, second, given))
@@ -40,6 +40,7 @@ def _reversed(reference: Reference, submitted: FigureSet, key: Key) -> bool:
 
 
 def _dropped(reference: Reference, submitted: FigureSet, key: Key) -> bool:
+    """Whether the student's table leaves out the key's axis, and that axis shows no signal."""
     present = {figure.axis for figure in submitted.figures if figure.part == "slices"}
     if not present or key.axis in present:
         return False
@@ -66,7 +67,7 @@ def _mistaken(reference: Reference, model: str | None) -> Mistaken | None:
 
 
 def _weighted(reference: Reference, key: Key) -> float | None:
-    """The figure with classes weighted by their rows."""
+    """Return what the figure would be with weighted F1 in place of macro F1, if the reference knows."""
     if key.field in ("diff", "mean") and key.model is None:
         field = "f1" if key.part == "slices" else key.field
         first, second = (_weighted(reference, key._replace(field=field, model=model)) for model in reference.pair)
@@ -107,9 +108,10 @@ def _bootstrap_slip(reference: Reference, submitted: FigureSet, key: Key) -> Sli
 
 
 def _resampled_weighted(reference: Reference, submitted: FigureSet, model: str) -> bool:
-    """The mean of the resamples is off, and lies where weighted F1's would."""
+    """Whether the student's bootstrap mean is wrong, and lies where weighted F1 would."""
     key = Key("bootstrap", "mean", model)
     mean, weighted, span = submitted.number(key), _weighted(reference, key), width(submitted, model)
     if mean is None or weighted is None or agrees(reference, key, mean, reference.expected.number(key)):
         return False
+    # A bootstrap mean is only near its point estimate. An eighth of a 95% interval is half a standard error.
     return abs(mean - weighted) <= (span or 0) / 8 + rounding(key, mean)

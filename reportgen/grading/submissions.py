@@ -17,7 +17,7 @@ _COURSE_WORDS = re.compile(
 )
 # Canvas, Moodle and Blackboard put the student before the file's own name. Canvas's second number is the file's.
 # Where marking is anonymous, Canvas has a code of five characters for the student.
-# Blackboard begins with the assignment's title, and both that and a user name may hold a `_`.
+# Blackboard begins with the assignment's title, and both that and a user name may contain a `_`.
 _EXPORTED = re.compile(
     r"(?:LATE_)?(anon)_(?:LATE_)?([^\W_]{5})_\d+_"
     r"|(\D+?|(?!(?i:week|hw|lab)\d)[^_]+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)"
@@ -30,7 +30,7 @@ _HANDED_IN = (".json", ".ipynb", ".html", ".htm", ".pdf", ".zip", ".docx", ".py"
 
 @dataclass(frozen=True)
 class Origin:
-    """The file or folder that was named as one submission, and a hash of what it holds."""
+    """The file or folder that was named as one submission, and a hash of its content."""
 
     path: Path
     content: str
@@ -38,7 +38,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Submission:
-    """`other_names` are those that it would have had among fewer or more files."""
+    """One student's files. `other_names` are the names that it could have had in a run with fewer or more files."""
 
     name: str
     documents: Sequence[ParsedDocument]
@@ -47,7 +47,7 @@ class Submission:
 
 
 def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collection[Path] = ()) -> list[Submission]:
-    """`skip` are passed over where they lie inside a folder. Every submission gets a name of its own."""
+    """Return the submissions under unique names. The paths in `skip` are ignored where they lie inside a folder."""
     located: list[tuple[str, Submission]] = []
     for path in dict.fromkeys(paths):
         where = real(path)
@@ -56,7 +56,7 @@ def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collec
             located.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
             continue
         # Zipping a class's folder wraps it in one more.
-        while not read.files and len(read.folders) == 1 and _holds_several(read.folders[0], in_a_class=True):
+        while not read.files and len(read.folders) == 1 and _has_several_students(read.folders[0], in_a_class=True):
             read = read.folders[0]
         for submission in _split(read):
             is_whole = submission.name == read.name
@@ -83,7 +83,7 @@ def _origin(path: Path, documents: Sequence[ParsedDocument]) -> Origin:
 
 
 def owner(name: str) -> str:
-    """What is left of a name without the course's own words.
+    """Return the student's part of a file name, without the course's words or a platform's additions.
 
     >>> owner("ann_lee_week4_lab_results"), owner("leeann_LATE_31_907_week4_homework"), owner("week4_homework (1)")
     ('ann_lee', 'leeann_31', '')
@@ -94,7 +94,7 @@ def owner(name: str) -> str:
 
 
 def _by_student(folder: DocumentTree) -> DocumentTree:
-    """A platform gives a student a folder for each way of handing in, or leaves their zip beside their files."""
+    """Gather each student's files in one folder. A platform may give them several, or leave a zip beside the rest."""
     gathered = DocumentTree(folder.name)
     for inner in folder.folders:
         student = gathered.inner(owner(inner.name) if _EXPORTED.match(inner.name) else inner.name)
@@ -108,9 +108,9 @@ def _by_student(folder: DocumentTree) -> DocumentTree:
 
 
 def _split(folder: DocumentTree, prefix: str = "") -> Iterator[Submission]:
-    """`prefix` is the way to this folder from the one that was named."""
+    """Yield the submissions in a folder. `prefix` is its path from the folder that was named."""
     name = prefix.removesuffix("/") or folder.name
-    if not _holds_several(folder, in_a_class=bool(prefix)):
+    if not _has_several_students(folder, in_a_class=bool(prefix)):
         yield Submission(name, folder.documents)
         return
     folder = _by_student(folder)
@@ -133,7 +133,7 @@ def _split(folder: DocumentTree, prefix: str = "") -> Iterator[Submission]:
             yield Submission(prefix + student if student else name, group)
 
 
-def _holds_several(folder: DocumentTree, *, in_a_class: bool) -> bool:
+def _has_several_students(folder: DocumentTree, *, in_a_class: bool) -> bool:
     work = _work(folder.files)
     students = [inner for inner in folder.folders if owner(inner.name) and _work(inner.documents)]
     if _repeats(folder.documents) or len(students) > 1:
@@ -170,5 +170,6 @@ def _work(documents: Sequence[ParsedDocument]) -> list[ParsedDocument]:
 
 
 def _repeats(documents: Sequence[ParsedDocument]) -> bool:
+    """Whether two documents are of the same kind, which suggests two students or two attempts."""
     kinds = [(document.file.kind, document.file.contains) for document in documents if document.file.was_read]
     return len(set(kinds)) < len(kinds)

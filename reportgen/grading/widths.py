@@ -10,7 +10,12 @@ from reportgen.grading.tolerances import Z95
 
 # About four standard errors of the ratio of two widths from 1,000 resamples each.
 _SAME_WIDTH = 0.16
+# The log of the ratio of a 90% interval's width to a 95% one's.
 _OF_90_PERCENT = log(NormalDist().inv_cdf(0.95) / Z95)
+# Intervals are taken for 90% ones if their mean log ratio is between these multiples of that.
+_NEAR_90_PERCENT = (0.55, 1.6)
+# An interval that is wider or narrower than the reference's by this factor is wrong, wherever its ends are.
+_MAX_WIDTH_RATIO = 1.25
 
 
 def width(figures: FigureSet, model: str | None) -> float | None:
@@ -19,14 +24,15 @@ def width(figures: FigureSet, model: str | None) -> float | None:
 
 
 def is_90_percent(reference: Reference, submitted: FigureSet) -> bool:
-    """Together, the three intervals are nearer to the width of 90% ones than to the reference's."""
+    """Whether the three intervals, taken together, are nearer to the width of 90% ones than to the reference's."""
     pairs = [(width(submitted, model), width(reference.expected, model)) for model in (*reference.pair, None)]
     ratios = [log(given / right) for given, right in pairs if given and right and given > 0 and right > 0]
-    return len(ratios) == 3 and max(ratios) < 0 and 0.55 < fmean(ratios) / _OF_90_PERCENT < 1.6
+    least, most = _NEAR_90_PERCENT
+    return len(ratios) == 3 and max(ratios) < 0 and least < fmean(ratios) / _OF_90_PERCENT < most
 
 
 def is_unpaired(reference: Reference, submitted: FigureSet) -> bool:
-    """Drawn apart, the two models' variances add, and the gap's interval is wider than the paired one."""
+    """Whether the gap's interval is as wide as an unpaired bootstrap's, in which the two models' variances add."""
     given, paired = width(submitted, None), width(reference.expected, None)
     singles = [width(reference.expected, model) or 0 for model in reference.pair]
     if not (given and paired and all(singles)):
@@ -36,4 +42,6 @@ def is_unpaired(reference: Reference, submitted: FigureSet) -> bool:
 
 def is_other_width(reference: Reference, submitted: FigureSet, model: str | None) -> bool:
     given, right = width(submitted, model), width(reference.expected, model)
-    return bool(given and right and not 1 / 1.25 < given / right < 1.25) or is_90_percent(reference, submitted)
+    return bool(given and right and not 1 / _MAX_WIDTH_RATIO < given / right < _MAX_WIDTH_RATIO) or is_90_percent(
+        reference, submitted
+    )

@@ -20,7 +20,10 @@ _MAX_SENTENCES = 400
 
 
 def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) -> list[Answer]:
-    """A student's own figure counts where it matched, as T and resampled figures need not equal the reference's."""
+    """Check the claims and the numbers in each section's answer.
+
+    A student's figure counts as true if it matched, since T and resampled figures need not equal the reference's.
+    """
     matched = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
     checker, quoted, marked = Checker(reference, matched), Quoted(reference, matched), []
     for number, section in enumerate(reference.assignment.sections, 1):
@@ -37,7 +40,7 @@ def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) 
                 pieces = quoted.pieces(text, paragraph.above, section if stands else None)
                 statements.append(Statement(pieces=pieces, checks=checks, whole=whole))
             paragraphs.append(statements)
-        state = "answered" if paragraphs else "blank" if number in answers else "unread"
+        state = "answered" if paragraphs else "blank" if number in answers else "no_heading"
         marked.append(Answer(section=number, state=state, paragraphs=paragraphs))
     return marked
 

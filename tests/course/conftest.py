@@ -35,7 +35,7 @@ def course(tmp_path_factory):
 
 @pytest.fixture
 def work(course):
-    """A right homework file, to spoil."""
+    """Return a copy of a right homework file, for a test to put mistakes in."""
     return deepcopy(course.homework)
 
 

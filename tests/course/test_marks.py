@@ -29,13 +29,13 @@ def test_another_bootstrap_seed_passes(course, work, mark, seed):
 
 @pytest.mark.parametrize("reference", ["", HOMEWORK])
 @pytest.mark.parametrize("seed", [1, 2])
-def test_a_few_answers_flipped_by_another_device_pass(course, mark, reference, seed):
+def test_a_few_predictions_flipped_by_another_device_pass(course, mark, reference, seed):
     task = course.task.in_half_precision(np.random.default_rng(seed))
     assert any((task.predicted[model] != predicted).any() for model, predicted in course.task.predicted.items())
     assert wrong(mark(student.homework(task, seed) | student.lab(task), course.reference / reference)) == []
 
 
-def test_many_flipped_answers_do_not_pass(course, mark):
+def test_many_flipped_predictions_do_not_pass(course, mark):
     rng = np.random.default_rng(0)
     logits = {name: values + 0.5 * rng.standard_normal(values.shape) for name, values in course.task.logits.items()}
     assert len(wrong(mark(student.homework(replace(course.task, logits=logits))))) > 10

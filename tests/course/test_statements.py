@@ -1,4 +1,4 @@
-"""Claims are held against the model answer's figures."""
+"""Claims are checked against the model answer's figures."""
 
 import pytest
 
@@ -51,7 +51,7 @@ def test_in_doubt_a_sentence_is_unchecked(reference, section, sentence):
     assert status(reference, section, sentence) == "unchecked"
 
 
-def test_what_the_students_own_right_figures_bear_out_is_not_contradicted(reference):
+def test_a_claim_that_the_students_matching_figures_support_is_not_contradicted(reference):
     matched = {Key("slices", "f1", "encoder", "redaction", "redacted"): 0.2121}
     sentence, section = "The encoder is ahead on redacted text.", WEEK_4.sections[0]
     assert [len(Checker(reference, figures).check(sentence, section)[0]) for figures in ({}, matched)] == [1, 0]

@@ -10,6 +10,13 @@ from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALIN
 from reportgen.grading.statements.comparison import comparison
 from reportgen.grading.statements.facts import ReferenceFacts, decided, unanimous
 
+# A temperature this near to 1 shows neither overconfidence nor underconfidence.
+_NEUTRAL_TEMPERATURE = 0.02
+# Two models' ECEs count as identical within this.
+_SAME_ECE = 0.002
+# An ECE, or a change in it, counts as zero below the first. Above the second, a model is not perfectly calibrated.
+_NEGLIGIBLE_ECE, _CLEAR_ECE = 0.005, 0.02
+
 _PRE, _POST, _T = (Key("calibration", field) for field in ("ece_pre", "ece_post", "T"))
 BEFORE = (
     r"\b(?:before\w*|prior to|pre|raw|unscaled|uncalibrated|out of the box|initial\w*|original\w*|"
@@ -133,7 +140,7 @@ def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck |
 
 
 def _completed(clause: SentenceClause) -> SentenceClause:
-    """With the words that it takes from the one before: "It lowers the encoder's ECE but raises the decoder's"."""
+    """Fill in words implied by the clause before, as in "It lowers the encoder's ECE but raises the decoder's"."""
     if re.search(r"\b(?:ece|calibration)\b", clause.before) and not clause.in_sentence(r"f1|accura"):
         clause = clause.rewritten({r"(?<=@\w's)(?=$| (?:is|was|goes|went|\w+ed|rises|rose)\b)": " ece"})
         if re.search(_LOWERS, clause.before):
@@ -146,7 +153,7 @@ def _completed(clause: SentenceClause) -> SentenceClause:
 
 
 def _leaning(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
-    """A temperature above 1 cools a model that is too sure."""
+    """Check a claim that a model is overconfident or underconfident. A temperature above 1 means overconfident."""
     match = clause.has(
         r"\b(?:is|are|was|were|been|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident"
     )
@@ -158,7 +165,9 @@ def _leaning(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimChe
         clause.models() or clause.has(r"\b(?:both|neither|models)\b")
     ):
         keys = facts.of_models(_T, clause.models())
-        over = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
+        over = unanimous(
+            None if (t := facts.number(key)) is None or abs(t - 1) < _NEUTRAL_TEMPERATURE else t > 1 for key in keys
+        )
         yield decided("calibration", None if over is None else over == (match[1] == "over"), keys, negated=negated)
 
 
@@ -169,7 +178,9 @@ def _temperatures(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Cla
         rf"^(?:both|the|{MODEL}'s)(?: \S+){{0,2}} temperatures? (?:is|was|are|were|came out) (above|below) (?:one|1)$"
     ):
         keys = facts.of_models(_T, clause.models())
-        above = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
+        above = unanimous(
+            None if (t := facts.number(key)) is None or abs(t - 1) < _NEUTRAL_TEMPERATURE else t > 1 for key in keys
+        )
         yield decided("calibration", None if above is None else above == (side[1] == "above"), keys)
     elif size := clause.has(
         rf"^(?:the )?{MODEL} (?:need|ha|requir|g)\w+ (?:the|a) (larger|higher|smaller|lower) temperature"
@@ -179,7 +190,7 @@ def _temperatures(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Cla
 
 
 def _from_and_to(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
-    """Two figures that say by themselves that ECE rises."""
+    """Check "ECE goes from x to y" with y above x, which claims that ECE rises."""
     moved = clause.has(r"\bece\b[^\d,]*(\d*\.\d+) ?%? (?:to|->) (\d*\.\d+)")
     if (
         moved
@@ -192,7 +203,7 @@ def _from_and_to(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Clai
 
 
 def _level_after(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
-    """That the two end with the same ECE, or that one alone gains."""
+    """Check absolute claims: the same ECE after scaling, an ECE of zero, or that only one model gains."""
     ends = [[facts.number(key._replace(model=model)) or 0 for key in (_PRE, _POST)] for model in facts.models]
     if (
         clause.has(r"\b(?:identical|exactly the same) ece")
@@ -201,29 +212,33 @@ def _level_after(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Clai
         and not clause.has(NOT)
     ):
         yield decided(
-            "calibration", max(post for _, post in ends) - min(post for _, post in ends) < 0.002, _both_times(facts)
+            "calibration", max(post for _, post in ends) - min(post for _, post in ends) < _SAME_ECE, _both_times(facts)
         )
     elif clause.has(
         r"\ball of (?:the \S+ )?ece is removed|\bece (?:is|are|(?:all the way |down )?to) (?:exactly )?zero\b|"
         r"\b(?:eliminat|remov)\w+ (?:all (?:of )?(?:the )?ece|(?:the )?ece (?:entirely|completely))"
     ) and not clause.has(rf"{NOT}|almost|nearly"):
-        yield decided("calibration", all(post < 0.005 for _, post in ends), _both_times(facts))
+        yield decided("calibration", all(post < _NEGLIGIBLE_ECE for _, post in ends), _both_times(facts))
     elif clause.has(
         rf"^(?:(?:the )?{MODEL}|each model|both \w+) (?:is|was|are|were) (?:already )?perfectly calibrated"
     ):
         keys = _both_times(facts, clause.models())
-        yield decided("calibration", False if all((facts.number(key) or 0) > 0.02 for key in keys) else None, keys)
+        yield decided(
+            "calibration", False if all((facts.number(key) or 0) > _CLEAR_ECE for key in keys) else None, keys
+        )
     elif clause.has(rf"^only (?:the )?{MODEL} (?:is|was) overconfident") and not clause.in_sentence(AFTER):
         yield decided(
             "calibration",
-            False if all((facts.number(key) or 0) > 1.02 for key in facts.of_models(_T)) else None,
+            False if all((facts.number(key) or 0) > 1 + _NEUTRAL_TEMPERATURE for key in facts.of_models(_T)) else None,
             facts.of_models(_T),
         )
     elif clause.has(rf"^only (?:the )?{MODEL}(?:'s \w+)? (?:is |was )?(?:{_HELPS}|{_DOWN})") and not clause.has(
         r"\b(?:by (?:more|over|half)|enough|below|to|much|(?!only)\w+ly)\b"
     ):
         yield decided(
-            "calibration", False if all(pre - post > 0.005 for pre, post in ends) else None, _both_times(facts)
+            "calibration",
+            False if all(pre - post > _NEGLIGIBLE_ECE for pre, post in ends) else None,
+            _both_times(facts),
         )
 
 
@@ -314,12 +329,12 @@ def _who_is_better(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Cl
         lasts = clause.has(r"\b(?:surviv|persist|widen|grow|hold|remain|carr)\w+") and not clause.has(NOT)
         times, said = [_PRE, _POST] if lasts else [_PRE], replace(said, negated=False)
     sign = -1 if said.ahead else 1
-    answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
+    verdicts = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
     is_never = said.negated and clause.has(r"\bnever\b|no stage|\beither\b")
     is_true = (
         None
-        if not times or None in answers or (said.negated and len(times) == 2 and not is_never)
-        else (any if is_never else all)(answers)
+        if not times or None in verdicts or (said.negated and len(times) == 2 and not is_never)
+        else (any if is_never else all)(verdicts)
     )
     yield decided(
         "calibration", is_true, [figure for key in times for figure in facts.of_models(key)], negated=said.negated
@@ -327,7 +342,7 @@ def _who_is_better(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Cl
 
 
 def _is_ahead(facts: ReferenceFacts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
-    """Before scaling there is an ECE on all rows too, and a student may mean either."""
+    """Whether the model is ahead. Before scaling a student may mean the ECE on all rows, so both must agree."""
     keys = [
         key,
         *([whole] if key == _PRE and facts.number((whole := Key("overall", "ece"))._replace(model=model)) else []),
@@ -365,7 +380,9 @@ def _movement(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCh
     changes = [
         None if pre is None or post is None else post - pre for pre, post in zip(values[::2], values[1::2], strict=True)
     ]
-    moved = unanimous(None if change is None or abs(change) < 0.005 else change * way > 0 for change in changes)
+    moved = unanimous(
+        None if change is None or abs(change) < _NEGLIGIBLE_ECE else change * way > 0 for change in changes
+    )
     yield decided("calibration", moved, keys, negated=negated)
 
 

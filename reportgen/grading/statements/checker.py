@@ -1,4 +1,4 @@
-"""Put each clause to each topic, and keep the answers that the student's own figures do not overturn."""
+"""Check each clause against each topic, and keep the verdicts that the student's matching figures agree with."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -13,6 +13,7 @@ from reportgen.grading.statements.doubt import is_in_doubt, is_taken_back
 from reportgen.grading.statements.facts import ReferenceFacts
 
 _TOPICS = (interval, lead, calibration, scaling, tail)
+# A sentence of more characters is left unchecked. One of at most so many words may be a note, such as "F1: up".
 _LONGEST_SENTENCE, _LONGEST_NOTE = 600, 16
 _SAYS_MORE = (
     r"\b(?:far|much|huge\w*|dramatic\w*|wide margin|\w+ (?:percentage )?points|twice|times)\b|"
@@ -22,7 +23,7 @@ _FIGURE = re.compile(r"(?<![\w.])(\d*\.\d+|\d+(?= ?%))( ?%)?")
 
 
 class Checker:
-    """`own` are the student's figures that matched."""
+    """Checks sentences against the reference. `matched` are the student's figures that matched it."""
 
     def __init__(self, reference: Reference, matched: Mapping[Key, Value]) -> None:
         self._vocabulary = TokenGlossary.of(reference)
@@ -32,7 +33,7 @@ class Checker:
         ]
 
     def check(self, sentence: str, section: RubricSection) -> tuple[list[ClaimCheck], bool]:
-        """The claims that could be decided, and whether they are all that the sentence says of the figures."""
+        """Return the claims that could be decided, and whether they are all that the sentence says of the figures."""
         if len(sentence) > _LONGEST_SENTENCE:
             return [], False
         checks, whole = self._check(clauses(sentence, self._vocabulary, section))
@@ -64,5 +65,5 @@ class Checker:
 
 
 def _read(clause: SentenceClause, facts: ReferenceFacts) -> list[ClaimCheck | None]:
-    """None stands for a claim that was seen and could not be decided."""
+    """Return the clause's claims, with None for one that was recognised but could not be decided."""
     return [*stages.read(clause, facts)] or [check for topic in _TOPICS for check in topic.read(clause, facts)]

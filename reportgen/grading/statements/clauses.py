@@ -86,6 +86,10 @@ _SAYS_SOMETHING = re.compile(
 )
 
 
+# Slices beyond this many get no token, which bounds the patterns that each sentence is searched for.
+_MAX_SLICES = 200
+
+
 def token(kind: str, number: int) -> str:
     """
     >>> token("@", 0), token("#", 27)
@@ -96,7 +100,7 @@ def token(kind: str, number: int) -> str:
 
 @dataclass(frozen=True)
 class TokenGlossary:
-    """What each token stands for, and the words that become it, longest first."""
+    """The model, axis or slice that each token stands for, and the patterns that become tokens, longest first."""
 
     models: dict[str, str]
     axes: dict[str, str]
@@ -106,7 +110,7 @@ class TokenGlossary:
     @classmethod
     def of(cls, reference: Reference) -> TokenGlossary:
         places = [(key.axis or "", key.slice or "") for key in reference.expected.figures if key.figure == "slices.n"][
-            :200
+            :_MAX_SLICES
         ]
         models = {token("@", index): model for index, model in enumerate(reference.models)}
         axes = {token("&", index): axis for index, axis in enumerate(dict.fromkeys(axis for axis, _ in places))}
@@ -124,7 +128,7 @@ class TokenGlossary:
 
 @dataclass(frozen=True)
 class SentenceClause:
-    """`before` is the sentence up to the clause. One that is `hedged` has a word such as "could"."""
+    """One clause of a sentence. `before` is the sentence up to it, and it is `hedged` by a word such as "could"."""
 
     text: str
     before: str
@@ -139,7 +143,7 @@ class SentenceClause:
 
     @property
     def says_something(self) -> bool:
-        """One that only brings in a figure in brackets does not."""
+        """Whether the clause makes a claim. One that only introduces a figure in brackets does not."""
         return bool(_SAYS_SOMETHING.search(self.text)) and not self.has(r"\binterval(?: \w+){0,4} (?:is|was|of)$")
 
     def has(self, pattern: str) -> re.Match[str] | None:
@@ -153,13 +157,13 @@ class SentenceClause:
         return list(dict.fromkeys(self.vocabulary.models[name] for name in named if name in self.vocabulary.models))
 
     def negated(self, match: re.Match[str]) -> bool | None:
-        """Whether what was found is denied. None where that cannot be told."""
+        """Whether the clause denies the words of `match`, or None if that is unclear."""
         earlier = re.findall(NOT, self.text[: match.end()])
         # "Significance was not reached" denies it afterwards.
         return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, match.end()) else bool(earlier)
 
     def without_afterthought(self) -> SentenceClause | None:
-        """What follows the last comma goes, unless it may narrow or take back what came before."""
+        """Return the clause without what follows its last comma, or None if that part may narrow or retract it."""
         start, _, rest = self.text.rpartition(", ")
         return (
             self.with_text(start)
@@ -177,7 +181,7 @@ class SentenceClause:
 def clauses(
     sentence: str, vocabulary: TokenGlossary, section: RubricSection, *, as_note: bool = False
 ) -> Iterator[SentenceClause]:
-    """In a note such as "F1 after scaling: up", the colon stands for a verb and parts nothing."""
+    """Yield the clauses of a sentence. In a note such as "F1 after scaling: up", the colon is read as "is"."""
     text = _normalised(sentence, vocabulary)
     text = re.sub(r": | -> (?=\D)", " is ", text) if as_note else text
     is_question, asserted, before = text.endswith("?"), True, ""
@@ -212,7 +216,7 @@ def _normalised(sentence: str, vocabulary: TokenGlossary) -> str:
     for pattern, name in vocabulary.words:
         text = pattern.sub(name, text)
     text = rewritten(text, SPELLING)
-    # Brackets hold figures, which commas and colons in them would cut up. An exception or a model's name stays.
+    # Brackets contain figures, which commas and colons in them would cut up. An exception or a model's name stays.
     text = re.sub(r"(?<=\w), (?:\w+ as it is|in doing so|however|though|in fact|of course|at \S+),(?= )", "", text)
     text = re.sub(r"\[[^\]]*\]", " ", text)
     text = re.sub(r"\((except[^)]*|@\w+|before[^)]*|after[^)]*)\)|\([^)]*\)", lambda match: match[1] or " ", text)

@@ -18,7 +18,7 @@ _PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:(?:\w+ly|not|n
 
 @dataclass(frozen=True)
 class StatedComparison:
-    """With no `rival`, the model is said to be the best, or where it is not `ahead`, not to be."""
+    """A claim that `model` is `ahead` of `rival`, or behind it. With no rival, it is compared with all others."""
 
     model: str
     rival: str | None
@@ -27,7 +27,7 @@ class StatedComparison:
 
 
 def comparison(clause: SentenceClause, ahead: str, behind: str) -> StatedComparison | None:
-    """The patterns find the words for either. A clause with both is not understood."""
+    """Read who is ahead, from the patterns for `ahead` and `behind`. Return None unless exactly one matches."""
     up, down = clause.has(ahead), clause.has(behind)
     if up and down and down.start() <= up.start() < down.end():
         up = None

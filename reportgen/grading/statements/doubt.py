@@ -34,7 +34,7 @@ def is_in_doubt(sentence: str) -> bool:
 
 
 def is_taken_back(clause: SentenceClause, later: Sequence[SentenceClause]) -> bool:
-    """As in "An F1 gain is not among them", or "significance was tested; not found"."""
+    """Whether the claim is retracted, as in "An F1 gain is not among them" or "significance was tested; not found"."""
     if later and _BARE_DENIAL.fullmatch(later[0].text) and not clause.has(NOT):
         return True
     return bool(_INDEFINITE.match(clause.text)) and any(part.has(rf"{NOT}|\bwould\b") for part in (clause, *later))

@@ -8,6 +8,11 @@ from reportgen.course.keys import Key, Value
 from reportgen.grading.reference import Reference
 from reportgen.grading.results import ClaimCheck, Topic
 
+# Figures that are closer than the four decimals of a notebook are tied.
+_TIE = 1e-4
+# Half a unit of the last digit, with some slack. A quoted number must be right to two decimals, however it is written.
+_HALF_UNIT, _MAX_QUOTE_ERROR = 0.51, 0.0051
+
 
 @dataclass(frozen=True)
 class ReferenceFacts:
@@ -34,13 +39,13 @@ class ReferenceFacts:
         if value is None or not others or None in others:
             return None
         lead = min(sign * (value - (other or 0)) for other in others)
-        return None if abs(lead) < 1e-4 else lead > 0
+        return None if abs(lead) < _TIE else lead > 0
 
     def has_figure(self, written: str, *, percent: bool) -> bool:
-        """Some figure, or some gap between two models, rounds to it."""
-        value, step = float(written), 0.51 * 10 ** -len(written.partition(".")[2])
+        """Whether some figure, or some gap between two models, rounds to the written number."""
+        value, step = float(written), _HALF_UNIT * 10 ** -len(written.partition(".")[2])
         return any(
-            abs(value - scale * size) <= min(step, 0.0051 * scale)
+            abs(value - scale * size) <= min(step, _MAX_QUOTE_ERROR * scale)
             for size in self._sizes
             for scale in ((100,) if percent else (1, 100))
         )
@@ -48,7 +53,7 @@ class ReferenceFacts:
     @cached_property
     def _sizes(self) -> list[float]:
         numbers = {key: value for key, value in self.figures.items() if isinstance(value, float)}
-        sizes = [abs(value) / (100 if key.field.startswith("pct_") else 1) for key, value in numbers.items()]
+        sizes = [abs(value) / key.scale for key, value in numbers.items()]
         last = self.models[-1]
         return sizes + [abs(value - numbers.get(key._replace(model=last), value)) for key, value in numbers.items()]
 
@@ -57,7 +62,7 @@ def decided(topic: Topic, is_true: bool | None, evidence: Iterable[Key], *, nega
     return None if is_true is None else ClaimCheck(topic=topic, is_true=is_true != negated, evidence=list(evidence))
 
 
-def unanimous(answers: Iterable[bool | None]) -> bool | None:
-    """A claim that names no model is decided only where it is as true of each."""
-    distinct = set(answers)
+def unanimous(verdicts: Iterable[bool | None]) -> bool | None:
+    """Return the verdict if all agree, or else None. A claim that names no model must be equally true of each."""
+    distinct = set(verdicts)
     return distinct.pop() if len(distinct) == 1 else None

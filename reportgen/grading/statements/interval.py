@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from reportgen.course.keys import Key
+from reportgen.course.keys import GAP_ENDS, Key
 from reportgen.grading.results import ClaimCheck
 from reportgen.grading.statements.clauses import CALIBRATION, MODEL, SCALING, SentenceClause
 from reportgen.grading.statements.facts import ReferenceFacts, decided
 
-_ENDS = (Key("bootstrap", "low"), Key("bootstrap", "high"))
 _ZERO = (
     r"(?:(?:the|a|an) )?(?:(?:value|true|real|gap|difference|possibility|of) )*(?:zero|tie|null|equality|"
     r"(?:hypothesis|possibility) (?:of (?:equal|no|a tie)|that [^;]*(?:same|equal)))\b"
@@ -18,7 +17,7 @@ _IS_ZERO = (
     r"being|can|not|be|has been|well|"
     r"\w+ly|still|right|just|not) )+"
 )
-_LUCK = (
+_CHANCE = (
     r"(?:\S+ ){0,3}(?:noise|chance|luck|fluke|sampling (?:variation|variability|error)|"
     r"random (?:variation|fluctuations?|error)|randomness|coincidence|artefact|artifact|accident|margin of error)\b"
 )
@@ -64,7 +63,7 @@ _OF_ZERO = (
         True,
     ),
 )
-_OF_LUCK = (
+_OF_CHANCE = (
     (
         r"\bnegative values?\b[^;]*\binterval|\bneither (?:end\w*|bound|limit)[^;]* (?:below zero|negative)|"
         r"\b(?:values?|nowhere)\b[^;]*\binterval\b[^;]*\bfavou?rs? the @|"
@@ -95,17 +94,17 @@ _OF_LUCK = (
         r"\b(?:pessimistic|lower) (?:end|bound)[^;]* (?:leaves|gives) the @\w+ (?:with )?an? (?:\w+ )?(?:gain|lead)",
         True,
     ),
-    (rf"{_LUCK} (?:(?:alone|can|not|could|does|\w+ly) )+(?:explain|account)", False),
-    (rf"{_LUCK} (?:(?:is|was|has|been|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_LUCK}", True),
+    (rf"{_CHANCE} (?:(?:alone|can|not|could|does|\w+ly) )+(?:explain|account)", False),
+    (rf"{_CHANCE} (?:(?:is|was|has|been|can|not|be|\w+ly) )+{_RULED_OUT}|\b{_RULED_OUT} {_CHANCE}", True),
     (
         r"\b(?:beyond|surviv\w+|outside|clear(?:s|ed)?|exceed\w*|above|beats?|(?:larger|bigger|more) than|"
         r"(?:distinguishable|separable|distinct) from|"
-        rf"too (?:big|large)) {_LUCK}|\btoo (?:big|large) .*{_LUCK}",
+        rf"too (?:big|large)) {_CHANCE}|\btoo (?:big|large) .*{_CHANCE}",
         True,
     ),
     (
         r"\b(?:within|inside|under|below|down to|due to|explained by|attribut\w+ to|com\w+ from|lost in|"
-        rf"indistinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_LUCK}|"
+        rf"indistinguishable from|(?:is|be|was) (?:not )?(?:just|only|merely|simply)) {_CHANCE}|"
         r"\b(?:is|be|it's) (?:not )?(?:\w+ )?(?:noise|luck|fluke|accident|artefact|artifact|coincidence)\b",
         False,
     ),
@@ -172,10 +171,10 @@ def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck |
         return
     if clause.has(_ANOTHER_INTERVAL) or clause.has(_NOT_A_VERDICT) or _follows_another_interval(clause):
         return
-    for pattern, says in (*_OF_ZERO, *_OF_LUCK, *_OF_SIGNIFICANCE):
+    for pattern, says in (*_OF_ZERO, *_OF_CHANCE, *_OF_SIGNIFICANCE):
         if (match := clause.has(pattern)) and _is_about_the_gap(clause, match, pattern):
             negated = clause.negated(match)
-            yield None if negated is None else decided("interval", says == excludes, _ENDS, negated=negated)
+            yield None if negated is None else decided("interval", says == excludes, GAP_ENDS, negated=negated)
             return
 
 
@@ -188,7 +187,7 @@ def _follows_another_interval(clause: SentenceClause) -> bool:
 
 def _is_about_the_gap(clause: SentenceClause, match: re.Match[str], pattern: str) -> bool:
     # "Could be luck" and "can be ruled out" are verdicts, and "could be significant" is none.
-    if clause.hedged and not clause.has(rf"\b(?:can|could|may|might)\b.*{_LUCK}|\bcan (?:\w+ ){{0,2}}{_RULED_OUT}"):
+    if clause.hedged and not clause.has(rf"\b(?:can|could|may|might)\b.*{_CHANCE}|\bcan (?:\w+ ){{0,2}}{_RULED_OUT}"):
         return False
     if pattern == _OF_ZERO[4][0]:
         return not clause.has(_PART_OF_IT) or bool(
@@ -202,6 +201,7 @@ def _is_about_the_gap(clause: SentenceClause, match: re.Match[str], pattern: str
         r"\b(?:cost\w*|latency|slow\w*|fast\w*|cheap\w*|larger model|size|seeds?|classes|memory|expens\w+|width)\b"
     ):
         return False
+    # A clause with at most three words besides the verdict has no other subject than the gap.
     is_bare = len(clause.text.split()) <= len(match[0].split()) + 3 and not clause.models()
     return is_bare or bool(
         clause.has(

@@ -72,6 +72,11 @@ _WORD_ORDER = {
     r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)": r"\2 on \1",
 }
 
+# Slices are "split evenly" if the two models' counts of wins differ by at most this.
+_EVEN_SPLIT = 2
+# How many slices the feedback shows as evidence for one claim.
+_SLICES_SHOWN = 4
+
 Wins = dict[tuple[str, str], bool | None]
 
 
@@ -106,7 +111,7 @@ def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck |
 
 
 def _of_the_table(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
-    """What names no model: the slices are split evenly, or the same one always leads."""
+    """Check claims that name no model: that the slices are split evenly, or that the same model always leads."""
     evenly = clause.has(r"\b(?:slices (?:are |were )?(?:split|divide)\w*|split the slices) (?:\w+ )?(?:evenly|equally)")
     steady = clause.has(
         r"\b(?:rank\w*|order\w*|sign)\b[^#&]*\b(?:(?:never|not) (?:\w+ )?(?:revers|flip|chang)|"
@@ -122,12 +127,16 @@ def _of_the_table(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[Cla
         wins = {
             place: _leads(facts, Key("slices", "f1", None, *place), said) for place in clause.vocabulary.slices.values()
         }
-        won, lost = (sum(outcome is answer for outcome in wins.values()) for answer in (True, False))
-        yield _check(facts, wins, abs(won - lost) <= 2 if evenly else not (won and lost)) if won or lost else None
+        won, lost = (sum(outcome is verdict for outcome in wins.values()) for verdict in (True, False))
+        yield (
+            _check(facts, wins, abs(won - lost) <= _EVEN_SPLIT if evenly else not (won and lost))
+            if won or lost
+            else None
+        )
 
 
 def _is_about_all_rows(clause: SentenceClause) -> bool:
-    """Without a word such as "overall", a measure must be named, and nothing that could be a part of the rows."""
+    """Whether the clause is about all rows: it says "overall" or the like, or names a metric and no subset."""
     part = (
         r"[#&][A-Z]|slice|\b(?:when|where|there|here|among|within|texts?|complaints?|inputs?|short\w*|long\w*|those|"
         r"ones|half)\b"
@@ -151,7 +160,7 @@ def _is_about_all_rows(clause: SentenceClause) -> bool:
 
 
 def _leads(facts: ReferenceFacts, key: Key, said: StatedComparison) -> bool | None:
-    """Among several models, one that is said to be behind may trail any of them."""
+    """Whether the stated lead is true. With over two models, "behind" with no rival is undecided."""
     if not said.ahead and said.rival is None and len(facts.models) > 2:
         return None
     return facts.ahead(key, said.model, said.rival, sign=1 if said.ahead else -1)
@@ -214,7 +223,7 @@ def _with_exceptions(
 
 
 def _of_many(clause: SentenceClause, said: StatedComparison, facts: ReferenceFacts, within: Wins) -> ClaimCheck | None:
-    """A tie may count either way."""
+    """Check a claim about none, all, most or a number of the slices. It is undecided if a tie would change it."""
     size, least = len(within), sum(won is True for won in within.values())
     possible = range(least, least + sum(won is None for won in within.values()) + 1)
     stated = clause.has(rf"{_COUNT}(?: (?:out )?of (?:the |all )?|/){_COUNT}")
@@ -255,15 +264,19 @@ def _of_many(clause: SentenceClause, said: StatedComparison, facts: ReferenceFac
         is_true = size.__eq__
     else:
         return None
-    answers = {is_true(won) != negated for won in possible}
-    return _check(facts, within, answers.pop() if len(answers) == 1 else None)
+    verdicts = {is_true(won) != negated for won in possible}
+    return _check(facts, within, verdicts.pop() if len(verdicts) == 1 else None)
 
 
 def _check(facts: ReferenceFacts, wins: Wins, is_true: bool | None) -> ClaimCheck | None:
-    """Of many slices, the evidence is those that go the rarer way."""
+    """Make the check. Of many slices, those that go the rarer way are shown as its evidence."""
     rarer = 2 * sum(map(bool, wins.values())) < len(wins)
-    shown = [place for place, won in wins.items() if bool(won) == rarer] if len(wins) > 4 else []
-    keys = [key for place in (shown or list(wins))[:4] for key in facts.of_models(Key("slices", "f1", None, *place))]
+    shown = [place for place, won in wins.items() if bool(won) == rarer] if len(wins) > _SLICES_SHOWN else []
+    keys = [
+        key
+        for place in (shown or list(wins))[:_SLICES_SHOWN]
+        for key in facts.of_models(Key("slices", "f1", None, *place))
+    ]
     return decided("lead", is_true, keys)
 
 

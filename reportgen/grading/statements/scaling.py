@@ -1,4 +1,4 @@
-"""Does scaling change macro F1, accuracy or any answer? It cannot."""
+"""Does temperature scaling change macro F1, accuracy or any prediction? It cannot."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from reportgen.grading.results import ClaimCheck
 from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, SentenceClause
 from reportgen.grading.statements.facts import ReferenceFacts, decided
 
-_ANSWERS = (
+_PREDICTIONS = (
     r"(?<![\w-])(?:δ?f1|accuracy|argmax|(?:predicted|top|top-1|hard) (?:labels?|class(?:es)?|predictions?)|"
     r"predictions?|"
     r"confusion matrix|(?:classification|predictive) (?:performance|quality|decisions)|misclassifications?|"
@@ -89,7 +89,7 @@ def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck |
         return
     if (says := _says_it_changes(clause)) is not None:
         yield decided("scaling", not says, keys)
-    elif clause.has(_ANSWERS):
+    elif clause.has(_PREDICTIONS):
         yield None
 
 
@@ -102,26 +102,26 @@ def _says_it_changes(clause: SentenceClause) -> bool | None:
     )
     text = re.sub(r"\bneither (\w+) nor\b", r"not \1", text)
     # "It leaves the encoder's F1 alone but lifts the decoder's", and "F1 was to stay, but it rose".
-    if re.search(_ANSWERS, clause.before) and not re.search(CALIBRATION, clause.sentence):
+    if re.search(_PREDICTIONS, clause.before) and not re.search(CALIBRATION, clause.sentence):
         text = re.sub(rf"(?<=@\w's) (?={_CHANGES})|^it (?=(?:\w+ly )?{_CHANGES}$)|(?<=@\w's)$", " f1 ", text).strip()
-    if re.fullmatch(rf"also (?:\w+ ){{0,2}}{_ANSWERS}", text) and re.search(rf"\b{_CHANGES}", clause.before):
+    if re.fullmatch(rf"also (?:\w+ ){{0,2}}{_PREDICTIONS}", text) and re.search(rf"\b{_CHANGES}", clause.before):
         return None if re.search(rf"{NOT}|{_STAYS}", clause.before) else True
-    if re.fullmatch(rf"(?:the )?{_ANSWERS} (?:is|does|did|was) not", text):
+    if re.fullmatch(rf"(?:the )?{_PREDICTIONS} (?:is|does|did|was) not", text):
         return (
             True
             if re.search(rf"\b(?:is|are|was) {_STAYS}", clause.before) and not re.search(NOT, clause.before)
             else None
         )
-    if re.fullmatch(rf"(?:the )?{_ANSWERS} (?:is|does|did|was)", text):
+    if re.fullmatch(rf"(?:the )?{_PREDICTIONS} (?:is|does|did|was)", text):
         return True if re.search(rf"\bnot {_CHANGES}", clause.before) else None
-    if re.fullmatch(rf"not (?:\w+ ){{0,2}}{_ANSWERS}", text):
+    if re.fullmatch(rf"not (?:\w+ ){{0,2}}{_PREDICTIONS}", text):
         return False if re.search(rf"\b{_CHANGES}", clause.before) else None
     # What comes before "without" or "at no" is about something else.
-    text = re.sub(rf"^.*?(?=\b(?:without|at no|with no|at zero)\b.*{_ANSWERS})(?<!or )", "", text)
+    text = re.sub(rf"^.*?(?=\b(?:without|at no|with no|at zero)\b.*{_PREDICTIONS})(?<!or )", "", text)
     near = [
         (match, changes)
         for verb, changes in ((_STAYS, False), (_CHANGES, True))
-        if (match := re.search(rf"\b{verb}\b{_BETWEEN} {_ANSWERS}|{_ANSWERS}{_BETWEEN} {verb}(?!\w)", text))
+        if (match := re.search(rf"\b{verb}\b{_BETWEEN} {_PREDICTIONS}|{_PREDICTIONS}{_BETWEEN} {verb}(?!\w)", text))
     ]
     if not near and not re.search(r"\bthan (?:the )?@|confiden|probab", text) and (match := re.search(_ACCURATE, text)):
         near = [(match, True)] if re.search(rf"{SCALING}|\bnow\b|\bmakes?\b", text) else []
@@ -138,17 +138,17 @@ def _says_it_changes(clause: SentenceClause) -> bool | None:
         return True
     if not near and _only_speaks_of_change(clause, text):
         return True
-    answers = set()
+    verdicts = set()
     for match, changes in near:
         denials = len(re.findall(rf"{NOT}|\bzero\b", text[: match.end()])) + bool(
             re.match(r".{0,25}(?:(?:=|is|of|by|exactly) (?:zero|0(?!\.0*[1-9]))|nothing|none|nil)", text[match.end() :])
         )
-        answers.add(None if denials > 1 else changes != bool(denials))
-    return answers.pop() if len(answers) == 1 else None
+        verdicts.add(None if denials > 1 else changes != bool(denials))
+    return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def _is_a_better_f1(clause: SentenceClause) -> bool:
-    """Where no model is compared, "a higher F1" is set against the F1 before scaling."""
+    """Whether the clause says "a higher F1" or the like and compares no models, so that it means "than before"."""
     compares = (
         rf"{MODEL}.*{MODEL}|{MODEL}(?!.*\b(?:earns|makes)\b)|{NOT}|\b{_STAYS}\b|"
         r"\b(?:than|model with|one with|whichever|only|different|separate|independent|"
@@ -161,7 +161,7 @@ def _is_a_better_f1(clause: SentenceClause) -> bool:
 
 
 def _only_speaks_of_change(clause: SentenceClause, text: str) -> bool:
-    """A true sentence on scaling and F1 nearly always has a word such as "same" or "not"."""
+    """Whether the sentence links scaling to a change in F1 with no word such as "same" or "not", as a true one has."""
     if not clause.in_sentence(SCALING) or clause.in_sentence(
         rf"{NOT}|\b{_STAYS}\b|\b(?:only|zero|than|whereas|ranking|nil|still)\b"
     ):

@@ -43,7 +43,10 @@ def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck |
 
 
 def _sides(clause: SentenceClause, facts: ReferenceFacts, measure: str) -> tuple[list[Key], list[Key]]:
-    """The figures on the two sides, or none unless their stages differ. A side without a model takes the other's."""
+    """Return the keys on the two sides of a comparison, or none unless one is before scaling and the other after.
+
+    A side that names no model takes the other's.
+    """
 
     def keys(models: list[str], stage: str) -> list[Key]:
         return facts.of_models(Key("calibration", f"{measure}_{stage}"), models)

@@ -8,6 +8,14 @@ from reportgen.grading.results import ClaimCheck
 from reportgen.grading.statements.clauses import NOT, SentenceClause
 from reportgen.grading.statements.facts import ReferenceFacts, decided, unanimous
 
+# All in percentage points. A stated share is right within the slack for how it is put: with decimals or as a count,
+# as a whole or hedged number, or as a fraction in words. It is wrong beyond `_WRONG`, and undecided in between.
+_EXACT, _ROUGH, _FRACTION, _WRONG = 1, 3, 5, 10
+# Errors are "spread evenly" if the tiers' shares differ by less than this.
+_EVEN_SPREAD = 20
+# In percent, "most" is false below the first, "all" is false below the second, and "never" is false above the third.
+_NOT_MOST, _NOT_ALL, _NOT_NEVER = 33, 90, 5
+
 _TIERS = {
     "MID": r"\b(?:mid(?:dle|dling)?|medium|moderately)(?:[- ](?:frequency|frequent|tier|sized?|range|common))?\b",
     "TAIL": r"\b(?:(?:long[- ])?tail|rar(?:e|er|est)|infrequent|uncommon|niche|obscure|sparse|thin(?:ly populated)?|"
@@ -108,23 +116,23 @@ def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck |
     # "The 0% shows that..." claims what follows.
     text = re.sub(r"^(?!.*\bnot\b.*\bthat\b).*\b(?:shows?|means?|confirms?|indicates?) that ", "", text)
     if len(counts := re.findall(r"(HEAD|MID|TAIL):? (\d+(?:\.\d+)?|zero)(?= ?[,/]| ?%|$)", text)) == len(_TIERS):
-        yield decided("tail", _counts_hold(counts, values), evidence)
+        yield decided("tail", _counts_are_true(counts, values), evidence)
         return
     for is_true in _claims(text, values):
         yield decided("tail", is_true, evidence)
 
 
-def _counts_hold(counts: Sequence[tuple[str, str]], shares: dict[str, list[float]]) -> bool | None:
-    """A list such as "head 47, mid 13, tail 0", in rows or in percent."""
+def _counts_are_true(counts: Sequence[tuple[str, str]], shares: dict[str, list[float]]) -> bool | None:
+    """Check a list such as "head 47, mid 13, tail 0", in rows or in percent."""
     stated = {tier: 0.0 if count == "zero" else float(count) for tier, count in counts}
     if len(stated) < len(_TIERS) or not (total := sum(stated.values())):
         return None
     off = max(min(abs(100 * count / total - share) for share in shares[tier]) for tier, count in stated.items())
-    return True if off <= 1 else False if off > 10 else None
+    return True if off <= _EXACT else False if off > _WRONG else None
 
 
 def _with_tiers(text: str) -> str:
-    """SOURCE is the errors on rare classes, and ITSELF another rare class. Any other tier may be where they land."""
+    """Write the tiers as HEAD, MID and TAIL, "errors on rare classes" as SOURCE, "another rare class" as ITSELF."""
     for tier, words in _TIERS.items():
         text = re.sub(words, tier, text)
     return re.sub(
@@ -149,7 +157,7 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
         and re.search(r"spread|split|distribut|divid|scatter", text)
     ):
         yield (
-            unanimous(max(by_tier) - min(by_tier) < 20 for by_tier in zip(*shares.values(), strict=True))
+            unanimous(max(by_tier) - min(by_tier) < _EVEN_SPREAD for by_tier in zip(*shares.values(), strict=True))
             if "TAIL" in text
             else None
         )
@@ -177,7 +185,7 @@ def _claims(text: str, shares: dict[str, list[float]]) -> Iterator[bool | None]:
         if not _tiers(part):
             pending += part
         elif len(_tiers(part)) == 1 and ((index and "%" in part) or _is_a_destination(part)):
-            yield _holds(pending + part, shares[_tiers(part)[0]])
+            yield _share_is_true(pending + part, shares[_tiers(part)[0]])
             pending = ""
         else:
             yield None
@@ -200,8 +208,8 @@ def _is_a_destination(text: str) -> bool:
     ) and not re.search(r"\b(?:f1|accuracy|data|recall|precision|support|only \d+ |there are \d)", text)
 
 
-def _holds(text: str, shares: Sequence[float]) -> bool | None:
-    """A share is right within its rounding, and wrong from ten points off."""
+def _share_is_true(text: str, shares: Sequence[float]) -> bool | None:
+    """Check what the text says of one tier's share of the errors, as a number or in a word such as "most"."""
     denials = len(re.findall(rf"{NOT}|\bavoid|\bskip|\bbypass|\bout of the|\bzero\b", re.sub(_FEW, "", text)))
     if (
         denials > 1
@@ -216,9 +224,9 @@ def _holds(text: str, shares: Sequence[float]) -> bool | None:
         return None
     if (stated := _percentage(text)) and not re.search(rf"{_MOST}|{_FEW}", text):
         off = min(abs(stated[0] - share) for share in shares)
-        return None if denials else True if off <= stated[1] else False if off > 10 else None
+        return None if denials else True if off <= stated[1] else False if off > _WRONG else None
     if stated and min(abs(stated[0] - share) for share in shares) > stated[1]:
-        return False if min(abs(stated[0] - share) for share in shares) > 10 and not denials else None
+        return False if min(abs(stated[0] - share) for share in shares) > _WRONG and not denials else None
     if re.search(r"(?<![\w.])\d+(?![\d.]* ?%)", re.sub(r"\d+ SOURCE", "", text)):
         return None
     if re.search(r"\b(?:rest|remainder|remaining)\b", text):
@@ -228,27 +236,28 @@ def _holds(text: str, shares: Sequence[float]) -> bool | None:
     if re.search(_FEW, text):
         return None if denials else unanimous(None if share == 0 else share < 50 for share in shares)
     if re.search(_MOST, text) and not re.search(r"avoid", text):
-        most = unanimous(True if share > 50 else False if share < 33 else None for share in shares)
+        most = unanimous(True if share > 50 else False if share < _NOT_MOST else None for share in shares)
         return None if most is None else most != bool(denials)
     if re.search(_ALL, text) and not re.search(r"skip|bypass|avoid", text):
-        every = unanimous(True if share == 100 else False if share < 90 else None for share in shares)
+        every = unanimous(True if share == 100 else False if share < _NOT_ALL else None for share in shares)
         return None if every is None else every != bool(denials)
     if denials:
         is_never = re.search(r"\b(?:no|none|never|zero|single|entirely|altogether)\b", text)
-        return unanimous(True if share == 0 else False if share > (5 if is_never else 50) else None for share in shares)
+        return unanimous(
+            True if share == 0 else False if share > (_NOT_NEVER if is_never else 50) else None for share in shares
+        )
     return unanimous(
         False if share == 0 else True if share > 50 or re.search(r"\bsome\b", text) else None for share in shares
     )
 
 
 def _percentage(text: str) -> tuple[float, float] | None:
-    """With how far it may be from the share, given how it is put."""
+    """Return the percentage that the text states, and the slack that its wording allows."""
     if len(numbers := re.findall(r"(\d+(?:\.\d+)?) ?(?:%|percent)", text)) >= 1:
-        return float(numbers[0]), 3 if re.search(
-            r"about|roughly|around|near|almost|over|~", text
-        ) or "." not in numbers[0] else 1
+        is_rough = re.search(r"about|roughly|around|near|almost|over|~", text) or "." not in numbers[0]
+        return float(numbers[0]), _ROUGH if is_rough else _EXACT
     if words := re.search(rf"\b({'|'.join(_TIMES)})[- ](fifth|quarter|third)s?\b", text):
-        return _TIMES[words[1]] * _FRACTIONS[words[2]], 5
+        return _TIMES[words[1]] * _FRACTIONS[words[2]], _FRACTION
     if words := re.search(rf"\b({'|'.join(_TIMES)}) (?:out of|in|of) (?:every )?(five|four)\b", text):
-        return 100 * _TIMES[words[1]] / (5 if words[2] == "five" else 4), 5
+        return 100 * _TIMES[words[1]] / (5 if words[2] == "five" else 4), _FRACTION
     return None

@@ -20,12 +20,12 @@ Tensors = Mapping[str, torch.Tensor]
 
 
 def unwrapped(saved: Tensors) -> Tensors:
-    """The adapter's tensors under the names that its base has for them."""
+    """Return the adapter's tensors under the names that its base has for them."""
     return {_WRAPPERS.sub("", key): value for key, value in saved.items()}
 
 
 def make_room_for_tokens(base: Any, checkpoint: Checkpoint, saved: Tensors) -> frozenset[int]:
-    """Size the embedding table as it was in training. Returns the tokens whose rows no file holds."""
+    """Size the embedding table as it was in training. Returns the tokens whose rows no file contains."""
     try:
         table = base.get_input_embeddings().weight
     except NotImplementedError, AttributeError:  # CANINE hashes its characters.
@@ -44,7 +44,7 @@ def make_room_for_tokens(base: Any, checkpoint: Checkpoint, saved: Tensors) -> f
 
 
 def with_adapter(base: Any, checkpoint: Checkpoint, saved: Tensors) -> tuple[Any, set[str]]:
-    """The model, and the adapter's weights that its file lacks."""
+    """Return the base with the adapter on it, and the names of the adapter's weights that its file lacks."""
     try:
         model = peft.PeftModel.from_pretrained(base, checkpoint.adapter, torch_device="cpu")
     except KeyError as error:
@@ -64,7 +64,7 @@ def with_adapter(base: Any, checkpoint: Checkpoint, saved: Tensors) -> tuple[Any
 
 
 def merged(model: Any) -> Any | None:
-    """Merged, for speed, where that leaves it the same model. None if PEFT gave up part of the way, spoiling it."""
+    """Merge the adapter for speed, unless that would change the model. Return None if a failed merge has spoilt it."""
     if model.active_peft_config.is_prompt_learning or _adapts_a_shared_weight(model):
         return model
     try:
@@ -76,7 +76,7 @@ def merged(model: Any) -> Any | None:
 
 
 def _adapts_a_shared_weight(model: Any) -> bool:
-    """Tied embeddings and replicated layers would each get the others' changes too."""
+    """Whether an adapted weight is tied or replicated, so that merging would change its other uses too."""
     uses = Counter(weight.data_ptr() for _, weight in model.named_parameters(remove_duplicate=False))
     layers = (module.get_base_layer() for module in model.modules() if isinstance(module, BaseTunerLayer))
     return any(uses[weight.data_ptr()] > 1 for layer in layers for weight in layer.parameters(recurse=False))

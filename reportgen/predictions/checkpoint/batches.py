@@ -1,7 +1,7 @@
 """Which rows may share a batch.
 
 Many architectures read their padding, some only at certain lengths, and others choose their positions or their
-attention by the batch's width. No trial finds them all. So a batch holds rows of one length, which cannot go wrong,
+attention by the batch's width. No trial finds them all. So a batch contains rows of one length, which cannot go wrong,
 unless the architecture is known to ignore padding.
 """
 
@@ -31,7 +31,7 @@ def may_pad(classifier: Classifier) -> bool:
 
 
 def batched(rows: Sequence[Row], budget: int, *, pad: bool) -> Iterator[list[Row]]:
-    """Each batch starts with its longest row, and holds about `budget` tokens."""
+    """Yield batches of about `budget` tokens, each with its longest row first. Without `pad`, all have one length."""
     done = 0
     while done < len(rows):
         width = rows[done].tokens
@@ -42,7 +42,10 @@ def batched(rows: Sequence[Row], budget: int, *, pad: bool) -> Iterator[list[Row
 
 
 def spread(longest_first: Sequence[list[Row]], *, longest: bool) -> list[list[Row]]:
-    """Of the batches of several rows, the widest, the most padded and the narrowest; and the `longest` of all."""
+    """Choose batches for a trial: of those with several rows, the widest, the most padded and the narrowest.
+
+    With `longest`, the first batch is added even if it has one row.
+    """
     shared = [batch for batch in longest_first if len(batch) > 1]
     most_padded = sorted(shared, key=lambda batch: batch[-1].tokens - batch[0].tokens)
     chosen = [*longest_first[: int(longest)], *shared[:1], *most_padded[:1], *shared[-1:]]

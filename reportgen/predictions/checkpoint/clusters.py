@@ -9,6 +9,7 @@ from reportgen.predictions.checkpoint.runs import Job, run_all
 from reportgen.spec import ModelSpec, Spec
 from reportgen.stats.arrays import Ints
 
+# Only the start of each text is embedded, which bounds the time.
 _TOKENS = 128
 
 

@@ -1,4 +1,4 @@
-"""Find a checkpoint's files and say what they hold, without loading a model."""
+"""Find a checkpoint's files and say what they contain, without loading a model."""
 
 import hashlib
 import re
@@ -25,24 +25,25 @@ SMALL_FILES = ("*.json", "*.txt", "*.model", "*.tiktoken", *_OTHER_VOCABULARY)
 _SAFE_WEIGHTS = ("model*.safetensors", "adapter_model.safetensors")
 _PICKLED_WEIGHTS = ("pytorch_model*.bin", "adapter_model.bin")
 _WHOLE_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+_LOOK_UP_THREADS = 4
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 _HEAD = re.compile(r"(^|\.)(classifier|score|logits_proj|(classifier|classification_head)\.out_proj)\.weight$")
 
 
 @dataclass(frozen=True)
 class _Folder:
-    """`files` are those that count. Other programs add to a folder of the hub's cache, so there not all do."""
+    """A folder and those of its files that count. Other programs add files to the hub's cache, which do not."""
 
     path: Path
     files: tuple[Path, ...]
 
-    def holds(self, *patterns: str) -> bool:
+    def contains(self, *patterns: str) -> bool:
         return bool(_among(self.files, patterns))
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`name` is fit to publish: a hub id or a folder's own name, never its path."""
+    """Where a checkpoint's parts are. `name` is safe to publish: a hub id or a folder's name, never its path."""
 
     name: str
     model: Path
@@ -73,7 +74,7 @@ class Checkpoint:
 
     @cached_property
     def adapter_head(self) -> int | None:
-        """The number of rows of the head that the adapter holds."""
+        """The number of rows of the head in the adapter's file."""
         if self.adapter is None:
             return None
         shapes = _shapes(adapter_file(self.adapter))
@@ -92,18 +93,18 @@ class Checkpoint:
 
     @cached_property
     def content(self) -> str:
-        """It changes with any file that can change the logits."""
+        """A hash that changes with any file that can change the logits."""
         return self.fingerprint + fingerprint(_among(self.files, _OTHER_VOCABULARY))
 
 
 def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
     folder = _fetch_model(reference, spec_folder, model.revision, model.trust_remote_code)
     name = public_name(reference, spec_folder)
-    if folder.holds("config_setfit.json"):
+    if folder.contains("config_setfit.json"):
         raise InputError(f"{name} is a SetFit model. Name it under `setfit`, not `checkpoint`.")
-    if not folder.holds("adapter_config.json"):
+    if not folder.contains("adapter_config.json"):
         base, adapter = folder, None
-    elif folder.holds(*_WHOLE_WEIGHTS):
+    elif folder.contains(*_WHOLE_WEIGHTS):
         raise InputError(
             f"{name} holds both whole weights and an adapter, so the adapter might be applied twice. "
             "If the weights are already merged, remove adapter_config.json and adapter_model.*; "
@@ -113,13 +114,13 @@ def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
         config = _read_config(folder.path / "adapter_config.json")
         require_classifying_adapter(name, config)
         base, adapter = _fetch_base(name, config, model, spec_folder), folder.path
-    if not base.holds("config.json") or not base.holds(*_SAFE_WEIGHTS, *_PICKLED_WEIGHTS):
+    if not base.contains("config.json") or not base.contains(*_SAFE_WEIGHTS, *_PICKLED_WEIGHTS):
         raise InputError(
             f"{name} is not a checkpoint: it needs config.json and model.safetensors, or adapter_config.json. "
             "Name the folder that `save_pretrained` wrote."
         )
     folders = [folder, base]
-    if adapter is None and model.base and not folder.holds(*TOKENIZER_FILES):
+    if adapter is None and model.base and not folder.contains(*TOKENIZER_FILES):
         folders.append(_fetch_folder(model.base, spec_folder, SMALL_FILES, None))
     tokenizer = _with_tokenizer(name, folders)
     files = dict.fromkeys(path for source in (base, folder, tokenizer) for path in source.files)
@@ -130,19 +131,19 @@ def locate(reference: str, model: ModelSpec, spec_folder: Path) -> Checkpoint:
 
 
 def locate_all(wanted: Sequence[tuple[str, ModelSpec]], spec_folder: Path) -> list[Checkpoint]:
-    """Hub look-ups and hashing are all that a cached checkpoint costs, and they overlap well."""
+    """Locate and hash the checkpoints in threads. Look-ups and hashing are all that a cached one costs."""
 
     def fingerprinted(request: tuple[str, ModelSpec]) -> Checkpoint:
         checkpoint = locate(*request, spec_folder)
         _ = checkpoint.content
         return checkpoint
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(_LOOK_UP_THREADS) as pool:
         return list(pool.map(fingerprinted, wanted))
 
 
 def fetch(reference: str, spec_folder: Path, patterns: Sequence[str], revision: str | None = None) -> Path:
-    """The folder beside the spec or, failing that, the hub repository's files that match."""
+    """Return the folder beside the spec or, failing that, download the hub repository's files that match."""
     local = _beside(reference, spec_folder)
     if local.is_dir():
         return local
@@ -189,7 +190,7 @@ def _beside(reference: str, spec_folder: Path) -> Path:
 
 
 def _shapes_the_model(path: Path) -> bool:
-    """Leave out what people keep beside a model, a memo among it, so that it does not empty the cache."""
+    """Whether the file is part of the model. Others, such as a memo kept beside it, must not invalidate the cache."""
     stems = ("config", "model", "token", "vocab", "merges", "piece")
     return path.suffix in (".py", ".model") or any(stem in path.name for stem in stems)
 
@@ -208,7 +209,7 @@ def _fetch_folder(reference: str, spec_folder: Path, patterns: Sequence[str], re
 def _fetch_model(reference: str, spec_folder: Path, revision: str | None, remote_code: bool) -> _Folder:
     extra = (*SMALL_FILES, "*.py") if remote_code else SMALL_FILES
     folder = _fetch_folder(reference, spec_folder, (*extra, *_SAFE_WEIGHTS), revision)
-    if folder.holds(*_SAFE_WEIGHTS):
+    if folder.contains(*_SAFE_WEIGHTS):
         return folder
     return _fetch_folder(reference, spec_folder, (*extra, *_PICKLED_WEIGHTS), revision)
 
@@ -231,7 +232,7 @@ def _fetch_base(name: str, config: dict[str, Any], model: ModelSpec, spec_folder
 def _with_tokenizer(name: str, folders: Sequence[_Folder]) -> _Folder:
     # A tokenizer of characters or bytes has settings and no vocabulary.
     for patterns in (TOKENIZER_FILES, (TOKENIZER_SETTINGS,)):
-        if source := next((folder for folder in folders if folder.holds(*patterns)), None):
+        if source := next((folder for folder in folders if folder.contains(*patterns)), None):
             return source
     raise InputError(
         f"{name} has no tokenizer files. Save them beside the model with `tokenizer.save_pretrained`, "

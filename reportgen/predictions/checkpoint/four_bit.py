@@ -21,7 +21,11 @@ def is_four_bit(config: Mapping[str, Any]) -> bool:
 
 
 def unpacked(tensors: dict[str, torch.Tensor], outline: torch.nn.Module, dtype: torch.dtype) -> dict[str, torch.Tensor]:
-    """`outline` is the model without its weights. It tells GPT-2's transposed layers, which are packed as linear."""
+    """Dequantize the 4-bit tensors in place.
+
+    `outline` is the model without its weights. It shows which are GPT-2's transposed layers, which are packed as linear
+    ones.
+    """
     transposed = [f".{name}.weight" for name, layer in outline.named_modules() if isinstance(layer, Conv1D)]
     for key in [key for key in tensors if _STATE in key]:
         name = key.partition(_STATE)[0]
@@ -31,6 +35,7 @@ def unpacked(tensors: dict[str, torch.Tensor], outline: torch.nn.Module, dtype: 
             table, outer = (tensors.pop(f"{name}.nested_{part}") for part in ("quant_map", "absmax"))
             scales = _scaled(table[scales.int()], outer, state["nested_blocksize"]) + state["nested_offset"]
         pairs = tensors[name].flatten().view(torch.uint8)
+        # Each byte packs two 4-bit codes, the high one first.
         codes = torch.stack([pairs >> 4, pairs & 15], dim=1).flatten()[: math.prod(state["shape"])]
         values = _scaled(tensors.pop(f"{name}.quant_map")[codes.int()], scales, state["blocksize"])
         weight = values.view(state["shape"]).to(getattr(torch, state["dtype"])).to(dtype)

@@ -15,15 +15,19 @@ from reportgen.errors import InputError
 
 log = logging.getLogger("reportgen")
 
+# The time limit for each step of a request that has none.
 _PATIENCE_SECONDS = 15.0
 # A build asks for several repositories in turn, and need not wait for the same silent hub each time.
 _REMEMBERED_SECONDS = 120.0
-_A_DAY = 86_400
+_DAY_SECONDS = 86_400
 _silent_until: dict[str, float] = {}
 
 
 class _LookUp(threading.local):
-    """The client sets no time limit on a look-up. Its session is the whole process's, so the hooks heed only ours."""
+    """Hooks that put a time limit on the hub client's look-ups, which have none.
+
+    The client's session is shared by the whole process, so the hooks act only on this thread's requests.
+    """
 
     ours = False
     unanswered = False
@@ -55,7 +59,7 @@ _look_up = _LookUp()
 
 @contextmanager
 def _download_bars() -> Iterator[type[tqdm]]:
-    """The client draws bars even when it has every file, and leaves them open. These show only bytes to fetch."""
+    """Yield a progress bar class that shows only bytes to fetch. The client's own draws always, and stays open."""
 
     class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -70,7 +74,7 @@ def _download_bars() -> Iterator[type[tqdm]]:
 
 
 def download(reference: str, patterns: Sequence[str], revision: str | None) -> Path:
-    """`reference` is a repository, or a subfolder of one: org/repo/subfolder."""
+    """Download the matching files of a repository, or of a subfolder of one (org/repo/subfolder)."""
     parts = reference.split("/")
     repository, inside = "/".join(parts[:2]), "".join(f"{part}/" for part in parts[2:])
     # A `*` of the hub's also matches a `/`. Only a SetFit model has files in subfolders, whose names are numbered.
@@ -80,7 +84,7 @@ def download(reference: str, patterns: Sequence[str], revision: str | None) -> P
         "ignore_patterns": [inside + pattern for pattern in deeper],
     }
     # The client's sockets overflow on a time limit of over 24 days, which some set to mean none.
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _A_DAY)
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY_SECONDS)
     try:
         folder = _snapshot(repository, revision=revision, **wanted) / inside
     except Exception as error:  # The hub client passes on the errors of its HTTP library.
@@ -109,7 +113,7 @@ def _snapshot(repository: str, **options: Any) -> Path:
 
 
 def _cause_and_fix(error: BaseException, repository: str, revision: str | None) -> str:
-    """The client's own words are never passed on: they can hold a signed address."""
+    """Explain a failed download. The client's message is never passed on, as it can contain a signed URL."""
     while error.__cause__ and isinstance(error, errors.LocalEntryNotFoundError):
         error = error.__cause__
     status = getattr(getattr(error, "response", None), "status_code", None)

@@ -23,7 +23,9 @@ from reportgen.predictions.checkpoint.state import as_loaded
 # A CPU is at full rate while a batch still fits its caches; an accelerator needs far more to fill it.
 _CPU_TOKENS = 512
 _ACCELERATOR_TOKENS = 32_768
+# Rows are tokenized and sorted by length this many at a time, which bounds the memory.
 _WINDOW = 20_000
+# The length of the row that is run first, to load the model onto its device.
 _WARM_UP_TOKENS = 8
 # CANINE and Funnel pool their tokens, and fail on a row too short to pool. None needs more than this.
 _POOLABLE = 32
@@ -63,7 +65,7 @@ def score(
 
 @dataclass
 class _Scorer:
-    """It starts with every speed-up, and gives up each one that the model or the memory does not allow."""
+    """Scores rows. It starts with every speed-up, and gives up each that the model or the memory does not allow."""
 
     classifier: Classifier
     device: torch.device
@@ -74,7 +76,7 @@ class _Scorer:
     undo_onednn: Callable[[], None] | None = None
 
     def warm_up(self, row: Encoded) -> None:
-        """Memory that runs out on so few tokens is the model's fault, not a row's."""
+        """Run one very short row. If memory runs out on so few tokens, the model is too large, whatever the rows."""
         short = {name: values[:-1][: _WARM_UP_TOKENS - 1] + values[-1:] for name, values in row.items()}
         try:
             self.classifier.model.to(self.device)
@@ -87,7 +89,10 @@ class _Scorer:
             ) from error
 
     def run_with_trial(self, rows: list[Row], *, onednn: bool = False) -> Iterator[Batch]:
-        """Hold back the first batches until a row of each has matched its logits alone, on torch's own kernel."""
+        """Score the rows, after checking that a row of each trial batch gets the logits that it gets alone.
+
+        If one does not, a speed-up is dropped and the trial is repeated.
+        """
         trial = spread(list(batched(rows, self.budget, pad=self.pad)), longest=onednn)
         tried = {row.key: row for row in (*rows[: int(onednn)], *(batch[-1] for batch in trial if len(batch) > 1))}
         singles = self.run(list(tried.values()), singly=True)
@@ -96,11 +101,11 @@ class _Scorer:
         if onednn:
             self.undo_onednn = kernels.use_onednn(self.classifier.model)
         with closing(self.run([*first.values(), *(row for row in rows if row.key not in first)])) as batches:
-            held: list[Batch] = []
-            while sum(map(len, held)) < len(first):
-                held.append(next(batches))
-            if all(self._agree(alone[key], batch[key].logits) for batch in held for key in batch if key in alone):
-                yield from held
+            withheld: list[Batch] = []
+            while sum(map(len, withheld)) < len(first):
+                withheld.append(next(batches))
+            if all(self._agree(alone[key], batch[key].logits) for batch in withheld for key in batch if key in alone):
+                yield from withheld
                 yield from batches
                 return
         # With no speed-up left there is nothing to try, so this ends.

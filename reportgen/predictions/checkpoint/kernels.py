@@ -13,6 +13,9 @@ from transformers.pytorch_utils import Conv1D
 from reportgen.errors import InputError
 from reportgen.predictions.processes import local_rank
 
+# oneDNN is used only if it is at least this much faster, and only for layers with both sides at least this long.
+_MIN_SPEED_UP, _MIN_LAYER_SIZE = 1.2, 16
+
 
 def choose_device(wanted: str) -> torch.device:
     if wanted == "auto":
@@ -26,7 +29,7 @@ def choose_device(wanted: str) -> torch.device:
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """The caller's process may allow TF32 or bf16 in fp32 products, and cuDNN does by default. Those keep 10 bits."""
+    """Force IEEE fp32 products. The caller may allow TF32 or bf16, and cuDNN allows TF32 by default."""
     backends = torch.backends
     parts = (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn, backends.mkldnn.matmul)
     before = [part.fp32_precision for part in parts]
@@ -49,7 +52,7 @@ def describe(device: torch.device, lanes: int) -> str:
 
 @cache
 def onednn_is_faster() -> bool:
-    """It is twice as fast on some processors and slower on others, so time it."""
+    """Time oneDNN on a layer of BERT-like size. It is twice as fast on some processors, and slower on others."""
     if not torch.backends.mkldnn.is_available():
         return False
     inputs, weight = torch.ones(1024, 768), torch.ones(1536, 768)
@@ -58,14 +61,18 @@ def onednn_is_faster() -> bool:
     def seconds(product: Callable[[], torch.Tensor]) -> float:
         return min(timeit.repeat(product, number=1, repeat=6))
 
-    return 1.2 * seconds(lambda: _onednn_linear(packed, None, inputs)) < seconds(lambda: linear(inputs, weight))
+    return _MIN_SPEED_UP * seconds(lambda: _onednn_linear(packed, None, inputs)) < seconds(
+        lambda: linear(inputs, weight)
+    )
 
 
 def use_onednn(model: torch.nn.Module) -> Callable[[], None]:
     """Run the large linear layers through oneDNN. Returns the function that undoes it."""
     layers = [module for module in model.modules() if type(module) in (torch.nn.Linear, Conv1D)]
     packed = {}
-    for layer in (layer for layer in layers if min(layer.weight.shape) >= 16 and layer.weight.dtype == torch.float32):
+    for layer in (
+        layer for layer in layers if min(layer.weight.shape) >= _MIN_LAYER_SIZE and layer.weight.dtype == torch.float32
+    ):
         packed[layer] = _by_output(layer, layer.weight.detach()).to_mkldnn()
         layer.forward = _product_with(packed[layer], None if layer.bias is None else layer.bias.detach().to_mkldnn())
         # This frees the weight and keeps its shape. Any batch for which the model reads its values comes out as NaN.
@@ -80,12 +87,12 @@ def use_onednn(model: torch.nn.Module) -> Callable[[], None]:
 
 
 def _by_output(layer: torch.nn.Module, weight: torch.Tensor) -> torch.Tensor:
-    """GPT-2's layers store their weights transposed."""
+    """Return the weight with a row for each output. GPT-2's layers store theirs transposed."""
     return weight.T.contiguous() if isinstance(layer, Conv1D) else weight
 
 
 def _product_with(weight: torch.Tensor, bias: torch.Tensor | None) -> Callable[[torch.Tensor], torch.Tensor]:
-    """A closure, which copies of the model share. A `partial` would be copied with its weight."""
+    """Return a layer's forward function as a closure, which copies of the model share. A `partial` would be copied."""
     return lambda inputs: _onednn_linear(weight, bias, inputs)
 
 

@@ -11,19 +11,19 @@ from queue import SimpleQueue
 
 import torch
 
-# Each lane holds a batch's activations, so more threads than this widen the lanes instead.
-_MOST = 4
+# Each lane keeps a batch's activations in memory, so more threads than this widen the lanes instead.
+_MAX_LANES = 4
 
 
 def count(device: torch.device) -> int:
     threads = torch.get_num_threads() if device.type == "cpu" else 1
-    return max(lanes for lanes in range(1, _MOST + 1) if threads % lanes == 0)
+    return max(lanes for lanes in range(1, _MAX_LANES + 1) if threads % lanes == 0)
 
 
 def run[Batch, Result](
     work: Callable[[torch.nn.Module, Batch], Result], model: torch.nn.Module, batches: Iterable[Batch], lanes: int
 ) -> Iterator[Result]:
-    """The results in the order of the batches. An error, or closing the iterator, drops those not yet begun."""
+    """Yield the results in the order of the batches. An error, or closing the iterator, drops those not yet begun."""
     idle: SimpleQueue[torch.nn.Module] = SimpleQueue()
     for lane in range(lanes):
         idle.put(_sharing_weights(model) if lane else model)
@@ -44,5 +44,5 @@ def run[Batch, Result](
 
 
 def _sharing_weights(model: torch.nn.Module) -> torch.nn.Module:
-    """Some architectures keep a batch's state on their modules, so lanes cannot share those."""
+    """Copy the modules but share the weights. Some architectures keep a batch's state on their modules."""
     return deepcopy(model, {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())})

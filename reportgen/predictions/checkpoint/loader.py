@@ -19,8 +19,10 @@ from reportgen.predictions.checkpoint.memory import is_exhausted, way_to_fit
 from reportgen.predictions.checkpoint.tensors import PICKLED, read_tensors
 from reportgen.spec import ModelSpec
 
-_DEFAULT_LIMIT = 512
+# BERT's limit in tokens, for a tokenizer that declares none. Such a one gives about 1e30, far over `_NO_LIMIT`.
+_DEFAULT_LIMIT, _NO_LIMIT = 512, 10**8
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+# A pad id that matches no token.
 _NO_TOKEN = -1
 
 
@@ -37,7 +39,7 @@ class Classifier:
 
     @property
     def pad_token(self) -> int | None:
-        """None unless it has an embedding: one that was added to the tokenizer alone would crash CUDA."""
+        """The pad token's id, or None unless it has an embedding. One that only the tokenizer has would crash CUDA."""
         declared = (getattr(self.model.config, "pad_token_id", None), self.tokenizer.pad_token_id)
         return next((pad for pad in declared if pad is not None and 0 <= pad < self.vocabulary), None)
 
@@ -100,7 +102,7 @@ def quietly() -> Iterator[None]:
 
 @contextmanager
 def _loading(checkpoint: Checkpoint, precision: str) -> Iterator[None]:
-    """Word the libraries' errors."""
+    """Turn the libraries' errors into an InputError with a cause and a fix."""
     try:
         with quietly(), warnings.catch_warnings(action="ignore"):
             yield
@@ -126,7 +128,7 @@ def _loading(checkpoint: Checkpoint, precision: str) -> Iterator[None]:
 
 
 def _assembled(checkpoint: Checkpoint, spec: ModelSpec, dtype: torch.dtype) -> tuple[Any, frozenset[int]]:
-    """The model with any adapter on it, and the tokens whose embeddings no file holds."""
+    """Return the model with any adapter on it, and the tokens whose embeddings no file contains."""
     model, unset = _base(checkpoint, spec, dtype)
     unsaved_tokens = frozenset[int]()
     if checkpoint.adapter:
@@ -141,7 +143,7 @@ def _assembled(checkpoint: Checkpoint, spec: ModelSpec, dtype: torch.dtype) -> t
 
 
 def _base(checkpoint: Checkpoint, spec: ModelSpec, dtype: torch.dtype) -> tuple[Any, set[str]]:
-    """The model without any adapter, and the weights that its files do not supply."""
+    """Return the model without any adapter, and the names of the weights that its files do not supply."""
     auto = transformers.AutoModelForSequenceClassification
     own_code = {"trust_remote_code": spec.trust_remote_code}
     head = {"num_labels": checkpoint.adapter_head} if checkpoint.adapter_head else {}
@@ -160,7 +162,7 @@ def _base(checkpoint: Checkpoint, spec: ModelSpec, dtype: torch.dtype) -> tuple[
 
 
 def _cast(model: Any, dtype: torch.dtype) -> None:
-    """XLNet and some others make a few tensors in fp32 whatever is asked for, and then fail on the mixture."""
+    """Cast the whole model. XLNet and some others make a few tensors in fp32 regardless, then fail on the mixture."""
     # Rotary frequencies rounded to bf16 would misplace the later tokens of a long text.
     exact = {name: buffer for name, buffer in model.named_buffers() if name.endswith("inv_freq")}
     model.to(dtype)
@@ -180,7 +182,7 @@ def _require_weights(checkpoint: Checkpoint, unset: set[str]) -> None:
 
 
 def _declare_pad_token(model: Any, tokenizer: Any, checkpoint: Checkpoint) -> None:
-    """A decoder takes no batch without a pad token in its config, and is scored at its last token of another kind."""
+    """Set the config's pad token. A decoder needs one to take a batch, and is scored at its last other token."""
     text = model.config.get_text_config()
     declared = [getattr(config, "pad_token_id", None) for config in (text, model.config)]
     if checkpoint.adapter:
@@ -199,13 +201,12 @@ def _max_length(model: Any, tokenizer: Any, checkpoint: Checkpoint, spec: ModelS
         positions -= reserved + 1
     if positions and (spec.max_length or 0) > positions:
         raise InputError(f"{checkpoint.name} takes at most {positions} tokens. Lower its `max_length`.")
-    # A tokenizer with no limit declares about 1e30.
-    declared = tokenizer.model_max_length if tokenizer.model_max_length < 10**8 else _DEFAULT_LIMIT
+    declared = tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else _DEFAULT_LIMIT
     limit = spec.max_length or declared
     return int(min(limit, positions - _prompt_positions(inner.config, checkpoint)) if positions else limit)
 
 
 def _prompt_positions(config: Any, checkpoint: Checkpoint) -> int:
-    """A learnt prompt takes rows of the table of positions. Rotary and relative positions have no table to overrun."""
+    """Return how many positions a learnt prompt uses up. Rotary and relative positions have no table to overrun."""
     no_table = getattr(config, "rope_parameters", None) or not getattr(config, "position_biased_input", True)
     return 0 if no_table else int(checkpoint.adapter_config.get("num_virtual_tokens") or 0)

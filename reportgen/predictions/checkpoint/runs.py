@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Raise this when a change to loading or scoring changes the logits, or what is kept with them.
 _SCORING_VERSION = 3
+# A rough count of a row's tokens, for the forecast of the time left.
+_CHARACTERS_PER_TOKEN, _SPECIAL_TOKENS = 4, 2
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,8 @@ def _run(job: Job, device: str, forecast: progress.Forecast, later: Sequence[Job
 
 
 def _tokens(rows: Iterable[tuple[str, ...]], limit: int) -> float:
-    """Roughly. Long rows are scored first, so a count of rows would say little of the time."""
-    return sum(min(sum(map(len, row)) / 4 + 2, limit) for row in rows)
+    """Estimate the rows' tokens. Long rows are scored first, so a count of rows would say little of the time."""
+    return sum(min(sum(map(len, row)) / _CHARACTERS_PER_TOKEN + _SPECIAL_TOKENS, limit) for row in rows)
 
 
 def _load(job: Job) -> Classifier:

@@ -1,4 +1,4 @@
-"""Read a file of weights, and run no code that it holds."""
+"""Read a file of weights, and run no code that it contains."""
 
 from pathlib import Path
 from pickle import UnpicklingError

@@ -18,7 +18,10 @@ from reportgen.predictions.checkpoint.files import (
 )
 from reportgen.stats.arrays import Ints
 
+# Texts are tokenized this many at a time, which bounds the memory.
 _BATCH = 2000
+# A generous estimate, so that an opening of this many characters for each token nearly always reaches the limit.
+_CHARACTERS_PER_TOKEN = 6
 # A word that is cut in two can take a few more tokens than it would whole.
 _SLACK = 8
 
@@ -26,11 +29,11 @@ Counter = Callable[[list[str]], list[int]]
 
 
 def token_lengths(folder: Path, texts: Sequence[str], limit: int) -> Ints:
-    """Each text's length with its special tokens, or `limit` where it is longer."""
+    """Return each text's length in tokens, special ones included, or `limit` if it is longer."""
     measure = _counter(folder)
 
-    # The opening of a long text nearly always reaches the limit, which spares reading the rest.
-    opening, lengths = 6 * (limit + _SLACK), np.empty(len(texts), np.intp)
+    # Count the opening of each text first, and the whole text only if that falls short of the limit.
+    opening, lengths = _CHARACTERS_PER_TOKEN * (limit + _SLACK), np.empty(len(texts), np.intp)
     for start in range(0, len(texts), _BATCH):
         batch, counts = texts[start : start + _BATCH], lengths[start : start + _BATCH]
         counts[:] = measure([text[:opening] for text in batch])

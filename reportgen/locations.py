@@ -18,7 +18,7 @@ def cache_folder() -> Path:
 
 
 def make_private(path: Path) -> None:
-    """Create a file of the cache, or keep it, for its owner alone. It may hold replies or words of the rows."""
+    """Create a cache file if need be, and make it private: it may contain replies or words of the rows."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not path.exists():
         path.touch(mode=0o600)

@@ -11,7 +11,7 @@ from tests.tasks import ROOT
 ROWS = pd.read_csv(ROOT / "data/complaints.csv")
 
 
-def test_the_complaints_are_many_long_tailed_and_each_their_own():
+def test_the_complaints_are_many_long_tailed_and_distinct():
     sizes = ROWS.issue.value_counts()
     assert len(ROWS) >= 400 and len(sizes) >= 30 and sizes.max() > 10 * sizes.median()
     assert set(sizes.index) <= set(json.loads((ROOT / "data/labels.json").read_text()))

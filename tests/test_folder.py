@@ -151,7 +151,7 @@ def test_nothing_is_written_or_removed_through_a_link(task, link):
     assert (contents(elsewhere), (task.out / link).is_symlink()) == (before, True)
 
 
-def test_the_list_holds_no_path_and_cannot_name_other_files(task):
+def test_the_manifest_contains_no_path_and_cannot_name_other_files(task):
     task.build()
     text = (task.out / MANIFEST).read_text()
     entry = json.loads(text)["memo.json"]
@@ -234,7 +234,7 @@ def test_a_sheet_that_is_saved_as_it_is_replaced_is_read_again(tmp_path, monkeyp
     assert path.read_text() == "second, carried over"
 
 
-def test_what_is_out_of_date_goes_and_edits_stay_with_a_word(task, caplog):
+def test_stale_files_are_removed_and_edited_ones_stay_with_a_warning(task, caplog):
     task.write(quotes=True, disagreements={"export": True}, **QUICK).build(["json", "md", "csv", "charts"])
     append(task.out / "tables/bootstrap.csv")
     task.write(title="New", **QUICK).build()

@@ -78,13 +78,13 @@ def test_the_label_is_the_column_that_the_predictions_follow(project, folder):
 @pytest.mark.parametrize("headers", [("bert", "gpt"), ("pred_bert", "pred_gpt")])
 @pytest.mark.parametrize("files", [["all.csv", "all.csv"], ["all.csv", "all.csv", "all.csv"], ["rows.csv", "own.csv"]])
 def test_a_file_with_a_column_for_each_model(project, folder, headers, files):
-    answers = [np.array(project.labels)[logits.argmax(axis=1)] for logits in project.logits.values()]
-    project.rows.assign(**dict(zip(headers, answers, strict=True))).to_csv("all.csv", index=False)
+    predictions = [np.array(project.labels)[logits.argmax(axis=1)] for logits in project.logits.values()]
+    project.rows.assign(**dict(zip(headers, predictions, strict=True))).to_csv("all.csv", index=False)
     pd.read_csv("all.csv")[["id", *headers]].to_csv("own.csv", index=False)
     _, memo, said = initialised(project, *files)
     assert [(name, scores.accuracy) for name, scores in memo.models.items()] == [
         (name, np.mean(predicted == project.rows.label))
-        for name, predicted in zip(["bert", "gpt"], answers, strict=True)
+        for name, predicted in zip(["bert", "gpt"], predictions, strict=True)
     ]
     assert f"for a model: {headers[0]!r}, {headers[1]!r}." in said
 

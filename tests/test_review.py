@@ -189,7 +189,7 @@ def test_a_line_above_the_header_is_not_lost(project):
     assert set(pd.read_csv(task.path, skiprows=1).tag.dropna())
 
 
-def test_what_is_typed_over_an_answer_or_a_confidence_is_kept(project):
+def test_what_is_typed_over_a_prediction_or_a_confidence_is_kept(project):
     task = Reviewed(project).tag()
     sheet = task.read()
     sheet.loc[0, "a answer"], sheet.loc[1, "b confidence"] = "nonsense, I think", "too sure"

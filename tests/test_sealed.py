@@ -31,7 +31,7 @@ def test_an_ordinary_build_never_opens_the_test(project):
     assert not (project.folder / "reportgen-ledger.json").exists()
 
 
-def test_choices_are_fixed_on_validation_and_hold(project):
+def test_choices_are_fixed_on_validation_and_confirmed_on_the_test(project):
     before, after = with_test(project, (1.5, 2.5)).build(), project.build(final=True)
     scores = after.test.final.models["b"]
     assert (after.test.state, after.test.final.outcome, scores.temperature_held, scores.gate_held) == (
@@ -131,7 +131,7 @@ def test_a_key_that_no_rule_names_counts(project):
     assert choices_key(tuned, evidence) != choices_key(inputs, evidence)
 
 
-def test_looks_names_and_paths_do_not_count(project):
+def test_styling_names_and_paths_do_not_count(project):
     task = Opened(project)
     np.save(project.folder / "moved.npy", project.logits["a"].astype(float))
     project.rows.rename(columns={"label": "y"}).to_parquet(project.folder / "rows.parquet")
@@ -220,7 +220,7 @@ def test_an_opening_of_version_1_follows_its_rows_once_they_are_recorded(project
     assert json.loads((project.folder / "reportgen-ledger.json").read_text())[:1] == before
 
 
-def test_a_choice_that_lost_on_the_test_is_held_and_fails_its_check(project):
+def test_a_choice_that_lost_on_the_test_is_blocked_and_fails_its_check(project):
     with_test(project, (2.5, 1.0)).write(models=MODELS, data={"test": "test.csv"}, check={"candidate": "b"})
     assert project.build().check.passed
     memo = project.build(final=True)
@@ -261,7 +261,7 @@ def test_a_choice_that_a_requirement_forced_does_not_lose_on_the_gap(project):
     assert (final.outcome, final.rests_on, memo.recommendation.hold) == ("confirmed", "requirements", [])
 
 
-def test_a_promise_that_fails_on_the_test_is_on_page_one_and_holds_the_release(project):
+def test_a_guarantee_that_fails_on_the_test_is_on_page_one_and_blocks_the_release(project):
     with_test(project, (1.0, 1.6), sharpness=3)
     project.write(models=MODELS, data={"test": "test.csv"}, slices=[], gate={"target_accuracy": 0.97})
     memo = project.build(final=True)

@@ -15,6 +15,7 @@ from reportgen.inputs import Inputs
 from reportgen.pipeline import make_memo
 from reportgen.spec import load_spec
 
+# The numbers of rows that each piece of work is timed on.
 SIZES = (5000, 1_000_000)
 
 

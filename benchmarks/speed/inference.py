@@ -77,7 +77,7 @@ def inference(folder, rows):
     task = Complaints.last(rows, folder)
     ours = task.ours()
     yield task.compared(ours, "usual", "the usual way", 4 if has_bf16 else 1.3)
-    yield from _answers_and_rebuild(task)
+    yield from _predictions_and_rebuild(task)
     yield _share_of_peak(task.table.text.tolist(), ours.seconds)
     if not has_bf16:
         # With no target to judge, a tenth of the rows is enough.
@@ -97,7 +97,7 @@ def preview(folder, rows):
     yield result(work, against, f"{first}, {share:.3f} of its time", "0.1", share <= 0.1)
 
 
-def _answers_and_rebuild(task):
+def _predictions_and_rebuild(task):
     direct, expected = task.from_their_logits(repeats=3), task.calibration()
     cached, measured = task.ours(repeats=3), task.calibration()
     ece, temperature = np.abs(measured - expected)[:, 0].max(), np.abs(measured / expected - 1)[:, 1].max()
@@ -115,7 +115,7 @@ def _answers_and_rebuild(task):
 
 
 def _share_of_peak(texts, seconds):
-    """The linear layers' arithmetic over the whole build's time."""
+    """Return the linear layers' floating-point operations per second of the whole build."""
     import torch
     from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -138,7 +138,7 @@ def _share_of_peak(texts, seconds):
 
 
 def _peak():
-    """One thread's best rate with either kernel, times the threads."""
+    """Estimate the machine's peak rate: one thread's best with either kernel, times the threads."""
     import torch
 
     threads, square = torch.get_num_threads(), torch.ones(2048, 2048)

@@ -17,15 +17,17 @@ FOOTER = (
     "in error, please tell the sender and delete it. Our offices are open from Monday to Friday."
 )
 LETTERS = np.array(list("etaoinshrdlcumwfgypb"))
+# Texts are made this many at a time, which bounds the memory.
 AT_ONCE = 20_000
 
 
 def texts(rows, rng):
-    """As long as complaints, and of words as unevenly used. One in seven is a form letter."""
+    """Make texts with the lengths of real complaints and Zipf-distributed words. One in seven is a form letter."""
     fixed = np.random.default_rng(0)
     words = ["".join(fixed.choice(LETTERS, 2 + int(np.log(rank + 1) / 2))) for rank in range(30_000)]
     words[20], words[300], words[400] = "XXXX", "$40", "URGENT"
     chances = np.cumsum(1 / np.arange(1, len(words) + 1))
+    # The median text has about 170 words.
     sizes = rng.lognormal(5.15, 0.8, rows).astype(int).clip(10, 3000)
     ends = np.concatenate([[0], np.cumsum(sizes)])
     used = np.searchsorted(chances, rng.random(ends[-1]) * chances[-1])

@@ -18,16 +18,16 @@ from reportgen.stats.tally import Tally
 def resampling(folder):
     saved_task(folder, 6430, 113)
     truth = pd.read_csv(folder / "rows.csv").label.to_numpy()
-    answers, rng = [np.load(folder / f"{name}.npy").argmax(1) for name in "ab"], np.random.default_rng(0)
+    predictions, rng = [np.load(folder / f"{name}.npy").argmax(1) for name in "ab"], np.random.default_rng(0)
     began = time.perf_counter()
     for _ in range(1000):
         rows = rng.integers(len(truth), size=len(truth))
-        for answer in answers:
-            f1_score(truth[rows], answer[rows], labels=np.unique(truth[rows]), average="macro")
+        for predicted in predictions:
+            f1_score(truth[rows], predicted[rows], labels=np.unique(truth[rows]), average="macro")
     loop = time.perf_counter() - began
 
     def ours():
-        Tally.of(truth, *answers, groups=np.arange(len(truth)), classes=113).bootstrap(MACRO_F1["true"], 1000, rng)
+        Tally.of(truth, *predictions, groups=np.arange(len(truth)), classes=113).bootstrap(MACRO_F1["true"], 1000, rng)
 
     seconds = min(timeit.repeat(ours, number=1, repeat=3))
     work = "1,000 paired resamples, 6,430 x 113"
@@ -71,7 +71,7 @@ def scale(folder):
 
 
 def many_models(folder):
-    """Equal models, which are the slowest: none leaves the contest early."""
+    """Time comparisons of equally good models, which are the slowest because none is ruled out early."""
     two, twenty = (saved_task(folder / str(count), 6430, 113, ascii_lowercase[:count]) for count in (2, 20))
 
     def in_python(spec):

@@ -37,6 +37,7 @@ def timed(module, *arguments, repeats=1, cache=None, statuses=(0,)):
         status, seconds, peak = map(float, done.stdout.split())
         if status not in statuses:
             raise RuntimeError(done.stderr[-3000:])
+        # `ru_maxrss` is in bytes on macOS, and in KiB elsewhere.
         runs.append(Timing(seconds, peak / 2 ** (30 if sys.platform == "darwin" else 20)))
     return min(runs, key=lambda run: run.seconds)
 
@@ -56,6 +57,7 @@ def saved_task(folder, rows, classes, names="ab"):
     for start in range(0, rows, 10_000):
         labels = truth[start : start + 10_000]
         shared, *separate = rng.standard_normal((1 + len(names), len(labels), classes), dtype=np.float32)
+        # The true class's lead sets the accuracy, and the shared noise makes the models' errors overlap.
         shared[np.arange(len(labels)), labels] += 2.9
         for file, noise in zip(files, separate, strict=True):
             file[start : start + len(labels)] = 2.3 * (0.8 * shared + 0.6 * noise) + np.log(prior)

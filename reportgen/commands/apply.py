@@ -1,4 +1,4 @@
-"""Answer new rows with a saved policy."""
+"""Predict new rows with a saved policy."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +20,6 @@ def apply(
     """Write each new row's prediction and confidence, and whether it is accepted."""
     from reportgen.workflows.apply import apply_policy
 
-    answers, written = apply_policy(policy, rows, files_by_model(predictions), spec, out)
-    say(f"The policy accepts {answers.accepted.sum():,} of {len(answers):,} rows, and leaves the rest to a person.")
+    decided, written = apply_policy(policy, rows, files_by_model(predictions), spec, out)
+    say(f"The policy accepts {decided.accepted.sum():,} of {len(decided):,} rows, and leaves the rest to a person.")
     say_written(written)

@@ -1,4 +1,4 @@
-"""The bug hunt alone."""
+"""Check whether a model is broken, without building a memo."""
 
 from pathlib import Path
 from typing import Annotated

@@ -14,7 +14,9 @@ import typer
 
 from reportgen.errors import InputError
 
+# Exit statuses: the command ran and its verdict is negative, or it could not use its input.
 CHECK_FAILED, UNUSABLE = 1, 2
+_PATHS_SHOWN = 6
 
 SpecPath = Annotated[Path, typer.Argument(metavar="[SPEC]", help="The YAML spec.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
@@ -29,7 +31,7 @@ Predictions = Annotated[
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Users' text must not move the cursor or set colours."""
+    """Print text with its control characters escaped, so that users' data cannot move the cursor or set colours."""
     typer.echo(
         "".join(
             character if character.isprintable() or character == "\n" else ascii(character)[1:-1] for character in text
@@ -46,7 +48,8 @@ def files_by_model(predictions: Iterable[str] | None) -> dict[str, Path]:
 
 def say_written(paths: Iterable[Path]) -> None:
     if shown := list(dict.fromkeys(str(path) for path in paths)):
-        say("Wrote " + ", ".join(shown[:6]) + (f" and {len(shown) - 6} more" if len(shown) > 6 else ""))
+        more = len(shown) - _PATHS_SHOWN
+        say("Wrote " + ", ".join(shown[:_PATHS_SHOWN]) + (f" and {more} more" if more > 0 else ""))
 
 
 class _Saying(logging.Handler):
@@ -55,6 +58,8 @@ class _Saying(logging.Handler):
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that it prints the log, and reports unusable input as a message with exit status 2."""
+
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         # Imports and page layout make millions of objects that all stay in use, so collecting often, or at

@@ -18,6 +18,7 @@ from reportgen.output.names import (
     FAMILIES,
     POLICY,
     Family,
+    all_present,
     is_same,
     link_on_the_way,
     present,
@@ -31,19 +32,26 @@ log = logging.getLogger("reportgen")
 Files = Mapping[str, Content | Callable[[], Content]]
 # The edition of a file that some spec has read, and that is therefore never out of date.
 _READ = "input"
-_TRIES = 3
+# A write starts again if somebody saves a sheet in the middle of it.
+_WRITE_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
 class Folder:
-    """A run of one `family` leaves the files of the others alone. `inputs` are the files and folders that it reads."""
+    """The output folder of one command, which touches only the files of its `family`.
+
+    `inputs` are the files and folders that the command reads. They are never overwritten.
+    """
 
     path: Path
     family: Family
     inputs: Collection[Path] = ()
 
     def require(self, names: Collection[str], *, merged: Collection[str] = ()) -> None:
-        """Refuse before inference what `write` would refuse after it. `merged` are the names that get a function."""
+        """Raise now, before inference, if `write` would refuse these names.
+
+        `merged` are the names whose content will be a function that carries over the user's edits.
+        """
         try:
             self._replaced(Listing.of(self.path), names, merged)
         except InputError, OSError:
@@ -55,13 +63,14 @@ class Folder:
         require_writable(self.path)
 
     def write(self, files: Files, subject: str = "", *, built: bool = False, keep: Collection[str] = ()) -> list[Path]:
-        """The files are forms of `subject`, and earlier forms of it stay. They are put in place in their order.
+        """Write the files in order, remove the family's stale ones, and return the paths written.
 
-        Without a subject they are the whole family, but for those to `keep`. With `built` they include all that only a
-        build can write.
+        `subject` is the memo or note, as JSON, that the files were made from; earlier files made from the same one
+        stay. With no subject, all other files of the family are stale, except those in `keep`. `built` says that
+        `files` include everything that only a build can write.
         """
         with locked(self.path) as staging:
-            for _ in range(_TRIES):
+            for _ in range(_WRITE_ATTEMPTS):
                 with suppress(SavedMeanwhile):
                     self._write(staging, files, subject, built, keep)
                     return [self.path / name for name in files]
@@ -73,7 +82,7 @@ class Folder:
         replaced = self._replaced(listing, files, merged)
         staged = {name: stage(staging, content() if callable(content) else content) for name, content in files.items()}
         hashes = {name: digest(path, name) for name, path in staged.items()}
-        unknown = (name for name, its in replaced.items() if its == UNKNOWN)
+        unknown = (name for name, file_edition in replaced.items() if file_edition == UNKNOWN)
         copies = {name: self._copy_name(name) for name in unknown if digest(out / name, name) != hashes[name]}
         known, stale, staying = self._others(listing, replaced, edition if subject else None, built, keep)
         after = {name: editions for name, editions in known.items() if name not in stale and name not in replaced}
@@ -103,13 +112,13 @@ class Folder:
             log.warning("%s is from an earlier run and is not updated. It stays because %s.", out / name, reason)
 
     def reads(self, name: str) -> bool:
-        """By the file itself, under any link or spelling. The files of an input folder are inputs."""
+        """Whether the named file is an input or lies in an input folder, under any link or spelling."""
         path = self.path / name
         places = {path, path.parent} - {self.path}
         return any(is_same(place, source) for place in places for source in self.inputs)
 
     def _replaced(self, listing: Listing, names: Iterable[str], merged: Collection[str]) -> dict[str, str | None]:
-        """The edition of each file that would be replaced. Raises where one may not be."""
+        """Return the edition of each file that would be replaced. Raises InputError if one may not be."""
         editions: dict[str, str | None] = {}
         for name in names:
             path, problem = self.path / name, None
@@ -139,10 +148,9 @@ class Folder:
     def _others(
         self, listing: Listing, replaced: Collection[str], edition: str | None, built: bool, keep: Collection[str]
     ) -> tuple[Manifest, list[str], dict[str, str]]:
-        """What is known of the folder's files, those of this family to remove, and why others that are old stay."""
+        """Return the manifest's entries for the files present, the stale files, and why other old ones stay."""
         out, only_built = self.path, present(self.path, BUILT)
-        names = (name for patterns in FAMILIES.values() for name in present(out, patterns))
-        known = {name: listing.files[name] for name in names if name in listing.files}
+        known = {name: listing.files[name] for name in all_present(out) if name in listing.files}
         # What was built with the memo.json that is being rendered belongs to it, even after an edit of its title.
         source = set(known.get("memo.json", {}).values()) if self.reads("memo.json") else set()
         stale, staying = [], {}
@@ -150,11 +158,13 @@ class Folder:
             if any(is_same(out / name, out / other) for other in replaced if other.casefold() == name.casefold()):
                 known.pop(name, None)
                 continue
-            its = None
+            file_edition = None
             with suppress(OSError):
-                its = listing.edition(name)
-            is_current = not built and its in {edition, *source} if name in only_built else its == edition
-            if (its and is_current) or (name in ASKED and its in source) or its == _READ:
+                file_edition = listing.edition(name)
+            is_current = (
+                not built and file_edition in {edition, *source} if name in only_built else file_edition == edition
+            )
+            if (file_edition and is_current) or (name in ASKED and file_edition in source) or file_edition == _READ:
                 continue
             if name in POLICY and POLICY[0] not in replaced:
                 if name == POLICY[0]:
@@ -163,10 +173,13 @@ class Folder:
                 continue
             elif self.reads(name):
                 if built:
-                    staying[name], known[name] = "the spec reads it", dict.fromkeys(known[name], _READ if its else "")
-            elif its == UNKNOWN:
+                    staying[name], known[name] = (
+                        "the spec reads it",
+                        dict.fromkeys(known[name], _READ if file_edition else ""),
+                    )
+            elif file_edition == UNKNOWN:
                 continue
-            elif its is None or (name == EXPORT and _holds_typing(out / name)):
+            elif file_edition is None or (name == EXPORT and _has_user_edits(out / name)):
                 staying[name] = "it holds edits"
             else:
                 stale.append(name)
@@ -179,8 +192,8 @@ class Folder:
         return copy
 
 
-def _holds_typing(export: Path) -> bool:
-    """A build carries it over: above the header, under `tag` or to its right, or in a line that is kept for it."""
+def _has_user_edits(export: Path) -> bool:
+    """Whether the export has anything typed: above the header, in or right of `tag`, or in a line kept for a note."""
     sheet = Sheet.read(export, ["why", "tag"])
     if not {"why", "tag"} <= set(sheet.header):
         return True
@@ -190,7 +203,7 @@ def _holds_typing(export: Path) -> bool:
 
 
 def spec_files(part: object) -> Iterator[Path]:
-    """Every path in a spec, under whatever key."""
+    """Yield every path in a spec, under whatever key."""
     if isinstance(part, Path):
         yield part
     elif isinstance(part, BaseModel | dict):

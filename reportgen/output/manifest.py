@@ -1,4 +1,7 @@
-"""The hidden list of what was written to a folder. It holds names and hashes, and is only asked about files found."""
+"""The manifest: a hidden list of the names and hashes of the files that were written to a folder.
+
+It is only consulted about files that are found there, so it cannot point to any other.
+"""
 
 import hashlib
 import json
@@ -12,7 +15,7 @@ from pydantic import TypeAdapter
 
 from reportgen.errors import InputError
 from reportgen.memo import MemoData
-from reportgen.output.names import FAMILIES, is_same, present
+from reportgen.output.names import all_present, is_same
 
 MANIFEST = ".reportgen-files.json"
 
@@ -25,7 +28,7 @@ UNKNOWN = "unknown"
 
 @dataclass(frozen=True)
 class Listing:
-    """One look at a folder's manifest. It `is_new` where the folder had none."""
+    """A folder's manifest as it was read. `is_new` is true if the folder had none."""
 
     out: Path
     files: Manifest
@@ -33,25 +36,27 @@ class Listing:
 
     @classmethod
     def of(cls, out: Path) -> Self:
-        """A damaged manifest is none. Without one, a folder whose memo.json loads is an earlier run's."""
+        """Read the manifest.
+
+        If it is missing or damaged, a memo.json that loads marks the files as an earlier run's.
+        """
         with suppress(OSError, ValueError):
             return cls(out, TypeAdapter(Manifest).validate_json((out / MANIFEST).read_bytes()))
         with suppress(InputError):
             MemoData.load(out / "memo.json")
-            names = (name for patterns in FAMILIES.values() for name in present(out, patterns))
-            return cls(out, {name: {digest(out / name, name): UNKNOWN} for name in names}, is_new=True)
+            return cls(out, {name: {digest(out / name, name): UNKNOWN} for name in all_present(out)}, is_new=True)
         return cls(out, {}, is_new=True)
 
     def lists(self, name: str) -> bool:
         return self._spelling(name) is not None
 
     def edition(self, name: str) -> str | None:
-        """None where the file is not listed, or has been edited."""
+        """Return the file's edition, or None if it is not listed or has been edited."""
         listed = self._spelling(name)
         return None if listed is None else self.files[listed].get(digest(self.out / name, name))
 
     def _spelling(self, name: str) -> str | None:
-        """Where the disk ignores case, a file can be asked for under another spelling than it was listed with."""
+        """Return the name under which the file is listed. On a case-insensitive disk that may differ in case."""
         alike = (file for file in self.files if file.casefold() == name.casefold())
         spellings = (spelling for spelling in alike if is_same(self.out / spelling, self.out / name))
         return name if name in self.files else next(spellings, None)
@@ -62,7 +67,7 @@ def manifest_text(manifest: Manifest) -> str:
 
 
 def digest(path: Path, name: str) -> str:
-    """Git changes the line ends of text on Windows, which is nobody's edit."""
+    """Hash a file. Text is hashed with Unix line ends, since Git changes them on Windows and that is not an edit."""
     if name.endswith((".npy", ".pdf")):
         with path.open("rb") as file:
             return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

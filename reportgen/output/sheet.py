@@ -27,14 +27,15 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class Formula(str):
-    """As it was typed."""
+    """A cell that is a spreadsheet formula, which is written back unescaped."""
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`above` are the lines over the header. `numbers` are where the user finds each of `lines` in the file.
+    """A CSV file as it was read. `above` are the lines over the header.
 
-    `rows` are where a spreadsheet shows them, which differs after a cell with a line break.
+    `numbers` are the line numbers of `lines` in the file. `rows` are their row numbers in a spreadsheet, which differ
+    after a cell with a line break.
     """
 
     name: str = ""
@@ -46,9 +47,10 @@ class Sheet:
 
     @classmethod
     def read(cls, path: Path, wanted: Sequence[str], encoding: str = "utf-8-sig") -> Self:
-        """However a spreadsheet saved it. Its header is known by the `wanted` columns."""
+        """Read the file, however a spreadsheet saved it. The header is the line that has the `wanted` columns."""
         table = read_file(path, sheet=None, encoding=encoding, wanted=wanted)
         columns = [table.strings(index).tolist() for index in range(len(table.headers))]
+        # A spreadsheet counts from 1, and the header takes a row.
         rows = enumerate(zip(table.frame.index, zip(*columns, strict=True), strict=True), len(table.above) + 2)
         filled = [(list(map(_as_typed, cells)), number, row) for row, (number, cells) in rows if "".join(cells).strip()]
         above = [list(map(_as_typed, cells)) for cells in table.above]
@@ -71,9 +73,10 @@ class Sheet:
             )
 
     def rewritten(self, header: Sequence[str], lines: Sequence[tuple[int | None, Sequence[object]]]) -> str:
-        """Under the lines that were above its header. Each line comes with its earlier place in `lines`, if it had one.
+        """Return the sheet as CSV with a new header and lines, under the lines that were above the old header.
 
-        A formula's references follow their rows and columns.
+        Each line comes with its index in `self.lines`, or None if it is new. A formula's references follow their rows
+        and columns.
         """
         above = [line for line in self.above if not "".join(line).startswith("sep=")]
         places = {row: index for row, (index, _) in enumerate(lines, len(above) + 2)}
@@ -118,7 +121,10 @@ class _Moves:
         return ":".join(cells)
 
     def _span(self, first: int, last: int) -> tuple[int, int]:
-        """A range from the top takes in the new rows. One whose rows have been scattered stays, as in a sort."""
+        """Return the new first and last row of a range.
+
+        A range that starts at the top grows to take in new rows. One whose rows were scattered stays, as in a sort.
+        """
         if first == last:
             return (self.rows.get(first, first),) * 2
         spanned = {new for old, new in self.rows.items() if first <= old <= last}
@@ -134,14 +140,15 @@ def short_hash(text: str, size: int) -> str:
 
 
 def checks(cells: Iterable[str]) -> str:
-    """Two characters for each cell that we write. They go in the row's key, where they show what was typed over."""
+    """Return a two-character checksum for each cell. They go in the row's key, to show later what was typed over."""
     # pandas saves 5 as 5.0.
     hashes = (xxhash.xxh32_intdigest(cell.strip().removesuffix(".0").encode(errors="replace")) for cell in cells)
-    return "".join(_DIGITS[code % 36] + _DIGITS[code // 36 % 36] for code in hashes)
+    base = len(_DIGITS)
+    return "".join(_DIGITS[code % base] + _DIGITS[code // base % base] for code in hashes)
 
 
 def typed_over(cells: Sequence[str], written: str) -> list[int]:
-    """The places of the cells that hold something other than what gave the `written` checks."""
+    """Return the indices of the cells that are not blank and no longer match the `written` checksums."""
     pairs = zip(cells, re.findall("..", written), strict=False)
     return [index for index, (cell, check) in enumerate(pairs) if cell.strip() and checks([cell]) != check]
 

@@ -28,14 +28,14 @@ def content_of(path: Path) -> bytes | None:
 
 
 def require_writable(out: Path) -> None:
-    """Find out before inference, not after it."""
+    """Raise InputError if the folder cannot be written to, so that a run fails before inference and not after."""
     with locked(out):
         pass
 
 
 @contextmanager
 def locked(out: Path) -> Iterator[Path]:
-    """One run at a time in a folder. Gives an empty folder on the same disk."""
+    """Lock the folder against other runs, and yield an empty staging folder on the same disk."""
     root = out / _STAGING
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -100,13 +100,13 @@ def swap(
             ) from error
         finally:
             for folder in folders - {out}:
-                # Only an empty one goes.
+                # This removes a subfolder only if it is empty.
                 with suppress(OSError):
                     folder.rmdir()
 
 
 def _keep(path: Path, earlier: Path) -> None:
-    """The file stays in its place, so that even a process that is killed outright leaves it whole."""
+    """Back up a file without moving it, so that even a process that is killed outright leaves it whole."""
     if path.exists():
         try:
             earlier.hardlink_to(path)
@@ -115,7 +115,7 @@ def _keep(path: Path, earlier: Path) -> None:
 
 
 def _undo(done: list[tuple[Path, Path]]) -> list[str]:
-    """Gives the files that stay changed. The manifest then stays too, since it lists them."""
+    """Undo the steps, and return the files that could not be restored. If there are any, the new manifest stays."""
     stuck: list[str] = []
     for path, earlier in reversed(done):
         if stuck and path.name == MANIFEST:
@@ -132,7 +132,7 @@ def _undo(done: list[tuple[Path, Path]]) -> list[str]:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and a polite kill until all files are from the same build."""
+    """Defer SIGINT and SIGTERM until all files are from the same build."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -35,7 +35,7 @@ def check_note_formats(formats: Iterable[str], templates: Path | None) -> list[s
 
 
 def certain_files(formats: Iterable[str], sections: Collection[str] = (), axes: Iterable[Axis] = ()) -> list[str]:
-    """The files that these formats give whatever the models answer."""
+    """Return the files that these formats will give whatever the models predict."""
     names = [f"memo.{name}" for name in formats if name in ("html", "pdf", "json", "md")]
     names += [file for name, file in (("policy", "policy/policy.json"), ("rows", "rows.csv")) if name in formats]
     if "csv" in formats:
@@ -48,6 +48,6 @@ def certain_files(formats: Iterable[str], sections: Collection[str] = (), axes: 
 
 
 def render_files(memo: MemoData, formats: Sequence[str], templates: Path | None, stored: str) -> dict[str, str | bytes]:
-    """`stored` is the memo as JSON."""
+    """Render the memo in each format, in the worker process if there is one. `stored` is the memo as JSON."""
     files = worker.make_forms(memo, formats, templates) or make_forms(memo, formats, templates)
     return {"memo.json": stored, **files} if "json" in formats else files

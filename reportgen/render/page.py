@@ -33,7 +33,7 @@ _FONTS = [
 
 @dataclass
 class Page:
-    """`template` gives the body. `drawn` collects its charts as SVG; without `charts`, none is drawn."""
+    """A page whose body is `template`. `drawn` collects its charts as SVG; if `charts` is false, none is drawn."""
 
     document: Cover
     template: str
@@ -49,7 +49,10 @@ class Page:
 
     @cached_property
     def body(self) -> str:
-        """A replacement may render the original and drop parts of it, so charts are drawn and numbered last."""
+        """The body as HTML.
+
+        Charts are drawn and numbered last, since a user's template may drop parts of the original.
+        """
         asked: list[Callable[[], str]] = []
 
         def draw(*arguments: str, **figures: Any) -> Markup:
@@ -68,7 +71,7 @@ class Page:
             return _CHART.sub(lambda mark: asked[int(mark[1])](), body)
 
     def html(self, *, for_print: bool = False) -> str:
-        """For the screen the fonts are embedded. The PDF engine reads them from their files, which is faster."""
+        """Return the whole page. Fonts are embedded for the screen; for print they are linked, which is faster."""
         fonts = [(family, weight, _font_url(stem, for_print)) for family, weight, stem in _FONTS]
         sheets = ("memo.css", "print.css") if for_print else ("memo.css", "screen.css", "print.css")
         css = Markup("\n".join((ASSETS / name).read_text(encoding="utf-8") for name in sheets))
@@ -89,7 +92,7 @@ class Page:
 
 
 def note_files(stem: str, page: Page, formats: Iterable[str], stored: str) -> dict[str, str | bytes]:
-    """The forms of a one-page note. `stored` is its JSON."""
+    """Render a one-page note in each format. `stored` is its JSON."""
     makers: dict[str, Callable[[], str | bytes]] = {
         "html": page.html,
         "pdf": lambda: to_pdf(page.html(for_print=True)),
@@ -99,7 +102,7 @@ def note_files(stem: str, page: Page, formats: Iterable[str], stored: str) -> di
 
 
 def notebook_frame(memo: MemoData) -> str:
-    """A frame keeps the memo's styles and the notebook's apart."""
+    """Return the memo in an iframe, which keeps its styles apart from the notebook's."""
     page = escape(Page.of(memo).html())
     return f'<iframe title="Memo" sandbox srcdoc="{page}" style="width: 100%; height: 80vh; border: 0"></iframe>'
 

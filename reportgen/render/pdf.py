@@ -19,6 +19,8 @@ log = logging.getLogger("reportgen")
 _INSTALL_PANGO = {"darwin": "brew install pango", "win32": "pacman -S mingw-w64-x86_64-pango  (in MSYS2)"}
 _ON_LINUX = "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0  (or: sudo dnf install pango)"
 _HOMEBREW = "/opt/homebrew"
+_MISSING_GLYPHS_SHOWN = 12
+# Guards `os.environ` while a variable is changed.
 _ENVIRONMENT = threading.RLock()
 
 
@@ -82,7 +84,7 @@ def _variable(name: str, value: str) -> Iterator[None]:
 
 @contextmanager
 def _font_store() -> Iterator[Any]:
-    """WeasyPrint copies the fonts to a temporary folder, and leaves its removal to the garbage collector."""
+    """Yield a font configuration, then remove its temporary folder, which WeasyPrint leaves behind."""
     from weasyprint.text.fonts import FontConfiguration
 
     store = FontConfiguration()
@@ -109,5 +111,5 @@ def _reporting_missing_glyphs() -> Iterator[None]:
     finally:
         engine.removeFilter(note)
     if missing:
-        shown = ", ".join(f"{chr(int(code[2:], 16))} ({code})" for code in sorted(missing)[:12])
+        shown = ", ".join(f"{chr(int(code[2:], 16))} ({code})" for code in sorted(missing)[:_MISSING_GLYPHS_SHOWN])
         log.warning("No installed font has %s, so the PDF shows boxes there. Install one, such as Noto.", shown)

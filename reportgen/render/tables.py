@@ -58,7 +58,7 @@ def headline_figures(memo: MemoData) -> dict[str, float]:
 
 
 def _for_trackers(names: Sequence[str]) -> dict[str, str]:
-    """MLflow takes only letters, digits, spaces and `_-./` in a name, and no name that is an odd path.
+    """Map each name to a unique one that MLflow accepts: letters, digits, spaces and `_-./`, and no odd path.
 
     >>> list(_for_trackers(["org/bert v1.2", "svm (C=1)", "a+b", "a_b"]).values())
     ['org/bert v1.2', 'svm _C_1_', 'a_b 2', 'a_b']
@@ -98,9 +98,9 @@ def ranking(memo: MemoData) -> Iterator[Row]:
 
 
 def frontier(memo: MemoData) -> Iterator[Row]:
-    for frontier in memo.frontiers:
-        for offer in frontier.offers:
-            yield {"measure": frontier.measure, **{key.replace("_", " "): value for key, value in offer}}
+    for tradeoff in memo.frontiers:
+        for offer in tradeoff.offers:
+            yield {"measure": tradeoff.measure, **{key.replace("_", " "): value for key, value in offer}}
 
 
 def slices(memo: MemoData) -> Iterator[Row]:

@@ -5,6 +5,8 @@ import unicodedata
 
 # Control characters, and the marks that reverse the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Rough widths of an East Asian character and of a capital, in average letters.
+_WIDE, _CAPITAL = 2.3, 1.4
 
 
 def printable(text: str) -> str:
@@ -19,7 +21,7 @@ def clipped(text: str, width: int) -> str:
     """
     text = " ".join(printable(str(text)).split())
     size = sum(
-        2.3 if unicodedata.east_asian_width(character) in "WF" else 1.4 if character.isupper() else 1
+        _WIDE if unicodedata.east_asian_width(character) in "WF" else _CAPITAL if character.isupper() else 1
         for character in text
     )
     if size <= width:

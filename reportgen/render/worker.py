@@ -56,7 +56,7 @@ _waiting: list[_Worker] = []
 
 @contextmanager
 def rendering_ahead(formats: str) -> Iterator[None]:
-    """A command enters this before its own imports. The one memo that it renders inside goes to the second process."""
+    """Start the worker process, which will render the one memo made inside. Enter this before any heavy import."""
     names = set(format_names(formats))
     draws = names & {"html", "pdf", "charts"} and is_main_process()
     if draws and cores() > 1 and "reportgen.memo" not in sys.modules:
@@ -70,12 +70,12 @@ def rendering_ahead(formats: str) -> Iterator[None]:
 
 
 def loaded_pdf_engine() -> bool:
-    """Ask once, before `make_forms`, and only if a PDF is among the formats."""
+    """Whether the worker has loaded WeasyPrint. Ask once, before `make_forms`, and only if a PDF was requested."""
     return any(worker.reply() is True for worker in _waiting)
 
 
 def make_forms(*arguments: object) -> dict[str, str | bytes] | None:
-    """What `forms.make_forms` gives for the arguments, or None."""
+    """Call `forms.make_forms` in the worker. Return None if there is no worker or it failed."""
     return _waiting[0].render(*arguments) if _waiting else None
 
 

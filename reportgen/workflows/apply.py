@@ -1,4 +1,4 @@
-"""Answer a table of new rows with a saved policy."""
+"""Predict a table of new rows with a saved policy."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,28 +20,28 @@ from reportgen.tables.csv_text import as_csv
 from reportgen.tables.table import Table
 from reportgen.workflows.new_rows import on_new_rows, open_spec, read_new_rows, read_new_table
 
-ANSWERS = "answers.csv"
+PREDICTIONS_FILE = "answers.csv"
 
 
 def apply_policy(
     folder: Path, rows: Path, files: Mapping[str, Path], spec_path: Path | None, out: Path
 ) -> tuple[pd.DataFrame, list[Path]]:
-    """The answers, by id or else by position, and the file that holds them."""
+    """Write the policy's predictions, by id or else by position. Return them and the path written."""
     policy, spec = Policy.load(folder), load_spec(spec_path) if spec_path else None
-    target = Folder(out, "answers", [rows, *files.values(), *spec_files(spec)])
-    target.require([ANSWERS])
-    table, answers = _by_spec(policy, spec, rows, files) if spec else _from_files(policy, rows, files)
+    target = Folder(out, "apply", [rows, *files.values(), *spec_files(spec)])
+    target.require([PREDICTIONS_FILE])
+    table, predictions = _by_spec(policy, spec, rows, files) if spec else _from_files(policy, rows, files)
     column = policy.rules.id_column or "id"
     has_ids = table.find(column) is not None
     ids = table.column(column, "data.id").tolist() if has_ids else range(len(table))
-    lines = zip(
-        ids, answers.prediction, answers.confidence.round(6).astype(object).fillna(""), answers.accepted, strict=True
-    )
-    return answers, target.write({ANSWERS: as_csv([column if has_ids else "position", *answers], lines)})
+    confidences = predictions.confidence.round(6).astype(object).fillna("")
+    lines = zip(ids, predictions.prediction, confidences, predictions.accepted, strict=True)
+    text = as_csv([column if has_ids else "position", *predictions], lines)
+    return predictions, target.write({PREDICTIONS_FILE: text})
 
 
 def _by_spec(policy: Policy, spec: Spec, path: Path, files: Mapping[str, Path]) -> tuple[Table, pd.DataFrame]:
-    """A row with no text is not scored, and is left to a person."""
+    """Run the spec's models on the rows and apply the policy. A row with no text is not scored, and goes to review."""
     if strangers := [name for name in policy.models if name not in spec.models]:
         raise InputError(
             f"The policy uses {listed(strangers)}, which the spec lacks. Name the spec that it was built from."
@@ -58,9 +58,10 @@ def _by_spec(policy: Policy, spec: Spec, path: Path, files: Mapping[str, Path]) 
     for name, schema in schemas.items():
         if evidence.model(name).gives_scores != schema.has_scores:
             raise InputError(f"The predictions of {name!r} are not of the policy's kind ({schema.kind}). Save them so.")
-    answers = policy.as_table(decide_rows(evidence, policy.rules, policy.words)).set_axis(rows.kept)
+    predictions = policy.as_table(decide_rows(evidence, policy.rules, policy.words)).set_axis(rows.kept)
     unscored = {"prediction": policy.rules.classes[policy.rules.fallback], "accepted": False}
-    return rows.source.table, answers.reindex(range(len(rows.source.table))).fillna(unscored).astype({"accepted": bool})
+    table = rows.source.table
+    return table, predictions.reindex(range(len(table))).fillna(unscored).astype({"accepted": bool})
 
 
 def _from_files(policy: Policy, path: Path, files: Mapping[str, Path]) -> tuple[Table, pd.DataFrame]:
@@ -83,7 +84,7 @@ def _headers(schema: InputSchema) -> list[str]:
 
 
 def _parts(reader: SchemaReader, id_column: str | None, table: Table, path: Path | None) -> Parts:
-    """From its own file, or else from the table's columns that have the names that they had in the memo's."""
+    """Read a model's output from its file, or else from the table's columns that have the headers in its schema."""
     schema, classes = reader.schema, reader.classes
     if path is None:
         return reader.find(table, shared=True)

@@ -1,4 +1,4 @@
-"""The bug hunt for the models of a spec, without a memo."""
+"""Check whether the models of a spec are broken, without building a memo."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -22,7 +22,7 @@ log = logging.getLogger("reportgen")
 
 @dataclass(frozen=True)
 class Unstored:
-    """What a policy needs and memo.json does not hold. `names` are the true ones of the labels that it withholds."""
+    """What a policy needs and memo.json does not contain. `names` maps each withheld label's stand-in to its name."""
 
     words: TfidfModel | None = None
     names: Mapping[str, str] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Unstored:
         if memo.remedies is None:
             return cls()
         rules, model = memo.remedies.policy, evidence.model(memo.remedies.model)
-        # A model that answers in words has every label among its classes, even one that it would never give.
+        # A model that replies in words has every label among its classes, even one that it would never give.
         given = model.outputs if model.gives_scores else np.intersect1d(model.outputs, model.predicted)
         used = {evidence.classes[index] for index in given}
         names = {shown: name for name, shown in evidence.trail.stand_ins.items() if shown in used}
@@ -41,7 +41,7 @@ class Unstored:
 
 
 def policy_of(memo: MemoData, unstored: Unstored | None) -> Policy:
-    """A memo that was loaded from its file has nothing `unstored`."""
+    """Return the memo's policy. `unstored` is None for a memo that was loaded from its file."""
     if memo.data.sampled_from:
         raise InputError("There is no policy, because this memo is a preview. Build it on all the rows.")
     if memo.remedies is None:
@@ -60,7 +60,7 @@ def policy_of(memo: MemoData, unstored: Unstored | None) -> Policy:
 
 
 def policy_files(memo: MemoData, unstored: Unstored | None) -> dict[str, Content]:
-    """A memo that recommends no model has none, and is still written."""
+    """Return the policy's files, or none with a warning if the memo recommends no model."""
     if memo.recommendation and not memo.chosen:
         log.warning("No policy is written, because the memo recommends no model.")
         return {}

@@ -21,7 +21,7 @@ from reportgen.tables.table import Table
 
 
 def open_spec(spec: Spec, predictions: Collection[str]) -> Inputs:
-    """`predictions` are the models that --predictions names."""
+    """Open the spec without its baseline. `predictions` are the models that --predictions names."""
     for name in predictions:
         if name not in spec.models:
             raise InputError(f"--predictions names no model {name!r}. {nearest(name, spec.models)}")
@@ -33,7 +33,10 @@ def read_new_table(path: Path, wanted: Iterable[str], encoding: str = "utf-8-sig
 
 
 def read_new_rows(inputs: Inputs, path: Path, names: Collection[str], classes: Iterable[str] = ()) -> Rows:
-    """With what the models of those `names` read. `classes` may hold some that only a function's output showed."""
+    """Read unlabelled rows, with the columns that the models in `names` read.
+
+    `classes` may add some that only a function's output showed.
+    """
     spec = inputs.spec
     table = read_new_table(path, [*spec.data.text, *names, spec.data.id or "id"], spec.data.encoding)
     table = table.with_fields(axis.column for axis in spec.slices if axis.column)
@@ -55,7 +58,7 @@ def on_new_rows(
     *,
     sliced: bool,
 ) -> Inputs:
-    """They are grouped, and perhaps `sliced`, by whatever they have of the columns that the spec names."""
+    """Return the inputs for new rows, grouped and perhaps `sliced` by those of the spec's columns that they have."""
     data = inputs.spec.data
 
     def has(column: str | None) -> bool:
@@ -73,7 +76,7 @@ def on_new_rows(
 def _schemas(
     inputs: Inputs, runs: Sequence[Predictor], policy: PolicyRules | None, classes: Sequence[str]
 ) -> dict[str, InputSchema | None]:
-    """How the memo read each model. Saved predictions show it again at no cost, and a policy has it for the others."""
+    """Return the schema by which the memo read each model: from its saved predictions, or else from the policy."""
     known, shown = {}, inputs.dataset.trail.shown
     for schema in policy.inputs if policy else ():
         place = {shown(name): index for index, name in enumerate(classes)}

@@ -15,13 +15,13 @@ from reportgen.evidence import Evidence, Model
 from reportgen.inputs import Inputs
 from reportgen.memo import MemoData
 from reportgen.tables.csv_text import as_csv
-from reportgen.workflows.review.marks import frame_positions
+from reportgen.workflows.review.identity import frame_positions
 
 Column = tuple[str, Any]
 
 
 def row_table(inputs: Inputs, results: Results, memo: MemoData) -> str:
-    """In the order of the table. A row that is out of scope has no flag but that one."""
+    """Return rows.csv, in the order of the table. A row that is out of scope has no other flag."""
     evidence, rows = results.evidence, inputs.split.rows
     columns: dict[str, Any] = dict([*_of_rows(evidence, memo), *_flags(results, memo)])
     order = np.arange(len(rows.kept))
@@ -43,19 +43,19 @@ def row_table(inputs: Inputs, results: Results, memo: MemoData) -> str:
 def _of_rows(evidence: Evidence, memo: MemoData) -> Iterator[Column]:
     names = np.array([*evidence.classes, ""], object)
 
-    def answers(model: Model) -> Iterator[Column]:
+    def predictions(model: Model) -> Iterator[Column]:
         yield f"{model.name} answer", names[model.predicted]
         if model.confidence is not None:
             yield f"{model.name} confidence", model.confidence.round(6)
 
     yield "label", names[evidence.truth]
     for model in (*evidence.models, *(extra for extra in evidence.extras.values() if extra.words)):
-        yield from answers(model)
+        yield from predictions(model)
     if remedies := memo.remedies:
         decided = decide_rows(evidence, remedies.policy)
         name = "the policy's" if "policy" in evidence.names else "policy"
         given = replace(decided, answers=np.where(decided.answers < 0, remedies.policy.fallback, decided.answers))
-        yield from answers(replace(as_model(evidence, remedies.policy, given, name), confidence=decided.confidence))
+        yield from predictions(replace(as_model(evidence, remedies.policy, given, name), confidence=decided.confidence))
         yield f"{name} accepted", decided.accepted
     for axis in (candidate for candidate in evidence.axes if not candidate.reason):
         yield f"slice: {axis.name}", np.array(axis.slices, object)[axis.member]

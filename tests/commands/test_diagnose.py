@@ -49,10 +49,10 @@ def test_awkward_class_names_survive_the_printed_lines(task):
 def test_an_adapter_with_a_rolled_head_is_diagnosed_from_its_folder(task):
     sound = tiny.adapter("qwen2", classes=6)
     folder = tiny.copy(sound, task)
-    # Labelling the rows with the model's own answers makes a random model a perfect one.
+    # Labelling the rows with the model's own predictions makes a random model a perfect one.
     texts = task.rows.text.str[-24:]
-    answers = tiny.plain_logits(sound, texts, 20, classes=6).argmax(1)
-    task.rows.assign(text=texts, label=np.array(task.labels)[answers]).to_csv("rows.csv", index=False)
+    predictions = tiny.plain_logits(sound, texts, 20, classes=6).argmax(1)
+    task.rows.assign(text=texts, label=np.array(task.labels)[predictions]).to_csv("rows.csv", index=False)
     tiny.edit_weights(
         folder, lambda saved: {key: weight.roll(2, 0) if "score" in key else weight for key, weight in saved.items()}
     )

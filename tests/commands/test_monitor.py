@@ -53,12 +53,12 @@ def watch(project, rows, *options):
     return result, json.loads((project.out / "monitor.json").read_text())
 
 
-@pytest.mark.parametrize("answer", ["", "Error 429"])
+@pytest.mark.parametrize("reply", ["", "Error 429"])
 @pytest.mark.parametrize(("models", "share"), [("ab", 0.9), ("ab", 1.0), ("b", 0.1), ("a", 1.0)])
-def test_answers_that_name_no_class_raise_the_alarm_against_a_released_memo(project, answer, models, share):
+def test_unparsed_replies_raise_the_alarm_against_a_released_memo(project, reply, models, share):
     shutil.copytree(ROOT / "tests/released/v1/project", project.folder, dirs_exist_ok=True)
     rows = pd.read_csv(project.folder / "test.csv").assign(a=lambda rows: rows.label, b=lambda rows: rows.label)
-    rows.loc[rows.index < share * len(rows), list(models)] = answer
+    rows.loc[rows.index < share * len(rows), list(models)] = reply
     result, drift = watch(project, rows)
     assert (result.exit_code, "blank or off the list" in result.output, f"{share:.1%}" in result.output) == (
         1,
@@ -71,15 +71,15 @@ def test_answers_that_name_no_class_raise_the_alarm_against_a_released_memo(proj
 
 
 @pytest.mark.parametrize(("every", "status"), [(5, 0), (10, 0), (2, 1)])
-def test_blank_answers_are_held_against_validations(project, every, status):
-    def answered(every):
-        answers = project.rows.label.where(project.rows.index % every > 0, "")
-        return project.rows.assign(a=answers, b=answers)
+def test_the_share_of_blank_replies_is_compared_with_that_on_validation(project, every, status):
+    def with_blanks(every):
+        predictions = project.rows.label.where(project.rows.index % every > 0, "")
+        return project.rows.assign(a=predictions, b=predictions)
 
     project.task(models={name: {"predictions": {"path": "old.csv", "prediction": name}} for name in "ab"}, sections=[])
-    answered(5).to_csv(project.folder / "old.csv", index=False)
+    with_blanks(5).to_csv(project.folder / "old.csv", index=False)
     project.build()
-    result, drift = watch(project, answered(every), "--format", "json,pdf")
+    result, drift = watch(project, with_blanks(every), "--format", "json,pdf")
     assert (result.exit_code, drift["disagreement_rose"], drift["unanswered"]["a"]["then"]) == (status, False, 0.2)
     (page,) = PdfReader(project.out / "monitor.pdf").pages
     assert ("failed requests" in " ".join(page.extract_text().split())) == bool(status)
@@ -88,13 +88,13 @@ def test_blank_answers_are_held_against_validations(project, every, status):
 def test_rows_that_are_out_of_scope_are_part_of_the_baseline(project):
     rng = np.random.default_rng(0)
     truth = rng.choice(["x", "y", "z", "oos"], 600)
-    answers = {
+    predictions = {
         name: np.where((truth == "oos") | (rng.random(600) < 0.1), rng.choice([*"xyz"], 600), truth) for name in "ab"
     }
-    pd.DataFrame({"label": truth, **answers}).to_csv(project.folder / "rows.csv", index=False)
-    pd.DataFrame(answers).to_csv(project.folder / "new.csv", index=False)
+    pd.DataFrame({"label": truth, **predictions}).to_csv(project.folder / "rows.csv", index=False)
+    pd.DataFrame(predictions).to_csv(project.folder / "new.csv", index=False)
     models = {name: {"predictions": {"path": "rows.csv", "prediction": name}} for name in "ab"}
     project.write(data={"eval": "rows.csv"}, models=models, decision={"out_of_scope": "oos"}).build()
     files = ("--memo", project.out / "memo.json", "--rows", project.folder / "new.csv", "--out", project.out)
     result = run("monitor", project.spec, *files, "--format", "json")
-    assert (result.exit_code, result.output.count(f"{np.mean(answers['a'] != answers['b']):.1%}")) == (0, 2)
+    assert (result.exit_code, result.output.count(f"{np.mean(predictions['a'] != predictions['b']):.1%}")) == (0, 2)

@@ -1,4 +1,4 @@
-"""Fingerprints of all that could have been tuned after a look at the test rows."""
+"""Fingerprints of everything that could have been tuned after seeing the test rows."""
 
 from typing import Any
 
@@ -31,7 +31,10 @@ _FINDS_MODEL = {
 
 
 def choices_key(inputs: Inputs, evidence: Evidence) -> str:
-    """Defaults are left out, so that a key which a later version adds changes nothing until it is set."""
+    """Hash the settings, models and validation data that decide the memo.
+
+    Defaults are left out, so that a key which a later version adds changes nothing until it is set.
+    """
     spec = inputs.spec
     left_out: dict[str, Any] = dict.fromkeys(_COSMETIC | _FINDS, True)
     left_out |= {"data": _COSMETIC_DATA | _FINDS_DATA, "models": {"__all__": _FINDS_MODEL}}
@@ -47,6 +50,7 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
     if evidence.training:
         arrays.append(evidence.training.counts)
     if evidence.task.weights is not None:
+        # Weights count to six decimals.
         arrays.append(np.rint(1e6 * evidence.task.weights).astype(int))
     # The policy may use the baseline.
     arrays += [model.predicted for model in evidence.extras.values() if model.words]
@@ -60,7 +64,7 @@ def choices_key(inputs: Inputs, evidence: Evidence) -> str:
 
 
 def version_1_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
-    """All that an opening of format version 1 recorded about its choices."""
+    """Hash the choices exactly as a ledger entry of format version 1 did."""
     models = [
         (
             model.source.fingerprint,
@@ -76,12 +80,16 @@ def version_1_key(evidence: Evidence, spec: Spec, rows_fingerprint: str) -> str:
     later["decision"]["prior_reasons"] = True
     later["gate"] = {"target_rejection"}
     settings = evidence.settings.model_dump(mode="json", include={"decision", "gate", "seed"}, exclude=later)
+    # Version 1 had a fixed default margin.
     settings["decision"]["margin"] = spec.decision.margin or 0.02
     return content_key(models, settings, rows_fingerprint)
 
 
 def saved_figures(model: Model, truth: np.ndarray) -> np.ndarray:
-    """What saved predictions say about each row, in whole numbers so that the file's format makes no difference."""
+    """Return each row's prediction, confidence (3 decimals), rank and log loss (2 decimals) as integers.
+
+    The rounding keeps a file's format from making a difference.
+    """
     columns = [model.predicted]
     if model.confidence is not None:
         columns.append(np.rint(model.confidence * 1000))
@@ -93,7 +101,7 @@ def saved_figures(model: Model, truth: np.ndarray) -> np.ndarray:
 
 
 def _run_key(run: Model, evidence: Evidence) -> object:
-    """A checkpoint goes by its weights, because its logits differ a little from one device to the next."""
+    """Identify a run by its predictions, or a checkpoint by its weights, since its logits vary with the device."""
     if run.source.kind in ("checkpoint", "setfit"):
         return run.source.fingerprint, run.outputs.tolist()
     return _array_key(saved_figures(run, evidence.truth))

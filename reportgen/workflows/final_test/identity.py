@@ -1,4 +1,4 @@
-"""Know a test split, and the predictions for it, by their content in any order and any format."""
+"""Identify a test split, and the predictions for it, by their content in any order and any format."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,39 +15,40 @@ from reportgen.tables.names import label_key, tidy
 from reportgen.workflows.final_test.choices import saved_figures
 from reportgen.workflows.final_test.rows import TestRows
 
-_SAMPLE = 64
+# The ledger keeps this many of a test's lowest row hashes (a bottom-k MinHash sketch), of so many hex digits each.
+_SAMPLE, _HASH_LENGTH = 64, 10
 
 
 def source_key(source: TableSource) -> str:
-    """By the bytes of its files, or by its name on the hub. It needs no table to be read."""
+    """Identify a table by the bytes of its files, or by its name on the hub, without parsing it."""
     return content_key(_bytes_key([source.path, source.rows]), source.hub, source.split, source.sheet)
 
 
 def files_key(spec: Spec, source: str) -> str:
-    """While this and the choices stay the same, so does `scored_key`."""
+    """Hash the test's files and saved predictions. While this and the choices stay the same, so does `scored_key`."""
     files = [model.test_predictions for model in spec.models.values()]
     options = [file and file.model_dump(mode="json", exclude={"path"}, exclude_defaults=True) for file in files]
     return content_key(source, _bytes_key(list(spec_files(files))), options)
 
 
 def row_hashes(table: Labelled, spec: Spec) -> list[str]:
-    """Of each row's label and its text or, in a table without texts, its id."""
+    """Hash each row's label with its text or, in a table without texts, its id."""
     columns = list(table.text_columns)
     if not columns and (index := table.table.find(spec.data.id or "id")) is not None:
         columns = [table.table.strings(index)]
     labels = table.labels.map({label: label_key(label) for label in table.labels.unique()})
     cells = zip(labels.tolist(), *(map(tidy, column.tolist()) for column in columns), strict=True)
-    return [xxhash.xxh3_64_hexdigest("\0".join(row).encode())[:10] for row in cells]
+    return [xxhash.xxh3_64_hexdigest("\0".join(row).encode())[:_HASH_LENGTH] for row in cells]
 
 
 def content(table: Labelled, spec: Spec) -> list[str]:
-    """Sorted hashes. Rows without a text say too little one by one, so they get one hash for them all."""
+    """Return the sorted hashes of the usable rows. Rows without texts are too alike, so they get one hash in all."""
     hashes = sorted(row for row, usable in zip(row_hashes(table, spec), table.usable, strict=True) if usable)
     return list(dict.fromkeys(hashes)) if table.text_columns else [content_key(hashes)]
 
 
 def sample(hashes: Sequence[str]) -> str:
-    """The lowest hashes are a random sample of the rows, and the same one from every copy of them."""
+    """Return the lowest hashes, which are a random sample of the rows and the same from every copy of them."""
     return " ".join(hashes[:_SAMPLE])
 
 
@@ -59,7 +60,7 @@ def overlaps(recorded: str, hashes: Sequence[str]) -> bool:
 
 
 def scored_key(test: TestRows) -> str:
-    """The exact rows, each with what the saved predictions say about it. No model runs and nothing is measured."""
+    """Hash the exact test rows together with their saved predictions. No model runs and nothing is measured."""
     inputs, rows = test.inputs, test.rows
     saved = [run for run in test.predictors if not run.runs_here]
     models = predict(saved, rows, inputs.dataset.vocabulary).values()

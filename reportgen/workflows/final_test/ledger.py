@@ -27,7 +27,10 @@ LEDGER = "reportgen-ledger.json"
 
 
 class Opening(Record):
-    """All but the date and the names are hashes. Format version 1 has only the first four fields."""
+    """One scoring of a test split. All but the date and the model names are hashes.
+
+    Format version 1 has only the first four fields.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -53,7 +56,7 @@ class Ledger:
 
     @classmethod
     def of(cls, inputs: Inputs, *, final: bool) -> Ledger | None:
-        """All that can be checked before inference is checked now."""
+        """Open the ledger, or return None if the spec has no test. Whatever can be checked before inference is."""
         if test := TestRows.open(inputs) if final else None:
             require_writable(inputs.spec.folder)
         if (source := inputs.spec.data.test) is None:
@@ -62,7 +65,7 @@ class Ledger:
         return cls(inputs, identity.source_key(source), test, test.as_inputs() if test else None)
 
     def with_test(self, evidence: Evidence) -> Evidence:
-        """With the state of the test and, where this build opens it, its evidence."""
+        """Add the state of the test to the evidence, and the test's own evidence if this build opens it."""
         spec, earlier = self.inputs.spec, self._openings()
         if not (earlier or self.scored):
             return replace(evidence, test=SealedRows("sealed"))
@@ -93,7 +96,7 @@ class Ledger:
         return replace(evidence, test=test)
 
     def _evidence(self, test: Inputs, validation: Evidence) -> Evidence:
-        """With any classes that only a function's output showed on the validation rows."""
+        """Return the test's evidence, with any classes that only a function's output showed on validation."""
         more = validation.classes[len(self.inputs.split.rows.classes) :]
         return test.with_classes([name for name in more if name not in test.split.rows.classes]).evidence()
 
@@ -107,7 +110,10 @@ class Ledger:
         return self.test.rows.source if self.test else read_test(self.inputs.spec)
 
     def _openings(self) -> list[Opening]:
-        """An opening that recorded no rows is known by its file, also through a later opening of that file."""
+        """Return the earlier openings of this test, recognised by its files or by overlapping rows.
+
+        An opening that recorded no rows is recognised through a later opening of the same file.
+        """
         spec, sources = self.inputs.spec, {self.source}
         entries = _entries(spec.folder)
         if elsewhere := [entry for entry in entries if entry.rows and entry.test != self.source]:
@@ -120,7 +126,10 @@ class Ledger:
         return [entry for entry in entries if entry.test in sources]
 
     def _scored(self, alike: list[Opening]) -> tuple[str | None, str | None]:
-        """The `files` and `scored` of an opening. An ordinary build does without them where a file is missing."""
+        """Return this build's `files` and `scored` keys.
+
+        Without --final, they are None if not needed or not readable.
+        """
         if self.test:
             return identity.files_key(self.inputs.spec, self.source), identity.scored_key(self.test)
         if any(opening.scored for opening in alike):

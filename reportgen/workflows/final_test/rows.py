@@ -49,7 +49,7 @@ class TestRows:
         return cls(inputs, rows, [run.for_test(rows) for run in inputs.shipped])
 
     def as_inputs(self) -> Inputs:
-        """The test table need not have the columns of the axes, unless a traffic mix is about one."""
+        """Return the inputs for scoring the test. It needs an axis's column only if a traffic mix is about one."""
         spec, settings = self.inputs.spec, self.inputs.settings
         sliced = spec.decision.mix and spec.decision.mix.axis
         test = self.inputs.on(self.rows, self.predictors, spec.data, spec.slices if sliced else ())

@@ -18,11 +18,13 @@ from reportgen.output import is_same
 from reportgen.render.templating import as_yaml, bundled_environment
 from reportgen.spec.inputs import LabelList
 from reportgen.tables.names import tidy
-from reportgen.workflows.init.columns import LABEL_COLUMNS, RELATED, Survey, share_listed
+from reportgen.workflows.init.columns import LABEL_COLUMNS, MAX_MODEL_NAME, RELATED, HeaderRank, Survey, share_listed
 from reportgen.workflows.init.draft import Draft, model_entry
 
-# So many columns are tried as the label, and as the id.
+# At most this many columns are tried as the label, and as the id, since each try reads the predictions.
 _MAX_TRIED = 12
+# A column with no telling header can be the label only if the predictions follow it this well, relative to the best.
+_MIN_SHARE_OF_BEST = 1 / 3
 
 
 def copy_example(folder: Path) -> Path:
@@ -36,7 +38,7 @@ def copy_example(folder: Path) -> Path:
 
 
 def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]:
-    """Write the spec. Gives what was chosen, and what still stands in the way of building it."""
+    """Write the spec. Return lines that say what was chosen, and what still stands in the way of building it."""
     if path.exists():
         raise InputError(f"{path} already exists. Choose another name with --spec.")
     if len(models) > limits.MODELS:
@@ -46,7 +48,7 @@ def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]
     draft = Draft(table_path, survey, _named(models), next(filter(Path.is_file, lists), None))
     draft = replace(draft, id=next((header for header in survey.ids() if header.casefold() == "id"), None))
     draft, reason = _with_label(draft)
-    draft, fault = _mended(_with_a_model_for_each_column(draft))
+    draft, fault = _completed(_with_a_model_for_each_column(draft))
     try:
         path.write_text(_text(draft, path.parent) + "\n", encoding="utf-8")
     except OSError as error:
@@ -66,8 +68,8 @@ def write_spec(table_path: Path, models: Sequence[str], path: Path) -> list[str]
     ]
 
 
-def _mended(draft: Draft) -> tuple[Draft, str | None]:
-    """With a column to join on, or the order of the classes, if it lacks one. Gives any fault that is left."""
+def _completed(draft: Draft) -> tuple[Draft, str | None]:
+    """Add an id column to join on, or the order of the classes, if the draft needs one. Also return any fault left."""
     if (fault := draft.fault()) and ("data.id" in fault or "`id:" in fault):
         joined = (replace(draft, id=header) for header in draft.survey.ids()[:_MAX_TRIED] if header != draft.id)
         draft = next(
@@ -94,37 +96,31 @@ def _survey(path: Path) -> Survey:
 
 
 def _named(models: Sequence[str]) -> dict[str, str]:
-    """A file that is named twice holds several models, which its columns will show."""
+    """Name each model after its file or folder. A file that is given twice counts once."""
     models = list(dict.fromkeys(models))
-    names = [(Path(model).stem if Path(model).is_file() else Path(model).name)[:80] for model in models]
+    names = [(Path(model).stem if Path(model).is_file() else Path(model).name)[:MAX_MODEL_NAME] for model in models]
     if len({name.casefold() for name in names}) < len(names) or not all(names):
         names = ["first", "second"] if len(names) == 2 else [f"model {index + 1}" for index in range(len(names))]
     return dict(zip(names, models, strict=True))
 
 
 def _with_label(draft: Draft) -> tuple[Draft, str]:
-    """With the reason for the choice."""
+    """Choose the label column. Return the draft with it, and the reason for the choice."""
     survey = draft.survey
     if not (headers := survey.possible_labels()):
         raise InputError(f"No column of {survey.table.name} holds classes, each in several rows. Add the true labels.")
-    drafts = (
-        [_with_a_model_for_each_column(replace(draft, label=header)) for header in headers[:_MAX_TRIED]]
-        if headers[1:]
-        else []
-    )
-    if not drafts:
+    if len(headers) == 1:
         return replace(draft, label=headers[0]), "the only column that could hold classes"
+    drafts = [_with_a_model_for_each_column(replace(draft, label=header)) for header in headers[:_MAX_TRIED]]
     listed_names: Sequence[str] = ()
-    with suppress(InputError):
-        listed_names = (
-            read_labels(LabelList.model_construct(path=draft.labels), "utf-8-sig")
-            if isinstance(draft.labels, Path)
-            else ()
-        )
+    if isinstance(draft.labels, Path):
+        with suppress(InputError):
+            listed_names = read_labels(LabelList.model_construct(path=draft.labels), "utf-8-sig")
     followed = {draft.label: draft.followed() for draft in drafts}
-    # Of columns with no telling header, one that the predictions follow far less than another is only related to it.
     best = max(followed.values())
-    least = {header: RELATED if survey.rank(header) > 1 else best / 3 for header in followed}
+    least = {
+        header: RELATED if survey.rank(header) >= HeaderRank.LABEL else best * _MIN_SHARE_OF_BEST for header in followed
+    }
     likely = [header for header, score in followed.items() if best < RELATED or score >= least[header]]
     likely = [header for header in likely if share_listed(survey.cells[header], listed_names) > 0.5] or likely
     likely = [header for header in likely if survey.rank(header) == max(map(survey.rank, likely))]
@@ -133,7 +129,7 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
         header, *others = sorted(likely, key=survey.table.headers.index)
         doubt = f". Check it: they also follow {listed(others)}" if others else ""
         return replace(draft, label=header), f"which the predictions follow{doubt}"
-    if survey.rank(likely[0]) > 0 and not likely[1:]:
+    if survey.rank(likely[0]) > HeaderRank.NEUTRAL and not likely[1:]:
         return replace(draft, label=likely[0]), "by its header"
     header = next((column for column in likely if not replace(draft, label=column).fault()), likely[0])
     rest = listed(column for column in headers if column != header)
@@ -141,7 +137,7 @@ def _with_label(draft: Draft) -> tuple[Draft, str]:
 
 
 def _with_a_model_for_each_column(draft: Draft) -> Draft:
-    """Where the only model is a file that holds several."""
+    """If the only model is a file with several models' columns, make a model of each."""
     reference, *others = draft.models.values()
     if others or "predictions" not in model_entry(reference):
         return draft

@@ -22,12 +22,13 @@ from reportgen.stats.arrays import Ints
 from reportgen.stats.ranking import RocAuc
 from reportgen.workflows.init.columns import Survey, in_bands, relatedness
 
-# Labels confirm an order of two classes from this AUC. An order of more must do nearly as well as the best.
+# The labels confirm an order of two classes if its AUC is over the first. An order of more classes must get at least
+# the second, as a share, of the rows that the best order gets right.
 _MIN_AUC, _NEARLY = 0.6, 0.98
 
 
 def model_entry(reference: str) -> dict[str, object]:
-    """A file holds an estimator or predictions. Anything else is a function, or a model's folder or hub id."""
+    """Return a model's entry in the spec, under the key that its suffix or its form suggests."""
     path = Path(reference)
     if path.suffix.lower() in (".skops", ".joblib", ".pkl", ".pickle"):
         return {"estimator": reference}
@@ -40,7 +41,7 @@ def model_entry(reference: str) -> dict[str, object]:
 
 @dataclass(frozen=True)
 class Draft:
-    """A spec in the making, with paths as the user gave them. `columns` are the keys of models that are a column."""
+    """A spec in the making, with paths as the user gave them. `columns` has the keys of models that are a column."""
 
     path: Path
     survey: Survey
@@ -57,7 +58,7 @@ class Draft:
         return parse_spec({"data": data, "labels": self.labels, "models": models}, folder=Path(), name="The spec")
 
     def fault(self) -> str | None:
-        """What stands in the way of building it."""
+        """Return the error that would stop a build, or None."""
         try:
             self._saved()
         except InputError as error:
@@ -65,20 +66,20 @@ class Draft:
         return None
 
     def has_right_order(self) -> bool:
-        """No other order of `labels` would suit any of the saved predictions clearly better."""
+        """Whether no other order of `labels` would suit any of the saved predictions clearly better."""
         with suppress(InputError):
             truth, models = self._saved()
             return bool(models) and all(_suits(truth, model) for model in models)
         return False
 
     def _saved(self) -> tuple[Ints, list[Model]]:
-        """The true classes, and the models that need not run."""
+        """Return the true classes, and the models whose predictions are saved."""
         inputs = Inputs.open(self.spec())
         saved, rows = [run for run in inputs.predictors if not run.runs_here], inputs.split.rows
         return rows.truth, list(predict(saved, rows, inputs.dataset.vocabulary).values())
 
     def followed(self) -> float:
-        """How closely the saved predictions follow its label, at best."""
+        """Return the highest adjusted mutual information between the label column and a model's saved predictions."""
         spec, labels, scores = self.spec(), self.survey.cells[self.label], [0.0]
         classes = labels.unique().tolist()
         for name, model in spec.models.items():
@@ -86,16 +87,17 @@ class Draft:
                 request = Request(spec, {name: model}, self.survey.table, {name: classes}, {})
                 for parts in (run.parts for run in SavedPredictor.open(request)):
                     if cells := parts.answers or (None if parts.scores else parts.unsure):
-                        answers = cells.values.to_numpy(object)
+                        predicted = cells.values.to_numpy(object)
                     elif parts.scores:
-                        answers = np.argmax(parts.scores.values, axis=1)
+                        predicted = np.argmax(parts.scores.values, axis=1)
                     elif parts.number:
-                        answers = in_bands(parts.number.values)
-                    scores.append(relatedness(answers[parts.order.rows], labels))
+                        predicted = in_bands(parts.number.values)
+                    scores.append(relatedness(predicted[parts.order.rows], labels))
         return max(scores)
 
 
 def _suits(truth: Ints, model: Model) -> bool:
+    """Whether the model's order of classes fits the labels: by AUC for two, else against the Hungarian assignment."""
     if len(model.outputs) == 2 and (odds := model.score_for(model.outputs[1])) is not None:
         return RocAuc(odds, truth == model.outputs[1]).area(np.ones(len(truth))) > _MIN_AUC
     size = max(truth.max(), model.predicted.max()) + 1

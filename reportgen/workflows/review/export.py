@@ -15,7 +15,7 @@ from reportgen.inputs import Inputs
 from reportgen.output import is_same
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import usual_spellings
-from reportgen.workflows.review.marks import Marks, frame_positions, mark_rows, row_keys, short_hash
+from reportgen.workflows.review.identity import RowIdentity, cells_hash, frame_positions, identify_rows, row_keys
 from reportgen.workflows.review.matching import match
 from reportgen.workflows.review.sheet import DIFFER, GONE, SUSPECT, TAGGED, Line, Reviewed, model_columns, read_reviewed
 
@@ -24,16 +24,16 @@ log = logging.getLogger("reportgen")
 
 @dataclass(frozen=True)
 class Review:
-    """`path` is where the export goes, if one is written. `tagged` is the file that `disagreements.tags` names."""
+    """The review of one build. `path` is where the export goes, if any. `tagged` is the file `disagreements.tags`."""
 
     inputs: Inputs
     path: Path | None
     tagged: Reviewed | None
-    _marks: list[Marks] = field(default_factory=list)
+    _identities: list[RowIdentity] = field(default_factory=list)
 
     @classmethod
     def open(cls, inputs: Inputs, path: Path | None) -> Review:
-        """An unusable file is refused now, before inference."""
+        """Read the tagged file and the last export, so that an unusable one is refused before inference."""
         tags = inputs.spec.disagreements.tags
         tagged = read_reviewed(tags, inputs, replaced=False) if tags else None
         _earlier(inputs, path)
@@ -56,7 +56,7 @@ class Review:
         return replace(evidence, tags=_in_usual_spelling(tags))
 
     def export(self, results: Results) -> str:
-        """Rows on which the models differ, likely label errors, and any row about which something was typed."""
+        """Return a CSV of the rows on which the models differ, likely label errors, and rows that were annotated."""
         # It is read again, because a reviewer may have saved it while the models ran.
         earlier, evidence = _earlier(self.inputs, self.path), results.evidence
         matched, lost = self._locate(earlier, evidence)
@@ -73,9 +73,9 @@ class Review:
         header += [column for name in evidence.names for column in model_columns(name)]
         header += ["position", "row_key", *(["text"] if texts else []), "tag"]
         rows = sorted(why)
-        marks = mark_rows(self.inputs, evidence, self._positions, rows)
+        identities = identify_rows(self.inputs, evidence, self._positions, rows)
         lines: list[tuple[int | None, list[object]]] = []
-        for row, identity, key in zip(rows, marks, row_keys(evidence, rows, marks), strict=True):
+        for row, identity, key in zip(rows, identities, row_keys(evidence, rows, identities), strict=True):
             outputs = (cell for output in identity.outputs or () for cell in output)
             values: list[object] = [
                 identity.id or identity.row,
@@ -89,7 +89,7 @@ class Review:
             values += [*([texts[row]] if texts else []), tags.get(row, ""), *added]
             lines.append((matched[row].place if row in matched else None, values))
         for line in (kept := [line for line in lost if line.typed]):
-            cells = line.own | ({"why": GONE, "position": ""} if line.names_a_row else {})
+            cells = line.exported | ({"why": GONE, "position": ""} if line.names_a_row else {})
             lines.append((line.place, [*(cells.get(name, "") for name in header), *line.added]))
         if kept:
             log.warning(
@@ -104,18 +104,22 @@ class Review:
         return self.path is not None and is_same(path, self.path)
 
     def _locate(self, sheet: Reviewed, evidence: Evidence) -> tuple[dict[int, Line], list[Line]]:
-        """The line of each row that has one, and the lines that have no row."""
+        """Match lines to rows. Return the line of each row that has one, and the lines that match no row."""
         if not any(line.typed for line in sheet.lines):
             return {}, []
-        if not self._marks:
-            self._marks.extend(mark_rows(self.inputs, evidence, self._positions, range(len(evidence.truth))))
+        if not self._identities:
+            self._identities.extend(identify_rows(self.inputs, evidence, self._positions, range(len(evidence.truth))))
         # Among rows that are alike, lines choose in the order of the export, however the reviewer sorted them.
         lines = sorted(sheet.lines, key=_export_order)
-        rows = match([line.marks for line in lines], self._marks)
-        keyed = [(lines[index].own, self._marks[row]) for index, row in rows.items() if lines[index].own.get("row_key")]
+        rows = match([line.identity for line in lines], self._identities)
+        keyed = [
+            (lines[index].exported, self._identities[row])
+            for index, row in rows.items()
+            if lines[index].exported.get("row_key")
+        ]
         sheet.sheet.require_whole_lines("id", ((exported["id"], row.id) for exported, row in keyed if "id" in exported))
         if not evidence.ids:
-            texts = ((short_hash(exported["text"]), row.text) for exported, row in keyed if "text" in exported)
+            texts = ((cells_hash(exported["text"]), row.text) for exported, row in keyed if "text" in exported)
             sheet.sheet.require_whole_lines("text", texts)
         return {row: lines[index] for index, row in rows.items()}, [
             line for index, line in enumerate(lines) if index not in rows
@@ -131,8 +135,8 @@ def _earlier(inputs: Inputs, path: Path | None) -> Reviewed:
 
 
 def _export_order(line: Line) -> tuple[bool, int, str, bool]:
-    place = line.marks.position or line.marks.row or ""
-    return line.own.get("why") == GONE, len(place), place, not line.typed
+    place = line.identity.position or line.identity.row or ""
+    return line.exported.get("why") == GONE, len(place), place, not line.typed
 
 
 def _in_usual_spelling(tags: dict[int, str]) -> dict[int, str]:

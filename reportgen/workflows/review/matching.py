@@ -4,17 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
 
-from reportgen.workflows.review.marks import Marks
+from reportgen.workflows.review.identity import RowIdentity
 
-_MOST = 0.9
+# The table counts as still in order if this share of the lines agree with the row at their position.
+_MIN_IN_PLACE = 0.9
 
 
-def match(lines: Sequence[Marks], rows: Sequence[Marks]) -> dict[int, int]:
-    """Each line's row, from the most marks in common to the fewest. Earlier lines choose first."""
+def match(lines: Sequence[RowIdentity], rows: Sequence[RowIdentity]) -> dict[int, int]:
+    """Map each line to its row, trying the most fields in common first. Earlier lines choose first."""
     matched: dict[int, int] = {}
 
     def pair(among: Sequence[int], *fields: str, alike: bool = False) -> None:
-        """On those of the fields that a line has. Rows that are `alike` in them all are paired in order."""
+        """Match lines to free rows on those `fields` that they have. With `alike`, duplicates are paired in order."""
         kinds = defaultdict(list)
         for index in among:
             if index not in matched:
@@ -33,7 +34,7 @@ def match(lines: Sequence[Marks], rows: Sequence[Marks]) -> dict[int, int]:
 
     everything = range(len(lines))
     with_id = [index for index in everything if lines[index].id is not None and rows[0].id is not None]
-    # The cells hold the id too, and a spreadsheet cannot have turned their hash from 007 into 7.
+    # The cells contain the id too, and a spreadsheet cannot have turned their hash from 007 into 7.
     pair([index for index in with_id if lines[index].cells], "cells")
     pair(with_id, "id", alike=True)
     rest = sorted(set(everything) - set(with_id))
@@ -50,7 +51,7 @@ def match(lines: Sequence[Marks], rows: Sequence[Marks]) -> dict[int, int]:
             and all(getattr(lines[index], name) == getattr(row, name) for name in _known(lines[index], fields))
             for index in placed
         )
-        return sum(agreeing) >= _MOST * len(placed)
+        return sum(agreeing) >= _MIN_IN_PLACE * len(placed)
 
     keyed = [index for index in rest if lines[index].text or lines[index].cells]
     # A line with neither a key nor outputs has only its place to go by.
@@ -80,5 +81,5 @@ def match(lines: Sequence[Marks], rows: Sequence[Marks]) -> dict[int, int]:
     return matched
 
 
-def _known(line: Marks, fields: Sequence[str]) -> tuple[str, ...]:
+def _known(line: RowIdentity, fields: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in fields if getattr(line, name) is not None)

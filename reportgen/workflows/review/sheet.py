@@ -14,7 +14,7 @@ from reportgen.output.sheet import Sheet, typed_over
 from reportgen.tables.names import column_key, tidy
 from reportgen.tables.numbers import is_number
 from reportgen.tables.table import Table
-from reportgen.workflows.review.marks import Marks, from_row_key, label_check, short_hash
+from reportgen.workflows.review.identity import RowIdentity, cells_hash, from_row_key, label_check
 
 (DIFFER, SUSPECT), TAGGED, GONE = EXPORTED_FOR, "tagged", "not in the table"
 _KEYS = ("id", "row", "position", "row_key")
@@ -22,20 +22,20 @@ _KEYS = ("id", "row", "position", "row_key")
 
 @dataclass(frozen=True)
 class Line:
-    """`own` are the cells of the export's columns, and `added` those of the reviewer's. `place` is in the sheet."""
+    """One line of the file, at index `place`. `exported` are the export's cells, and `added` the reviewer's."""
 
     place: int
-    marks: Marks
-    own: dict[str, str]
+    identity: RowIdentity
+    exported: dict[str, str]
     added: list[str]
 
     @property
     def tag(self) -> str:
-        return self.own.get("tag", "").strip()
+        return self.exported.get("tag", "").strip()
 
     @property
     def names_a_row(self) -> bool:
-        return any(self.own.get(name) for name in _KEYS)
+        return any(self.exported.get(name) for name in _KEYS)
 
     @property
     def typed(self) -> bool:
@@ -54,11 +54,11 @@ def model_columns(name: str) -> list[str]:
 
 
 def read_reviewed(path: Path, inputs: Inputs, *, replaced: bool) -> Reviewed:
-    """A file that is to be `replaced` is refused unless all that a person could have put in it can be carried over."""
+    """Read a file of disagreements. One that will be `replaced` is refused unless all edits can be carried over."""
     is_export = replaced or (inputs.spec.disagreements.export and path.name == EXPORT)
     encoding = "utf-8-sig" if is_export else inputs.spec.data.encoding
     sheet = Sheet.read(path, [*_KEYS, "why", "tag"], encoding)
-    table, ours = sheet.table, _own_columns(sheet.table, inputs)
+    table, ours = sheet.table, _export_columns(sheet.table, inputs)
     if replaced:
         _require_export(path, table, ours)
     else:
@@ -76,26 +76,30 @@ def read_reviewed(path: Path, inputs: Inputs, *, replaced: bool) -> Reviewed:
         outputs = None
         if len(confidences) == len(models):
             sure = (None if np.isnan(confidence[place]) else confidence[place] for confidence in confidences)
-            outputs = tuple(zip((values[answer] for answer, _ in models), sure, strict=True))
-        lines.append(Line(place, _marks(values)._replace(outputs=outputs), values, [cells[index] for index in added]))
+            outputs = tuple(zip((values[prediction] for prediction, _ in models), sure, strict=True))
+        lines.append(
+            Line(place, _identity(values)._replace(outputs=outputs), values, [cells[index] for index in added])
+        )
     return Reviewed(sheet, [headers[index] for index in added], lines)
 
 
 def _set_apart_overtyped(headers: list[str], columns: list[list[str]], ours: dict[str, int], ids: set[str]) -> None:
     """Move what was typed over the export's cells to columns of the reviewer's, since a rebuild writes those anew."""
-    answers = sorted((name for name in ours if name.endswith(" answer")), key=ours.__getitem__)
-    # A model has a confidence for every row or for none.
+    predictions = sorted((name for name in ours if name.endswith(" answer")), key=ours.__getitem__)
+    # A model has a confidence for every row or for none, so a column that is under a quarter full is all typing.
     unused = [name for name, index in ours.items() if sum(map(bool, columns[index])) < len(columns[index]) / 4]
     for row, key in enumerate(columns[ours["row_key"]] if "row_key" in ours else [""] * len(columns[0])):
         cells = {name: columns[index][row] for name, index in ours.items() if columns[index][row].strip()}
         key, _, checked = key.partition(".")
         names = ["why"] if cells.get("why", TAGGED) not in (DIFFER, SUSPECT, TAGGED, GONE) else []
         names += ["label"] if key and "label" in cells and not key.endswith(label_check(cells["label"])) else []
-        if len(checked) == 2 * len(answers):
-            # The columns may have been moved, and a model's answer is no edit under another's name.
+        if len(checked) == 2 * len(predictions):
+            # The columns may have been moved, and a model's prediction is no edit under another's name.
             written = set(re.findall("..", checked))
             names += [
-                name for name in answers if name in cells and all(typed_over([cells[name]], check) for check in written)
+                name
+                for name in predictions
+                if name in cells and all(typed_over([cells[name]], check) for check in written)
             ]
         names += [
             name
@@ -112,19 +116,22 @@ def _set_apart_overtyped(headers: list[str], columns: list[list[str]], ours: dic
             columns[headers.index(typed)][row], columns[ours[name]][row] = cells[name], noted if name == "id" else ""
 
 
-def _marks(values: dict[str, str]) -> Marks:
-    marks = {name: tidy(values.get(name, "")) or None for name in ("id", "row", "position")}
+def _identity(values: dict[str, str]) -> RowIdentity:
+    identity = {name: tidy(values.get(name, "")) or None for name in ("id", "row", "position")}
     if values.get("why") == GONE:
-        marks |= {"row": None, "position": None}
+        identity |= {"row": None, "position": None}
     if key := values.get("row_key", "").strip():
-        marks |= from_row_key(key)
+        identity |= from_row_key(key)
     elif values.get("text"):
-        marks["text"] = short_hash(values["text"])
-    return Marks(label=values.get("label") or None)._replace(**marks)  # type: ignore[arg-type]
+        identity["text"] = cells_hash(values["text"])
+    return RowIdentity(label=values.get("label") or None)._replace(**identity)  # type: ignore[arg-type]
 
 
-def _own_columns(table: Table, inputs: Inputs) -> dict[str, int]:
-    """Where each of the export's columns is, by its name in the next export. Ours is the first in lower case."""
+def _export_columns(table: Table, inputs: Inputs) -> dict[str, int]:
+    """Return the index of each of the export's columns, by its name in the next export.
+
+    If a reviewer's column has the same name, the export's is the first in lower case.
+    """
     headers = sorted(enumerate(table.headers), key=lambda item: (item[1].islower(), -item[0]))
     first = {column_key(header): index for index, header in headers}
     names = ["why", "label", "row_key", "text", "tag", *(["id"] if inputs.ids is not None else [])]
@@ -149,7 +156,7 @@ def _own_columns(table: Table, inputs: Inputs) -> dict[str, int]:
 
 
 def _is_quoted_text(table: Table, ours: dict[str, int], inputs: Inputs) -> bool:
-    """The export's `text` goes when `quotes` does. A reviewer's column of that name stays."""
+    """Whether the `text` column is the export's, which goes when `quotes` is off, and not the reviewer's."""
     place, cells = ours["text"], table.strings(ours["text"])
     beside = any(abs(index - place) == 1 for name, index in ours.items() if name.endswith(("row_key", " confidence")))
     if place > ours.get("tag", place) and not beside:

@@ -15,9 +15,16 @@ from reportgen.output.sheet import checks
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import column_key, label_key, tidy
 
+# Hexadecimal digits of the hashes in a `row_key`. Exports store them, so they cannot change.
+_HASH_LENGTH, _LABEL_CHECK_LENGTH = 12, 4
+_CONFIDENCE_DECIMALS = 4
 
-class Marks(NamedTuple):
-    """None is what a file does not say. `text` and `cells` are hashes; `cells` is of all but the label."""
+
+class RowIdentity(NamedTuple):
+    """What identifies a row. A field is None if the file does not give it.
+
+    `text` is a hash of the row's text, and `cells` a hash of all its cells but the label.
+    """
 
     id: str | None = None
     row: str | None = None
@@ -28,11 +35,11 @@ class Marks(NamedTuple):
     outputs: tuple[tuple[str, float | None], ...] | None = None
 
 
-def short_hash(*cells: str) -> str:
-    return xxhash.xxh3_64_hexdigest("\0".join(map(tidy, cells)).encode(errors="replace"))[:12]
+def cells_hash(*cells: str) -> str:
+    return xxhash.xxh3_64_hexdigest("\0".join(map(tidy, cells)).encode(errors="replace"))[:_HASH_LENGTH]
 
 
-def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequence[int]) -> list[Marks]:
+def identify_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequence[int]) -> list[RowIdentity]:
     table, names = inputs.dataset.eval.source.table, (*evidence.classes, "")
     others = set(range(len(table.headers))) - {table.find(inputs.spec.data.label)}
     kept = evidence.table_positions[rows]
@@ -45,18 +52,18 @@ def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequenc
             (names[index] for index in model.predicted[rows].tolist()),
             [None] * len(rows)
             if model.confidence is None
-            else [round(confidence, 4) for confidence in model.confidence[rows].tolist()],
+            else [round(confidence, _CONFIDENCE_DECIMALS) for confidence in model.confidence[rows].tolist()],
             strict=True,
         )
         for model in evidence.models
     ]
     return [
-        Marks(
+        RowIdentity(
             id=evidence.ids[row] if evidence.ids else None,
             row=str(evidence.row_numbers[row]),
             position=str(positions[row]),
-            text=short_hash(evidence.texts[row]) if evidence.texts else "",
-            cells=short_hash(*cells),
+            text=cells_hash(evidence.texts[row]) if evidence.texts else "",
+            cells=cells_hash(*cells),
             label=names[evidence.truth[row]],
             outputs=of_models,
         )
@@ -64,26 +71,27 @@ def mark_rows(inputs: Inputs, evidence: Evidence, positions: Ints, rows: Sequenc
     ]
 
 
-def row_keys(evidence: Evidence, rows: Sequence[int], marks: Sequence[Marks]) -> list[str]:
-    """A text that one row has is enough, so that its other cells may change. The letter keeps a spreadsheet off it.
+def row_keys(evidence: Evidence, rows: Sequence[int], identities: Sequence[RowIdentity]) -> list[str]:
+    """Return each row's key: `k`, hashes of its text and its cells, and checksums of its label and predictions.
 
-    The ending shows whether the label or an answer beside it has been typed over.
+    A row with a unique text and no id needs no hash of its cells, so they may change. The `k` keeps a spreadsheet from
+    reading the key as a number. The checksums show what was typed over.
     """
     counts = Counter(map(tidy, evidence.texts or ()))
     keys = [
         f"k{identity.text}{label_check(identity.label or '')}"
         if evidence.texts and not evidence.ids and counts[tidy(evidence.texts[row])] == 1
         else f"k{identity.text}-{identity.cells}{label_check(identity.label or '')}"
-        for row, identity in zip(rows, marks, strict=True)
+        for row, identity in zip(rows, identities, strict=True)
     ]
     return [
-        f"{key}.{checks(answer for answer, _ in identity.outputs or ())}"
-        for key, identity in zip(keys, marks, strict=True)
+        f"{key}.{checks(prediction for prediction, _ in identity.outputs or ())}"
+        for key, identity in zip(keys, identities, strict=True)
     ]
 
 
 def label_check(label: str) -> str:
-    return f"_{short_hash(label_key(label))[:4]}"
+    return f"_{cells_hash(label_key(label))[:_LABEL_CHECK_LENGTH]}"
 
 
 def from_row_key(key: str) -> dict[str, str | None]:
@@ -92,7 +100,10 @@ def from_row_key(key: str) -> dict[str, str | None]:
 
 
 def frame_positions(inputs: Inputs, rows: Rows) -> Ints:
-    """Where pandas puts each scored row: it keeps the empty records and those outside `rows`, but no blank line."""
+    """Return each scored row's `iloc` position in the table as pandas reads it.
+
+    pandas keeps empty records and those outside `rows`, but skips blank lines.
+    """
     source = inputs.spec.data.eval
     table, path = rows.source.table, source.path
     if path is None:

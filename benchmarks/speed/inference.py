@@ -47,11 +47,13 @@ class Complaints:
     def calibration(self):
         """Each model's ECE and temperature in the last memo."""
         models = json.loads((self.folder / "out/memo.json").read_text())["calibration"]["models"]
-        return np.array([[each["ece"], each["temperature"]] for each in models.values()])
+        return np.array([[model["ece"], model["temperature"]] for model in models.values()])
 
     def compared(self, ours, peer, title, target):
         theirs = self.theirs(peer)
-        pairs = [[np.load(self.folder / at / f"{name}.npy") for at in (".", "out/predictions")] for name in NAMES]
+        pairs = [
+            [np.load(self.folder / inside / f"{name}.npy") for inside in (".", "out/predictions")] for name in NAMES
+        ]
         changed = sum((one.argmax(1) != other.argmax(1)).sum() for one, other in pairs)
         error = max(np.abs(one - other).max() for one, other in pairs)
         export, ratio = self.folder / f"{peer}-export-seconds", theirs.seconds / ours.seconds
@@ -75,7 +77,7 @@ def inference(folder, rows):
     task = Complaints.last(rows, folder)
     ours = task.ours()
     yield task.compared(ours, "usual", "the usual way", 4 if has_bf16 else 1.3)
-    yield from _answers_and_rebuild(task)
+    yield from _predictions_and_rebuild(task)
     yield _share_of_peak(task.table.text.tolist(), ours.seconds)
     if not has_bf16:
         # With no target to judge, a tenth of the rows is enough.
@@ -95,10 +97,10 @@ def preview(folder, rows):
     yield result(work, against, f"{first}, {share:.3f} of its time", "0.1", share <= 0.1)
 
 
-def _answers_and_rebuild(task):
+def _predictions_and_rebuild(task):
     direct, expected = task.from_their_logits(repeats=3), task.calibration()
-    cached, found = task.ours(repeats=3), task.calibration()
-    ece, temperature = np.abs(found - expected)[:, 0].max(), np.abs(found / expected - 1)[:, 1].max()
+    cached, measured = task.ours(repeats=3), task.calibration()
+    ece, temperature = np.abs(measured - expected)[:, 0].max(), np.abs(measured / expected - 1)[:, 1].max()
     yield result(
         "ECE and temperature",
         "from the usual way's logits",
@@ -113,7 +115,7 @@ def _answers_and_rebuild(task):
 
 
 def _share_of_peak(texts, seconds):
-    """The linear layers' arithmetic over the whole build's time."""
+    """Return the linear layers' floating-point operations per second of the whole build."""
     import torch
     from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -136,14 +138,14 @@ def _share_of_peak(texts, seconds):
 
 
 def _peak():
-    """One thread's best rate with either kernel, times the threads."""
+    """Estimate the machine's peak rate: one thread's best with either kernel, times the threads."""
     import torch
 
     threads, square = torch.get_num_threads(), torch.ones(2048, 2048)
     torch.set_num_threads(1)
     seconds = min(
-        min(timeit.repeat(lambda each=each: torch.nn.functional.linear(each, each), number=1, repeat=8))
-        for each in ([square, square.to_mkldnn()] if torch.backends.mkldnn.is_available() else [square])
+        min(timeit.repeat(lambda matrix=matrix: torch.nn.functional.linear(matrix, matrix), number=1, repeat=8))
+        for matrix in ([square, square.to_mkldnn()] if torch.backends.mkldnn.is_available() else [square])
     )
     torch.set_num_threads(threads)
     return threads * 2 * 2048**3 / seconds / 1e9

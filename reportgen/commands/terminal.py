@@ -14,7 +14,9 @@ import typer
 
 from reportgen.errors import InputError
 
+# Exit statuses: the command ran and its verdict is negative, or it could not use its input.
 CHECK_FAILED, UNUSABLE = 1, 2
+_PATHS_SHOWN = 6
 
 SpecPath = Annotated[Path, typer.Argument(metavar="[SPEC]", help="The YAML spec.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
@@ -29,19 +31,25 @@ Predictions = Annotated[
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Users' text must not move the cursor or set colours."""
-    typer.echo("".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text), err=err)
+    """Print text with its control characters escaped, so that users' data cannot move the cursor or set colours."""
+    typer.echo(
+        "".join(
+            character if character.isprintable() or character == "\n" else ascii(character)[1:-1] for character in text
+        ),
+        err=err,
+    )
 
 
 def files_by_model(predictions: Iterable[str] | None) -> dict[str, Path]:
-    if wrong := [each for each in predictions or () if "=" not in each]:
+    if wrong := [option for option in predictions or () if "=" not in option]:
         raise InputError(f"Write --predictions as MODEL=FILE, not {wrong[0]!r}.")
-    return {name: Path(path) for name, _, path in (each.partition("=") for each in predictions or ())}
+    return {name: Path(path) for name, _, path in (option.partition("=") for option in predictions or ())}
 
 
 def say_written(paths: Iterable[Path]) -> None:
     if shown := list(dict.fromkeys(str(path) for path in paths)):
-        say("Wrote " + ", ".join(shown[:6]) + (f" and {len(shown) - 6} more" if len(shown) > 6 else ""))
+        more = len(shown) - _PATHS_SHOWN
+        say("Wrote " + ", ".join(shown[:_PATHS_SHOWN]) + (f" and {more} more" if more > 0 else ""))
 
 
 class _Saying(logging.Handler):
@@ -50,6 +58,8 @@ class _Saying(logging.Handler):
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that it prints the log, and reports unusable input as a message with exit status 2."""
+
     @wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         # Imports and page layout make millions of objects that all stay in use, so collecting often, or at

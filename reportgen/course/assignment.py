@@ -22,8 +22,8 @@ _BUNDLED = ASSETS / "assignments"
 
 def leaves(layout: Any) -> Iterator[Any]:
     if isinstance(layout, dict | list):
-        for each in layout.values() if isinstance(layout, dict) else layout:
-            yield from leaves(each)
+        for inner in layout.values() if isinstance(layout, dict) else layout:
+            yield from leaves(inner)
     else:
         yield layout
 
@@ -50,40 +50,43 @@ def _by_figure(amounts: dict[str, float]) -> dict[str, float]:
 
 
 Layout = Annotated[dict[str, Any], AfterValidator(_layout)]
-TfidfModel = Annotated[str, Field(min_length=1)]
-Line = Annotated[TfidfModel, AfterValidator(_line)]
+Phrase = Annotated[str, Field(min_length=1)]
+Line = Annotated[Phrase, AfterValidator(_line)]
 
 
-class Section(Part):
-    """`heading` begins the heading that was handed out, and `words` are looked for in a student's own."""
+class RubricSection(Part):
+    """One section of the rubric.
 
-    title: TfidfModel
-    heading: TfidfModel
-    words: tuple[TfidfModel, ...] = ()
+    `heading` is the start of the heading that was handed out. `words` identify a heading that a student wrote instead.
+    """
+
+    title: Phrase
+    heading: Phrase
+    words: tuple[Phrase, ...] = ()
     points: Annotated[float, Field(ge=0)]
     rubric: str = ""
     figures: tuple[FigurePart, ...] = ()
     recommends: bool = False
 
 
-class Notebook(Part):
-    """`before` and `after` begin the headings that were handed out around the answers."""
+class NotebookLayout(Part):
+    """The notebook as it was handed out. `before` and `after` are the starts of the headings around the answers."""
 
-    title: TfidfModel
-    other_titles: tuple[TfidfModel, ...] = ()
-    before: tuple[TfidfModel, ...] = ()
-    after: tuple[TfidfModel, ...] = ()
-    prompt_ends: tuple[TfidfModel, ...] = ()
+    title: Phrase
+    other_titles: tuple[Phrase, ...] = ()
+    before: tuple[Phrase, ...] = ()
+    after: tuple[Phrase, ...] = ()
+    prompt_ends: tuple[Phrase, ...] = ()
 
 
-class Axis(Part):
+class AxisNames(Part):
     printed_as: str | None = None
-    words: tuple[TfidfModel, ...] = ()
-    slices: dict[str, tuple[TfidfModel, ...]] = {}
+    words: tuple[Phrase, ...] = ()
+    slices: dict[str, tuple[Phrase, ...]] = {}
 
 
 class Printed(Part):
-    """Either a table, by its columns, or lines, which may have to come `under` a line that opens them."""
+    """Where figures are printed: in a `table` with these columns, or in `lines` that may be `under` a title."""
 
     table: Layout | None = None
     under: Line | None = None
@@ -99,7 +102,7 @@ class Printed(Part):
 
 
 class Tolerances(Part):
-    """`rows` stands in where the reference does not give its number of rows."""
+    """How far a right figure may be from the reference's. `rows` is assumed if the reference does not give its size."""
 
     flipped_answers: Annotated[int, Field(ge=0, le=20)] = 6
     resamples: Annotated[int, Field(ge=100)] = 1000
@@ -108,13 +111,13 @@ class Tolerances(Part):
 
 
 class Assignment(Part):
-    title: TfidfModel
+    title: Phrase
     credit: str = ""
     protocol: Literal["course"] | None = None
-    models: dict[str, tuple[TfidfModel, ...]] = {}
-    notebook: Notebook
-    sections: Annotated[tuple[Section, ...], Field(min_length=1)]
-    axes: dict[str, Axis] = {}
+    models: dict[str, tuple[Phrase, ...]] = {}
+    notebook: NotebookLayout
+    sections: Annotated[tuple[RubricSection, ...], Field(min_length=1)]
+    axes: dict[str, AxisNames] = {}
     printed: tuple[Printed, ...] = ()
     files: dict[str, Layout] = {}
     decimals: dict[FigurePart, int] = {}
@@ -122,12 +125,12 @@ class Assignment(Part):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        if len({plain(each.title) for each in self.sections}) < len(self.sections):
+        if len({plain(section.title) for section in self.sections}) < len(self.sections):
             raise ValueError("two sections have the same title")
         return self
 
     @cached_property
-    def _own_axes(self) -> dict[str, str]:
+    def _axes_by_printed_name(self) -> dict[str, str]:
         return {plain(axis.printed_as): plain(name) for name, axis in self.axes.items() if axis.printed_as}
 
     def axis_key(self, name: object) -> str:
@@ -135,21 +138,21 @@ class Assignment(Part):
         >>> [load_assignment("week4").axis_key(name) for name in ("opener_I", "Opener", "tok_length")]
         ['opener', 'opener', 'token_length']
         """
-        return self._own_axes.get(plain(name), plain(name))
+        return self._axes_by_printed_name.get(plain(name), plain(name))
 
     def words_for(self, axis: str, name: str | None = None) -> list[str]:
-        """What an axis, or one of its slices, may be called."""
-        known = next((each for own, each in self.axes.items() if plain(own) == axis), Axis())
+        """Return the names that a student may use for an axis, or for its slice `name`."""
+        known = next((words for key, words in self.axes.items() if plain(key) == axis), AxisNames())
         if name is None:
             return [axis, *filter(None, [known.printed_as]), *known.words]
-        return [name, *next((words for own, words in known.slices.items() if plain(own) == name), ())]
+        return [name, *next((words for key, words in known.slices.items() if plain(key) == name), ())]
 
     def printed_axis(self, name: str) -> str:
         return (self.axes[name].printed_as if name in self.axes else None) or name
 
 
 def load_assignment(name: str) -> Assignment:
-    """A bundled one by its name, or a file."""
+    """Load a bundled assignment by its name, or any other from its file."""
     bundled = sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
     if name in bundled:
         return _bundled(name)

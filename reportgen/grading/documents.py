@@ -15,21 +15,22 @@ from reportgen.course.files import figures_of
 from reportgen.course.keys import plain
 from reportgen.errors import InputError
 from reportgen.grading import notebook
-from reportgen.grading.answers import Answers, find_answers, is_of
+from reportgen.grading.answers import Answers, belongs_to, find_answers
+from reportgen.grading.figure_set import RawFigures
 from reportgen.grading.printed import printed_figures
 from reportgen.grading.results import FileRead, Problem
-from reportgen.grading.sheet import SearchResult
 from reportgen.memo import MemoData
 from reportgen.render.text import printable
 
+# A file is read into memory whole, so a larger one is reported as too large.
 MAX_BYTES = 100_000_000
 _NOTEBOOKS = (".ipynb", ".html", ".htm")
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedDocument:
     file: FileRead
-    figures: SearchResult = ()
+    figures: RawFigures = ()
     memo: MemoData | None = None
     answers: Answers = field(default_factory=dict)
     digest: str = ""
@@ -39,10 +40,11 @@ class Document:
         return self.file.kind in ("notebook", "exported_notebook")
 
 
-def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignment: Assignment) -> Document:
+def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignment: Assignment) -> ParsedDocument:
     name, suffix = printable(name), PurePath(name).suffix.lower()
     expected = suffix in (".json", *_NOTEBOOKS)
     with opened() as file:
+        # The first character, after any byte order mark and white space, tells JSON from HTML.
         start = file.read(4096)
         opening = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1]
         if not expected and opening not in (b"{", b"<"):
@@ -55,7 +57,7 @@ def read_document(name: str, size: int, opened: Callable[[], IO[bytes]], assignm
     )
 
 
-def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> Document:
+def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> ParsedDocument:
     suffix = PurePath(name).suffix.lower()
     if not text.strip():
         return unreadable(name, "empty")
@@ -64,6 +66,7 @@ def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> 
             value = json.loads(text)
             return _recognised(name, value, assignment) if isinstance(value, dict) else other(name)
         page = notebook.from_html(text)
+        # An export that opens `<html>` and never closes it was cut off.
         if page.exported and "</html>" not in text[-2000:].lower() and "<html" in text[:2000].lower():
             return unreadable(name, "bad_notebook")
         document = _of_notebook(name, "exported_notebook", page, assignment)
@@ -80,15 +83,15 @@ def _from_text(name: str, text: str, opening: bytes, assignment: Assignment) -> 
         )
 
 
-def other(name: str) -> Document:
-    return Document(FileRead(name=printable(name), kind="other"))
+def other(name: str) -> ParsedDocument:
+    return ParsedDocument(FileRead(name=printable(name), kind="other"))
 
 
-def unreadable(name: str, problem: Problem) -> Document:
-    return Document(FileRead(name=printable(name), kind="unreadable", problem=problem))
+def unreadable(name: str, problem: Problem) -> ParsedDocument:
+    return ParsedDocument(FileRead(name=printable(name), kind="unreadable", problem=problem))
 
 
-def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Document:
+def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> ParsedDocument:
     if "schema_version" in value and "models" in value:
         try:
             memo = MemoData.from_stored(value, name)
@@ -96,31 +99,41 @@ def _recognised(name: str, value: dict[str, Any], assignment: Assignment) -> Doc
         except InputError, ValueError, KeyError:
             # An edited memo can be valid, yet lack a model that it names elsewhere.
             return unreadable(name, "bad_memo")
-        return Document(FileRead(name=name, kind="memo"), memo=memo)
+        return ParsedDocument(FileRead(name=name, kind="memo"), memo=memo)
     if isinstance(value.get("cells"), list):
         return _of_notebook(name, "notebook", notebook.from_cells(value["cells"]), assignment)
-    holds = {file: shape for file, shape in assignment.files.items() if _has_layout(value, shape, [*assignment.models])}
-    figures = [each for shape in holds.values() for each in layout.read(shape, value)]
-    return Document(FileRead(name=name, kind="results", holds=tuple(holds)), figures) if holds else other(name)
+    contains = {
+        file: shape for file, shape in assignment.files.items() if _has_layout(value, shape, [*assignment.models])
+    }
+    figures = [figure for shape in contains.values() for figure in layout.read(shape, value)]
+    return (
+        ParsedDocument(FileRead(name=name, kind="results", contains=tuple(contains)), figures)
+        if contains
+        else other(name)
+    )
 
 
 def _has_layout(value: dict[str, Any], shape: dict[str, Any], models: Sequence[str]) -> bool:
-    """A key that is a model's name and nothing more could be any file's, so it must hold a figure."""
+    """Whether the JSON object has any key of the layout.
+
+    A bare `{model}` key would match any file, so it counts only if a figure is found under it.
+    """
     bare = shape.get("{model}")
     return any(
         inner
         and (
-            inner is not bare or ((not models or plain(model) in map(plain, models)) and any(layout.read(inner, each)))
+            inner is not bare
+            or ((not models or plain(model) in map(plain, models)) and any(layout.read(inner, content)))
         )
-        for inner, each, model in layout.entries(shape, value)
+        for inner, content, model in layout.entries(shape, value)
     )
 
 
 def _of_notebook(
-    name: str, kind: Literal["notebook", "exported_notebook"], page: notebook.Notebook, assignment: Assignment
-) -> Document:
+    name: str, kind: Literal["notebook", "exported_notebook"], page: notebook.ParsedNotebook, assignment: Assignment
+) -> ParsedDocument:
     blocks = printed_figures(page, assignment)
-    if not is_of(assignment, page, sum(map(bool, blocks))):
-        return Document(FileRead(name=name, kind="other_assignment"))
-    figures = [each for block in blocks for each in block]
-    return Document(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))
+    if not belongs_to(assignment, page, sum(map(bool, blocks))):
+        return ParsedDocument(FileRead(name=name, kind="other_assignment"))
+    figures = [figure for block in blocks for figure in block]
+    return ParsedDocument(FileRead(name=name, kind=kind), figures, answers=find_answers(page, assignment))

@@ -13,11 +13,15 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from reportgen.course.assignment import Assignment
-from reportgen.grading.documents import MAX_BYTES, Document, read_document, unreadable
+from reportgen.grading.documents import MAX_BYTES, ParsedDocument, read_document, unreadable
 from reportgen.render.text import printable
 
+# Limits on a zip's number of entries and its unpacked bytes, against zip bombs.
 MAX_ENTRIES, MAX_UNPACKED = 20_000, 4_000_000_000
-_MAX_FOLDERS, _MAX_DROPPED = 20, 20
+# Folders in a zip that lie deeper than this are flattened.
+_MAX_DEPTH = 20
+# How many students' folders may be dropped to bring a zip within its limits, before the whole zip is refused.
+_MAX_DROPPED = 20
 _HIDDEN = (".", "__MACOSX")
 # Installed packages, which some students hand in with their work.
 _PACKAGES = ("site-packages", "node_modules", "__pycache__", "conda-meta")
@@ -25,30 +29,31 @@ _PACKAGES = ("site-packages", "node_modules", "__pycache__", "conda-meta")
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGED = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
-# An entry of a zip, after the parts of its path.
+# The parts of an entry's path, and the entry.
 _Entry = tuple[tuple[str, ...], zipfile.ZipInfo]
 
 
 @dataclass(frozen=True)
-class Folder:
+class DocumentTree:
     name: str
-    files: list[Document] = field(default_factory=list)
-    folders: list[Folder] = field(default_factory=list)
+    files: list[ParsedDocument] = field(default_factory=list)
+    folders: list[DocumentTree] = field(default_factory=list)
 
     @property
-    def documents(self) -> list[Document]:
+    def documents(self) -> list[ParsedDocument]:
         return self.files + [document for folder in self.folders for document in folder.documents]
 
-    def add(self, entry: Folder | Document) -> None:
-        if isinstance(entry, Folder):
+    def add(self, entry: DocumentTree | ParsedDocument) -> None:
+        if isinstance(entry, DocumentTree):
             self.folders.append(entry)
         else:
             self.files.append(entry)
 
-    def inner(self, name: str) -> Folder:
-        if not (found := next((each for each in self.folders if each.name == name), None)):
-            self.folders.append(found := Folder(name))
-        return found
+    def inner(self, name: str) -> DocumentTree:
+        """Return the subfolder of this name, adding it if there is none."""
+        if not (child := next((folder for folder in self.folders if folder.name == name), None)):
+            self.folders.append(child := DocumentTree(name))
+        return child
 
 
 def _is_passed_over(name: str) -> bool:
@@ -60,15 +65,15 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -> Folder | Document:
-    """`skip` are passed over where they lie inside a folder."""
+def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -> DocumentTree | ParsedDocument:
+    """Read a file, a zip or a folder. The paths in `skip` are ignored where they lie inside a folder."""
     try:
         if path.is_dir():
             # A link back to a folder above would never end.
-            folder, skip = Folder(printable(path.name)), {*skip, real(path)}
-            for each in sorted(path.iterdir()):
-                if not _is_passed_over(each.name) and real(each) not in skip:
-                    folder.add(read_path(each, assignment, skip))
+            folder, skip = DocumentTree(printable(path.name)), {*skip, real(path)}
+            for child in sorted(path.iterdir()):
+                if not _is_passed_over(child.name) and real(child) not in skip:
+                    folder.add(read_path(child, assignment, skip))
             return folder
         if not path.is_file():
             return unreadable(path.name, "cannot_open" if path.exists() else "not_found")
@@ -81,29 +86,31 @@ def read_path(path: Path, assignment: Assignment, skip: Collection[Path] = ()) -
 
 @dataclass
 class _Zip:
-    """Each zip may have so many entries. The limit on size holds for a zip together with the students' inside it."""
+    """A reader of one zip and the zips inside it. The limit on entries is for each, and that on size for all."""
 
     assignment: Assignment
     unpacked: int = 0
 
-    def read(self, name: str, source: Path | IO[bytes], *, nested: bool) -> Folder | Document:
+    def read(self, name: str, source: Path | IO[bytes], *, nested: bool) -> DocumentTree | ParsedDocument:
         try:
             archive = zipfile.ZipFile(source)
         except _DAMAGED:
             return unreadable(name, "bad_zip")
         with archive:
-            listed = sorted(archive.infolist(), key=lambda each: each.filename)
+            listed = sorted(archive.infolist(), key=lambda info: info.filename)
             entries = [
-                (parts, each) for each in listed if (parts := _parts(each)) and not any(map(_is_passed_over, parts))
+                (parts, info) for info in listed if (parts := _parts(info)) and not any(map(_is_passed_over, parts))
             ]
             too_large = self._too_large(entries)
             if () in too_large:
                 return unreadable(name, "zip_too_large")
             entries = [
-                (parts, each) for parts, each in entries if not any(parts[: len(own)] == own for own in too_large)
+                (parts, info)
+                for parts, info in entries
+                if not any(parts[: len(prefix)] == prefix for prefix in too_large)
             ]
             self.unpacked += _size(entries)
-            root = Folder(printable(PurePosixPath(name).stem))
+            root = DocumentTree(printable(PurePosixPath(name).stem))
             for parts in too_large:
                 _within(root, parts).add(unreadable(parts[-1], "zip_too_large"))
             for parts, entry in entries:
@@ -113,7 +120,7 @@ class _Zip:
         return root
 
     def _too_large(self, entries: Sequence[_Entry]) -> list[tuple[str, ...]]:
-        """The students' folders without which the rest is within the limits, or else the whole zip's empty path."""
+        """Return the students' folders to drop so that the rest fits the limits, or `[()]` to drop the whole zip."""
 
         def load(count: int, size: int) -> float:
             return max(count / MAX_ENTRIES, (self.unpacked + size) / MAX_UNPACKED)
@@ -128,13 +135,17 @@ class _Zip:
             if len(parts) > depth:
                 students[parts[:depth]].append((parts, entry))
         dropped = []
-        for own in sorted(students, key=lambda own: -load(len(students[own]), _size(students[own])))[:_MAX_DROPPED]:
-            dropped.append(own)
-            if load(count := count - len(students[own]), size := size - _size(students[own])) <= 1:
+        for student in sorted(students, key=lambda prefix: -load(len(students[prefix]), _size(students[prefix])))[
+            :_MAX_DROPPED
+        ]:
+            dropped.append(student)
+            if load(count := count - len(students[student]), size := size - _size(students[student])) <= 1:
                 return dropped
         return [()]
 
-    def _entry(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, nested: bool) -> Folder | Document:
+    def _entry(
+        self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, nested: bool
+    ) -> DocumentTree | ParsedDocument:
         is_zip = name.lower().endswith(".zip")
         if entry.compress_type not in _METHODS or (is_zip and nested):
             return unreadable(name, "bad_zip")
@@ -157,5 +168,5 @@ def _size(entries: Sequence[_Entry]) -> int:
     return sum(entry.file_size for _, entry in entries if entry.file_size <= MAX_BYTES)
 
 
-def _within(root: Folder, parts: Sequence[str]) -> Folder:
-    return reduce(Folder.inner, map(printable, parts[:_MAX_FOLDERS]), root)
+def _within(root: DocumentTree, parts: Sequence[str]) -> DocumentTree:
+    return reduce(DocumentTree.inner, map(printable, parts[:_MAX_DEPTH]), root)

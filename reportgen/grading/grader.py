@@ -1,4 +1,4 @@
-"""The order of the work: read the reference, find the submissions, mark each, write."""
+"""Grade a class: read the reference, find the submissions, mark each one, and write the results."""
 
 import os
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from reportgen.course.assignment import load_assignment
 from reportgen.errors import InputError
-from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier, with_own_rows
-from reportgen.grading.marks import mark_sheet
+from reportgen.grading.gradebook import FEEDBACK, GRADEBOOK, gradebook, read_earlier, with_gradebook_names
+from reportgen.grading.marks import mark_figures
 from reportgen.grading.reference import Reference, load_reference
 from reportgen.grading.report import KEY, gradebook_words, pages, summary
 from reportgen.grading.results import Graded
@@ -26,7 +26,7 @@ class Grading:
 
     @property
     def all_match(self) -> bool:
-        return all(each.outcome == "matches" for each in self.results)
+        return all(result.outcome == "matches" for result in self.results)
 
 
 def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignment_name: str) -> Grading:
@@ -40,13 +40,15 @@ def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignme
     earlier = read_earlier(out / GRADEBOOK)
     merged = [GRADEBOOK] if earlier else []
     folder.require([GRADEBOOK, KEY], merged=merged)
-    submissions = with_own_rows(
+    submissions = with_gradebook_names(
         find_submissions(paths, assignment, skip=(reference_path, out, out / FEEDBACK)), earlier
     )
-    if earlier and not any(each.file.kind != "other" for submission in submissions for each in submission.documents):
+    if earlier and not any(
+        document.file.kind != "other" for submission in submissions for document in submission.documents
+    ):
         raise InputError(f"{paths[0]} holds no submission. Nothing in {out} was changed. Check the path.")
-    results = with_same_text([grade_submission(reference, each) for each in submissions])
-    results.sort(key=lambda each: each.urgency)
+    results = with_same_text([grade_submission(reference, submission) for submission in submissions])
+    results.sort(key=lambda result: result.urgency)
 
     def book() -> str:
         return gradebook(results, submissions, assignment, read_earlier(out / GRADEBOOK), gradebook_words(reference))
@@ -60,13 +62,17 @@ def grade_class(reference_path: Path, paths: Sequence[Path], out: Path, assignme
 
 def grade_submission(reference: Reference, submission: Submission) -> Graded:
     # The export is what a course asks for, so it outranks an .ipynb beside it.
-    notebooks = sorted((each for each in submission.documents if each.is_notebook), key=lambda each: each.file.kind)
-    sheet = reference.sheet_of([*(each for each in submission.documents if not each.is_notebook), *notebooks[:1]])
-    marks = mark_sheet(reference, sheet)
+    notebooks = sorted(
+        (document for document in submission.documents if document.is_notebook), key=lambda notebook: notebook.file.kind
+    )
+    submitted = reference.figures_in(
+        [*(document for document in submission.documents if not document.is_notebook), *notebooks[:1]]
+    )
+    marks = mark_figures(reference, submitted)
     return Graded(
         name=submission.name,
-        files=[each.file for each in submission.documents],
+        files=[document.file for document in submission.documents],
         marks=marks,
-        unchecked=len(sheet.figures.keys() - reference.sheet.figures.keys()),
+        unchecked=len(submitted.figures.keys() - reference.expected.figures.keys()),
         answers=mark_answers(reference, notebooks[0].answers, marks) if notebooks else [],
     )

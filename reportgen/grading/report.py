@@ -24,8 +24,8 @@ def pages(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
     evidence = _macros(reference, "evidence.html.j2")
     claims = _macros(reference, "claims.html.j2") if reference.memo else None
     context |= {
-        "figures": {number: evidence.figures(each) for number, each in enumerate(sections, 1)},
-        "claims": {number: claims.of(each) for number, each in enumerate(sections, 1)} if claims else {},
+        "figures": {number: evidence.figures(section) for number, section in enumerate(sections, 1)},
+        "claims": {number: claims.of(section) for number, section in enumerate(sections, 1)} if claims else {},
     }
 
     def page(template: str, title: str, **more: Any) -> str:
@@ -33,7 +33,7 @@ def pages(reference: Reference, results: Sequence[Graded]) -> dict[str, str]:
 
     return {
         KEY: page("key", gradebook_words(reference).key_title),
-        **{page_name(each.name): page("feedback", each.name, graded=each) for each in results},
+        **{page_name(result.name): page("feedback", result.name, graded=result) for result in results},
     }
 
 
@@ -60,7 +60,7 @@ def _cover(reference: Reference) -> Cover:
 
 
 def _context(reference: Reference) -> dict[str, Any]:
-    memo, figures, assignment = reference.memo, reference.sheet.figures, reference.assignment
+    memo, figures, assignment = reference.memo, reference.expected.figures, reference.assignment
     axes = {name: list(axis.slices) for name, axis in assignment.axes.items()}
     axes |= {name: list(axis.slices) for name, axis in (memo.slices.axes if memo and memo.slices else {}).items()}
     return {
@@ -70,7 +70,7 @@ def _context(reference: Reference) -> dict[str, Any]:
         "names": list(memo.names if memo else reference.models),
         "models": reference.models,
         "pair": reference.pair,
-        "worst": reference.sheet.worst,
+        "worst": reference.expected.worst,
         "keys": list(figures),
         "value": lambda *key, **more: figures.get(Key(*key, **more)),
         "Key": Key,

@@ -26,9 +26,10 @@ Outcome = Literal[
 
 
 class Mark(Record):
-    """`excused` says why a value that is not the reference's is right all the same.
+    """The result of comparing one figure.
 
-    `apart` marks one that is near enough to the reference's, but does not fit the student's other figures.
+    `excused` says why a value that is not the reference's is right all the same. `apart` marks a value that is near
+    enough to the reference's, but inconsistent with the student's other figures.
     """
 
     key: Key
@@ -49,19 +50,19 @@ class Piece(Record):
     confirms: Key | None = None
 
 
-class Check(Record):
+class ClaimCheck(Record):
     """One claim of a sentence, and the figures of the reference that decide it."""
 
     topic: Topic
-    holds: bool
+    is_true: bool
     evidence: list[Key]
 
 
 class Statement(Record):
-    """A sentence. It is `whole` where each part of it that touches a topic was understood."""
+    """One sentence of an answer. It is `whole` if every part of it that touches a topic was understood."""
 
     pieces: list[Piece]
-    checks: list[Check] = []
+    checks: list[ClaimCheck] = []
     whole: bool = True
 
     @property
@@ -70,30 +71,30 @@ class Statement(Record):
 
     @property
     def status(self) -> Status:
-        if not all(check.holds for check in self.checks):
+        if not all(check.is_true for check in self.checks):
             return "contradicted"
         return "confirmed" if self.checks and self.whole else "unchecked"
 
     @property
     def evidence(self) -> list[Key]:
-        deciding = [check for check in self.checks if not check.holds] or self.checks
+        deciding = [check for check in self.checks if not check.is_true] or self.checks
         return list(dict.fromkeys(key for check in deciding for key in check.evidence))
 
 
 class Answer(Record):
-    """`section` counts from 1. It is `unread` where no heading was found for it."""
+    """A student's answer to one section of the rubric, numbered from 1."""
 
     section: int
-    state: Literal["answered", "blank", "unread"]
+    state: Literal["answered", "blank", "no_heading"]
     paragraphs: list[list[Statement]]
 
     @property
     def statements(self) -> list[Statement]:
-        return [each for paragraph in self.paragraphs for each in paragraph]
+        return [statement for paragraph in self.paragraphs for statement in paragraph]
 
     @property
     def numbers(self) -> list[Piece]:
-        return [piece for each in self.statements for piece in each.pieces if piece.number]
+        return [piece for statement in self.statements for piece in statement.pieces if piece.number]
 
     @property
     def confirmed(self) -> list[Piece]:
@@ -101,11 +102,11 @@ class Answer(Record):
 
 
 class FileRead(Record):
-    """`holds` names the assignment's JSON files that this one is."""
+    """What one file turned out to be. `contains` names the assignment's JSON files whose layout it has."""
 
     name: str
     kind: Literal["results", "memo", "notebook", "exported_notebook", "other_assignment", "other", "unreadable"]
-    holds: tuple[str, ...] = ()
+    contains: tuple[str, ...] = ()
     problem: Problem | None = None
 
     @property
@@ -114,9 +115,10 @@ class FileRead(Record):
 
 
 class Graded(Record):
-    """`unchecked` counts the figures that the reference lacks. `answers` is empty without a notebook.
+    """The results of one submission.
 
-    `same_text` names the submissions whose answers are these, and `shared_text` those with some sections alike.
+    `unchecked` counts its figures that the reference lacks. `answers` is empty without a notebook. `same_text` names
+    the submissions with the same answers, and `shared_text` those with some sections alike.
     """
 
     name: str
@@ -129,7 +131,7 @@ class Graded(Record):
 
     @property
     def outcome(self) -> Outcome:
-        found: dict[Outcome, object] = {
+        causes: dict[Outcome, object] = {
             "unreadable": any(file.problem for file in self.files),
             "other_assignment": not self.answers and any(file.kind == "other_assignment" for file in self.files),
             "no_figures": not self.marks,
@@ -137,11 +139,11 @@ class Graded(Record):
             "contradicted": self.statements("contradicted"),
             "differs": self.wrong,
         }
-        return next((name for name, holds in found.items() if holds), "matches")
+        return next((outcome for outcome, applies in causes.items() if applies), "matches")
 
     @property
     def urgency(self) -> tuple[int, bool, bool]:
-        """Sorts what needs attention first."""
+        """A sort key that puts first what needs the teacher's attention."""
         return get_args(Outcome).index(self.outcome), not self.same_text, not self.shared_text
 
     @property
@@ -157,4 +159,4 @@ class Graded(Record):
         return [answer for answer in self.answers if answer.state != "answered"]
 
     def statements(self, status: Status) -> list[Statement]:
-        return [each for answer in self.answers for each in answer.statements if each.status == status]
+        return [statement for answer in self.answers for statement in answer.statements if statement.status == status]

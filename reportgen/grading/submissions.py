@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from reportgen.course.assignment import Assignment
-from reportgen.grading.documents import Document
-from reportgen.grading.folders import Folder, read_path, real
+from reportgen.grading.documents import ParsedDocument
+from reportgen.grading.folders import DocumentTree, read_path, real
 from reportgen.render.text import printable
 
 _COURSE_WORDS = re.compile(
@@ -17,7 +17,7 @@ _COURSE_WORDS = re.compile(
 )
 # Canvas, Moodle and Blackboard put the student before the file's own name. Canvas's second number is the file's.
 # Where marking is anonymous, Canvas has a code of five characters for the student.
-# Blackboard begins with the assignment's title, and both that and a user name may hold a `_`.
+# Blackboard begins with the assignment's title, and both that and a user name may contain a `_`.
 _EXPORTED = re.compile(
     r"(?:LATE_)?(anon)_(?:LATE_)?([^\W_]{5})_\d+_"
     r"|(\D+?|(?!(?i:week|hw|lab)\d)[^_]+?)_(?:LATE_)?(\d+)_(?:\d+_|assignsubmission_)"
@@ -30,7 +30,7 @@ _HANDED_IN = (".json", ".ipynb", ".html", ".htm", ".pdf", ".zip", ".docx", ".py"
 
 @dataclass(frozen=True)
 class Origin:
-    """The file or folder that was named as one submission, and a hash of what it holds."""
+    """The file or folder that was named as one submission, and a hash of its content."""
 
     path: Path
     content: str
@@ -38,50 +38,52 @@ class Origin:
 
 @dataclass(frozen=True)
 class Submission:
-    """`other_names` are those that it would have had among fewer or more files."""
+    """One student's files. `other_names` are the names that it could have had in a run with fewer or more files."""
 
     name: str
-    documents: Sequence[Document]
+    documents: Sequence[ParsedDocument]
     origin: Origin | None = None
     other_names: Sequence[str] = ()
 
 
 def find_submissions(paths: Sequence[Path], assignment: Assignment, skip: Collection[Path] = ()) -> list[Submission]:
-    """`skip` are passed over where they lie inside a folder. Every submission gets a name of its own."""
-    found: list[tuple[str, Submission]] = []
+    """Return the submissions under unique names. The paths in `skip` are ignored where they lie inside a folder."""
+    located: list[tuple[str, Submission]] = []
     for path in dict.fromkeys(paths):
         where = real(path)
-        read = read_path(where if path.is_dir() else path, assignment, {real(each) for each in skip})
-        if isinstance(read, Document):
-            found.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
+        read = read_path(where if path.is_dir() else path, assignment, {real(skipped) for skipped in skip})
+        if isinstance(read, ParsedDocument):
+            located.append((where.parent.name, Submission(printable(path.name), [read], _origin(where, [read]))))
             continue
         # Zipping a class's folder wraps it in one more.
-        while not read.files and len(read.folders) == 1 and _holds_several(read.folders[0], in_a_class=True):
+        while not read.files and len(read.folders) == 1 and _has_several_students(read.folders[0], in_a_class=True):
             read = read.folders[0]
-        for each in _split(read):
-            is_whole = each.name == read.name
-            origin = _origin(where, each.documents) if is_whole else None
-            found.append((where.parent.name if is_whole else where.name, replace(each, origin=origin)))
-    names = Counter(each.name.casefold() for _, each in found)
+        for submission in _split(read):
+            is_whole = submission.name == read.name
+            origin = _origin(where, submission.documents) if is_whole else None
+            located.append((where.parent.name if is_whole else where.name, replace(submission, origin=origin)))
+    names = Counter(submission.name.casefold() for _, submission in located)
     taken: set[str] = set()
     submissions = []
-    for parent, each in found:
-        name = stem = printable(f"{parent}/{each.name}") if names[each.name.casefold()] > 1 else each.name
+    for parent, submission in located:
+        name = stem = (
+            printable(f"{parent}/{submission.name}") if names[submission.name.casefold()] > 1 else submission.name
+        )
         copy = 1
         while name.casefold() in taken:
             name = f"{stem} ({(copy := copy + 1)})"
         taken.add(name.casefold())
-        others = [*each.other_names, printable(f"{parent}/{each.name}")]
-        submissions.append(replace(each, name=name, other_names=others))
+        others = [*submission.other_names, printable(f"{parent}/{submission.name}")]
+        submissions.append(replace(submission, name=name, other_names=others))
     return submissions
 
 
-def _origin(path: Path, documents: Sequence[Document]) -> Origin:
-    return Origin(path, "".join(sorted(each.digest for each in documents)))
+def _origin(path: Path, documents: Sequence[ParsedDocument]) -> Origin:
+    return Origin(path, "".join(sorted(document.digest for document in documents)))
 
 
 def owner(name: str) -> str:
-    """What is left of a name without the course's own words.
+    """Return the student's part of a file name, without the course's words or a platform's additions.
 
     >>> owner("ann_lee_week4_lab_results"), owner("leeann_LATE_31_907_week4_homework"), owner("week4_homework (1)")
     ('ann_lee', 'leeann_31', '')
@@ -91,79 +93,83 @@ def owner(name: str) -> str:
     return _COURSE_WORDS.sub("", re.sub(r"\(\d+\)$", "", name)).strip(" ._-")
 
 
-def _by_student(folder: Folder) -> Folder:
-    """A platform gives a student a folder for each way of handing in, or leaves their zip beside their files."""
-    gathered = Folder(folder.name)
+def _by_student(folder: DocumentTree) -> DocumentTree:
+    """Gather each student's files in one folder. A platform may give them several, or leave a zip beside the rest."""
+    gathered = DocumentTree(folder.name)
     for inner in folder.folders:
         student = gathered.inner(owner(inner.name) if _EXPORTED.match(inner.name) else inner.name)
         student.files.extend(inner.files)
         student.folders.extend(inner.folders)
     students = {inner.name: inner for inner in gathered.folders}
     for document in folder.files:
-        own = students.get(_owner_of(document)) if _EXPORTED.match(document.file.name) else None
-        (own or gathered).add(document)
+        home = students.get(_owner_of(document)) if _EXPORTED.match(document.file.name) else None
+        (home or gathered).add(document)
     return gathered
 
 
-def _split(folder: Folder, prefix: str = "") -> Iterator[Submission]:
-    """`prefix` is the way to this folder from the one that was named."""
+def _split(folder: DocumentTree, prefix: str = "") -> Iterator[Submission]:
+    """Yield the submissions in a folder. `prefix` is its path from the folder that was named."""
     name = prefix.removesuffix("/") or folder.name
-    if not _holds_several(folder, in_a_class=bool(prefix)):
+    if not _has_several_students(folder, in_a_class=bool(prefix)):
         yield Submission(name, folder.documents)
         return
     folder = _by_student(folder)
     for inner in folder.folders:
         if owner(inner.name) or _work(inner.documents):
             yield from _split(inner, f"{prefix}{inner.name}/")
-    groups: dict[str, list[Document]] = {}
+    groups: dict[str, list[ParsedDocument]] = {}
     for document in folder.files:
-        own = document.file.name
-        if _work([document]) or own.lower().endswith(_HANDED_IN) or _EXPORTED.match(own):
+        filename = document.file.name
+        if _work([document]) or filename.lower().endswith(_HANDED_IN) or _EXPORTED.match(filename):
             groups.setdefault(_owner_of(document).casefold(), []).append(document)
     for group in groups.values():
         student = _owner_of(group[0])
         if _repeats(group):
             others = [prefix + student] if student else []
-            yield from (Submission(prefix + each.file.name, [each], other_names=others) for each in _work(group))
+            yield from (
+                Submission(prefix + attempt.file.name, [attempt], other_names=others) for attempt in _work(group)
+            )
         else:
             yield Submission(prefix + student if student else name, group)
 
 
-def _holds_several(folder: Folder, *, in_a_class: bool) -> bool:
+def _has_several_students(folder: DocumentTree, *, in_a_class: bool) -> bool:
     work = _work(folder.files)
     students = [inner for inner in folder.folders if owner(inner.name) and _work(inner.documents)]
     if _repeats(folder.documents) or len(students) > 1:
         return True
     if in_a_class:
         return False
-    if any(map(_EXPORTED.match, [each.name for each in folder.folders] + [each.file.name for each in folder.files])):
+    if any(map(_EXPORTED.match, [inner.name for inner in folder.folders] + [file.file.name for file in folder.files])):
         return True
     owners = {_owner_of(document).casefold() for document in work} - {""}
     if students:
         return bool(owners) or not work
     # With no kind of file repeated, different names are one student's renamed files unless something says otherwise.
-    named = [each for each in work if _owner_of(each)]
+    named = [document for document in work if _owner_of(document)]
     texts = {
-        str([paragraph.text for answer in each.answers.values() for paragraph in answer])
-        for each in named
-        if each.is_notebook
+        str([paragraph.text for answer in document.answers.values() for paragraph in answer])
+        for document in named
+        if document.is_notebook
     }
     return len(owners) > 1 and (
         len(texts) > 1
         or any(
-            not each.file.was_read or _EXPORTED.match(each.file.name) or _WEEK.search(each.file.name) for each in named
+            not document.file.was_read or _EXPORTED.match(document.file.name) or _WEEK.search(document.file.name)
+            for document in named
         )
     )
 
 
-def _owner_of(document: Document) -> str:
+def _owner_of(document: ParsedDocument) -> str:
     return owner(PurePath(document.file.name).stem)
 
 
-def _work(documents: Sequence[Document]) -> list[Document]:
+def _work(documents: Sequence[ParsedDocument]) -> list[ParsedDocument]:
     return [document for document in documents if document.file.kind != "other"]
 
 
-def _repeats(documents: Sequence[Document]) -> bool:
-    kinds = [(document.file.kind, document.file.holds) for document in documents if document.file.was_read]
+def _repeats(documents: Sequence[ParsedDocument]) -> bool:
+    """Whether two documents are of the same kind, which suggests two students or two attempts."""
+    kinds = [(document.file.kind, document.file.contains) for document in documents if document.file.was_read]
     return len(set(kinds)) < len(kinds)

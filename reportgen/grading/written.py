@@ -10,7 +10,9 @@ from reportgen.grading.results import Answer, Mark, Statement
 from reportgen.grading.statements import Checker
 
 _ABBREVIATIONS = ("vs", "e.g", "i.e", "n.s", "approx", "al", "sig", "temp", "calib", "err")
-_SENTENCE_END = re.compile("".join(rf"(?<!\b{re.escape(each)})" for each in _ABBREVIATIONS) + r"[.!?][\"”)]? ", re.I)
+_SENTENCE_END = re.compile(
+    "".join(rf"(?<!\b{re.escape(abbreviation)})" for abbreviation in _ABBREVIATIONS) + r"[.!?][\"”)]? ", re.I
+)
 # "Does it exclude zero? No." is one claim.
 _REPLY = re.compile(r"(?<=\? )(?:yes|no|it (?:does|did|is)(?: not|n't)?)[.,:;!]", re.I)
 # No answer of three pages comes near this, and the rest of a longer one is shown unchecked.
@@ -18,9 +20,12 @@ _MAX_SENTENCES = 400
 
 
 def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) -> list[Answer]:
-    """A student's own figure counts where it matched, as T and resampled figures need not equal the reference's."""
-    own = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
-    checker, quoted, marked = Checker(reference, own), Quoted(reference, own), []
+    """Check the claims and the numbers in each section's answer.
+
+    A student's figure counts as true if it matched, since T and resampled figures need not equal the reference's.
+    """
+    matched = {mark.key: mark.given for mark in marks if mark.status == "matches" and mark.given is not None}
+    checker, quoted, marked = Checker(reference, matched), Quoted(reference, matched), []
     for number, section in enumerate(reference.assignment.sections, 1):
         paragraphs, left = [], _MAX_SENTENCES
         for paragraph in answers.get(number, ()):
@@ -31,11 +36,11 @@ def mark_answers(reference: Reference, answers: Answers, marks: Sequence[Mark]) 
                     ([], False) if paragraph.level or paragraph.above or left < 0 else checker.check(text, section)
                 )
                 # A true number in a false sentence confirms nothing.
-                stands = left >= 0 and all(check.holds for check in checks)
+                stands = left >= 0 and all(check.is_true for check in checks)
                 pieces = quoted.pieces(text, paragraph.above, section if stands else None)
                 statements.append(Statement(pieces=pieces, checks=checks, whole=whole))
             paragraphs.append(statements)
-        state = "answered" if paragraphs else "blank" if number in answers else "unread"
+        state = "answered" if paragraphs else "blank" if number in answers else "no_heading"
         marked.append(Answer(section=number, state=state, paragraphs=paragraphs))
     return marked
 
@@ -45,5 +50,5 @@ def sentences(text: str) -> Iterator[str]:
     >>> list(sentences("It is 0.2 vs. 0.3. Is it? No"))
     ['It is 0.2 vs. 0.3. ', 'Is it? ', 'No']
     """
-    ends = [found.end() for found in _SENTENCE_END.finditer(text) if not _REPLY.match(text, found.end())]
+    ends = [match.end() for match in _SENTENCE_END.finditer(text) if not _REPLY.match(text, match.end())]
     return filter(None, (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)))

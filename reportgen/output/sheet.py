@@ -27,14 +27,15 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 class Formula(str):
-    """As it was typed."""
+    """A cell that is a spreadsheet formula, which is written back unescaped."""
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`above` are the lines over the header. `numbers` are where the user finds each of `lines` in the file.
+    """A CSV file as it was read. `above` are the lines over the header.
 
-    `rows` are where a spreadsheet shows them, which differs after a cell with a line break.
+    `numbers` are the line numbers of `lines` in the file. `rows` are their row numbers in a spreadsheet, which differ
+    after a cell with a line break.
     """
 
     name: str = ""
@@ -46,9 +47,10 @@ class Sheet:
 
     @classmethod
     def read(cls, path: Path, wanted: Sequence[str], encoding: str = "utf-8-sig") -> Self:
-        """However a spreadsheet saved it. Its header is known by the `wanted` columns."""
+        """Read the file, however a spreadsheet saved it. The header is the line that has the `wanted` columns."""
         table = read_file(path, sheet=None, encoding=encoding, wanted=wanted)
-        columns = [table.strings(at).tolist() for at in range(len(table.headers))]
+        columns = [table.strings(index).tolist() for index in range(len(table.headers))]
+        # A spreadsheet counts from 1, and the header takes a row.
         rows = enumerate(zip(table.frame.index, zip(*columns, strict=True), strict=True), len(table.above) + 2)
         filled = [(list(map(_as_typed, cells)), number, row) for row, (number, cells) in rows if "".join(cells).strip()]
         above = [list(map(_as_typed, cells)) for cells in table.above]
@@ -71,12 +73,13 @@ class Sheet:
             )
 
     def rewritten(self, header: Sequence[str], lines: Sequence[tuple[int | None, Sequence[object]]]) -> str:
-        """Under the lines that were above its header. Each line comes with its earlier place in `lines`, if it had one.
+        """Return the sheet as CSV with a new header and lines, under the lines that were above the old header.
 
-        A formula's references follow their rows and columns.
+        Each line comes with its index in `self.lines`, or None if it is new. A formula's references follow their rows
+        and columns.
         """
         above = [line for line in self.above if not "".join(line).startswith("sep=")]
-        places = {row: at for row, (at, _) in enumerate(lines, len(above) + 2)}
+        places = {row: index for row, (index, _) in enumerate(lines, len(above) + 2)}
         moves = _Moves(
             len(self.above),
             {
@@ -84,8 +87,8 @@ class Sheet:
                 for old, name in enumerate(self.header)
                 if self.header.count(name) == 1 and name in header
             },
-            {self.rows[at]: row for row, at in places.items() if at is not None},
-            {row for row, at in places.items() if at is None},
+            {self.rows[index]: row for row, index in places.items() if index is not None},
+            {row for row, index in places.items() if index is None},
         )
 
         def written(cells: Sequence[object]) -> list[object]:
@@ -107,9 +110,9 @@ class _Moves:
     def of(self, formula: Formula) -> Verbatim:
         return Verbatim(_QUOTED_OR_RANGE.sub(self._reference, formula))
 
-    def _reference(self, found: re.Match[str]) -> str:
-        if not (ends := [end for end in (found.groups()[:4], found.groups()[4:]) if end[1]]):
-            return found[0]
+    def _reference(self, match: re.Match[str]) -> str:
+        if not (ends := [end for end in (match.groups()[:4], match.groups()[4:]) if end[1]]):
+            return match[0]
         cells, rows = [], self._span(int(ends[0][3]), int(ends[-1][3]))
         for (mark, letters, fixed, number), row in zip(ends, rows, strict=False):
             place = _place(letters)
@@ -118,15 +121,18 @@ class _Moves:
         return ":".join(cells)
 
     def _span(self, first: int, last: int) -> tuple[int, int]:
-        """A range from the top takes in the new rows. One whose rows have been scattered stays, as in a sort."""
+        """Return the new first and last row of a range.
+
+        A range that starts at the top grows to take in new rows. One whose rows were scattered stays, as in a sort.
+        """
         if first == last:
             return (self.rows.get(first, first),) * 2
-        own = {new for old, new in self.rows.items() if first <= old <= last}
-        if own and first <= min(self.rows):
-            own |= self.new
-        if not own or max(own) - min(own) >= len(own):
+        spanned = {new for old, new in self.rows.items() if first <= old <= last}
+        if spanned and first <= min(self.rows):
+            spanned |= self.new
+        if not spanned or max(spanned) - min(spanned) >= len(spanned):
             return first, last
-        return first if first <= self.above + 1 else min(own), max(*own, last if last > max(self.rows) else 0)
+        return first if first <= self.above + 1 else min(spanned), max(*spanned, last if last > max(self.rows) else 0)
 
 
 def short_hash(text: str, size: int) -> str:
@@ -134,16 +140,17 @@ def short_hash(text: str, size: int) -> str:
 
 
 def checks(cells: Iterable[str]) -> str:
-    """Two characters for each cell that we write. They go in the row's key, where they show what was typed over."""
+    """Return a two-character checksum for each cell. They go in the row's key, to show later what was typed over."""
     # pandas saves 5 as 5.0.
     hashes = (xxhash.xxh32_intdigest(cell.strip().removesuffix(".0").encode(errors="replace")) for cell in cells)
-    return "".join(_DIGITS[each % 36] + _DIGITS[each // 36 % 36] for each in hashes)
+    base = len(_DIGITS)
+    return "".join(_DIGITS[code % base] + _DIGITS[code // base % base] for code in hashes)
 
 
 def typed_over(cells: Sequence[str], written: str) -> list[int]:
-    """The places of the cells that hold something other than what gave the `written` checks."""
+    """Return the indices of the cells that are not blank and no longer match the `written` checksums."""
     pairs = zip(cells, re.findall("..", written), strict=False)
-    return [at for at, (cell, check) in enumerate(pairs) if cell.strip() and checks([cell]) != check]
+    return [index for index, (cell, check) in enumerate(pairs) if cell.strip() and checks([cell]) != check]
 
 
 def _as_typed(cell: str) -> str:

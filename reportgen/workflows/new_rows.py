@@ -21,7 +21,7 @@ from reportgen.tables.table import Table
 
 
 def open_spec(spec: Spec, predictions: Collection[str]) -> Inputs:
-    """`predictions` are the models that --predictions names."""
+    """Open the spec without its baseline. `predictions` are the models that --predictions names."""
     for name in predictions:
         if name not in spec.models:
             raise InputError(f"--predictions names no model {name!r}. {nearest(name, spec.models)}")
@@ -33,7 +33,10 @@ def read_new_table(path: Path, wanted: Iterable[str], encoding: str = "utf-8-sig
 
 
 def read_new_rows(inputs: Inputs, path: Path, names: Collection[str], classes: Iterable[str] = ()) -> Rows:
-    """With what the models of those `names` read. `classes` may hold some that only a function's output showed."""
+    """Read unlabelled rows, with the columns that the models in `names` read.
+
+    `classes` may add some that only a function's output showed.
+    """
     spec = inputs.spec
     table = read_new_table(path, [*spec.data.text, *names, spec.data.id or "id"], spec.data.encoding)
     table = table.with_fields(axis.column for axis in spec.slices if axis.column)
@@ -41,8 +44,8 @@ def read_new_rows(inputs: Inputs, path: Path, names: Collection[str], classes: I
     unlabelled = Labelled(table, pd.Series(UNLABELLED, index=table.frame.index), texts)
     if not len(kept := np.flatnonzero(unlabelled.usable)):
         raise InputError(f"No row of {table.name} has a text. Check the column that `data.text` names.")
-    own, shown = inputs.split.rows.classes, set(inputs.dataset.trail.stand_ins.values())
-    classes = (*own, *(name for name in classes if name not in own and name not in shown))
+    labelled, shown = inputs.split.rows.classes, set(inputs.dataset.trail.stand_ins.values())
+    classes = (*labelled, *(name for name in classes if name not in labelled and name not in shown))
     return Rows(unlabelled, classes, kept, np.zeros(len(kept), np.intp), SetAside())
 
 
@@ -55,7 +58,7 @@ def on_new_rows(
     *,
     sliced: bool,
 ) -> Inputs:
-    """They are grouped, and perhaps `sliced`, by whatever they have of the columns that the spec names."""
+    """Return the inputs for new rows, grouped and perhaps `sliced` by those of the spec's columns that they have."""
     data = inputs.spec.data
 
     def has(column: str | None) -> bool:
@@ -73,11 +76,13 @@ def on_new_rows(
 def _schemas(
     inputs: Inputs, runs: Sequence[Predictor], policy: PolicyRules | None, classes: Sequence[str]
 ) -> dict[str, InputSchema | None]:
-    """How the memo read each model. Saved predictions show it again at no cost, and a policy has it for the others."""
+    """Return the schema by which the memo read each model: from its saved predictions, or else from the policy."""
     known, shown = {}, inputs.dataset.trail.shown
     for schema in policy.inputs if policy else ():
-        place = {shown(name): at for at, name in enumerate(classes)}
-        numbers = [place.get(shown(policy.classes[at])) if policy and at >= 0 else None for at in schema.classes]
+        place = {shown(name): index for index, name in enumerate(classes)}
+        numbers = [
+            place.get(shown(policy.classes[index])) if policy and index >= 0 else None for index in schema.classes
+        ]
         if None not in numbers:
             known[schema.model] = schema.model_copy(update={"classes": numbers})
     saved = predict([run for run in runs if not run.runs_here], inputs.split.rows, inputs.dataset.vocabulary)

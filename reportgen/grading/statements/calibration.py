@@ -5,10 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, Clause
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, NOT, SCALING, SentenceClause
 from reportgen.grading.statements.comparison import comparison
-from reportgen.grading.statements.facts import Facts, decided, unanimous
+from reportgen.grading.statements.facts import ReferenceFacts, decided, unanimous
+
+# A temperature this near to 1 shows neither overconfidence nor underconfidence.
+_NEUTRAL_TEMPERATURE = 0.02
+# Two models' ECEs count as identical within this.
+_SAME_ECE = 0.002
+# An ECE, or a change in it, counts as zero below the first. Above the second, a model is not perfectly calibrated.
+_NEGLIGIBLE_ECE, _CLEAR_ECE = 0.005, 0.02
 
 _PRE, _POST, _T = (Key("calibration", field) for field in ("ece_pre", "ece_post", "T"))
 BEFORE = (
@@ -113,7 +120,7 @@ _WORD_ORDER = {
 }
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     in_context = "calibration" in clause.section.figures or clause.in_sentence(CALIBRATION)
     if not in_context or clause.hedged or clause.has(_ELSEWHERE):
         return
@@ -128,12 +135,12 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         r"logits|predict|f1|argmax|example"
     ):
         yield from _ranking(clause, facts)
-    elif found := [*_who_gains_more(clause, facts)] or [*_who_is_better(clause, facts)] or [*_movement(clause, facts)]:
-        yield from found
+    elif checks := [*_who_gains_more(clause, facts)] or [*_who_is_better(clause, facts)] or [*_movement(clause, facts)]:
+        yield from checks
 
 
-def _completed(clause: Clause) -> Clause:
-    """With the words that it takes from the one before: "It lowers the encoder's ECE but raises the decoder's"."""
+def _completed(clause: SentenceClause) -> SentenceClause:
+    """Fill in words implied by the clause before, as in "It lowers the encoder's ECE but raises the decoder's"."""
     if re.search(r"\b(?:ece|calibration)\b", clause.before) and not clause.in_sentence(r"f1|accura"):
         clause = clause.rewritten({r"(?<=@\w's)(?=$| (?:is|was|goes|went|\w+ed|rises|rose)\b)": " ece"})
         if re.search(_LOWERS, clause.before):
@@ -145,31 +152,35 @@ def _completed(clause: Clause) -> Clause:
     return clause
 
 
-def _leaning(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    """A temperature above 1 cools a model that is too sure."""
-    found = clause.has(
+def _leaning(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
+    """Check a claim that a model is overconfident or underconfident. A temperature above 1 means overconfident."""
+    match = clause.has(
         r"\b(?:is|are|was|were|been|being|both|models?|as) (?:(?!more|less)\w+ ){0,2}(over|under)confident"
     )
-    if not found or clause.has(
+    if not match or clause.has(
         rf"{AFTER}|\b(?:an? (?:\w+ )?(?:model|classifier|network)|than|longer|still|very)\b|\bt ?< ?1\b|below"
     ):
         return
-    if (negated := clause.negated(found)) is not None and (
+    if (negated := clause.negated(match)) is not None and (
         clause.models() or clause.has(r"\b(?:both|neither|models)\b")
     ):
         keys = facts.of_models(_T, clause.models())
-        over = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
-        yield decided("calibration", None if over is None else over == (found[1] == "over"), keys, negated=negated)
+        over = unanimous(
+            None if (t := facts.number(key)) is None or abs(t - 1) < _NEUTRAL_TEMPERATURE else t > 1 for key in keys
+        )
+        yield decided("calibration", None if over is None else over == (match[1] == "over"), keys, negated=negated)
 
 
-def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _temperatures(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     if clause.has(NOT):
         return
     if side := clause.has(
         rf"^(?:both|the|{MODEL}'s)(?: \S+){{0,2}} temperatures? (?:is|was|are|were|came out) (above|below) (?:one|1)$"
     ):
         keys = facts.of_models(_T, clause.models())
-        above = unanimous(None if (t := facts.number(key)) is None or abs(t - 1) < 0.02 else t > 1 for key in keys)
+        above = unanimous(
+            None if (t := facts.number(key)) is None or abs(t - 1) < _NEUTRAL_TEMPERATURE else t > 1 for key in keys
+        )
         yield decided("calibration", None if above is None else above == (side[1] == "above"), keys)
     elif size := clause.has(
         rf"^(?:the )?{MODEL} (?:need|ha|requir|g)\w+ (?:the|a) (larger|higher|smaller|lower) temperature"
@@ -178,8 +189,8 @@ def _temperatures(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield decided("calibration", facts.ahead(_T, clause.models()[0], None, sign=sign), facts.of_models(_T))
 
 
-def _from_and_to(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    """Two figures that say by themselves that ECE rises."""
+def _from_and_to(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
+    """Check "ECE goes from x to y" with y above x, which claims that ECE rises."""
     moved = clause.has(r"\bece\b[^\d,]*(\d*\.\d+) ?%? (?:to|->) (\d*\.\d+)")
     if (
         moved
@@ -191,8 +202,8 @@ def _from_and_to(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         )
 
 
-def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    """That the two end with the same ECE, or that one alone gains."""
+def _level_after(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
+    """Check absolute claims: the same ECE after scaling, an ECE of zero, or that only one model gains."""
     ends = [[facts.number(key._replace(model=model)) or 0 for key in (_PRE, _POST)] for model in facts.models]
     if (
         clause.has(r"\b(?:identical|exactly the same) ece")
@@ -201,35 +212,39 @@ def _level_after(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         and not clause.has(NOT)
     ):
         yield decided(
-            "calibration", max(post for _, post in ends) - min(post for _, post in ends) < 0.002, _both_times(facts)
+            "calibration", max(post for _, post in ends) - min(post for _, post in ends) < _SAME_ECE, _both_times(facts)
         )
     elif clause.has(
         r"\ball of (?:the \S+ )?ece is removed|\bece (?:is|are|(?:all the way |down )?to) (?:exactly )?zero\b|"
         r"\b(?:eliminat|remov)\w+ (?:all (?:of )?(?:the )?ece|(?:the )?ece (?:entirely|completely))"
     ) and not clause.has(rf"{NOT}|almost|nearly"):
-        yield decided("calibration", all(post < 0.005 for _, post in ends), _both_times(facts))
+        yield decided("calibration", all(post < _NEGLIGIBLE_ECE for _, post in ends), _both_times(facts))
     elif clause.has(
         rf"^(?:(?:the )?{MODEL}|each model|both \w+) (?:is|was|are|were) (?:already )?perfectly calibrated"
     ):
         keys = _both_times(facts, clause.models())
-        yield decided("calibration", False if all((facts.number(key) or 0) > 0.02 for key in keys) else None, keys)
+        yield decided(
+            "calibration", False if all((facts.number(key) or 0) > _CLEAR_ECE for key in keys) else None, keys
+        )
     elif clause.has(rf"^only (?:the )?{MODEL} (?:is|was) overconfident") and not clause.in_sentence(AFTER):
         yield decided(
             "calibration",
-            False if all((facts.number(key) or 0) > 1.02 for key in facts.of_models(_T)) else None,
+            False if all((facts.number(key) or 0) > 1 + _NEUTRAL_TEMPERATURE for key in facts.of_models(_T)) else None,
             facts.of_models(_T),
         )
     elif clause.has(rf"^only (?:the )?{MODEL}(?:'s \w+)? (?:is |was )?(?:{_HELPS}|{_DOWN})") and not clause.has(
         r"\b(?:by (?:more|over|half)|enough|below|to|much|(?!only)\w+ly)\b"
     ):
         yield decided(
-            "calibration", False if all(pre - post > 0.005 for pre, post in ends) else None, _both_times(facts)
+            "calibration",
+            False if all(pre - post > _NEGLIGIBLE_ECE for pre, post in ends) else None,
+            _both_times(facts),
         )
 
 
-def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _ranking(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     flips, stays = clause.has(_FLIPS), clause.has(_STAYS)
-    if not (found := flips or stays) or (
+    if not (match := flips or stays) or (
         re.search(r"f1|accura|logits|argmax|predict|monoton", clause.before) and not clause.has(CALIBRATION)
     ):
         return
@@ -238,7 +253,7 @@ def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     ):
         return
     before, after = (facts.ahead(key, facts.models[0], None, sign=-1) for key in (_PRE, _POST))
-    negated = clause.negated(found)
+    negated = clause.negated(match)
     if (
         (flips and stays)
         or clause.has("favou?r")
@@ -251,7 +266,7 @@ def _ranking(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         yield decided("calibration", (before != after) == bool(flips), _both_times(facts), negated=negated)
 
 
-def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _who_gains_more(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     verbs = rf"(?:{_HELPS}|does|did|gain\w*|{_DOWN})"
     gain = r"(?:gain|improvement|drop|reduction|benefit)"
     more, less = (
@@ -267,8 +282,8 @@ def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         if not said or len(ends) != 2 or not all(pre and post for pre, post in ends):
             yield None
             return
-        own, other = ends if said.model == facts.models[0] else ends[::-1]
-        falls = [((pre or 0) - (post or 0), 1 - (post or 0) / (pre or 1)) for pre, post in (own, other)]
+        subject, other = ends if said.model == facts.models[0] else ends[::-1]
+        falls = [((pre or 0) - (post or 0), 1 - (post or 0) / (pre or 1)) for pre, post in (subject, other)]
         gains_more = unanimous(one > two for one, two in zip(*falls, strict=True))
         yield decided(
             "calibration",
@@ -278,7 +293,7 @@ def _who_gains_more(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         )
 
 
-def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def _who_is_better(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     if clause.has(
         rf"than (?:before|after|it|its)|\b(?:makes?|made|becomes?|became|gets?|got)\b.*(?:{SCALING})|\bbecomes? worse|"
         rf"(?:{SCALING}).*\b(?:makes?|made|gives?)\b"
@@ -314,23 +329,25 @@ def _who_is_better(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         lasts = clause.has(r"\b(?:surviv|persist|widen|grow|hold|remain|carr)\w+") and not clause.has(NOT)
         times, said = [_PRE, _POST] if lasts else [_PRE], replace(said, negated=False)
     sign = -1 if said.ahead else 1
-    answers = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
+    verdicts = [_is_ahead(facts, key, said.model, said.rival, sign) for key in times]
     is_never = said.negated and clause.has(r"\bnever\b|no stage|\beither\b")
-    holds = (
+    is_true = (
         None
-        if not times or None in answers or (said.negated and len(times) == 2 and not is_never)
-        else (any if is_never else all)(answers)
+        if not times or None in verdicts or (said.negated and len(times) == 2 and not is_never)
+        else (any if is_never else all)(verdicts)
     )
-    yield decided("calibration", holds, [each for key in times for each in facts.of_models(key)], negated=said.negated)
+    yield decided(
+        "calibration", is_true, [figure for key in times for figure in facts.of_models(key)], negated=said.negated
+    )
 
 
-def _is_ahead(facts: Facts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
-    """Before scaling there is an ECE on all rows too, and a student may mean either."""
+def _is_ahead(facts: ReferenceFacts, key: Key, model: str, rival: str | None, sign: int) -> bool | None:
+    """Whether the model is ahead. Before scaling a student may mean the ECE on all rows, so both must agree."""
     keys = [
         key,
         *([whole] if key == _PRE and facts.number((whole := Key("overall", "ece"))._replace(model=model)) else []),
     ]
-    return unanimous(facts.ahead(each, model, rival, sign=sign) for each in keys)
+    return unanimous(facts.ahead(figure, model, rival, sign=sign) for figure in keys)
 
 
 def _times(text: str) -> list[Key]:
@@ -338,18 +355,18 @@ def _times(text: str) -> list[Key]:
     return [key for key, words in ((_PRE, BEFORE), (_POST, AFTER)) if both or re.search(words, text)]
 
 
-def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    found = [
+def _movement(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
+    matches = [
         (match, way) for pattern, way in ((_LOWERS, -1), (_RAISES, 1), (_LEAVES, 0)) if (match := clause.has(pattern))
     ]
-    if not found or not (clause.in_sentence(SCALING) or "calibration" in clause.section.figures):
+    if not matches or not (clause.in_sentence(SCALING) or "calibration" in clause.section.figures):
         return
-    (match, way), keys = found[0], _both_times(facts, clause.models())
+    (match, way), keys = matches[0], _both_times(facts, clause.models())
     negated = clause.negated(match)
     if re.match(r"no |\w+ (?:\w+ly )?nothing|ece \w+ not (?:budge|move|change)", match[0]):
         negated = None if re.search(NOT, clause.text[: match.start()]) else False
     if (
-        found[1:]
+        matches[1:]
         or negated is None
         or clause.has(
             r"\b(?:zero|negligible|equal\w*|same (?:amount|degree|extent)|as much|much|enough|only|perfect\w*|halv\w+|"
@@ -363,9 +380,11 @@ def _movement(clause: Clause, facts: Facts) -> Iterator[Check | None]:
     changes = [
         None if pre is None or post is None else post - pre for pre, post in zip(values[::2], values[1::2], strict=True)
     ]
-    moved = unanimous(None if change is None or abs(change) < 0.005 else change * way > 0 for change in changes)
+    moved = unanimous(
+        None if change is None or abs(change) < _NEGLIGIBLE_ECE else change * way > 0 for change in changes
+    )
     yield decided("calibration", moved, keys, negated=negated)
 
 
-def _both_times(facts: Facts, models: Sequence[str] = ()) -> list[Key]:
+def _both_times(facts: ReferenceFacts, models: Sequence[str] = ()) -> list[Key]:
     return [key._replace(model=model) for model in models or facts.models for key in (_PRE, _POST)]

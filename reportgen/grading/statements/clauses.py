@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
-from reportgen.course.assignment import Section
+from reportgen.course.assignment import RubricSection
 from reportgen.course.keys import plain
 from reportgen.grading.reference import Reference
 from reportgen.grading.statements.spelling import SPELLING, rewritten
@@ -86,17 +86,21 @@ _SAYS_SOMETHING = re.compile(
 )
 
 
+# Slices beyond this many get no token, which bounds the patterns that each sentence is searched for.
+_MAX_SLICES = 200
+
+
 def token(kind: str, number: int) -> str:
     """
     >>> token("@", 0), token("#", 27)
     ('@A', '#BB')
     """
-    return kind + "".join(ascii_uppercase[at] for at in (divmod(number, 26) if number >= 26 else [number]))
+    return kind + "".join(ascii_uppercase[index] for index in (divmod(number, 26) if number >= 26 else [number]))
 
 
 @dataclass(frozen=True)
-class Vocabulary:
-    """What each token stands for, and the words that become it, longest first."""
+class TokenGlossary:
+    """The model, axis or slice that each token stands for, and the patterns that become tokens, longest first."""
 
     models: dict[str, str]
     axes: dict[str, str]
@@ -104,33 +108,33 @@ class Vocabulary:
     words: Sequence[tuple[re.Pattern[str], str]]
 
     @classmethod
-    def of(cls, reference: Reference) -> Vocabulary:
-        places = [(key.axis or "", key.slice or "") for key in reference.sheet.figures if key.figure == "slices.n"][
-            :200
+    def of(cls, reference: Reference) -> TokenGlossary:
+        places = [(key.axis or "", key.slice or "") for key in reference.expected.figures if key.figure == "slices.n"][
+            :_MAX_SLICES
         ]
-        models = {token("@", at): model for at, model in enumerate(reference.models)}
-        axes = {token("&", at): axis for at, axis in enumerate(dict.fromkeys(axis for axis, _ in places))}
-        slices = {token("#", at): place for at, place in enumerate(places)}
+        models = {token("@", index): model for index, model in enumerate(reference.models)}
+        axes = {token("&", index): axis for index, axis in enumerate(dict.fromkeys(axis for axis, _ in places))}
+        slices = {token("#", index): place for index, place in enumerate(places)}
         words_for = reference.assignment.words_for
-        found = [(word, "", name) for name, model in models.items() for word in reference.words[model]]
-        found += [(word, "(?! ax[ei]s| slices)", name) for name, place in slices.items() for word in words_for(*place)]
-        found += [(word, "s?", name) for name, axis in axes.items() for word in words_for(axis)]
+        terms = [(word, "", name) for name, model in models.items() for word in reference.words[model]]
+        terms += [(word, "(?! ax[ei]s| slices)", name) for name, place in slices.items() for word in words_for(*place)]
+        terms += [(word, "s?", name) for name, axis in axes.items() for word in words_for(axis)]
         words = [
             (re.compile(rf"(?<![\w.@#&])(?<!non[ -]){_spelled(word)}{ending}(?![\w%]|\.\d)"), name)
-            for word, ending, name in sorted(found, key=lambda each: -len(each[0]))
+            for word, ending, name in sorted(terms, key=lambda term: -len(term[0]))
         ]
         return cls(models, axes, slices, words)
 
 
 @dataclass(frozen=True)
-class Clause:
-    """`before` is the sentence up to the clause. One that is `hedged` has a word such as "could"."""
+class SentenceClause:
+    """One clause of a sentence. `before` is the sentence up to it, and it is `hedged` by a word such as "could"."""
 
     text: str
     before: str
     sentence: str
-    vocabulary: Vocabulary
-    section: Section
+    vocabulary: TokenGlossary
+    section: RubricSection
     asserted: bool = True
 
     @property
@@ -139,7 +143,7 @@ class Clause:
 
     @property
     def says_something(self) -> bool:
-        """One that only brings in a figure in brackets does not."""
+        """Whether the clause makes a claim. One that only introduces a figure in brackets does not."""
         return bool(_SAYS_SOMETHING.search(self.text)) and not self.has(r"\binterval(?: \w+){0,4} (?:is|was|of)$")
 
     def has(self, pattern: str) -> re.Match[str] | None:
@@ -150,16 +154,16 @@ class Clause:
 
     def models(self, text: str | None = None) -> list[str]:
         named = re.findall(MODEL, self.text if text is None else text)
-        return list(dict.fromkeys(self.vocabulary.models[each] for each in named if each in self.vocabulary.models))
+        return list(dict.fromkeys(self.vocabulary.models[name] for name in named if name in self.vocabulary.models))
 
-    def negated(self, found: re.Match[str]) -> bool | None:
-        """Whether what was found is denied. None where that cannot be told."""
-        earlier = re.findall(NOT, self.text[: found.end()])
+    def negated(self, match: re.Match[str]) -> bool | None:
+        """Whether the clause denies the words of `match`, or None if that is unclear."""
+        earlier = re.findall(NOT, self.text[: match.end()])
         # "Significance was not reached" denies it afterwards.
-        return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, found.end()) else bool(earlier)
+        return None if len(earlier) > 1 or _DENIED_AFTERWARDS.match(self.text, match.end()) else bool(earlier)
 
-    def without_afterthought(self) -> Clause | None:
-        """What follows the last comma goes, unless it may narrow or take back what came before."""
+    def without_afterthought(self) -> SentenceClause | None:
+        """Return the clause without what follows its last comma, or None if that part may narrow or retract it."""
         start, _, rest = self.text.rpartition(", ")
         return (
             self.with_text(start)
@@ -167,15 +171,17 @@ class Clause:
             else None
         )
 
-    def with_text(self, text: str) -> Clause:
+    def with_text(self, text: str) -> SentenceClause:
         return replace(self, text=text)
 
-    def rewritten(self, rules: Mapping[str, str]) -> Clause:
+    def rewritten(self, rules: Mapping[str, str]) -> SentenceClause:
         return self.with_text(rewritten(self.text, rules))
 
 
-def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note: bool = False) -> Iterator[Clause]:
-    """In a note such as "F1 after scaling: up", the colon stands for a verb and parts nothing."""
+def clauses(
+    sentence: str, vocabulary: TokenGlossary, section: RubricSection, *, as_note: bool = False
+) -> Iterator[SentenceClause]:
+    """Yield the clauses of a sentence. In a note such as "F1 after scaling: up", the colon is read as "is"."""
     text = _normalised(sentence, vocabulary)
     text = re.sub(r": | -> (?=\D)", " is ", text) if as_note else text
     is_question, asserted, before = text.endswith("?"), True, ""
@@ -188,7 +194,7 @@ def clauses(sentence: str, vocabulary: Vocabulary, section: Section, *, as_note:
         asserted = asserted and not _UNASSERTED.search(part)
         if (short := _DID_OR_NOT.fullmatch(part.strip(", "))) and (expected := _EXPECTED.search(before)):
             part = _as_it_turned_out(expected[1], denied=bool(short[1]))
-        yield Clause(part.strip(", "), before, text, vocabulary, section, asserted)
+        yield SentenceClause(part.strip(", "), before, text, vocabulary, section, asserted)
         before += f"{part} ; "
 
 
@@ -202,16 +208,16 @@ def _spelled(word: str) -> str:
     return r"[\s_-]*".join(map(re.escape, re.split(r"[\s_-]+", plain(word))))
 
 
-def _normalised(sentence: str, vocabulary: Vocabulary) -> str:
+def _normalised(sentence: str, vocabulary: TokenGlossary) -> str:
     text = re.sub(r"[@#&*`]", "", plain(sentence).replace("“", '"').replace("”", '"'))
     # A long quotation is a class's name, or someone else's words.
-    text = re.sub(r'"([^"]*)"', lambda found: found[1] if len(found[1].split()) < 3 else "quotation", text)
+    text = re.sub(r'"([^"]*)"', lambda match: match[1] if len(match[1].split()) < 3 else "quotation", text)
     text = text.replace("clean sweep", "sweep")
     for pattern, name in vocabulary.words:
         text = pattern.sub(name, text)
     text = rewritten(text, SPELLING)
-    # Brackets hold figures, which commas and colons in them would cut up. An exception or a model's name stays.
+    # Brackets contain figures, which commas and colons in them would cut up. An exception or a model's name stays.
     text = re.sub(r"(?<=\w), (?:\w+ as it is|in doing so|however|though|in fact|of course|at \S+),(?= )", "", text)
     text = re.sub(r"\[[^\]]*\]", " ", text)
-    text = re.sub(r"\((except[^)]*|@\w+|before[^)]*|after[^)]*)\)|\([^)]*\)", lambda found: found[1] or " ", text)
+    text = re.sub(r"\((except[^)]*|@\w+|before[^)]*|after[^)]*)\)|\([^)]*\)", lambda match: match[1] or " ", text)
     return re.sub(r"(?: ?,)+", ",", " ".join(text.split()))

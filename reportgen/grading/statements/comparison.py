@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reportgen.grading.statements.clauses import MODEL, Clause
+from reportgen.grading.statements.clauses import MODEL, SentenceClause
 
 _NOT_THE_SUBJECT = re.compile(
     rf"\b(?:against|than|vs\.?|versus|unlike|over|to|with|behind|instead of) (?:the |\S+ of )?{MODEL}|"
@@ -17,8 +17,8 @@ _PASSIVE = re.compile(r"\b(?:is|was|are|were|gets?|being|been) (?:(?:\w+ly|not|n
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """With no `rival`, the model is said to be the best, or where it is not `ahead`, not to be."""
+class StatedComparison:
+    """A claim that `model` is `ahead` of `rival`, or behind it. With no rival, it is compared with all others."""
 
     model: str
     rival: str | None
@@ -26,18 +26,18 @@ class Comparison:
     negated: bool
 
 
-def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
-    """The patterns find the words for either. A clause with both is not understood."""
+def comparison(clause: SentenceClause, ahead: str, behind: str) -> StatedComparison | None:
+    """Read who is ahead, from the patterns for `ahead` and `behind`. Return None unless exactly one matches."""
     up, down = clause.has(ahead), clause.has(behind)
     if up and down and down.start() <= up.start() < down.end():
         up = None
     elif up and down and up.start() <= down.start() < up.end():
         down = None
-    if not (found := up or down) or (up and down) or (negated := clause.negated(found)) is None:
+    if not (match := up or down) or (up and down) or (negated := clause.negated(match)) is None:
         return None
-    start, end = clause.text[: found.start()], clause.text[found.end() :]
-    is_ahead, subjects = found is up, clause.models(_NOT_THE_SUBJECT.sub("", start))
-    if subjects and _PASSIVE.search(start) and re.match(r"beaten|edged|overtaken|out\w+ed|\w+passed", found[0]):
+    start, end = clause.text[: match.start()], clause.text[match.end() :]
+    is_ahead, subjects = match is up, clause.models(_NOT_THE_SUBJECT.sub("", start))
+    if subjects and _PASSIVE.search(start) and re.match(r"beaten|edged|overtaken|out\w+ed|\w+passed", match[0]):
         is_ahead = not is_ahead
     if not subjects:
         named = re.search(rf"\b(?:by|is|for) (?:the )?({MODEL})(?!'s)", end)
@@ -48,8 +48,8 @@ def comparison(clause: Clause, ahead: str, behind: str) -> Comparison | None:
     if len(subjects) != 1 or re.search(r"\b(?:both|either) models?|\bneither\b", start):
         return None
     rivals = [model for model in clause.models() if model != subjects[0]]
-    return Comparison(subjects[0], rivals[0] if rivals else None, is_ahead, negated) if len(rivals) < 2 else None
+    return StatedComparison(subjects[0], rivals[0] if rivals else None, is_ahead, negated) if len(rivals) < 2 else None
 
 
-def _antecedent(clause: Clause) -> list[str]:
+def _antecedent(clause: SentenceClause) -> list[str]:
     return clause.models(_NOT_THE_SUBJECT.sub("", clause.before))

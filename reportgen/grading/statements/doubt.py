@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reportgen.grading.statements.clauses import NOT, Clause
+from reportgen.grading.statements.clauses import NOT, SentenceClause
 
 _MENTIONED = (
     r"\b(?:idea|notion|belief|assertion|suggestion|proposition|suspicion|impression|intuition|premise|story|"
@@ -33,8 +33,8 @@ def is_in_doubt(sentence: str) -> bool:
     return bool(re.search(f"{_MENTIONED}|{_DENIED}", sentence))
 
 
-def is_taken_back(clause: Clause, later: Sequence[Clause]) -> bool:
-    """As in "An F1 gain is not among them", or "significance was tested; not found"."""
+def is_taken_back(clause: SentenceClause, later: Sequence[SentenceClause]) -> bool:
+    """Whether the claim is retracted, as in "An F1 gain is not among them" or "significance was tested; not found"."""
     if later and _BARE_DENIAL.fullmatch(later[0].text) and not clause.has(NOT):
         return True
-    return bool(_INDEFINITE.match(clause.text)) and any(each.has(rf"{NOT}|\bwould\b") for each in (clause, *later))
+    return bool(_INDEFINITE.match(clause.text)) and any(part.has(rf"{NOT}|\bwould\b") for part in (clause, *later))

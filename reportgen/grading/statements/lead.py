@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from reportgen.course.keys import Key
-from reportgen.grading.results import Check
-from reportgen.grading.statements.clauses import CALIBRATION, MODEL, Clause
-from reportgen.grading.statements.comparison import Comparison, comparison
-from reportgen.grading.statements.facts import Facts, decided
+from reportgen.grading.results import ClaimCheck
+from reportgen.grading.statements.clauses import CALIBRATION, MODEL, SentenceClause
+from reportgen.grading.statements.comparison import StatedComparison, comparison
+from reportgen.grading.statements.facts import ReferenceFacts, decided
 
 _SCORE = r"(?:\S+ ){0,2}?(?:f1|scores?|accuracy)\b"
 _AHEAD = (
@@ -72,10 +72,15 @@ _WORD_ORDER = {
     r"^there (?:is|was) (.*?) (?:on which|in which|where) (.*)": r"\2 on \1",
 }
 
+# Slices are "split evenly" if the two models' counts of wins differ by at most this.
+_EVEN_SPLIT = 2
+# How many slices the feedback shows as evidence for one claim.
+_SLICES_SHOWN = 4
+
 Wins = dict[tuple[str, str], bool | None]
 
 
-def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
+def read(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
     clause = clause.rewritten({r"(?<= more slices) than it (?:wins|loses)$": ""})
     # Its widest lead is a lead. That it is the widest is not checked.
     if widest := clause.has(
@@ -105,8 +110,8 @@ def read(clause: Clause, facts: Facts) -> Iterator[Check | None]:
             yield decided("lead", _leads(facts, key, said), facts.of_models(key), negated=said.negated)
 
 
-def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
-    """What names no model: the slices are split evenly, or the same one always leads."""
+def _of_the_table(clause: SentenceClause, facts: ReferenceFacts) -> Iterator[ClaimCheck | None]:
+    """Check claims that name no model: that the slices are split evenly, or that the same model always leads."""
     evenly = clause.has(r"\b(?:slices (?:are |were )?(?:split|divide)\w*|split the slices) (?:\w+ )?(?:evenly|equally)")
     steady = clause.has(
         r"\b(?:rank\w*|order\w*|sign)\b[^#&]*\b(?:(?:never|not) (?:\w+ )?(?:revers|flip|chang)|"
@@ -118,16 +123,20 @@ def _of_the_table(clause: Clause, facts: Facts) -> Iterator[Check | None]:
         and not clause.has(r"[#&][A-Z]|\b(?:most|axis|size|rows)\b")
         and len(facts.models) == 2
     ):
-        said = Comparison(facts.models[0], None, ahead=True, negated=False)
+        said = StatedComparison(facts.models[0], None, ahead=True, negated=False)
         wins = {
             place: _leads(facts, Key("slices", "f1", None, *place), said) for place in clause.vocabulary.slices.values()
         }
-        won, lost = (sum(each is answer for each in wins.values()) for answer in (True, False))
-        yield _check(facts, wins, abs(won - lost) <= 2 if evenly else not (won and lost)) if won or lost else None
+        won, lost = (sum(outcome is verdict for outcome in wins.values()) for verdict in (True, False))
+        yield (
+            _check(facts, wins, abs(won - lost) <= _EVEN_SPLIT if evenly else not (won and lost))
+            if won or lost
+            else None
+        )
 
 
-def _is_about_all_rows(clause: Clause) -> bool:
-    """Without a word such as "overall", a measure must be named, and nothing that could be a part of the rows."""
+def _is_about_all_rows(clause: SentenceClause) -> bool:
+    """Whether the clause is about all rows: it says "overall" or the like, or names a metric and no subset."""
     part = (
         r"[#&][A-Z]|slice|\b(?:when|where|there|here|among|within|texts?|complaints?|inputs?|short\w*|long\w*|those|"
         r"ones|half)\b"
@@ -150,18 +159,18 @@ def _is_about_all_rows(clause: Clause) -> bool:
     )
 
 
-def _leads(facts: Facts, key: Key, said: Comparison) -> bool | None:
-    """Among several models, one that is said to be behind may trail any of them."""
+def _leads(facts: ReferenceFacts, key: Key, said: StatedComparison) -> bool | None:
+    """Whether the stated lead is true. With over two models, "behind" with no rival is undecided."""
     if not said.ahead and said.rival is None and len(facts.models) > 2:
         return None
     return facts.ahead(key, said.model, said.rival, sign=1 if said.ahead else -1)
 
 
-def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
+def _on_slices(clause: SentenceClause, said: StatedComparison, facts: ReferenceFacts) -> ClaimCheck | None:
     known = clause.vocabulary
     wins = {place: _leads(facts, Key("slices", "f1", None, *place), said) for place in known.slices.values()}
-    named = [known.slices[each] for each in re.findall(r"#[A-Z]+", clause.text) if each in known.slices]
-    axes = {known.axes[each] for each in re.findall(r"&[A-Z]+", clause.text) if each in known.axes}
+    named = [known.slices[token] for token in re.findall(r"#[A-Z]+", clause.text) if token in known.slices]
+    axes = {known.axes[token] for token in re.findall(r"&[A-Z]+", clause.text) if token in known.axes}
     within = {place: won for place, won in wins.items() if not axes or place[0] in axes}
     if not within or (axes and any(axis not in axes for axis, _ in named)):
         return None
@@ -178,7 +187,7 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
             or (clause.has(r"\btokens?\b") and any("token" not in axis for axis, _ in named))
         ):
             return None
-        own = {place: wins[place] for place in named}
+        named_wins = {place: wins[place] for place in named}
         if (
             clause.has(
                 r"\bonly (?:(?:on|in|the|for) )*#|\b(?:only|sole) (?:slices?|wins?|victor\w+)|"
@@ -187,14 +196,24 @@ def _on_slices(clause: Clause, said: Comparison, facts: Facts) -> Check | None:
             and not said.negated
         ):
             others = [won for place, won in wins.items() if place not in named and place[0] in (axes or [place[0]])]
-            return _check(facts, wins, None if None in own.values() else all(own.values()) and not any(others))
-        return _check(facts, own, None if None in own.values() else all(won != said.negated for won in own.values()))
+            return _check(
+                facts, wins, None if None in named_wins.values() else all(named_wins.values()) and not any(others)
+            )
+        return _check(
+            facts,
+            named_wins,
+            None if None in named_wins.values() else all(won != said.negated for won in named_wins.values()),
+        )
     return _of_many(clause, said, facts, within)
 
 
 def _with_exceptions(
-    clause: Clause, said: Comparison, facts: Facts, within: Wins, named: Sequence[tuple[str, str]]
-) -> Check | None:
+    clause: SentenceClause,
+    said: StatedComparison,
+    facts: ReferenceFacts,
+    within: Wins,
+    named: Sequence[tuple[str, str]],
+) -> ClaimCheck | None:
     if said.negated or None in within.values() or not clause.has(_EXCEPT):
         return None
     lost = {place for place, won in within.items() if not won}
@@ -203,8 +222,8 @@ def _with_exceptions(
     return _check(facts, within, lost == set(named)) if named and clause.has(rf"{_EVERY}|exceptions being") else None
 
 
-def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Check | None:
-    """A tie may count either way."""
+def _of_many(clause: SentenceClause, said: StatedComparison, facts: ReferenceFacts, within: Wins) -> ClaimCheck | None:
+    """Check a claim about none, all, most or a number of the slices. It is undecided if a tie would change it."""
     size, least = len(within), sum(won is True for won in within.values())
     possible = range(least, least + sum(won is None for won in within.values()) + 1)
     stated = clause.has(rf"{_COUNT}(?: (?:out )?of (?:the |all )?|/){_COUNT}")
@@ -228,33 +247,37 @@ def _of_many(clause: Clause, said: Comparison, facts: Facts, within: Wins) -> Ch
         ),
         said.negated,
     )
-    holds: Callable[[int], bool]
+    is_true: Callable[[int], bool]
     if (
         clause.has(rf"{_ANY}|even one")
         and clause.has(r"\b(?:no|not|never|none|nowhere|fails|unable)\b")
         and not clause.has(_EVERY)
     ):
-        holds, negated = (lambda won: won == 0), False
+        is_true, negated = (lambda won: won == 0), False
     elif count and not clause.has(r"even one|least|most|more|fewer|about|over"):
-        holds = _number(count[1] or count[2]).__eq__
+        is_true = _number(count[1] or count[2]).__eq__
     elif clause.has(r"\b(?:handful|few|minority|couple|(?:fewer|less) than half)\b"):
-        holds = lambda won: 2 * won < size  # noqa: E731
+        is_true = lambda won: 2 * won < size  # noqa: E731
     elif clause.has(rf"{_NEARLY}|\bmore slices"):
-        holds = lambda won: 2 * won > size  # noqa: E731
+        is_true = lambda won: 2 * won > size  # noqa: E731
     elif clause.has(_EVERY):
-        holds = size.__eq__
+        is_true = size.__eq__
     else:
         return None
-    answers = {holds(won) != negated for won in possible}
-    return _check(facts, within, answers.pop() if len(answers) == 1 else None)
+    verdicts = {is_true(won) != negated for won in possible}
+    return _check(facts, within, verdicts.pop() if len(verdicts) == 1 else None)
 
 
-def _check(facts: Facts, wins: Wins, holds: bool | None) -> Check | None:
-    """Of many slices, the evidence is those that go the rarer way."""
+def _check(facts: ReferenceFacts, wins: Wins, is_true: bool | None) -> ClaimCheck | None:
+    """Make the check. Of many slices, those that go the rarer way are shown as its evidence."""
     rarer = 2 * sum(map(bool, wins.values())) < len(wins)
-    shown = [place for place, won in wins.items() if bool(won) == rarer] if len(wins) > 4 else []
-    keys = [key for place in (shown or list(wins))[:4] for key in facts.of_models(Key("slices", "f1", None, *place))]
-    return decided("lead", holds, keys)
+    shown = [place for place, won in wins.items() if bool(won) == rarer] if len(wins) > _SLICES_SHOWN else []
+    keys = [
+        key
+        for place in (shown or list(wins))[:_SLICES_SHOWN]
+        for key in facts.of_models(Key("slices", "f1", None, *place))
+    ]
+    return decided("lead", is_true, keys)
 
 
 def _number(word: str) -> int:

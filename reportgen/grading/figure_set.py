@@ -9,7 +9,10 @@ from reportgen.course.assignment import Assignment
 from reportgen.course.keys import Key, Value, plain
 from reportgen.tables.numbers import read_number
 
-SearchResult = Sequence[tuple[Key, object]]
+# Figures as one file spells their keys and values.
+RawFigures = Sequence[tuple[Key, object]]
+# A value that is not a number below this is kept as text, cut to this length.
+_MAX_NUMBER, _MAX_TEXT = 1e15, 80
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,11 @@ class Worst:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """A value that is no number is kept as text. `again` holds the later values of a figure that is given twice.
+class FigureSet:
+    """The figures of a submission or of the reference. A value that is not a number is kept as text.
 
-    `due` names the figures that the files handed in should hold, each with whether it is a model's.
+    `again` has the later values of a figure that is given twice. `due` names the figures that the submitted files
+    should contain, each with whether it is given per model.
     """
 
     figures: Mapping[Key, Value]
@@ -39,28 +43,28 @@ class Sheet:
         return (key.figure, key.model is not None) in self.due
 
 
-def model_names(sources: Iterable[SearchResult]) -> list[str]:
-    """The models that the figures speak of, in their order."""
+def model_names(sources: Iterable[RawFigures]) -> list[str]:
+    """Return the names of the models in the sources, in order of first appearance."""
     spellings: dict[str, str] = {}
-    for found in sources:
-        for key, _ in found:
+    for source in sources:
+        for key, _ in source:
             if key.model is not None:
                 spellings.setdefault(plain(key.model), key.model)
     return list(spellings.values())
 
 
-def read_sheet(
-    sources: Sequence[SearchResult],
+def collect_figures(
+    sources: Sequence[RawFigures],
     assignment: Assignment,
     models: Mapping[str, str],
     due: Collection[tuple[str, bool]] = (),
-) -> Sheet:
-    """`models` gives the reference's model for each plain name in the sources."""
+) -> FigureSet:
+    """Merge the sources' figures under the reference's keys. `models` maps their normalised model names to its own."""
     values: dict[Key, list[Value]] = {}
     worst: dict[str, list[Worst]] = {model: [] for model in models.values()}
-    for found in sources:
+    for source in sources:
         rows: dict[tuple[str, int | None], dict[str, object]] = {}
-        for key, raw in found:
+        for key, raw in source:
             model = key.model and models.get(plain(key.model))
             if key.model and not model:
                 continue
@@ -71,8 +75,8 @@ def read_sheet(
                 values.setdefault(Key(key.part, key.field, model, *place), []).append(value)
         for model, listed in worst.items():
             listed[:] = listed or [_worst(row) for (owner, _), row in rows.items() if owner == model]
-    again = {key: each[1:] for key, each in values.items() if each[1:]}
-    return Sheet({key: each[0] for key, each in values.items()}, worst, due, again)
+    again = {key: given[1:] for key, given in values.items() if given[1:]}
+    return FigureSet({key: given[0] for key, given in values.items()}, worst, due, again)
 
 
 def _worst(row: Mapping[str, object]) -> Worst:
@@ -94,7 +98,7 @@ def _number(value: object) -> float | str | None:
         return None
     digits = re.sub(r"^(?:np\.\w+|tensor)\((.*)\)$", r"\1", text)
     number = read_number(digits)
-    return number if math.isfinite(number) and abs(number) < 1e15 else text[:80]
+    return number if math.isfinite(number) and abs(number) < _MAX_NUMBER else text[:_MAX_TEXT]
 
 
 def _flag(value: object) -> Value | None:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from reportgen.errors import ARGUMENT_NAMES
 from reportgen.memo import MemoData
 from reportgen.postprocessing.policy import Policy
 from reportgen.render import tables
@@ -16,8 +17,7 @@ from reportgen.render.templating import as_text
 from reportgen.spec import load_spec
 from reportgen.spec.settings import MetricName
 from reportgen.workflows.build import Built, build_spec
-from reportgen.workflows.compare import Arguments, compare_values
-from reportgen.workflows.compare.messages import speaking_of_arguments
+from reportgen.workflows.compare import SPEC_KEYS, Arguments, compare_values
 from reportgen.workflows.handover import Unstored, policy_of
 from reportgen.workflows.render import render_memo
 
@@ -113,7 +113,7 @@ def compare(
     arguments = Arguments(
         truth, predictions, frame, texts, groups, weights, features, train, train_counts, production, decision, settings
     )
-    with speaking_of_arguments():
+    with ARGUMENT_NAMES.set(SPEC_KEYS):
         return _memo_of(compare_values(arguments, Path(out) if out else None, formats))
 
 

@@ -1,13 +1,34 @@
 """The one error that users see, and the wording that its messages share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+
+# During a call of `compare`, this maps keys of the spec to the arguments that set them.
+ARGUMENT_NAMES: ContextVar[Mapping[str, str] | None] = ContextVar("argument_names", default=None)
 
 
 class InputError(Exception):
     """The input cannot be used. The message names the cause and the fix."""
+
+
+def setting(key: str) -> str:
+    """Name a key of the spec as the user wrote it: by its argument, if they called `compare`.
+
+    >>> with ARGUMENT_NAMES.set({"data.label": "truth"}):
+    ...     setting("data.label"), setting("data.id")
+    ('`truth`', '`data.id`')
+    """
+    for spec_key, argument in (ARGUMENT_NAMES.get() or {}).items():
+        if f"{key}.".startswith(f"{spec_key}."):
+            return f"`{argument}{key.removeprefix(spec_key)}`"
+    return f"`{key}`"
+
+
+def path_advice() -> str:
+    return "Check the path." if ARGUMENT_NAMES.get() else "Paths in a spec are relative to the spec."
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
@@ -45,11 +66,11 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except InputError, MemoryError:
         raise
     except FileNotFoundError as error:
-        raise InputError(f"{path} does not exist. Paths in a spec are relative to the spec.") from error
+        raise InputError(f"{path} does not exist. {path_advice()}") from error
     except UnicodeError as error:
         raise InputError(
             f"{path.name} is not {getattr(error, 'encoding', 'UTF-8').upper()} text. Save it as UTF-8; a data "
-            "file can instead have its `encoding` in the spec, such as `encoding: cp1252` or `encoding: utf-16`."
+            "file can instead be given its `encoding`, such as `encoding: cp1252` or `encoding: utf-16`."
         ) from error
     except (Exception, SystemExit) as error:  # Parsers of zip, Parquet and tensor files share no base class.
         raise InputError(

@@ -69,6 +69,15 @@ def test_booleans_with_one_score_for_each_row():
         ([0, 1, 2] * 20, {"a": np.arange(180).reshape(60, 3) % 7 + 2.5}, {}, r"models=\{'a': \{'kind': 'logits'\}\}"),
         ("lable", {"a": "a"}, {"frame": pd.DataFrame({"label": [0, 1], "a": [0, 1]})}, "which `truth` asks for"),
         ([0, 1], {"a": [0, 1], "b": [0]}, {}, "b has 1 rows"),
+        ([0, 1], {"a": []}, {}, "a has no rows"),
+        ([0, 0], {"a": [0, 0]}, {}, "one class only. Check `truth`"),
+        ([0, 1], {"a": [0, 1]}, {"weights": [0, 0]}, "Check `weights`"),
+        ([0, 1], {"a": [0, 1]}, {"texts": "text"}, "which `texts` asks for"),
+        ([0, 1], {"a": len}, {}, "Pass them as `texts`"),
+        ([0, 1], {"a": [0, 1]}, {"requirements": {"max_ece": 2}}, r"^compare\(\), `requirements.max_ece`"),
+        ([0, 1], {"a": [0, 1]}, {"train": [0, 1], "train_counts": {0: 1}}, "not both"),
+        (["x", "y", "z"], {"a": np.eye(3)}, {}, "Add `labels`"),
+        ([0, 1, 2], {"a": pd.DataFrame({"score": [0.1, 0.5, 0.7]})}, {}, "a score for each class"),
         ([0, 1], {"a": [0, 1], "b": [[0, 1], [0]]}, {}, "not an array"),
         (np.eye(2), {"a": [0, 1], "b": [0, 1]}, {}, "one label for each"),
         ([0, 1], {"a": [0, 1], "b": [0, 1]}, {"sead": 1}, "'seed'"),
@@ -78,6 +87,20 @@ def test_unusable_arguments(truth, predictions, settings, cause):
     with pytest.raises(reportgen.InputError, match=cause) as refusal:
         reportgen.compare(truth, predictions, **settings)
     assert not re.search(r"\b(file|spec|[Ss]ave|path)\b", str(refusal.value))
+
+
+def test_a_spec_is_named_by_its_keys_after_a_refused_call(project):
+    with pytest.raises(reportgen.InputError, match="`truth`"):
+        reportgen.compare([0, 0], {"a": [0, 0]})
+    assert "which `data.label` asks for" in project.task(data={"label": "lable"}).refusal()
+
+
+@pytest.mark.parametrize("name", ["rows", "predictions", "org/bert"])
+def test_a_models_name_is_never_taken_for_a_path(name):
+    truth = ["cat", "dog"] * 20
+    output = pd.DataFrame({"label": ["dog", *truth[1:]]})
+    model = reportgen.compare(truth, {name: output, "other": truth}, sections=[]).models[name]
+    assert (model.accuracy, model.source.name) == (39 / 40, name)
 
 
 def test_a_list_holds_several_runs(project):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from reportgen.dataset.labels import Merge
-from reportgen.errors import InputError, listed
+from reportgen.errors import InputError, listed, setting
 from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, usual_spellings
 
 # The number by which labels call each class, in order.
@@ -144,8 +144,8 @@ class Vocabulary:
         if self.names and len(strangers) == len(counts):
             raise InputError(
                 f"No label in {where} ({listed(counts, 3)}) is one of the classes ({listed(self.names, 3)}), nor "
-                f"are they all positions from 0 to {self._size - 1}, or from 1 to {self._size}. Check `data.label` "
-                "and `labels`, or translate them with `data.merge`."
+                f"are they all positions from 0 to {self._size - 1}, or from 1 to {self._size}. "
+                f"Check {setting('data.label')} and `labels`, or translate them with `data.merge`."
             )
         if numbers := [label for label in strangers if as_position(merged[label]) in range(self._size)]:
             raise InputError(

@@ -9,6 +9,7 @@ from pathlib import Path
 from reportgen.dataset.files import read_file, read_json
 from reportgen.dataset.files.kinds import kind_of
 from reportgen.errors import InputError, reading
+from reportgen.spec import InMemory
 from reportgen.spec.inputs import LabelList, in_output_order
 from reportgen.tables.names import Names, as_position, checked_labels, column_key, tidy, usual_spellings
 from reportgen.tables.numbers import is_number, read_numbers
@@ -117,16 +118,18 @@ def read_merge(path: Path | None, encoding: str) -> Merge:
     raise InputError(f'{path.name} must be a JSON object such as {{"old label": "new label"}}.')
 
 
-def read_counts(path: Path, encoding: str) -> dict[str, int]:
-    if path.suffix.lower() == ".json":
-        value = read_json(path, encoding)
+def read_counts(source: Path | InMemory, encoding: str) -> dict[str, int]:
+    if isinstance(source, InMemory):
+        pairs = [(str(label), count) for label, count in source.value.items()]
+    elif source.suffix.lower() == ".json":
+        value = read_json(source, encoding)
         pairs = list(value.items()) if isinstance(value, dict) else []
     else:
-        pairs = _count_rows(read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"], header=True))
-    return checked_counts(pairs, path.name)
+        pairs = _count_rows(read_file(source, sheet=None, encoding=encoding, wanted=["label", "count"], header=True))
+    return _checked_counts(pairs, source.name)
 
 
-def checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str, int]:
+def _checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str, int]:
     counts: Counter[str] = Counter()
     numbers = read_numbers([str(cell) for _, cell in pairs], where, whole=True)
     for (label, cell), count in zip(pairs, numbers.tolist(), strict=True):

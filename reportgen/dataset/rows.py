@@ -18,7 +18,7 @@ from reportgen.dataset.headless import with_found_columns
 from reportgen.dataset.labels import read_counts, read_merge
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.texts import Texts
-from reportgen.errors import InputError, listed
+from reportgen.errors import InputError, listed, setting
 from reportgen.evidence.rows import LabelTrail, Training
 from reportgen.evidence.task import positive_class
 from reportgen.record import Record
@@ -141,11 +141,7 @@ class Dataset:
 def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Labelled:
     data = spec.data
     wanted = [data.label, *data.text, *filter(None, (data.id, data.group))]
-    return labelled(read_table(source, folder=spec.folder, encoding=data.encoding, wanted=wanted), spec, needs_text)
-
-
-def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
-    data = spec.data
+    table = read_table(source, folder=spec.folder, encoding=data.encoding, wanted=wanted)
     others = [data.date, *(axis.column for axis in spec.slices)]
     others += [condition.column for axis in spec.slices for condition in axis.where]
     table = with_found_columns(table.with_fields(filter(None, others)), data)
@@ -155,7 +151,7 @@ def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
     if lists is not None:
         raise InputError(
             f"In {table.name}, {data.label!r} holds a list of several labels or marks for a row. {ADVICE}. "
-            "If each list marks one class, save that class's name or position."
+            "If each list marks one class, give that class's name or position."
         )
     labels, texts = table.column(data.label, "data.label"), read_texts(table, spec, needs_text)
     outside = labels.isin(out_of_scope(labels.unique(), spec)).to_numpy()
@@ -181,19 +177,15 @@ def read_texts(table: Table, spec: Spec, needed: bool) -> tuple[pd.Series, ...]:
     return texts
 
 
-def select_rows(
-    spec: Spec, evaluation: Labelled, vocabulary: Vocabulary, trained_on: Labelled | Mapping[str, int] | None = None
-) -> Dataset:
-    """`trained_on` stands in for the file of `data.train` or `data.train_counts`."""
+def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dataset:
     data = spec.data
     evaluation = evaluation.under(vocabulary)
-    train = trained_on if isinstance(trained_on, Labelled) else None
-    train = (train or read_labelled(data.train, spec, needs_text=False)).under(vocabulary) if data.train else None
+    train = read_labelled(data.train, spec, needs_text=False).under(vocabulary) if data.train else None
     sources = [(evaluation.table.name, evaluation.label_counts)]
     if train:
         sources.append((train.table.name, train.label_counts))
     elif data.train_counts:
-        counts = dict(trained_on) if isinstance(trained_on, Mapping) else read_counts(data.train_counts, data.encoding)
+        counts = read_counts(data.train_counts, data.encoding)
         unused = {*out_of_scope(counts, spec), *filter(vocabulary.is_no_label, counts)}
         counts = {label: size for label, size in counts.items() if label not in unused}
         sources.append((data.train_counts.name, counts))
@@ -203,7 +195,9 @@ def select_rows(
     merged: dict[str, str] = {}
     for name, counts in sources:
         if not counts:
-            raise InputError(f"No row of {name} has a label and a text. Check `data.label` and `data.text`.")
+            raise InputError(
+                f"No row of {name} has a label and a text. Check {setting('data.label')} and {setting('data.text')}."
+            )
         require_few_classes(len(counts), f"The column {data.label!r} of {name}")
         # The tables share one spelling of each class that the label list lacks.
         usual = {label_key(known): known for known in merged.values() if known not in vocabulary.names}
@@ -225,7 +219,9 @@ def select_rows(
     if not len(rows.kept):
         raise InputError(f"No class has {data.min_class_count} rows, so none is left. Lower `data.min_class_count`.")
     if len(classes) < 2:
-        raise InputError(f"{evaluation.table.name} has one class only. Check `data.label`, or list them in `labels`.")
+        raise InputError(
+            f"{evaluation.table.name} has one class only. Check {setting('data.label')}, or list them in `labels`."
+        )
     support = np.bincount(rows.truth, minlength=len(classes))
     vocabulary = replace(vocabulary, positive=positive_class(classes, support, spec.decision.positive))
     train_rows = keep_rows(train, classes, class_of) if train else None
@@ -298,7 +294,7 @@ def find_weights(rows: Rows, column: str | None) -> Floats | None:
             "Give every row a weight of 0 or more."
         )
     if not weights.any():
-        raise InputError(f"Every {column!r} in {table.name} is 0. Check `data.weight`.")
+        raise InputError(f"Every {column!r} in {table.name} is 0. Check {setting('data.weight')}.")
     return weights / weights.max()
 
 

@@ -10,7 +10,7 @@ from reportgen.dataset.axes import AxisInputs, build_axes
 from reportgen.dataset.copies import find_copies
 from reportgen.dataset.duplicates import find_overlap, join_groups
 from reportgen.dataset.rows import Rows, find_groups, find_weights
-from reportgen.errors import InputError
+from reportgen.errors import InputError, setting
 from reportgen.evidence.rows import Axis, Overlap, Training
 from reportgen.spec import AxisSpec, Data
 from reportgen.stats.arrays import Floats, Ints
@@ -61,7 +61,9 @@ class Split:
             if joined.max() < groups.max() and (data.group_near_duplicates or _leaves_enough(joined)):
                 groups, by = joined, by if data.group else "near_duplicates"
         elif data.group_near_duplicates:
-            raise InputError(f"`data.group_near_duplicates` needs texts in {rows.source.table.name}. Use `data.group`.")
+            raise InputError(
+                f"`data.group_near_duplicates` needs texts in {rows.source.table.name}. Use {setting('data.group')}."
+            )
         grouped_by = by if groups.max() + 1 < len(groups) else None
         weights = find_weights(rows, data.weight)
         return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training, weights)

@@ -44,19 +44,12 @@ class Inputs:
 
     @classmethod
     def open(
-        cls,
-        spec: Spec,
-        conventions: Conventions | None = None,
-        *,
-        extra: Mapping[str, ModelSpec] | None = None,
-        table: Labelled | None = None,
-        given: Mapping[str, Sequence[Any]] | None = None,
-        trained_on: Labelled | Mapping[str, int] | None = None,
+        cls, spec: Spec, conventions: Conventions | None = None, *, extra: Mapping[str, ModelSpec] | None = None
     ) -> Self:
-        """`extra` are more models to score; `table`, `given` and `trained_on` stand in for the spec's files."""
+        """`extra` are models to score besides the spec's."""
         data, models, conventions = spec.data, {**spec.models, **(extra or {})}, conventions or Conventions()
         conventions = replace(conventions, class_set=spec.decision.class_set or conventions.class_set)
-        evaluation = table or read_labelled(data.eval, spec, needs_text=needs_text(spec, models))
+        evaluation = read_labelled(data.eval, spec, needs_text=needs_text(spec, models))
         require_unchosen(evaluation, spec, data.eval)
         if (name := spec.decision.out_of_scope) and evaluation.outside is None:
             raise InputError(
@@ -64,17 +57,17 @@ class Inputs:
                 f"{name!r}. {nearest(name, evaluation.label_counts)}"
             )
         ids = evaluation.table.ids(data.id) if data.id else None
-        predictors, vocabulary = open_predictors(spec, models, evaluation, given or {})
+        predictors, vocabulary = open_predictors(spec, models, evaluation)
         if _has_a_feature_called_text(spec, evaluation, predictors):
             spec = spec.model_copy(update={"data": data.model_copy(update={"text": ()})})
-            table = Labelled(evaluation.table, evaluation.labels, (), outside=evaluation.outside)
-            return cls.open(spec, conventions, extra=extra, table=table, given=given, trained_on=trained_on)
-        dataset = select_rows(spec, evaluation, vocabulary, trained_on)
+            evaluation = replace(evaluation, text_columns=())
+            predictors, vocabulary = open_predictors(spec, models, evaluation)
+        dataset = select_rows(spec, evaluation, vocabulary)
         if spec.baseline.enabled:
             predictors.insert(0, BaselinePredictor.trained_on(dataset, spec))
         rows = dataset.eval
         tools, stored = _axis_inputs(spec, conventions, rows, predictors), _stored(predictors, rows)
-        split = Split.of(rows, data, spec.slices, tools, stored, audited=True, training=dataset.training)
+        split = Split.of(rows, spec.data, spec.slices, tools, stored, audited=True, training=dataset.training)
         counts = ClassCounts(np.bincount(rows.truth), dataset.training.counts if dataset.training else None)
         settings = resolve(spec, rows.classes, split.axes, counts)
         return cls(spec, conventions, settings, dataset, predictors, split, tools, ids)

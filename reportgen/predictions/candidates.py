@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -24,7 +23,7 @@ def needs_text(spec: Spec, models: Mapping[str, ModelSpec]) -> bool:
 
 
 def open_predictors(
-    spec: Spec, models: Mapping[str, ModelSpec], evaluation: Labelled, given: Mapping[str, Sequence[Any]]
+    spec: Spec, models: Mapping[str, ModelSpec], evaluation: Labelled
 ) -> tuple[list[Predictor], Vocabulary]:
     """Every run of every model, in the spec's order."""
     data, counts = spec.data, evaluation.label_counts
@@ -40,7 +39,7 @@ def open_predictors(
         for key, kind in kinds().items():
             named = {name: model for name, model in models.items() if model.kind == key}
             if named and kind.runs_here == runs_here:
-                yield from kind.open(Request(spec, named, evaluation.table, expected, given))
+                yield from kind.open(Request(spec, named, evaluation.table, expected))
 
     runs, merge = list(opened(runs_here=True)), read_merge(data.merge, data.encoding)
     # Files of predictions are read against the labels, so a fault in those is named first.

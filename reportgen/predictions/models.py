@@ -9,7 +9,7 @@ import scipy
 
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Rows
-from reportgen.errors import InputError
+from reportgen.errors import InputError, setting
 from reportgen.evidence.models import Model
 from reportgen.postprocessing.steps import DecisionThreshold
 from reportgen.reader.by_schema import SchemaReader
@@ -86,7 +86,9 @@ def with_threshold(model: Model, threshold: float | None, spec: Spec, vocabulary
         return model
     place, positive = f"The `threshold` of {model.name!r}", vocabulary.positive
     if len(model.outputs) != 2 or positive not in model.outputs:
-        raise InputError(f"{place} is for a model of two classes, one of which is `decision.positive`. Remove it.")
+        raise InputError(
+            f"{place} is for a model of two classes, one of which is {setting('decision.positive')}. Remove it."
+        )
     label, is_probability = model.threshold_scale(positive, declared=spec.decision.positive is not None)
     if (odds := model.score_for(label)) is None or (is_probability and model.confidence is None):
         raise InputError(f"{place} needs probabilities, logits, or one score for each row. Remove it.")

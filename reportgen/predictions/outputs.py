@@ -83,7 +83,7 @@ def name_outputs(
             elif run.needed:
                 raise InputError(
                     f"{run.source} has {run.count} outputs with no class names, and the labels are not positions "
-                    f"from 0 to {run.count - 1}. Add `labels`: the class names in output order, as a list or a file."
+                    f"from 0 to {run.count - 1}. Add `labels`: the class names in output order."
                     + " One score for each row is the second class's."
                     * (run.count == 2)
                 )

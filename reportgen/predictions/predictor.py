@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -26,25 +26,14 @@ class MoreClasses(Exception):
 
 
 @dataclass(frozen=True)
-class Given:
-    """A model in memory. `features` are its input for every row of the table, where they are given apart from it."""
-
-    model: Any
-    features: Any = None
-
-
-@dataclass(frozen=True)
 class Request:
-    """The models of one kind that a spec names, each with the classes that it is expected to answer with.
-
-    `given` holds, for a model that is already in memory, the predictions or the object of each run.
-    """
+    """The models of one kind that a spec names, each with the classes that it is expected to answer with."""
 
     spec: Spec
     models: Mapping[str, ModelSpec]
     table: Table
     classes: Mapping[str, Sequence[str]]
-    given: Mapping[str, Sequence[Any]]
+    unused: object = None
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def line_up(saved: Parts, evaluation: Table, id_column: str | None, *, subset: b
         if order.extra > _FEW_EXTRA * len(table) and not subset and (rows >= 0).all():
             raise InputError(
                 f"{table.name} has predictions for {len(table):,} ids, and {evaluation.name} has only "
-                f"{len(evaluation):,} of them, so it may be cut off. Export it again or, if it is meant to be a "
+                f"{len(evaluation):,} of them, so it may be cut off. Give the whole table or, if it is meant to be a "
                 "part of those rows, add `subset: true` under `data`."
             )
     elif file.id:
@@ -47,7 +47,7 @@ def line_up(saved: Parts, evaluation: Table, id_column: str | None, *, subset: b
     elif len(table) != len(evaluation):
         raise InputError(
             f"{table.name} has {len(table):,} rows, but {evaluation.name} has {len(evaluation):,}. "
-            "Save one prediction for each row of that table, in its order, or give both an id column (`data.id`)."
+            "Give one prediction for each row of that table, in its order, or add an id column to both (`data.id`)."
             + _header_hint(table, evaluation)
         )
     else:
@@ -110,7 +110,7 @@ def _by_position(table: Table, column: int, evaluation: Table) -> Ints:
     if (positions := _positions(_cells(table, column))) is None or len(table) != len(evaluation):
         raise InputError(
             f"{table.headers[column]!r} in {table.name} does not number the {len(evaluation):,} rows of "
-            f"{evaluation.name} once each, from 0 or from 1. Correct `row`, or join the files with `data.id`."
+            f"{evaluation.name} once each, from 0 or from 1. Correct `row`, or join the two with `data.id`."
         )
     return np.argsort(positions)
 
@@ -251,7 +251,7 @@ def _other_order(saved: Parts, evaluation: Table, header: str, there: int, *, un
     elif unique and _is_counter(_cells(evaluation, there)):
         fix = f"put the rows in its order with {saved.line(row=header)}."
     else:
-        fix = "save the predictions in the table's order, or join them on a column of ids (`data.id`)."
+        fix = "put the predictions in the table's order, or join them on a column of ids (`data.id`)."
     return InputError(
         f"{saved.file.name} and {evaluation.name} list the same values of {header!r} in different orders. "
         f"If it says which row each prediction is for, {fix} If it does not, as when it was numbered afresh, and the "
@@ -261,14 +261,14 @@ def _other_order(saved: Parts, evaluation: Table, header: str, there: int, *, un
 
 def _other_rows(saved: Parts, evaluation: Table, header: str) -> InputError:
     return InputError(
-        f"No {header!r} of {saved.file.name} is in {evaluation.name}, so it may be for other rows. Name the right "
-        f"file or, if these are other ids for the same rows in the same order: {saved.line(ignore=header)}."
+        f"No {header!r} of {saved.file.name} is in {evaluation.name}, so it may be for other rows. Give the right "
+        f"predictions or, if these are other ids for the same rows in the same order: {saved.line(ignore=header)}."
     )
 
 
 def _shuffled(saved: Parts, evaluation: Table, header: str) -> InputError:
     return InputError(
         f"The row numbers in {header!r} of {saved.file.name} are out of order. If they number the rows of "
-        f"{evaluation.name}: {saved.line(row=header)}. If that table was saved in this same order: "
+        f"{evaluation.name}: {saved.line(row=header)}. If that table is in this same order: "
         f"{saved.line(ignore=header)}."
     )

@@ -328,7 +328,7 @@ class Layout:
         if self.number:
             return InputError(
                 f"{table.name} has one score for each row, in {self.number.column!r}, but the task has {self.size} "
-                "classes. Save a score for each class, or the answers."
+                "classes. Give a score for each class, or the answers."
             )
         return InputError(
             f"{table.name} has no column named after each class, so the meaning of its columns "

@@ -93,7 +93,7 @@ def read_vectors(cells: pd.Series, where: str) -> Floats | None:
 def not_scores(where: str) -> InputError:
     return InputError(
         f"Every row of {where} must be a list of the same length, with one number for each class and nothing else. "
-        "Save it again."
+        "Correct the rows that are not."
     )
 
 

@@ -57,7 +57,7 @@ def in_array(table: Table, key: str, headers: Headers) -> Matrix:
     if values.ndim != 2 or not values.size or values.dtype.kind not in "fiub":
         raise InputError(
             f"{table.name} holds {values.dtype} in the shape {values.shape}. "
-            "Save numbers with one row for each example and one column for each class."
+            "Give numbers with one row for each example and one column for each class."
         )
     return with_stored_names(table, key, values, headers)
 
@@ -150,7 +150,7 @@ def _with_other_classes(
     if not (shown or adds_up(table.numbers(*matched, *rest))):
         raise InputError(
             f"{table.name} has columns of numbers that are not among the classes: {listed(rest.values())}. "
-            "Add them to `labels` if they are classes, or else list them under the file's `ignore`."
+            "Add them to `labels` if they are classes, or else list them under `ignore`."
         )
     return matched | rest
 

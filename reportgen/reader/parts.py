@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen import limits
+from reportgen.errors import ARGUMENT_NAMES
 from reportgen.stats.arrays import Floats, Ints
 from reportgen.tables.table import Table
 
@@ -140,7 +141,11 @@ class Parts:
 
 
 def spec_line(file: Hints, **keys: str) -> str:
-    values = {"path": file.name} | {key.rstrip("_"): value for key, value in keys.items()}
+    """Show how to set these keys for the output: as a line of YAML, or as an argument of `compare`."""
+    keys = {key.rstrip("_"): value for key, value in keys.items()}
+    if ARGUMENT_NAMES.get():
+        return f"models={ {file.name: keys}!r}"
+    values = {"path": file.name} | keys
     plain = {
         key: value if _is_plain(value) else "'{}'".format(value.replace("'", "''")) for key, value in values.items()
     }

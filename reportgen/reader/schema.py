@@ -139,7 +139,7 @@ class InputSchema(Record):
             is_above = self.kind == "log_probabilities" and not is_matrix and high > max(most, ROUNDING)
             problem = "are above 0" if is_above else None
         if problem:
-            self.refuse(problem, f"The policy takes {self.kind.replace('_', ' ')}, as the spec gave")
+            self.refuse(problem, f"The policy takes {self.kind.replace('_', ' ')}, as the memo did")
 
     def refuse(self, problem: str, fix: str) -> NoReturn:
         raise InputError(f"The {'scores' if self.has_scores else 'answers'} of {self.model!r} {problem}. {fix}.")

@@ -4,6 +4,7 @@ Each shorthand is expanded before validation, so that no field is a union and a 
 """
 
 import codecs
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +14,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import core_schema
 
 
 class Part(BaseModel):
@@ -43,6 +46,28 @@ def one_or_more(item: Any) -> BeforeValidator:
     """Let a single value stand for a list of one."""
     return BeforeValidator(
         lambda value: value if isinstance(value, list | tuple) else [value], json_schema_input_type=item | list[item]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A Python object that takes the place of a file, a folder or an import. YAML cannot produce one.
+
+    `name` is what messages and the memo call it. A model's `features` are its input for every row of the table.
+    """
+
+    name: str
+    value: Any = field(repr=False)
+    features: Any = field(default=None, repr=False)
+
+
+def unless_in_memory(written: Any) -> GetPydanticSchema:
+    """Accept an `InMemory` as it is, and validate anything else as `written`, which is all that the schema shows."""
+    return GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_wrap_validator_function(
+            lambda value, validate: value if isinstance(value, InMemory) else validate(value),
+            handler.generate_schema(written),
+        )
     )
 
 
@@ -76,5 +101,6 @@ _ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 Text = Annotated[str, _ANY_SCALAR]
 Name = Annotated[str, Field(min_length=1, max_length=500), _ANY_SCALAR]
 FolderOrHubId = Annotated[Name, AfterValidator(_usable_as_path)]
+FileOrValue = Annotated[Path | InMemory, unless_in_memory(File)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e15)]

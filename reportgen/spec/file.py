@@ -16,6 +16,7 @@ from reportgen.spec.root import Spec
 from reportgen.spec.sections import flatten_sections
 
 _UNSET = ("", "~", "null")
+_MISTAKES_SHOWN = 10
 
 
 def load_spec(path: Path) -> Spec:
@@ -25,13 +26,10 @@ def load_spec(path: Path) -> Spec:
     return parse_spec(values, folder=path.parent, name=path.name, lines=lines)
 
 
-def load_as[PolicyConfig: BaseModel](shape: type[PolicyConfig], path: Path, what: str, least: str) -> PolicyConfig:
-    """Another YAML file, under the spec's limits and with its messages. `least` names the keys that it must have."""
+def load_as[Root: BaseModel](shape: type[Root], path: Path, what: str, least: str) -> Root:
+    """Read another YAML file under the spec's limits and with its messages. `least` names its required keys."""
     values, lines = _read(path, what, least)
-    try:
-        return shape.model_validate(values)
-    except ValidationError as error:
-        raise InputError("\n".join(islice(describe(error, Places(path.name, lines), shape), 10))) from None
+    return _validated(shape, values, Places(path.name, lines))
 
 
 def _read(path: Path, what: str, least: str) -> tuple[dict[str, Any], dict[Keys, int]]:
@@ -60,11 +58,14 @@ def _read(path: Path, what: str, least: str) -> tuple[dict[str, Any], dict[Keys,
 
 def parse_spec(values: Mapping[str, Any], *, folder: Path, name: str, lines: Mapping[Keys, int] | None = None) -> Spec:
     places = Places(name, dict(lines or {}))
-    context = {"folder": folder, "places": places}
+    return _validated(Spec, flatten_sections(values, places), places, folder=folder)
+
+
+def _validated[Root: BaseModel](root: type[Root], values: Mapping[str, Any], places: Places, **context: Any) -> Root:
     try:
-        return Spec.model_validate(flatten_sections(values, places), context=context)
+        return root.model_validate(values, context=context | {"places": places})
     except ValidationError as error:
-        raise InputError("\n".join(islice(describe(error, places), 10))) from None
+        raise InputError("\n".join(islice(describe(error, places, root), _MISTAKES_SHOWN))) from None
 
 
 class _Composer(yaml.BaseLoader):

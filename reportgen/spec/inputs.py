@@ -5,7 +5,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.spec.fields import Encoding, File, FolderOrHubId, Name, Part, Positive, Text, one_or_more, shorthand
+from reportgen.spec.fields import (
+    Encoding,
+    File,
+    FileOrValue,
+    FolderOrHubId,
+    InMemory,
+    Name,
+    Part,
+    Positive,
+    Text,
+    one_or_more,
+    shorthand,
+    unless_in_memory,
+)
 
 
 class TableSource(Part):
@@ -21,11 +34,17 @@ class TableSource(Part):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.path is None) == (self.hub is None):
+        if (self.path is None) == (self.hub is None) and not isinstance(self, TableInMemory):
             raise ValueError("give either `path` or `hub`")
         if self.hub and not self.split:
             raise ValueError("a hub data set needs a `split`")
         return self
+
+
+class TableInMemory(TableSource):
+    """A table that is already read, so it has neither `path` nor `hub`. YAML cannot produce one."""
+
+    table: Any = Field(repr=False)
 
 
 Table = Annotated[TableSource, shorthand("path", TableSource)]
@@ -35,7 +54,7 @@ class Data(Part):
     eval: Table
     train: Table | None = None
     test: Table | None = None
-    train_counts: File | None = None
+    train_counts: FileOrValue | None = None
     text: Annotated[tuple[Name, ...], Field(min_length=1, max_length=2), one_or_more(str)] = ("text",)
     label: Name = "label"
     id: Name | None = None
@@ -93,7 +112,7 @@ Labels = Annotated[
 
 
 class PredictionFile(Part):
-    path: File
+    path: FileOrValue
     key: str | None = None
     kind: Literal["logits", "probabilities", "log_probabilities", "scores"] | None = None
     scored_class: Name | None = Field(default=None, alias="class")
@@ -109,6 +128,8 @@ class PredictionFile(Part):
 
 
 Saved = Annotated[PredictionFile, shorthand("path", PredictionFile)]
+_FolderOrModel = Annotated[str | InMemory, unless_in_memory(FolderOrHubId)]
+_NameOrFunction = Annotated[str | InMemory, unless_in_memory(Name)]
 
 
 # Marks a key that names a kind of model, which a file in predictions/kinds/ then opens.
@@ -118,9 +139,9 @@ KIND = object()
 class ModelSpec(Part):
     checkpoint: Annotated[tuple[FolderOrHubId, ...], one_or_more(str), KIND] = ()
     predictions: Annotated[tuple[Saved, ...], one_or_more(PredictionFile | str), KIND] = ()
-    estimator: Annotated[tuple[File, ...], one_or_more(str), KIND] = ()
-    setfit: Annotated[tuple[FolderOrHubId, ...], one_or_more(str), KIND] = ()
-    function: Annotated[tuple[Name, ...], one_or_more(str), KIND] = ()
+    estimator: Annotated[tuple[FileOrValue, ...], one_or_more(str), KIND] = ()
+    setfit: Annotated[tuple[_FolderOrModel, ...], one_or_more(str), KIND] = ()
+    function: Annotated[tuple[_NameOrFunction, ...], one_or_more(str), KIND] = ()
     test_predictions: Saved | None = None
     labels: Labels | None = None
     aliases: dict[str, Text] = Field(default_factory=dict)

@@ -12,7 +12,7 @@ from reportgen.spec.root import MistakeAt, Spec
 from reportgen.spec.sections import SECTION_SETTINGS
 
 
-def describe(error: ValidationError, places: Places, root: type[BaseModel] = Spec) -> Iterator[str]:
+def describe(error: ValidationError, places: Places, root: type[BaseModel]) -> Iterator[str]:
     found = error.errors()
     # A mistyped key also leaves the right one missing, and a faulty item leaves its list short.
     mistyped = {item["loc"][:-1] for item in found if item["type"] == "extra_forbidden"}

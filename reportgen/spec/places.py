@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from reportgen.errors import setting
+
 Keys = tuple[str | int, ...]
 
 
@@ -23,7 +25,7 @@ class Places:
             elif key != 0:
                 break
         line = f", line {self.lines[written]}" if written else ""
-        return f"{self.name}{line}, `{'.'.join(key[:80] for key in keys if isinstance(key, str))}`"
+        return f"{self.name}{line}, {setting('.'.join(key[:80] for key in keys if isinstance(key, str)))}"
 
     def copy(self, source: Keys, target: Keys) -> None:
         """Let what is written under `source` be found under `target` too."""

@@ -160,7 +160,7 @@ def from_values(name: str, values: list[Any], numbers: list[int] | None = None) 
         return Table(name, pd.DataFrame([value or {} for value in values], index=index, dtype=object))
     if any(isinstance(value, dict) for value in values):
         odd = next(number for number, value in zip(index, values, strict=True) if not isinstance(value, dict))
-        raise InputError(f"{name}, row {odd}: this is not a JSON object, as the other rows are. Correct or remove it.")
+        raise InputError(f"{name}, row {odd}: this has no named fields, as the other rows do. Correct or remove it.")
     return Table(name, pd.Series(values, index, object, unnamed(1)[0]).to_frame(), headless=True)
 
 

@@ -57,7 +57,7 @@ def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Fl
     elif marks != {"."} and (unclear := [cell for cell in distinct[either] if "," in cell]):
         raise InputError(
             f"In {where}, the comma in {listed(unclear, 2)} could mark thousands or decimals. "
-            "Save the numbers without thousands separators, and with a decimal point."
+            "Write the numbers without thousands separators, and with a decimal point."
         )
     return (values / [100 if "%" in cell else 1 for cell in distinct])[codes]
 

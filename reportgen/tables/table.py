@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import InputError, listed, nearest
+from reportgen.errors import InputError, listed, nearest, setting
 from reportgen.stats.arrays import Floats
 from reportgen.tables.names import column_key, tidy
 from reportgen.tables.numbers import read_numbers
@@ -69,11 +69,12 @@ class Table:
             return index
         if self.headless:
             raise InputError(
-                f"{self.name} has no header, so it has no column {column!r}. Add a header, or set `{key}` to one of "
-                f"`column 1` to `column {max(len(self.headers), 1)}`. If its first row is a header, add `header: true`."
+                f"{self.name} has no header, so it has no column {column!r}. Add a header, or set {setting(key)} "
+                f"to one of `column 1` to `column {max(len(self.headers), 1)}`. "
+                "If its first row is a header, add `header: true`."
             )
         raise InputError(
-            f"{self.name} has no column {column!r}, which `{key}` asks for. {nearest(column, self.headers)}"
+            f"{self.name} has no column {column!r}, which {setting(key)} asks for. {nearest(column, self.headers)}"
             + self.nested_hint()
         )
 
@@ -92,8 +93,8 @@ class Table:
         if len(faulty := cells.index[cells == NO_TEXT]):
             raise InputError(
                 f"{self.name}, row {faulty[0]}: {column!r} holds a list, a mapping or broken Unicode. "
-                f"`{key}` needs one text or number in each row. A field within a cell is named as in `reply.0.text`."
-                + self.nested_hint()
+                f"{setting(key)} needs one text or number in each row. "
+                "A field within a cell is named as in `reply.0.text`." + self.nested_hint()
             )
         return cells
 
@@ -104,7 +105,7 @@ class Table:
         if ids.has_duplicates:
             raise InputError(
                 f"{self.name} repeats the ids {listed(ids[ids.duplicated()].unique())}. Give every row its own id; "
-                "rows that belong together go under `data.group`."
+                f"rows that belong together go under {setting('data.group')}."
             )
         return ids
 

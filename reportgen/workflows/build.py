@@ -52,17 +52,15 @@ def build_spec(
     return build_inputs(inputs.preview(sample) if sample else inputs, out, formats, final=final)
 
 
-def build_inputs(
-    inputs: Inputs, out: Path | None, formats: list[str], *, final: bool = False, in_memory: bool = False
-) -> Built:
-    """Without `out`, nothing is written. The predictions of a spec that is `in_memory` have names that are no files."""
+def build_inputs(inputs: Inputs, out: Path | None, formats: list[str], *, final: bool = False) -> Built:
+    """Without `out`, nothing is written."""
     spec = inputs.spec
     wanted = {*(section.name for section in spec.sections), *(["course"] if spec.protocol else [])}
     wanted |= {"recommendation"} if final or spec.protocol or "policy" in formats else set()
     is_whole = inputs.sampled_from is None
     export = out / EXPORT if out and spec.disagreements.export and is_whole else None
     review = Review.open(inputs, export)
-    folder = _folder(inputs, out, certain_files(formats, wanted, inputs.split.axes), in_memory) if out else None
+    folder = _folder(inputs, out, certain_files(formats, wanted, inputs.split.axes)) if out else None
     ledger = Ledger.of(inputs, final=final) if is_whole else None
 
     additions = [*([review.with_tags] if is_whole else []), *([ledger.with_test] if ledger else [])]
@@ -91,14 +89,13 @@ def build_inputs(
     return Built(memo, folder.write(files, stored, built=True), unstored)
 
 
-def _folder(inputs: Inputs, out: Path, names: list[str], in_memory: bool) -> Folder:
+def _folder(inputs: Inputs, out: Path, names: list[str]) -> Folder:
     """What is in the way of a file that is sure to be written is refused now."""
     spec = inputs.spec
     export, tags = [EXPORT] if spec.disagreements.export else [], spec.disagreements.tags
     # The tags may come from the export itself, which a rebuild carries over.
     own_tags = export and tags and is_same(tags, out / EXPORT)
-    unread = {*(["disagreements"] if own_tags else []), *(["models"] if in_memory else [])}
-    read = spec_files([part for key, part in spec if key not in unread])
+    read = spec_files([part for key, part in spec if not (own_tags and key == "disagreements")])
     folder = Folder(out, "memo", list(read))
     logits = [predictions_file(run.name) for run in inputs.predictors if run.saves_logits]
     folder.require([*names, *logits, *export, *([HOMEWORK, LAB] if spec.protocol else [])], merged=export)

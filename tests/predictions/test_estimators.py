@@ -144,7 +144,7 @@ def test_columns_of_the_table_keep_their_types(project, kind):
         (LogisticRegression().fit(X, Y), Y, X[:, :3], "cannot predict these rows.*3 features"),
         (LogisticRegression().fit(X, Y), Y, X[:50], "`features` has 50 rows"),
         (LogisticRegression().fit(X, Y), Y, None, "its `features`"),
-        (LogisticRegression().fit(X, Y), NAMES[Y], X, "Add `labels`: the class names in output order, as a list\\."),
+        (LogisticRegression().fit(X, Y), NAMES[Y], X, "Add `labels`: the class names in output order\\."),
     ],
 )
 def test_what_cannot_be_used_is_named(estimator, truth, features, cause):

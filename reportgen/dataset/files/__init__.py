@@ -7,7 +7,7 @@ from reportgen.dataset.files.hub import read_hub
 from reportgen.dataset.files.kinds import read_file
 from reportgen.dataset.files.records import read_json
 from reportgen.errors import InputError
-from reportgen.spec import TableSource
+from reportgen.spec import TableInMemory, TableSource
 from reportgen.tables.table import Table
 
 __all__ = ["read_file", "read_json", "read_table"]
@@ -15,6 +15,8 @@ __all__ = ["read_file", "read_json", "read_table"]
 
 def read_table(source: TableSource, *, folder: Path, encoding: str, wanted: list[str]) -> Table:
     """Read the table that a spec names. `wanted` are column names by which its header is known."""
+    if isinstance(source, TableInMemory):
+        return source.table
     encoding = source.encoding or encoding
     if source.path is None:
         table = read_hub(source, folder, encoding, wanted).with_fields(wanted)

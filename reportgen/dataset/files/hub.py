@@ -9,7 +9,7 @@ from typing import Any
 
 from reportgen.dataset.files.kinds import kind_of, read_file
 from reportgen.dataset.files.shards import joined
-from reportgen.errors import InputError, first_line
+from reportgen.errors import InputError, first_line, path_advice
 from reportgen.spec import TableSource
 from reportgen.tables.frames import from_arrow, with_class_names
 from reportgen.tables.table import Table
@@ -18,7 +18,7 @@ from reportgen.tables.table import Table
 def read_hub(source: TableSource, folder: Path, encoding: str, wanted: Sequence[str]) -> Table:
     local = folder / os.path.expanduser(str(source.hub))  # noqa: PTH111 (Path's raises on an unknown user)
     if str(source.hub).startswith((".", "/", "~")) and not local.is_dir():
-        raise InputError(f"There is no data set folder {local}. Paths in a spec are relative to the spec.")
+        raise InputError(f"There is no data set folder {local}. {path_advice()}")
     import datasets
 
     name = f"{local.name if local.is_dir() else source.hub} ({source.split})"

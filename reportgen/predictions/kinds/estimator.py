@@ -17,11 +17,11 @@ from reportgen.predictions.categories import Categories, categories_of
 from reportgen.predictions.checkpoint.files import fingerprint
 from reportgen.predictions.features import feature_frame, stray_cell, with_plain_numbers
 from reportgen.predictions.outputs import Outputs, names_of
-from reportgen.predictions.predictor import Given, Predictor, Request
+from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.user_code import require_extra, require_trust, running
 from reportgen.reader.answers import AnswerKey
 from reportgen.reader.schema import InputSchema
-from reportgen.spec import ModelSpec
+from reportgen.spec import InMemory, ModelSpec
 from reportgen.stats.arrays import Ints
 from reportgen.stats.softmax import Scores
 from reportgen.tables.frames import from_arrow, in_narwhals
@@ -39,8 +39,8 @@ class EstimatorPredictor(Predictor):
     key = "estimator"
     libraries = ("scikit-learn",)
 
-    fitted: Given
-    path: Path | None
+    estimator: Any
+    source: Path | InMemory
     positions: list[int] | None
     size: int
 
@@ -53,21 +53,19 @@ class EstimatorPredictor(Predictor):
     def open(cls, request: Request) -> list[Self]:
         runs = []
         for name, model in request.models.items():
-            for at, file in enumerate(model.estimator):
-                fitted, path = (
-                    (request.given[name][at], None) if name in request.given else (_load(name, model, file), file)
-                )
-                _require_classifier(name, fitted.model)
-                classes, expected = fitted.model.classes_, request.classes[name]
+            for source in model.estimator:
+                estimator = source.value if isinstance(source, InMemory) else _load(name, model, source)
+                _require_classifier(name, estimator)
+                classes, expected = estimator.classes_, request.classes[name]
                 is_listed = request.spec.labels and not model.labels
                 layout = (is_listed and _among(classes, expected)) or _layout(name, classes, expected)
-                runs.append(cls(name, request.spec, model, None, fitted, path, *layout))
+                runs.append(cls(name, request.spec, model, None, estimator, source, *layout))
         return runs
 
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
-            estimator, inputs = run.fitted.model, run._inputs(rows)
+            estimator, inputs = run.estimator, run._inputs(rows)
             given = (
                 "the texts"
                 if isinstance(inputs, list) and all(isinstance(each, str) for each in inputs)
@@ -99,9 +97,9 @@ class EstimatorPredictor(Predictor):
 
     @property
     def outputs(self) -> Outputs:
-        classes, path = self.fitted.model.classes_, self.path
+        classes = self.estimator.classes_
         return Outputs(
-            path.name if path else type(self.fitted.model).__name__,
+            self.source.name,
             self.size,
             None if self.positions else names_of(classes),
             trained_on=tuple(map(str, classes)),
@@ -110,16 +108,20 @@ class EstimatorPredictor(Predictor):
 
     @property
     def fingerprint(self) -> str | None:
-        return fingerprint([self.path], names=False) if self.path else None
+        return fingerprint([self.source], names=False) if isinstance(self.source, Path) else None
+
+    @property
+    def _given_features(self) -> Any:
+        return self.source.features if isinstance(self.source, InMemory) else None
 
     @property
     def features(self) -> Sequence[str]:
-        given = getattr(self.fitted.features, "column_names", getattr(self.fitted.features, "columns", ()))
-        return [*map(str, given)] or self.model.features or estimators.feature_names(self.fitted.model)
+        given = getattr(self._given_features, "column_names", getattr(self._given_features, "columns", ()))
+        return [*map(str, given)] or self.model.features or estimators.feature_names(self.estimator)
 
     def _inputs(self, rows: Rows) -> Any:
-        named = estimators.feature_names(self.fitted.model)
-        if (given := self.fitted.features) is not None:
+        named = estimators.feature_names(self.estimator)
+        if (given := self._given_features) is not None:
             return self._from_given(given, named, rows)
         if not self.features:
             if rows.texts is None:
@@ -157,7 +159,7 @@ class EstimatorPredictor(Predictor):
 
     def _categories(self, frame: pd.DataFrame, table: Table) -> dict[str, Categories]:
         cells = {str(name): table.strings(at, _SAMPLE) for at, name in enumerate(frame.columns)}
-        return categories_of(self.fitted.model, cells)
+        return categories_of(self.estimator, cells)
 
     def _restored(self, frame: pd.DataFrame, table: Table, *, only_dtypes: bool = False) -> pd.DataFrame:
         """With its categories as they were in training. `table` has the same cells, as they were saved."""
@@ -191,20 +193,20 @@ def _with_answers(model: Model, predicted: Ints, scores: Scores, key: AnswerKey)
     return replace(models.answering(model, predicted), schema=schema)
 
 
-def _load(name: str, model: ModelSpec, path: Path) -> Given:
+def _load(name: str, model: ModelSpec, path: Path) -> Any:
     if path.suffix.lower() != ".skops":
         import joblib
 
         require_trust(name, model, f"{path.name} is read as a pickle")
         with reading(path, "a joblib or pickle file"):
-            return Given(joblib.load(path))
+            return joblib.load(path)
     require_extra("skops", path.name)
     import skops.io
 
     with reading(path, "a skops file"):
         if unknown := skops.io.get_untrusted_types(file=path):
             require_trust(name, model, f"{path.name} holds {listed(unknown, 3)}")
-        return Given(skops.io.load(path, trusted=unknown))
+        return skops.io.load(path, trusted=unknown)
 
 
 def _require_classifier(name: str, estimator: Any) -> None:

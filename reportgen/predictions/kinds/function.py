@@ -19,14 +19,14 @@ from reportgen.evidence import Model
 from reportgen.predictions import callables, models
 from reportgen.predictions.cache import RowCache, content_key
 from reportgen.predictions.features import feature_frame
-from reportgen.predictions.predictor import Given, MoreClasses, Predictor, Request
+from reportgen.predictions.predictor import MoreClasses, Predictor, Request
 from reportgen.predictions.saved import find_parts, without_blank_lines
 from reportgen.predictions.saved.model import from_saved
 from reportgen.predictions.saved.scoring import Scoring
 from reportgen.predictions.user_code import in_batches, require_trust, running
 from reportgen.reader.by_schema import SchemaReader
 from reportgen.reader.schema import InputSchema
-from reportgen.spec import PredictionFile
+from reportgen.spec import InMemory, ModelSpec, PredictionFile
 from reportgen.stats.arrays import Ints
 from reportgen.tables.frames import as_array, from_values
 from reportgen.tables.names import Names
@@ -43,18 +43,23 @@ class FunctionPredictor(Predictor):
     key = "function"
 
     reference: str
-    given: Given | None = None
+    given: InMemory | None = None
     schema: InputSchema | None = None
     results: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def needs_text(cls, model: ModelSpec) -> bool:
+        has_features = any(isinstance(source, InMemory) and source.features is not None for source in model.function)
+        return not (model.features or has_features)
 
     @classmethod
     def open(cls, request: Request) -> list[Self]:
         runs = []
         for name, model in request.models.items():
-            for at, each in enumerate(request.given.get(name, ())):
-                own = getattr(each.model, "__qualname__", type(each.model).__name__)
-                runs.append(cls(name, request.spec, model, None, f"{own} {at + 1}" if at else own, each))
-            for reference in () if name in request.given else model.function:
+            for reference in model.function:
+                if isinstance(reference, InMemory):
+                    runs.append(cls(name, request.spec, model, None, reference.name, reference))
+                    continue
                 if (
                     not all(part.isidentifier() for part in reference.replace(":", ".", 1).split("."))
                     or ":" not in reference
@@ -82,6 +87,10 @@ class FunctionPredictor(Predictor):
     def fingerprint(self) -> str | None:
         return None if self.model.version is None else content_key(self.reference, self.model.version)
 
+    @property
+    def features(self) -> Sequence[str]:
+        return list(self._features.columns) if isinstance(self._features, pd.DataFrame) else self.model.features
+
     def for_new_rows(self, rows: Rows, path: Path | None, schema: InputSchema | None) -> Self:
         return replace(self, schema=schema)
 
@@ -91,7 +100,7 @@ class FunctionPredictor(Predictor):
             return None
         # Two projects may each have a `prompt:classify` at version 1, and all lambdas have one name.
         owner = [str(self.spec.folder.resolve()), self.name if self.given else None, self.fingerprint]
-        traits = self.given and callables.traits(self.given.model)
+        traits = self.given and callables.traits(self.given.value)
         return RowCache(content_key("function", *owner, *([traits] if traits else [])))
 
     @property
@@ -106,7 +115,7 @@ class FunctionPredictor(Predictor):
             return [(row.indices.tolist(), row.data.tolist()) for row in (features[[at]] for at in rows.kept)]
         if features is not None and not isinstance(features, pd.DataFrame):
             return as_array(features)[rows.kept].tolist()
-        if self.model.features:
+        if self.model.features or features is not None:
             frame = feature_frame(rows, self.model.features) if features is None else features.iloc[rows.kept]
             return json.loads(frame.to_json(orient="records", date_format="iso", double_precision=15))
         return [texts if texts[1:] else texts[0] for texts in rows.source.inputs(rows.kept)]
@@ -128,10 +137,8 @@ class FunctionPredictor(Predictor):
                 model = models.read_by(reader, reader.find(output), rows)
                 return models.with_threshold(model, self.model.threshold, spec, vocabulary)
         spec = spec.model_copy(update={"data": spec.data.model_copy(update={"id": None})})
-        file, output = (
-            PredictionFile.model_construct(path=Path(self.reference)),
-            without_blank_lines(output, len(table)),
-        )
+        output = without_blank_lines(output, len(table))
+        file = PredictionFile(path=InMemory(self.reference, output))
         parts = find_parts(file, self.name, spec, output, table, self.classes or rows.classes)
         # It never sees the true labels, so a column that may be those is its answers.
         parts = replace(parts, answers=parts.answers or parts.unsure, unsure=None, labels=None)
@@ -148,6 +155,6 @@ class FunctionPredictor(Predictor):
     def _function(self) -> Callable[[Any], Any]:
         """Imported only when a row is not in the cache."""
         if self.given:
-            return self.given.model
+            return self.given.value
         with running(f"{self.reference} cannot be imported", "Put its module beside the spec, or install it."):
             return callables.import_afresh(self.reference, self.spec.folder)

@@ -15,7 +15,7 @@ from reportgen.evidence import Model
 from reportgen.predictions import models
 from reportgen.predictions.outputs import Outputs
 from reportgen.predictions.predictor import Predictor, Request
-from reportgen.predictions.saved import find_parts, hints_of, lined_up, read_output, without_blank_lines
+from reportgen.predictions.saved import find_parts, hints_of, lined_up, read_output
 from reportgen.predictions.saved.model import from_saved
 from reportgen.predictions.saved.scoring import Scoring
 from reportgen.reader.by_schema import SchemaReader
@@ -41,12 +41,8 @@ class SavedPredictor(Predictor):
         spec, table, runs = request.spec, request.table, []
         for name, model in request.models.items():
             classes = request.classes[name]
-            for at, file in enumerate(model.predictions):
-                if name in request.given:
-                    file = file.model_copy(update={"path": Path(name)})
-                    output = without_blank_lines(request.given[name][at], len(table))
-                else:
-                    output = _read(file, name, spec, table, classes)
+            for file in model.predictions:
+                output = _read(file, name, spec, table, classes)
                 runs.append(cls(name, spec, model, None, file, find_parts(file, name, spec, output, table, classes)))
         _require_own_columns(runs)
         return runs

@@ -19,6 +19,7 @@ from reportgen.predictions.checkpoint.files import fetch, fingerprint, matching,
 from reportgen.predictions.outputs import ClassNames, Outputs, names_of
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.user_code import in_batches, require_extra, require_trust, running
+from reportgen.spec import InMemory
 from reportgen.stats.softmax import Scores
 
 _HEAD, _CONFIG = "model_head.pkl", "config_setfit.json"
@@ -43,8 +44,10 @@ class SetFitPredictor(Predictor):
     def open(cls, request: Request) -> list[Self]:
         spec, runs = request.spec, []
         for name, model in request.models.items():
-            runs += [cls(name, spec, model, None, name, given=each.model) for each in request.given.get(name, ())]
-            for reference in () if name in request.given else model.setfit:
+            for reference in model.setfit:
+                if isinstance(reference, InMemory):
+                    runs.append(cls(name, spec, model, None, reference.name, given=reference.value))
+                    continue
                 source = public_name(reference, spec.folder)
                 require_trust(name, model, f"The head of {source} is a pickle")
                 require_extra("setfit", source)

@@ -12,7 +12,7 @@ from reportgen.reader.alignment import line_up
 from reportgen.reader.columns import Columns
 from reportgen.reader.layout import ANSWER_COLUMNS, LIST_COLUMNS, Layout, in_use
 from reportgen.reader.parts import Hints, Parts
-from reportgen.spec import PredictionFile, Spec, TableSource
+from reportgen.spec import InMemory, PredictionFile, Spec, TableSource
 from reportgen.tables.names import Names, as_position
 from reportgen.tables.numbers import is_number
 from reportgen.tables.table import Table, unnamed
@@ -25,12 +25,14 @@ def read_output(
     file: PredictionFile, model: str, columns: Sequence[str | None], encoding: str, rows: int, classes: Sequence[str]
 ) -> Table:
     """A model's file, which should have so many `rows`. Its header may be known by these `columns` too."""
+    if isinstance(path := file.path, InMemory):
+        return without_blank_lines(path.value, rows)
     named = [column for column in (file.key, file.prediction, file.confidence, file.id, file.row) if column]
     usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence"]
     wanted = [*named, *filter(None, columns), *(() if file.key or file.prediction else usual), "true_label", "y_true"]
 
     def read(header: bool | None) -> Table:
-        return read_file(file.path, sheet=file.sheet, encoding=file.encoding or encoding, wanted=wanted, header=header)
+        return read_file(path, sheet=file.sheet, encoding=file.encoding or encoding, wanted=wanted, header=header)
 
     table = read(file.header)
     if file.header is None and (header := _header_by_count(table, rows, classes)) is not None:
@@ -75,7 +77,7 @@ def without_blank_lines(whole: Table, wanted: int) -> Table:
     if len(table) < wanted and fits and table.frame.index.isin(whole.frame.index[:wanted]).all():
         return whole.head(wanted)
     if not len(table):
-        raise InputError(f"{table.name} has no rows. Check that it is the right file.")
+        raise InputError(f"{table.name} has no rows. Give one prediction for each row of the table.")
     return table
 
 

@@ -73,10 +73,10 @@ def _require_one_for_each_class(scoring: Scoring, matrix: Matrix, opening: np.nd
     if is_varied and not matrix.names and (opening[:, 1:] <= opening[:, :-1]).all():
         raise InputError(
             f"Each row of {scoring.file} lists its scores from the highest down, so they are not by class. "
-            "Save them in the order of `labels`, or name the column of answers as `prediction`."
+            "Give them in the order of `labels`, or name the column of answers as `prediction`."
         )
     if (total < size).any() and np.isin(opening, (0, 1)).all():
-        scoring.refuse(total > 1, f"{scoring.file} marks several classes in", f"{ADVICE}. Save the scores instead.")
+        scoring.refuse(total > 1, f"{scoring.file} marks several classes in", f"{ADVICE}. Give the scores instead.")
 
 
 def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) -> ScoreKind:

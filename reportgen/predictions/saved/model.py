@@ -167,8 +167,12 @@ def _confidence(scoring: Scoring, answers: Ints) -> Floats | None:
     scoring.refuse(
         faulty,
         f"{scoring.file} has a confidence that is missing or not from 0 to 1 for",
-        "Give shares such as 0.85 or 85%, or leave that column out"
-        + (" of the spec." if number.named else f": {saved.line(ignore=number.column)}."),
+        "Give shares such as 0.85 or 85%, or "
+        + (
+            "do not name that column."
+            if number.named
+            else f"leave that column out: {saved.line(ignore=number.column)}."
+        ),
     )
     return np.minimum(values, 1.0)
 
@@ -178,7 +182,7 @@ def _nothing_to_score(scoring: Scoring) -> InputError:
         return InputError(f"The scores in {scoring.file} have no class names. Add `labels`: the names in output order.")
     return InputError(
         f"{scoring.file} has one score for each row, but the task has {len(scoring.classes)} classes. "
-        "Save a score for each class, or the answers."
+        "Give a score for each class, or the answers."
     )
 
 

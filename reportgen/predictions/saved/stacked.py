@@ -27,7 +27,7 @@ def require_one_model(parts: Parts, axes: Collection[str]) -> None:
         if 1 < models.nunique() <= 5 * limits.MODELS and _repeats_rows(parts, models):
             raise InputError(
                 f"{table.name} holds the same rows once for each {table.headers[at]!r} ({listed(models.unique(), 3)}), "
-                "and they would be scored as one model's. Save a file for each model, or give each model a column. "
+                "and they would be scored as one model's. Give each model its own table, or its own column. "
                 f"If they are one model's: {parts.line(ignore=table.headers[at])}."
             )
 

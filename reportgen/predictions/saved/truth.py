@@ -42,7 +42,7 @@ def require_same_labels(scoring: Scoring, cells: Cells, *, positional: bool) -> 
         scoring.refuse(
             faulty,
             f"The true labels in {scoring.file} disagree with the eval table for",
-            "Its rows are in another order, or from another data set. Join them with `data.id`, or save it again.",
+            "Its rows are in another order, or from another data set. Join them with `data.id`, or reorder them.",
         )
     numbers = [class_number(label) for label in pairs["saved"]]
     if positional and None not in numbers:

@@ -1,6 +1,6 @@
 """A memo straight from arrays, data frames and fitted models, with no spec file."""
 
-from collections.abc import Iterable, Mapping, Set, Sized
+from collections.abc import Collection, Iterable, Mapping, Set, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,26 @@ import numpy as np
 import pandas as pd
 
 from reportgen.course.conventions import conventions_of
-from reportgen.dataset.labels import checked_counts
-from reportgen.dataset.rows import Labelled, labelled
 from reportgen.errors import InputError, nearest
 from reportgen.inputs import Inputs
 from reportgen.predictions.kinds import kinds
-from reportgen.predictions.predictor import Given
 from reportgen.render.formats import check_formats
-from reportgen.spec import Spec, parse_spec
+from reportgen.spec import Data, InMemory, Spec, TableInMemory, parse_spec
 from reportgen.tables.frames import as_table, from_frame
 from reportgen.tables.table import Table
 from reportgen.workflows.build import Built, build_inputs
 from reportgen.workflows.compare import given
 from reportgen.workflows.compare.rows import GivenRows, as_texts, column_of, require_paired
 
+# The keys of the spec that have an argument of their own.
+SPEC_KEYS = {
+    "data.label": "truth",
+    "data.text": "texts",
+    "data.group": "groups",
+    "data.weight": "weights",
+    **{f"data.{key}": key for key in ("train", "train_counts")},
+    **{f"decision.{key}": key for key in ("metric", "positive", "margin", "prior", "requirements")},
+}
 _FILE_KEYS = ("kind", "class", "key", "prediction", "confidence", "id", "row", "ignore")
 
 
@@ -55,65 +61,55 @@ def compare_values(arguments: Arguments, out: Path | None, formats: Iterable[str
         arguments.features,
         {f"{name!r}" + f", run {at + 1}" * bool(at): run for name, own in runs.items() for at, run in enumerate(own)},
     )
-    spec, reading_features = _spec(arguments, rows, runs)
-    evaluation = labelled(rows.table, spec, "text" in rows.columns)
-    if not evaluation.text_columns and any(kinds()[each.kind].needs_text(each) for each in spec.models.values()):
+    spec = _spec(arguments, rows, runs)
+    lacks_texts = any(rows.table.find(column) is None for column in spec.data.text)
+    if lacks_texts and any(kinds()[model.kind].needs_text(model) for model in spec.models.values()):
         raise InputError("A function or a SetFit model reads the texts. Pass them as `texts`.")
-    opened = {name: [_opened(name, run, rows, name in reading_features) for run in own] for name, own in runs.items()}
     formats = check_formats(formats if out else ["json"], spec.templates)
-    trained_on = _trained_on(arguments, spec)
-    inputs = Inputs.open(spec, conventions_of(spec), table=evaluation, given=opened, trained_on=trained_on)
-    return build_inputs(inputs, out, formats, in_memory=True)
+    return build_inputs(Inputs.open(spec, conventions_of(spec)), out, formats)
 
 
-def _opened(name: str, value: Any, rows: GivenRows, reads_features: bool) -> Table | Given:
-    """As its kind of predictor takes it."""
-    match given.kind_of(value):
-        case "predictions":
-            return given.predictions(name, value, rows.table)
-        case "estimator":
-            return Given(value, rows.features)
-    return Given(value, (rows.features if rows.named is None else rows.named) if reads_features else None)
-
-
-def _spec(arguments: Arguments, rows: GivenRows, runs: Mapping[str, list]) -> tuple[Spec, list[str]]:
-    """With the functions that get `features`, for want of texts."""
-    settings = dict(arguments.settings)
-    given_settings = settings.pop("models", None) or {}
-    if not isinstance(given_settings, Mapping) or not all(
-        isinstance(each or {}, Mapping) for each in given_settings.values()
-    ):
-        raise InputError('`models` must give a dict of settings for each model, as in {"new": {"latency_ms": 12}}.')
-    own = {str(name): dict(each or {}) for name, each in given_settings.items()}
-    if strangers := set(own) - set(runs):
-        raise InputError(f"`models` has settings for {sorted(strangers)}, which `predictions` does not hold.")
-    if arguments.production is not None:
-        if (production := str(arguments.production)) not in runs:
-            raise InputError(f"`production` is {production!r}, which is no model. {nearest(production, runs)}")
-        own.setdefault(production, {})["in_production"] = True
+def _spec(arguments: Arguments, rows: GivenRows, runs: Mapping[str, list]) -> Spec:
+    """Make the spec that the arguments amount to. It contains their values where a spec file would name files."""
+    settings, model_settings = dict(arguments.settings), _model_settings(arguments, runs)
     for key in ("data", "decision"):
         if not isinstance(settings.get(key) or {}, Mapping):
-            raise InputError(f"`{key}` must be a dict of the keys that a spec has under it.")
-    trained = {key: key for key in ("train", "train_counts") if getattr(arguments, key) is not None}
-    settings["data"] = {"eval": "rows", **(settings.get("data") or {}), **rows.columns, **trained}
-    settings["labels"] = _labels(settings.get("labels"))
-    settings["decision"] = {**(settings.get("decision") or {}), **arguments.decision} or None
-    settings["models"] = {name: _model(name, own.get(name, {}), each) for name, each in runs.items()}
-    reading = [name for name, each in settings["models"].items() if "function" in each and not each.get("features")]
-    reading = reading if rows.features is not None and "text" not in rows.columns else []
-    for name in reading:
-        settings["models"][name]["features"] = ["features"] if rows.named is None else list(rows.named.columns)
-    return parse_spec(settings, folder=Path(), name="compare()"), reading
-
-
-def _trained_on(arguments: Arguments, spec: Spec) -> Labelled | dict[str, int] | None:
-    train, counts, data = arguments.train, arguments.train_counts, spec.data
-    if counts is not None:
+            raise InputError(f"`{key}` must be a dict of settings. Pass one, or leave it out.")
+    data = {**(settings.get("data") or {}), **rows.columns, "eval": TableInMemory(table=rows.table)}
+    models = {name: _model(name, model_settings.get(name, {}), values, rows) for name, values in runs.items()}
+    if (counts := arguments.train_counts) is not None:
         if not hasattr(counts, "items") or isinstance(counts, pd.DataFrame):
             raise InputError("`train_counts` must map each label to its count, as a dict or as `value_counts()` does.")
-        return checked_counts([(str(label), count) for label, count in counts.items()], "`train_counts`")
-    if train is None:
-        return None
+        data["train_counts"] = InMemory("`train_counts`", counts)
+    if arguments.train is not None:
+        columns = _parsed({"data": data, "models": models}).data
+        data["train"] = TableInMemory(table=_training_table(arguments, columns))
+    settings["labels"] = _labels(settings.get("labels"))
+    settings["decision"] = {**(settings.get("decision") or {}), **arguments.decision} or None
+    return _parsed(settings | {"data": data, "models": models})
+
+
+def _parsed(values: Mapping[str, Any]) -> Spec:
+    return parse_spec(values, folder=Path(), name="compare()")
+
+
+def _model_settings(arguments: Arguments, names: Collection[str]) -> dict[str, dict[str, Any]]:
+    passed = arguments.settings.get("models") or {}
+    if not isinstance(passed, Mapping) or not all(isinstance(keys or {}, Mapping) for keys in passed.values()):
+        raise InputError('`models` must give a dict of settings for each model, as in {"new": {"latency_ms": 12}}.')
+    settings = {str(name): dict(keys or {}) for name, keys in passed.items()}
+    if unknown := set(settings) - set(names):
+        raise InputError(f"`models` has settings for {sorted(unknown)}, which `predictions` does not hold.")
+    if arguments.production is not None:
+        if (production := str(arguments.production)) not in names:
+            raise InputError(f"`production` is {production!r}, which is no model. {nearest(production, names)}")
+        settings.setdefault(production, {})["in_production"] = True
+    return settings
+
+
+def _training_table(arguments: Arguments, data: Data) -> Table:
+    """Read `train` in any of its forms, and give its columns the names that `data` has for the scored rows'."""
+    train = arguments.train
     if isinstance(train, Mapping) and not all(map(np.ndim, train.values())):
         raise InputError("`train` is no table. Counts of each label go under `train_counts`.")
     if isinstance(train, tuple) and len(train) == 2 and np.ndim(train[1]):
@@ -143,7 +139,7 @@ def _trained_on(arguments: Arguments, spec: Spec) -> Labelled | dict[str, int] |
             table = replace(table, frame=table.frame.rename(columns={name: column}))
     if table.find(data.label) is None and not isinstance(arguments.truth, str):
         raise InputError(f"`train` has no column {data.label!r}. Add the labels, or pass `(X_train, y_train)`.")
-    return labelled(table, spec, needs_text=False)
+    return table
 
 
 def _labels(labels: Any) -> Any:
@@ -154,13 +150,25 @@ def _labels(labels: Any) -> Any:
     return dict(labels) if isinstance(labels, Mapping) else as_table("labels", labels).strings(0).tolist()
 
 
-def _model(name: str, settings: Mapping[str, Any], runs: list) -> dict[str, Any]:
-    """Keys that say how predictions are read stand beside the model's own."""
+def _model(name: str, settings: Mapping[str, Any], runs: list, rows: GivenRows) -> dict[str, Any]:
+    """Make a model's entry in the spec. In `settings`, the keys of a predictions file are mixed with the model's."""
     kind, *others = {given.kind_of(run) for run in runs}
     if others:
         raise InputError(f"The runs of {name!r} are of different kinds. Pass predictions for all, or models for all.")
-    own = {**settings, "labels": _labels(settings.get("labels"))}
-    if kind != "predictions":
-        return own | {kind: [kind] * len(runs)}
-    about_file = {key: own.pop(key) for key in _FILE_KEYS if key in own}
-    return own | {kind: [{"path": "predictions", **about_file}] * len(runs)}
+    entry = {**settings, "labels": _labels(settings.get("labels"))}
+    match kind:
+        case "predictions":
+            file_keys = {key: entry.pop(key) for key in _FILE_KEYS if key in entry}
+            entry[kind] = [
+                {"path": InMemory(name, given.predictions(name, run, rows.table)), **file_keys} for run in runs
+            ]
+        case "estimator":
+            entry[kind] = [InMemory(type(run).__name__, run, rows.features) for run in runs]
+        case "setfit":
+            entry[kind] = [InMemory(name, run) for run in runs]
+        case "function":
+            # It gets `features` only where there are no texts, and its settings name no columns.
+            features = rows.features if rows.named is None else rows.named
+            features = None if "text" in rows.columns or entry.get("features") else features
+            entry[kind] = [InMemory(given.function_name(run, index), run, features) for index, run in enumerate(runs)]
+    return entry

@@ -37,6 +37,12 @@ def predictions(name: str, values: Any, table: Table) -> Table:
     return as_table(name, values, flat_batches=are_batches)
 
 
+def function_name(function: Any, run: int) -> str:
+    """Later runs are numbered, because all lambdas have the same name."""
+    name = getattr(function, "__qualname__", type(function).__name__)
+    return f"{name} {run + 1}" if run else name
+
+
 def _length(value: Any) -> int:
     is_sized = isinstance(value, Sized) and not isinstance(value, str) and getattr(value, "ndim", None) != 0
     return len(value) if is_sized else 0

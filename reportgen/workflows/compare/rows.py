@@ -15,7 +15,8 @@ from reportgen.reader.headers import Headers
 from reportgen.tables.frames import as_table, from_frame, from_values, in_narwhals
 from reportgen.tables.names import column_key
 from reportgen.tables.table import Table, numbered
-from reportgen.workflows.compare.messages import ROWS
+
+ROWS = "the given rows"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class GivenRows:
         for key, values in parts.items():
             if values is not None and key not in columns:
                 table, columns[key] = _with_column(table, key, column_of(values, key, rows))
-        labels, name = table.strings(table.require(columns["label"], "data.label")), _name_of(truth)
+        places = {key: table.require(columns[key], f"data.{key}") for key in ("label", "text") if key in columns}
+        labels, name = table.strings(places["label"]), _name_of(truth)
         if named is None and _are_records(features):
             named = from_values("features", list(features))
         if named is not None:

@@ -42,6 +42,6 @@ def test_case(case, tmp_path):
                 assert value == pytest.approx(wanted[figure][name], abs=within), (name, figure)
         assert scores.source.kind == wanted.get("kind", scores.source.kind)
         assert not memo.health[name].broken
-    assert set(wanted.get("classes", ())) <= {each.name for each in memo.confusion.classes}
+    assert set(wanted.get("classes", ())) <= {label.name for label in memo.confusion.classes}
     written = "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("memo.*"))
     assert [text for text in wanted.get("absent", ()) if text in written] == []

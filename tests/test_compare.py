@@ -106,7 +106,7 @@ def test_a_models_name_is_never_taken_for_a_path(name):
 def test_a_list_holds_several_runs(project):
     first, second = project.task().logits.values()
     memo = reportgen.compare(project.truth, {"a": [first, second], "b": (second.argmax(1), first.argmax(1))})
-    scores = [each.scores for each in memo.noise_floor.recipes.models.values()]
+    scores = [recipe.scores for recipe in memo.noise_floor.recipes.models.values()]
     assert scores[0] == scores[1][::-1] and scores[0][0] == memo.models["a"].macro_f1
 
 
@@ -119,7 +119,7 @@ def test_training_rows_or_counts_in_any_usual_form(project):
 
     forms = [{"train": rows}, {"train": rows.intent.tolist()}, {"train_counts": counts}, {"train_counts": dict(counts)}]
     for training in forms:
-        assert {each.name: each.training_rows for each in memo(**training).confusion.classes} == counts.to_dict()
+        assert {label.name: label.training_rows for label in memo(**training).confusion.classes} == counts.to_dict()
     assert memo(train={"label": rows.intent, "text": rows["query"]}).leakage.training.share == 1
 
 
@@ -130,8 +130,8 @@ def test_what_transformers_return(project):
     shares = softmax(logits, axis=1).tolist()
     every = [
         sorted(
-            ({"label": name, "score": each} for name, each in zip(labels, row, strict=True)),
-            key=lambda each: -each["score"],
+            ({"label": name, "score": share} for name, share in zip(labels, row, strict=True)),
+            key=lambda entry: -entry["score"],
         )
         for row in shares
     ]
@@ -142,8 +142,8 @@ def test_what_transformers_return(project):
         "all scores": every,
     }
     memo = reportgen.compare(project.truth, given, labels=labels)
-    assert {each.accuracy for each in memo.models.values()} == {np.mean(logits.argmax(1) == project.truth)}
-    assert [each.mean_confidence for each in memo.calibration.models.values()] == pytest.approx(
+    assert {model.accuracy for model in memo.models.values()} == {np.mean(logits.argmax(1) == project.truth)}
+    assert [model.mean_confidence for model in memo.calibration.models.values()] == pytest.approx(
         [np.max(shares, axis=1).mean()] * 4
     )
 
@@ -156,7 +156,7 @@ def test_a_memo_prints_briefly_and_gives_frames_and_flat_figures(project):
     assert memo.tables()["ranking"].set_index("model").score["b"] == accuracy
     figures = memo.metrics()
     assert figures.items() >= {"b/accuracy": accuracy, "b/recommended": 1, "a/contender": 0, "proven": 1}.items()
-    assert {type(each) for each in figures.values()} == {float}
+    assert {type(figure) for figure in figures.values()} == {float}
 
 
 def test_the_package_has_a_version_and_is_typed():
@@ -216,7 +216,7 @@ def test_tensors_batches_and_numbers_for_names(project):
     given = {1: logits, 2: list(logits.split(32)), 3: list(top), 4: list(top.split(32)), 5: list(logits)}
     given |= {6: [batch.tolist() for batch in top.split(32)], 7: lambda batch: batch.argmax(axis=1)}
     memo = reportgen.compare(list(truth), given, features=logits.float().numpy(), production=1, prior=2, models=None)
-    assert {each.accuracy for each in memo.models.values()} == {(top == truth).sum().item() / 70}
+    assert {model.accuracy for model in memo.models.values()} == {(top == truth).sum().item() / 70}
     assert memo.models["1"].source.in_production
 
 
@@ -224,7 +224,7 @@ def test_tensors_batches_and_numbers_for_names(project):
 def test_a_number_in_the_range_of_numbered_classes_is_a_class(door):
     truth = np.resize([0, 1, 3, 4, 7], 200)
     answers = np.where(np.arange(200) % 10, truth, np.resize([2, 5, 6], 200))
-    model = answers if door == "saved" else lambda rows: [answers[int(each)] for each in rows]
+    model = answers if door == "saved" else lambda rows: [answers[int(row)] for row in rows]
     memo = reportgen.compare(truth, {"m": model, "perfect": truth}, texts=list(map(str, range(200))))
     assert (memo.models["m"].accuracy, memo.models["m"].off_list_rows, memo.data.classes) == (0.9, 0, 8)
     assert memo.recommendation.hold == []

@@ -24,15 +24,15 @@ def planted(project, rows, form, *, copies=False, listed=True, **spec):
     project.task(rows=ROWS, classes=3)
     rng, table = np.random.default_rng(1), project.rows
     table["salary"] = (30_000 + 7 * np.arange(ROWS)).astype(str)
-    table["who"] = [f"{MARK}{at // 2}" for at in range(ROWS)]
+    table["who"] = [f"{MARK}{index // 2}" for index in range(ROWS)]
     table["contact"] = np.resize([f"{MARK}boss@example.org", f"{MARK}two", f"{MARK}three"], ROWS)
     table["pay"] = np.resize([77123, 77234, 77345, 77456, 77567], ROWS)
     train = table[["label"]].assign(text=draw_texts(ROWS, rng))
     # Each model fails on one value of an unnamed column, so that the search finds both.
     chances = {"a": np.resize([0.2, 0.9, 0.9, 0.9, 0.9], ROWS), "b": np.resize([0.2, 0.9, 0.9], ROWS)}
     answers = {
-        name: np.array(project.labels, object)[with_accuracy(project.truth, 3, each, rng)]
-        for name, each in chances.items()
+        name: np.array(project.labels, object)[with_accuracy(project.truth, 3, chance, rng)]
+        for name, chance in chances.items()
     }
     for place, where in rows.items():
         where = list(range(12)) if copies else where
@@ -41,13 +41,13 @@ def planted(project, rows, form, *, copies=False, listed=True, **spec):
         elif place == "training label":
             train.loc[where, ["label", "text"]] = [f"{form} too", "one text"]
         else:
-            table.loc[where, place] = [f"{form}{at}" for at in where] if place == "id" else form
+            table.loc[where, place] = [f"{form}{index}" for index in where] if place == "id" else form
     if copies:
         table.loc[:11, "text"] = form
     table.to_csv(project.folder / "rows.csv", index=False)
     train.to_csv(project.folder / "train.csv", index=False)
-    for name, own in answers.items():
-        pd.DataFrame({"id": table.id, "prediction": own}).to_csv(project.folder / f"{name}.csv", index=False)
+    for name, predicted in answers.items():
+        pd.DataFrame({"id": table.id, "prediction": predicted}).to_csv(project.folder / f"{name}.csv", index=False)
     return project.write(
         data={"id": "id", "train": "train.csv", "group": None if copies else "who"},
         labels=project.labels if listed else None,
@@ -89,7 +89,9 @@ def test_nor_does_it_reach_the_pdf_the_diagnosis_or_the_drift_note(project):
         run(*command, "--out", project.out)
         for command in (["diagnose", project.spec], ["monitor", project.spec, *files, *new])
     ]
-    assert [(each.exit_code, MARK in each.output.replace(str(project.folder), "")) for each in said] == [(0, False)] * 2
+    assert [(result.exit_code, MARK in result.output.replace(str(project.folder), "")) for result in said] == [
+        (0, False)
+    ] * 2
     written = output(project, "pdf,json")
     assert MARK not in written and "(label of row" in written
     assert '{name: "contact", column: "contact"}' in " ".join(written.split())

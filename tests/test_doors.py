@@ -32,8 +32,8 @@ CLASSES = [["ok", "fraud"], ["pear", "apple", "fig"], ["0", "1"], ["0", "1", "2"
 
 def shards(frame, path):
     path.mkdir()
-    for at, start in enumerate(range(0, len(frame), 100)):
-        frame[start : start + 100].to_csv(path / f"part-{at}.csv", index=False)
+    for index, start in enumerate(range(0, len(frame), 100)):
+        frame[start : start + 100].to_csv(path / f"part-{index}.csv", index=False)
 
 
 FILES = {
@@ -65,8 +65,14 @@ HEADERS = ["{}", "prob_{}", "{}_score", "P({})"]
 
 
 def figures(memo):
-    own = memo.models["m"]
-    return own.accuracy, own.macro_f1, memo.calibration.models["m"].ece, memo.noise_floor.gap, *memo.noise_floor.ci
+    result = memo.models["m"]
+    return (
+        result.accuracy,
+        result.macro_f1,
+        memo.calibration.models["m"].ece,
+        memo.noise_floor.gap,
+        *memo.noise_floor.ci,
+    )
 
 
 @settings(max_examples=30)
@@ -82,7 +88,7 @@ def test_the_same_rows_give_the_same_figures_through_every_door(data, seed, clas
     )
 
     rows = pd.DataFrame(
-        {"id": [f"r{at}" for at in range(240)], "label": names[truth], "other": names[other.argmax(axis=1)]}
+        {"id": [f"r{index}" for index in range(240)], "label": names[truth], "other": names[other.argmax(axis=1)]}
     )
     output = pd.DataFrame(shares, columns=[header.format(name) for name in classes])
     output = output.assign(prediction=answers) if with_answers else output
@@ -125,7 +131,7 @@ def outputs_of(seed):
         ["{}", "**{}**", "Answer: {}.", '{{"label": "{}"}}', "Who knows?"],
     )
     named, flagged = pd.DataFrame(shares, columns=names), share >= 0.25
-    ranked = [[{"label": names[at], "score": row[at]} for at in np.argsort(-row)] for row in shares]
+    ranked = [[{"label": names[index], "score": row[index]} for index in np.argsort(-row)] for row in shares]
     of_many = {
         "logits": logits,
         "a tensor": torch.tensor(logits).bfloat16(),
@@ -146,7 +152,7 @@ def outputs_of(seed):
         "names": names[top],
         "positions": top,
         "positions from one": top + 1,
-        "replies": [styles[at % 5].format(name) for at, name in enumerate(names[top])],
+        "replies": [styles[index % 5].format(name) for index, name in enumerate(names[top])],
         "answers and a percentage": pd.DataFrame({"confidence": 100 * shares.max(axis=1), "prediction": names[top]}),
         "answers and a logarithm": pd.DataFrame({"prediction": top, "logprob": np.log(shares.max(axis=1))}),
         "tuned answers beside scores": named.assign(prediction=names[tuned]),
@@ -167,13 +173,14 @@ def outputs_of(seed):
             pd.DataFrame({"prediction_label": flagged * 1, "prediction_score": np.where(flagged, share, 1 - share)}),
             {},
         ),
-        "a pipeline of one logit": ([{"label": "LABEL_0", "score": each} for each in share], {}),
+        "a pipeline of one logit": ([{"label": "LABEL_0", "score": score} for score in share], {}),
     }
-    found = {kind: (names[many], each, each, {"labels": names}) for kind, each in of_many.items()}
-    found |= {
-        kind: (pair[two], each, each, {"labels": pair, "models": {"m": own}}) for kind, (each, own) in of_two.items()
+    by_kind = {kind: (names[many], output, output, {"labels": names}) for kind, output in of_many.items()}
+    by_kind |= {
+        kind: (pair[two], output, output, {"labels": pair, "models": {"m": keys}})
+        for kind, (output, keys) in of_two.items()
     }
-    found["a function"] = (
+    by_kind["a function"] = (
         names[many],
         lambda rows: [ranked[int(row)] for row in rows],
         ranked,
@@ -188,13 +195,13 @@ def outputs_of(seed):
         (Perceptron(), "decision_function", two, odds[:, None]),
     ):
         estimator.fit(features[:200], truth[:200])
-        found[f"{estimator} {method}"] = (
+        by_kind[f"{estimator} {method}"] = (
             truth,
             estimator,
             getattr(estimator, method)(features),
             {"features": features},
         )
-    return found
+    return by_kind
 
 
 FRESH = """
@@ -216,7 +223,7 @@ def test_a_saved_policy_in_a_fresh_process_gives_what_its_memo_measured(seed, tm
     for kind, (truth, model, output, more) in kinds.items():
         out, metric = tmp_path / kind, ["accuracy", "macro_f1"][seed]
         memos[kind] = reportgen.compare(truth, {"m": model}, metric=metric, out=out, formats=["policy", "rows"], **more)
-        singly = [] if kind == "batches" else [output[at : at + 1] for at in range(12)]
+        singly = [] if kind == "batches" else [output[index : index + 1] for index in range(12)]
         (out / "output").write_bytes(pickle.dumps([output, *singly]))
     subprocess.run([sys.executable, "-c", FRESH], cwd=tmp_path, check=True)
     for kind, (whole, *singly) in pickle.loads((tmp_path / "answers").read_bytes()).items():
@@ -232,7 +239,7 @@ def test_a_saved_policy_in_a_fresh_process_gives_what_its_memo_measured(seed, tm
         if not memo.remedies.gains:
             assert (rows["policy answer"] != rows["m answer"])[named].sum() == memo.remedies.changed, kind
             assert memo.remedies.changed == 0 or kind.startswith("SVC() "), kind
-        assert [each.prediction.item() for each in singly] == whole.prediction[: len(singly)].tolist(), kind
+        assert [result.prediction.item() for result in singly] == whole.prediction[: len(singly)].tolist(), kind
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_any_value_under_any_key(keys, value):
         project.spec.write_text(yaml.safe_dump(spec))
 
 
-DAMAGE = st.sampled_from([*(each.encode() for each in ",;\"\n\r\t\0:[{&*!#'\\-"), b"\xff", b""])
+DAMAGE = st.sampled_from([*(mark.encode() for mark in ",;\"\n\r\t\0:[{&*!#'\\-"), b"\xff", b""])
 
 
 @settings(max_examples=80 * EFFORT)
@@ -123,8 +123,8 @@ DAMAGE = st.sampled_from([*(each.encode() for each in ",;\"\n\r\t\0:[{&*!#'\\-")
 def test_damaged_bytes_in_any_file(name, thousandth, removed, inserted):
     with fresh() as project:
         content = (path := project.folder / name).read_bytes()
-        at = len(content) * thousandth // 1000
-        path.write_bytes(content[:at] + inserted + content[at + removed :])
+        index = len(content) * thousandth // 1000
+        path.write_bytes(content[:index] + inserted + content[index + removed :])
 
 
 @settings(max_examples=60 * EFFORT)
@@ -188,20 +188,20 @@ HEADERS = [
 ]
 HEADERS += ["prob_class baly", "answer", "index", "text", "response", "label_1", "label_2", "score_1", "score_2", "0"]
 CELLS = [
-    lambda at: at,
-    lambda at: at % 2,
-    lambda at: at / 24,
-    lambda at: 12.5 - at,
-    lambda at: None,
-    lambda at: at % 3 == 0,
-    lambda at: f"r{23 - at}",
-    lambda at: ["class ban", "class baly", "**x**"][at % 3],
-    lambda at: [at / 24, 1 - at / 24][: 1 + (at != 5)],
-    lambda at: [at / 24, 1 - at / 24],
-    lambda at: [],
-    lambda at: {"class ban": at / 24, "x": None},
-    lambda at: [{"label": "class ban", "score": 10.0 ** (13 * at)}],
-    lambda at: {"body": {"choices": [{"text": at or "class ban"}]}},
+    lambda index: index,
+    lambda index: index % 2,
+    lambda index: index / 24,
+    lambda index: 12.5 - index,
+    lambda index: None,
+    lambda index: index % 3 == 0,
+    lambda index: f"r{23 - index}",
+    lambda index: ["class ban", "class baly", "**x**"][index % 3],
+    lambda index: [index / 24, 1 - index / 24][: 1 + (index != 5)],
+    lambda index: [index / 24, 1 - index / 24],
+    lambda index: [],
+    lambda index: {"class ban": index / 24, "x": None},
+    lambda index: [{"label": "class ban", "score": 10.0 ** (13 * index)}],
+    lambda index: {"body": {"choices": [{"text": index or "class ban"}]}},
 ]
 
 
@@ -215,11 +215,11 @@ CELLS = [
 )
 def test_any_columns_in_a_file_of_predictions(suffix, columns, keys, model, spec):
     with fresh() as project:
-        records, path = [{name: cell(at) for name, cell in columns.items()} for at in range(24)], f"b.{suffix}"
+        records, path = [{name: cell(index) for name, cell in columns.items()} for index in range(24)], f"b.{suffix}"
         if suffix == "jsonl":
             (project.folder / path).write_text("".join(json.dumps(record) + "\n" for record in records))
         else:
             pd.DataFrame(records).to_csv(project.folder / path, index=False, header=suffix == "csv")
-        file = {"path": path} | {key: list(columns)[at % len(columns)] for key, at in keys.items()}
+        file = {"path": path} | {key: list(columns)[index % len(columns)] for key, index in keys.items()}
         models = {"a": {"predictions": "top.csv"}, "b": {"predictions": file} | model}
         project.write(models=models, sections=["noise_floor", "calibration"], slices=[], **spec)

@@ -55,9 +55,9 @@ def build_axes(specs: Sequence[AxisSpec], inputs: AxisInputs) -> tuple[Axis, ...
 
 
 def find_slice(axis: Axis, name: str, place: str) -> str:
-    if (found := Names(axis.slices).spelling(name)) is None:
+    if (spelling := Names(axis.slices).spelling(name)) is None:
         raise InputError(f"{place}: the axis {axis.name!r} has no slice {name!r}. {nearest(name, axis.slices)}")
-    return found
+    return spelling
 
 
 def _combined(spec: AxisSpec, others: Mapping[str, Axis], inputs: AxisInputs) -> Axis:
@@ -127,8 +127,8 @@ def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axi
 def _with_rare_values_pooled(axis: Axis, inputs: AxisInputs) -> Axis:
     rows = pd.Series(axis.member).groupby(axis.member).indices
     names = [
-        name if name == BLANK or inputs.disclosure.allows(name, rows[at], inputs.texts) else RARE
-        for at, name in enumerate(axis.slices)
+        name if name == BLANK or inputs.disclosure.allows(name, rows[index], inputs.texts) else RARE
+        for index, name in enumerate(axis.slices)
     ]
     slices = sorted(dict.fromkeys(names), key=lambda name: name == RARE)
     return replace(axis, slices=tuple(slices), member=np.array([slices.index(name) for name in names])[axis.member])
@@ -162,12 +162,12 @@ def _built_in(kind: AxisKind, inputs: AxisInputs) -> Axis:
         case "redaction":
             return _either(kind, kind, np.array(["XXXX" in text for text in texts]), "redacted", "clean")
         case "numeric":
-            found = np.array([bool(_NUMERIC.search(text)) for text in texts])
-            return _either(kind, kind, found, "numeric", "non_numeric")
+            is_match = np.array([bool(_NUMERIC.search(text)) for text in texts])
+            return _either(kind, kind, is_match, "numeric", "non_numeric")
         case "opener":
             openers = ("I ", *(f"I{mark}" for mark in inputs.apostrophes))
-            found = np.array([text.lstrip().startswith(openers) for text in texts])
-            return _either(kind, kind, found, "starts_I", "other_opener")
+            is_match = np.array([text.lstrip().startswith(openers) for text in texts])
+            return _either(kind, kind, is_match, "starts_I", "other_opener")
         case _:
             shares = np.array([len(_CAPITALS.findall(text)) / max(len(text.split()), 1) for text in texts])
             (median,) = inputs.cuts.get(kind) or (float(np.median(shares)),)
@@ -203,13 +203,13 @@ def _matches(name: str, pattern: regex.Pattern[str], texts: Sequence[str]) -> Bo
     allowed = limits.PATTERN_SECONDS * (1 + sum(map(len, texts)) / 1e6)
     deadline = time.process_time() + allowed
     try:
-        found = []
+        matches = []
         for text in texts:
-            found.append(bool(pattern.search(text, timeout=limits.PATTERN_SECONDS)))
+            matches.append(bool(pattern.search(text, timeout=limits.PATTERN_SECONDS)))
             if time.process_time() > deadline:
                 raise TimeoutError
     except TimeoutError as error:
         raise InputError(
             f"The pattern of the axis {name!r} takes too long. Remove nested repeats such as (a+)+ from it."
         ) from error
-    return np.array(found)
+    return np.array(matches)

@@ -21,11 +21,11 @@ _MIN_ROWS = 20
 
 def row_marks(source: Labelled, rows: Ints, id_column: str | None) -> list[str]:
     """A hash of each row's text or, without texts, of its id."""
-    at = source.table.find(id_column or "id")
+    column = source.table.find(id_column or "id")
     cells: Sequence[str] = source.texts(rows) or (
-        source.table.strings(at).iloc[rows].tolist() if at is not None else []
+        source.table.strings(column).iloc[rows].tolist() if column is not None else []
     )
-    return [xxhash.xxh3_64_hexdigest(tidy(each).encode())[:12] for each in cells]
+    return [xxhash.xxh3_64_hexdigest(tidy(cell).encode())[:12] for cell in cells]
 
 
 def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) -> None:
@@ -33,8 +33,8 @@ def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) ->
     rows = source.usable.nonzero()[0]
     is_chosen = source.table.find(KEY) is not None
     for marks, share in _plans({spec.folder, *([place.path.parent] if place and place.path else [])}):
-        found = sum(each in marks for each in row_marks(source, rows, spec.data.id))
-        is_chosen |= found >= _MIN_ROWS and found / len(rows) > share + _BEYOND_CHANCE * (1 - share)
+        chosen = sum(mark in marks for mark in row_marks(source, rows, spec.data.id))
+        is_chosen |= chosen >= _MIN_ROWS and chosen / len(rows) > share + _BEYOND_CHANCE * (1 - share)
     if is_chosen:
         raise InputError(
             f"{source.table.name} holds rows that `reportgen settle` chose, mostly for being hard. They are no random "
@@ -45,7 +45,7 @@ def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) ->
 
 def _plans(folders: set[Path]) -> Iterator[tuple[set[str], float]]:
     """The marks of each plan's rows, and their share of its pool."""
-    for path in {each.resolve() for folder in folders for place in (PLAN, f"*/{PLAN}") for each in folder.glob(place)}:
+    for path in {path.resolve() for folder in folders for place in (PLAN, f"*/{PLAN}") for path in folder.glob(place)}:
         with suppress(OSError, ValueError, LookupError, TypeError):
             plan = json.loads(path.read_bytes())
             yield set(plan["marks"]), plan["marked_share"]

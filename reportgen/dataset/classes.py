@@ -24,7 +24,11 @@ def numbering_of(labels: Iterable[str], size: int) -> Numbering | None:
     [(0, 1, 2), (1, 2, 3), (-1, 0, 1), None, None]
     """
     numbers = set(map(class_number, labels))
-    fits = (each for each in numberings(size) if numbers == set(each) or (numbers < set(each) and -1 not in each))
+    fits = (
+        numbering
+        for numbering in numberings(size)
+        if numbers == set(numbering) or (numbers < set(numbering) and -1 not in numbering)
+    )
     return next(fits, None)
 
 
@@ -37,7 +41,7 @@ def signs_among_classes(labels: Collection[str], classes: Iterable[str]) -> froz
     """A sign is a class where `classes` have it, the labels have a plus, or only one class would be left."""
     keys = set(map(label_key, labels))
     are_classes = "+" in keys or sum(not is_sign(key) for key in keys) < 2
-    return frozenset(label_key(each) for each in (*classes, *(labels if are_classes else ())) if is_sign(each))
+    return frozenset(label_key(label) for label in (*classes, *(labels if are_classes else ())) if is_sign(label))
 
 
 def unlisted_numbers(labels: Collection[str], answers: Iterable[str]) -> list[str]:
@@ -48,9 +52,9 @@ def unlisted_numbers(labels: Collection[str], answers: Iterable[str]) -> list[st
     >>> unlisted_numbers(["0", "1", "3", "4"], ["0", "1", "2", "3", "4", "5", "9"]), unlisted_numbers(["2", "4"], "01")
     (['2', '5'], [])
     """
-    known, given = ({as_position(each) for each in names} for names in (labels, answers))
-    numbers = sorted(each for each in known if each is not None)
-    answered = {each for each in given if each is not None}
+    known, given = ({as_position(name) for name in names} for names in (labels, answers))
+    numbers = sorted(number for number in known if number is not None)
+    answered = {number for number in given if number is not None}
     # Answers that are mostly no labels count the classes in another way.
     if (
         None in known
@@ -61,7 +65,9 @@ def unlisted_numbers(labels: Collection[str], answers: Iterable[str]) -> list[st
         return []
     skipped = max(high - low - 1 for low, high in pairwise(numbers))
     return [
-        str(each) for each in sorted(answered - known) if max(numbers[0] - skipped, 0) <= each <= numbers[-1] + skipped
+        str(number)
+        for number in sorted(answered - known)
+        if max(numbers[0] - skipped, 0) <= number <= numbers[-1] + skipped
     ]
 
 
@@ -114,13 +120,13 @@ class Vocabulary:
 
     def renaming(self, stored: Sequence[str]) -> dict[str, str]:
         """The list of classes may rename those that a table stores, but not where it would reorder them."""
-        own = [label_key(name) for name in self.by_position or ()]
+        listed_keys = [label_key(name) for name in self.by_position or ()]
         known = Names(self.names)
-        if len(own) != len(stored) or all(known.index(self.merge(name)) is not None for name in stored):
+        if len(listed_keys) != len(stored) or all(known.index(self.merge(name)) is not None for name in stored):
             return {}
-        for at, name in enumerate(map(label_key, stored)):
-            alike = [place for place, each in enumerate(own) if each.startswith(name) or name.startswith(each)]
-            if alike and at not in alike:
+        for index, name in enumerate(map(label_key, stored)):
+            alike = [place for place, key in enumerate(listed_keys) if key.startswith(name) or name.startswith(key)]
+            if alike and index not in alike:
                 return {}
         return dict(zip(stored, self.by_position or (), strict=True))
 

@@ -18,28 +18,28 @@ _OF_ROWS = frozenset("sample example instance doc item case original orig obs nu
 
 def find_copies(rows: Rows, predictions: Iterable[np.ndarray]) -> tuple[str, Ints] | None:
     """A column of prose that repeats, and its groups. It is the models' input if its name or their outputs say so."""
-    table, found = rows.source.table, []
-    for at, key in enumerate(table.keys[:_MAX_COLUMNS]):
-        if is_prose(table.strings(at, 1000)):
-            cells = table.strings(at).iloc[rows.kept].to_numpy(dtype=object)
+    table, candidates = rows.source.table, []
+    for index, key in enumerate(table.keys[:_MAX_COLUMNS]):
+        if is_prose(table.strings(index, 1000)):
+            cells = table.strings(index).iloc[rows.kept].to_numpy(dtype=object)
             groups = renumber(np.where(cells == "", np.arange(len(cells)), cells))
             # Few values are the names of categories, however long.
             if groups.max() + 1 > max(len(np.unique(rows.truth)), len(groups) / 50):
-                found.append((key in TEXT_COLUMNS, int(groups.max()), at, groups))
-    if not found:
+                candidates.append((key in TEXT_COLUMNS, int(groups.max()), index, groups))
+    if not candidates:
         return _by_row_number(rows)
-    is_named, last, at, groups = max(found, key=lambda each: each[:2])
+    is_named, last, column, groups = max(candidates, key=lambda candidate: candidate[:2])
     if last + 1 == len(groups) or not (is_named or all(_repeat(values, groups) for values in predictions)):
         return _by_row_number(rows)
-    return table.headers[at], groups
+    return table.headers[column], groups
 
 
 def _by_row_number(rows: Rows) -> tuple[str, Ints] | None:
     """Repeated cross-validation lists each row once in each repeat, with its number and the same label."""
     table = rows.source.table
-    for at, header in enumerate(table.headers[:_MAX_COLUMNS]):
-        if (own := set(words(header))) & _ROW_WORDS and own <= _ROW_WORDS | _OF_ROWS:
-            cells = table.strings(at).iloc[rows.kept].to_numpy(dtype=object)
+    for index, header in enumerate(table.headers[:_MAX_COLUMNS]):
+        if (header_words := set(words(header))) & _ROW_WORDS and header_words <= _ROW_WORDS | _OF_ROWS:
+            cells = table.strings(index).iloc[rows.kept].to_numpy(dtype=object)
             groups = renumber(np.where(cells == "", np.arange(len(cells)), cells))
             first = np.unique(groups, return_index=True)[1]
             is_repeated = max(len(rows.classes), _MIN_ROWS) < len(first) <= 0.75 * len(groups)

@@ -26,10 +26,10 @@ def read_period(column: pd.Series, where: str) -> Period | None:
     readings = [
         plain.fillna(parsed(short, f"{order}/%Y")).fillna(parsed(short, f"{order}/%y")) for order in ("%d/%m", "%m/%d")
     ]
-    periods = {(str(each.min()).split()[0], str(each.max()).split()[0]) for each in readings if each.notna().all()}
+    periods = {(str(dates.min()).split()[0], str(dates.max()).split()[0]) for dates in readings if dates.notna().all()}
     if len(periods) != 1:
         problem = "could be day first or month first" if periods else "are not all dates"
-        examples = cells if periods else cells[max(readings, key=lambda each: each.notna().sum()).isna()]
+        examples = cells if periods else cells[max(readings, key=lambda dates: dates.notna().sum()).isna()]
         raise InputError(
             f"The values of {where} {problem} ({listed(examples, 3)}). Write them as YYYY-MM-DD, or remove `data.date`."
         )

@@ -45,13 +45,13 @@ def find_features(evidence: Evidence, columns: Sequence[Axis] = (), cluster: Int
             blocks.append(scipy.sparse.csc_array(inside[:, None], dtype=float))
 
     for axis in evidence.axes:
-        for at, name in enumerate(axis.slices if axis.kind != "where" else ()):
-            add(SliceCondition(axis=axis.name, slice=name[:500]), axis.member == at)
+        for index, name in enumerate(axis.slices if axis.kind != "where" else ()):
+            add(SliceCondition(axis=axis.name, slice=name[:500]), axis.member == index)
     for axis in columns:
-        for at in range(len(axis.slices)):
-            add(SliceCondition(column=axis.name), axis.member == at)
-    for at in np.unique(cluster) if cluster is not None and terms else ():
-        add(SliceCondition(cluster=at, about=_distinctive(terms, matrix, cluster == at)), cluster == at)
+        for index in range(len(axis.slices)):
+            add(SliceCondition(column=axis.name), axis.member == index)
+    for number in np.unique(cluster) if cluster is not None and terms else ():
+        add(SliceCondition(cluster=number, about=_distinctive(terms, matrix, cluster == number)), cluster == number)
     return Features(conditions, scipy.sparse.hstack(blocks, format="csc"), texts is not None, sample)
 
 
@@ -71,8 +71,8 @@ def _sample(evidence: Evidence, texts: Sequence[str]) -> Ints | None:
 def _terms(texts: Sequence[str], groups: Ints, sample: Ints | None) -> tuple[list[str], scipy.sparse.csc_array]:
     if sample is None:
         return common_terms(texts, groups, _least(groups))
-    own = renumber(groups[sample])
-    terms, marks = common_terms(some_of(texts, sample), own, _least(own))
+    sample_groups = renumber(groups[sample])
+    terms, marks = common_terms(some_of(texts, sample), sample_groups, _least(sample_groups))
     return terms, scipy.sparse.csc_array((marks.data, sample[marks.indices], marks.indptr), (len(texts), len(terms)))
 
 
@@ -96,7 +96,7 @@ def searchable_columns(table: Table, evidence: Evidence, reserved: Sequence[str]
             continue
         answers = [evidence.truth, *(model.predicted for model in evidence.models)]
         outcomes = [evidence.correct(model).astype(np.intp) for model in evidence.models]
-        if not any(_determines(axis.member, each) for each in (*answers, *outcomes)):
+        if not any(_determines(axis.member, target) for target in (*answers, *outcomes)):
             yield axis
 
 
@@ -109,4 +109,4 @@ def _determines(values: Ints, answers: Ints) -> bool:
 def _distinctive(terms: Sequence[str], matrix: scipy.sparse.csc_array, inside: Bools) -> str:
     here, everywhere = matrix.T @ inside.astype(float) / inside.sum(), matrix.mean(axis=0)
     lift = here * np.log((here + 1e-9) / everywhere)
-    return ", ".join([terms[at] for at in np.argsort(-lift, kind="stable") if " " not in terms[at]][:3])[:400]
+    return ", ".join([terms[index] for index in np.argsort(-lift, kind="stable") if " " not in terms[index]][:3])[:400]

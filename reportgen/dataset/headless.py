@@ -17,15 +17,17 @@ def with_found_columns(table: Table, data: Data) -> Table:
     """In a table with no header, the only column that can be the labels or the texts gets that name."""
     if not table.headless:
         return table
-    columns = {header: table.strings(at) for at, header in enumerate(table.headers)}
+    columns = {header: table.strings(index) for index, header in enumerate(table.headers)}
     free = [header for header in columns if header not in (data.label, *data.text, data.id, data.group, data.date)]
     repeating = [header for header in free if 1 < columns[header].nunique() <= len(table) / 2]
-    found = {}
+    candidates = {}
     if "label" not in data.model_fields_set or len(columns) == 1:
-        found[data.label] = free if len(columns) == 1 else repeating
+        candidates[data.label] = free if len(columns) == 1 else repeating
     if "text" not in data.model_fields_set:
-        found["text"] = [header for header in free if is_prose(columns[header]) and [header] != found.get(data.label)]
-    names = {headers[0]: name for name, headers in found.items() if len(headers) == 1}
+        candidates["text"] = [
+            header for header in free if is_prose(columns[header]) and [header] != candidates.get(data.label)
+        ]
+    names = {headers[0]: name for name, headers in candidates.items() if len(headers) == 1}
     return replace(table, frame=table.frame.rename(columns=names))
 
 

@@ -75,15 +75,17 @@ def _labels_in_json(value: object, path: Path) -> list[str]:
 def _labels_in_table(path: Path, encoding: str) -> list[str]:
     """The only column of names, or the one with a known heading, in the order of any column of positions."""
     table = read_file(path, sheet=None, encoding=encoding, wanted=_HEADINGS).without_empty_rows()
-    columns = {at: cells for at in range(len(table.headers)) if any(cells := table.strings(at).tolist())}
-    known = [at for name in _HEADINGS if (at := table.find(name)) is not None]
+    columns = {index: cells for index in range(len(table.headers)) if any(cells := table.strings(index).tolist())}
+    known = [column for name in _HEADINGS if (column := table.find(name)) is not None]
     if len(columns) == 1:
-        ((at, cells),) = columns.items()
-        return cells if known or table.headless else [table.headers[at], *cells]
+        ((column, cells),) = columns.items()
+        return cells if known or table.headless else [table.headers[column], *cells]
     counted = [set(range(first, first + len(table))) for first in (0, 1)]
-    orders = {at: tuple(map(tidy, cells)) for at, cells in columns.items() if set(map(as_position, cells)) in counted}
-    others = [at for at in columns if at not in orders]
-    named = [at for at in known if at in others] or (others if orders and len(others) == 1 else [])
+    orders = {
+        index: tuple(map(tidy, cells)) for index, cells in columns.items() if set(map(as_position, cells)) in counted
+    }
+    others = [index for index in columns if index not in orders]
+    named = [index for index in known if index in others] or (others if orders and len(others) == 1 else [])
     if not named or len(set(orders.values())) > 1:
         raise InputError(f"{path.name} must have one label on each line, or a `label` column in output order.")
     order = next(iter(orders.values()), range(len(table)))
@@ -144,11 +146,11 @@ def _checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str
 def _count_rows(table: Table) -> list[tuple[str, str]]:
     """The columns `label` and `count`, or else the only two, which need no header."""
     table = table.without_empty_rows()
-    filled = [at for at in range(len(table.headers)) if (table.strings(at).str.strip() != "").any()]
+    filled = [index for index in range(len(table.headers)) if (table.strings(index).str.strip() != "").any()]
     count = table.find("count")
     if count is None and len(filled) == 2:
         count = filled[1]
-    others = [at for at in filled if at != count]
+    others = [index for index in filled if index != count]
     label = others[0] if len(others) == 1 else table.find("label")
     if label is None or count is None:
         return []

@@ -17,26 +17,26 @@ _SEVERAL = 3
 def require_one_label(labels: Collection[str], classes: Iterable[str], where: str) -> None:
     """A label that is among `classes` is one class, whatever it holds."""
     declared = set(map(label_key, classes))
-    own = {label: key for label in labels if (key := label_key(label)) not in declared}
-    parts = {label: _parts(key, r"[,;|\n]") for label, key in own.items()}
-    alone = declared | {each[0] for each in parts.values() if len(each) == 1}
-    joined = {label: each for label, each in parts.items() if len(each) > 1}
+    unlisted = {label: key for label in labels if (key := label_key(label)) not in declared}
+    parts = {label: _parts(key, r"[,;|\n]") for label, key in unlisted.items()}
+    alone = declared | {pieces[0] for pieces in parts.values() if len(pieces) == 1}
+    joined = {label: pieces for label, pieces in parts.items() if len(pieces) > 1}
     # In a path such as `card|lost`, each part keeps its place. A tag does not.
     places = defaultdict(set)
-    for each in joined.values():
-        for at, part in enumerate(each):
-            places[part].add(at)
+    for pieces in joined.values():
+        for index, part in enumerate(pieces):
+            places[part].add(index)
     tags = alone | {part for part, seen in places.items() if len(seen) > 1}
 
     clear = [
         label
-        for label, key in own.items()
+        for label, key in unlisted.items()
         if _VECTOR.fullmatch(key) or (label in joined and (_QUOTED_LIST.fullmatch(key) or alone >= set(joined[label])))
     ]
-    likely = [label for label, each in joined.items() if tags >= set(each)]
+    likely = [label for label, pieces in joined.items() if tags >= set(pieces)]
     for separator in (r"\s+", r"[+&/#]| and "):
-        split = {label: _parts(key, separator) for label, key in own.items()}
-        likely += [label for label, each in split.items() if len(set(each)) > 1 and alone >= set(each)]
+        split = {label: _parts(key, separator) for label, key in unlisted.items()}
+        likely += [label for label, pieces in split.items() if len(set(pieces)) > 1 and alone >= set(pieces)]
     if sets := clear or (likely if len(likely) >= _SEVERAL else []):
         raise InputError(
             f"{where} gives some rows several labels ({listed(sets, 3)}). {ADVICE}. Compare the models on one label "
@@ -45,4 +45,4 @@ def require_one_label(labels: Collection[str], classes: Iterable[str], where: st
 
 
 def _parts(label: str, separator: str) -> list[str]:
-    return [part for each in re.split(separator, label) if (part := each.strip(" []{}'\""))] or [label]
+    return [part for piece in re.split(separator, label) if (part := piece.strip(" []{}'\""))] or [label]

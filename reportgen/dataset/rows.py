@@ -64,7 +64,7 @@ class Labelled:
     def outside_rows(self) -> Ints:
         if self.outside is None:
             return np.empty(0, np.intp)
-        return np.flatnonzero(np.logical_and.reduce([self.outside, *(~_blank(each) for each in self.text_columns)]))
+        return np.flatnonzero(np.logical_and.reduce([self.outside, *(~_blank(column) for column in self.text_columns)]))
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -76,7 +76,7 @@ class Labelled:
 
     def under(self, vocabulary: Vocabulary) -> Labelled:
         """With marks of no label blank, and the table's own class names as the list of classes gives them."""
-        marks = tuple(each for each in self.label_counts if vocabulary.is_no_label(each))
+        marks = tuple(label for label in self.label_counts if vocabulary.is_no_label(label))
         changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
         return replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
 
@@ -254,12 +254,16 @@ def _stand_ins(
         if source is not None:
             usable = np.flatnonzero(source.usable)
             classes = source.labels.iloc[usable].map(merged)
-            for name, at in classes.groupby(classes.to_numpy()).indices.items():
+            for name, positions in classes.groupby(classes.to_numpy()).indices.items():
                 if name in unlisted:
-                    rows = usable[at[:_ROWS_COMPARED]]
+                    rows = usable[positions[:_ROWS_COMPARED]]
                     texts[name] += source.texts(rows) or [f"{kind}{row}" for row in rows]
                     names.setdefault(name, stand_in(source.table.frame.index[rows[0]], kind))
-    return {name: names[name] for name, own in texts.items() if not disclosure.allows(name, range(len(own)), own)}
+    return {
+        name: names[name]
+        for name, examples in texts.items()
+        if not disclosure.allows(name, range(len(examples)), examples)
+    }
 
 
 def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]) -> Rows:

@@ -75,7 +75,7 @@ class Split:
         if source.outside is not None:
             source = replace(source, outside=source.outside & (rng.random(len(source.outside)) < size / whole))
         if overlap:
-            twins = (None if each is None else each[picked] for each in (overlap.in_training, overlap.near_training))
+            twins = (None if flags is None else flags[picked] for flags in (overlap.in_training, overlap.near_training))
             overlap = Overlap(
                 np.concatenate([overlap.text[picked], overlap.text[whole:]]), renumber(overlap.family[picked]), *twins
             )

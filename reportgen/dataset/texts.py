@@ -31,13 +31,13 @@ class Texts(Sequence[str]):
         return len(self.rows)
 
     @overload
-    def __getitem__(self, at: int) -> str: ...
+    def __getitem__(self, index: int) -> str: ...
     @overload
-    def __getitem__(self, at: slice) -> list[str]: ...
-    def __getitem__(self, at: int | slice) -> str | list[str]:
-        if isinstance(at, slice):
-            return list(Texts(self.columns, self.rows[at]))
-        return "\n".join(column.array[self.rows[at]] for column in self.columns)
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        if isinstance(index, slice):
+            return list(Texts(self.columns, self.rows[index]))
+        return "\n".join(column.array[self.rows[index]] for column in self.columns)
 
     def __iter__(self) -> Iterator[str]:
         # Arrow copies all that it takes from, so each block takes from a short slice.

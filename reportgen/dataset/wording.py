@@ -30,9 +30,13 @@ def words(label: str) -> tuple[str, ...]:
     """
     if STAND_IN.fullmatch(label):
         return ()
-    found = re.findall(r"[^\W\d_]+|\d+|[+#]+", label.casefold().replace("’", "'").replace("n't", " nt"))
+    tokens = re.findall(r"[^\W\d_]+|\d+|[+#]+", label.casefold().replace("’", "'").replace("n't", " nt"))
     # A lone letter at the end is a name, as in "Class A".
-    kept = [word for at, word in enumerate(found) if word not in _FILLER or (len(word) == 1 and at == len(found) - 1)]
+    kept = [
+        word
+        for index, word in enumerate(tokens)
+        if word not in _FILLER or (len(word) == 1 and index == len(tokens) - 1)
+    ]
     return tuple(re.sub(r"(?<=\w{3})(ing|ed|(?<!s)s)$", "", word) for word in kept)
 
 

@@ -43,14 +43,14 @@ def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
 
     def of_block(block: list[str]) -> Bools:
         owner, word, _ = split_words([*block, *phrases])
-        found = np.zeros((len(phrases), len(block) + len(phrases)), bool)
-        for at, row in enumerate(found):
-            wanted = word[owner == len(block) + at]
+        matches = np.zeros((len(phrases), len(block) + len(phrases)), bool)
+        for index, row in enumerate(matches):
+            wanted = word[owner == len(block) + index]
             starts = np.arange(len(word) - len(wanted) + 1 if len(wanted) else 0)
-            for offset, each in enumerate(wanted):
-                starts = starts[(word[starts + offset] == each) & (owner[starts + offset] == owner[starts])]
+            for offset, word_number in enumerate(wanted):
+                starts = starts[(word[starts + offset] == word_number) & (owner[starts + offset] == owner[starts])]
             row[owner[starts]] = True
-        return found[:, : len(block)]
+        return matches[:, : len(block)]
 
     return np.hstack([np.empty((len(phrases), 0), bool), *by_blocks(of_block, texts)])
 
@@ -60,7 +60,7 @@ def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[s
     owner, word, words = split_words(texts)
     # A number may be someone's account or address, however often it occurs.
     frequent = (
-        (np.bincount(word, minlength=len(words)) >= least) & ~np.array([each.isdigit() for each in words], bool)
+        (np.bincount(word, minlength=len(words)) >= least) & ~np.array([spelling.isdigit() for spelling in words], bool)
     )[word]
     paired = frequent[:-1] & frequent[1:] & (owner[:-1] == owner[1:])
     size = len(words) + 1
@@ -72,5 +72,5 @@ def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[s
 
     common = np.flatnonzero(np.diff(marks(groups[rows]).indptr) >= least)
     names = [words[key] if key < size else f"{words[key // size - 1]} {words[key % size]}" for key in keys[common]]
-    telling = [at for at, name in enumerate(names) if not _FUNCTION_WORDS.issuperset(name.split())]
-    return [names[at] for at in telling], marks(rows)[:, common[telling]].astype(float)
+    telling = [index for index, name in enumerate(names) if not _FUNCTION_WORDS.issuperset(name.split())]
+    return [names[index] for index in telling], marks(rows)[:, common[telling]].astype(float)

@@ -74,7 +74,7 @@ class RowCache:
     def _store(self, rows: Iterable[tuple[str, Any, bytes]]) -> None:
         encoded = [(key, json.dumps(facts).encode(), logits) for key, facts, logits in rows]
         with self._database() as database, database:
-            records = [(*each, _checksum(*each)) for each in encoded]
+            records = [(*record, _checksum(*record)) for record in encoded]
             database.executemany("INSERT OR REPLACE INTO scored VALUES (?, ?, ?, ?)", records)
 
     @contextmanager

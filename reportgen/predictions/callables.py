@@ -24,10 +24,12 @@ def import_afresh(reference: str, folder: Path) -> Callable[..., Any]:
     """`module:function`, from the spec's folder first. An earlier build may have imported other versions of it."""
     module, _, name = reference.partition(":")
     _folders.add(folder := folder.resolve())
-    tops = {top for top, each in list(sys.modules.items()) if "." not in top and _is_stale(top, each, module, folder)}
-    for each in [each for each in sys.modules if each.partition(".")[0] in tops]:
-        del sys.modules[each]
-    sys.path[:] = [str(folder), *(each for each in sys.path if not each or Path(each) not in _folders)]
+    tops = {
+        top for top, loaded in list(sys.modules.items()) if "." not in top and _is_stale(top, loaded, module, folder)
+    }
+    for stale in [imported for imported in sys.modules if imported.partition(".")[0] in tops]:
+        del sys.modules[stale]
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if not entry or Path(entry) not in _folders)]
     invalidate_caches()
     # Python knows a file's bytecode by its size and second, which a quick edit leaves the same.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -45,9 +47,9 @@ def _is_stale(top: str, module: ModuleType, wanted: str, folder: Path) -> bool:
         (folder / f"{top}.py").is_file() or (folder / top / "__init__.py").is_file()
     ):
         return True
-    own = getattr(module, "__dict__", {})
+    attributes = getattr(module, "__dict__", {})
     with suppress(TypeError, LookupError):
-        return any(Path(place).parent in _folders for place in own.get("__path__") or [own["__file__"]])
+        return any(Path(place).parent in _folders for place in attributes.get("__path__") or [attributes["__file__"]])
     return False
 
 
@@ -81,19 +83,21 @@ def traits(function: Any, depth: int = _DEPTH) -> Any:
     if _is_pipeline(function):
         return function.model.name_or_path
     held = function if isinstance(function, dict) else getattr(function, "__dict__", {})
-    found = ((str(key), inner(value)) for key, value in held.items() if not isinstance(value, int | float | ModuleType))
-    return sorted((each for each in found if each[1] not in (None, [])), key=itemgetter(0))
+    attributes = (
+        (str(key), inner(value)) for key, value in held.items() if not isinstance(value, int | float | ModuleType)
+    )
+    return sorted((pair for pair in attributes if pair[1] not in (None, [])), key=itemgetter(0))
 
 
 def _passed(value: Any, inner: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict | list | tuple):
-        return [_passed(each, inner) for each in (value.items() if isinstance(value, dict) else value)]
+        return [_passed(item, inner) for item in (value.items() if isinstance(value, dict) else value)]
     return inner(value)
 
 
 def _traits_of_function(function: FunctionType, inner: Callable[[Any], Any]) -> list[Any]:
     code = function.__code__
-    assigned = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_DEREF"}
+    assigned = {instruction.argval for instruction in dis.get_instructions(code) if instruction.opname == "STORE_DEREF"}
     captured = dict(zip(code.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True))
     is_lambda = function.__name__ == "<lambda>"
     if is_lambda:
@@ -109,7 +113,10 @@ def _name(value: Any) -> str:
 
 
 def _names(code: CodeType) -> list[str]:
-    return [*code.co_names, *(name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))]
+    return [
+        *code.co_names,
+        *(name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)),
+    ]
 
 
 def _body(code: CodeType) -> list[Any]:
@@ -130,11 +137,11 @@ def call(function: Callable[[Any], Any], batch: Any) -> Any:
     pipeline: Any = function.func if isinstance(function, partial) else function
     if not _is_pipeline(pipeline):
         return function(batch)
-    results = function([{"text": each[0], "text_pair": each[1]} if isinstance(each, tuple) else each for each in batch])
+    results = function([{"text": row[0], "text_pair": row[1]} if isinstance(row, tuple) else row for row in batch])
     if pipeline.model.config.num_labels != 1:
         return results
-    return [(each[0] if isinstance(each, list) else each)["score"] for each in results]
+    return [(result[0] if isinstance(result, list) else result)["score"] for result in results]
 
 
 def _is_pipeline(value: Any) -> bool:
-    return any(each.__name__ == "TextClassificationPipeline" for each in type(value).__mro__)
+    return any(base.__name__ == "TextClassificationPipeline" for base in type(value).__mro__)

@@ -32,8 +32,10 @@ def open_predictors(
     seen = [label for label in seen if not is_sign(label) or label_key(label) in signs_among_classes(seen, ())]
     # Beside 0 and 1, -1 is more often no label than a third class.
     seen = [label for label in seen if class_number(label) != -1 or len(seen) == 2]
-    own = {name: read_labels(model.labels, data.encoding, counts) for name, model in models.items() if model.labels}
-    expected = {name: own.get(name) or shared or seen for name in models}
+    declared = {
+        name: read_labels(model.labels, data.encoding, counts) for name, model in models.items() if model.labels
+    }
+    expected = {name: declared.get(name) or shared or seen for name in models}
 
     def opened(*, runs_here: bool) -> Iterator[Predictor]:
         for key, kind in kinds().items():
@@ -43,12 +45,12 @@ def open_predictors(
 
     runs, merge = list(opened(runs_here=True)), read_merge(data.merge, data.encoding)
     # Files of predictions are read against the labels, so a fault in those is named first.
-    lists = [shared, merge.entries, *own.values(), *(run.outputs.stored for run in runs)]
-    require_one_label(counts, [name for each in lists for name in each or ()], evaluation.table.name)
+    lists = [shared, merge.entries, *declared.values(), *(run.outputs.stored for run in runs)]
+    require_one_label(counts, [name for group in lists for name in group or ()], evaluation.table.name)
     runs = sorted([*runs, *opened(runs_here=False)], key=lambda run: list(models).index(run.name))
-    outputs = [replace(run.outputs, declared=own.get(run.name)) for run in runs]
+    outputs = [replace(run.outputs, declared=declared.get(run.name)) for run in runs]
     names, vocabulary = name_outputs(outputs, shared or None, counts, merge)
-    return [replace(run, classes=each) for run, each in zip(runs, names, strict=True)], vocabulary
+    return [replace(run, classes=classes) for run, classes in zip(runs, names, strict=True)], vocabulary
 
 
 def predict(predictors: Sequence[Predictor], rows: Rows, vocabulary: Vocabulary) -> dict[str, Model]:

@@ -47,16 +47,16 @@ class Categories:
         blank = next((value for value in self.values or () if pd.isna(value)), np.nan)
         codes, distinct = pd.factorize(cells)
         is_blank = typed.isna().groupby(codes).first().tolist()
-        found = [
+        restored = [
             known.get(cell, alike.get(label_key(cell), known.get(cell.removesuffix(".0"), blank if missing else cell)))
             for cell, missing in zip(distinct, is_blank, strict=True)
         ]
-        return pd.Series(np.array(found, object)[codes], cells.index, object)
+        return pd.Series(np.array(restored, object)[codes], cells.index, object)
 
 
 def categories_of(estimator: Any, cells: Mapping[str, pd.Series]) -> dict[str, Categories]:
     """For each of these columns that any part of it takes as categories. `cells` are their first, as text."""
-    columns, found = {column_key(name): name for name in cells}, dict[str, Categories]()
+    columns, by_column = {column_key(name): name for name in cells}, dict[str, Categories]()
 
     def column(name: object) -> str | None:
         """A column that a `ColumnTransformer` passes on has the name of its step before its own."""
@@ -64,11 +64,13 @@ def categories_of(estimator: Any, cells: Mapping[str, pd.Series]) -> dict[str, C
 
     for part in _parts(estimator, _DEPTH, set()):
         names = [column(name) for name in own_feature_names(part)]
-        for name, own in _of_part(part, names, cells):
+        for name, categories in _of_part(part, names, cells):
             # The first part to see a column says what it held; a later one sees what the first made of it.
-            if (name := column(name)) and (name not in found or (own.as_dtype and _are_alike(own, found[name]))):
-                found[name] = own
-    return found
+            if (name := column(name)) and (
+                name not in by_column or (categories.as_dtype and _are_alike(categories, by_column[name]))
+            ):
+                by_column[name] = categories
+    return by_column
 
 
 def _of_part(
@@ -76,28 +78,32 @@ def _of_part(
 ) -> Iterator[tuple[object, Categories]]:
     library = library_of(part) if names else ""
     if library == "catboost":
-        yield from ((names[at], Categories(None)) for at in part.get_cat_feature_indices())
+        yield from ((names[index], Categories(None)) for index in part.get_cat_feature_indices())
     elif library == "lightgbm":
         yield from _of_lightgbm(part.booster_, names, cells)
     elif library == "xgboost" and "c" in (part.get_booster().feature_types or ()):
         stored = zip(names, part.get_booster().get_categories(export_to_arrow=True).to_arrow(), strict=False)
-        yield from ((name, Categories(own.to_pylist(), as_dtype=True)) for name, (_, own) in stored if own is not None)
+        yield from (
+            (name, Categories(stored_values.to_pylist(), as_dtype=True))
+            for name, (_, stored_values) in stored
+            if stored_values is not None
+        )
     # An encoder behind an imputer gets an array, so only the step that holds both knows its columns.
-    for _, transformer, own in vars(part).get("transformers_", [("", part, names)]):
+    for _, transformer, columns in vars(part).get("transformers_", [("", part, names)]):
         steps = [step for _, step in getattr(transformer, "steps", [("", transformer)])]
         known = next(
             (vars(step)["categories_"] for step in steps if "categories_" in getattr(step, "__dict__", ())), ()
         )
-        own = own_feature_names(transformer) or own
-        if isinstance(own, list | tuple | pd.Index | np.ndarray) and len(known) == len(own):
+        columns = own_feature_names(transformer) or columns
+        if isinstance(columns, list | tuple | pd.Index | np.ndarray) and len(known) == len(columns):
             yield from (
-                (name, Categories(list(values))) for name, values in zip(own, known, strict=True) if _is_raw(steps)
+                (name, Categories(list(values))) for name, values in zip(columns, known, strict=True) if _is_raw(steps)
             )
 
 
 def _is_raw(steps: Sequence[Any]) -> bool:
     """Before its encoder, a pipeline has nothing that would change a value that is there."""
-    before = next(at for at, step in enumerate(steps) if "categories_" in getattr(step, "__dict__", ()))
+    before = next(index for index, step in enumerate(steps) if "categories_" in getattr(step, "__dict__", ()))
     return all(isinstance(step, str) or "Imputer" in type(step).__name__ for step in steps[:before])
 
 
@@ -109,13 +115,13 @@ def _of_lightgbm(
     unordered, places = sorted(booster.params.get("categorical_column") or ()), list[int]()
     for values in stored if len(unordered) != len(stored) else ():
         known = {tidy(str(value)) for value in values} | {""}
-        later = sorted(range(max(places, default=-1) + 1, len(names)), key=lambda at: at not in unordered)
-        fits = [at for at in later if (name := names[at]) and cells[name].map(tidy).isin(known).mean() > 0.5]
+        later = sorted(range(max(places, default=-1) + 1, len(names)), key=lambda index: index not in unordered)
+        fits = [index for index in later if (name := names[index]) and cells[name].map(tidy).isin(known).mean() > 0.5]
         if not fits:
             return
         places.append(fits[0])
-    for at, values in zip(places or unordered, stored, strict=False):
-        yield names[at], Categories(values, as_dtype=True)
+    for index, values in zip(places or unordered, stored, strict=False):
+        yield names[index], Categories(values, as_dtype=True)
 
 
 def _parts(value: Any, depth: int, seen: set[int]) -> Iterator[Any]:
@@ -127,8 +133,8 @@ def _parts(value: Any, depth: int, seen: set[int]) -> Iterator[Any]:
         seen.add(id(value))
         yield value
         inner = vars(value).values()
-    for each in inner:
-        yield from _parts(each, depth - 1, seen)
+    for part in inner:
+        yield from _parts(part, depth - 1, seen)
 
 
 def _are_alike(one: Categories, other: Categories) -> bool:

@@ -18,7 +18,7 @@ def own_feature_names(part: Any) -> list[str]:
     names = getattr(part, "feature_names_in_", None)
     names = list(getattr(part, "feature_names_", None) or () if names is None else names)
     # CatBoost and LightGBM make up names for the columns of an array.
-    is_made_up = all(name in (str(at), f"Column_{at}") for at, name in enumerate(names))
+    is_made_up = all(name in (str(index), f"Column_{index}") for index, name in enumerate(names))
     return [] if is_made_up else list(map(str, names))
 
 
@@ -78,9 +78,9 @@ def _first_parts(estimator: Any) -> Iterator[Any]:
 def _wrapped(estimator: Any) -> Any:
     """The fitted estimator within a search, a tuned threshold or a frozen one."""
     inner = (vars(estimator).get(name) for name in ("best_estimator_", "estimator_", "estimator"))
-    return next((each for each in inner if hasattr(each, "classes_")), None)
+    return next((candidate for candidate in inner if hasattr(candidate, "classes_")), None)
 
 
 def library_of(estimator: Any) -> str:
-    libraries = (each.__module__.partition(".")[0] for each in type(estimator).__mro__)
-    return next((each for each in libraries if each in ("lightgbm", "xgboost", "catboost")), "")
+    libraries = (base.__module__.partition(".")[0] for base in type(estimator).__mro__)
+    return next((library for library in libraries if library in ("lightgbm", "xgboost", "catboost")), "")

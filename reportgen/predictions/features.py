@@ -47,7 +47,7 @@ def _typed(table: Table, places: Sequence[int]) -> pd.DataFrame:
     text = table.frame.iloc[:, list(places)].to_csv(index=False, header=False)
     frame = pd.read_csv(io.StringIO(text), header=None, skip_blank_lines=False, low_memory=False)
     frame = frame.set_axis(table.frame.index)
-    for column, at in zip(frame.columns, places, strict=True):
+    for column, index in zip(frame.columns, places, strict=True):
         if not pd.api.types.is_string_dtype(frame[column].dtype):
             continue
         # A dash or a question mark stays text, as it was if the model was fitted on this file.
@@ -55,5 +55,5 @@ def _typed(table: Table, places: Sequence[int]) -> pd.DataFrame:
         if cells and all(
             isinstance(cell, str) and is_number(cell) and not re.search(r"[$€£¥%]", cell) for cell in cells
         ):
-            frame[column] = table.numbers(at)[:, 0]
+            frame[column] = table.numbers(index)[:, 0]
     return frame

@@ -117,5 +117,5 @@ def following(model: Model, predicted: Ints) -> float:
         return float((second.sum() + below.max()) / len(second))
     if model.scores is None or model.confidence is None:
         return float((predicted == model.predicted)[known].mean())
-    own = replace(model.scores, answered=model.position(predicted)).top()[1]
-    return float((own >= model.confidence - 1e-9)[known].mean())
+    confidence = replace(model.scores, answered=model.position(predicted)).top()[1]
+    return float((confidence >= model.confidence - 1e-9)[known].mean())

@@ -61,8 +61,8 @@ def name_outputs(
 ) -> tuple[list[ClassNames | None], Vocabulary]:
     """Each run's class names in output order (None for plain answers), and all classes together."""
     names = [_known_names(run, shared) for run in runs]
-    lists = [each for each in names if each]
-    spelled_out = [str(name) for each in (*lists, *(run.answers for run in runs)) for name in each]
+    lists = [class_names for class_names in names if class_names]
+    spelled_out = [str(name) for group in (*lists, *(run.answers for run in runs)) for name in group]
     sizes = [
         *map(len, lists),
         *filter(None, (run.count or len(set(map(class_number, run.answers)) - {None}) for run in runs if not lists)),
@@ -72,14 +72,16 @@ def name_outputs(
     merged_labels = [label for label in merged_labels if not is_sign(label) or label_key(label) in signs]
     no_label = marks_of_no_label(merged_labels, spelled_out, sizes)
     labels = [label for label in merged_labels if class_number(label) not in no_label]
-    numbered = all(as_position(name) is not None for each in lists for name in each)
+    numbered = all(as_position(name) is not None for class_names in lists for name in class_names)
     for index, run in enumerate(runs):
         if run.count:
             require_few_classes(run.count, run.source)
         if names[index] is None and run.count:
             if numbering := numbering_of(labels, run.count):
                 spelling = {class_number(label): tidy(label) for label in labels}
-                names[index] = tuple(spelling.get(at, str(at)) for at in numbering) if numbered else lists[0]
+                names[index] = (
+                    tuple(spelling.get(number, str(number)) for number in numbering) if numbered else lists[0]
+                )
             elif run.needed:
                 raise InputError(
                     f"{run.source} has {run.count} outputs with no class names, and the labels are not positions "
@@ -87,13 +89,13 @@ def name_outputs(
                     + " One score for each row is the second class's."
                     * (run.count == 2)
                 )
-        if (own := names[index]) and run.count and len(own) != run.count and run.needed:
+        if (run_names := names[index]) and run.count and len(run_names) != run.count and run.needed:
             raise InputError(
-                f"{run.source} has {run.count} outputs, but {len(own)} class names are given for it. "
+                f"{run.source} has {run.count} outputs, but {len(run_names)} class names are given for it. "
                 "Correct `labels`, or give this model its own."
             )
 
-    orders = [shared] if shared else [each for each in names if each]
+    orders = [shared] if shared else [class_names for class_names in names if class_names]
     agreed = len({tuple(map(label_key, order)) for order in orders}) == 1
     classes: list[str] = []
     for order in (*orders, *filter(None, names)):
@@ -101,8 +103,8 @@ def name_outputs(
         merged = (unmerged.spelling(new) or new for new in map(merge.output, order))
         classes += dict.fromkeys(new for new in merged if known.index(new) is None)
     trained_on = tuple(label for run in runs for label in run.trained_on if class_number(label) is not None)
-    listed = [shared, *(run.declared if run.is_learnt else own for run, own in zip(runs, names, strict=True))]
-    known = Names(merge.output(name) for each in listed for name in each or ())
+    listed = [shared, *(run.declared if run.is_learnt else given for run, given in zip(runs, names, strict=True))]
+    known = Names(merge.output(name) for group in listed for name in group or ())
     answered = () if classes else (number for run in runs for number in unlisted_numbers(labels, run.answers))
     return names, Vocabulary(
         tuple(classes),
@@ -124,4 +126,4 @@ def _known_names(run: Outputs, shared: ClassNames | None) -> ClassNames | None:
         return stored
     # Stored names are joined by name. The spec's list may rename them, but not where it would reorder them.
     known = Names(shared)
-    return shared if all(known.index(name) in (None, at) for at, name in enumerate(stored)) else stored
+    return shared if all(known.index(name) in (None, index) for index, name in enumerate(stored)) else stored

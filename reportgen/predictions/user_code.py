@@ -53,10 +53,10 @@ def in_batches(
 
     Each batch is added to `known`. It is also cached as it ends, except for the rows that got None or NaN.
     """
-    keys = [content_key(each) for each in inputs]
+    keys = [content_key(item) for item in inputs]
     if cache:
         known |= {key: value for key, value in cache.read_values().items() if key not in known and _is_result(value)}
-    missing = list({key: at for at, key in enumerate(keys) if key not in known}.values())
+    missing = list({key: index for index, key in enumerate(keys) if key not in known}.values())
     if not missing:
         return [known[key] for key in keys]
     fix = "Finished batches are cached, so building again resumes there." if cache else "Give it a `version` to resume."
@@ -65,11 +65,11 @@ def in_batches(
             batch = missing[start : start + size]
             hint = fix if start else "It is called with a list of inputs, and returns one result for each."
             with running(f"{name!r} failed on rows {listed(rows.numbers[batch].tolist())}", hint):
-                values = _plain(call([inputs[at] for at in batch], rows.kept[batch]))
+                values = _plain(call([inputs[index] for index in batch], rows.kept[batch]))
             if not isinstance(values, list) or len(values) != len(batch):
                 got = f"{len(values):,} results" if isinstance(values, list) else f"one {type(values).__name__}"
                 raise InputError(f"{name!r} gave {got} for {len(batch):,} rows. Return a list with one for each.")
-            new = {keys[at]: value for at, value in zip(batch, values, strict=True)}
+            new = {keys[index]: value for index, value in zip(batch, values, strict=True)}
             if cache:
                 cache.write_values({key: value for key, value in new.items() if _is_result(value)})
             known |= new
@@ -101,9 +101,9 @@ def _plain(value: Any) -> Any:
     elif hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | Iterator):
-        return [_plain(each) for each in value]
+        return [_plain(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
     raise TypeError(f"it returned a {type(value).__name__}, which is no answer, list of scores or dict")

@@ -52,7 +52,7 @@ def line_up(saved: Parts, evaluation: Table, id_column: str | None, *, subset: b
         )
     else:
         order = Order(np.arange(len(table)))
-    others = [at for at in free if not order.joined_on or at != table.find(order.joined_on)]
+    others = [index for index in free if not order.joined_on or index != table.find(order.joined_on)]
     return _checked(order, saved, table, evaluation, others) if len(order.rows) and (order.rows >= 0).all() else order
 
 
@@ -61,13 +61,13 @@ def require_same_order(arguments: Mapping[str, Any]) -> None:
 
     The keys are what the message calls them.
     """
-    indexes = {name: each.index for name, each in arguments.items() if isinstance(each, pd.Series | pd.DataFrame)}
-    for (first, theirs), (name, own) in combinations(indexes.items(), 2):
-        if len(own) != len(theirs) or own.equals(theirs):
+    indexes = {name: values.index for name, values in arguments.items() if isinstance(values, pd.Series | pd.DataFrame)}
+    for (first, theirs), (name, ours) in combinations(indexes.items(), 2):
+        if len(ours) != len(theirs) or ours.equals(theirs):
             continue
-        shared = own.isin(theirs)
+        shared = ours.isin(theirs)
         # An index that merely counts the rows shares some of its numbers with any other, by chance.
-        if shared.all() or (shared.any() and not (counts_rows(own) or counts_rows(theirs))):
+        if shared.all() or (shared.any() and not (counts_rows(ours) or counts_rows(theirs))):
             raise InputError(
                 f"{name} and {first} have one index in another order, or other rows. To match rows by it, "
                 "reorder with `.loc[index]`. To take them as they stand, use `.reset_index(drop=True)` on both."
@@ -93,17 +93,19 @@ def _id_column(saved: Parts, table: Table, evaluation: Table, id_column: str, fr
     """The column of that name, or else one that holds the table's ids, such as a batch's `custom_id`."""
     if saved.file.id:
         return table.headers[table.require(saved.file.id, "id")]
-    own = table.find(id_column)
-    columns = [at for at in dict.fromkeys([own, *free]) if at is not None]
-    ids = set(evaluation.ids(id_column)) if columns != [own] and columns else set()
-    for at in columns:
-        sample = _cells(table, at, _SAMPLE)
-        found = sample.isin(ids).mean()
+    same_name = table.find(id_column)
+    columns = [index for index in dict.fromkeys([same_name, *free]) if index is not None]
+    ids = set(evaluation.ids(id_column)) if columns != [same_name] and columns else set()
+    for index in columns:
+        sample = _cells(table, index, _SAMPLE)
+        share_known = sample.isin(ids).mean()
         # Small numbers may be row numbers that only look like ids.
-        is_clear = _is_id(table.headers[at]) or not sample.str.fullmatch(rf"\d{{1,{len(str(len(table)))}}}").all()
-        if (at == own and found) or (found > 0.5 and sample.is_unique and is_clear and not _is_counter(sample)):
-            return table.headers[at]
-    return None if own is None else table.headers[own]
+        is_clear = _is_id(table.headers[index]) or not sample.str.fullmatch(rf"\d{{1,{len(str(len(table)))}}}").all()
+        if (index == same_name and share_known) or (
+            share_known > 0.5 and sample.is_unique and is_clear and not _is_counter(sample)
+        ):
+            return table.headers[index]
+    return None if same_name is None else table.headers[same_name]
 
 
 def _by_position(table: Table, column: int, evaluation: Table) -> Ints:
@@ -117,12 +119,12 @@ def _by_position(table: Table, column: int, evaluation: Table) -> Ints:
 
 def _checked(order: Order, saved: Parts, table: Table, evaluation: Table, columns: Sequence[int]) -> Order:
     confirmed, doubts = None, []
-    for at in columns:
-        header, sample = table.headers[at], _cells(table, at, _SAMPLE)
-        pairs = list(_counterparts(table, at, sample, evaluation))
+    for index in columns:
+        header, sample = table.headers[index], _cells(table, index, _SAMPLE)
+        pairs = list(_counterparts(table, index, sample, evaluation))
         if not (pairs or _is_varied(sample)):
             continue
-        ours = _cells(table, at).iloc[order.rows].reset_index(drop=True)
+        ours = _cells(table, index).iloc[order.rows].reset_index(drop=True)
         is_matched = not _is_varied(sample)
         for there in pairs:
             theirs = _cells(evaluation, there)
@@ -131,15 +133,19 @@ def _checked(order: Order, saved: Parts, table: Table, evaluation: Table, column
                 confirmed = confirmed or (header if identifies and not _is_counter(ours) else None)
                 is_matched = True
                 continue
-            found = ours.isin(set(theirs) - {"", NO_TEXT})
-            moved = found.mean() > 0.9 and (found & (ours != theirs)).sum() > 1
+            is_shared = ours.isin(set(theirs) - {"", NO_TEXT})
+            moved = is_shared.mean() > 0.9 and (is_shared & (ours != theirs)).sum() > 1
             if moved if identifies else _is_shuffled(ours, theirs):
                 fault = _other_order(saved, evaluation, header, there, unique=theirs.is_unique and ours.is_unique)
                 # A column that was numbered afresh, or that few values fill, can differ in rows that do line up.
                 if identifies and not (_is_counter(ours) or _is_counter(theirs)):
                     raise fault
                 doubts.append(fault)
-            elif identifies and not (found.any() or order.joined_on) and _are_both_ids(table, at, evaluation, there):
+            elif (
+                identifies
+                and not (is_shared.any() or order.joined_on)
+                and _are_both_ids(table, index, evaluation, there)
+            ):
                 doubts.append(_other_rows(saved, evaluation, header))
         if not is_matched and (alike := _resembled_elsewhere(ours, evaluation)) is not None:
             doubts.append(_other_order(saved, evaluation, header, alike, unique=False))
@@ -175,31 +181,31 @@ def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
     def alike(one: str, other: str) -> bool:
         return min(len(one), len(other)) >= _MIN_LETTERS and (one in other or other in one)
 
-    own = plain(ours[:_COMPARED])
-    for there in range(min(len(evaluation.headers), _MAX_COLUMNS)) if max(map(len, own)) >= _MIN_LETTERS else ():
+    our_cells = plain(ours[:_COMPARED])
+    for there in range(min(len(evaluation.headers), _MAX_COLUMNS)) if max(map(len, our_cells)) >= _MIN_LETTERS else ():
         opening = evaluation.strings(there, _COMPARED)
-        if _is_varied(opening) and sum(map(alike, own, plain(opening), strict=False)) < len(own) / 2:
+        if _is_varied(opening) and sum(map(alike, our_cells, plain(opening), strict=False)) < len(our_cells) / 2:
             theirs = plain(evaluation.strings(there, _SEARCHED))
-            found = sum(any(alike(cell, each) for each in theirs) for cell in own)
-            if found > max(2, len(own) / 2 * len(theirs) / len(evaluation)):
+            matches = sum(any(alike(cell, other) for other in theirs) for cell in our_cells)
+            if matches > max(2, len(our_cells) / 2 * len(theirs) / len(evaluation)):
                 return there
     return None
 
 
-def _are_both_ids(table: Table, at: int, evaluation: Table, there: int) -> bool:
+def _are_both_ids(table: Table, index: int, evaluation: Table, there: int) -> bool:
     """A batch service gives each reply an `id` of its own, beside the `custom_id` of the request."""
-    if not _is_id(table.headers[at]) or table.keys[at] != evaluation.keys[there] or "custom id" in table.keys:
+    if not _is_id(table.headers[index]) or table.keys[index] != evaluation.keys[there] or "custom id" in table.keys:
         return False
-    return not (_is_counter(_cells(table, at)) or _is_counter(_cells(evaluation, there)))
+    return not (_is_counter(_cells(table, index)) or _is_counter(_cells(evaluation, there)))
 
 
-def _counterparts(table: Table, at: int, sample: pd.Series, evaluation: Table) -> Iterator[int]:
+def _counterparts(table: Table, index: int, sample: pd.Series, evaluation: Table) -> Iterator[int]:
     """The table's columns of the same name, or else those that hold the same ids or texts."""
-    header = table.headers[at]
+    header = table.headers[index]
     named = [
         there
         for there, key in enumerate(evaluation.keys)
-        if (key == table.keys[at] and not (table.headless or evaluation.headless))
+        if (key == table.keys[index] and not (table.headless or evaluation.headless))
         or (_is_index(header) and _is_index(evaluation.headers[there]))
     ]
     yield from named
@@ -210,8 +216,8 @@ def _counterparts(table: Table, at: int, sample: pd.Series, evaluation: Table) -
                 yield there
 
 
-def _cells(table: Table, at: int, rows: int | None = None) -> pd.Series:
-    return pd.Series([tidy(cell) for cell in table.strings(at, rows).tolist()], dtype=object)
+def _cells(table: Table, index: int, rows: int | None = None) -> pd.Series:
+    return pd.Series([tidy(cell) for cell in table.strings(index, rows).tolist()], dtype=object)
 
 
 def _is_varied(cells: pd.Series) -> bool:
@@ -229,7 +235,7 @@ def _is_index(header: str) -> bool:
 
 def _is_counter(cells: pd.Series) -> bool:
     first = cells.iloc[0]
-    return first in ("0", "1") and all(cell == str(at) for at, cell in enumerate(cells, int(first)))
+    return first in ("0", "1") and all(cell == str(number) for number, cell in enumerate(cells, int(first)))
 
 
 def _positions(cells: pd.Series) -> Ints | None:

@@ -29,13 +29,17 @@ class AnswerKey:
         >>> AnswerKey(["cat", "dog"], {"hound": "dog"}, {1: "cat"}).read(["**Cat**", "hound", "1", "2"]).tolist()
         [0, 1, 0, -1]
         """
-        return np.array([-1 if (at := self._class_of(answer)) is None else at for answer in answers], np.intp)
+        return np.array([-1 if (index := self._class_of(answer)) is None else index for answer in answers], np.intp)
 
     @cached_property
     def phrases(self) -> Phrases:
-        own = {name: at for at, name in enumerate(self.classes) if self._aliases.index(name) is None}
-        others = {name: at for name, target in self.aliases.items() if (at := self._names.index(target)) is not None}
-        return Phrases(own | others)
+        by_name = {name: index for index, name in enumerate(self.classes) if self._aliases.index(name) is None}
+        others = {
+            name: position
+            for name, target in self.aliases.items()
+            if (position := self._names.index(target)) is not None
+        }
+        return Phrases(by_name | others)
 
     def _class_of(self, answer: str) -> int | None:
         if self.numbers and self._aliases.index(answer) is None:

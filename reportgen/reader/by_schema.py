@@ -40,8 +40,8 @@ class SchemaReader:
         """Its columns: those that the memo read or, unless the table is `shared` with other data, any that fit."""
         schema = self.schema
         # Any kind will do: it says that numbers are scores, which one row alone might not show.
-        own = {"kind": "scores" if schema.has_scores else None, "aliases": schema.aliases}
-        hints = replace(hints or Hints(table.name), key=None, prediction=None, confidence=None, **own)  # type: ignore[arg-type]
+        from_schema = {"kind": "scores" if schema.has_scores else None, "aliases": schema.aliases}
+        hints = replace(hints or Hints(table.name), key=None, prediction=None, confidence=None, **from_schema)  # type: ignore[arg-type]
         table = in_use(table, hints)
         parts = Parts(hints, table, Order(np.arange(len(table))))
         if not shared and (alone := self._standing_alone(parts)):
@@ -85,7 +85,7 @@ class SchemaReader:
 
     def _under_its_headers(self, parts: Parts, places: list[int]) -> Parts:
         table, schema = parts.table, self.schema
-        headers = [table.headers[at] for at in places]
+        headers = [table.headers[index] for index in places]
         beside = table.find(schema.answers_header) if schema.answers_header else None
         if not schema.has_scores:
             confidence = headers[-1] if headers[-1] != headers[0] else None
@@ -167,7 +167,7 @@ class SchemaReader:
             return values
         known = self._columns
         places = [known.index(name) for name in scores.names]
-        if strangers := [name for name, at in zip(scores.names, places, strict=True) if at is None]:
+        if strangers := [name for name, index in zip(scores.names, places, strict=True) if index is None]:
             self.schema.refuse(
                 f"name {listed(strangers)}, which it did not know", f"It scored {listed(self.schema.columns, 3)}"
             )
@@ -175,7 +175,8 @@ class SchemaReader:
         is_whole = self.schema.kind == "probabilities" and not (abs(values.sum(axis=1) - 1) > 0.005).any()
         if len(set(places)) < len(self.schema.columns) and not is_whole:
             self.schema.refuse(
-                f"lack {listed(each for each in self.schema.columns if each not in scores.names)}", "Give every class"
+                f"lack {listed(column for column in self.schema.columns if column not in scores.names)}",
+                "Give every class",
             )
         matrix = np.zeros((len(values), len(self.schema.columns)), values.dtype)
         matrix[:, np.array(places)] = values
@@ -184,8 +185,8 @@ class SchemaReader:
     def _one_score(self, parts: Parts) -> np.ndarray:
         name, number = self.schema.columns[0], parts.number
         named = parts.scores.names if parts.scores and self.schema.kind in ("probabilities", "percentages") else None
-        if parts.scores and named and (at := Names(named).index(name)) is not None:
-            return parts.scores.values[:, [at]].astype(float)
+        if parts.scores and named and (index := Names(named).index(name)) is not None:
+            return parts.scores.values[:, [index]].astype(float)
         if number is None:
             self._refuse_shape(parts.scores.values.shape if parts.scores else (len(parts.table),))
         if number.column not in self.schema.headers and number.of_class not in (None, name):
@@ -248,7 +249,7 @@ class SchemaReader:
 
 def _places(table: Table, headers: Sequence[str]) -> list[int]:
     """Of all these columns, or of none."""
-    exact = {header: at for at, header in enumerate(table.headers)}
+    exact = {header: index for index, header in enumerate(table.headers)}
     is_exact = len(exact) == len(table.headers)
     places = [exact[header] if is_exact and header in exact else table.find(header) for header in headers]
-    return [] if None in places else [at for at in places if at is not None]
+    return [] if None in places else [index for index in places if index is not None]

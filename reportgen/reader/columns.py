@@ -36,26 +36,26 @@ class Columns:
 
     def __post_init__(self) -> None:
         self.headers, self.size = Headers(self.classes, self.label), len(self.classes)
-        self.phrases = Phrases({name: at for at, name in enumerate((*self.classes, *self.file.aliases))})
+        self.phrases = Phrases({name: index for index, name in enumerate((*self.classes, *self.file.aliases))})
 
     def free(self) -> list[int]:
         # Two files with no header each have a `column 1` of their own.
         reserved = () if self.table.headless and not self.shared else self.reserved
         others = {column_key(name) for name in (*reserved, self.file.id, self.file.row) if name}
         others -= {column_key(name) for name in self.headers.classes.names}
-        return [at for at, key in enumerate(self.table.keys) if at not in self.taken and key not in others]
+        return [index for index, key in enumerate(self.table.keys) if index not in self.taken and key not in others]
 
     def tags(self) -> list[TfidfModel]:
         """Words that mark a column as this model's: its name, and those of the columns that the spec names."""
         file, headers = self.file, self.headers
         named = [column for column in (file.prediction, file.key) if column and not headers.scored_class(column)]
-        own = [] if self.model in headers.classes.names or self.model.isdigit() else [words(self.model)]
-        return [tag for tag in dict.fromkeys([*map(headers.leftover, named), *own]) if tag]
+        model_tags = [] if self.model in headers.classes.names or self.model.isdigit() else [words(self.model)]
+        return [tag for tag in dict.fromkeys([*map(headers.leftover, named), *model_tags]) if tag]
 
     def view(self, tag: TfidfModel) -> dict[int | str, str]:
         """Free columns by position and arrays by name, with their headers less the tag."""
         table = self.table
-        places: dict[int | str, str] = {at: table.headers[at] for at in self.free()}
+        places: dict[int | str, str] = {index: table.headers[index] for index in self.free()}
         places |= {key: key for key, array in table.arrays.items() if array.ndim > 1 and len(array) == len(table)}
         if not tag:
             return {} if table.headless else places
@@ -66,30 +66,34 @@ class Columns:
         rests = {place: without(header, tag, cased=cased) for place, header in places.items()}
         return {place: rest for place, rest in rests.items() if rest is not None}
 
-    def is_the_tables(self, at: int) -> bool:
-        return not self.table.headless and self.table.keys[at] in self.table_keys
+    def is_the_tables(self, index: int) -> bool:
+        return not self.table.headless and self.table.keys[index] in self.table_keys
 
-    def holds_classes(self, at: int) -> bool:
-        cells = [cell for cell in self.table.strings(at, _SAMPLE) if cell.strip()]
+    def holds_classes(self, index: int) -> bool:
+        cells = [cell for cell in self.table.strings(index, _SAMPLE) if cell.strip()]
         counted = range(-1, self.size + 1)
         known = {cell for cell in set(cells) if class_number(cell) in counted or self.phrases.read(cell) is not None}
         is_counter = len(set(cells)) == len(cells) > 2 and all(cell.isdigit() for cell in cells)
         return not is_counter and len(known) > 1 and sum(cell in known for cell in cells) > 0.8 * len(cells)
 
     def unnamed_answers(self) -> list[int]:
-        free = [at for at in self.free() if not self.is_the_tables(at) or self.headers.role(self.table.headers[at])]
-        return [at for at in free if self.holds_classes(at)]
+        free = [
+            index
+            for index in self.free()
+            if not self.is_the_tables(index) or self.headers.role(self.table.headers[index])
+        ]
+        return [index for index in free if self.holds_classes(index)]
 
-    def could_be_predictions(self, at: int) -> bool:
+    def could_be_predictions(self, index: int) -> bool:
         table = self.table
-        if self.holds_classes(at) or lists.holds_lists(table.frame.iloc[:, at]):
+        if self.holds_classes(index) or lists.holds_lists(table.frame.iloc[:, index]):
             return True
-        return matrices.holds_numbers(table, at) and any("." in cell for cell in table.strings(at, _SAMPLE))
+        return matrices.holds_numbers(table, index) and any("." in cell for cell in table.strings(index, _SAMPLE))
 
-    def pairs_classes_with_scores(self, at: int) -> bool:
-        found = lists.read_named(self.table.frame.iloc[:_SAMPLE, at])
+    def pairs_classes_with_scores(self, index: int) -> bool:
+        scores = lists.read_named(self.table.frame.iloc[:_SAMPLE, index])
         return bool(
-            found and any(self.headers.class_named(each) or class_number(each) is not None for each in found.names)
+            scores and any(self.headers.class_named(name) or class_number(name) is not None for name in scores.names)
         )
 
     def is_score(self, values: np.ndarray, said_to_be: bool, *, beside_answers: bool = False) -> bool:
@@ -101,13 +105,13 @@ class Columns:
             return not are_classes and (said_to_be or self.size == 2)
         return self.size == 2 and (len(distinct) > (2 if said_to_be else 10) or bool(self.file.kind))
 
-    def recodes(self, at: int, answers: pd.Series | None) -> bool:
+    def recodes(self, index: int, answers: pd.Series | None) -> bool:
         if answers is None:
             return False
-        return np.array_equal(pd.factorize(answers)[0], pd.factorize(self.table.strings(at))[0])
+        return np.array_equal(pd.factorize(answers)[0], pd.factorize(self.table.strings(index))[0])
 
-    def cells(self, at: int, values: pd.Series, *, named: bool = False) -> Cells:
-        header = self.table.headers[at]
+    def cells(self, index: int, values: pd.Series, *, named: bool = False) -> Cells:
+        header = self.table.headers[index]
         of_class = None if self.table.headless else self.headers.scored_class(header)
         # Alone above a list, an unknown word may be a stray line and no header.
         is_shown = named or self.headers.role(header) or len(self.table.headers) > 1

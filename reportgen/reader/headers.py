@@ -55,21 +55,25 @@ class Headers:
         >>> [Headers(["ham", "spam"], "kind").role(each) for each in ("y_pred", "pred_score", "label_ids", "", "old")]
         ['answer', 'score', 'truth', 'index', None]
         """
-        own = set(words(header))
-        if own <= _INDEX | {"0", "id", "ids", "number"} and (own & _INDEX or not own):
+        header_words = set(words(header))
+        if header_words <= _INDEX | {"0", "id", "ids", "number"} and (header_words & _INDEX or not header_words):
             return "index"
         # SAS calls the answer the class that a row is put into.
-        if own & self._label and own - self._label in ({"i"}, {"into"}):
+        if header_words & self._label and header_words - self._label in ({"i"}, {"into"}):
             return "answer"
         if (
-            own & (_TRUTH | {"correct"})
-            and own & (_LABEL | {"answer"})
-            and own <= _TRUTH | _LABEL | {"correct", "answer"}
+            header_words & (_TRUTH | {"correct"})
+            and header_words & (_LABEL | {"answer"})
+            and header_words <= _TRUTH | _LABEL | {"correct", "answer"}
         ):
             return "truth"
-        if own <= self._filler | SCORE | ANSWER and own & (SCORE | ANSWER):
-            return "score" if own & SCORE else "answer"
-        return "truth" if own <= self._filler | _TRUTH and own & (_TRUTH | _LABEL | self._label) else None
+        if header_words <= self._filler | SCORE | ANSWER and header_words & (SCORE | ANSWER):
+            return "score" if header_words & SCORE else "answer"
+        return (
+            "truth"
+            if header_words <= self._filler | _TRUTH and header_words & (_TRUTH | _LABEL | self._label)
+            else None
+        )
 
     def leftover(self, header: str) -> TfidfModel:
         """The words that may say whose column it is."""
@@ -77,9 +81,9 @@ class Headers:
 
     def class_named(self, name: str) -> str | None:
         # Without its sign, -1 would be taken for 1.
-        own = words(name, signed=self._signed or (as_position(name) or 0) < 0)
-        in_full = tuple(_SHORT.get(word, word) for word in own)
-        return self.classes.spelling(name) or self._by_words.get(own) or self._by_words.get(in_full)
+        name_words = words(name, signed=self._signed or (as_position(name) or 0) < 0)
+        in_full = tuple(_SHORT.get(word, word) for word in name_words)
+        return self.classes.spelling(name) or self._by_words.get(name_words) or self._by_words.get(in_full)
 
     def scored_class(self, header: str) -> str | None:
         """
@@ -87,19 +91,19 @@ class Headers:
         ['spam', 'ham', 'ham']
         """
         names = [name for _, name in self._splits(header)]
-        found = next(filter(None, map(self.class_named, names)), None)
+        named = next(filter(None, map(self.class_named, names)), None)
         denied = (self.class_named(match[1]) for name in names if (match := re.match(r"(?i)no[nt][\W_](.+)", name)))
-        if found is None and len(self.classes.names) == 2 and (other := next(filter(None, denied), None)):
+        if named is None and len(self.classes.names) == 2 and (other := next(filter(None, denied), None)):
             return next(name for name in self.classes.names if name != other)
-        return found
+        return named
 
     def families(self, headers: Mapping[int, str]) -> dict[TfidfModel, dict[int, str]]:
         """Columns that share a prefix and a suffix, such as `prob_`, each with the rest of its header."""
-        found: dict[TfidfModel, dict[int, str]] = defaultdict(dict)
-        for at, header in headers.items():
+        families: dict[TfidfModel, dict[int, str]] = defaultdict(dict)
+        for index, header in headers.items():
             for affix, name in self._splits(header):
-                found[affix][at] = name
-        return found
+                families[affix][index] = name
+        return families
 
     def _splits(self, header: str) -> Iterator[tuple[TfidfModel, str]]:
         yield (), tidy(header)
@@ -108,18 +112,21 @@ class Headers:
         # In `prob_-1` the dash is a sign, and in `prob-1` it may not be.
         is_signed = self._signed or re.search(r"(?<![^\W_])-\d", header)
         spans = list((_SIGNED_WORD if is_signed else _WORD).finditer(header[:500]))
-        own, affixes = [span[0].casefold() for span in spans], self._filler | SCORE | ANSWER | ANY_MATRIX
-        for start in range(len(own)):
-            for end in range(len(own), start, -1):
-                if start or end < len(own):
+        header_words, affixes = [span[0].casefold() for span in spans], self._filler | SCORE | ANSWER | ANY_MATRIX
+        for start in range(len(header_words)):
+            for end in range(len(header_words), start, -1):
+                if start or end < len(header_words):
                     name = header[spans[start].start() : spans[end - 1].end()]
                     # A class's name may begin or end in marks, as `<=50K` does, which are no words.
                     before = spans[start - 1].end() if start else 0
                     whole = header[before : spans[end].start() if spans[end:] else None].strip(" _.")
-                    yield (*own[:start], "", *own[end:]), tidy(whole if self.classes.index(whole) is not None else name)
-                if own[end - 1] not in affixes:
+                    yield (
+                        (*header_words[:start], "", *header_words[end:]),
+                        tidy(whole if self.classes.index(whole) is not None else name),
+                    )
+                if header_words[end - 1] not in affixes:
                     break
-            if own[start] not in affixes:
+            if header_words[start] not in affixes:
                 break
 
 
@@ -130,7 +137,7 @@ def without(header: str, tag: TfidfModel, *, cased: bool = False) -> str | None:
     ('prob_spam', 'pred', None)
     """
     spans, size = list(_WORD.finditer(header[:500])), len(tag)
-    own = tuple(span[0] for span in spans) if cased else words(header)
-    if size and own[:size] == tag:
+    header_words = tuple(span[0] for span in spans) if cased else words(header)
+    if size and header_words[:size] == tag:
         return header[spans[size].start() :] if spans[size:] else ""
-    return header[: spans[-size - 1].end()] if size and own[-size:] == tag else None
+    return header[: spans[-size - 1].end()] if size and header_words[-size:] == tag else None

@@ -27,8 +27,8 @@ def in_use(table: Table, file: Hints) -> Table:
     """Without the columns to `ignore`, and with any chat replies out of their envelopes."""
     table = table if file.prediction or file.key else with_replies(table)
     if dropped := {table.find(column) for column in file.ignore}:
-        table = table.select(at for at in range(len(table.headers)) if at not in dropped)
-    return replace(table, arrays={key: each for key, each in table.arrays.items() if key not in file.ignore})
+        table = table.select(index for index in range(len(table.headers)) if index not in dropped)
+    return replace(table, arrays={key: array for key, array in table.arrays.items() if key not in file.ignore})
 
 
 class Layout:
@@ -59,7 +59,9 @@ class Layout:
         if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
             # The table's own labels are no model's answers, even under the header `answer`.
             label = table.find(self.columns.label) if shared else None
-            self._take_by_header({at: own for at, own in self.columns.view(()).items() if at != label}, shared=shared)
+            self._take_by_header(
+                {index: header for index, header in self.columns.view(()).items() if index != label}, shared=shared
+            )
         if not (self.answers or self.scores or self.number or shared):
             self._take_sole_scores()
         labels, unsure = self._take_truth()
@@ -69,23 +71,25 @@ class Layout:
         if not (self.answers or unsure or self.scores or (self.number and self.size == 2)):
             raise self._nothing_found()
         spare = (
-            [at for at in self.columns.free() if self.columns.could_be_predictions(at)]
+            [index for index in self.columns.free() if self.columns.could_be_predictions(index)]
             if shared
             else self.columns.unnamed_answers()
         )
         said = self.answers or unsure
         rivals = [
-            table.headers[at] for at in spare if shared or not self.columns.recodes(at, said.values if said else None)
+            table.headers[index]
+            for index in spare
+            if shared or not self.columns.recodes(index, said.values if said else None)
         ]
-        order, found = Order(np.arange(len(table))), (self.answers, self.scores, self.number, labels, unsure)
-        unused = tuple(at for at in range(len(table.headers)) if at not in self.columns.taken)
-        return Parts(file, table, order, *found, shared, tuple(rivals), unused)
+        order, parts = Order(np.arange(len(table))), (self.answers, self.scores, self.number, labels, unsure)
+        unused = tuple(index for index in range(len(table.headers)) if index not in self.columns.taken)
+        return Parts(file, table, order, *parts, shared, tuple(rivals), unused)
 
     def _is_of_one_logit(self, answers: Cells | None) -> bool:
         """A transformers pipeline calls every row of such a model `LABEL_0`, and scores the second class."""
         if not (answers and self.number and self.size == 2):
             return False
-        is_constant = {label_key(each) for each in answers.values.unique() if each} == {"label_0"}
+        is_constant = {label_key(label) for label in answers.values.unique() if label} == {"label_0"}
         return is_constant and bool(self.file.key or (self.number.values < 0.5).any())
 
     def _take_named(self, key: str, column: str) -> None:
@@ -95,42 +99,46 @@ class Layout:
         elif any(array.ndim > 1 for array in table.arrays.values()) and table.find(column) is None:
             raise InputError(f"{table.name} has no array {column!r}. {nearest(column, self._names())}")
         elif key == "confidence":
-            at = table.require(column, key)
-            self.columns.taken.add(at)
+            index = table.require(column, key)
+            self.columns.taken.add(index)
             if not (self.number or self.scores):
-                self.number = Number(table.headers[at], table.numbers(at)[:, 0], is_confidence=True, named=True)
+                self.number = Number(table.headers[index], table.numbers(index)[:, 0], is_confidence=True, named=True)
         else:
             self._take(table.require(column, key), column, named=True, is_score=key == "key")
 
-    def _take(self, at: int, header: str, *, named: bool = False, is_score: bool = False) -> None:
+    def _take(self, index: int, header: str, *, named: bool = False, is_score: bool = False) -> None:
         """Take a column as whatever its cells are, unless that part is already found."""
-        table, column = self.table, self.table.headers[at]
-        self.columns.taken.add(at)
+        table, column = self.table, self.table.headers[index]
+        self.columns.taken.add(index)
         # A class may be called `[0, 10]`.
-        is_class = any(self.columns.phrases.plain(cell) is not None for cell in table.strings(at, 1))
-        if not is_class and lists.holds_lists(table.frame.iloc[:, at]) and self._take_lists(at, named=named):
+        is_class = any(self.columns.phrases.plain(cell) is not None for cell in table.strings(index, 1))
+        if not is_class and lists.holds_lists(table.frame.iloc[:, index]) and self._take_lists(index, named=named):
             return
-        values = table.numbers(at)[:, 0] if matrices.holds_numbers(table, at) else None
+        values = table.numbers(index)[:, 0] if matrices.holds_numbers(table, index) else None
         if values is not None and self.columns.is_score(values, is_score, beside_answers=bool(self.answers)):
-            own = set(words(header))
+            header_words = set(words(header))
             # pandas heads a column that has no name with 0.
             of_class = None if column == "0" else self.headers.scored_class(header)
-            found = Number(column, values, of_class, bool(own & CONFIDENCE), named, not table.headless)
-            self.number = self.number or found
-        elif named and is_score and lists.holds_lists(table.frame.iloc[:, at]):
+            number = Number(column, values, of_class, bool(header_words & CONFIDENCE), named, not table.headless)
+            self.number = self.number or number
+        elif named and is_score and lists.holds_lists(table.frame.iloc[:, index]):
             raise lists.not_scores(f"{column!r} in {table.name}")
         elif named or not is_score:
-            self.answers = self.answers or self.columns.cells(at, table.column(column, "prediction"), named=named)
+            self.answers = self.answers or self.columns.cells(index, table.column(column, "prediction"), named=named)
 
-    def _take_lists(self, at: int, *, named: bool = False) -> bool:
-        table, column = self.table, self.table.headers[at]
-        cells = table.frame.iloc[:, at]
+    def _take_lists(self, index: int, *, named: bool = False) -> bool:
+        table, column = self.table, self.table.headers[index]
+        cells = table.frame.iloc[:, index]
         # A zero-shot pipeline sorts each row's scores, and lists their classes beside them.
-        beside = [each for each in self.columns.free() if each != at and lists.holds_lists(table.frame.iloc[:, each])]
-        beside = [each for each in beside if {"label", "labels", "classes", "names"} & set(words(table.headers[each]))]
+        beside = [
+            other for other in self.columns.free() if other != index and lists.holds_lists(table.frame.iloc[:, other])
+        ]
+        beside = [
+            other for other in beside if {"label", "labels", "classes", "names"} & set(words(table.headers[other]))
+        ]
         paired = lists.read_named(cells, table.frame.iloc[:, beside[0]]) if beside else None
-        self.columns.taken |= {at, *(beside[:1] if paired else ())}
-        if (found := paired or lists.read_named(cells)) is None:
+        self.columns.taken |= {index, *(beside[:1] if paired else ())}
+        if (by_name := paired or lists.read_named(cells)) is None:
             values = lists.read_vectors(cells, f"{column!r} in {table.name}")
             if values is not None and values.shape[1] > 1:
                 self.scores = self.scores or replace(
@@ -140,16 +148,16 @@ class Layout:
                 self.number = self.number or Number(column, values[:, 0], named=named)
             else:
                 return False
-        elif (own := found.without_strays(self.headers.class_named)) and own.whole:
-            found = own
+        elif (cleaned := by_name.without_strays(self.headers.class_named)) and cleaned.whole:
+            by_name = cleaned
             # The order in which a row lists its classes means nothing.
             known = self.headers.classes
-            order = sorted(range(len(found.names)), key=lambda each: known.index(found.names[each]) or 0)
-            names = [found.names[each] for each in order]
-            matrix = matrices.by_name([column], found.matrix()[:, order], names, self.headers, table.name)
+            order = sorted(range(len(by_name.names)), key=lambda position: known.index(by_name.names[position]) or 0)
+            names = [by_name.names[position] for position in order]
+            matrix = matrices.by_name([column], by_name.matrix()[:, order], names, self.headers, table.name)
             self.scores = self.scores or replace(matrix, named=named)
         elif not self.answers:
-            answers, confidence = found.top()
+            answers, confidence = by_name.top()
             self.answers, self.number = Cells(column, answers, named), Number(column, confidence, is_confidence=True)
         return True
 
@@ -163,7 +171,7 @@ class Layout:
             self._take(free[0], "")
         elif len(columns := matrices.in_headless(table, free, self.size)) > 1:
             self.columns.taken.update(columns)
-            self.scores = Matrix(tuple(table.headers[at] for at in columns), table.numbers(*columns))
+            self.scores = Matrix(tuple(table.headers[index] for index in columns), table.numbers(*columns))
         elif columns:
             self._take(columns[0], "", is_score=True)
 
@@ -171,103 +179,121 @@ class Layout:
         """Under any header, such as a contest's `target`, where the file has nothing else that could be predictions."""
         table = self.table
         free = [
-            at
-            for at in self.columns.free()
-            if not self.columns.is_the_tables(at) or self.headers.role(table.headers[at]) == "truth"
+            index
+            for index in self.columns.free()
+            if not self.columns.is_the_tables(index) or self.headers.role(table.headers[index]) == "truth"
         ]
-        found = [at for at in free if self.columns.could_be_predictions(at) and not self.columns.holds_classes(at)]
-        if len(found) == 1 and not set(words(table.headers[found[0]])) & CONFIDENCE:
-            at = found[0]
-            if lists.holds_lists(table.frame.iloc[:, at]):
-                self._take_lists(at)
-            elif self.size == 2 and not (abs(table.numbers(at) - 0.5) > 0.5).any():
-                self._take(at, table.headers[at], is_score=True)
+        candidates = [
+            index
+            for index in free
+            if self.columns.could_be_predictions(index) and not self.columns.holds_classes(index)
+        ]
+        if len(candidates) == 1 and not set(words(table.headers[candidates[0]])) & CONFIDENCE:
+            column = candidates[0]
+            if lists.holds_lists(table.frame.iloc[:, column]):
+                self._take_lists(column)
+            elif self.size == 2 and not (abs(table.numbers(column) - 0.5) > 0.5).any():
+                self._take(column, table.headers[column], is_score=True)
 
     def _take_by_header(self, view: dict[int | str, str], *, shared: bool) -> None:
         table, headers = self.table, self.headers
         # An empty header is here the model's name alone, or else a column of row numbers.
-        own = [place for place, header in view.items() if not header and self._name(place).strip()]
+        name_only = [place for place, header in view.items() if not header and self._name(place).strip()]
         roles: dict[int | str, Role | None] = {
-            place: "answer" if place in own else headers.role(header) for place, header in view.items()
+            place: "answer" if place in name_only else headers.role(header) for place, header in view.items()
         }
         roles |= {place: "answer" for place, header in view.items() if header.endswith(REPLY)}
-        cells = {at: table.frame.iloc[:, at] for at in view if isinstance(at, int)}
+        cells = {index: table.frame.iloc[:, index] for index in view if isinstance(index, int)}
         many = [place for place in view if isinstance(place, str) or lists.holds_lists(cells[place])]
 
         for place in sorted(many, key=lambda place: _preference(view[place], LIST_COLUMNS)):
             if self.scores or (self.number and self.number.named) or place in self.columns.taken:
                 continue
             if isinstance(place, str):
-                if roles[place] in ("answer", "score") or [each for each in many if isinstance(each, str)] == [place]:
+                if roles[place] in ("answer", "score") or [other for other in many if isinstance(other, str)] == [
+                    place
+                ]:
                     self.scores = matrices.in_array(table, place, headers)
             elif roles[place] == "score" or self.columns.pairs_classes_with_scores(place):
                 self._take_lists(place)
             elif roles[place] == "answer":
                 self._take(place, view[place])
 
-        single = {at: view[at] for at in cells if at not in many and at not in self.columns.taken}
+        single = {index: view[index] for index in cells if index not in many and index not in self.columns.taken}
         self._take_single(single, roles, shared=shared)
 
     def _take_single(self, single: dict[int, str], roles: dict[int | str, Role | None], *, shared: bool) -> None:
         """Columns with one value in each cell."""
         table, headers = self.table, self.headers
-        answers = [at for at, header in single.items() if roles[at] == "answer" and not headers.class_named(header)]
+        answers = [
+            index for index, header in single.items() if roles[index] == "answer" and not headers.class_named(header)
+        ]
         # Columns that name their classes outrank a list that does not, which Ludwig writes in an order of its own.
         is_unnamed = self.scores and not (self.scores.names or self.scores.named)
         if is_unnamed or not (self.scores or (self.number and (self.number.named or self.answers))):
             # Columns that the table also has are its own, unless the file is the table.
-            free = {at: header for at, header in single.items() if shared or not self.columns.is_the_tables(at)}
+            free = {
+                index: header for index, header in single.items() if shared or not self.columns.is_the_tables(index)
+            }
             free |= {
-                at: header
-                for at, header in single.items()
+                index: header
+                for index, header in single.items()
                 if headers.scored_class(header) or set(words(header)) & PROBABILITIES
             }
             has_answers = bool(answers or self.answers)
-            found = matrices.in_columns(table, free, headers, has_answers=has_answers, declared=bool(self.file.kind))
-            self.scores = self.scores if is_unnamed and not (found and found.names) else found
-            self.columns.taken |= {at for at in single if self.scores and table.headers[at] in self.scores.columns}
-        for at in self._one_of(
-            "prediction", [at for at in answers if at not in self.columns.taken], single, self.answers
+            matrix = matrices.in_columns(table, free, headers, has_answers=has_answers, declared=bool(self.file.kind))
+            self.scores = self.scores if is_unnamed and not (matrix and matrix.names) else matrix
+            self.columns.taken |= {
+                index for index in single if self.scores and table.headers[index] in self.scores.columns
+            }
+        for index in self._one_of(
+            "prediction", [column for column in answers if column not in self.columns.taken], single, self.answers
         ):
-            self._take(at, single[at])
+            self._take(index, single[index])
 
         is_pycaret = {"Label", "Score"} <= set(single.values()) and self.columns.label != "Label"
         numbers = [
-            at
-            for at, header in single.items()
-            if at not in self.columns.taken
-            and (roles[at] == "score" or (self.size == 2 and headers.scored_class(header) and not header.isdigit()))
-            and matrices.holds_numbers(table, at)
+            index
+            for index, header in single.items()
+            if index not in self.columns.taken
+            and (roles[index] == "score" or (self.size == 2 and headers.scored_class(header) and not header.isdigit()))
+            and matrices.holds_numbers(table, index)
             and (self.answers or not set(words(header)) & CONFIDENCE or self.columns.unnamed_answers())
-            and not (self.size > 2 and matrices.is_one_of_a_whole(table, at, single))
+            and not (self.size > 2 and matrices.is_one_of_a_whole(table, index, single))
             # In the table itself, a plain `score` may be anything.
             and not (
                 shared and self.size > 2 and not set(words(header)) & (CONFIDENCE | PROBABILITIES) and not is_pycaret
             )
         ]
-        for at in self._one_of("key", numbers, single, self.number or self.scores)[:1]:
-            self._take(at, single[at], is_score=True)
+        for index in self._one_of("key", numbers, single, self.number or self.scores)[:1]:
+            self._take(index, single[index], is_score=True)
 
-    def _one_of(self, key: str, columns: list[int], view: dict[int, str], found: object) -> list[int]:
+    def _one_of(self, key: str, columns: list[int], view: dict[int, str], already_found: object) -> list[int]:
         """The columns, the likeliest first. Several that say different things are refused."""
-        if found:
+        if already_found:
             return []
         table = self.table
-        columns = sorted(columns, key=lambda at: _preference(view[at], ANSWER_COLUMNS))
+        columns = sorted(columns, key=lambda index: _preference(view[index], ANSWER_COLUMNS))
         if key == "key":
-            columns.sort(key=lambda at: bool(set(words(view[at])) & CONFIDENCE))
-            said = [pd.Series(table.numbers(at)[:, 0]).rank() for at in columns if not self.answers]
-            differ = any(each.nunique() > 1 and not abs(each.corr(said[0])) > 0.999 for each in said[1:])
+            columns.sort(key=lambda index: bool(set(words(view[index])) & CONFIDENCE))
+            said = [pd.Series(table.numbers(index)[:, 0]).rank() for index in columns if not self.answers]
+            differ = any(ranks.nunique() > 1 and not abs(ranks.corr(said[0])) > 0.999 for ranks in said[1:])
         else:
-            alike = [at for at in columns if not matrices.holds_numbers(table, at) or self.columns.holds_classes(at)]
-            codes = [pd.factorize(table.strings(at))[0] for at in alike]
-            differ = any((each != codes[0]).any() for each in codes)
+            alike = [
+                index
+                for index in columns
+                if not matrices.holds_numbers(table, index) or self.columns.holds_classes(index)
+            ]
+            codes = [pd.factorize(table.strings(index))[0] for index in alike]
+            differ = any((other != codes[0]).any() for other in codes)
             if not differ:
                 # The same answers by name and by number: names need no list to be in the right order.
-                columns.sort(key=lambda at: matrices.holds_numbers(table, at) or not self.columns.holds_classes(at))
+                columns.sort(
+                    key=lambda index: matrices.holds_numbers(table, index) or not self.columns.holds_classes(index)
+                )
             differ = differ and column_key(view[alike[0]]) not in ANSWER_COLUMNS
         if differ:
-            lines = " or ".join(spec_line(self.file, **{key: table.headers[at]}) for at in columns[:3])
+            lines = " or ".join(spec_line(self.file, **{key: table.headers[index]}) for index in columns[:3])
             raise InputError(f"{table.name} has several columns that could be the predictions. Name one: {lines}.")
         return columns
 
@@ -275,22 +301,31 @@ class Layout:
         """The true labels, and a column that may be those or the answers."""
         table, label = self.table, column_key(self.columns.label)
         views = [*map(self.columns.view, self.columns.tags()), self.columns.view(())]
-        tagged = {at for view in views[:-1] for at in view}
-        keys = {at: column_key(header) for view in views[::-1] for at, header in view.items() if isinstance(at, int)}
+        tagged = {index for view in views[:-1] for index in view}
+        keys = {
+            index: column_key(header)
+            for view in views[::-1]
+            for index, header in view.items()
+            if isinstance(index, int)
+        }
         certain = (label, "true label", "y true", "label ids")
         truths = [
-            at
-            for at, key in keys.items()
-            if key in certain or (self.headers.role(key) == "truth" and self.columns.holds_classes(at))
+            index
+            for index, key in keys.items()
+            if key in certain or (self.headers.role(key) == "truth" and self.columns.holds_classes(index))
         ]
-        truths = [at for at in truths if not lists.holds_lists(table.frame.iloc[:, at])]
+        truths = [index for index in truths if not lists.holds_lists(table.frame.iloc[:, index])]
         truths.sort(
-            key=lambda at: (at not in tagged, keys[at] in ("label", "labels", "class"), _preference(keys[at], certain))
+            key=lambda index: (
+                index not in tagged,
+                keys[index] in ("label", "labels", "class"),
+                _preference(keys[index], certain),
+            )
         )
-        others = [at for at in self.columns.unnamed_answers() if at not in truths]
+        others = [index for index in self.columns.unnamed_answers() if index not in truths]
         # Beside the answer's name, `class` may be its number.
         said = self.answers.values if self.answers else table.strings(others[0]) if len(others) == 1 else None
-        truths = [at for at in truths if keys[at] in certain or not self.columns.recodes(at, said)]
+        truths = [index for index in truths if keys[index] in certain or not self.columns.recodes(index, said)]
 
         def cells(columns: list[int]) -> Cells | None:
             self.columns.taken.update(columns[:1])
@@ -303,12 +338,14 @@ class Layout:
                 return cells(truths), unsure
             return cells(truths), None
         # A pipeline and a submission to a contest call the answer `label`.
-        either = [at for at in truths if keys[at] in (label, "label", "labels", "class") and not self.columns.shared]
+        either = [
+            index for index in truths if keys[index] in (label, "label", "labels", "class") and not self.columns.shared
+        ]
         has_scores = self.scores or self.number
         # Beside the table's own labels, PyCaret's `Label` is the answer.
         if self.columns.shared and not others and self.number and column_key(self.number.column) == "score":
-            others = [at for at in truths if keys[at] == "label" != label]
-            truths = [at for at in truths if at not in others]
+            others = [index for index in truths if keys[index] == "label" != label]
+            truths = [index for index in truths if index not in others]
         # mlr3 calls the answer `response`.
         if len(others) == 1 and (has_scores or not truths or table.keys[others[0]] in ("label", "response")):
             return cells(truths), cells(others)
@@ -340,5 +377,5 @@ class Layout:
 
 
 def _preference(header: str, usual: Sequence[str]) -> tuple[int, bool, bool]:
-    key, own = column_key(header), set(words(header))
-    return usual.index(key) if key in usual else len(usual), not own & PROBABILITIES, not own & LOGITS
+    key, header_words = column_key(header), set(words(header))
+    return usual.index(key) if key in usual else len(usual), not header_words & PROBABILITIES, not header_words & LOGITS

@@ -41,9 +41,9 @@ class Named:
         """Without names that are no class and that few rows list. None if one of them is a row's answer."""
         rows = (~np.isnan(self.values)).sum(axis=0)
         least = min(limits.ROWS_TO_DISCLOSE, rows.max())
-        kept = [at for at, name in enumerate(self.names) if rows[at] >= least or is_class(name)]
-        own = Named(tuple(self.names[at] for at in kept), self.values[:, kept])
-        return own if len(kept) == len(self.names) or own.top()[0].equals(self.top()[0]) else None
+        kept = [index for index, name in enumerate(self.names) if rows[index] >= least or is_class(name)]
+        cleaned = Named(tuple(self.names[index] for index in kept), self.values[:, kept])
+        return cleaned if len(kept) == len(self.names) or cleaned.top()[0].equals(self.top()[0]) else None
 
     def matrix(self) -> Floats:
         return np.where(np.isnan(self.values).all(axis=1, keepdims=True), np.nan, np.nan_to_num(self.values))
@@ -65,9 +65,11 @@ def holds_lists(cells: pd.Series) -> bool:
 def read_named(cells: pd.Series, names: pd.Series | None = None) -> Named | None:
     """None unless every cell pairs names with scores, by itself or with the list in `names`."""
     rows = []
-    for cell, own in zip(cells, [None] * len(cells) if names is None else names, strict=True):
+    for cell, row_names in zip(cells, [None] * len(cells) if names is None else names, strict=True):
         value = None if _is_blank(cell) else _parsed(cell)
-        pairs = {} if value is None else _pairs(value if names is None else {"labels": _parsed(own), "scores": value})
+        pairs = (
+            {} if value is None else _pairs(value if names is None else {"labels": _parsed(row_names), "scores": value})
+        )
         if pairs is None:
             return None
         rows.append(pairs)
@@ -135,8 +137,8 @@ def _pairs(value: Any) -> dict[str, float] | None:
     if not isinstance(value, dict):
         return None
     keys = {key: set(words(str(key))) for key in value}
-    score = next((key for key, own in keys.items() if own & SCORE), None)
-    name = next((key for key, own in keys.items() if own & _NAME_WORDS and key != score), None)
+    score = next((key for key, key_words in keys.items() if key_words & SCORE), None)
+    name = next((key for key, key_words in keys.items() if key_words & _NAME_WORDS and key != score), None)
     if score is not None and name is not None:
         names, scores = ([part] if not isinstance(part, LISTS) else part for part in (value[name], value[score]))
         value = dict(zip(names, scores, strict=True)) if len(names) == len(scores) and _are_names(names) else {"": ""}

@@ -41,12 +41,12 @@ def by_name(columns: Sequence[str], values: np.ndarray, names: Sequence[str], he
     named = [headers.class_named(name) or name for name in names]
     is_counted = any(set(numbers) == set(range(first, first + len(names))) for first in (0, 1))
     order = np.argsort(np.array(numbers)) if is_counted else np.arange(len(names))
-    in_order = tuple(columns[at] for at in order) if columns[1:] else tuple(columns)
+    in_order = tuple(columns[index] for index in order) if columns[1:] else tuple(columns)
     # Classes may be numbers in an order of their own, such as 0, 1, 10, 2.
     if is_counted and not (set(named) == set(headers.classes.names) and numbers != list(range(len(names)))):
         return Matrix(in_order, values[:, order] if (np.diff(order) < 0).any() else values)
     if is_counted and tuple(named) != headers.classes.names:
-        columns, values, named = in_order, values[:, order], [named[at] for at in order]
+        columns, values, named = in_order, values[:, order], [named[index] for index in order]
         if 0 in numbers and as_position(named[0]) == 0:
             return Matrix(tuple(columns), values)
     return Matrix(tuple(columns), values, checked_labels(named, where))
@@ -77,16 +77,16 @@ def in_columns(
 
     Scores of a `declared` kind need not look like scores, as those of a few rows may not.
     """
-    numeric = {at: header for at, header in free.items() if holds_numbers(table, at)}
-    found: list[tuple[tuple[int, ...], dict[int, str]]] = []
+    numeric = {index: header for index, header in free.items() if holds_numbers(table, index)}
+    candidates: list[tuple[tuple[int, ...], dict[int, str]]] = []
     for affix, names in headers.families(numeric).items():
-        counted = {at: name for at, name in names.items() if class_number(name) is not None}
+        counted = {index: name for index, name in names.items() if class_number(name) is not None}
         numbers = sorted(class_number(name) or 0 for name in counted.values())
-        matched = {at: name for at, name in names.items() if headers.class_named(name) is not None}
+        matched = {index: name for index, name in names.items() if headers.class_named(name) is not None}
         if len(counted) > 1 and numbers == list(range(min(numbers[0], 1), len(numbers) + min(numbers[0], 1))):
             columns = counted
         elif len(matched) > 1:
-            others = {at: name for at, name in names.items() if affix or not headers.role(name)}
+            others = {index: name for index, name in names.items() if affix or not headers.role(name)}
             columns = _with_other_classes(table, matched, others, shown=bool(affix))
         else:
             continue
@@ -96,27 +96,29 @@ def in_columns(
             (has_fractions(values) or not affix) and not (marks & ANY_MATRIX and has_answers)
         )
         if declared or ((says_scores or adds_up(values)) and not (columns is counted and _rise_together(values))):
-            found.append(((len(matched), len(columns), bool(marks & LOGITS), bool(marks & PROBABILITIES)), columns))
-    if not found:
+            candidates.append(
+                ((len(matched), len(columns), bool(marks & LOGITS), bool(marks & PROBABILITIES)), columns)
+            )
+    if not candidates:
         return _under_other_names(table, numeric, headers) if has_answers else None
-    columns = dict(sorted(max(found, key=lambda each: each[0])[1].items()))
+    columns = dict(sorted(max(candidates, key=lambda candidate: candidate[0])[1].items()))
     return by_name(
-        [table.headers[at] for at in columns], table.numbers(*columns), [*columns.values()], headers, table.name
+        [table.headers[index] for index in columns], table.numbers(*columns), [*columns.values()], headers, table.name
     )
 
 
 def _under_other_names(table: Table, numeric: Mapping[int, str], headers: Headers) -> Matrix | None:
     """As many columns of probabilities as there are classes. The answers beside them will show their order."""
     size = len(headers.classes.names)
-    columns = [at for at, header in numeric.items() if set(words(header)) & (SCORE - CONFIDENCE)]
+    columns = [index for index, header in numeric.items() if set(words(header)) & (SCORE - CONFIDENCE)]
     if len(columns) != size or size < 3 or not adds_up(table.head(_SAMPLE).numbers(*columns)):
         return None
-    return Matrix(tuple(table.headers[at] for at in columns), table.numbers(*columns), unconfirmed=True)
+    return Matrix(tuple(table.headers[index] for index in columns), table.numbers(*columns), unconfirmed=True)
 
 
-def is_one_of_a_whole(table: Table, at: int, free: Mapping[int, str]) -> bool:
+def is_one_of_a_whole(table: Table, index: int, free: Mapping[int, str]) -> bool:
     """It adds up to 1 with others that open with the same word, so it is one class's probability."""
-    family = [each for each, header in free.items() if words(header)[:1] == words(free[at])[:1]]
+    family = [other for other, header in free.items() if words(header)[:1] == words(free[index])[:1]]
     return len(family) > 2 and adds_up(table.head(_SAMPLE).numbers(*family))
 
 
@@ -128,24 +130,30 @@ def _rise_together(values: np.ndarray) -> bool:
 
 def best_of_ranks(table: Table, headers: Headers) -> tuple[int, int] | None:
     """The first answer and its score, in a file of columns such as `label_1`, `score_1`, `label_2` and `score_2`."""
-    places = {words(header): at for at, header in enumerate(table.headers)}
+    places = {words(header): index for index, header in enumerate(table.headers)}
     ranked = [
-        (headers.role(" ".join(word for word in own if word != "1")), at, places[second])
-        for own, at in places.items()
-        if "1" in own and (second := tuple("2" if word == "1" else word for word in own)) in places
+        (headers.role(" ".join(word for word in header_words if word != "1")), index, places[second])
+        for header_words, index in places.items()
+        if "1" in header_words and (second := tuple("2" if word == "1" else word for word in header_words)) in places
     ]
-    answers = [at for role, at, _ in ranked if role in ("answer", "truth") and not has_fractions(table.numbers(at))]
+    answers = [
+        index for role, index, _ in ranked if role in ("answer", "truth") and not has_fractions(table.numbers(index))
+    ]
     scores = (
-        at for role, at, second in ranked if role == "score" and not (np.diff(table.numbers(at, second)) > 0).any()
+        index
+        for role, index, second in ranked
+        if role == "score" and not (np.diff(table.numbers(index, second)) > 0).any()
     )
-    return next(((answers[0], at) for at in scores), None) if answers else None
+    return next(((answers[0], index) for index in scores), None) if answers else None
 
 
 def _with_other_classes(
     table: Table, matched: dict[int, str], family: dict[int, str], *, shown: bool
 ) -> dict[int, str]:
     """The model may know classes that the labels lack. Unless a prefix has `shown` them, they complete the sum."""
-    if not (rest := {at: name for at, name in family.items() if at not in matched}) or adds_up(table.numbers(*matched)):
+    if not (rest := {index: name for index, name in family.items() if index not in matched}) or adds_up(
+        table.numbers(*matched)
+    ):
         return matched
     if not (shown or adds_up(table.numbers(*matched, *rest))):
         raise InputError(
@@ -157,7 +165,7 @@ def _with_other_classes(
 
 def in_headless(table: Table, free: Sequence[int], size: int) -> list[int]:
     """The columns of scores. Whole numbers before or after them are ids or classes."""
-    numeric = [at for at in free if holds_numbers(table, at)]
+    numeric = [index for index in free if holds_numbers(table, index)]
     values = table.numbers(*numeric) if numeric else np.empty((0, 0))
     fractional = [place for place in range(len(numeric)) if has_fractions(values[:, place])]
     for start in range(len(numeric) - size + 1) if size > 1 else ():

@@ -43,13 +43,13 @@ class ModelOutput:
         assert self.scores is not None
         scores = self.scores.take(rows)
         if len(self.classes) == 2:
-            own = np.column_stack([np.zeros(len(rows)), scores.log_odds(1).clip(-_CERTAIN, _CERTAIN)])
+            logits = np.column_stack([np.zeros(len(rows)), scores.log_odds(1).clip(-_CERTAIN, _CERTAIN)])
         else:
-            own = np.vstack([block for _, block in scores.logits()])
+            logits = np.vstack([block for _, block in scores.logits()])
         if np.array_equal(self.classes, np.arange(size)):
-            return own
-        placed = np.repeat(own.min(axis=1, keepdims=True), size + 1, axis=1)
-        placed[:, self.classes] = own
+            return logits
+        placed = np.repeat(logits.min(axis=1, keepdims=True), size + 1, axis=1)
+        placed[:, self.classes] = logits
         return placed[:, :size]
 
     def blocks(self, size: int) -> Iterator[Ints]:

@@ -153,4 +153,8 @@ def spec_line(file: Hints, **keys: str) -> str:
 
 
 def _is_plain(value: str) -> bool:
-    return value != "null" and value == value.strip() and all(each.isalnum() or each in "_. " for each in value)
+    return (
+        value != "null"
+        and value == value.strip()
+        and all(character.isalnum() or character in "_. " for character in value)
+    )

@@ -66,8 +66,8 @@ class Phrases:
         """
         text = _THINKING.sub("", answer[:_LONGEST]) if len(answer) <= _LONGEST else answer.rpartition("</think>")[2]
         for reading, form in ((self.plain, answer), (self._unwrapped, text), (self._verdict, text)):
-            if (found := reading(form)) is not None:
-                return found
+            if (meaning := reading(form)) is not None:
+                return meaning
         if len(text) > _LONGEST:
             return None
         fields = {self._whole(value) for value in _json_fields(text)} - {None}
@@ -85,23 +85,23 @@ class Phrases:
             return None
         *earlier, last = lines
         if conclusion := _CONCLUSION.search(last):
-            lead, found = re.split(r"[.!?]\s", last[: conclusion.start()])[-1], self._unwrapped(conclusion[1])
+            lead, meaning = re.split(r"[.!?]\s", last[: conclusion.start()])[-1], self._unwrapped(conclusion[1])
             doubts = _DOUBTS | _RUNNER_UP
         elif earlier and earlier[-1].rstrip(_WRAPPING).endswith((".", "!", "?", ":", "。")):
-            lead, found = earlier[-1] if earlier[-1].rstrip(_WRAPPING).endswith(":") else "", self._unwrapped(last)
+            lead, meaning = earlier[-1] if earlier[-1].rstrip(_WRAPPING).endswith(":") else "", self._unwrapped(last)
             doubts = _RUNNER_UP
         else:
             return None
-        if found is None or doubts.intersection(own := _WORD.findall(label_key(lead))):
+        if meaning is None or doubts.intersection(lead_words := _WORD.findall(label_key(lead))):
             return None
         # A reply that has given another verdict lists classes or runs on, unless this one is said to be final.
         given = (self._unwrapped(match[1] if (match := _CONCLUSION.search(line)) else line) for line in earlier)
-        return found if "final" in own or set(given) <= {None, found} else None
+        return meaning if "final" in lead_words or set(given) <= {None, meaning} else None
 
     def _unwrapped(self, text: str) -> int | None:
         """A class may itself begin or end in a mark, as `>50K` does."""
         forms = (text, text.strip(" \t\n\"'`*").rstrip(".").strip("\"'`*"), bare(text))
-        return next((found for form in forms if (found := self.plain(form)) is not None), None)
+        return next((meaning for form in forms if (meaning := self.plain(form)) is not None), None)
 
     def _whole(self, text: str) -> int | None:
         """The class that is all of the text."""
@@ -115,43 +115,52 @@ class Phrases:
         edges = [0, *(edge for span in spans for edge in span.span()), len(text)]
         gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
-        def ends_a_phrase(at: int) -> bool:
-            return at == len(words) or bool(_BREAK.search(gaps[at]))
+        def ends_a_phrase(index: int) -> bool:
+            return index == len(words) or bool(_BREAK.search(gaps[index]))
 
-        def stands_alone(each: _Mention) -> bool:
-            opens = not each.start or ends_a_phrase(each.start) or words[each.start - 1] == "is"
-            return opens and ends_a_phrase(each.end) and "?" not in gaps[each.end]
+        def stands_alone(mention: _Mention) -> bool:
+            opens = not mention.start or ends_a_phrase(mention.start) or words[mention.start - 1] == "is"
+            return opens and ends_a_phrase(mention.end) and "?" not in gaps[mention.end]
 
         mentions = list(self._mentions(words, gaps))
-        if not all(each.everyday for each in mentions):
-            mentions = [each for each in mentions if not each.everyday or ends_a_phrase(each.end)]
+        if not all(mention.everyday for mention in mentions):
+            mentions = [mention for mention in mentions if not mention.everyday or ends_a_phrase(mention.end)]
         elif mentions and not mentions[0].start and ends_a_phrase(mentions[0].end):
             # In `C) a late parcel`, the article is no option.
-            mentions = [each for each in mentions if words[each.start] not in ("a", "i") or ends_a_phrase(each.end)]
-        if len({each.meaning for each in mentions}) != 1 or mentions[0].meaning < 0:
+            mentions = [
+                mention for mention in mentions if words[mention.start] not in ("a", "i") or ends_a_phrase(mention.end)
+            ]
+        if len({mention.meaning for mention in mentions}) != 1 or mentions[0].meaning < 0:
             return None
         # As in `spam: no` and `"spam": 0.1`.
-        if any(_DENIAL.match(text, spans[each.end - 1].end()) for each in mentions):
+        if any(_DENIAL.match(text, spans[mention.end - 1].end()) for mention in mentions):
             return None
-        named = {at for each in mentions for at in range(each.start, each.end)}
-        for each in mentions:
+        named = {index for mention in mentions for index in range(mention.start, mention.end)}
+        for mention in mentions:
             # A doubt that comes later belongs to the explanation, unless it offers another answer.
-            before = {word for at, word in enumerate(words[: each.start]) if at not in named}
-            if stands_alone(each) and not before & _DOUBTS and not {"or", "not"} & set(words[each.end : each.end + 1]):
-                return each.meaning
-        rest = {word for at, word in enumerate(words) if at not in named}
-        clear = any(not each.everyday or (ends_a_phrase(each.end) and words[each.start].isalpha()) for each in mentions)
+            before = {word for index, word in enumerate(words[: mention.start]) if index not in named}
+            if (
+                stands_alone(mention)
+                and not before & _DOUBTS
+                and not {"or", "not"} & set(words[mention.end : mention.end + 1])
+            ):
+                return mention.meaning
+        rest = {word for index, word in enumerate(words) if index not in named}
+        clear = any(
+            not mention.everyday or (ends_a_phrase(mention.end) and words[mention.start].isalpha())
+            for mention in mentions
+        )
         return mentions[0].meaning if clear and rest & _FRAMING and not rest & _DOUBTS and "?" not in text else None
 
     def _mentions(self, words: list[str], gaps: list[str]) -> Iterator[_Mention]:
         """The longest name at each place. One that several classes share has the meaning -1."""
         reached = 0
-        for start in (at for at, word in enumerate(words) if word in self._openers):
+        for start in (index for index, word in enumerate(words) if word in self._openers):
             for end in (start + size for size in self._sizes if start + size <= len(words)):
                 if end > reached and (meanings := self._by_words.get(tuple(words[start:end]))):
                     reached = end
                     # It is a part of a longer name where a mark joins it to another word.
-                    joined = any(gaps[at] in ("_", "-") and 0 < at < len(words) for at in (start, end))
+                    joined = any(gaps[index] in ("_", "-") and 0 < index < len(words) for index in (start, end))
                     word = words[start]
                     everyday = end - start == 1 and (word in _EVERYDAY or len(word) < 2 or word[-1].isdigit())
                     yield _Mention(-1 if joined or len(meanings) > 1 else min(meanings), start, end, everyday)

@@ -16,13 +16,13 @@ _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 
 def with_replies(table: Table) -> Table:
     """The first column of envelopes becomes the answers, unless a column already is."""
-    envelopes = [(at, column) for at, column in enumerate(table.headers) if column in _COLUMNS]
+    envelopes = [(index, column) for index, column in enumerate(table.headers) if column in _COLUMNS]
     if envelopes and table.find("prediction") is None:
-        for at, column in envelopes:
-            cells = table.frame.iloc[:, at]
+        for index, column in envelopes:
+            cells = table.frame.iloc[:, index]
             if any(not isinstance(cell, str) and _text({column: cell}, column) for cell in cells[:100]):
                 frame = table.frame.copy()
-                frame.isetitem(at, [_text({column: cell}, column) for cell in cells])
+                frame.isetitem(index, [_text({column: cell}, column) for cell in cells])
                 return replace(table, frame=frame.rename(columns={column: f"{column} {REPLY}"}))
     return table
 

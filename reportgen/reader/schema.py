@@ -65,8 +65,8 @@ class InputSchema(Record):
     @classmethod
     def of_answers(cls, model: str, key: AnswerKey, *, has_confidence: bool = False) -> Self:
         places = range(len(key.classes))
-        own = cls(model=model, kind="answers", columns=key.classes, classes=places, has_confidence=has_confidence)
-        return own.answering_by(key)
+        schema = cls(model=model, kind="answers", columns=key.classes, classes=places, has_confidence=has_confidence)
+        return schema.answering_by(key)
 
     @property
     def has_scores(self) -> bool:
@@ -78,8 +78,8 @@ class InputSchema(Record):
 
     def of_one(self, side: int, values: Floats) -> Self:
         """Of two outputs, only this one's score is given: these `values`."""
-        own = self.model_copy(update={"columns": [self.columns[side]], "classes": self.classes[:: 2 * side - 1]})
-        return own.having_seen(Scores(values[:, None], np.arange(len(values))))
+        schema = self.model_copy(update={"columns": [self.columns[side]], "classes": self.classes[:: 2 * side - 1]})
+        return schema.having_seen(Scores(values[:, None], np.arange(len(values))))
 
     def having_seen(self, scores: Scores) -> Self:
         """With what these scores are like, by which scores of another kind are known later."""
@@ -118,7 +118,7 @@ class InputSchema(Record):
         """Scores of another kind would give other answers, with no sign of it."""
         low, high, is_matrix = matrix.min(), matrix.max(), matrix.shape[1] > 1
         is_share, (least, most) = low >= -ROUNDING and high <= 1 + ROUNDING, self.extent or (-np.inf, np.inf)
-        adds_up_to = next((each for each in (1, 100) if np.allclose(matrix.sum(axis=1), each, rtol=0.01)), None)
+        adds_up_to = next((total for total in (1, 100) if np.allclose(matrix.sum(axis=1), total, rtol=0.01)), None)
         chance = self.unit_share if is_matrix else max(self.unit_share, _MIN_CHANCE)
         if self.kind == "texts":
             return

@@ -123,7 +123,7 @@ class _Tree:
 
     def _mapping(self, node: yaml.MappingNode, keys: Keys, depth: int) -> dict[str, Any]:
         inherited: dict[str, Any] = {}
-        own: dict[str, Any] = {}
+        written: dict[str, Any] = {}
         seen: set[str] = set()
         for key_node, value in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
@@ -137,5 +137,5 @@ class _Tree:
                 inherited = self.build(value, keys, depth)
             else:
                 built = self.build(value, (*keys, key), depth)
-                own[key] = None if built in _UNSET and not value.style else built
-        return inherited | own
+                written[key] = None if built in _UNSET and not value.style else built
+        return inherited | written

@@ -88,10 +88,10 @@ def in_output_order(mapping: Mapping[Any, Any]) -> list[str] | None:
     >>> in_output_order({"spam": 1, "ham": 0}), in_output_order({2: "spam", 1: "ham"})
     (['ham', 'spam'], ['ham', 'spam'])
     """
-    by_key = {str(at): str(name) for at, name in mapping.items()}
-    by_value = {str(at): str(name) for name, at in mapping.items()}
+    by_key = {str(position): str(name) for position, name in mapping.items()}
+    by_value = {str(position): str(name) for name, position in mapping.items()}
     for first in (0, 1):
-        places = [str(at) for at in range(first, first + len(mapping))]
+        places = [str(position) for position in range(first, first + len(mapping))]
         for names in (by_key, by_value):
             if set(names) == set(places):
                 return [names[place] for place in places]

@@ -13,11 +13,11 @@ from reportgen.spec.sections import SECTION_SETTINGS
 
 
 def describe(error: ValidationError, places: Places, root: type[BaseModel]) -> Iterator[str]:
-    found = error.errors()
+    mistakes = error.errors()
     # A mistyped key also leaves the right one missing, and a faulty item leaves its list short.
-    mistyped = {item["loc"][:-1] for item in found if item["type"] == "extra_forbidden"}
-    parents = {item["loc"][:-1] for item in found}
-    for item in found:
+    mistyped = {item["loc"][:-1] for item in mistakes if item["type"] == "extra_forbidden"}
+    parents = {item["loc"][:-1] for item in mistakes}
+    for item in mistakes:
         kind, keys = item["type"], item["loc"]
         if (kind == "missing" and keys[:-1] in mistyped) or (kind == "too_short" and keys in parents):
             continue
@@ -52,13 +52,13 @@ def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:
 
 def _valid(keys: Keys, root: type[BaseModel]) -> list[str]:
     part = root
-    for at, key in enumerate(keys):
-        is_model_name = at == 1 and keys[0] == "models"
+    for index, key in enumerate(keys):
+        is_model_name = index == 1 and keys[0] == "models"
         if isinstance(key, str) and not is_model_name and key in part.model_fields:
             part = _part_in(part.model_fields[key].annotation) or part
-    own = [field.alias or name for name, field in part.model_fields.items()]
+    field_names = [field.alias or name for name, field in part.model_fields.items()]
     in_sections = root is Spec and keys[:1] == ("sections",)
-    return own + [key for each in SECTION_SETTINGS.values() for key in each if in_sections]
+    return field_names + [key for settings in SECTION_SETTINGS.values() for key in settings if in_sections]
 
 
 def _part_in(annotation: Any) -> type[BaseModel] | None:

@@ -30,4 +30,4 @@ class Places:
     def copy(self, source: Keys, target: Keys) -> None:
         """Let what is written under `source` be found under `target` too."""
         size = len(source)
-        self.lines.update({(*target, *keys[size:]): at for keys, at in self.lines.items() if keys[:size] == source})
+        self.lines.update({(*target, *keys[size:]): line for keys, line in self.lines.items() if keys[:size] == source})

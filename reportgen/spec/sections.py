@@ -22,23 +22,23 @@ def flatten_sections(values: Mapping[str, Any], places: Places) -> dict[str, Any
     if isinstance(sections, dict | list | tuple) and len(sections) > len(SECTION_SETTINGS):
         raise InputError(f"{places.of('sections')}: list each of {', '.join(SECTION_SETTINGS)} at most once.")
     if isinstance(sections, dict):
-        for at, name in enumerate(sections):
-            places.copy(("sections", name), ("sections", at))
+        for index, name in enumerate(sections):
+            places.copy(("sections", name), ("sections", index))
         sections = [_named(name, body) for name, body in sections.items()]
     if not isinstance(sections, list | tuple):
         return flat
     flat["sections"] = []
-    for at, section in enumerate(sections):
+    for index, section in enumerate(sections):
         if isinstance(section, dict):
             if len(section) == 1 and "name" not in section:
                 ((name, body),) = section.items()
-                places.copy(("sections", at, name), ("sections", at))
+                places.copy(("sections", index, name), ("sections", index))
                 section = _named(name, body)
             for key in (key for key in section if key in _HOMES):
                 if flat.get(key) is not None:
-                    raise InputError(f"{places.of('sections', at, key)}: this is also set elsewhere. Remove one.")
+                    raise InputError(f"{places.of('sections', index, key)}: this is also set elsewhere. Remove one.")
                 flat[key] = section[key]
-                places.copy(("sections", at, key), (key,))
+                places.copy(("sections", index, key), (key,))
             section = {key: value for key, value in section.items() if key not in _HOMES}
         flat["sections"].append(section)
     return flat

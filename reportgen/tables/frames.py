@@ -114,17 +114,17 @@ def _unbatched(items: list[Any], flat_batches: bool) -> list[Any] | np.ndarray:
     if isinstance(items[0], pd.DataFrame):
         return pd.concat(items).to_dict("records")
     if hasattr(items[0], "shape") and not isinstance(items[0], np.generic):
-        items = [None if each is None else as_array(each) for each in items]
-        if not any(each is None for each in items):
+        items = [None if item is None else as_array(item) for item in items]
+        if not any(item is None for item in items):
             is_batch = items[0].ndim > 1 or (items[0].ndim and flat_batches)
             return np.concatenate(items) if is_batch else np.stack(items)
-    if flat_batches and all(isinstance(each, list) for each in items):
+    if flat_batches and all(isinstance(item, list) for item in items):
         return [row for batch in items for row in batch]
     return items
 
 
 def _is_vector(item: Any) -> bool:
-    return isinstance(item, list | tuple) and bool(item) and all(isinstance(each, float | int) for each in item)
+    return isinstance(item, list | tuple) and bool(item) and all(isinstance(value, float | int) for value in item)
 
 
 def from_arrays(name: str, stored: np.ndarray | Mapping[str, np.ndarray], wanted: Sequence[str] = ()) -> Table:
@@ -186,6 +186,12 @@ def with_class_names(table: Table, names: Mapping[str, Sequence[str]]) -> Table:
     frame = table.frame.copy() if names else table.frame
     for column, classes in names.items():
         cells = table.strings(table.headers.index(column))
-        places = {cell: at for cell in cells.unique() if (at := as_position(cell)) is not None and at < len(classes)}
-        frame[column] = cells.map({cell: classes[at] if at >= 0 else "" for cell, at in places.items()}).fillna(cells)
+        places = {
+            cell: position
+            for cell in cells.unique()
+            if (position := as_position(cell)) is not None and position < len(classes)
+        }
+        frame[column] = cells.map(
+            {cell: classes[index] if index >= 0 else "" for cell, index in places.items()}
+        ).fillna(cells)
     return replace(table, frame=frame, class_names=names)

@@ -47,7 +47,9 @@ def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Fl
     codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
     bare = [_bare(cell) for cell in distinct]
     point, comma = (np.array([_value(cell, mark) for cell in bare], dtype=float) for mark in ".,")
-    marks = {mark for mark, own, other in ((".", point, comma), (",", comma, point)) if _alone(own, other)}
+    marks = {
+        mark for mark, values_read, other in ((".", point, comma), (",", comma, point)) if _alone(values_read, other)
+    }
     either = ~np.isnan(point) & ~np.isnan(comma) & (point != comma)
     values = np.where(np.isnan(point), comma, point)
     if whole:
@@ -76,5 +78,5 @@ def _value(bare: str, mark: str) -> float:
         return math.nan
 
 
-def _alone(own: Floats, other: Floats) -> bool:
-    return bool((~np.isnan(own) & np.isnan(other)).any())
+def _alone(values: Floats, other: Floats) -> bool:
+    return bool((~np.isnan(values) & np.isnan(other)).any())

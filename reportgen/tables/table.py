@@ -58,7 +58,7 @@ class Table:
 
     def find(self, column: str) -> int | None:
         key = column_key(column)
-        alike = [index for index, each in enumerate(self.keys) if each == key]
+        alike = [index for index, other in enumerate(self.keys) if other == key]
         fits = [index for index in alike if self.headers[index] == column] or alike
         if len(fits) > 1:
             raise InputError(f"{self.name} has {len(fits)} columns called {column!r}. Rename all but one.")
@@ -119,31 +119,33 @@ class Table:
 
     def with_fields(self, paths: Iterable[str]) -> Table:
         """Add a column for each path, such as `choices.0.text`, that leads into the cells of another."""
-        found = {}
+        fields = {}
         for path in (path for path in paths if re.search(r"[.\[]", path) and column_key(path) not in self.keys):
             first, *steps = re.findall(r"[^.\[\]]+", path) or [""]
             if self.keys.count(column_key(first)) == 1:
                 cells = [_field(cell, steps) for cell in self.frame.iloc[:, self.keys.index(column_key(first))]]
                 if any(cell is not None for cell in cells):
-                    found[path] = pd.Series(cells, self.frame.index, object)
-        return replace(self, frame=pd.concat([self.frame, pd.DataFrame(found)], axis=1)) if found else self
+                    fields[path] = pd.Series(cells, self.frame.index, object)
+        return replace(self, frame=pd.concat([self.frame, pd.DataFrame(fields)], axis=1)) if fields else self
 
     def nested_paths(self, columns: Iterable[int] | None = None) -> list[str]:
         """The path of each text or whole number that the first row holds within a mapping."""
         places = range(len(self.headers)) if columns is None else columns
-        cells = {self.headers[at]: self.frame.iat[0, at] for at in places if len(self)}
+        cells = {self.headers[index]: self.frame.iat[0, index] for index in places if len(self)}
         return [path for header, cell in cells.items() for path in _paths(cell, header, _DEPTH, named=False)]
 
     def nested_hint(self) -> str:
         """For a message: the nested fields whose values repeat, as classes do."""
         opening = self.head(_ROWS_SEARCHED).with_fields(self.nested_paths())
         fields = range(len(self.headers), len(opening.headers))
-        repeating = [opening.headers[at] for at in fields if 1 < opening.strings(at).nunique() <= len(opening) / 2]
+        repeating = [
+            opening.headers[index] for index in fields if 1 < opening.strings(index).nunique() <= len(opening) / 2
+        ]
         return f" These nested fields could hold classes: {listed(repeating)}." if repeating else ""
 
     def without_empty_rows(self) -> Table:
         """A row with an array of scores is not empty, nor is a data set's row whose class is marked as unknown."""
-        has_arrays = any(len(each) == len(self) for each in self.arrays.values())
+        has_arrays = any(len(array) == len(self) for array in self.arrays.values())
         empty = np.arange(0 if self.class_names or has_arrays else len(self))
         for index in range(self.frame.shape[1]):
             if len(empty):
@@ -155,7 +157,7 @@ class Table:
 
 
 def unnamed(width: int) -> list[str]:
-    return [f"column {at}" for at in range(1, width + 1)]
+    return [f"column {number}" for number in range(1, width + 1)]
 
 
 def numbered(frame: pd.DataFrame) -> pd.DataFrame:
@@ -180,8 +182,8 @@ def _paths(cell: Any, path: str, depth: int, *, named: bool) -> Iterator[str]:
         for key, part in cell.items() if depth else ():
             yield from _paths(part, f"{path}.{key}", depth - 1, named=True)
     elif isinstance(cell, LISTS):
-        for at, part in enumerate(cell[:2] if np.iterable(cell) and depth else ()):
-            yield from _paths(part, f"{path}.{at}", depth - 1, named=named)
+        for index, part in enumerate(cell[:2] if np.iterable(cell) and depth else ()):
+            yield from _paths(part, f"{path}.{index}", depth - 1, named=named)
     elif named and isinstance(cell, str | int):
         yield path
 

@@ -15,7 +15,7 @@ def split(axis, texts=None, *, values=(), limit=128):
     """Each row's slice. A token is a character here."""
     inputs = AxisInputs(texts, lambda _: pd.Series(values), lambda texts: np.array([*map(len, texts)]), limit, "'’")
     (built,) = build_axes([AxisSpec.model_validate({"name": "own"} | axis)], inputs)
-    return built.reason or [built.slices[at] for at in built.member]
+    return built.reason or [built.slices[index] for index in built.member]
 
 
 def test_a_length_on_a_boundary_goes_to_the_lower_quartile():
@@ -42,7 +42,7 @@ def test_built_in_axes_follow_their_definitions(texts):
         ("all_caps", "caps_high"): [share > np.median(shares) for share in shares],
     }
     for (name, inside), rows in expected.items():
-        assert [each == inside for each in split({"name": name}, texts)] == rows
+        assert [slice_name == inside for slice_name in split({"name": name}, texts)] == rows
 
 
 @pytest.mark.parametrize("axis", [{"name": "opener"}, {"pattern": "x"}, {"where": [{"words": "x"}]}])
@@ -80,8 +80,8 @@ def test_patterns_and_conditions():
 @pytest.mark.parametrize(
     ("axis", "values", "cause"),
     [
-        ({"column": "c"}, [f"v{at}" for at in range(limits.SLICES_PER_AXIS + 1)], "251 slices"),
-        ({"column": "c"}, [f"1,{at}" for at in range(100, 120)], "thousands or decimals"),
+        ({"column": "c"}, [f"v{index}" for index in range(limits.SLICES_PER_AXIS + 1)], "251 slices"),
+        ({"column": "c"}, [f"1,{index}" for index in range(100, 120)], "thousands or decimals"),
         ({"pattern": "(a"}, [], "not a regular expression"),
         ({"pattern": "(" * 6 + "a" + "){20}" * 6}, [], "repeats too often"),
         ({"pattern": "^(a|aa)+$"}, [], "takes too long"),

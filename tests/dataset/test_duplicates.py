@@ -26,27 +26,27 @@ def edited(text, rng):
 @pytest.mark.parametrize(("words", "footer"), [(40, ""), (400, ""), (40, FOOTER + FOOTER[::-1])])
 def test_twins_are_found_and_a_shared_footer_makes_none(sketch, words, footer):
     rng = np.random.default_rng(words)
-    own, training = ([written(rng, words) for _ in range(300)] for _ in range(2))
-    own[1:3] = [edited(own[0], rng), edited(own[0], rng)]
-    training[:2], own[299] = [edited(own[10], rng), own[11]], "Too short."
-    found = find_overlap(*([f"{text} {footer}" for text in each] for each in (own, training)), sketch=sketch)
-    assert np.flatnonzero(np.bincount(found.family)[found.family] > 1).tolist() == [0, 1, 2]
-    assert (np.flatnonzero(found.near_training).tolist(), np.flatnonzero(found.in_training).tolist()) == (
+    scored, training = ([written(rng, words) for _ in range(300)] for _ in range(2))
+    scored[1:3] = [edited(scored[0], rng), edited(scored[0], rng)]
+    training[:2], scored[299] = [edited(scored[10], rng), scored[11]], "Too short."
+    overlap = find_overlap(*([f"{text} {footer}" for text in texts] for texts in (scored, training)), sketch=sketch)
+    assert np.flatnonzero(np.bincount(overlap.family)[overlap.family] > 1).tolist() == [0, 1, 2]
+    assert (np.flatnonzero(overlap.near_training).tolist(), np.flatnonzero(overlap.in_training).tolist()) == (
         [10, 11],
         [11],
     )
 
 
 def test_sketches_find_the_real_complaints_twins(shared):
-    own, training = (pd.read_parquet(shared / f"cfpb/{name}.parquet").text.tolist() for name in ("val", "train"))
-    exact, sketched = (find_overlap(own, training, sketch=each).near_training for each in (False, True))
+    scored, training = (pd.read_parquet(shared / f"cfpb/{name}.parquet").text.tolist() for name in ("val", "train"))
+    exact, sketched = (find_overlap(scored, training, sketch=sketch).near_training for sketch in (False, True))
     assert sketched[exact].mean() > 0.95 and exact[sketched].mean() > 0.95
 
 
 def test_texts_are_their_rows_in_any_order():
-    columns = tuple(pd.Series([f"{name}{at}" for at in range(5000)], dtype="str") for name in "ab")
+    columns = tuple(pd.Series([f"{name}{index}" for index in range(5000)], dtype="str") for name in "ab")
     rows = np.array([4999, 3, 2, 2500, 2501])
-    texts, expected = Texts(columns, rows), [f"a{at}\nb{at}" for at in rows]
+    texts, expected = Texts(columns, rows), [f"a{index}\nb{index}" for index in rows]
     assert (list(texts), texts[1:3], texts[-1], len(texts)) == (expected, expected[1:3], expected[-1], 5)
 
 
@@ -56,5 +56,5 @@ def test_words_found_in_a_sample_are_confirmed_and_counted_on_all_rows(project, 
     task.rows.assign(text=task.rows.text + np.where(marked, " zebra", "")).to_csv(task.folder / "rows.csv", index=False)
     np.save(task.folder / "b.npy", np.where(marked[:, None], -task.logits["b"], task.logits["b"]))
     monkeypatch.setattr(features, "_MAX_CHARACTERS", task.rows.text.str.len().sum() // 4)
-    found = task.build().slices.discovered[0]
-    assert (found.description, found.n) == ('text holds "zebra"', 800)
+    discovered = task.build().slices.discovered[0]
+    assert (discovered.description, discovered.n) == ('text holds "zebra"', 800)

@@ -19,8 +19,8 @@ from reportgen.tables.numbers import read_numbers
 
 ROWS = pd.DataFrame(
     {
-        "id": [str(2**60 + at) for at in range(24)],
-        "text": [f"Café no. {at}, with\na second line" for at in range(24)],
+        "id": [str(2**60 + index) for index in range(24)],
+        "text": [f"Café no. {index}, with\na second line" for index in range(24)],
         "label": ["None", "NA", "007"] * 8,
     }
 )
@@ -41,8 +41,8 @@ def old_workbook(path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("rows")
     for line, row in enumerate([ROWS.columns, *ROWS.to_numpy()]):
-        for at, cell in enumerate(row):
-            sheet.write(line, at, cell)
+        for index, cell in enumerate(row):
+            sheet.write(line, index, cell)
     book.save(path)
 
 
@@ -63,8 +63,8 @@ def shards(name, write):
         path.mkdir()
         for junk in ("_SUCCESS", ".part-0.crc", "README.md"):
             (path / junk).touch()
-        for at in range(12):
-            write(TYPED[2 * at : 2 * at + 2], path / name.format(at))
+        for index in range(12):
+            write(TYPED[2 * index : 2 * index + 2], path / name.format(index))
 
     return save
 
@@ -176,8 +176,8 @@ def test_a_compressed_file_that_is_cut_off_is_refused(project):
 def test_nested_fields_are_named_by_their_path(project):
     records = [{"input": {"turns": [{"said": text}]}, "gold": {"intent": label}} for _, text, label in ROWS.to_numpy()]
     (project.folder / "t.json").write_text(json.dumps(records))
-    found = read(project, "t.json", text="input.turns.0.said", label="gold.intent")
-    assert (found.text_columns[0].tolist(), found.labels.tolist()) == (ROWS.text.tolist(), ROWS.label.tolist())
+    labelled = read(project, "t.json", text="input.turns.0.said", label="gold.intent")
+    assert (labelled.text_columns[0].tolist(), labelled.labels.tolist()) == (ROWS.text.tolist(), ROWS.label.tolist())
 
 
 @pytest.mark.parametrize("columns", [["label", "text"], ["id", "text", "label"]])

@@ -26,7 +26,7 @@ def opened(project):
 
 def truth(inputs):
     rows = inputs.dataset.eval
-    return [rows.classes[at] for at in rows.truth]
+    return [rows.classes[index] for index in rows.truth]
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,10 @@ def cells(path, content=None, **source):
 
 
 def memo(project, **spec):
-    found = project.write(slices=["char_length", *REGION], **spec).json()
-    del found["data"]["name"]
+    memo = project.write(slices=["char_length", *REGION], **spec).json()
+    del memo["data"]["name"]
     # A file's rows are numbered by its lines, so a header moves them.
-    return json.dumps({key: value for key, value in found.items() if key != "disagreements"}, indent=1).splitlines()
+    return json.dumps({key: value for key, value in memo.items() if key != "disagreements"}, indent=1).splitlines()
 
 
 def test_every_kind_of_file_gives_the_same_memo(project):

@@ -24,7 +24,11 @@ class Task:
         self.p, self.top = softmax(self.z, axis=1), self.z.argmax(axis=1)
         self.sure, self.said = self.p.max(axis=1), self.named(self.top)
         self.rows = pd.DataFrame(
-            {"id": [f"r{at}" for at in range(rows)], "text": draw_texts(rows, rng), "label": self.named(self.truth)}
+            {
+                "id": [f"r{index}" for index in range(rows)],
+                "text": draw_texts(rows, rng),
+                "label": self.named(self.truth),
+            }
         )
         self.shuffled = rng.permutation(rows)
         np.save(self.folder / "a.npy", draw_logits(self.truth, len(labels), rng))
@@ -34,11 +38,11 @@ class Task:
 
     def columns(self, form="{}", values=None):
         values = self.p if values is None else values
-        return {form.format(name): values[:, at] for at, name in enumerate(self.labels)}
+        return {form.format(name): values[:, index] for index, name in enumerate(self.labels)}
 
     def ranked(self, most=None):
         """Each row's classes and probabilities, from the highest down."""
-        return [[(self.labels[at], row[at]) for at in np.argsort(-row)[:most]] for row in self.p]
+        return [[(self.labels[index], row[index]) for index in np.argsort(-row)[:most]] for row in self.p]
 
     def save(self, content, name="b.csv", *, csv=None, model=None, spec=None, **file):
         """Columns become a table, text is written as it is, and a list becomes JSON."""
@@ -48,7 +52,7 @@ class Task:
         elif isinstance(content, str):
             path.write_text(content, encoding="utf-8")
         elif name.endswith(".jsonl"):
-            path.write_text("".join(json.dumps(each) + "\n" for each in content))
+            path.write_text("".join(json.dumps(row) + "\n" for row in content))
         elif name.endswith(".json"):
             path.write_text(json.dumps(content))
         elif name.endswith(".npz"):

@@ -35,10 +35,12 @@ class _Handler(BaseHTTPRequestHandler):
         root = hub.repositories[asked["name"]]
         files = {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()}
         if asked["verb"] == "tree":
-            entries = [{"type": "file", "path": at, "size": len(one), "oid": _hash(one)} for at, one in files.items()]
+            entries = [
+                {"type": "file", "path": index, "size": len(one), "oid": _hash(one)} for index, one in files.items()
+            ]
             return self.reply(200, json.dumps(entries).encode())
         if asked["api"]:
-            about = {"id": asked["name"], "sha": COMMIT, "siblings": [{"rfilename": at} for at in files]}
+            about = {"id": asked["name"], "sha": COMMIT, "siblings": [{"rfilename": index} for index in files]}
             return self.reply(200, json.dumps(about).encode())
         if asked["name"] in hub.gated:
             return self.refuse(401, "GatedRepo")

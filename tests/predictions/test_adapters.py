@@ -30,7 +30,7 @@ def with_new_tokens(task):
     tokenizer = tiny.tokenizer("qwen2")
     tokenizer.add_tokens(NEW)
     tokenizer.save_pretrained(task.folder / "model")
-    tiny.with_texts(task, [f"{NEW[at % 3]} {text}" for at, text in enumerate(task.rows.text)])
+    tiny.with_texts(task, [f"{NEW[index % 3]} {text}" for index, text in enumerate(task.rows.text)])
     return tiny.whole("qwen2", kind=transformers.AutoModelForCausalLM, vocab_size=257)
 
 
@@ -129,14 +129,18 @@ def four_bit_pair(task, shape, nested):
             size = stored.T.shape if shape == "gpt2" else stored.shape
             table, codes = torch.randn(16), torch.randint(16, (stored.numel() // 64, 64))
             state = {"quant_type": "nf4", "blocksize": 64, "dtype": "float32", "shape": list(size)}
-            own = {"quant_map": table, "absmax": (scales := torch.rand(len(codes)) / 2)}
+            quantization = {"quant_map": table, "absmax": (scales := torch.rand(len(codes)) / 2)}
             if nested:
                 small, inner = torch.randint(256, (len(codes),)), torch.rand(256)
-                own |= {"absmax": small.byte(), "nested_quant_map": inner, "nested_absmax": torch.tensor([0.25])}
+                quantization |= {
+                    "absmax": small.byte(),
+                    "nested_quant_map": inner,
+                    "nested_absmax": torch.tensor([0.25]),
+                }
                 state |= {"nested_blocksize": 256, "nested_dtype": "float32", "nested_offset": 0.125}
                 scales = inner[small] * 0.25 + 0.125
-            own["quant_state.bitsandbytes__nf4"] = torch.tensor(list(json.dumps(state).encode())).byte()
-            parts |= {f"{name}.{part}": value for part, value in own.items()}
+            quantization["quant_state.bitsandbytes__nf4"] = torch.tensor(list(json.dumps(state).encode())).byte()
+            parts |= {f"{name}.{part}": value for part, value in quantization.items()}
             parts[name] = (16 * codes[:, ::2] + codes[:, 1::2]).byte().reshape(-1, 1)
             weight = (table[codes] * scales[:, None]).reshape(size)
             weights[name] = weight.T.contiguous() if shape == "gpt2" else weight

@@ -41,7 +41,7 @@ SIGNS = {
     "pandas' index": (lambda t: t.save(shuffled(t), csv={"index": True}), "row: index"),
     "pandas' index in Parquet": (lambda t: t.save(shuffled(t), "b.parquet"), "row: index"),
     "numbered requests": (
-        lambda t: t.save(shuffled(t, custom_id=[f"request-{at}" for at in range(1, 121)])),
+        lambda t: t.save(shuffled(t, custom_id=[f"request-{index}" for index in range(1, 121)])),
         "row: custom_id",
     ),
     "row numbers under any name": (lambda t: t.save(shuffled(t, doc=range(120))), "row: doc"),
@@ -74,7 +74,7 @@ LINED_UP = {
     "by a named id": lambda t: t.save(shuffled(t, ticket=t.rows.id, id=range(120)), spec=BY_ID, id="ticket"),
     "by row numbers": lambda t: t.save(shuffled(t), csv={"index": True}, row="index"),
     "by numbered requests": lambda t: t.save(
-        shuffled(t, custom_id=[f"q-{at}" for at in range(1, 121)]), row="custom_id"
+        shuffled(t, custom_id=[f"q-{index}" for index in range(1, 121)]), row="custom_id"
     ),
     "an index to ignore": lambda t: t.save(pd.DataFrame(t.columns(), t.shuffled), csv={"index": True}, ignore="index"),
     "an index that the texts outweigh": lambda t: t.save(

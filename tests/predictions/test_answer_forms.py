@@ -18,14 +18,14 @@ def accuracy(truth, answers, **settings):
 )
 def test_a_second_choice_is_never_taken_for_the_answer(form):
     # It would be right in every row, and the answer before it is wrong.
-    replies = [form.format(TRUTH[at - 1], each) if at % 5 == 0 else each for at, each in enumerate(TRUTH)]
+    replies = [form.format(TRUTH[index - 1], label) if index % 5 == 0 else label for index, label in enumerate(TRUTH)]
     assert accuracy(TRUTH, replies) == 0.8
 
 
 @pytest.mark.parametrize("form", ["Label: %s", "**%s**", '{"label": "%s"}', "Final answer: %s"])
 def test_classes_that_differ_only_in_their_marks(form):
     truth = ["<=50K", ">50K"] * 100
-    assert accuracy(truth, [form % each for each in truth]) == 1
+    assert accuracy(truth, [form % label for label in truth]) == 1
 
 
 @pytest.mark.parametrize(("missed", "false_alarms"), [(0, 0), (8, 0), (0, 1), (8, 20)])

@@ -39,15 +39,15 @@ def test_architectures_that_heed_padding_or_width(task, two_lanes, shape):
 
 @pytest.mark.parametrize("shape", batches.IGNORE_PADDING)
 def test_architectures_that_are_padded_ignore_any_amount_of_it(shape):
-    own = {"deberta-v2": {"conv_kernel_size": 3, "relative_attention": True, "position_buckets": 8}}.get(shape, {})
+    config = {"deberta-v2": {"conv_kernel_size": 3, "relative_attention": True, "position_buckets": 8}}.get(shape, {})
     windows = {"sliding_window": 8} if shape in ("mistral", "gemma2") else {}
     windows |= {"local_attention": 8, "classifier_pooling": "mean"} if shape == "modernbert" else {}
     torch.manual_seed(0)
-    settings = tiny.config(shape, num_hidden_layers=2, num_key_value_heads=2, pad_token_id=1, **own, **windows)
+    settings = tiny.config(shape, num_hidden_layers=2, num_key_value_heads=2, pad_token_id=1, **config, **windows)
     model = tiny.AutoClassifier.from_config(settings).eval()
     ids, mask = torch.randint(4, 200, (33, 33)), torch.ones(33, 33, dtype=torch.long).tril()
     with torch.no_grad():
-        alone = [model(input_ids=row[None, : at + 1]).logits for at, row in enumerate(ids)]
+        alone = [model(input_ids=row[None, : index + 1]).logits for index, row in enumerate(ids)]
         assert_close(model(input_ids=ids.where(mask > 0, 1), attention_mask=mask).logits, torch.cat(alone))
 
 

@@ -15,7 +15,7 @@ from reportgen.predictions.cache import RowCache, ScoredRow
 from tests.predictions import tiny
 from tests.predictions.tiny import assert_close, logits, plain_logits
 
-ROWS = {f"key {at}": ScoredRow(np.full(40, at, np.float32), at, False, 0.1, "CPU", 8) for at in range(100)}
+ROWS = {f"key {index}": ScoredRow(np.full(40, index, np.float32), index, False, 0.1, "CPU", 8) for index in range(100)}
 
 
 def build_apart(task, before="", after=""):
@@ -133,15 +133,15 @@ def test_no_damage_to_the_file_gives_a_wrong_row_or_lasts(task):
     whole = np.frombuffer(cache.path.read_bytes(), np.uint8)
     # The file's header and its schema are at the two ends of the first page.
     places = [*range(0, 110), *range(3900, 4110), *rng.integers(len(whole), size=200)]
-    for at in places:
+    for index in places:
         damaged = whole.copy()
-        damaged[at] ^= 0xFF
+        damaged[index] ^= 0xFF
         cache.path.write_bytes(damaged.tobytes())
-        found = cache.read()
-        assert all(np.array_equal(row.logits, ROWS[key].logits) for key, row in found.items())
+        cached = cache.read()
+        assert all(np.array_equal(row.logits, ROWS[key].logits) for key, row in cached.items())
         for _ in range(2):
             cache.write(ROWS)
-        assert cache.read().keys() == ROWS.keys(), at
+        assert cache.read().keys() == ROWS.keys(), index
 
 
 def test_a_full_disk_under_the_cache_costs_only_time(task, monkeypatch, caplog):

@@ -25,8 +25,8 @@ NAMES = np.array(["pear", "apple", "fig"])
 
 
 def assert_same(memo, name, estimator, features, truth):
-    answers, own = estimator.predict(features), memo.models[name]
-    assert (own.accuracy, own.macro_f1) == pytest.approx(
+    answers, result = estimator.predict(features), memo.models[name]
+    assert (result.accuracy, result.macro_f1) == pytest.approx(
         (accuracy_score(truth, answers), f1_score(truth, answers, average="macro"))
     )
     if hasattr(estimator, "predict_proba"):
@@ -41,10 +41,10 @@ def test_fitted_estimators_stand_for_predictions(truth):
         "one against one": SVC(decision_function_shape="ovo"),
         "search": GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}),
     }
-    fitted = {name: each.fit(X[:400], truth[:400]) for name, each in estimators.items()}
+    fitted = {name: estimator.fit(X[:400], truth[:400]) for name, estimator in estimators.items()}
     memo = compare(truth[400:], fitted, features=X[400:])
-    for name, each in fitted.items():
-        assert_same(memo, name, each, X[400:], truth[400:])
+    for name, estimator in fitted.items():
+        assert_same(memo, name, estimator, X[400:], truth[400:])
 
 
 def test_an_estimators_own_threshold_ships_and_its_scores_rank():
@@ -126,8 +126,8 @@ def test_columns_of_the_table_keep_their_types(project, kind):
     plain = LogisticRegression().fit(frame[["Age", "amount"]].to_numpy(), NAMES[Y])
     table = frame.assign(label=NAMES[Y]).iloc[:, ::-1]
     getattr(table, {"xlsx": "to_excel"}.get(kind, f"to_{kind}"))(project.folder / f"rows.{kind}", index=False)
-    for name, each in (("named", named), ("plain", plain)):
-        joblib.dump(each, project.folder / f"{name}.joblib")
+    for name, estimator in (("named", named), ("plain", plain)):
+        joblib.dump(estimator, project.folder / f"{name}.joblib")
     models = {name: {"estimator": f"{name}.joblib", "trusted": True} for name in ("named", "plain")}
     assert "which columns it reads" in project.write(models=models, data={"eval": f"rows.{kind}"}).refusal()
     models["plain"]["features"] = ["Age", "amount"]
@@ -163,8 +163,8 @@ def test_a_numbered_class_that_training_lacked_is_its_error(absent, truth, label
         with pytest.raises(InputError, match="its own `labels`"):
             compare(truth, {"m": estimator}, features=X, labels=labels)
         return
-    own = compare(truth, {"m": estimator}, features=X, labels=labels).models["m"]
-    assert (own.accuracy, own.unknown_class_rows) == (estimator.score(X, Y), (absent == Y).sum())
+    result = compare(truth, {"m": estimator}, features=X, labels=labels).models["m"]
+    assert (result.accuracy, result.unknown_class_rows) == (estimator.score(X, Y), (absent == Y).sum())
 
 
 @pytest.mark.parametrize("truth", [10 * Y, 100_000 * Y, Y - 1])

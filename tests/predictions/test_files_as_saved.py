@@ -48,7 +48,7 @@ def test_a_sign_that_a_model_answers_is_a_class(project, classes):
 
 
 def test_ludwigs_named_columns_outrank_its_list(task):
-    named = {f"label_probabilities_{name}": task.shares[:, at] for at, name in enumerate(task.labels)}
+    named = {f"label_probabilities_{name}": task.shares[:, index] for index, name in enumerate(task.labels)}
     columns = {"label_predictions": task.said, "label_probabilities": task.shares[:, ::-1].tolist(), **named}
     pd.DataFrame(columns).assign(label_probability=task.shares.max(axis=1)).to_csv(task.folder / "m.csv", index=False)
     wanted = task.build().calibration.models["a"].nll

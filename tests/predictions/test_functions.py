@@ -84,7 +84,10 @@ def test_it_can_read_columns_and_skips_rows_with_no_label(project):
 
 
 TRUTH = np.array(["ham", "spam"] * 100)
-TEXTS = [f"{label if at % 5 else 'plain'} {'abcdefghij'[at % 10] * (at // 10 + 1)}" for at, label in enumerate(TRUTH)]
+TEXTS = [
+    f"{label if index % 5 else 'plain'} {'abcdefghij'[index % 10] * (index // 10 + 1)}"
+    for index, label in enumerate(TRUTH)
+]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_a_hub_classifier_with_stored_names_and_an_older_tokenizer(task):
     memo = tiny.write(task, SST2, other, labels=None, sections=["slices"], slices=["token_length"]).json()
     assert memo["models"]["a"]["accuracy"] == 1
     assert memo["models"]["a"]["source"]["name"] == SST2
-    assert sum(each["n"] for each in memo["slices"]["axes"]["token_length"]["slices"].values()) == 24
+    assert sum(part["n"] for part in memo["slices"]["axes"]["token_length"]["slices"].values()) == 24
 
     folder = fetch(SST2, task.folder, SMALL_FILES)
     tiny.assert_close(tiny.logits(task), tiny.plain_logits(folder, table.text))
@@ -76,16 +76,16 @@ def test_embeddings_give_clusters_that_are_named_by_words_and_serve_as_axes(task
     for name, accuracy in (("a", 0.9), ("b", np.where(soup, 0.2, 0.95))):
         answers = with_accuracy(task.truth, 4, accuracy, np.random.default_rng(ord(name)))
         np.save(task.folder / f"{name}.npy", 3 * np.eye(4)[answers])
-    axes = [{"name": f"topic {at}", "where": [{"cluster": at}]} for at in range(3)]
+    axes = [{"name": f"topic {index}", "where": [{"cluster": index}]} for index in range(3)]
     discover = {"embeddings": "sentence-transformers/all-MiniLM-L6-v2", "clusters": 3}
     slices = task.write(
         discover=discover, slices=axes, data={"group_near_duplicates": False}, sections=["slices"]
     ).json()["slices"]
-    assert any("soup" in each["description"] and each["n"] == 100 for each in slices["discovered"])
+    assert any("soup" in part["description"] and part["n"] == 100 for part in slices["discovered"])
     for axis in slices["axes"].values():
-        assert sorted(each["n"] for each in axis["slices"].values()) == [100, 200]
+        assert sorted(part["n"] for part in axis["slices"].values()) == [100, 200]
 
     inputs = Inputs.open(load_spec(task.spec))
     features = inputs.with_features(inputs.evidence()).features
-    names = [each.about for each in features.conditions if each.cluster is not None]
+    names = [condition.about for condition in features.conditions if condition.cluster is not None]
     assert sorted(topic for about in names for topic in TOPICS if topic in about) == sorted(TOPICS)

@@ -28,7 +28,7 @@ def sentencepiece_only(folder, texts):
     tiny.AutoClassifier.from_config(tiny.config("deberta-v2")).save_pretrained(folder)
     special = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
     options = {f"{kind}_piece": piece for kind, piece in special.items()} | {
-        f"{kind}_id": at for at, kind in enumerate(special)
+        f"{kind}_id": index for index, kind in enumerate(special)
     }
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
@@ -59,7 +59,7 @@ def test_tokenizers_with_no_tokenizer_json(task, hub, publish):
     tiny.write(task, model, sections=["slices"], slices=["token_length"]).build()
     assert_close(logits(task), plain_logits(folder, texts, 128))
     tokens = transformers.AutoTokenizer.from_pretrained(folder)(texts)["input_ids"]
-    assert token_lengths(folder, texts, 128).tolist() == [min(len(each), 128) for each in tokens]
+    assert token_lengths(folder, texts, 128).tolist() == [min(len(token), 128) for token in tokens]
 
 
 def test_other_merges_are_scored_again(task):

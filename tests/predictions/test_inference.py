@@ -20,7 +20,9 @@ def test_whole_models_and_adapters_give_the_plain_logits(task, monkeypatch, shap
         pytest.skip("this torch has no oneDNN")
     products, product = [], kernels._onednn_linear
     monkeypatch.setattr(kernels, "onednn_is_faster", lambda: onednn)
-    monkeypatch.setattr(kernels, "_onednn_linear", lambda *each: products.append(len(each[-1])) or product(*each))
+    monkeypatch.setattr(
+        kernels, "_onednn_linear", lambda *arguments: products.append(len(arguments[-1])) or product(*arguments)
+    )
     tiny.write(tiny.with_lengths(task), tiny.whole(shape), tiny.adapter(shape), device="cpu").build()
     assert_close(logits(task, "a"), plain_logits(tiny.whole(shape), task.rows.text))
     assert_close(logits(task, "b"), plain_logits(tiny.adapter(shape), task.rows.text))

@@ -151,7 +151,7 @@ def test_scores_that_never_pass_a_half_are_sound_only_if_they_rank():
     truth = (rng.random(1000) < 0.1).astype(int)
     scores = {"ranks": expit(rng.normal(1.5 * truth) - 6), "noise": expit(rng.normal(size=1000) - 6)}
     health = reportgen.compare(truth, scores, sections=[]).health
-    assert [(each.signature, each.needs_threshold) for each in health.values()] == [
+    assert [(result.signature, result.needs_threshold) for result in health.values()] == [
         ("healthy", True),
         ("collapsed", False),
     ]

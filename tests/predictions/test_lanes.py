@@ -26,10 +26,10 @@ def test_lanes_divide_the_threads_evenly(monkeypatch, threads, expected):
 def test_lanes_share_weights_but_not_state(two_lanes):
     model, both = torch.nn.Linear(2, 2), threading.Barrier(2, timeout=30)
 
-    def work(own, batch):
-        own.state = batch
+    def work(lane_model, batch):
+        lane_model.state = batch
         both.wait()
-        return own.state, own.weight is model.weight, torch.get_num_threads()
+        return lane_model.state, lane_model.weight is model.weight, torch.get_num_threads()
 
     assert list(lanes.run(work, model, range(6), 2)) == [(batch, True, 1) for batch in range(6)]
     assert torch.get_num_threads() == 2

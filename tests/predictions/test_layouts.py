@@ -101,7 +101,9 @@ WITH_SCORES = {
         pd.DataFrame(t.p, range(1, 121), ["V1", "V2", "V3"]), csv={"index": True, "quoting": 2}
     ),
     "R's write.table": lambda t: t.save(
-        lines(['"late_fee" "lost.card" "other"', *(f'"{at}" {a} {b} {c}' for at, (a, b, c) in enumerate(t.p, 1))]),
+        lines(
+            ['"late_fee" "lost.card" "other"', *(f'"{index}" {a} {b} {c}' for index, (a, b, c) in enumerate(t.p, 1))]
+        ),
         "b.txt",
     ),
     "tidymodels": lambda t: t.save({".pred_class": t.said, **t.columns(".pred_{}"), "truth": t.rows.label}),
@@ -136,7 +138,7 @@ def test_scores(three, form):
 
 WITH_CONFIDENCE = {
     "a pipeline": lambda t: t.save([row[0] for row in as_pairs(t)], "b.json"),
-    "a pipeline, LABEL_n": lambda t: t.save({"label": [f"LABEL_{at}" for at in t.top], "score": t.sure}),
+    "a pipeline, LABEL_n": lambda t: t.save({"label": [f"LABEL_{index}" for index in t.top], "score": t.sure}),
     "a pipeline, top_k=2": lambda t: t.save(as_pairs(t, 2), "b.json"),
     "a nested pipeline": lambda t: t.save([{"result": row[0]} for row in as_pairs(t)], "b.jsonl"),
     "fastText": lambda t: t.save(fasttext(t, 1), "b.txt"),
@@ -148,8 +150,8 @@ WITH_CONFIDENCE = {
     "the best few in columns": lambda t: t.save(
         [
             {
-                f"{key}_{at}": cell
-                for at, pair in enumerate(row, 1)
+                f"{key}_{index}": cell
+                for index, pair in enumerate(row, 1)
                 for key, cell in zip(("label", "score"), pair, strict=True)
             }
             for row in t.ranked()
@@ -160,7 +162,9 @@ WITH_CONFIDENCE = {
     "in percent": lambda t: t.save({"prediction": t.said, "confidence": 100 * t.sure}),
     "as a logarithm": lambda t: t.save({"answer": t.said, "logprob": np.log(t.sure)}),
     "no header": lambda t: t.save({"x": t.said, "y": t.sure}, csv=BARE),
-    "spaces, no header": lambda t: t.save(lines(f"{at} {p}" for at, p in zip(t.top, t.sure, strict=True)), "b.txt"),
+    "spaces, no header": lambda t: t.save(
+        lines(f"{index} {p}" for index, p in zip(t.top, t.sure, strict=True)), "b.txt"
+    ),
     "each model's own": lambda t: t.save({"pred_a": t.said[::-1], "conf_a": 0.5, "pred_b": t.said, "conf_b": t.sure}),
 }
 
@@ -171,7 +175,7 @@ def test_answers_with_confidence(three, form):
 
 
 def chat(t, wrap):
-    replies = ({"id": f"batch_{at}x", "custom_id": t.rows.id[at], **wrap(t.said[at])} for at in t.shuffled)
+    replies = ({"id": f"batch_{index}x", "custom_id": t.rows.id[index], **wrap(t.said[index])} for index in t.shuffled)
     return t.save(list(replies), "b.jsonl", spec={"data": {"id": "id"}})
 
 
@@ -186,11 +190,11 @@ ANSWERS = {
     "fastText": lambda t: t.save(lines(f"__label__{name.replace(' ', '_')}" for name in t.said), "b.txt"),
     "a JSON list": lambda t: t.save(t.said.tolist(), "b.json"),
     "JSON by id": lambda t: t.save(
-        {t.rows.id[at]: t.said[at] for at in t.shuffled}, "b.json", spec={"data": {"id": "id"}}
+        {t.rows.id[index]: t.said[index] for index in t.shuffled}, "b.json", spec={"data": {"id": "id"}}
     ),
     "wrapped JSON": lambda t: t.save({"model": "x", "results": [{"output": name} for name in t.said]}, "b.json"),
     "lines called .json": lambda t: t.save(lines(json.dumps({"pred": name}) for name in t.said), "b.json"),
-    "printed tensors": lambda t: t.save({"pred": [f"tensor({at})" for at in t.top]}),
+    "printed tensors": lambda t: t.save({"pred": [f"tensor({index})" for index in t.top]}),
     "lists of one": lambda t: t.save({"prediction": [[name] for name in t.said]}, "b.parquet"),
     "names and positions": lambda t: t.save({"predicted_class_id": t.top, "predicted_class": t.said}),
     "named after the label": lambda t: t.save({"label": t.rows.label, "predicted_label_name": t.said}),

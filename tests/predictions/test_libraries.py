@@ -119,7 +119,7 @@ def one_hot():
 )
 def test_categories_that_are_no_plain_text(project, make, values):
     places = np.arange(900) % len(values)
-    rows = pd.DataFrame({"amount": ROWS["the amount"], "kind": pd.Series([values[at] for at in places])})
+    rows = pd.DataFrame({"amount": ROWS["the amount"], "kind": pd.Series([values[index] for index in places])})
     truth = (rows.amount + 4 * (places == 0) > 2).astype(int)
     estimator = make().fit(rows, truth)
     joblib.dump(estimator, project.folder / "m.joblib")
@@ -172,7 +172,7 @@ def test_a_pipeline_may_have_a_step_with_no_state():
 
 
 def pipeline_and_logits(columns, **labels):
-    vocabulary = {word: at for at, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS])}
+    vocabulary = {word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS])}
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
     torch.manual_seed(0)
     config = transformers.BertConfig(vocab_size=len(vocabulary), initializer_range=0.5, **sizes, **labels)

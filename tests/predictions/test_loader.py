@@ -118,12 +118,24 @@ FAULTS = {
     "regression": (tiny.whole, "bert", config(problem_type="regression"), "regression", "one class"),
     "multi-label": (tiny.whole, "bert", config(problem_type="multi_label_classification"), "multi label", "one class"),
     "tagger": (tagger, "modernbert", None, "token classification", "one class"),
-    "pickle": (tiny.whole, "bert", lambda at: pickled(at, x=Touch(at / "ran")), "pickled", "safetensors"),
-    "adapter pickle": (tiny.adapter, "bert", lambda at: pickled(at, x=Touch(at / "ran")), "pickled", "safetensors"),
+    "pickle": (tiny.whole, "bert", lambda index: pickled(index, x=Touch(index / "ran")), "pickled", "safetensors"),
+    "adapter pickle": (
+        tiny.adapter,
+        "bert",
+        lambda index: pickled(index, x=Touch(index / "ran")),
+        "pickled",
+        "safetensors",
+    ),
     "remote code": (tiny.whole, "bert", add_remote_code, "its own code", "trust_remote_code: true"),
     "cut-off weights": (tiny.whole, "bert", cut_short, "cannot be loaded", "Check"),
     "cut-off adapter": (tiny.adapter, "bert", cut_short, "cannot be read", "save it again"),
-    "no weights": (tiny.whole, "bert", lambda at: (at / "model.safetensors").unlink(), "not a checkpoint", "Name the"),
+    "no weights": (
+        tiny.whole,
+        "bert",
+        lambda index: (index / "model.safetensors").unlink(),
+        "not a checkpoint",
+        "Name the",
+    ),
     "malformed config": (tiny.whole, "bert", config(id2label=["a", "b"]), "id2label", "Correct"),
 }
 

@@ -24,7 +24,7 @@ def test_a_checkpoints_gap_from_training_to_validation(task):
     train, model = other_rows(task, "train.csv", 100), tiny.whole("bert")
     memo = tiny.write(task, model, data={"train": "train.csv"}, baseline={"checkpoint_rows": 500}).build()
     accuracy = np.mean(answers(model, task, train) == train.label)
-    assert {name: (own.rows, own.gap) for name, own in memo.baseline.checkpoints.items()} == {
+    assert {name: (gap.rows, gap.gap) for name, gap in memo.baseline.checkpoints.items()} == {
         "a": (100, pytest.approx(accuracy - memo.models["a"].accuracy))
     }
 
@@ -37,8 +37,8 @@ def test_only_a_final_build_runs_checkpoints_on_the_test_rows(task, scored):
     scored.clear()
     final = task.build(final=True).test.final
     assert sum(scored) == 2 * 40 + 1
-    assert [own.accuracy for own in final.models.values()] == [
-        np.mean(answers(each, task, test) == test.label) for each in models
+    assert [result.accuracy for result in final.models.values()] == [
+        np.mean(answers(model, task, test) == test.label) for model in models
     ]
 
 

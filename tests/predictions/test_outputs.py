@@ -27,7 +27,7 @@ def test_the_order_of_unnamed_outputs_is_never_guessed():
 
 def own_labels(project, columns):
     np.save(project.folder / "b.npy", project.logits["a"][:, columns])
-    second = {"predictions": "b.npy", "labels": [project.labels[at] for at in columns]}
+    second = {"predictions": "b.npy", "labels": [project.labels[index] for index in columns]}
     return {"a": {"predictions": "a.npy"}, "b": second}
 
 

@@ -14,8 +14,8 @@ INTENTS = ["lost_card", "card", "top-up failed", "Fees, or interest", "other", "
 
 
 def read(answer, classes=INTENTS):
-    found = Phrases({name: at for at, name in enumerate(classes)}).read(answer)
-    return None if found is None else classes[found]
+    index_read = Phrases({name: index for index, name in enumerate(classes)}).read(answer)
+    return None if index_read is None else classes[index_read]
 
 
 STYLES = [
@@ -121,15 +121,19 @@ def compared(unread, accuracy, **settings):
     """`b` gives that share of its answers in words that name no class."""
     rng = np.random.default_rng(0)
     truth, names = draw_truth(2000, 3, rng), np.array(["x", "y", "z"], dtype=object)
-    first, second = (names[with_accuracy(truth, 3, each, rng)] for each in (0.85, accuracy))
+    first, second = (names[with_accuracy(truth, 3, chance, rng)] for chance in (0.85, accuracy))
     second[: int(2000 * unread)] = "one of those"
     return reportgen.compare(names[truth], {"a": first, "b": second}, check={"candidate": "a"}, **settings)
 
 
 def test_unread_answers_that_could_change_the_verdict_hold_the_release():
     memo = compared(0.2, 0.9)
-    pick = memo.recommendation
-    assert (pick.model, pick.basis, pick.hold) == ("a", "provisional", ["unread_answers", "check_failed"])
+    recommendation = memo.recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold) == (
+        "a",
+        "provisional",
+        ["unread_answers", "check_failed"],
+    )
     assert (memo.check.passed, memo.check.clauses[-1].kind) == (False, "unread")
     summary = words(soup(memo).select_one("#summary"))
     assert "do not release it yet" in summary and "400 answers" in summary
@@ -139,8 +143,13 @@ def test_unread_answers_that_could_change_the_verdict_hold_the_release():
 @pytest.mark.parametrize(("accuracy", "models"), [(0.6, {}), (0.9, {"b": {"unread_answers": "wrong"}})])
 def test_those_that_could_not_or_are_confirmed_wrong_hold_nothing(accuracy, models):
     memo = compared(0.2, accuracy, models=models)
-    pick = memo.recommendation
-    assert (pick.model, pick.basis, pick.hold, memo.check.passed) == ("a", "proven", [], True)
+    recommendation = memo.recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold, memo.check.passed) == (
+        "a",
+        "proven",
+        [],
+        True,
+    )
 
 
 @pytest.mark.parametrize(("unread", "hold"), [(6, ["unread_answers"]), (3, [])])
@@ -150,5 +159,5 @@ def test_a_toss_up_is_held_only_where_they_move_it_by_more_than_the_margin(unrea
     # The second model has one mistake more, and would have fewer without its unread answers.
     first[:40], second[100:141] = truth[1:41], truth[101:142]
     second[100 : 100 + unread] = "one of those"
-    pick = reportgen.compare(truth, {"a": first, "b": second}, decision={"metric": "accuracy"}).recommendation
-    assert (pick.model, pick.basis, pick.hold) == ("a", "provisional", hold)
+    recommendation = reportgen.compare(truth, {"a": first, "b": second}, decision={"metric": "accuracy"}).recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold) == ("a", "provisional", hold)

@@ -83,8 +83,11 @@ def test_two_machines_with_their_own_caches_give_one_processs_logits(task):
         )
         for rank in range(2)
     ]
-    said = [each.communicate(timeout=300)[0] for each in launchers]
-    assert [each.returncode for each in launchers] == [0, 0] and ["Wrote" in each for each in said] == [True, False]
+    said = [launcher.communicate(timeout=300)[0] for launcher in launchers]
+    assert [launcher.returncode for launcher in launchers] == [0, 0] and ["Wrote" in output for output in said] == [
+        True,
+        False,
+    ]
     assert all(any((task.folder / f"cache-{rank}").iterdir()) for rank in range(2))
     for name, kind in zip("ab", ("bert", "gpt2"), strict=True):
         assert_close(logits(task, name), tiny.plain_logits(tiny.whole(kind), task.rows.text))
@@ -106,6 +109,6 @@ def test_a_long_run_says_once_how_long_it_will_take(monkeypatch, caplog, left, s
     monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
     forecast = progress.Forecast()
     with caplog.at_level("INFO", "reportgen"):
-        for each in (1000, left, left - 10):
-            forecast.note(each)
+        for remaining in (1000, left, left - 10):
+            forecast.note(remaining)
     assert re.findall(r"about \d+ more minutes", caplog.text) == said

@@ -139,9 +139,9 @@ def test_a_prompted_models_answers(task):
 
 def test_a_probability_of_zero_is_floored_and_counted(task):
     wrong = np.eye(3)[(task.truth[3] + 1) % 3]
-    found = save(task, spoiled(task.p, wrong)).json()["calibration"]["models"]["b"]
-    assert found["floored_rows"] == 1
-    assert 0.5 < found["temperature"] < 3
+    calibration = save(task, spoiled(task.p, wrong)).json()["calibration"]["models"]["b"]
+    assert calibration["floored_rows"] == 1
+    assert 0.5 < calibration["temperature"] < 3
 
 
 def test_the_temperature_is_the_optimum_and_bounded(task):

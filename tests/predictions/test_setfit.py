@@ -12,7 +12,9 @@ TOPICS = {"sport": "football tennis goal referee", "food": "soup bread onion ove
 LABELS = list(TOPICS)
 WORDS = [words.split() for words in TOPICS.values()]
 TRUTH = np.arange(96) % 3
-TEXTS = [f"{WORDS[label][at // 3 % 4]} and {WORDS[at // 12 % 3][at // 24]}" for at, label in enumerate(TRUTH)]
+TEXTS = [
+    f"{WORDS[label][index // 3 % 4]} and {WORDS[index // 12 % 3][index // 24]}" for index, label in enumerate(TRUTH)
+]
 
 
 @pytest.fixture(scope="module", params=["numbers", "names", "torch"])

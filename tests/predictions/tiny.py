@@ -31,8 +31,8 @@ def tokenizer(shape):
     if shape in ("gpt2", "qwen2"):
         tokens = ["<|endoftext|>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
         kind = transformers.GPT2Tokenizer if shape == "gpt2" else transformers.Qwen2Tokenizer
-        return kind(vocab={token: at for at, token in enumerate(tokens)}, merges=[], pad_token=None)
-    words = Tokenizer(models.WordLevel({word: at for at, word in enumerate(_VOCABULARY)}, "[UNK]"))
+        return kind(vocab={token: index for index, token in enumerate(tokens)}, merges=[], pad_token=None)
+    words = Tokenizer(models.WordLevel({word: index for index, word in enumerate(_VOCABULARY)}, "[UNK]"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
     words.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if shape == "bert" else [])]
@@ -43,14 +43,14 @@ def tokenizer(shape):
 
 def config(shape, **settings):
     tokens = {"vocab_size": 260, "max_position_embeddings": 256, "bos_token_id": 0, "eos_token_id": 0}
-    own = {
+    sizes = {
         "modernbert": {"pad_token_id": 0, "cls_token_id": 2, "sep_token_id": 3, "num_hidden_layers": 2},
         "qwen2": {"num_key_value_heads": 1},
         "roberta": {"pad_token_id": 0},
     }
     # Large weights make the logits depend strongly on the text, so that a wrong input shows.
     shared = {"initializer_range": 0.3, "num_labels": CLASSES}
-    return transformers.AutoConfig.for_model(shape, **SIZES | tokens | shared | own.get(shape, {}) | settings)
+    return transformers.AutoConfig.for_model(shape, **SIZES | tokens | shared | sizes.get(shape, {}) | settings)
 
 
 @cache
@@ -102,7 +102,7 @@ def one_at_a_time(model, encode, texts, max_length=256):
     rows = [(text,) if isinstance(text, str) else text for text in texts]
     inputs = [encode(*row, truncation=True, max_length=max_length, return_tensors="pt") for row in rows]
     with torch.no_grad():
-        return np.vstack([deepcopy(model.eval())(**each).logits.float().numpy() for each in inputs])
+        return np.vstack([deepcopy(model.eval())(**encoded).logits.float().numpy() for encoded in inputs])
 
 
 def with_texts(project, texts):

@@ -110,7 +110,7 @@ def test_scalars_stay_as_typed(load):
 )
 def test_a_section_takes_its_title_and_settings(load, sections):
     spec = load(f"{LEAST}sections: {sections}")
-    assert [(each.name, each.title) for each in spec.sections] == [("slices", None), ("confusion", "T")]
+    assert [(section.name, section.title) for section in spec.sections] == [("slices", None), ("confusion", "T")]
     assert spec.tiers.mid == 2
 
 
@@ -127,7 +127,7 @@ def test_a_spec_saved_on_windows(load):
             load(text.encode(encoding))
 
 
-BOMB = "k0: &k0 [x, x]\n" + "".join(f"k{at + 1}: &k{at + 1} [{f'*k{at}, ' * 9}]\n" for at in range(12))
+BOMB = "k0: &k0 [x, x]\n" + "".join(f"k{index + 1}: &k{index + 1} [{f'*k{index}, ' * 9}]\n" for index in range(12))
 
 
 @pytest.mark.parametrize(

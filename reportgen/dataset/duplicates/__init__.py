@@ -23,9 +23,12 @@ def find_overlap(texts: Sequence[str], training: Sequence[str] | None, *, sketch
     trained = np.bincount(text[rows:], minlength=len(first)) > 0
     corpus = Corpus(some_of(texts, first[first < rows]), some_of(training or (), first[first >= rows] - rows), trained)
     family, near_training = (None if sketch else exact.search(corpus)) or sketched.search(corpus)
-    own = text[:rows]
+    text_of_row = text[:rows]
     return Overlap(
-        text, renumber(family[own]), trained[own] if training else None, near_training[own] if training else None
+        text,
+        renumber(family[text_of_row]),
+        trained[text_of_row] if training else None,
+        near_training[text_of_row] if training else None,
     )
 
 

@@ -23,16 +23,16 @@ def search(corpus: Corpus) -> SearchResult | None:
         texts += size
         if sum(map(len, runs)) > _MAX_RUNS:
             return None
-    own = len(corpus.own)
+    scored = len(corpus.own)
     wording, matrix = _wordings(np.concatenate(owners), np.concatenate(runs), texts)
-    if (twins := _near_pairs(matrix, int(wording[:own].max()) + 1)) is None:
+    if (twins := _near_pairs(matrix, int(wording[:scored].max()) + 1)) is None:
         return None
-    mine = np.bincount(wording[:own], minlength=twins.shape[0]) > 0
+    mine = np.bincount(wording[:scored], minlength=twins.shape[0]) > 0
     among_mine = twins * mine[:, None] * mine[None, :]
     among_mine.eliminate_zeros()
     family = scipy.sparse.csgraph.connected_components(among_mine, directed=False)[1]
     seen = np.bincount(wording[corpus.trained], minlength=twins.shape[0]) > 0
-    return family[wording[:own]], (seen | (twins @ seen.astype(float) > 0))[wording[:own]]
+    return family[wording[:scored]], (seen | (twins @ seen.astype(float) > 0))[wording[:scored]]
 
 
 def _wordings(owner: Ints, run: np.ndarray, texts: int) -> tuple[Ints, scipy.sparse.csr_array]:
@@ -58,12 +58,12 @@ def _near_pairs(runs: scipy.sparse.csr_array, searched: int) -> scipy.sparse.csr
     if work[-1] > _MAX_SHARED_RUNS:
         return None
     starts = np.unique(work // _PAIRS_AT_ONCE, return_index=True)[1]
-    by_run, found, kept_pairs = runs.T.tocsr(), [], 0
+    by_run, pairs, kept_pairs = runs.T.tocsr(), [], 0
     for start, end in zip(starts, [*starts[1:], searched], strict=True):
         shared = (runs[start:end] @ by_run).tocoo()
         near = shared.data >= JACCARD * (sizes[shared.row + start] + sizes[shared.col] - shared.data)
-        found.append(np.stack([shared.row[near] + start, shared.col[near]]))
+        pairs.append(np.stack([shared.row[near] + start, shared.col[near]]))
         if (kept_pairs := kept_pairs + int(near.sum())) > _PAIRS_AT_ONCE:
             return None
-    left, right = np.hstack(found)
+    left, right = np.hstack(pairs)
     return scipy.sparse.csr_array((np.ones(len(left)), (left, right)), shape=(len(sizes), len(sizes)))

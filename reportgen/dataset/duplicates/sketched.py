@@ -16,27 +16,27 @@ _OWN = 128
 
 
 def search(corpus: Corpus) -> SearchResult:
-    own, trained = len(corpus.own), corpus.trained
+    scored, trained = len(corpus.own), corpus.trained
     sketches, done = np.empty((len(trained), _BINS), np.uint8), 0
     for block in corpus.by_blocks(_sketches):
         sketches[done : (done := done + len(block))] = block
     texts = np.flatnonzero(sketches.max(axis=1) >= _OWN)
     # In each bucket, the texts that were trained on come last.
     texts = texts[np.argsort(trained[texts], kind="stable")]
-    family, near_training, rng = np.arange(own), trained[:own].copy(), np.random.default_rng(0)
+    family, near_training, rng = np.arange(scored), trained[:scored].copy(), np.random.default_rng(0)
     for _ in range(_BANDS):
         left, right = _candidates(sketches, texts, rng.choice(_BINS, _IN_A_BAND, replace=False))
         left, right = np.minimum(left, right), np.maximum(left, right)
-        left, right = left[left < own], right[left < own]
-        both, other = right < own, np.minimum(right, own - 1)
+        left, right = left[left < scored], right[left < scored]
+        both, other = right < scored, np.minimum(right, scored - 1)
         is_news = (trained[right] & ~near_training[left]) | (both & (family[left] != family[other]))
         is_news |= both & trained[left] & ~near_training[other]
         left, right = left[is_news], right[is_news]
         near = _are_near(sketches, left, right)
         left, right = left[near], right[near]
-        both = right < own
+        both = right < scored
         near_training[left[trained[right]]] = near_training[right[both & trained[left]]] = True
-        family = components(family[left[both]], family[right[both]], own)[family]
+        family = components(family[left[both]], family[right[both]], scored)[family]
     return family, near_training
 
 
@@ -57,16 +57,16 @@ def _candidates(sketches: np.ndarray, texts: Ints, bins: Ints) -> tuple[Ints, In
     band = np.ascontiguousarray(sketches[:, bins] % _OWN).view(np.uint32)[texts, 0].astype(np.uint64)
     keys = np.sort(band << np.uint64(32) | np.arange(len(texts), dtype=np.uint64))
     ordered, bucket = texts[keys.astype(np.uint32)], keys >> np.uint64(32)
-    at = np.flatnonzero(bucket[:-1] == bucket[1:])
-    last = np.searchsorted(bucket, bucket[at], side="right") - 1
-    far = last > at + 1
-    return ordered[np.concatenate([at, at[far]])], ordered[np.concatenate([at + 1, last[far]])]
+    index = np.flatnonzero(bucket[:-1] == bucket[1:])
+    last = np.searchsorted(bucket, bucket[index], side="right") - 1
+    far = last > index + 1
+    return ordered[np.concatenate([index, index[far]])], ordered[np.concatenate([index + 1, last[far]])]
 
 
 def _are_near(sketches: np.ndarray, left: Ints, right: Ints) -> Bools:
     near = np.empty(len(left), bool)
     for start in range(0, len(left), _PAIRS_AT_ONCE):
-        one, other = (sketches[each[start : start + _PAIRS_AT_ONCE]] for each in (left, right))
+        one, other = (sketches[side[start : start + _PAIRS_AT_ONCE]] for side in (left, right))
         shared = np.count_nonzero((one == other) & (one >= _OWN), axis=1)
         near[start : start + _PAIRS_AT_ONCE] = shared >= JACCARD * np.count_nonzero((one | other) >= _OWN, axis=1)
     return near

@@ -34,7 +34,9 @@ def read_table(source: TableSource, *, folder: Path, encoding: str, wanted: list
 
 def _read_positions(path: Path, table: Table) -> list[int]:
     positions = read_json(path)
-    if not isinstance(positions, list) or not all(type(at) is int and 0 <= at < len(table) for at in positions):
+    if not isinstance(positions, list) or not all(
+        type(position) is int and 0 <= position < len(table) for position in positions
+    ):
         raise InputError(f"{path.name} must be a JSON list of row positions from 0 to {len(table) - 1:,}.")
     if len(set(positions)) < len(positions):
         raise InputError(f"{path.name} lists a row more than once, so it would be scored twice. Remove the repeats.")

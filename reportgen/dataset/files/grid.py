@@ -30,9 +30,9 @@ def read_workbook(
         for title, cells in sheets.items()
     }
     if sheet is None:
-        found = {title: first_row(rows, wanted)[0][0] for title, rows in grids.items() if rows}
-        best = [title for title, count in found.items() if count == max(found.values())]
-        if len(best) > 1 and found[best[0]]:
+        matches = {title: first_row(rows, wanted)[0][0] for title, rows in grids.items() if rows}
+        best = [title for title, count in matches.items() if count == max(matches.values())]
+        if len(best) > 1 and matches[best[0]]:
             raise InputError(
                 f"{name} has these columns on several sheets ({', '.join(best)}). "
                 f"Name one, as in {{path: {name}, sheet: {best[0]}}}."
@@ -68,12 +68,14 @@ def has_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
     # Columns of scores may be headed by their classes' numbers.
     counted = len(set(top)) == len(top) and all(cell.lstrip("-").isdigit() for cell in top if cell)
     alike = False
-    for at, cell in enumerate(top):
-        below = [cells[at].strip() for _, cells in rows[1:_COMPARED_ROWS] if at < len(cells) and cells[at].strip()]
-        if below and all(is_number(each) or MISSING.fullmatch(each) for each in below[:HEADER_SEARCH]):
+    for index, cell in enumerate(top):
+        below = [
+            cells[index].strip() for _, cells in rows[1:_COMPARED_ROWS] if index < len(cells) and cells[index].strip()
+        ]
+        if below and all(is_number(value) or MISSING.fullmatch(value) for value in below[:HEADER_SEARCH]):
             if not (is_number(cell) or (cell and MISSING.fullmatch(cell))):
                 return True
-            if counted and not all(each.lstrip("-").isdigit() for each in below):
+            if counted and not all(value.lstrip("-").isdigit() for value in below):
                 return True
             alike = True
         elif cell and label_key(cell) in map(label_key, set(below)):

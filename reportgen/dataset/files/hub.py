@@ -62,8 +62,8 @@ def _read_text_files(name: str, builder: Any, split: str, encoding: str, wanted:
     # A split may be a sum of ranges, such as `train[:10%]+test`.
     named = re.findall(r"(?:^|\+)\s*([\w.]+)", split)
     tables = {str(part): read(part) for part in builder.config.data_files if part in named}
-    ranges = datasets.ReadInstruction.from_spec(split).to_absolute({part: len(each) for part, each in tables.items()})
-    parts = [replace(own := tables[each.splitname], frame=own.frame.iloc[each.from_ : each.to]) for each in ranges]
+    ranges = datasets.ReadInstruction.from_spec(split).to_absolute({part: len(table) for part, table in tables.items()})
+    parts = [replace(whole := tables[span.splitname], frame=whole.frame.iloc[span.from_ : span.to]) for span in ranges]
     features = (builder.info.features or {}).items()
     names = {column: kind.names for column, kind in features if isinstance(kind, datasets.ClassLabel)}
     return with_class_names(joined(name, parts), names)

@@ -66,7 +66,7 @@ def _whole(name: str, value: Any) -> Table:
     lists = {key: part for key, part in value.items() if isinstance(part, list) and part}
     tables = [key for key, part in lists.items() if key in _WRAPPERS or isinstance(part[0], dict)]
     # Beside the rows, a log may hold shorter lists, such as its steps or its summaries.
-    tables = [key for key in tables if len(lists[key]) == max(len(lists[each]) for each in tables)]
+    tables = [key for key in tables if len(lists[key]) == max(len(lists[other]) for other in tables)]
     if len(tables) == 1 and isinstance(lists[tables[0]][0], dict):
         return from_values(name, lists[tables[0]])
     longest = max(map(len, lists.values()), default=0)
@@ -76,7 +76,7 @@ def _whole(name: str, value: Any) -> Table:
         names = {
             key: np.array(part)
             for key, part in others.items()
-            if key not in columns and isinstance(part, list) and all(isinstance(each, str | int) for each in part)
+            if key not in columns and isinstance(part, list) and all(isinstance(item, str | int) for item in part)
         }
         return Table(name, pd.DataFrame(columns).set_axis(range(1, longest + 1)), arrays=names)
     first = next(iter(value.values()))

@@ -38,9 +38,12 @@ class CheckpointPredictor(Predictor):
                 raise InputError(f"The `input` of {name!r} holds {{text_pair}}. List two columns under `data.text`.")
         runs = [(name, reference, model) for name, model in request.models.items() for reference in model.checkpoint]
         # The embedding model runs last, so a wrong name for it would otherwise show only after all the scoring.
-        later = [(each, ModelSpec(checkpoint=(each,))) for each in [spec.discover.embeddings] if each]
+        later = [(embedder, ModelSpec(checkpoint=(embedder,))) for embedder in [spec.discover.embeddings] if embedder]
         located = locate_all([*(run[1:] for run in runs), *later], spec.folder)
-        return [cls(name, spec, model, None, each) for (name, _, model), each in zip(runs, located, strict=False)]
+        return [
+            cls(name, spec, model, None, checkpoint)
+            for (name, _, model), checkpoint in zip(runs, located, strict=False)
+        ]
 
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
@@ -86,8 +89,8 @@ def _in_label_order(
     logits: NDArray[np.float32], outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary
 ) -> NDArray[np.float32]:
     """Columns follow the top-level label list where the model has the same classes, else its own order."""
-    own = Names(outputs)
-    order = [own.index(name) for name in vocabulary.by_position or ()]
+    output_names = Names(outputs)
+    order = [output_names.index(name) for name in vocabulary.by_position or ()]
     same_classes = None not in order and len(set(order)) == len(outputs) == len(order)
     table = np.full((len(rows.source.table), logits.shape[1]), np.nan, np.float32)
     table[rows.kept] = logits[:, np.array(order)] if same_classes else logits

@@ -68,22 +68,22 @@ class EstimatorPredictor(Predictor):
             estimator, inputs = run.estimator, run._inputs(rows)
             given = (
                 "the texts"
-                if isinstance(inputs, list) and all(isinstance(each, str) for each in inputs)
+                if isinstance(inputs, list) and all(isinstance(item, str) for item in inputs)
                 else "these rows"
             )
             stray = stray_cell(inputs.head(_SAMPLE)) if isinstance(inputs, pd.DataFrame) else ""
             with running(f"{run.name!r} cannot predict {given}", _CHECK_FEATURES + stray):
                 answers, scores = estimators.outputs(estimator, inputs)
             outputs = run.classes or rows.classes
-            outputs = outputs if run.positions is None else tuple(outputs[at] for at in run.positions)
+            outputs = outputs if run.positions is None else tuple(outputs[index] for index in run.positions)
             classes = models.class_numbers(outputs, rows, vocabulary)
             if rows.is_labelled and not np.isin(classes, rows.truth).any():
                 raise InputError(
                     f"No class of {run.name!r} ({listed(outputs, 3)}) is among the labels. "
                     "Give this model its own `labels`: a name for each of its `classes_`."
                 )
-            own = zip(map(str, estimator.classes_), (rows.classes[at] for at in classes), strict=True)
-            key = AnswerKey(rows.classes, {answer: name for answer, name in own if answer != name})
+            pairs = zip(map(str, estimator.classes_), (rows.classes[index] for index in classes), strict=True)
+            key = AnswerKey(rows.classes, {answer: name for answer, name in pairs if answer != name})
             if scores is None:
                 model = Model(
                     run.name, classes[answers], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
@@ -145,7 +145,9 @@ class EstimatorPredictor(Predictor):
 
         if isinstance(features, pd.DataFrame):
             headers = list(map(str, features.columns))
-            places = [headers.index(each) for each in self._in_fitted_order(headers, named)] if named else slice(None)
+            places = (
+                [headers.index(header) for header in self._in_fitted_order(headers, named)] if named else slice(None)
+            )
             frame = features.iloc[rows.kept, places]
             return self._restored(frame, Table("", frame), only_dtypes=True) if named else frame
         if not hasattr(features, "columns") or (frame := in_narwhals(features)) is None:
@@ -153,32 +155,35 @@ class EstimatorPredictor(Predictor):
         frame = frame.select(self._in_fitted_order(frame.columns, named))[rows.kept]
         table = from_arrow("", frame.to_arrow())
         known = self._categories(table.frame, table) if named else {}
-        if any(own.as_dtype or own.values is None or table.frame[name].hasnans for name, own in known.items()):
+        if any(
+            categories.as_dtype or categories.values is None or table.frame[name].hasnans
+            for name, categories in known.items()
+        ):
             return self._restored(with_plain_numbers(table.frame), table)
         return frame.to_native()
 
     def _categories(self, frame: pd.DataFrame, table: Table) -> dict[str, Categories]:
-        cells = {str(name): table.strings(at, _SAMPLE) for at, name in enumerate(frame.columns)}
+        cells = {str(name): table.strings(index, _SAMPLE) for index, name in enumerate(frame.columns)}
         return categories_of(self.estimator, cells)
 
     def _restored(self, frame: pd.DataFrame, table: Table, *, only_dtypes: bool = False) -> pd.DataFrame:
         """With its categories as they were in training. `table` has the same cells, as they were saved."""
         with running(f"{self.name!r} cannot read these rows", _CHECK_FEATURES + stray_cell(frame.head(_SAMPLE))):
             known, frame = self._categories(frame, table), frame.copy()
-            for at, name in enumerate(frame.columns):
-                own = known.get(name)
-                if own and (not only_dtypes or (own.as_dtype and frame[name].dtype != "category")):
-                    frame[name] = own.restored(frame[name], table.strings(at).set_axis(frame.index))
+            for index, name in enumerate(frame.columns):
+                categories = known.get(name)
+                if categories and (not only_dtypes or (categories.as_dtype and frame[name].dtype != "category")):
+                    frame[name] = categories.restored(frame[name], table.strings(index).set_axis(frame.index))
             return frame
 
     def _in_fitted_order(self, columns: Sequence[str], named: Sequence[str]) -> list[str]:
         """LightGBM and CatBoost take columns by position, whatever their names."""
         by_key = {column_key(column): column for column in columns}
-        own = [name if name in columns else by_key.get(column_key(name)) for name in named]
-        if named and None not in own:
-            return list(filter(None, own))
-        if any(each is not None and list(columns).index(each) != at for at, each in enumerate(own)):
-            lacking = [name for name, each in zip(named, own, strict=True) if each is None]
+        matches = [name if name in columns else by_key.get(column_key(name)) for name in named]
+        if named and None not in matches:
+            return list(filter(None, matches))
+        if any(match is not None and list(columns).index(match) != index for index, match in enumerate(matches)):
+            lacking = [name for name, match in zip(named, matches, strict=True) if match is None]
             raise InputError(f"{self.name!r} was fitted on {listed(lacking)}, which its `features` lack. Add them.")
         return list(columns)
 
@@ -213,27 +218,31 @@ def _require_classifier(name: str, estimator: Any) -> None:
     classes = getattr(estimator, "classes_", None)
     if classes is None or not hasattr(estimator, "predict"):
         raise InputError(f"{name!r} is a {type(estimator).__name__} with no `classes_`. Give a fitted classifier.")
-    if any(np.ndim(each) for each in classes):
+    if any(np.ndim(label) for label in classes):
         raise InputError(f"{name!r} predicts several labels for a row. Give a classifier of one.")
 
 
 def _among(classes: Sequence[Any], listed: Sequence[str]) -> tuple[list[int], int] | None:
     """A list of the very numbers that it answers with names them, in whatever order."""
-    own, known = ([class_number(str(each)) for each in names] for names in (classes, listed))
-    return ([known.index(each) for each in own], len(known)) if None not in own and {*own} <= {*known} else None
+    fitted, known = ([class_number(str(label)) for label in names] for names in (classes, listed))
+    return (
+        ([known.index(number) for number in fitted], len(known))
+        if None not in fitted and {*fitted} <= {*known}
+        else None
+    )
 
 
 def _layout(name: str, classes: Sequence[Any], expected: Sequence[str]) -> tuple[list[int] | None, int]:
     """Numbers that count from 0 are positions, even where training had no row of some."""
-    own, known = ([class_number(str(each)) for each in names] for names in (classes, expected))
-    numbers = [each for each in own if each is not None and each >= 0]
+    fitted, known = ([class_number(str(label)) for label in names] for names in (classes, expected))
+    numbers = [number for number in fitted if number is not None and number >= 0]
     is_named = None in known
-    if is_named and len(numbers) == len(own) != len(known) and set(own).isdisjoint([0, *known]):
+    if is_named and len(numbers) == len(fitted) != len(known) and set(fitted).isdisjoint([0, *known]):
         raise InputError(
             f"The classes of {name!r} ({listed(numbers, 3)}) could count from 0 or from 1. "
             "Give this model its own `labels`: a name for each of its `classes_`."
         )
-    if len(numbers) < len(own) or (0 not in own and 0 not in known) or (is_named and len(own) == len(known)):
-        return None, len(own)
+    if len(numbers) < len(fitted) or (0 not in fitted and 0 not in known) or (is_named and len(fitted) == len(known)):
+        return None, len(fitted)
     size = len(known) if is_named else max([*numbers, *filter(None, known)]) + 1
-    return (numbers, size) if max(numbers) < size <= 2 * len({*own, *known}) + len(known) else (None, len(own))
+    return (numbers, size) if max(numbers) < size <= 2 * len({*fitted, *known}) + len(known) else (None, len(fitted))

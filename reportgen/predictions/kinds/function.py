@@ -112,7 +112,9 @@ class FunctionPredictor(Predictor):
         """Plain values, by which its results are also cached."""
         features = self._features
         if scipy.sparse.issparse(features):
-            return [(row.indices.tolist(), row.data.tolist()) for row in (features[[at]] for at in rows.kept)]
+            return [
+                (row.indices.tolist(), row.data.tolist()) for row in (features[[row_index]] for row_index in rows.kept)
+            ]
         if features is not None and not isinstance(features, pd.DataFrame):
             return as_array(features)[rows.kept].tolist()
         if self.model.features or features is not None:

@@ -80,7 +80,7 @@ class SavedPredictor(Predictor):
 
     def for_new_rows(self, rows: Rows, path: Path | None, schema: InputSchema | None) -> Self:
         name, table, classes = self.name, rows.source.table, self.classes or rows.classes
-        own = [table.find(header) for header in schema.headers] if schema else []
+        places = [table.find(header) for header in schema.headers] if schema else []
         if path is not None:
             file = self.file.model_copy(update={"path": path})
             output = _read(file, name, self.spec, table, classes)
@@ -88,7 +88,7 @@ class SavedPredictor(Predictor):
             kept = self.file.model_dump(include={"kind", "scored_class", "aliases"})
             file = PredictionFile.model_construct(path=Path(table.name), prediction=name, **kept)
             output = table.select([column])
-        elif self.parts.shared and own and None not in own and not table.headless:
+        elif self.parts.shared and places and None not in places and not table.headless:
             file, output = self.file.model_copy(update={"path": Path(table.name)}), table
         else:
             raise InputError(

@@ -118,4 +118,4 @@ def _classes(source: str, head: Any, labels: Sequence[str] | None) -> tuple[int,
     if classes.ndim > 1:
         raise InputError(f"The head of {source} predicts several labels for a row. Name a classifier of one.")
     is_numbered = labels and classes.dtype.kind in "iu" and 0 <= classes.min() <= classes.max() < len(labels)
-    return len(classes), names_of([labels[at] for at in classes] if labels and is_numbered else classes)
+    return len(classes), names_of([labels[index] for index in classes] if labels and is_numbered else classes)

@@ -51,10 +51,10 @@ def find_parts(
 ) -> Parts:
     """`classes` are the names by which score columns and answers are known."""
     data, hints = spec.data, hints_of(file, model, spec)
-    rivals = [own for name, own in spec.models.items() if name != model]
-    others: list[TableSource | PredictionFile] = [each for each in (data.eval, data.test) if each]
-    others += [each for own in rivals for each in (*own.predictions, own.test_predictions) if each]
-    shared = any((each.path, each.sheet) == (file.path, file.sheet) for each in others)
+    rivals = [rival for name, rival in spec.models.items() if name != model]
+    others: list[TableSource | PredictionFile] = [source for source in (data.eval, data.test) if source]
+    others += [source for rival in rivals for source in (*rival.predictions, rival.test_predictions) if source]
+    shared = any((source.path, source.sheet) == (file.path, file.sheet) for source in others)
     reserved = [name for name in (*data.text, data.id, data.group, data.date) if name]
     columns = Columns(in_use(table, hints), hints, model, classes, data.label, reserved, evaluation.keys, shared)
     parts = Layout(columns).read()
@@ -66,7 +66,7 @@ def lined_up(parts: Parts, spec: Spec, evaluation: Table) -> Parts:
     data, table = spec.data, parts.table
     if table.name == evaluation.name and table.frame.equals(evaluation.frame):
         return replace(parts, labels=None)
-    subset = data.subset or any(each.rows for each in (data.eval, data.test) if each)
+    subset = data.subset or any(source.rows for source in (data.eval, data.test) if source)
     return replace(parts, order=line_up(parts, evaluation, data.id, subset=subset))
 
 
@@ -87,7 +87,7 @@ def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | 
     if table.arrays or abs(size - rows) != 1:
         return None
     if table.headless:
-        first = [cell for at in range(len(table.headers)) if (cell := table.strings(at, 1).iloc[0])]
+        first = [cell for index in range(len(table.headers)) if (cell := table.strings(index, 1).iloc[0])]
         is_header = len(set(first)) == len(first) and all(as_position(cell) is not None for cell in first)
         # In a single column, any class but 0 is a row.
         return True if size > rows and is_header and (len(first) > 1 or first == ["0"]) else None

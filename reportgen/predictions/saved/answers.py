@@ -38,8 +38,8 @@ class Answers:
 
 def read_answers(scoring: Scoring, cells: Cells) -> Answers:
     rows, key = scoring.rows, AnswerKey(scoring.rows.classes, _aliases(scoring))
-    codes, found = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
-    distinct: list[str] = found.tolist()
+    codes, uniques = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
+    distinct: list[str] = uniques.tolist()
     form: AnswerForm = "names"
     best, shown = key.read(distinct), _numbering_shown(scoring)
     for other_form, other_key in _other_keys(scoring, key, distinct, has_names=bool((best >= 0).any())):
@@ -64,7 +64,8 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
         key,
         restyled=int((~is_plain & (best >= 0))[codes].sum()) if form == "names" else 0,
         off_list={
-            str(text): missed[at] for text, at in pd.Series(missed).groupby(texts[codes[missed]]).indices.items()
+            str(text): missed[positions]
+            for text, positions in pd.Series(missed).groupby(texts[codes[missed]]).indices.items()
         },
     )
 
@@ -89,8 +90,8 @@ def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
     rows, labels = scoring.rows, scoring.saved.labels
     if labels is None or not all(class_number(name) is not None for name in rows.classes):
         return None
-    own = labels.values.to_numpy(dtype=object)[scoring.order[:1000]]
-    saved, true = (np.array([class_number(each) for each in names], float) for names in (own, rows.classes))
+    saved_labels = labels.values.to_numpy(dtype=object)[scoring.order[:1000]]
+    saved, true = (np.array([class_number(name) for name in names], float) for names in (saved_labels, rows.classes))
     shift, *others = set((saved - true[rows.truth[:1000]]).tolist())
     return NUMBERED_FROM.get(int(true.min() + shift)) if shift in (-1, 1) and not others else None
 
@@ -103,7 +104,7 @@ def _of_two_classes(
     swapped, rows = replace(key, numbers={low: second, high: first}), scoring.rows
 
     def is_ruled_out(one: AnswerKey, other: AnswerKey) -> bool:
-        right = [_right(scoring, each.read(distinct)[codes]) for each in (one, other)]
+        right = [_right(scoring, candidate.read(distinct)[codes]) for candidate in (one, other)]
         return scoring.labelled and right[1] > _CLEARLY_MORE * right[0]
 
     if form == "from_minus_1":
@@ -145,10 +146,10 @@ def _other_keys(
             return
     if order is None or (has_names and not are_numbers):
         return
-    classes, choices = [rows.classes[at] for at in class_numbers(order, rows, vocabulary)], numberings(len(order))
+    classes, choices = [rows.classes[index] for index in class_numbers(order, rows, vocabulary)], numberings(len(order))
     # `LABEL_n` and True count from 0, however the labels count.
     is_digits = not any(label_key(word).startswith(("label_", "true", "false")) for word in words)
     if is_digits and vocabulary.numbering in choices:
-        choices.sort(key=lambda each: each != vocabulary.numbering)
+        choices.sort(key=lambda candidate: candidate != vocabulary.numbering)
     for numbering in choices if is_digits else choices[:1]:
         yield NUMBERED_FROM[numbering[0]], replace(key, numbers=dict(zip(numbering, classes, strict=True)))

@@ -81,15 +81,15 @@ def _require_one_for_each_class(scoring: Scoring, matrix: Matrix, opening: np.nd
 
 def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) -> ScoreKind:
     """The kind of one class's score. `has_cut` says that a threshold or the file's answers give the classes."""
-    declared, own = saved.file.kind, set(words(number.column))
+    declared, header_words = saved.file.kind, set(words(number.column))
     low, high = values.min(), values.max()
     if declared in ("logits", "log_probabilities"):
         return declared
     if declared == "scores":
         return "ranks" if has_cut else _ask(saved, number, "only rank the rows")
-    if low >= -ROUNDING * high and high <= 1 + ROUNDING and (declared or not own & LOGITS):
+    if low >= -ROUNDING * high and high <= 1 + ROUNDING and (declared or not header_words & LOGITS):
         return "probabilities"
-    if own & LOGITS and not declared:
+    if header_words & LOGITS and not declared:
         return "logits"
     if low >= 0 and 50 < high <= 100 and low < 25:
         return "percentages"
@@ -98,7 +98,7 @@ def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) 
             f"{saved.file.name} is declared as probabilities, but they run from {low:.3g} to {high:.3g}. "
             "Remove `kind`, and give the model its `threshold`."
         )
-    if high <= 0 and own & LOGARITHMS:
+    if high <= 0 and header_words & LOGARITHMS:
         return "log_probabilities"
     # Logits lie on both sides of 0, and reach well below it or well above 1.
     inner = np.quantile(values, [0.02, 0.98])

@@ -28,8 +28,8 @@ def disagreeing(scoring: Scoring, cells: Cells) -> Bools:
             readings.append({label: by_number.get(class_number(label), "") for label in counts})
     known, given = Names(rows.classes), np.array([label in counts for label in labels])[codes]
     given &= rows.truth >= 0
-    theirs = (np.array([known.index(each.get(label, "")) for label in labels], dtype=float) for each in readings)
-    return min((given & (each[codes] != rows.truth) for each in theirs), key=np.count_nonzero)
+    theirs = (np.array([known.index(reading.get(label, "")) for label in labels], dtype=float) for reading in readings)
+    return min((given & (classes[codes] != rows.truth) for classes in theirs), key=np.count_nonzero)
 
 
 def require_same_labels(scoring: Scoring, cells: Cells, *, positional: bool) -> None:
@@ -46,7 +46,7 @@ def require_same_labels(scoring: Scoring, cells: Cells, *, positional: bool) -> 
         )
     numbers = [class_number(label) for label in pairs["saved"]]
     if positional and None not in numbers:
-        order = [rows.classes[at] for _, at in sorted(zip(numbers, pairs["true"], strict=True))]
+        order = [rows.classes[index] for _, index in sorted(zip(numbers, pairs["true"], strict=True))]
         raise InputError(
             f"The true labels in {scoring.file} fit the rows, but number the classes in another order than `labels`: "
             f"{listed(order, 8)}. Give this model its own `labels`, in that order."

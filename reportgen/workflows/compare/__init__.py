@@ -59,7 +59,11 @@ def compare_values(arguments: Arguments, out: Path | None, formats: Iterable[str
     require_paired(
         {f"`{name}`": getattr(arguments, name) for name in ("truth", "frame", "texts", "groups", "weights")},
         arguments.features,
-        {f"{name!r}" + f", run {at + 1}" * bool(at): run for name, own in runs.items() for at, run in enumerate(own)},
+        {
+            f"{name!r}" + f", run {index + 1}" * bool(index): run
+            for name, model_runs in runs.items()
+            for index, run in enumerate(model_runs)
+        },
     )
     spec = _spec(arguments, rows, runs)
     lacks_texts = any(rows.table.find(column) is None for column in spec.data.text)
@@ -134,7 +138,7 @@ def _training_table(arguments: Arguments, data: Data) -> Table:
         names = (getattr(values, "name", None), usual) if column and not isinstance(values, str) else ()
         if (
             column not in table.headers
-            and (name := next((each for each in names if each in table.frame), None)) is not None
+            and (name := next((alias for alias in names if alias in table.frame), None)) is not None
         ):
             table = replace(table, frame=table.frame.rename(columns={name: column}))
     if table.find(data.label) is None and not isinstance(arguments.truth, str):

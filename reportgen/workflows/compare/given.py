@@ -14,8 +14,8 @@ def runs_of(value: Any, rows: int) -> list[Any]:
     """A list is one run's rows or batches, unless its items are models or are each as long as the table."""
     if not isinstance(value, list | tuple) or hasattr(value, "_asdict") or not value:
         return [value]
-    is_whole = [hasattr(each, "_asdict") or kind_of(each) != "predictions" for each in value[:21]]
-    is_long = len(value) != rows and all(_length(each) == rows for each in value[:21])
+    is_whole = [hasattr(item, "_asdict") or kind_of(item) != "predictions" for item in value[:21]]
+    is_long = len(value) != rows and all(_length(item) == rows for item in value[:21])
     return list(value) if all(is_whole) or is_long else [value]
 
 

@@ -57,22 +57,24 @@ class GivenRows:
             named = from_values("features", list(features))
         if named is not None:
             copies = [
-                at
-                for at, header in enumerate(named.headers)
-                if (isinstance(truth, str) and at == named.find(truth))
-                or (_may_be_truth(header, name) and named.strings(at).equals(labels))
+                index
+                for index, header in enumerate(named.headers)
+                if (isinstance(truth, str) and index == named.find(truth))
+                or (_may_be_truth(header, name) and named.strings(index).equals(labels))
             ]
-            features = reduce(_without, (named.headers[at] for at in copies), features)
-            named = named.select(at for at in range(len(named.headers)) if at not in copies) if copies else named
+            features = reduce(_without, (named.headers[index] for index in copies), features)
+            named = (
+                named.select(index for index in range(len(named.headers)) if index not in copies) if copies else named
+            )
         return cls(table, columns, features, None if named is None else named.frame.rename(columns=str))
 
 
 def require_paired(parts: Mapping[str, Any], features: Any, predictions: Mapping[str, Any]) -> None:
     """Features and predictions are often computed from shuffled rows, and put in a frame that counts them afresh."""
-    indexes = [each.index for each in (*parts.values(), features) if isinstance(each, pd.Series | pd.DataFrame)]
+    indexes = [values.index for values in (*parts.values(), features) if isinstance(values, pd.Series | pd.DataFrame)]
     computed = {"`features`": features, **predictions}
     if indexes and not counts_rows(indexes[0]):
-        computed = {name: each for name, each in computed.items() if not _is_counted_afresh(each)}
+        computed = {name: values for name, values in computed.items() if not _is_counted_afresh(values)}
     require_same_order({**parts, **computed})
 
 
@@ -94,7 +96,7 @@ def as_texts(values: Any) -> Any:
     if values is None or len(getattr(values, "shape", (0,))) != 1:
         return None
     cells = values.to_pylist() if hasattr(values, "to_pylist") else values
-    return cells if all(isinstance(each, str) for each in cells) else None
+    return cells if all(isinstance(cell, str) for cell in cells) else None
 
 
 def _may_be_truth(header: str, name: str) -> bool:
@@ -107,7 +109,7 @@ def _name_of(truth: Any) -> str:
 
 
 def _are_records(features: Any) -> bool:
-    return isinstance(features, list) and bool(features) and all(isinstance(each, dict) for each in features)
+    return isinstance(features, list) and bool(features) and all(isinstance(row, dict) for row in features)
 
 
 def _frame(name: str, values: Any) -> Table | None:
@@ -145,5 +147,5 @@ def _without(features: Any, column: str) -> Any:
     if isinstance(features, list):
         return [{key: value for key, value in row.items() if str(key) != column} for row in features]
     if isinstance(features, pd.DataFrame):
-        return features.loc[:, [str(each) != column for each in features.columns]]
+        return features.loc[:, [str(header) != column for header in features.columns]]
     return in_narwhals(features).drop(column).to_native()

@@ -23,23 +23,23 @@ from reportgen.workflows.render import render_memo
 
 
 class Memo(MemoData):
-    """It has the attributes of memo.json, and can save and show itself."""
+    """A memo, with the attributes of memo.json. It can save and show itself."""
 
     _unstored: Unstored | None = None
 
     def policy(self) -> Policy:
-        """The remedies for the recommended model, ready to apply to new scores."""
+        """Return the post-processing of the recommended model, ready to apply to new scores."""
         return policy_of(self, self._unstored)
 
     def save(self, out: str | Path, formats: Iterable[str] = DEFAULT_FORMATS) -> list[Path]:
         return render_memo(self, Path(out), formats, unstored=self._unstored)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Those of `--format csv`, by name."""
+        """Return the tables of `--format csv` as data frames, by name."""
         return {name: pd.DataFrame(rows) for name, rows in tables.all_tables(self).items()}
 
     def metrics(self) -> dict[str, float]:
-        """The headline figures, flat and all numbers, for an experiment tracker."""
+        """Return the headline figures as a flat dict of numbers, for an experiment tracker."""
         return tables.headline_figures(self)
 
     def __str__(self) -> str:
@@ -63,7 +63,7 @@ def build(
     """Build the memo of a spec into `out`. Raises InputError where the input cannot be used.
 
     `final` also scores the sealed test split. `baseline` trains one although the spec does not ask for it.
-    `sample` makes it a preview, on so many random rows.
+    `sample` makes it a preview, on that many random rows.
     """
     return _memo_of(
         build_spec(load_spec(Path(spec_path)), Path(out), formats, final=final, baseline=baseline, sample=sample)
@@ -97,8 +97,8 @@ def compare(
 ) -> Memo:
     """Judge one to twenty models against the true labels.
 
-    Each is its logits, probabilities or answers; a fitted estimator, which gets `features`; or a function of a list
-    of `texts`. A list of these holds several training runs. With `frame`, each prediction and `truth`, `texts`,
+    Each is its logits, probabilities or predictions; a fitted estimator, which gets `features`; or a function of a list
+    of `texts`. A list of these contains several training runs. With `frame`, each prediction and `truth`, `texts`,
     `groups` and `weights` may be the name of one of its columns. `settings` are the spec's other keys. Files are
     written only if `out` is given.
 

@@ -37,6 +37,7 @@ def listed(values: Iterable[object], most: int = 5) -> str:
     >>> listed("abc", most=2)
     "'a', 'b' and 1 more"
     """
+    # Long values are cut short here and below, so that a message stays readable.
     items = [repr(value[:80]) if isinstance(value, str) else str(value) for value in values]
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest

@@ -187,7 +187,7 @@ def test_every_argument_must_have_the_index_of_the_truth(project, argument, offs
         memo(values.sort_index())
 
 
-def test_predictions_that_are_counted_afresh_are_taken_as_they_stand(project):
+def test_predictions_with_a_default_index_are_taken_as_they_stand(project):
     truth = project.task(rows=60).rows.label.sample(frac=1, random_state=0)
     assert reportgen.compare(truth, {"m": pd.Series(truth.tolist())}, sections=[]).models["m"].accuracy == 1
 

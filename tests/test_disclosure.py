@@ -20,7 +20,7 @@ FORMS = ["zqxoxley@example.org", "zqx4111111111111111", "Zqxada Quill called abo
 
 
 def planted(project, rows, form, *, copies=False, listed=True, **spec):
-    """`rows` gives the rows of each place that hold the marked string. `contact` also has it in 1 row of 3."""
+    """`rows` gives the rows of each place that contain the marked string. `contact` also has it in 1 row of 3."""
     project.task(rows=ROWS, classes=3)
     rng, table = np.random.default_rng(1), project.rows
     table["salary"] = (30_000 + 7 * np.arange(ROWS)).astype(str)
@@ -63,7 +63,7 @@ def output(project, formats="html,json,md,csv,charts"):
     assert result.exit_code == 0, result.output
     files = [path for path in project.out.rglob("*") if path.is_file() and path.suffix != ".pdf"]
     pages = [page.extract_text() for path in project.out.glob("*.pdf") for page in PdfReader(path).pages]
-    # The fonts that a page embeds hold every short string.
+    # The fonts that a page embeds contain every short string.
     written = (re.sub(r"base64,[\w+/=]+", "", path.read_text(encoding="utf-8")) for path in files)
     return "\n".join([result.output.replace(str(project.folder), ""), *written, *pages]).lower()
 

@@ -266,7 +266,7 @@ def test_the_command_reads_a_few_new_rows_as_the_memo_read_its_own(kind, door, t
     wanted = (
         reportgen.build(tmp_path / "memo.yaml", out=tmp_path / "out", formats=["policy"]).policy().apply({"m": output})
     )
-    # The rows of the commonest answer alone show the least of how the model counts or scales.
+    # Rows that all have the commonest prediction reveal the least about the model's numbering and scale.
     picked = wanted.index[wanted.prediction == wanted.prediction.mode()[0]][:3]
     output.loc[picked].to_csv(tmp_path / "new-m.csv", index=False)
     pd.DataFrame({"id": picked}).to_csv(tmp_path / "new.csv", index=False)

@@ -25,8 +25,12 @@ from reportgen.tables.names import Names, usual_spellings
 from reportgen.tables.numbers import MISSING, is_number, read_numbers
 
 BLANK, RARE, NO_NUMBER = "(blank)", "(rare values)", "(not a number)"
+# The upper ends, in tokens, of the short and the medium slice of `token_length`.
 _TOKEN_CUTS = (30, 80)
+# A column with up to this many values gets a slice for each, even if they are numbers.
 _FEW_VALUES = 12
+# A column counts as numeric if more than this share of its distinct values are numbers.
+_NUMERIC_SHARE = 0.8
 # Each starts with the character that it needs and looks behind from there: three times as fast as \b first.
 _NUMERIC = re.compile(r"\$\d|\d(?<!\w\d)\d{3,}\b")
 _CAPITALS = re.compile(r"[A-Z](?<!\w[A-Z])[A-Z]{2,}\b")
@@ -34,9 +38,10 @@ _CAPITALS = re.compile(r"[A-Z](?<!\w[A-Z])[A-Z]{2,}\b")
 
 @dataclass(frozen=True)
 class AxisInputs:
-    """`token_lengths` need be exact only up to `token_limit`; it gives None where there is no tokenizer.
+    """What the axes are computed from.
 
-    `cuts` fixes the boundaries of named axes, so that new rows are split as earlier ones were.
+    `token_lengths` need be exact only up to `token_limit`, and returns None where there is no tokenizer. `cuts` fixes
+    the boundaries of named axes, so that new rows are split as earlier ones were.
     """
 
     texts: Sequence[str] | None
@@ -103,13 +108,13 @@ def _build(spec: AxisSpec, inputs: AxisInputs) -> Axis:
 
 
 def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axis:
-    """One slice for each value; quartiles where the values are many numbers."""
+    """Make one slice for each value of a column, or quartiles if it has many numbers."""
     codes, spellings = pd.factorize(values)
     counts = Counter(dict(zip(spellings, np.bincount(codes).tolist(), strict=True)))
     usual = usual_spellings(counts)
     tidied = [usual[value] for value in spellings]
     given = {value for value in tidied if not MISSING.fullmatch(value)}
-    if cuts or (len(set(tidied)) > _FEW_VALUES and sum(map(is_number, given)) > 0.8 * len(given)):
+    if cuts or (len(set(tidied)) > _FEW_VALUES and sum(map(is_number, given)) > _NUMERIC_SHARE * len(given)):
         # Slices of percentages are named in percent.
         numbers = read_numbers([value.replace("%", "") for value in spellings], f"the column of the axis {name!r}")
         if cuts or np.isfinite(numbers).any():
@@ -183,8 +188,8 @@ def _token_axis(lengths: Ints | None, limit: int) -> Axis:
     return Axis("token_length", "token_length", slices, np.searchsorted(cuts, lengths), (*cuts[:-1], limit))
 
 
-def _either(name: str, kind: AxisKind, holds: Bools, yes: str, no: str) -> Axis:
-    return Axis(name, kind, (yes, no), (~holds).astype(np.intp))
+def _either(name: str, kind: AxisKind, is_true: Bools, yes: str, no: str) -> Axis:
+    return Axis(name, kind, (yes, no), (~is_true).astype(np.intp))
 
 
 def _compile(name: str, pattern: str) -> regex.Pattern[str]:
@@ -200,6 +205,7 @@ def _compile(name: str, pattern: str) -> regex.Pattern[str]:
 
 
 def _matches(name: str, pattern: regex.Pattern[str], texts: Sequence[str]) -> Bools:
+    # The whole search gets one more time limit for each million characters.
     allowed = limits.PATTERN_SECONDS * (1 + sum(map(len, texts)) / 1e6)
     deadline = time.process_time() + allowed
     try:

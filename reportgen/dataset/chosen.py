@@ -1,4 +1,4 @@
-"""Rows that `settle` chose are no random sample, so they may not pass as a table to score."""
+"""Refuse to score rows that `settle` chose, because they are not a random sample."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,14 @@ from reportgen.stats.arrays import Ints
 from reportgen.tables.names import tidy
 
 KEY, PLAN = "settle_key", "settle-plan.json"
-# A table that is drawn from the same pool holds its share of chosen rows. One with this part of the rest too was not.
+# A random table from the same pool contains the pool's share of chosen rows. A table is refused if chosen rows also
+# make up this part of its other rows, and number at least `_MIN_ROWS`.
 _BEYOND_CHANCE = 0.3
 _MIN_ROWS = 20
 
 
 def row_marks(source: Labelled, rows: Ints, id_column: str | None) -> list[str]:
-    """A hash of each row's text or, without texts, of its id."""
+    """Return a short hash of each row's text or, without texts, of its id."""
     column = source.table.find(id_column or "id")
     cells: Sequence[str] = source.texts(rows) or (
         source.table.strings(column).iloc[rows].tolist() if column is not None else []
@@ -29,7 +30,7 @@ def row_marks(source: Labelled, rows: Ints, id_column: str | None) -> list[str]:
 
 
 def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) -> None:
-    """They are known by the sheet's own column, or by a plan near the table or the spec."""
+    """Refuse a table that has the labelling sheet's key column, or many rows of a plan near the table or the spec."""
     rows = source.usable.nonzero()[0]
     is_chosen = source.table.find(KEY) is not None
     for marks, share in _plans({spec.folder, *([place.path.parent] if place and place.path else [])}):
@@ -44,7 +45,7 @@ def require_unchosen(source: Labelled, spec: Spec, place: TableSource | None) ->
 
 
 def _plans(folders: set[Path]) -> Iterator[tuple[set[str], float]]:
-    """The marks of each plan's rows, and their share of its pool."""
+    """Yield the row hashes of each plan in or just below these folders, and their share of its pool."""
     for path in {path.resolve() for folder in folders for place in (PLAN, f"*/{PLAN}") for path in folder.glob(place)}:
         with suppress(OSError, ValueError, LookupError, TypeError):
             plan = json.loads(path.read_bytes())

@@ -9,17 +9,21 @@ from reportgen.dataset.labels import Merge
 from reportgen.errors import InputError, listed, setting
 from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, usual_spellings
 
-# The number by which labels call each class, in order.
+# The number that labels use for each class, in the order of the classes.
 Numbering = tuple[int, ...]
+# PyTorch's default `ignore_index`, which marks a row with no label.
+IGNORE_INDEX = -100
 
 
 def numberings(size: int) -> list[Numbering]:
+    """List the usual ways to number this many classes: from 0, from 1, and around 0."""
     signed: dict[int, list[Numbering]] = {2: [(-1, 1)], 3: [(-1, 0, 1)]}
     return [tuple(range(size)), tuple(range(1, size + 1)), *signed.get(size, [])]
 
 
 def numbering_of(labels: Iterable[str], size: int) -> Numbering | None:
-    """
+    """Return the first of the usual numberings that the labels fit, or None.
+
     >>> [numbering_of(labels, 3) for labels in (["1", "2"], ["1", "3"], ["-1", "0", "1"], ["-1", "0"], ["0", "3"])]
     [(0, 1, 2), (1, 2, 3), (-1, 0, 1), None, None]
     """
@@ -33,60 +37,64 @@ def numbering_of(labels: Iterable[str], size: int) -> Numbering | None:
 
 
 def is_sign(label: str) -> bool:
-    """A dash or a question mark, as people and Weka write a label that is not known."""
+    """Whether the label is a dash or a question mark, as people and Weka write a label that is not known."""
     return bool(re.fullmatch(r"[-—]+|(\d+:)?\?+", label_key(label)))
 
 
 def signs_among_classes(labels: Collection[str], classes: Iterable[str]) -> frozenset[str]:
-    """A sign is a class where `classes` have it, the labels have a plus, or only one class would be left."""
+    """Return the signs that are real classes.
+
+    A sign is one if `classes` has it, if the labels include a plus, or if only one class would be left without it.
+    """
     keys = set(map(label_key, labels))
     are_classes = "+" in keys or sum(not is_sign(key) for key in keys) < 2
     return frozenset(label_key(label) for label in (*classes, *(labels if are_classes else ())) if is_sign(label))
 
 
-def unlisted_numbers(labels: Collection[str], answers: Iterable[str]) -> list[str]:
-    """Among numbered classes, an answer in their range is a class, though no row has it.
+def unlisted_numbers(labels: Collection[str], predictions: Iterable[str]) -> list[str]:
+    """Return the predicted numbers that count as classes although no row has them.
 
-    The range reaches as far past each end as the longest run of numbers that the labels skip.
+    They must lie in the labels' range, extended at each end by the longest run of numbers that the labels skip.
 
     >>> unlisted_numbers(["0", "1", "3", "4"], ["0", "1", "2", "3", "4", "5", "9"]), unlisted_numbers(["2", "4"], "01")
     (['2', '5'], [])
     """
-    known, given = ({as_position(name) for name in names} for names in (labels, answers))
+    known, given = ({as_position(name) for name in names} for names in (labels, predictions))
     numbers = sorted(number for number in known if number is not None)
-    answered = {number for number in given if number is not None}
-    # Answers that are mostly no labels count the classes in another way.
+    predicted = {number for number in given if number is not None}
+    # If most predictions are not among the labels, the model numbers the classes in another way.
     if (
         None in known
         or len(numbers) < 2
         or numbers[0] < 0
-        or len(answered & known) <= min(len(answered), len(known)) / 2
+        or len(predicted & known) <= min(len(predicted), len(known)) / 2
     ):
         return []
     skipped = max(high - low - 1 for low, high in pairwise(numbers))
     return [
         str(number)
-        for number in sorted(answered - known)
+        for number in sorted(predicted - known)
         if max(numbers[0] - skipped, 0) <= number <= numbers[-1] + skipped
     ]
 
 
 def marks_of_no_label(labels: Collection[str], classes: Iterable[str], sizes: Iterable[int]) -> frozenset[int]:
-    """-1 and -100 mark rows with no label, unless they are among `classes`, or the labels are a scale around 0."""
+    """Return which of -1 and -100 mean "no label": both, unless they are classes or the labels are a scale around 0."""
     numbers = set(map(class_number, labels))
-    marks = {-1, -100} - set(map(class_number, classes))
-    others = [label for label in labels if class_number(label) != -100]
+    marks = {-1, IGNORE_INDEX} - set(map(class_number, classes))
+    others = [label for label in labels if class_number(label) != IGNORE_INDEX]
     on_a_scale = -2 in numbers or any(-1 in (numbering_of(others, size) or ()) for size in (2, *sizes))
     return frozenset(marks - {-1} if on_a_scale else marks)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The class names that the spec or the models give. `by_position` is None where their orders conflict.
+    """The class names that the spec or the models give.
 
-    `trained_on` are the numbers that the models had for labels. `signs` are those that are classes. `learnt` are
-    the names that only a model's training rows gave, and `answered` those that only its answers give.
-    `positive` is the place of the positive class among the memo's.
+    `by_position` is their output order, or None where the models' orders conflict. `trained_on` are the numeric labels
+    that the models were trained on. `signs` are the dashes and question marks that are classes. `learnt` are the names
+    that only a model's training rows gave, and `only_predicted` those that only its predictions give. `positive` is the
+    index of the positive class among the memo's classes.
     """
 
     names: tuple[str, ...]
@@ -97,7 +105,7 @@ class Vocabulary:
     numbering: Numbering | None = None
     signs: frozenset[str] = frozenset()
     learnt: frozenset[str] = frozenset()
-    answered: tuple[str, ...] = ()
+    only_predicted: tuple[str, ...] = ()
     positive: int = 1
 
     @property
@@ -110,7 +118,7 @@ class Vocabulary:
         return class_number(label) in self.no_label or (is_sign(label) and label_key(label) not in self.signs)
 
     def numbered_as(self, labels: Iterable[str]) -> Vocabulary:
-        """One table may lack the first or the last class, so all of them together show how classes are counted."""
+        """Set the numbering from all tables' labels together, because one may lack the first or the last class."""
         merged = [self.merge(label) for label in labels]
         known = Names(self.names)
         if all(known.index(label) is not None for label in merged):
@@ -119,7 +127,7 @@ class Vocabulary:
         return replace(self, numbering=numbering or numbering_of(merged, self._size))
 
     def renaming(self, stored: Sequence[str]) -> dict[str, str]:
-        """The list of classes may rename those that a table stores, but not where it would reorder them."""
+        """Map the class names stored in a table to the listed ones, unless that would seem to reorder them."""
         listed_keys = [label_key(name) for name in self.by_position or ()]
         known = Names(self.names)
         if len(listed_keys) != len(stored) or all(known.index(self.merge(name)) is not None for name in stored):
@@ -131,7 +139,7 @@ class Vocabulary:
         return dict(zip(stored, self.by_position or (), strict=True))
 
     def translate(self, counts: Mapping[str, int], where: str) -> dict[str, str]:
-        """Each raw label's class, after merging. A label that fits no name is a class of its own."""
+        """Map each raw label to its class, after merging. A label that fits no name is a class of its own."""
         merged = {label: self.merge(label) for label in counts}
         known = Names(self.names)
         spelled = {label: known.spelling(name) or self._by_truth(name) for label, name in merged.items()}
@@ -178,5 +186,5 @@ class Vocabulary:
 
 
 def natural_order(names: Sequence[str]) -> list[str]:
-    """Numbers by value, then other names by spelling."""
+    """Sort numbers by value, followed by other names in alphabetical order."""
     return sorted(names, key=lambda name: (as_position(name) is None, as_position(name) or 0, name))

@@ -10,7 +10,10 @@ _MONTH = r"(?i)(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 
 
 def read_period(column: pd.Series, where: str) -> Period | None:
-    """Dates are ISO, or name their month, or are day first or month first where only one of the two fits every row."""
+    """Return the first and the last date of a column, or None if it is blank.
+
+    Dates are ISO, or name their month, or are day first or month first where only one of the two fits every row.
+    """
     cells = pd.Series([cell for cell in column.str.strip().unique() if not MISSING.fullmatch(cell)], dtype=object)
     if not len(cells):
         return None

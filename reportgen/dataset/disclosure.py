@@ -30,7 +30,7 @@ class Disclosure:
         return cls(spec.quotes, frozenset(map(label_key, names)))
 
     def allows(self, value: str, rows: Iterable[int], texts: Sequence[str] | None) -> bool:
-        """`rows` are those that hold the value. Copies of one text count once."""
+        """Whether a value may be written out. `rows` are those that have it, and copies of one text count once."""
         if self.quotes or not value or label_key(value) in self.spelled_out:
             return True
         different: set[object] = set()
@@ -46,5 +46,5 @@ def is_class_number(label: str) -> bool:
 
 
 def stand_in(row: int, table: str = "") -> str:
-    """What a withheld label is called. It says where to look the label up."""
+    """Make the name of a withheld label, which says where to look the label up."""
     return f"(label of {table} row {row})".replace("  ", " ")

@@ -1,4 +1,4 @@
-"""Tell labels and texts from other columns by what they hold, where no header names them."""
+"""Tell labels and texts from other columns by their content, where no header names them."""
 
 from dataclasses import replace
 
@@ -10,11 +10,12 @@ from reportgen.tables.table import Table
 TEXT_COLUMNS = tuple(
     "text sentence content body narrative message review comment query question utterance tweet input prompt".split()
 )
-_SAMPLE = 1000
+# The first cells of a column, by which it is judged to be prose.
+PROSE_SAMPLE = 1000
 
 
 def with_found_columns(table: Table, data: Data) -> Table:
-    """In a table with no header, the only column that can be the labels or the texts gets that name."""
+    """In a table with no header, name the only column that can be the labels, and likewise for the texts."""
     if not table.headless:
         return table
     columns = {header: table.strings(index) for index, header in enumerate(table.headers)}
@@ -32,7 +33,7 @@ def with_found_columns(table: Table, data: Data) -> Table:
 
 
 def is_prose(cells: pd.Series) -> bool:
-    """Three words or more on average, or as long in a script with no spaces."""
-    sample = [cell for cell in cells.iloc[:_SAMPLE].tolist() if cell]
+    """Whether the cells have three words or more on average. Three CJK characters (from U+2E80) count as a word."""
+    sample = [cell for cell in cells.iloc[:PROSE_SAMPLE].tolist() if cell]
     sizes = [len(cell.split()) + sum(letter >= "\u2e80" for letter in cell[:20]) / 3 for cell in sample]
     return bool(sample) and sum(sizes) >= 3 * len(sample)

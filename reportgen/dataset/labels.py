@@ -17,13 +17,16 @@ from reportgen.tables.table import Table
 
 _HEADINGS = ("label", "labels", "class", "classes", "name")
 _NUMBERED = (
-    re.compile(r"\s*(?P<at>\d+)(\.0\b)?(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
-    re.compile(r"(?P<name>.*?\S)(\s*[:,;=|]\s*|\s+)(?P<at>\d+)\s*"),
+    re.compile(r"\s*(?P<position>\d+)(\.0\b)?(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
+    re.compile(r"(?P<name>.*?\S)(\s*[:,;=|]\s*|\s+)(?P<position>\d+)\s*"),
 )
 
 
 def read_labels(source: LabelList, encoding: str, seen: Iterable[str] = ()) -> tuple[str, ...]:
-    """`seen` are the labels of the rows, which show whether a number on each line is a part of the name."""
+    """Read a list of class names.
+
+    `seen` are the rows' labels, which show whether a number on each line is part of the name.
+    """
     if source.path is None:
         return checked_labels(source.names, "`labels`")
     path, encoding = source.path, source.encoding or encoding
@@ -48,13 +51,13 @@ def read_labels(source: LabelList, encoding: str, seen: Iterable[str] = ()) -> t
 
 
 def _without_numbers(lines: Sequence[str]) -> list[str] | None:
-    """The names in order, where each line also has its position.
+    """Return the names in order if each line also has its position, and None otherwise.
 
     >>> _without_numbers(["1\\tspam", "0\\tham"]), _without_numbers(["1 star", "2 stars", "3 stars"])
     (['ham', 'spam'], None)
     """
     for form in _NUMBERED:
-        pairs = [(match["at"], match["name"]) for line in lines if (match := form.fullmatch(line[:1000]))]
+        pairs = [(match["position"], match["name"]) for line in lines if (match := form.fullmatch(line[:1000]))]
         names = in_output_order(dict(pairs)) or []
         if len(set(names)) == len(lines) and not any(map(is_number, lines)):
             return names
@@ -73,7 +76,7 @@ def _labels_in_json(value: object, path: Path) -> list[str]:
 
 
 def _labels_in_table(path: Path, encoding: str) -> list[str]:
-    """The only column of names, or the one with a known heading, in the order of any column of positions."""
+    """Read the only column of names, or the one with a known heading, in the order of any column of positions."""
     table = read_file(path, sheet=None, encoding=encoding, wanted=_HEADINGS).without_empty_rows()
     columns = {index: cells for index in range(len(table.headers)) if any(cells := table.strings(index).tolist())}
     known = [column for name in _HEADINGS if (column := table.find(name)) is not None]
@@ -93,7 +96,7 @@ def _labels_in_table(path: Path, encoding: str) -> list[str]:
 
 
 class Merge:
-    """Old label to new, by one look-up: a chain is not followed."""
+    """Maps an old label to a new one by a single look-up, so a chain is not followed."""
 
     def __init__(self, entries: Mapping[str, str] | None = None) -> None:
         self.entries = dict(entries or {})
@@ -144,7 +147,7 @@ def _checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str
 
 
 def _count_rows(table: Table) -> list[tuple[str, str]]:
-    """The columns `label` and `count`, or else the only two, which need no header."""
+    """Read the columns `label` and `count`, or else the only two columns, which need no header."""
     table = table.without_empty_rows()
     filled = [index for index in range(len(table.headers)) if (table.strings(index).str.strip() != "").any()]
     count = table.find("count")

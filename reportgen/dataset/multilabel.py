@@ -10,12 +10,12 @@ from reportgen.tables.names import label_key
 ADVICE = "That is multi-label data, and a memo needs one label in each row"
 _QUOTED_LIST = re.compile(r"""[\[({]\s*(['"]).*\1\s*,?\s*[\])}]""")
 _VECTOR = re.compile(r"\[\s*\d+\.?0*([\s,]+\d+\.?0*){2,}\s*\]")
-# Spaces and recurring parts also occur in plain class names, so one such label shows nothing.
+# This many labels must look like sets, because spaces and recurring parts also occur in plain class names.
 _SEVERAL = 3
 
 
 def require_one_label(labels: Collection[str], classes: Iterable[str], where: str) -> None:
-    """A label that is among `classes` is one class, whatever it holds."""
+    """Refuse labels that look like sets of labels. One that is among `classes` is always a single class."""
     declared = set(map(label_key, classes))
     unlisted = {label: key for label in labels if (key := label_key(label)) not in declared}
     parts = {label: _parts(key, r"[,;|\n]") for label, key in unlisted.items()}

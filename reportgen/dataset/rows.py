@@ -30,6 +30,7 @@ from reportgen.tables.table import LISTS, Table
 
 # The label of new rows, which have none.
 UNLABELLED = "?"
+# At most this many rows of a class are compared to see whether its name may be disclosed.
 _ROWS_COMPARED = 1000
 
 
@@ -75,7 +76,7 @@ class Labelled:
         return tuple(self.table.class_names.get(str(self.labels.name), ()))
 
     def under(self, vocabulary: Vocabulary) -> Labelled:
-        """With marks of no label blank, and the table's own class names as the list of classes gives them."""
+        """Blank the marks for "no label", and rename the table's stored classes as the vocabulary does."""
         marks = tuple(label for label in self.label_counts if vocabulary.is_no_label(label))
         changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
         return replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
@@ -89,7 +90,10 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Rows:
-    """`kept` are positions in the table; `truth` has one class number for each, or -1 outside the scope."""
+    """The scored rows.
+
+    `kept` are their positions in the table, and `truth` their class numbers, or -1 if out of scope.
+    """
 
     source: Labelled
     classes: tuple[str, ...]
@@ -111,7 +115,7 @@ class Rows:
 
     @cached_property
     def fingerprint(self) -> str:
-        """By the classes' true names, so that it does not depend on which are withheld."""
+        """A hash of the labels and texts. It uses the classes' real names, so withholding one does not change it."""
         digest = xxhash.xxh3_128(np.ascontiguousarray(self.truth, "<i8").data)
         for text in chain(self.classes, self.texts or ()):
             digest.update(text.encode() + b"\0")
@@ -210,7 +214,7 @@ def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dat
         sizes[merged[label]] += count
     large = {name for name, size in sizes.items() if size >= data.min_class_count}
     seen = {merged[label] for label in evaluation.label_counts} if vocabulary.names else set(sizes)
-    unlisted = {*(seen & large), *vocabulary.answered} - set(vocabulary.names)
+    unlisted = {*(seen & large), *vocabulary.only_predicted} - set(vocabulary.names)
     classes = (*vocabulary.names, *natural_order(list(unlisted)))
     number = {name: index for index, name in enumerate(classes) if name in large}
     class_of = {label: number.get(name, -1) for label, name in merged.items()}
@@ -246,7 +250,7 @@ def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dat
 def _stand_ins(
     tables: Mapping[str, Labelled | None], merged: Mapping[str, str], disclosure: Disclosure
 ) -> dict[str, str]:
-    """Other names for the classes that are too rare to be told from a row's own text."""
+    """Give other names to the classes that are so rare that their label could be a row's private text."""
     unlisted = {name for name in merged.values() if not (is_class_number(name) or disclosure.allows(name, (), None))}
     texts: dict[str, list[str]] = {name: [] for name in unlisted}
     names: dict[str, str] = {}
@@ -278,7 +282,7 @@ def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]
 
 
 def find_groups(rows: Rows, column: str | None) -> Ints:
-    """Rows that share a group, or else a text. A row with no group stands alone."""
+    """Number the independent groups: rows that share a value of `column`, or else a text. A blank stands alone."""
     if column is None:
         texts = rows.texts
         return np.arange(len(rows.kept)) if texts is None else renumber(texts.hashes)

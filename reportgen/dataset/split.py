@@ -18,12 +18,13 @@ from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import renumber
 
 GroupedBy = Literal["column", "text", "near_duplicates"]
+# Near-duplicates are grouped by default only if at least this many groups remain.
 _MIN_FAMILIES = 20
 
 
 @dataclass(frozen=True)
 class Split:
-    """`rows` hold the true answers. `groups` numbers the independent units, in order of first appearance.
+    """`rows` have the true labels. `groups` numbers the independent groups, in order of first appearance.
 
     `copies_by` is a column that groups the rows in place of a text.
     """
@@ -49,7 +50,11 @@ class Split:
         audited: bool = False,
         training: Training | None = None,
     ) -> Self:
-        """`stored` are saved predictions for the rows. Texts that are `audited` are searched for repeats and leaks."""
+        """Group and slice the rows.
+
+        `stored` are saved predictions for them. If `audited`, the texts are searched for repeats and for leaks from
+        training.
+        """
         near = not data.group if data.group_near_duplicates is None else data.group_near_duplicates
         searched = rows.texts if audited or near else None
         overlap = find_overlap(searched, training.texts if training else None) if searched else None
@@ -69,15 +74,18 @@ class Split:
         return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training, weights)
 
     def sample(self, size: int, rng: np.random.Generator) -> Self:
-        """Random rows, with the groups and slices that they have among all. Rows out of scope are thinned alike."""
+        """Draw random rows, which keep the groups and slices that they have.
+
+        Rows out of scope are sampled at the same rate.
+        """
         rows, overlap, whole = self.rows, self.overlap, len(self.groups)
         picked, source = np.sort(rng.permutation(whole)[:size]), rows.source
         if source.outside is not None:
             source = replace(source, outside=source.outside & (rng.random(len(source.outside)) < size / whole))
         if overlap:
-            twins = (None if flags is None else flags[picked] for flags in (overlap.in_training, overlap.near_training))
+            leaks = (None if flags is None else flags[picked] for flags in (overlap.in_training, overlap.near_training))
             overlap = Overlap(
-                np.concatenate([overlap.text[picked], overlap.text[whole:]]), renumber(overlap.family[picked]), *twins
+                np.concatenate([overlap.text[picked], overlap.text[whole:]]), renumber(overlap.family[picked]), *leaks
             )
         return replace(
             self,
@@ -90,5 +98,5 @@ class Split:
 
 
 def _leaves_enough(families: Ints) -> bool:
-    """A footer or a prompt that most texts share makes one family of rows that have nothing else in common."""
+    """Whether there are enough families, and none has over half of the rows, as a shared footer or prompt can cause."""
     return count_groups(families) >= _MIN_FAMILIES and int(np.bincount(families).max()) <= len(families) / 2

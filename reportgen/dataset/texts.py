@@ -14,6 +14,7 @@ import xxhash
 
 from reportgen.stats.arrays import Ints
 
+# Texts are copied out of the table in blocks of this many rows.
 _ROWS_AT_ONCE = 2000
 # Splitting a block into words takes about 25 bytes for each character.
 _CHARACTERS_AT_ONCE = 2_000_000
@@ -53,7 +54,7 @@ class Texts(Sequence[str]):
 
 
 def hashes_of(texts: Sequence[str]) -> np.ndarray:
-    """64 bits for each text. Two of a million differ in text and agree in these once in thirty million tables."""
+    """Return a 64-bit hash of each text. Among a million texts, two collide with a chance of about 1 in 30 million."""
     return texts.hashes if isinstance(texts, Texts) else _hashes(texts)
 
 
@@ -62,7 +63,7 @@ def some_of(texts: Sequence[str], rows: Ints) -> Sequence[str]:
 
 
 def by_blocks[Result](work: Callable[[list[str]], Result], *parts: Sequence[str]) -> Iterator[Result]:
-    """In order, a few blocks at a time: Arrow and NumPy let other threads run."""
+    """Yield `work` of each block of texts, in order. Blocks run in threads, because Arrow and NumPy release the GIL."""
     blocks = (block for texts in parts for block in _blocks(texts))
     with ThreadPoolExecutor(_THREADS) as pool:
         while some := list(islice(blocks, 2 * _THREADS)):
@@ -73,6 +74,7 @@ def _blocks(texts: Sequence[str]) -> Iterator[list[str]]:
     block, size = [], 0
     for text in texts:
         block.append(text)
+        # Each text counts 100 more, so that a block of very short texts is bounded too.
         if (size := size + len(text) + 100) > _CHARACTERS_AT_ONCE:
             yield block
             block, size = [], 0

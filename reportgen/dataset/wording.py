@@ -23,7 +23,7 @@ _VAGUE = frozenset({"problem", "issue", "trouble", "class", "label", "category",
 
 @lru_cache(maxsize=20_000)
 def words(label: str) -> tuple[str, ...]:
-    """The words that carry meaning, without plural and tense endings.
+    """Return the label's words that carry meaning, without plural and tense endings.
 
     >>> words("Struggling to pay your bills")
     ('struggl', 'pay', 'bill')
@@ -41,7 +41,7 @@ def words(label: str) -> tuple[str, ...]:
 
 
 def near_duplicates(one: str, other: str) -> bool:
-    """The same words, nearly all the same words, or one label with words added at its end.
+    """Whether two labels have nearly the same words (Jaccard of 0.75 or more), or one only adds words at its end.
 
     >>> near_duplicates("Advertising", "Advertising and marketing"), near_duplicates("spam", "not spam")
     (True, False)
@@ -56,7 +56,7 @@ def near_duplicates(one: str, other: str) -> bool:
 
 
 def related(one: str, other: str, labels: Sequence[str]) -> bool:
-    """They share a word that most of the other labels lack."""
+    """Whether two labels share a content word that most of the other labels lack."""
     shared = set(words(one)) & set(words(other)) - _VAGUE - _DISTINGUISHING - _FUNCTION
     return any(
         word.isalpha() and len(word) > 2 and sum(word in words(label) for label in labels) <= max(len(labels) / 2, 2)
@@ -76,6 +76,6 @@ def near_duplicate_pairs(labels: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 
 def changed_words(old: str, new: str) -> tuple[set[str], set[str]]:
-    """The meaningful words that a merge drops, and those that it adds."""
+    """Return the meaningful words that a merge drops, and those that it adds."""
     before, after = set(words(old)) - _VAGUE, set(words(new)) - _VAGUE
     return before - after, after - before

@@ -11,7 +11,7 @@ import scipy
 from reportgen.dataset.texts import by_blocks
 from reportgen.stats.arrays import Bools, Ints
 
-# These mark long texts and little else.
+# Stop words. A slice of rows that contain one is little more than the long texts.
 _FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can could did do does
     for from had has have he her here him his how i if in into is it its me my of off on once only or our out over she
@@ -21,7 +21,10 @@ _FUNCTION_WORDS = frozenset(
 
 
 def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Ints, list[str]]:
-    """Each word's text and number, and the words. Case, punctuation and `XXXX` are ignored."""
+    """Tokenize the texts. Case, punctuation and `XXXX` are ignored.
+
+    Return each token's text index, each token's word number, and the words that those numbers stand for.
+    """
     pieces = pc.utf8_split_whitespace(pa.array(list(texts), pa.large_string()))
     spelled = pc.dictionary_encode(pc.list_flatten(pieces))
     # Cleaning each distinct piece once is several times as fast as cleaning the texts.
@@ -35,7 +38,7 @@ def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Int
 
 
 def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
-    """A row for each phrase.
+    """Return a matrix with a row for each phrase, which marks the texts that contain it.
 
     >>> holds_words(["A late fee!", "fee, late"], "Late fee", "fee").tolist()
     [[True, False], [True, True]]
@@ -56,7 +59,7 @@ def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
 
 
 def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], scipy.sparse.csc_array]:
-    """The words and two-word phrases found in at least `least` groups, and which rows hold each."""
+    """Return the words and bigrams that occur in at least `least` groups, and which rows contain each."""
     owner, word, words = split_words(texts)
     # A number may be someone's account or address, however often it occurs.
     frequent = (
@@ -67,8 +70,8 @@ def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[s
     term, keys = pd.factorize(np.concatenate([word[frequent], (word[:-1][paired] + 1) * size + word[1:][paired]]))
     rows = np.concatenate([owner[frequent], owner[:-1][paired]])
 
-    def marks(units: Ints) -> scipy.sparse.csc_array:
-        return scipy.sparse.csc_array((np.ones(len(term), bool), (units, term)), shape=(len(texts), len(keys)))
+    def marks(members: Ints) -> scipy.sparse.csc_array:
+        return scipy.sparse.csc_array((np.ones(len(term), bool), (members, term)), shape=(len(texts), len(keys)))
 
     common = np.flatnonzero(np.diff(marks(groups[rows]).indptr) >= least)
     names = [words[key] if key < size else f"{words[key // size - 1]} {words[key % size]}" for key in keys[common]]

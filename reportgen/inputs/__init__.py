@@ -26,6 +26,7 @@ from reportgen.spec import AxisSpec, Data, ModelSpec, Settings, Spec
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import column_key
 
+# Where the `token_length` axis counts a text as truncated, if the first model has no `max_length`.
 _DEFAULT_TOKEN_LIMIT = 128
 
 
@@ -66,41 +67,44 @@ class Inputs:
         if spec.baseline.enabled:
             predictors.insert(0, BaselinePredictor.trained_on(dataset, spec))
         rows = dataset.eval
-        tools, stored = _axis_inputs(spec, conventions, rows, predictors), _stored(predictors, rows)
-        split = Split.of(rows, spec.data, spec.slices, tools, stored, audited=True, training=dataset.training)
+        axis_inputs, stored = _axis_inputs(spec, conventions, rows, predictors), _stored(predictors, rows)
+        split = Split.of(rows, spec.data, spec.slices, axis_inputs, stored, audited=True, training=dataset.training)
         counts = ClassCounts(np.bincount(rows.truth), dataset.training.counts if dataset.training else None)
         settings = resolve(spec, rows.classes, split.axes, counts)
-        return cls(spec, conventions, settings, dataset, predictors, split, tools, ids)
+        return cls(spec, conventions, settings, dataset, predictors, split, axis_inputs, ids)
 
     @property
     def shipped(self) -> list[Predictor]:
-        """The first run of each candidate."""
+        """The first training run of each model, which is the one that would be deployed."""
         return [next(run for run in self.predictors if run.name == name) for name in self.spec.models]
 
     def on(self, rows: Rows, predictors: Sequence[Predictor], data: Data, axes: Sequence[AxisSpec] = ()) -> Self:
-        """The same task on other rows, which `data` groups and whose axes are cut where these rows' are."""
-        tools = _axis_inputs(self.spec, self.conventions, rows, predictors)
-        tools = replace(tools, cuts={axis.name: axis.cuts for axis in self.split.axes})
-        split = Split.of(rows, data, axes, tools, _stored(predictors, rows))
-        return replace(self, predictors=predictors, split=split, axis_inputs=tools, ids=None, sampled_from=None)
+        """Return the same task on other rows.
+
+        `data` says how they are grouped, and their axes keep these rows' boundaries.
+        """
+        axis_inputs = _axis_inputs(self.spec, self.conventions, rows, predictors)
+        axis_inputs = replace(axis_inputs, cuts={axis.name: axis.cuts for axis in self.split.axes})
+        split = Split.of(rows, data, axes, axis_inputs, _stored(predictors, rows))
+        return replace(self, predictors=predictors, split=split, axis_inputs=axis_inputs, ids=None, sampled_from=None)
 
     def preview(self, size: int) -> Self:
-        """The same task on so many random rows, or on all where there are no more."""
+        """Return the same task on `size` random rows, or unchanged if it has no more than that."""
         if size >= len(self.split.groups):
             return self
         split = self.split.sample(size, np.random.default_rng(self.spec.seed))
-        tools = replace(self.axis_inputs, cluster=lambda: None)
-        return replace(self, split=split, axis_inputs=tools, sampled_from=self.split.rows)
+        axis_inputs = replace(self.axis_inputs, cluster=lambda: None)
+        return replace(self, split=split, axis_inputs=axis_inputs, sampled_from=self.split.rows)
 
     def evidence(self) -> Evidence:
-        """This runs the models."""
+        """Run the models, and return all that the diagnostics may see."""
         try:
             return self._evidence()
         except MoreClasses as more:
             return self.with_classes(more.names).evidence()
 
     def with_classes(self, names: Sequence[str]) -> Self:
-        """With more classes, which no row has, after the others."""
+        """Append classes that a model can predict and no row has."""
         split, classes = self.split, (*self.split.rows.classes, *names)
         training = split.training and replace(split.training, counts=np.pad(split.training.counts, (0, len(names))))
         split = replace(split, rows=replace(split.rows, classes=classes), training=training)
@@ -118,7 +122,10 @@ class Inputs:
             return self._with_models(self._predict(rows))
         models = self._predict(both := rows.joined(outside))
         inside, beyond = (
-            {name: _declining(model.take(np.flatnonzero(side)), self.spec) for name, model in models.items()}
+            {
+                name: _with_rejections_parsed(model.take(np.flatnonzero(side)), self.spec)
+                for name, model in models.items()
+            }
             for side in (both.truth >= 0, both.truth < 0)
         )
         sliced = {axis.name for axis in self.split.axes}
@@ -164,7 +171,7 @@ class Inputs:
         )
 
     def with_features(self, evidence: Evidence) -> Evidence:
-        """With what slice discovery may search."""
+        """Add the words, columns and clusters that slice discovery may search."""
         data = self.spec.data
         named = [data.label, *data.text, data.id, data.group, data.weight, data.date, *evidence.classes]
         named += [axis.column for axis in self.spec.slices if not axis.pattern]
@@ -173,7 +180,7 @@ class Inputs:
         return replace(evidence, features=find_features(evidence, columns, self.axis_inputs.cluster()))
 
     def with_training_sample(self, evidence: Evidence) -> Evidence:
-        """With the answers of the models that can be run, on as many training rows as the spec asks for."""
+        """Add the runnable models' predictions for a sample of `baseline.checkpoint_rows` training rows."""
         spec, train = self.spec, self.dataset.train
         if train is None or not (spec.baseline.enabled and spec.baseline.checkpoint_rows):
             return evidence
@@ -186,7 +193,10 @@ class Inputs:
 
 
 def _has_a_feature_called_text(spec: Spec, evaluation: Labelled, predictors: Sequence[Predictor]) -> bool:
-    """It is not the rows' text where that would set rows aside for being blank, or group them by a few values."""
+    """Whether the column `text` is a tabular feature, and not the rows' text.
+
+    Taking it for the text would set rows aside for being blank, or group them by a few values.
+    """
     is_feature = any(column_key(name) == "text" for run in predictors for name in run.features)
     if not (is_feature and evaluation.text_columns) or "text" in spec.data.model_fields_set:
         return False
@@ -195,13 +205,13 @@ def _has_a_feature_called_text(spec: Spec, evaluation: Labelled, predictors: Seq
     return not (reads_texts or is_text)
 
 
-def _declining(model: Model, spec: Spec) -> Model:
-    """An answer that a row is out of scope is no class, and has been read."""
+def _with_rejections_parsed(model: Model, spec: Spec) -> Model:
+    """Stop counting a reply of "out of scope" as unparsed: it is no class, but its meaning is clear."""
     if model.unparsed is None:
         return model
     unparsed = model.unparsed.copy()
-    for answer in out_of_scope(model.off_list, spec):
-        unparsed[model.off_list[answer]] = False
+    for reply in out_of_scope(model.off_list, spec):
+        unparsed[model.off_list[reply]] = False
     return replace(model, unparsed=unparsed)
 
 
@@ -211,7 +221,7 @@ def _stored(predictors: Sequence[Predictor], rows: Rows) -> Iterator[np.ndarray]
 
 def _axis_inputs(spec: Spec, conventions: Conventions, rows: Rows, predictors: Sequence[Predictor]) -> AxisInputs:
     limit = next(iter(spec.models.values())).max_length or _DEFAULT_TOKEN_LIMIT
-    own_text = {column_key(name) for name in spec.data.text}
+    text_keys = {column_key(name) for name in spec.data.text}
 
     def column(name: str) -> pd.Series:
         return rows.column(name, "slices")
@@ -230,7 +240,7 @@ def _axis_inputs(spec: Spec, conventions: Conventions, rows: Rows, predictors: S
         return cluster_texts(spec, rows.texts, rows.numbers) if spec.discover.embeddings and rows.texts else None
 
     for axis in spec.slices:
-        if axis.column and not axis.pattern and column_key(axis.column) in own_text:
+        if axis.column and not axis.pattern and column_key(axis.column) in text_keys:
             raise InputError(f"The axis {axis.name!r} would print every row's text. Give it a `pattern`.")
     return AxisInputs(
         rows.texts, column, token_lengths, limit, conventions.apostrophes, cluster, disclosure=Disclosure.of(spec)

@@ -60,7 +60,7 @@ class RowCache:
         )
 
     def write_values(self, values: Mapping[str, Any]) -> None:
-        """Anything that JSON can hold."""
+        """Store values of any type that JSON can represent."""
         self._store((key, value, b"") for key, value in values.items())
 
     def _records(self) -> Iterator[tuple[str, Any, bytes]]:
@@ -79,7 +79,7 @@ class RowCache:
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        """The cache only saves time, so a fault in it never stops a build."""
+        """Open the database, and swallow its faults: the cache only saves time, so it must never stop a build."""
         try:
             database = self._connect()
         except _FAULTS as error:
@@ -93,6 +93,7 @@ class RowCache:
 
     def _connect(self) -> sqlite3.Connection:
         make_private(self.path)
+        # Wait up to a minute for another build's transaction.
         return _with_table(sqlite3.connect(self.path, timeout=60))
 
     def _recover(self, error: Exception) -> None:

@@ -17,11 +17,12 @@ import numpy as np
 # The folders of the specs whose functions this process has imported.
 _folders: set[Path] = set()
 _NEVER_RELOADED = ("__main__", "reportgen")
+# How many levels of captured values and attributes go into a callable's traits.
 _DEPTH = 3
 
 
 def import_afresh(reference: str, folder: Path) -> Callable[..., Any]:
-    """`module:function`, from the spec's folder first. An earlier build may have imported other versions of it."""
+    """Import `module:function`, from the spec's folder first. Versions that an earlier build imported are unloaded."""
     module, _, name = reference.partition(":")
     _folders.add(folder := folder.resolve())
     tops = {
@@ -40,7 +41,7 @@ def import_afresh(reference: str, folder: Path) -> Callable[..., Any]:
 
 
 def _is_stale(top: str, module: ModuleType, wanted: str, folder: Path) -> bool:
-    """It came from a spec's folder, or has the name of the module that is wanted from this one."""
+    """Whether a loaded module came from a spec's folder, or shadows the module that is wanted from this one."""
     if top in _NEVER_RELOADED:
         return False
     if top == wanted.partition(".")[0] and (
@@ -54,7 +55,7 @@ def _is_stale(top: str, module: ModuleType, wanted: str, folder: Path) -> bool:
 
 
 def traits(function: Any, depth: int = _DEPTH) -> Any:
-    """What tells a callable from others of its name, as plain values. A function of a module needs nothing more.
+    """Return plain values that tell a callable from others of its name. A module-level function needs none.
 
     Unless a `partial` passes them, lists and the numbers in a dict or an object are left out, as are variables that it
     assigns: they are mostly its logs and counters.
@@ -133,7 +134,11 @@ def _body(code: CodeType) -> list[Any]:
 
 
 def call(function: Callable[[Any], Any], batch: Any) -> Any:
-    """A transformers pipeline takes a tuple for two texts, and calls every row of a one-logit model by one name."""
+    """Call the function on a batch.
+
+    A transformers pipeline needs a pair of texts as a dict. With one logit it gives every row the same label, so only
+    its scores are returned.
+    """
     pipeline: Any = function.func if isinstance(function, partial) else function
     if not _is_pipeline(pipeline):
         return function(batch)

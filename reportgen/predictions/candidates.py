@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xxhash
 
-from reportgen.dataset.classes import Vocabulary, is_sign, signs_among_classes
+from reportgen.dataset.classes import IGNORE_INDEX, Vocabulary, is_sign, signs_among_classes
 from reportgen.dataset.labels import read_labels, read_merge
 from reportgen.dataset.multilabel import require_one_label
 from reportgen.dataset.rows import Labelled, Rows
@@ -25,10 +25,10 @@ def needs_text(spec: Spec, models: Mapping[str, ModelSpec]) -> bool:
 def open_predictors(
     spec: Spec, models: Mapping[str, ModelSpec], evaluation: Labelled
 ) -> tuple[list[Predictor], Vocabulary]:
-    """Every run of every model, in the spec's order."""
+    """Open every run of every model, in the spec's order, and work out the classes that they share."""
     data, counts = spec.data, evaluation.label_counts
     shared = (read_labels(spec.labels, data.encoding, counts) if spec.labels else None) or evaluation.stored_classes
-    seen = [label for label in counts if class_number(label) != -100]
+    seen = [label for label in counts if class_number(label) != IGNORE_INDEX]
     seen = [label for label in seen if not is_sign(label) or label_key(label) in signs_among_classes(seen, ())]
     # Beside 0 and 1, -1 is more often no label than a third class.
     seen = [label for label in seen if class_number(label) != -1 or len(seen) == 2]
@@ -54,7 +54,7 @@ def open_predictors(
 
 
 def predict(predictors: Sequence[Predictor], rows: Rows, vocabulary: Vocabulary) -> dict[str, Model]:
-    """Each model by its name, with its later runs inside it."""
+    """Return each model's predictions by its name. Its later runs are its `other_runs`."""
     by_name: dict[str, list[Model]] = {run.name: [] for run in predictors}
     # Saved predictions come first, so that a fault in them is found before any model runs.
     for kind in sorted(dict.fromkeys(type(run) for run in predictors), key=lambda kind: kind.runs_here):
@@ -66,14 +66,14 @@ def predict(predictors: Sequence[Predictor], rows: Rows, vocabulary: Vocabulary)
 
 def _described(model: Model, run: Predictor) -> Model:
     facts = run.model.model_dump(include={"cost_per_1k", "measures", "in_production", "properties", "threshold"})
-    facts["fingerprint"] = run.fingerprint or _by_its_answers(model)
+    facts["fingerprint"] = run.fingerprint or _fingerprint_of_output(model)
     if run.model.latency_ms:
         facts |= {"latency_ms": run.model.latency_ms, "latency_measured_on": None, "hardware": None}
     return replace(model, source=model.source.model_copy(update=facts))
 
 
-def _by_its_answers(model: Model) -> str:
-    """The way that they were saved makes no difference."""
+def _fingerprint_of_output(model: Model) -> str:
+    """Hash the predictions and scores. The scores are rounded, so that the file's format makes no difference."""
     digest = xxhash.xxh3_128(np.ascontiguousarray(model.predicted, "<i8").data)
     for values in (model.confidence, model.ranking):
         if values is not None:

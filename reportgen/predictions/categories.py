@@ -1,7 +1,7 @@
-"""The categories that an estimator was fitted on, and columns that hold them again as they were then.
+"""Find the categories that an estimator was fitted on, and restore its columns to them.
 
-A file, or another library's frame, may have turned `01` into 1, True into text, or one kind of blank into another.
-An encoder would take those for unknown categories, without a word.
+A file, or another library's frame, may have turned `01` into 1, True into text, or one kind of blank into another. An
+encoder would silently take those for unknown categories.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,19 +15,22 @@ import pandas as pd
 from reportgen.predictions.estimators import library_of, own_feature_names
 from reportgen.tables.names import column_key, label_key, tidy
 
-# Each estimator within another is a few lists and tuples deeper.
+# How deep to search for nested estimators. Each is a few lists and tuples below the one that contains it.
 _DEPTH = 30
 
 
 @dataclass(frozen=True)
 class Categories:
-    """Those of one column. CatBoost keeps no `values`, and the other boosters need them `as_dtype`."""
+    """The categories of one column. CatBoost keeps no `values`, and the other boosters need them `as_dtype`."""
 
     values: Sequence[Any] | None
     as_dtype: bool = False
 
     def restored(self, typed: pd.Series, cells: pd.Series) -> pd.Series:
-        """`typed` is the column as it was read, and `cells` are its text."""
+        """Return the column with its values as they were in training.
+
+        `typed` is the column as read, and `cells` its text.
+        """
         if self.values is None:
             # CatBoost takes whole numbers as their text, and no NaN.
             return typed if typed.dtype.kind == "b" else cells.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
@@ -55,11 +58,14 @@ class Categories:
 
 
 def categories_of(estimator: Any, cells: Mapping[str, pd.Series]) -> dict[str, Categories]:
-    """For each of these columns that any part of it takes as categories. `cells` are their first, as text."""
+    """Return the categories of each column that any part of the estimator encodes.
+
+    `cells` are the first rows, as text.
+    """
     columns, by_column = {column_key(name): name for name in cells}, dict[str, Categories]()
 
     def column(name: object) -> str | None:
-        """A column that a `ColumnTransformer` passes on has the name of its step before its own."""
+        """Find the column of a feature name, to which a `ColumnTransformer` may have prefixed its step's name."""
         return columns.get(column_key(str(name))) or columns.get(column_key(str(name).partition("__")[2]))
 
     for part in _parts(estimator, _DEPTH, set()):
@@ -88,7 +94,7 @@ def _of_part(
             for name, (_, stored_values) in stored
             if stored_values is not None
         )
-    # An encoder behind an imputer gets an array, so only the step that holds both knows its columns.
+    # An encoder behind an imputer gets an array, so only the step that contains both knows its columns.
     for _, transformer, columns in vars(part).get("transformers_", [("", part, names)]):
         steps = [step for _, step in getattr(transformer, "steps", [("", transformer)])]
         known = next(
@@ -102,7 +108,7 @@ def _of_part(
 
 
 def _is_raw(steps: Sequence[Any]) -> bool:
-    """Before its encoder, a pipeline has nothing that would change a value that is there."""
+    """Whether the pipeline's encoder sees the raw values, because only imputers come before it."""
     before = next(index for index, step in enumerate(steps) if "categories_" in getattr(step, "__dict__", ()))
     return all(isinstance(step, str) or "Imputer" in type(step).__name__ for step in steps[:before])
 
@@ -110,7 +116,11 @@ def _is_raw(steps: Sequence[Any]) -> bool:
 def _of_lightgbm(
     booster: Any, names: Sequence[str | None], cells: Mapping[str, pd.Series]
 ) -> Iterator[tuple[object, Categories]]:
-    """It lists the values of each `category` column, and says which columns those are only if they are unordered."""
+    """Yield a LightGBM booster's categories.
+
+    It lists the values of each `category` column, but names those columns only if they are unordered. Otherwise each
+    list goes to the next column that has most of its cells in it.
+    """
     stored = booster.pandas_categorical or []
     unordered, places = sorted(booster.params.get("categorical_column") or ()), list[int]()
     for values in stored if len(unordered) != len(stored) else ():
@@ -125,7 +135,7 @@ def _of_lightgbm(
 
 
 def _parts(value: Any, depth: int, seen: set[int]) -> Iterator[Any]:
-    """The estimator and all those within it, the outer ones first."""
+    """Yield the estimator and all those within it, the outer ones first."""
     if not depth or id(value) in seen or isinstance(value, pd.DataFrame | pd.Series):
         return
     inner: Iterable[Any] = value if isinstance(value, list | tuple) else ()

@@ -10,7 +10,7 @@ from reportgen.stats.softmax import Scores
 
 
 def feature_names(estimator: Any) -> list[str]:
-    """The columns that it was fitted on, in order; none if that was an array."""
+    """Return the columns that the estimator was fitted on, in order, or none if it was fitted on an array."""
     return next(filter(None, map(own_feature_names, _first_parts(estimator))), [])
 
 
@@ -23,22 +23,22 @@ def own_feature_names(part: Any) -> list[str]:
 
 
 def outputs(estimator: Any, inputs: Any) -> tuple[np.ndarray, Scores | None]:
-    """Its answers as output positions, and any scores."""
+    """Run the estimator, and return its predictions as positions in `classes_`, and its scores if it has any."""
     from sklearn.pipeline import Pipeline
 
-    # Transforming the rows is most of the work, so it is done once for the answers and the scores.
+    # Transforming the rows is most of the work, so it is done once for the predictions and the scores.
     if type(estimator) is Pipeline:
         for _, step in estimator.steps[:-1]:
             inputs = inputs if step is None or isinstance(step, str) else step.transform(inputs)
         return outputs(estimator[-1], inputs)
-    answers = np.asarray(estimator.predict(inputs))
-    if answers.ndim > 1 and answers.shape[1] > 1:
+    predictions = np.asarray(estimator.predict(inputs))
+    if predictions.ndim > 1 and predictions.shape[1] > 1:
         raise TypeError("it predicts several labels for a row")
     classes = pd.Index(estimator.classes_)
-    positions = classes.get_indexer(answers.ravel())
-    # CatBoost answers True as text.
+    positions = classes.get_indexer(predictions.ravel())
+    # CatBoost predicts True as text.
     if (positions < 0).any() and (
-        (positions := classes.astype(str).get_indexer(answers.ravel().astype(str))) < 0
+        (positions := classes.astype(str).get_indexer(predictions.ravel().astype(str))) < 0
     ).any():
         raise ValueError("it answers with a class that is not among its `classes_`")
     if is_probability := hasattr(estimator, "predict_proba"):
@@ -55,7 +55,7 @@ def outputs(estimator: Any, inputs: Any) -> tuple[np.ndarray, Scores | None]:
 
 
 def _is_one_against_one(estimator: Any) -> bool:
-    """Its columns are then pairs of classes."""
+    """Whether `decision_function` is one-vs-one, so that its columns are pairs of classes."""
     inner = estimator.steps[-1][1] if hasattr(estimator, "steps") else getattr(estimator, "final_estimator_", None)
     inner = _wrapped(estimator) if inner is None else inner
     return getattr(estimator, "decision_function_shape", "") == "ovo" or (
@@ -64,7 +64,7 @@ def _is_one_against_one(estimator: Any) -> bool:
 
 
 def _first_parts(estimator: Any) -> Iterator[Any]:
-    """The estimator, then each within it that gets the rows as they are."""
+    """Yield the estimator, then each one within it that gets the rows untransformed."""
     while estimator is not None:
         yield estimator
         if hasattr(estimator, "steps"):
@@ -76,7 +76,7 @@ def _first_parts(estimator: Any) -> Iterator[Any]:
 
 
 def _wrapped(estimator: Any) -> Any:
-    """The fitted estimator within a search, a tuned threshold or a frozen one."""
+    """Return the fitted estimator within a search, a tuned threshold or a frozen estimator, or None."""
     inner = (vars(estimator).get(name) for name in ("best_estimator_", "estimator_", "estimator"))
     return next((candidate for candidate in inner if hasattr(candidate, "classes_")), None)
 

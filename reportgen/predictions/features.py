@@ -13,7 +13,7 @@ from reportgen.tables.table import Table
 
 
 def feature_frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
-    """Under those names."""
+    """Return these columns of the scored rows, under the given names. Refuse if one of them is the label."""
     table = rows.source.table
     places = [table.require(column, "features") for column in columns]
     if rows.is_labelled and (label := table.find(str(rows.source.labels.name))) in places:
@@ -28,13 +28,13 @@ def feature_frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def with_plain_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """Whole numbers as pandas itself reads them: with NaN where any is missing."""
+    """Convert nullable integers as `pandas.read_csv` would: to floats if any is missing, and else to int64."""
     whole = [column for column, kind in frame.dtypes.items() if kind.name.startswith(("Int", "UInt"))]
     return frame.astype({column: float if frame[column].hasnans else "int64" for column in whole})
 
 
 def stray_cell(frame: pd.DataFrame) -> str:
-    """For a message: a cell that alone keeps its column from being numbers."""
+    """Return a sentence for a message, on a column that is numbers but for under a tenth of its cells; or ""."""
     for column in frame.select_dtypes(exclude="number"):
         cells = frame[column].dropna().astype(str)
         if 0 < len(strays := cells[~cells.map(is_number).astype(bool)]) < len(cells) / 10:
@@ -43,7 +43,7 @@ def stray_cell(frame: pd.DataFrame) -> str:
 
 
 def _typed(table: Table, places: Sequence[int]) -> pd.DataFrame:
-    """As `pandas.read_csv` would type them, and with decimal commas and error cells read as in other columns."""
+    """Type text columns as `pandas.read_csv` would, and also read decimal commas and a spreadsheet's error cells."""
     text = table.frame.iloc[:, list(places)].to_csv(index=False, header=False)
     frame = pd.read_csv(io.StringIO(text), header=None, skip_blank_lines=False, low_memory=False)
     frame = frame.set_axis(table.frame.index)

@@ -1,4 +1,4 @@
-"""Express a model's scores in the memo's classes, and give it answers other than its top scores."""
+"""Express a model's scores in the memo's classes, and give it predictions other than its top scores."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ def from_scores(
 
 
 def read_by(reader: SchemaReader, parts: Parts, rows: Rows) -> Model:
-    """The output for new rows, read as that for the memo's rows was. The reader's classes are the memo's."""
+    """Read a model's output for new rows as it was read for the memo's. The reader's classes are the memo's."""
     schema, kept = reader.schema, replace(parts.order, rows=parts.order.rows[rows.kept])
     name, output = schema.model, reader.read(replace(parts, order=kept))
     predicted = None if output.answers is None else np.where(output.answers < 0, len(rows.classes), output.answers)
@@ -47,11 +47,11 @@ def read_by(reader: SchemaReader, parts: Parts, rows: Rows) -> Model:
     if scores.probabilities:
         scores = as_scores(scores, "percentages" if schema.kind in ("percentages", "votes") else "probabilities")
     model = _scoring(name, scores, output.classes, schema)
-    return model if predicted is None else answering(model, predicted)
+    return model if predicted is None else with_predictions(model, predicted)
 
 
 def _scoring(name: str, scores: Scores, classes: Ints, schema: InputSchema) -> Model:
-    """Scores that only rank give no confidence."""
+    """Make a model that predicts its top score. Scores that only rank the rows give no confidence."""
     top, confidence = scores.top()
     by: Literal["labels"] | None = "labels" if len(classes) == len(schema.classes) else None
     if schema.kind != "ranks":
@@ -68,8 +68,8 @@ def class_numbers(outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary) ->
     return np.array(numbers)
 
 
-def answering(model: Model, predicted: Ints) -> Model:
-    """The model with these answers. Its confidence is then the probability of the class that it answers."""
+def with_predictions(model: Model, predicted: Ints) -> Model:
+    """Replace the model's predictions. Its confidence becomes the probability of the class that it now predicts."""
     if np.array_equal(predicted, model.predicted):
         return model
     if model.scores is None:
@@ -81,7 +81,10 @@ def answering(model: Model, predicted: Ints) -> Model:
 
 
 def with_threshold(model: Model, threshold: float | None, spec: Spec, vocabulary: Vocabulary) -> Model:
-    """The model, answering with a class from `threshold` up. `Model.threshold_scale` says which, and in what units."""
+    """Make the model predict a class from `threshold` up.
+
+    `Model.threshold_scale` says which class, and on what scale.
+    """
     if threshold is None:
         return model
     place, positive = f"The `threshold` of {model.name!r}", vocabulary.positive
@@ -98,20 +101,21 @@ def with_threshold(model: Model, threshold: float | None, spec: Spec, vocabulary
         raise InputError(f"{place} is on the probability of the positive class. Give a share from 0 to 1.")
     # A saved 0.7 must pass a threshold of 0.7, whatever precision it was saved in.
     least = threshold - 1e-7 * abs(threshold)
+    # A threshold of 0 would give infinite log odds.
     least = max(scipy.special.logit(least), -1e30) if is_probability else least
     model = replace(model, cut=DecisionThreshold(positive=int(model.outputs[1] == label), odds=least))
     predicted = np.where(odds >= least, label, model.outputs[model.outputs != label][0])
-    return answering(model, np.where(model.position(model.predicted) < 0, model.predicted, predicted))
+    return with_predictions(model, np.where(model.position(model.predicted) < 0, model.predicted, predicted))
 
 
-def following(model: Model, predicted: Ints) -> float:
-    """The share of answers that are the top score or, with two classes, that the best threshold gives."""
+def agreement_with_scores(model: Model, predicted: Ints) -> float:
+    """Return the share of predictions that agree with the top score or, for two classes, with the best threshold."""
     known = model.position(predicted) >= 0
     if not known.any():
         return 0.0
     if len(model.outputs) == 2 and (odds := model.score_for(model.outputs[1])) is not None:
         second = predicted[known] == model.outputs[1]
-        # Rounded scores that tie at the threshold may have either answer.
+        # Rounded scores that tie at the threshold may have either prediction.
         second = second[np.lexsort((second, odds[known]))]
         below = np.concatenate([[0], np.cumsum(np.where(second, -1, 1))])
         return float((second.sum() + below.max()) / len(second))

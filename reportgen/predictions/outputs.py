@@ -29,11 +29,11 @@ ClassNames = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Outputs:
-    """What is known of one run's outputs: `stored` names came with it, `declared` ones are its own in the spec.
+    """What is known of one run's outputs.
 
-    Their order is not `needed` where the run's answers can be read without it. `answers` are its distinct ones.
-    `trained_on` are the labels of its training, as they were written there. Names that are `is_learnt` came
-    from those rows, and from no list.
+    `stored` class names came with it, and `declared` ones are its `labels` in the spec. Their order is not `needed` if
+    its output can be read without it. `predictions` are its distinct predicted labels, and `trained_on` its training
+    labels as they were written. With `is_learnt`, the stored names came from training rows and not from a list.
     """
 
     source: str
@@ -41,13 +41,13 @@ class Outputs:
     stored: ClassNames | None
     declared: ClassNames | None = None
     needed: bool = True
-    answers: tuple[str, ...] = ()
+    predictions: tuple[str, ...] = ()
     trained_on: ClassNames = ()
     is_learnt: bool = False
 
 
 def names_of(classes: Iterable[Any]) -> ClassNames | None:
-    """A fitted model's classes as names. Numbers from 0 up are only positions.
+    """Return a fitted model's classes as names, or None if they are only the positions 0, 1, 2 and so on.
 
     >>> names_of(["ham", "spam"]), names_of([0, 1, 2]), names_of([1, 5])
     (('ham', 'spam'), None, ('1', '5'))
@@ -59,13 +59,15 @@ def names_of(classes: Iterable[Any]) -> ClassNames | None:
 def name_outputs(
     runs: Sequence[Outputs], shared: ClassNames | None, label_counts: Mapping[str, int], merge: Merge
 ) -> tuple[list[ClassNames | None], Vocabulary]:
-    """Each run's class names in output order (None for plain answers), and all classes together."""
+    """Return each run's class names in output order (None if it predicts only labels), and their joint vocabulary."""
     names = [_known_names(run, shared) for run in runs]
     lists = [class_names for class_names in names if class_names]
-    spelled_out = [str(name) for group in (*lists, *(run.answers for run in runs)) for name in group]
+    spelled_out = [str(name) for group in (*lists, *(run.predictions for run in runs)) for name in group]
     sizes = [
         *map(len, lists),
-        *filter(None, (run.count or len(set(map(class_number, run.answers)) - {None}) for run in runs if not lists)),
+        *filter(
+            None, (run.count or len(set(map(class_number, run.predictions)) - {None}) for run in runs if not lists)
+        ),
     ]
     merged_labels = [merge(label) for label in label_counts]
     signs = signs_among_classes(merged_labels, spelled_out)
@@ -105,7 +107,7 @@ def name_outputs(
     trained_on = tuple(label for run in runs for label in run.trained_on if class_number(label) is not None)
     listed = [shared, *(run.declared if run.is_learnt else given for run, given in zip(runs, names, strict=True))]
     known = Names(merge.output(name) for group in listed for name in group or ())
-    answered = () if classes else (number for run in runs for number in unlisted_numbers(labels, run.answers))
+    only_predicted = () if classes else (number for run in runs for number in unlisted_numbers(labels, run.predictions))
     return names, Vocabulary(
         tuple(classes),
         orders[0] if agreed else None,
@@ -114,7 +116,7 @@ def name_outputs(
         trained_on,
         signs=signs,
         learnt=frozenset(name for name in classes if known.index(name) is None),
-        answered=tuple(dict.fromkeys(answered)),
+        only_predicted=tuple(dict.fromkeys(only_predicted)),
     )
 
 

@@ -1,4 +1,4 @@
-"""What every kind of model offers: class names, a fingerprint, the columns that it reads, and answers for rows."""
+"""What every kind of model offers: class names, a fingerprint, the columns that it reads, and predictions for rows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from reportgen.tables.table import Table
 
 
 class MoreClasses(Exception):
-    """A model that has now run names classes which no row or list has. The memo takes them in, and asks again."""
+    """Raised when a model's output names classes that no row or list has. They are added, and it is asked again."""
 
     def __init__(self, names: Sequence[str]) -> None:
         super().__init__(names)
@@ -27,12 +27,13 @@ class MoreClasses(Exception):
 
 @dataclass(frozen=True)
 class Request:
-    """The models of one kind that a spec names, each with the classes that it is expected to answer with."""
+    """The models of one kind that a spec names, each with the classes that it is expected to predict."""
 
     spec: Spec
     models: Mapping[str, ModelSpec]
     table: Table
     classes: Mapping[str, Sequence[str]]
+    # Nothing reads this. `workflows/init/draft.py` still passes it.
     unused: object = None
 
 
@@ -40,7 +41,7 @@ class Request:
 class Predictor(ABC):
     """One training run of one model. `classes` are its class names in output order, once all models are open.
 
-    A kind's `key` names it in a spec. One that `runs_here` can answer for any rows.
+    A kind's `key` names it in a spec. One that `runs_here` can predict any rows.
     """
 
     key: ClassVar[str] = ""
@@ -59,13 +60,13 @@ class Predictor(ABC):
 
     @classmethod
     def open(cls, request: Request) -> Sequence[Self]:
-        """One for each run. What can be checked without running it is checked now."""
+        """Return a predictor for each run, after checking all that can be checked without running it."""
         return [cls(name, request.spec, model, None) for name, model in request.models.items()]
 
     @classmethod
     @abstractmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterable[Model]:
-        """One model for each run. A kind gets all its runs at once, so that it can share work between them."""
+        """Return a model for each run. A kind gets all its runs at once, so that it can share work between them."""
 
     @property
     def outputs(self) -> Outputs:
@@ -73,7 +74,7 @@ class Predictor(ABC):
 
     @property
     def fingerprint(self) -> str | None:
-        """Of the model itself. Without one, it is known by its answers."""
+        """A hash of the model itself. With None, a hash of its predictions is used."""
         return None
 
     @property
@@ -90,12 +91,15 @@ class Predictor(ABC):
         return None
 
     def stored(self, rows: Rows) -> np.ndarray | None:
-        """One value for each row that is known without running it. Copies of a row have the same."""
+        """Return one saved value for each row, which copies of a row share, or None if the model has to be run."""
         return None
 
     def for_test(self, rows: Rows) -> Self:
         return self
 
     def for_new_rows(self, rows: Rows, path: Path | None, schema: InputSchema | None) -> Self:
-        """`path` is a file of its predictions for them, if the user gave one. `schema` is how the memo read it."""
+        """Prepare to predict new rows.
+
+        `path` is a file of predictions for them, if any, and `schema` how the memo read the model.
+        """
         return self

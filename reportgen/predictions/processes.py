@@ -23,12 +23,12 @@ def is_main_process() -> bool:
 
 
 def own_share[Value](rows: dict[str, Value]) -> dict[str, Value]:
-    """Every process must pass the same rows."""
+    """Return this process's share of the rows. Every process must pass the same rows."""
     return dict(list(rows.items())[process_rank() :: process_count()])
 
 
 def pooled[Value](rows: dict[str, Value]) -> dict[str, Value]:
-    """All processes' rows together. They may be on machines that share no cache."""
+    """Gather the rows of all processes, which may be on machines that share no cache."""
     if process_count() == 1:
         return rows
     import atexit

@@ -1,4 +1,4 @@
-"""The bar that shows a model at work, and an early word on how long the work will take."""
+"""The progress bar for scoring, and an early estimate of how long it will take."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,7 +10,8 @@ from time import monotonic
 from reportgen.predictions import processes
 
 log = logging.getLogger("reportgen")
-_SECONDS_TO_JUDGE, _LONG = 8, 90
+# The pace is measured for the first of these, in seconds. The estimate is shown if at least the second remains.
+_SECONDS_TO_JUDGE, _SECONDS_WORTH_SAYING = 8, 90
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Forecast:
             self._began, self._left_then = monotonic(), left
         elif not self._said and (spent := monotonic() - self._began) >= _SECONDS_TO_JUDGE and left < self._left_then:
             self._said, seconds = True, spent * left / (self._left_then - left)
-            if seconds >= _LONG:
+            if seconds >= _SECONDS_WORTH_SAYING:
                 log.info(
                     "At this pace, scoring will take about %d more minutes. For a first look, "
                     "build with `--sample 300`; what has been scored is kept.",
@@ -37,7 +38,7 @@ class Forecast:
 
 @contextmanager
 def scoring(model: str, total: int, done: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function that takes the number of rows just scored."""
+    """Show a progress bar, and yield a function that advances it by a number of rows."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 

@@ -24,14 +24,17 @@ def require_trust(name: str, model: ModelSpec, what: str) -> None:
 
 
 def require_extra(package: str, needed_by: str) -> None:
-    """A library that only one kind needs. The extra has its name."""
+    """Refuse if an optional package is missing. The extra that installs it has the same name."""
     if find_spec(package) is None:
         raise InputError(f"{needed_by} needs {package}. Install it: pip install 'reportgen[{package}]'")
 
 
 @contextmanager
 def running(problem: str, fix: str) -> Iterator[None]:
-    """The user's code can raise anything, or exit, which must not pass for success."""
+    """Turn any failure of the user's code into an InputError.
+
+    That includes an exit, which must not pass for success.
+    """
     try:
         yield
     except InputError, MemoryError, KeyboardInterrupt:
@@ -49,7 +52,7 @@ def in_batches(
     cache: RowCache | None,
     known: dict[str, Any],
 ) -> list[Any]:
-    """One plain value for each input. `call` gets some inputs and their places in the table.
+    """Return one plain result for each input. `call` gets a batch of inputs and their positions in the table.
 
     Each batch is added to `known`. It is also cached as it ends, except for the rows that got None or NaN.
     """
@@ -78,18 +81,18 @@ def in_batches(
 
 
 def _is_result(value: Any) -> bool:
-    return value is not None and not _holds_nan(value)
+    return value is not None and not _contains_nan(value)
 
 
-def _holds_nan(value: Any) -> bool:
-    """Or infinity, which is no score either. Minus infinity is the logarithm of 0."""
+def _contains_nan(value: Any) -> bool:
+    """Whether the value contains NaN or plus infinity. Minus infinity is allowed, as the logarithm of 0."""
     if isinstance(value, dict | list):
-        return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
+        return any(map(_contains_nan, value.values() if isinstance(value, dict) else value))
     return isinstance(value, float) and not value < math.inf
 
 
 def _plain(value: Any) -> Any:
-    """As JSON would give it back, so that a cached result is the same as a new one."""
+    """Convert a result to JSON's types, so that a cached result is the same as a new one."""
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
     elif hasattr(value, "columns") and (table := from_frame("", value)) is not None:

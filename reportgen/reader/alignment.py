@@ -1,4 +1,4 @@
-"""Line a file's rows up with the table's, and heed any column that shows another order."""
+"""Match a file's rows to the table's, and refuse if any column shows that they are in another order."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,16 +17,22 @@ from reportgen.tables.names import tidy
 from reportgen.tables.numbers import is_number
 from reportgen.tables.table import NO_TEXT, Table
 
+# A column is judged by this many of its first cells, and only this many columns are looked at.
 _SAMPLE = 500
 _MAX_COLUMNS = 30
-# So many cells are looked for, by their letters, among so many of the table.
+# `_COMPARED` cells are searched for among `_SEARCHED` of the table's, if they have at least `_MIN_LETTERS` letters.
 _COMPARED, _SEARCHED, _MIN_LETTERS = 40, 3000, 7
 # Rows that were dropped from a table by hand are a handful. More are a sign of a table that is cut off.
 _FEW_EXTRA = 0.01
+# Two columns have the same values if more than this share of one's are in the other.
+_SAME_VALUES = 0.9
 
 
 def line_up(saved: Parts, evaluation: Table, id_column: str | None, *, subset: bool) -> Order:
-    """With `subset`, the file may hold more rows than the table."""
+    """Find the file's row for each row of the table: by row number, by id, or by position.
+
+    With `subset`, it may have more.
+    """
     file, table = saved.file, saved.table.with_fields(saved.table.nested_paths(saved.spare[:_MAX_COLUMNS]))
     # The fields of a column such as Vertex AI's `instance` may show the order too.
     free = [*saved.spare[:_MAX_COLUMNS], *range(len(saved.table.headers), len(table.headers))[:_MAX_COLUMNS]]
@@ -57,9 +63,9 @@ def line_up(saved: Parts, evaluation: Table, id_column: str | None, *, subset: b
 
 
 def require_same_order(arguments: Mapping[str, Any]) -> None:
-    """Values in memory are paired by position, so no two may have a pandas index that says otherwise.
+    """Refuse values in memory whose pandas indexes show different orders, because they are paired by position.
 
-    The keys are what the message calls them.
+    The keys of `arguments` are what the message calls them.
     """
     indexes = {name: values.index for name, values in arguments.items() if isinstance(values, pd.Series | pd.DataFrame)}
     for (first, theirs), (name, ours) in combinations(indexes.items(), 2):
@@ -79,7 +85,10 @@ def counts_rows(index: pd.Index) -> bool:
 
 
 def _header_hint(table: Table, evaluation: Table) -> str:
-    """Not where the first row is like the others: the line too many is then elsewhere, and the rows would shift."""
+    """Return a sentence on the cause of one line too many, or "".
+
+    A header is not suggested if the last line is the odd one, because skipping the first would then shift every row.
+    """
     longer = max(table, evaluation, key=len)
     if abs(len(table) - len(evaluation)) == 1 and longer.headless and longer.untyped:
         cells = longer.strings(0)
@@ -90,7 +99,7 @@ def _header_hint(table: Table, evaluation: Table) -> str:
 
 
 def _id_column(saved: Parts, table: Table, evaluation: Table, id_column: str, free: Sequence[int]) -> str | None:
-    """The column of that name, or else one that holds the table's ids, such as a batch's `custom_id`."""
+    """Find the file's ids: the column of that name, or else one that contains the table's ids, such as `custom_id`."""
     if saved.file.id:
         return table.headers[table.require(saved.file.id, "id")]
     same_name = table.find(id_column)
@@ -118,6 +127,7 @@ def _by_position(table: Table, column: int, evaluation: Table) -> Ints:
 
 
 def _checked(order: Order, saved: Parts, table: Table, evaluation: Table, columns: Sequence[int]) -> Order:
+    """Check the order against the file's other columns, and note one that confirms it. Refuse if one contradicts it."""
     confirmed, doubts = None, []
     for index in columns:
         header, sample = table.headers[index], _cells(table, index, _SAMPLE)
@@ -134,7 +144,7 @@ def _checked(order: Order, saved: Parts, table: Table, evaluation: Table, column
                 is_matched = True
                 continue
             is_shared = ours.isin(set(theirs) - {"", NO_TEXT})
-            moved = is_shared.mean() > 0.9 and (is_shared & (ours != theirs)).sum() > 1
+            moved = is_shared.mean() > _SAME_VALUES and (is_shared & (ours != theirs)).sum() > 1
             if moved if identifies else _is_shuffled(ours, theirs):
                 fault = _other_order(saved, evaluation, header, there, unique=theirs.is_unique and ours.is_unique)
                 # A column that was numbered afresh, or that few values fill, can differ in rows that do line up.
@@ -158,9 +168,10 @@ def _checked(order: Order, saved: Parts, table: Table, evaluation: Table, column
 
 
 def _is_shuffled(ours: pd.Series, theirs: pd.Series) -> bool:
-    """The same few values, which agree little more often than by chance (Cohen's kappa is under a half).
+    """Whether two columns have the same values, but agree little more often than by chance (Cohen's kappa under a
+    half).
 
-    A model's answers to another question can have the counts of the true ones, and differ in a few rows.
+    Equal counts alone are not enough: another model's predictions can have them too, and differ in a few rows.
     """
     if sorted(ours) != sorted(theirs):
         return False
@@ -173,7 +184,9 @@ def _could_be_positions(sample: pd.Series, header: str) -> bool:
 
 
 def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
-    """A column whose cells these hold or are a part of, as a prompt holds its text, but mostly in other rows."""
+    """Find a column of the table whose texts overlap these cells, as a prompt contains its text, but mostly in other
+    rows.
+    """
 
     def plain(cells: pd.Series) -> list[str]:
         return [re.sub(r"[\W_]", "", cell[:2000].casefold()) for cell in cells.tolist()]
@@ -193,14 +206,14 @@ def _resembled_elsewhere(ours: pd.Series, evaluation: Table) -> int | None:
 
 
 def _are_both_ids(table: Table, index: int, evaluation: Table, there: int) -> bool:
-    """A batch service gives each reply an `id` of its own, beside the `custom_id` of the request."""
+    """Whether both columns are ids of rows. Beside `custom_id`, `id` is only a batch service's own name for a reply."""
     if not _is_id(table.headers[index]) or table.keys[index] != evaluation.keys[there] or "custom id" in table.keys:
         return False
     return not (_is_counter(_cells(table, index)) or _is_counter(_cells(evaluation, there)))
 
 
 def _counterparts(table: Table, index: int, sample: pd.Series, evaluation: Table) -> Iterator[int]:
-    """The table's columns of the same name, or else those that hold the same ids or texts."""
+    """Yield the table's columns of the same name, or else those that contain the same ids or texts."""
     header = table.headers[index]
     named = [
         there
@@ -212,7 +225,7 @@ def _counterparts(table: Table, index: int, sample: pd.Series, evaluation: Table
     if not named and _is_varied(sample) and not _is_counter(sample):
         for there in range(min(len(evaluation.headers), _MAX_COLUMNS)):
             opening = evaluation.strings(there, _SAMPLE)
-            if _is_varied(opening) and sample.isin(set(_cells(evaluation, there))).mean() > 0.9:
+            if _is_varied(opening) and sample.isin(set(_cells(evaluation, there))).mean() > _SAME_VALUES:
                 yield there
 
 
@@ -221,7 +234,7 @@ def _cells(table: Table, index: int, rows: int | None = None) -> pd.Series:
 
 
 def _is_varied(cells: pd.Series) -> bool:
-    """Enough to tell rows apart, as ids and texts do and classes do not."""
+    """Whether most cells differ, as ids and texts do and classes do not."""
     return cells.nunique() > len(cells) / 2
 
 
@@ -239,13 +252,13 @@ def _is_counter(cells: pd.Series) -> bool:
 
 
 def _positions(cells: pd.Series) -> Ints | None:
-    """The numbers at the end of the cells, where they count every row once."""
+    """Return the numbers that end the cells if they count every row once, from 0 or 1; otherwise None."""
     digits = cells.str.extract(r"([0-9]{1,12})$")[0]
     if digits.isna().any():
         return None
     numbers = digits.to_numpy(dtype=object).astype(np.intp)
-    counts_rows = numbers.min() <= 1 and np.array_equal(np.sort(numbers), numbers.min() + np.arange(len(numbers)))
-    return numbers if counts_rows else None
+    is_count = numbers.min() <= 1 and np.array_equal(np.sort(numbers), numbers.min() + np.arange(len(numbers)))
+    return numbers if is_count else None
 
 
 def _other_order(saved: Parts, evaluation: Table, header: str, there: int, *, unique: bool) -> InputError:

@@ -1,4 +1,4 @@
-"""The class that each of a model's answers stands for."""
+"""Map a model's predicted labels and replies to classes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +13,10 @@ from reportgen.tables.names import Names, class_number, truth_value
 
 @dataclass(frozen=True)
 class AnswerKey:
-    """`aliases` give the class of other names, and `numbers` that of each number that the model answers with.
+    """Maps a model's predictions to classes.
 
-    With `yes_or_no`, words such as `yes` and `false` are the numbers 1 and 0.
+    `aliases` give the class of other names, and `numbers` the class of each number that the model predicts. With
+    `yes_or_no`, words such as `yes` and `false` are the numbers 1 and 0.
     """
 
     classes: Sequence[str]
@@ -23,13 +24,15 @@ class AnswerKey:
     numbers: Mapping[int, str] = field(default_factory=dict)
     yes_or_no: bool = False
 
-    def read(self, answers: Iterable[str]) -> Ints:
-        """Each answer's place among the classes, or -1.
+    def read(self, predictions: Iterable[str]) -> Ints:
+        """Return the index of each prediction's class, or -1 where it names none.
 
         >>> AnswerKey(["cat", "dog"], {"hound": "dog"}, {1: "cat"}).read(["**Cat**", "hound", "1", "2"]).tolist()
         [0, 1, 0, -1]
         """
-        return np.array([-1 if (index := self._class_of(answer)) is None else index for answer in answers], np.intp)
+        return np.array(
+            [-1 if (index := self._class_of(prediction)) is None else index for prediction in predictions], np.intp
+        )
 
     @cached_property
     def phrases(self) -> Phrases:
@@ -41,16 +44,16 @@ class AnswerKey:
         }
         return Phrases(by_name | others)
 
-    def _class_of(self, answer: str) -> int | None:
-        if self.numbers and self._aliases.index(answer) is None:
-            word = without_formatting(answer)
+    def _class_of(self, prediction: str) -> int | None:
+        if self.numbers and self._aliases.index(prediction) is None:
+            word = without_formatting(prediction)
             number = truth_value(word) if self.yes_or_no else class_number(word)
             if number is not None and number in self.numbers:
                 return self._names.index(self.numbers[number])
             # Where the model counts otherwise than the classes are numbered, a class's name would be misread.
             if self._are_numbered:
                 return None
-        return self.phrases.read(answer)
+        return self.phrases.read(prediction)
 
     @cached_property
     def _aliases(self) -> Names:
@@ -65,6 +68,6 @@ class AnswerKey:
         return all(class_number(name) is not None for name in self.classes)
 
 
-def without_formatting(answer: str) -> str:
-    """The opening of an answer that may be a number, as in `**2**` or `tensor(2)`."""
-    return answer if class_number(answer[:100]) is not None else bare(answer[:100])
+def without_formatting(prediction: str) -> str:
+    """Strip the markup from the start of a reply that may be a number, as in `**2**` or `tensor(2)`."""
+    return prediction if class_number(prediction[:100]) is not None else bare(prediction[:100])

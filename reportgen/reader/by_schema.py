@@ -14,7 +14,7 @@ from reportgen.reader.answers import AnswerKey
 from reportgen.reader.columns import Columns
 from reportgen.reader.headers import Headers
 from reportgen.reader.layout import Layout, in_use
-from reportgen.reader.lists import holds_lists, read_named
+from reportgen.reader.lists import MISSING_PROBABILITY, contains_lists, read_named
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.parts import Cells, Hints, Matrix, Number, Order, Parts
 from reportgen.reader.schema import InputSchema
@@ -23,21 +23,23 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.tables.names import Names, class_number
 from reportgen.tables.table import Table
 
-# In fewer rows, every answer may happen to be off the list.
-_ENOUGH_ANSWERS = 20
-# Rounded scores tie, and then differ from the answers beside them, in up to this share of the rows.
+# Up to this many rows, all replies may be unparsed by chance, so that is not refused.
+_ENOUGH_REPLIES = 20
+# Rounded scores tie, and then differ from the predictions beside them, in up to this share of the rows.
 _TIES = 0.01
 
 
 @dataclass(frozen=True)
 class SchemaReader:
-    """`classes` are those that the schema's `classes` count."""
+    """Reads new output of one model. The numbers in the schema's `classes` are indices into `classes` here."""
 
     schema: InputSchema
     classes: Sequence[str]
 
     def find(self, table: Table, hints: Hints | None = None, *, shared: bool = False) -> Parts:
-        """Its columns: those that the memo read or, unless the table is `shared` with other data, any that fit."""
+        """Find the model's columns: those that the memo read or, unless the table is `shared` with other data, any that
+        fit.
+        """
         schema = self.schema
         # Any kind will do: it says that numbers are scores, which one row alone might not show.
         from_schema = {"kind": "scores" if schema.has_scores else None, "aliases": schema.aliases}
@@ -60,7 +62,7 @@ class SchemaReader:
         return self._laid_out(parts, key=next((key for key in schema.headers if key in table.arrays), None))
 
     def _standing_alone(self, parts: Parts) -> Parts | None:
-        """A bare array, or one column of plain values."""
+        """Read a table that is a bare array or one column of plain values. Return None for any other."""
         table, schema = parts.table, self.schema
         if table.headless and table.arrays and not table.headers:
             return replace(parts, scores=self._bare_matrix(table))
@@ -70,11 +72,11 @@ class SchemaReader:
         if len(table.headers) != 1 or table.arrays:
             return None
         (header,) = table.headers
-        if holds_lists(table.frame.iloc[:, 0]) and (schema.has_scores or schema.has_confidence):
+        if contains_lists(table.frame.iloc[:, 0]) and (schema.has_scores or schema.has_confidence):
             if schema.has_scores or (named := read_named(table.frame.iloc[:, 0])) is None:
                 return None
-            answers, confidence = named.top()
-            return replace(parts, answers=Cells(header, answers), number=Number(header, confidence))
+            predictions, confidence = named.top()
+            return replace(parts, answers=Cells(header, predictions), number=Number(header, confidence))
         if not schema.has_scores:
             return replace(parts, answers=Cells(header, table.column(header, "prediction")))
         if not schema.is_one_score:
@@ -97,9 +99,9 @@ class SchemaReader:
             # A policy of 0.2.0 lists numbered columns as the file had them, and not in the order of their numbers.
             with suppress(InputError):
                 matrix = self._laid_out(replace(parts, table=table.select(places))).scores or matrix
-        answers = None if beside is None else Cells(table.headers[beside], table.strings(beside))
+        predictions = None if beside is None else Cells(table.headers[beside], table.strings(beside))
         spare = sorted(set(range(len(table.headers))) - {*places, beside})
-        return replace(parts, answers=answers, scores=matrix, spare=tuple(spare))
+        return replace(parts, answers=predictions, scores=matrix, spare=tuple(spare))
 
     def _laid_out(self, parts: Parts, **keys: str | None) -> Parts:
         names = self.classes if self.schema.is_one_score else self.schema.columns
@@ -116,12 +118,12 @@ class SchemaReader:
 
     @cached_property
     def _has_named_scores(self) -> bool:
-        """Columns that are numbers may be positions."""
+        """Whether the score columns have class names. Numbers do not count, because they may be positions."""
         schema = self.schema
         return schema.has_scores and not schema.is_one_score and None in map(class_number, schema.columns)
 
     def read(self, parts: Parts, needed: Bools | None = None) -> ModelOutput:
-        """In the order of `parts.order`. Rows that are not `needed` may be missing, or hold NaN."""
+        """Read the output in the order of `parts.order`. Rows that are not `needed` may be missing or NaN."""
         rows = parts.order.rows
         needed = np.ones(len(rows), bool) if needed is None else needed
         if len(lacking := np.flatnonzero((rows < 0) & needed)):
@@ -129,7 +131,7 @@ class SchemaReader:
                 f"lack the ids of the rows at the positions {listed(lacking.tolist())}", "Score every row"
             )
         if not self.schema.has_scores:
-            return self._answers_alone(parts)
+            return self._predictions_alone(parts)
         matrix = self._one_score(parts) if self.schema.is_one_score else self._matrix(parts)
         output = self.schema.read_scores(
             matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows], needed
@@ -142,14 +144,14 @@ class SchemaReader:
                 "lack its answers, which the memo judged and which are not always the top score",
                 f"Give them too, in a column {self.schema.answers_header or 'prediction'!r}",
             )
-        return replace(output, answers=self._answers(cells)[rows])
+        return replace(output, answers=self._predictions(cells)[rows])
 
     def _blank(self, parts: Parts) -> Parts:
-        """No rows, or none that a cascade asked this model to score."""
+        """Return empty parts, for a table with no rows or none that a cascade asked this model to score."""
         nothing = np.full((len(parts.table), len(self.schema.columns)), np.nan)
-        answers = Cells("", pd.Series([""] * len(parts.table), dtype=object))
+        predictions = Cells("", pd.Series([""] * len(parts.table), dtype=object))
         scores = Matrix(("",), nothing) if self.schema.has_scores and not self.schema.is_one_score else None
-        return replace(parts, answers=answers, scores=scores, number=Number("", nothing[:, 0]))
+        return replace(parts, answers=predictions, scores=scores, number=Number("", nothing[:, 0]))
 
     def _bare_matrix(self, table: Table) -> Matrix:
         key, values = next(iter(table.arrays.items()))
@@ -172,7 +174,7 @@ class SchemaReader:
                 f"name {listed(strangers)}, which it did not know", f"It scored {listed(self.schema.columns, 3)}"
             )
         # A list of the best few classes may leave out those with next to no probability.
-        is_whole = self.schema.kind == "probabilities" and not (abs(values.sum(axis=1) - 1) > 0.005).any()
+        is_whole = self.schema.kind == "probabilities" and not (abs(values.sum(axis=1) - 1) > MISSING_PROBABILITY).any()
         if len(set(places)) < len(self.schema.columns) and not is_whole:
             self.schema.refuse(
                 f"lack {listed(column for column in self.schema.columns if column not in scores.names)}",
@@ -196,12 +198,12 @@ class SchemaReader:
             and not self.schema.answers_header
             and self.schema.kind == "probabilities"
         ):
-            is_other = self._answers(cells) == self.schema.classes[0]
+            is_other = self._predictions(cells) == self.schema.classes[0]
             if is_other.any() and (number.values[is_other] >= 0.5).all():
                 self.schema.refuse("are its confidence in each answer", f"Give the score of {name!r}")
         return number.values[:, None]
 
-    def _answers_alone(self, parts: Parts) -> ModelOutput:
+    def _predictions_alone(self, parts: Parts) -> ModelOutput:
         cells, number = parts.answers or parts.unsure, parts.number
         if cells is None and parts.scores:
             cells, number = self._in_matrix(parts.scores)
@@ -210,32 +212,34 @@ class SchemaReader:
                 "two columns: its answers, and its confidence" if self.schema.has_confidence else "one answer a row"
             )
             self.schema.refuse(f"have the shape {parts.table.frame.shape}", f"The policy takes {wanted}")
-        answers, confidence = self._answers(cells)[parts.order.rows], None
+        predictions, confidence = self._predictions(cells)[parts.order.rows], None
         if self.schema.has_confidence and number:
-            confidence = self._confidence(number.values[parts.order.rows], answers)
-        return ModelOutput.of_answers(answers, confidence, len(self.classes))
+            confidence = self._confidence(number.values[parts.order.rows], predictions)
+        return ModelOutput.of_answers(predictions, confidence, len(self.classes))
 
     def _in_matrix(self, scores: Matrix) -> tuple[Cells, Number]:
-        """The best of a few named classes, or else numbered answers beside their confidence."""
+        """Get predictions and confidence from a matrix: the top named class, or a column of class numbers and one of
+        confidence.
+        """
         values, column = scores.values, scores.columns[0]
         if scores.names:
-            answers = np.array(scores.names, object)[np.nan_to_num(values, nan=-np.inf).argmax(axis=1)]
-            answers, sure = np.where(np.isnan(values).all(axis=1), "", answers), values.max(axis=1)
+            predictions = np.array(scores.names, object)[np.nan_to_num(values, nan=-np.inf).argmax(axis=1)]
+            predictions, sure = np.where(np.isnan(values).all(axis=1), "", predictions), values.max(axis=1)
         elif values.shape[1] == 2 and self.schema.has_confidence and not np.any(np.nan_to_num(values[:, 0]) % 1):
-            answers, sure = values[:, 0].astype(str), values[:, 1]
+            predictions, sure = values[:, 0].astype(str), values[:, 1]
         else:
             self.schema.refuse(f"have the shape {values.shape}", "The policy takes answers, and no scores")
-        return Cells(column, pd.Series(answers)), Number(column, sure.astype(float))
+        return Cells(column, pd.Series(predictions)), Number(column, sure.astype(float))
 
-    def _answers(self, cells: Cells) -> Ints:
+    def _predictions(self, cells: Cells) -> Ints:
         codes, distinct = pd.factorize(cells.values)
-        answers = self._key.read(distinct)[codes]
-        if len(answers) > _ENOUGH_ANSWERS and (answers < 0).all():
+        predictions = self._key.read(distinct)[codes]
+        if len(predictions) > _ENOUGH_REPLIES and (predictions < 0).all():
             self.schema.refuse(f"({listed(distinct, 3)}) name no class", f"The policy takes {listed(self.classes, 3)}")
-        return answers
+        return predictions
 
-    def _confidence(self, values: Floats, answers: Ints) -> Floats:
-        confidence = np.where(answers < 0, 0, as_confidence(values, self.schema.confidence_kind))
+    def _confidence(self, values: Floats, predictions: Ints) -> Floats:
+        confidence = np.where(predictions < 0, 0, as_confidence(values, self.schema.confidence_kind))
         if not ((confidence >= 0) & (confidence <= 1 + ROUNDING)).all():
             self.schema.refuse("have a confidence that is missing or not from 0 to 1", "Give shares such as 0.85")
         return np.minimum(confidence, 1.0)
@@ -248,7 +252,7 @@ class SchemaReader:
 
 
 def _places(table: Table, headers: Sequence[str]) -> list[int]:
-    """Of all these columns, or of none."""
+    """Return the positions of all these columns, or an empty list if any is missing."""
     exact = {header: index for index, header in enumerate(table.headers)}
     is_exact = len(exact) == len(table.headers)
     places = [exact[header] if is_exact and header in exact else table.find(header) for header in headers]

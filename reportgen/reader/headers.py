@@ -7,7 +7,7 @@ from typing import Literal
 
 from reportgen.tables.names import FASTTEXT_MARK, Names, as_position, tidy
 
-TfidfModel = tuple[str, ...]
+HeaderWords = tuple[str, ...]
 Role = Literal["answer", "score", "truth", "index"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|[+#]+")
@@ -30,8 +30,9 @@ _SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 ANY_MATRIX = frozenset("v x c col column output outputs".split())
 
 
-def words(header: str, *, signed: bool = False) -> TfidfModel:
-    """
+def words(header: str, *, signed: bool = False) -> HeaderWords:
+    """Split a header into lower-case words. Only its first 500 characters count.
+
     >>> words("rawPrediction"), words("Probability:Class=0"), words(".pred_not.spam"), words("p1")
     (('raw', 'prediction'), ('probability', 'class', '0'), ('pred', 'not', 'spam'), ('p', '1'))
     """
@@ -51,14 +52,15 @@ class Headers:
         self._by_words = {key: names[0] for key, names in alike.items() if key and len(names) == 1}
 
     def role(self, header: str) -> Role | None:
-        """
+        """Say what a header's words make its column, or return None.
+
         >>> [Headers(["ham", "spam"], "kind").role(each) for each in ("y_pred", "pred_score", "label_ids", "", "old")]
         ['answer', 'score', 'truth', 'index', None]
         """
         header_words = set(words(header))
         if header_words <= _INDEX | {"0", "id", "ids", "number"} and (header_words & _INDEX or not header_words):
             return "index"
-        # SAS calls the answer the class that a row is put into.
+        # SAS names its prediction column `I_` or `Into`, followed by the label's name.
         if header_words & self._label and header_words - self._label in ({"i"}, {"into"}):
             return "answer"
         if (
@@ -75,8 +77,8 @@ class Headers:
             else None
         )
 
-    def leftover(self, header: str) -> TfidfModel:
-        """The words that may say whose column it is."""
+    def leftover(self, header: str) -> HeaderWords:
+        """Return the header's words that have no usual meaning, and so may name a model."""
         return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | ANSWER)
 
     def class_named(self, name: str) -> str | None:
@@ -86,7 +88,8 @@ class Headers:
         return self.classes.spelling(name) or self._by_words.get(name_words) or self._by_words.get(in_full)
 
     def scored_class(self, header: str) -> str | None:
-        """
+        """Return the class whose score the header names, or None.
+
         >>> [Headers(["ham", "spam"], "label").scored_class(each) for each in ("P(spam)", "ham_score", "p_not_spam")]
         ['spam', 'ham', 'ham']
         """
@@ -97,15 +100,16 @@ class Headers:
             return next(name for name in self.classes.names if name != other)
         return named
 
-    def families(self, headers: Mapping[int, str]) -> dict[TfidfModel, dict[int, str]]:
-        """Columns that share a prefix and a suffix, such as `prob_`, each with the rest of its header."""
-        families: dict[TfidfModel, dict[int, str]] = defaultdict(dict)
+    def families(self, headers: Mapping[int, str]) -> dict[HeaderWords, dict[int, str]]:
+        """Group the columns by a shared prefix and suffix, such as `prob_`, each with the rest of its header."""
+        families: dict[HeaderWords, dict[int, str]] = defaultdict(dict)
         for index, header in headers.items():
             for affix, name in self._splits(header):
                 families[affix][index] = name
         return families
 
-    def _splits(self, header: str) -> Iterator[tuple[TfidfModel, str]]:
+    def _splits(self, header: str) -> Iterator[tuple[HeaderWords, str]]:
+        """Yield each way to split a header into usual words at its ends and a possible class name between them."""
         yield (), tidy(header)
         if self.classes.index(header) is not None:
             return
@@ -130,8 +134,8 @@ class Headers:
                 break
 
 
-def without(header: str, tag: TfidfModel, *, cased: bool = False) -> str | None:
-    """The header less a model's name at either end; None where it has no such name.
+def without(header: str, tag: HeaderWords, *, cased: bool = False) -> str | None:
+    """Remove a model's name from either end of a header. Return None if it is not there.
 
     >>> without("old_prob_spam", ("old",)), without("pred (Old)", ("old",)), without("older", ("old",))
     ('prob_spam', 'pred', None)

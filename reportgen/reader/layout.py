@@ -1,6 +1,6 @@
-"""The one place that decides which columns of a file are answers, scores, confidence and true labels.
+"""The one place that decides which columns of a file are predictions, scores, confidence and true labels.
 
-Columns that the spec names come first, then headers, then what the cells hold.
+Columns that the spec names come first, then headers, then what the cells contain.
 """
 
 from collections.abc import Sequence
@@ -19,12 +19,14 @@ from reportgen.tables.names import column_key, label_key
 from reportgen.tables.table import Table
 
 # In order of preference, where a file has several.
-ANSWER_COLUMNS = ("prediction", "pred", "pred label", "predicted", "predicted label", "y pred", "answer")
+PREDICTION_COLUMNS = ("prediction", "pred", "pred label", "predicted", "predicted label", "y pred", "answer")
 LIST_COLUMNS = ("logits", "probabilities", "probs", "scores")
+# Two columns of scores rank the rows alike if their Spearman correlation is above this in size.
+_SAME_RANKING = 0.999
 
 
 def in_use(table: Table, file: Hints) -> Table:
-    """Without the columns to `ignore`, and with any chat replies out of their envelopes."""
+    """Drop the columns under `ignore`, and take any chat replies out of their envelopes."""
     table = table if file.prediction or file.key else with_replies(table)
     if dropped := {table.find(column) for column in file.ignore}:
         table = table.select(index for index in range(len(table.headers)) if index not in dropped)
@@ -32,7 +34,7 @@ def in_use(table: Table, file: Hints) -> Table:
 
 
 class Layout:
-    """The parts that have been found so far."""
+    """Assigns a file's columns to their roles, and keeps the parts that it has found so far."""
 
     def __init__(self, columns: Columns) -> None:
         self.columns, self.table, self.file = columns, columns.table, columns.file
@@ -57,7 +59,7 @@ class Layout:
             self._take_by_header(view, shared=False)
         named = [self.headers.leftover(column) for column in (file.prediction, file.key) if column]
         if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
-            # The table's own labels are no model's answers, even under the header `answer`.
+            # The table's own labels are no model's predictions, even under the header `answer`.
             label = table.find(self.columns.label) if shared else None
             self._take_by_header(
                 {index: header for index, header in self.columns.view(()).items() if index != label}, shared=shared
@@ -73,7 +75,7 @@ class Layout:
         spare = (
             [index for index in self.columns.free() if self.columns.could_be_predictions(index)]
             if shared
-            else self.columns.unnamed_answers()
+            else self.columns.unnamed_predictions()
         )
         said = self.answers or unsure
         rivals = [
@@ -85,11 +87,13 @@ class Layout:
         unused = tuple(index for index in range(len(table.headers)) if index not in self.columns.taken)
         return Parts(file, table, order, *parts, shared, tuple(rivals), unused)
 
-    def _is_of_one_logit(self, answers: Cells | None) -> bool:
-        """A transformers pipeline calls every row of such a model `LABEL_0`, and scores the second class."""
-        if not (answers and self.number and self.size == 2):
+    def _is_of_one_logit(self, predictions: Cells | None) -> bool:
+        """Whether this is a transformers pipeline's output for one logit: `LABEL_0` in every row, with the second
+        class's score.
+        """
+        if not (predictions and self.number and self.size == 2):
             return False
-        is_constant = {label_key(label) for label in answers.values.unique() if label} == {"label_0"}
+        is_constant = {label_key(label) for label in predictions.values.unique() if label} == {"label_0"}
         return is_constant and bool(self.file.key or (self.number.values < 0.5).any())
 
     def _take_named(self, key: str, column: str) -> None:
@@ -112,16 +116,16 @@ class Layout:
         self.columns.taken.add(index)
         # A class may be called `[0, 10]`.
         is_class = any(self.columns.phrases.plain(cell) is not None for cell in table.strings(index, 1))
-        if not is_class and lists.holds_lists(table.frame.iloc[:, index]) and self._take_lists(index, named=named):
+        if not is_class and lists.contains_lists(table.frame.iloc[:, index]) and self._take_lists(index, named=named):
             return
         values = table.numbers(index)[:, 0] if matrices.holds_numbers(table, index) else None
-        if values is not None and self.columns.is_score(values, is_score, beside_answers=bool(self.answers)):
+        if values is not None and self.columns.is_score(values, is_score, beside_predictions=bool(self.answers)):
             header_words = set(words(header))
             # pandas heads a column that has no name with 0.
             of_class = None if column == "0" else self.headers.scored_class(header)
             number = Number(column, values, of_class, bool(header_words & CONFIDENCE), named, not table.headless)
             self.number = self.number or number
-        elif named and is_score and lists.holds_lists(table.frame.iloc[:, index]):
+        elif named and is_score and lists.contains_lists(table.frame.iloc[:, index]):
             raise lists.not_scores(f"{column!r} in {table.name}")
         elif named or not is_score:
             self.answers = self.answers or self.columns.cells(index, table.column(column, "prediction"), named=named)
@@ -131,7 +135,9 @@ class Layout:
         cells = table.frame.iloc[:, index]
         # A zero-shot pipeline sorts each row's scores, and lists their classes beside them.
         beside = [
-            other for other in self.columns.free() if other != index and lists.holds_lists(table.frame.iloc[:, other])
+            other
+            for other in self.columns.free()
+            if other != index and lists.contains_lists(table.frame.iloc[:, other])
         ]
         beside = [
             other for other in beside if {"label", "labels", "classes", "names"} & set(words(table.headers[other]))
@@ -157,8 +163,11 @@ class Layout:
             matrix = matrices.by_name([column], by_name.matrix()[:, order], names, self.headers, table.name)
             self.scores = self.scores or replace(matrix, named=named)
         elif not self.answers:
-            answers, confidence = by_name.top()
-            self.answers, self.number = Cells(column, answers, named), Number(column, confidence, is_confidence=True)
+            predictions, confidence = by_name.top()
+            self.answers, self.number = (
+                Cells(column, predictions, named),
+                Number(column, confidence, is_confidence=True),
+            )
         return True
 
     def _take_headless(self) -> None:
@@ -176,7 +185,7 @@ class Layout:
             self._take(columns[0], "", is_score=True)
 
     def _take_sole_scores(self) -> None:
-        """Under any header, such as a contest's `target`, where the file has nothing else that could be predictions."""
+        """Take the only column that could be scores, under any header, such as a contest's `target`."""
         table = self.table
         free = [
             index
@@ -186,11 +195,11 @@ class Layout:
         candidates = [
             index
             for index in free
-            if self.columns.could_be_predictions(index) and not self.columns.holds_classes(index)
+            if self.columns.could_be_predictions(index) and not self.columns.contains_classes(index)
         ]
         if len(candidates) == 1 and not set(words(table.headers[candidates[0]])) & CONFIDENCE:
             column = candidates[0]
-            if lists.holds_lists(table.frame.iloc[:, column]):
+            if lists.contains_lists(table.frame.iloc[:, column]):
                 self._take_lists(column)
             elif self.size == 2 and not (abs(table.numbers(column) - 0.5) > 0.5).any():
                 self._take(column, table.headers[column], is_score=True)
@@ -204,7 +213,7 @@ class Layout:
         }
         roles |= {place: "answer" for place, header in view.items() if header.endswith(REPLY)}
         cells = {index: table.frame.iloc[:, index] for index in view if isinstance(index, int)}
-        many = [place for place in view if isinstance(place, str) or lists.holds_lists(cells[place])]
+        many = [place for place in view if isinstance(place, str) or lists.contains_lists(cells[place])]
 
         for place in sorted(many, key=lambda place: _preference(view[place], LIST_COLUMNS)):
             if self.scores or (self.number and self.number.named) or place in self.columns.taken:
@@ -223,9 +232,9 @@ class Layout:
         self._take_single(single, roles, shared=shared)
 
     def _take_single(self, single: dict[int, str], roles: dict[int | str, Role | None], *, shared: bool) -> None:
-        """Columns with one value in each cell."""
+        """Assign the columns that have one value in each cell."""
         table, headers = self.table, self.headers
-        answers = [
+        predictions = [
             index for index, header in single.items() if roles[index] == "answer" and not headers.class_named(header)
         ]
         # Columns that name their classes outrank a list that does not, which Ludwig writes in an order of its own.
@@ -240,14 +249,16 @@ class Layout:
                 for index, header in single.items()
                 if headers.scored_class(header) or set(words(header)) & PROBABILITIES
             }
-            has_answers = bool(answers or self.answers)
-            matrix = matrices.in_columns(table, free, headers, has_answers=has_answers, declared=bool(self.file.kind))
+            has_predictions = bool(predictions or self.answers)
+            matrix = matrices.in_columns(
+                table, free, headers, has_predictions=has_predictions, declared=bool(self.file.kind)
+            )
             self.scores = self.scores if is_unnamed and not (matrix and matrix.names) else matrix
             self.columns.taken |= {
                 index for index in single if self.scores and table.headers[index] in self.scores.columns
             }
         for index in self._one_of(
-            "prediction", [column for column in answers if column not in self.columns.taken], single, self.answers
+            "prediction", [column for column in predictions if column not in self.columns.taken], single, self.answers
         ):
             self._take(index, single[index])
 
@@ -258,7 +269,7 @@ class Layout:
             if index not in self.columns.taken
             and (roles[index] == "score" or (self.size == 2 and headers.scored_class(header) and not header.isdigit()))
             and matrices.holds_numbers(table, index)
-            and (self.answers or not set(words(header)) & CONFIDENCE or self.columns.unnamed_answers())
+            and (self.answers or not set(words(header)) & CONFIDENCE or self.columns.unnamed_predictions())
             and not (self.size > 2 and matrices.is_one_of_a_whole(table, index, single))
             # In the table itself, a plain `score` may be anything.
             and not (
@@ -269,36 +280,36 @@ class Layout:
             self._take(index, single[index], is_score=True)
 
     def _one_of(self, key: str, columns: list[int], view: dict[int, str], already_found: object) -> list[int]:
-        """The columns, the likeliest first. Several that say different things are refused."""
+        """Sort the candidate columns, the likeliest first. Refuse if they disagree and no usual header decides."""
         if already_found:
             return []
         table = self.table
-        columns = sorted(columns, key=lambda index: _preference(view[index], ANSWER_COLUMNS))
+        columns = sorted(columns, key=lambda index: _preference(view[index], PREDICTION_COLUMNS))
         if key == "key":
             columns.sort(key=lambda index: bool(set(words(view[index])) & CONFIDENCE))
             said = [pd.Series(table.numbers(index)[:, 0]).rank() for index in columns if not self.answers]
-            differ = any(ranks.nunique() > 1 and not abs(ranks.corr(said[0])) > 0.999 for ranks in said[1:])
+            differ = any(ranks.nunique() > 1 and not abs(ranks.corr(said[0])) > _SAME_RANKING for ranks in said[1:])
         else:
             alike = [
                 index
                 for index in columns
-                if not matrices.holds_numbers(table, index) or self.columns.holds_classes(index)
+                if not matrices.holds_numbers(table, index) or self.columns.contains_classes(index)
             ]
             codes = [pd.factorize(table.strings(index))[0] for index in alike]
             differ = any((other != codes[0]).any() for other in codes)
             if not differ:
-                # The same answers by name and by number: names need no list to be in the right order.
+                # The same predictions by name and by number: names need no list to be in the right order.
                 columns.sort(
-                    key=lambda index: matrices.holds_numbers(table, index) or not self.columns.holds_classes(index)
+                    key=lambda index: matrices.holds_numbers(table, index) or not self.columns.contains_classes(index)
                 )
-            differ = differ and column_key(view[alike[0]]) not in ANSWER_COLUMNS
+            differ = differ and column_key(view[alike[0]]) not in PREDICTION_COLUMNS
         if differ:
             lines = " or ".join(spec_line(self.file, **{key: table.headers[index]}) for index in columns[:3])
             raise InputError(f"{table.name} has several columns that could be the predictions. Name one: {lines}.")
         return columns
 
     def _take_truth(self) -> tuple[Cells | None, Cells | None]:
-        """The true labels, and a column that may be those or the answers."""
+        """Return the column of true labels, and a column that may be either those or the predictions."""
         table, label = self.table, column_key(self.columns.label)
         views = [*map(self.columns.view, self.columns.tags()), self.columns.view(())]
         tagged = {index for view in views[:-1] for index in view}
@@ -312,9 +323,9 @@ class Layout:
         truths = [
             index
             for index, key in keys.items()
-            if key in certain or (self.headers.role(key) == "truth" and self.columns.holds_classes(index))
+            if key in certain or (self.headers.role(key) == "truth" and self.columns.contains_classes(index))
         ]
-        truths = [index for index in truths if not lists.holds_lists(table.frame.iloc[:, index])]
+        truths = [index for index in truths if not lists.contains_lists(table.frame.iloc[:, index])]
         truths.sort(
             key=lambda index: (
                 index not in tagged,
@@ -322,8 +333,8 @@ class Layout:
                 _preference(keys[index], certain),
             )
         )
-        others = [index for index in self.columns.unnamed_answers() if index not in truths]
-        # Beside the answer's name, `class` may be its number.
+        others = [index for index in self.columns.unnamed_predictions() if index not in truths]
+        # Beside the prediction's name, `class` may be its number.
         said = self.answers.values if self.answers else table.strings(others[0]) if len(others) == 1 else None
         truths = [index for index in truths if keys[index] in certain or not self.columns.recodes(index, said)]
 
@@ -332,21 +343,21 @@ class Layout:
             return self.columns.cells(columns[0], table.strings(columns[0])) if columns else None
 
         if self.answers:
-            # In a benchmark, `answer` is often the right one.
+            # In a benchmark, `answer` is often the true label.
             if others and column_key(self.answers.column) == "answer" and not self.answers.named:
                 unsure, self.answers = self.answers, None
                 return cells(truths), unsure
             return cells(truths), None
-        # A pipeline and a submission to a contest call the answer `label`.
+        # A pipeline and a contest submission call the prediction `label`.
         either = [
             index for index in truths if keys[index] in (label, "label", "labels", "class") and not self.columns.shared
         ]
         has_scores = self.scores or self.number
-        # Beside the table's own labels, PyCaret's `Label` is the answer.
+        # Beside the table's own labels, PyCaret's `Label` is the prediction.
         if self.columns.shared and not others and self.number and column_key(self.number.column) == "score":
             others = [index for index in truths if keys[index] == "label" != label]
             truths = [index for index in truths if index not in others]
-        # mlr3 calls the answer `response`.
+        # mlr3 calls the prediction `response`.
         if len(others) == 1 and (has_scores or not truths or table.keys[others[0]] in ("label", "response")):
             return cells(truths), cells(others)
         return cells(truths), cells(either[-1:] if has_scores or not others else [])

@@ -1,4 +1,4 @@
-"""Cells that hold all of a row's scores: as a list of numbers, or each with the name of its class."""
+"""Cells that contain all of a row's scores: as a list of numbers, or each with the name of its class."""
 
 import ast
 import json
@@ -18,6 +18,8 @@ from reportgen.reader.headers import ANSWER, SCORE, words
 from reportgen.stats.arrays import Floats
 from reportgen.tables.table import LISTS
 
+# A row's list counts as complete if its probabilities add up to within this of 1.
+MISSING_PROBABILITY = 0.005
 _NAME_WORDS = frozenset("label labels class classes name names category".split()) | ANSWER
 _WRAPPERS = re.compile(r"^\s*(?:tensor|array|DenseVector)\(|np\.float\d+|,\s*(?:dtype|device|grad_fn)=.*", re.S)
 _OPENS_A_LIST = re.compile(r"\s*(?:tensor\(|array\(|DenseVector\()?[\[({]")
@@ -32,13 +34,13 @@ class Named:
 
     @property
     def whole(self) -> bool:
-        """Rows list every class, or all but a trace of the probability."""
+        """Whether every row lists all classes, or all but a trace of the probability."""
         listed = self.values[~np.isnan(self.values).all(axis=1)]
         sizes, totals = (~np.isnan(listed)).sum(axis=1), np.nansum(listed, axis=1)
-        return bool(sizes.max() > 1 and ((sizes == len(self.names)) | (abs(totals - 1) <= 0.005)).all())
+        return bool(sizes.max() > 1 and ((sizes == len(self.names)) | (abs(totals - 1) <= MISSING_PROBABILITY)).all())
 
     def without_strays(self, is_class: Callable[[str], object]) -> Named | None:
-        """Without names that are no class and that few rows list. None if one of them is a row's answer."""
+        """Drop the names that are no class and that few rows list. Return None if one of them is a row's top class."""
         rows = (~np.isnan(self.values)).sum(axis=0)
         least = min(limits.ROWS_TO_DISCLOSE, rows.max())
         kept = [index for index, name in enumerate(self.names) if rows[index] >= least or is_class(name)]
@@ -55,7 +57,7 @@ class Named:
         return pd.Series(names, dtype=object), np.where(np.isfinite(best), best, np.nan)
 
 
-def holds_lists(cells: pd.Series) -> bool:
+def contains_lists(cells: pd.Series) -> bool:
     if cells.dtype.kind != "O":
         return False
     first = next((cell for cell in cells.dropna().iloc[:100] if not _is_blank(cell)), None)
@@ -63,7 +65,10 @@ def holds_lists(cells: pd.Series) -> bool:
 
 
 def read_named(cells: pd.Series, names: pd.Series | None = None) -> Named | None:
-    """None unless every cell pairs names with scores, by itself or with the list in `names`."""
+    """Read cells that pair class names with scores, by themselves or with the lists in `names`.
+
+    Return None if any does not.
+    """
     rows = []
     for cell, row_names in zip(cells, [None] * len(cells) if names is None else names, strict=True):
         value = None if _is_blank(cell) else _parsed(cell)
@@ -78,7 +83,7 @@ def read_named(cells: pd.Series, names: pd.Series | None = None) -> Named | None
 
 
 def read_vectors(cells: pd.Series, where: str) -> Floats | None:
-    """None where the first cell is no list of numbers."""
+    """Read a list of numbers from each cell into a matrix. Return None if the first cell is no such list."""
     rows = [None if _is_blank(cell) else _vector(cell) for cell in cells]
     first: Any = next((row for row in rows if row is not None), [])
     try:
@@ -104,7 +109,7 @@ def _is_blank(cell: Any) -> bool:
 
 
 def _parsed(cell: Any) -> Any:
-    """A CSV file holds lists as JSON, or as Python prints them."""
+    """Parse a cell that is JSON or a printed Python value, as lists are in a CSV file. Very long cells stay text."""
     if isinstance(cell, str) and len(cell) < 1_000_000:
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
@@ -152,4 +157,5 @@ def _are_names(names: Any) -> bool:
 
 
 def _is_score(value: Any) -> bool:
+    """Whether the value is a number, and small enough for a float."""
     return isinstance(value, Real) and not isinstance(value, bool) and not abs(float(str(value))) > 1e300

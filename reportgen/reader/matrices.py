@@ -11,6 +11,7 @@ from reportgen.tables.names import as_position, checked_labels, class_number, co
 from reportgen.tables.numbers import MISSING, is_number
 from reportgen.tables.table import Table
 
+# A column is judged by this many of its first cells.
 _SAMPLE = 100
 _CLASS_ARRAYS = ("classes", "class names", "labels", "label names", "names", "id2label", "label2id", "target names")
 
@@ -31,12 +32,13 @@ def has_fractions(values: np.ndarray) -> bool:
 
 
 def adds_up(values: np.ndarray) -> bool:
+    """Whether every row sums to 1, or every row to 100, within 2% for rounding."""
     totals = values.sum(axis=1)
     return any(np.isclose(totals[np.isfinite(totals)], whole, rtol=0.02).all() for whole in (1, 100))
 
 
 def by_name(columns: Sequence[str], values: np.ndarray, names: Sequence[str], headers: Headers, where: str) -> Matrix:
-    """Columns that are only numbered are put in that order, and have no names."""
+    """Make a matrix of named score columns. Columns that are only numbered are put in that order, and get no names."""
     numbers = [class_number(name) for name in names]
     named = [headers.class_named(name) or name for name in names]
     is_counted = any(set(numbers) == set(range(first, first + len(names))) for first in (0, 1))
@@ -63,7 +65,7 @@ def in_array(table: Table, key: str, headers: Headers) -> Matrix:
 
 
 def with_stored_names(table: Table, key: str, values: np.ndarray, headers: Headers) -> Matrix:
-    """The file may list its classes beside the scores."""
+    """Make a matrix of the scores, with the class names that the file lists beside them, if any."""
     for name, array in table.arrays.items():
         if column_key(name) in _CLASS_ARRAYS and array.shape == values.shape[1:]:
             return by_name([key], values, array.astype(str).tolist(), headers, table.name)
@@ -71,9 +73,9 @@ def with_stored_names(table: Table, key: str, values: np.ndarray, headers: Heade
 
 
 def in_columns(
-    table: Table, free: Mapping[int, str], headers: Headers, *, has_answers: bool, declared: bool = False
+    table: Table, free: Mapping[int, str], headers: Headers, *, has_predictions: bool, declared: bool = False
 ) -> Matrix | None:
-    """Columns named after classes or numbered, with or without words such as `prob`. `free` are their headers.
+    """Find score columns among the `free` ones: named after classes or numbered, with or without a word like `prob`.
 
     Scores of a `declared` kind need not look like scores, as those of a few rows may not.
     """
@@ -93,14 +95,14 @@ def in_columns(
         values, marks = table.head(_SAMPLE).numbers(*columns), set(affix)
         # Whole numbers under `pred_1` and `pred_2` are a ranking of classes, and `x1` and `x2` may be features.
         says_scores = marks & SCORE or (
-            (has_fractions(values) or not affix) and not (marks & ANY_MATRIX and has_answers)
+            (has_fractions(values) or not affix) and not (marks & ANY_MATRIX and has_predictions)
         )
         if declared or ((says_scores or adds_up(values)) and not (columns is counted and _rise_together(values))):
             candidates.append(
                 ((len(matched), len(columns), bool(marks & LOGITS), bool(marks & PROBABILITIES)), columns)
             )
     if not candidates:
-        return _under_other_names(table, numeric, headers) if has_answers else None
+        return _under_other_names(table, numeric, headers) if has_predictions else None
     columns = dict(sorted(max(candidates, key=lambda candidate: candidate[0])[1].items()))
     return by_name(
         [table.headers[index] for index in columns], table.numbers(*columns), [*columns.values()], headers, table.name
@@ -108,7 +110,10 @@ def in_columns(
 
 
 def _under_other_names(table: Table, numeric: Mapping[int, str], headers: Headers) -> Matrix | None:
-    """As many columns of probabilities as there are classes. The answers beside them will show their order."""
+    """Find one column of probabilities for each class, under headers that name none.
+
+    The predictions will show their order.
+    """
     size = len(headers.classes.names)
     columns = [index for index, header in numeric.items() if set(words(header)) & (SCORE - CONFIDENCE)]
     if len(columns) != size or size < 3 or not adds_up(table.head(_SAMPLE).numbers(*columns)):
@@ -117,26 +122,28 @@ def _under_other_names(table: Table, numeric: Mapping[int, str], headers: Header
 
 
 def is_one_of_a_whole(table: Table, index: int, free: Mapping[int, str]) -> bool:
-    """It adds up to 1 with others that open with the same word, so it is one class's probability."""
+    """Whether the column adds up to 1 with others that start with the same word, and so is one class's probability."""
     family = [other for other, header in free.items() if words(header)[:1] == words(free[index])[:1]]
     return len(family) > 2 and adds_up(table.head(_SAMPLE).numbers(*family))
 
 
 def _rise_together(values: np.ndarray) -> bool:
-    """So do two models' scores of one class, and never one model's shares of two."""
+    """Whether two columns are positively correlated, as two models' scores of one class are and one model's of two are
+    not.
+    """
     known = values[np.isfinite(values).all(axis=1)]
     return values.shape[1] == 2 and len(known) > 2 and bool((known >= 0).all() and np.cov(known.T)[0, 1] > 0)
 
 
 def best_of_ranks(table: Table, headers: Headers) -> tuple[int, int] | None:
-    """The first answer and its score, in a file of columns such as `label_1`, `score_1`, `label_2` and `score_2`."""
+    """Find the top prediction and its score among columns such as `label_1`, `score_1`, `label_2` and `score_2`."""
     places = {words(header): index for index, header in enumerate(table.headers)}
     ranked = [
         (headers.role(" ".join(word for word in header_words if word != "1")), index, places[second])
         for header_words, index in places.items()
         if "1" in header_words and (second := tuple("2" if word == "1" else word for word in header_words)) in places
     ]
-    answers = [
+    predictions = [
         index for role, index, _ in ranked if role in ("answer", "truth") and not has_fractions(table.numbers(index))
     ]
     scores = (
@@ -144,13 +151,16 @@ def best_of_ranks(table: Table, headers: Headers) -> tuple[int, int] | None:
         for role, index, second in ranked
         if role == "score" and not (np.diff(table.numbers(index, second)) > 0).any()
     )
-    return next(((answers[0], index) for index in scores), None) if answers else None
+    return next(((predictions[0], index) for index in scores), None) if predictions else None
 
 
 def _with_other_classes(
     table: Table, matched: dict[int, str], family: dict[int, str], *, shown: bool
 ) -> dict[int, str]:
-    """The model may know classes that the labels lack. Unless a prefix has `shown` them, they complete the sum."""
+    """Add the columns of classes that the labels lack.
+
+    They must complete the sum, unless a shared prefix has `shown` them.
+    """
     if not (rest := {index: name for index, name in family.items() if index not in matched}) or adds_up(
         table.numbers(*matched)
     ):
@@ -164,7 +174,7 @@ def _with_other_classes(
 
 
 def in_headless(table: Table, free: Sequence[int], size: int) -> list[int]:
-    """The columns of scores. Whole numbers before or after them are ids or classes."""
+    """Find the score columns of a table with no header. Whole numbers before or after them are ids or classes."""
     numeric = [index for index in free if holds_numbers(table, index)]
     values = table.numbers(*numeric) if numeric else np.empty((0, 0))
     fractional = [place for place in range(len(numeric)) if has_fractions(values[:, place])]

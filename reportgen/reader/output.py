@@ -13,11 +13,13 @@ from reportgen.stats.softmax import Scores
 
 # Log odds are kept finite, so that they can be averaged.
 _CERTAIN = 1e30
+# A block of this many logits fits in the processor's cache.
+_VALUES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
 class ModelOutput:
-    """`classes` gives the class of each column of `scores`, or -1. An answer of -1 names no class.
+    """`classes` gives the class of each column of `scores`, or -1. A prediction of -1 names no class.
 
     A model with only `answers` has scores where a `confidence` in one of two classes implies them.
     """
@@ -28,18 +30,22 @@ class ModelOutput:
     confidence: Floats | None = None
 
     @classmethod
-    def of_answers(cls, answers: Ints, confidence: Floats | None, size: int) -> Self:
+    def of_answers(cls, predictions: Ints, confidence: Floats | None, size: int) -> Self:
         scores = None
         if size == 2 and confidence is not None:
+            # A confidence of exactly 0 or 1 would give infinite log odds.
             odds = scipy.special.logit(confidence).clip(-100, 100)
-            scores = two_columns(np.where(answers < 0, 0, np.where(answers == 1, odds, -odds)), "logits")
-        return cls(scores, np.arange(size), answers, confidence)
+            scores = two_columns(np.where(predictions < 0, 0, np.where(predictions == 1, odds, -odds)), "logits")
+        return cls(scores, np.arange(size), predictions, confidence)
 
     def __len__(self) -> int:
         return len(self.scores.rows) if self.scores else 0 if self.answers is None else len(self.answers)
 
     def logits(self, rows: Ints, size: int) -> Floats:
-        """By the policy's classes. One for which the model has no output gets its lowest."""
+        """Return these rows' logits in the policy's class order.
+
+        A class that the model lacks gets the row's lowest logit.
+        """
         assert self.scores is not None
         scores = self.scores.take(rows)
         if len(self.classes) == 2:
@@ -53,6 +59,6 @@ class ModelOutput:
         return placed[:, :size]
 
     def blocks(self, size: int) -> Iterator[Ints]:
-        """Runs of rows whose logits fit in the processor's cache."""
-        rows, step = len(self), max(100_000 // size, 1)
+        """Yield the row indices in blocks that fit in the processor's cache."""
+        rows, step = len(self), max(_VALUES_AT_ONCE // size, 1)
         return (np.arange(start, min(start + step, rows)) for start in range(0, rows, step))

@@ -1,4 +1,4 @@
-"""What is said of a model's output, and the parts that it was found to hold."""
+"""What the spec says about a model's output, and the parts that were found in it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class Hints:
 
 @dataclass(frozen=True)
 class Cells:
-    """A column of answers or of true labels. It is `named` where the spec names it.
+    """A column of predictions or of true labels. It is `named` where the spec names it.
 
     `of_class` is the class that its header names, as `is_fraud` does.
     """
@@ -58,7 +58,7 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Number:
-    """One number for each row: the score of one of two classes, or the confidence in the answer.
+    """One number for each row: the score of one of two classes, or the confidence in the prediction.
 
     `of_class` is the class that its header names. Any header might mean one, as `prob_ok` does.
     """
@@ -83,10 +83,11 @@ class Order:
 
 @dataclass(frozen=True)
 class Parts:
-    """`unsure` holds classes, and only the true labels can show whether they are those or the model's answers.
+    """The columns of a model's output, by role.
 
-    A `shared` file also holds the table's columns, or another model's. `rivals` are unused columns that could be
-    predictions, and `spare` are the places of all unused columns.
+    `unsure` contains classes, and only the true labels can show whether it is those or the model's predictions. A
+    `shared` file also contains the table's columns, or another model's. `rivals` are unused columns that could be
+    predictions, and `spare` are the positions of all unused columns.
     """
 
     file: Hints
@@ -113,14 +114,17 @@ class Parts:
 
     @property
     def needs_order(self) -> bool:
-        """Nothing can be read until a list says which class each output is."""
+        """Whether the output can be read only once a list says which class each position is."""
         if self.scores:
             return self.scores.named or not self.answers
         return not (self.number and (self.number.of_class or self.file.scored_class))
 
     @property
-    def distinct_answers(self) -> tuple[str, ...]:
-        """They show whether a label such as -1 is a class, and may be classes that no row has."""
+    def distinct_predictions(self) -> tuple[str, ...]:
+        """The distinct predicted labels.
+
+        They show whether a label such as -1 is a class, and may be classes that no row has.
+        """
         cells = self.answers or self.unsure
         # A column that may be the true labels would always have that label.
         is_sure = self.answers or not (self.labels and (self.scores or self.number))
@@ -128,12 +132,12 @@ class Parts:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those that the predictions may be read from."""
+        """The columns that the predictions may be read from."""
         singles = (part.column for part in (self.answers, self.unsure, self.number) if part)
         return (*singles, *(self.scores.columns if self.scores else ()))
 
     def line(self, **keys: str) -> str:
-        """The spec's line for this file with more keys, for a message."""
+        """Show, for a message, how to set these keys besides those that the output already has."""
         given = {
             key: value for key in ("key", "kind", "prediction", "confidence") if (value := getattr(self.file, key))
         }

@@ -1,4 +1,7 @@
-"""Find the class that a prompted model's answer names, through its formatting. Between two, none is chosen."""
+"""Find the class that a prompted model's reply names, whatever its formatting.
+
+A reply that names two stays unparsed.
+"""
 
 import json
 import re
@@ -14,6 +17,7 @@ _MARKUP = re.compile(rf"```\w*\n|</?[\w|]+>|{FASTTEXT_MARK}|\\(?:boxed|text)|^\s
 _WRAPPING = " \t\n\"'“”‘’«»「」`*_~[]()<>{}"
 _BREAK = re.compile(r"""[\n:;,.!=()\[\]{}"*`：，。！→—–]|\s-\s|->|\s'|'\s""")
 _DENIAL = re.compile(r"""["'*]*\s*[:=]\s*["'*]*((no|false|none|null|0)\W*($|[,}\n])|0\.[0-4])""")
+# In a reply of more characters than this, only a verdict at the end is looked for.
 _LONGEST = 5000
 _CONCLUSION = re.compile(
     r"\b(?:answer|verdict|conclusion|classification|label|category)\b[*_ ]*(?:is\b:?|:|=)(.{1,200})$", re.I
@@ -53,19 +57,20 @@ class Phrases:
         self._sizes = sorted({len(words) for words in self._by_words if words}, reverse=True)
         self._openers = {words[0] for words in self._by_words if words}
 
-    def plain(self, answer: str) -> int | None:
-        return None if (name := self._names.spelling(answer)) is None else self._meanings[name]
+    def plain(self, reply: str) -> int | None:
+        return None if (name := self._names.spelling(reply)) is None else self._meanings[name]
 
-    def read(self, answer: str) -> int | None:
-        """
+    def read(self, reply: str) -> int | None:
+        """Return the number of the class that a reply names, or None.
+
         >>> phrases = Phrases({"lost_card": 0, "card": 1, "other": 2})
         >>> [phrases.read(each) for each in ("**Lost card.**", "Intent: card", "It is a card, like no other thing")]
         [0, 1, None]
         >>> [phrases.read(each) for each in ("card or lost_card", "not lost_card", "credit card", "card_fee")]
         [None, None, None, None]
         """
-        text = _THINKING.sub("", answer[:_LONGEST]) if len(answer) <= _LONGEST else answer.rpartition("</think>")[2]
-        for reading, form in ((self.plain, answer), (self._unwrapped, text), (self._verdict, text)):
+        text = _THINKING.sub("", reply[:_LONGEST]) if len(reply) <= _LONGEST else reply.rpartition("</think>")[2]
+        for reading, form in ((self.plain, reply), (self._unwrapped, text), (self._verdict, text)):
             if (meaning := reading(form)) is not None:
                 return meaning
         if len(text) > _LONGEST:
@@ -74,7 +79,7 @@ class Phrases:
         return (fields.pop() if len(fields) == 1 else None) if fields else self._in_sentence(_MARKUP.sub("\n", text))
 
     def _verdict(self, text: str) -> int | None:
-        """The class with which a reply ends, alone on its line or after words such as `SealedTestResult answer:`.
+        """Return the class with which a reply ends, alone on its line or after words such as `Final answer:`.
 
         >>> phrases = Phrases({"yes": 0, "no": 1})
         >>> [phrases.read(each) for each in ("Is it yes or no?\\n[No]", "Not no. The answer is yes.", "yes\\nno")]
@@ -99,16 +104,19 @@ class Phrases:
         return meaning if "final" in lead_words or set(given) <= {None, meaning} else None
 
     def _unwrapped(self, text: str) -> int | None:
-        """A class may itself begin or end in a mark, as `>50K` does."""
+        """Match the text with less and less of its punctuation, because a class may itself begin or end in a mark, like
+        `>50K`.
+        """
         forms = (text, text.strip(" \t\n\"'`*").rstrip(".").strip("\"'`*"), bare(text))
         return next((meaning for form in forms if (meaning := self.plain(form)) is not None), None)
 
     def _whole(self, text: str) -> int | None:
-        """The class that is all of the text."""
+        """Return the class whose name is the whole text."""
         meanings = self._by_words.get(tuple(_WORD.findall(label_key(text))), set()) if text.strip() else set()
         return min(meanings) if len(meanings) == 1 else self._unwrapped(text)
 
     def _in_sentence(self, text: str) -> int | None:
+        """Return the one class that a sentence mentions, unless the sentence denies or doubts it."""
         text = "\n".join(map(label_key, text.split("\n")))
         spans = list(_WORD.finditer(text))
         words = [span[0] for span in spans]
@@ -137,7 +145,7 @@ class Phrases:
             return None
         named = {index for mention in mentions for index in range(mention.start, mention.end)}
         for mention in mentions:
-            # A doubt that comes later belongs to the explanation, unless it offers another answer.
+            # A doubt that comes later belongs to the explanation, unless it offers another class.
             before = {word for index, word in enumerate(words[: mention.start]) if index not in named}
             if (
                 stands_alone(mention)
@@ -153,7 +161,7 @@ class Phrases:
         return mentions[0].meaning if clear and rest & _FRAMING and not rest & _DOUBTS and "?" not in text else None
 
     def _mentions(self, words: list[str], gaps: list[str]) -> Iterator[_Mention]:
-        """The longest name at each place. One that several classes share has the meaning -1."""
+        """Yield the longest class name that starts at each word. One that several classes share has the meaning -1."""
         reached = 0
         for start in (index for index, word in enumerate(words) if word in self._openers):
             for end in (start + size for size in self._sizes if start + size <= len(words)):
@@ -167,13 +175,13 @@ class Phrases:
                     break
 
 
-def bare(answer: str) -> str:
-    """Without the quotes, emphasis, tags and full stop around it."""
-    return re.sub(r"</?(answer|label|s|\|\w+\|)>", "", answer).strip(_WRAPPING).rstrip(".!。").strip(_WRAPPING)
+def bare(reply: str) -> str:
+    """Strip the quotes, emphasis, tags and full stop around a reply."""
+    return re.sub(r"</?(answer|label|s|\|\w+\|)>", "", reply).strip(_WRAPPING).rstrip(".!。").strip(_WRAPPING)
 
 
 def _json_fields(text: str) -> list[str]:
-    """The texts in a JSON object, which may stand in a code block; its numbers where it has no other field."""
+    """Return the values of a JSON object in the text that could be a class: its strings, label or only field."""
     try:
         value = json.loads(text[text.index("{") : text.rindex("}") + 1])
     except ValueError, RecursionError:

@@ -1,4 +1,4 @@
-"""A chat model's reply, from the envelope in which a service returns it."""
+"""Extract a chat model's reply from the envelope in which a service returns it."""
 
 import json
 from dataclasses import replace
@@ -15,7 +15,7 @@ _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 
 
 def with_replies(table: Table) -> Table:
-    """The first column of envelopes becomes the answers, unless a column already is."""
+    """Replace the first column of envelopes by their replies, unless the table has a column `prediction`."""
     envelopes = [(index, column) for index, column in enumerate(table.headers) if column in _COLUMNS]
     if envelopes and table.find("prediction") is None:
         for index, column in envelopes:

@@ -17,12 +17,13 @@ from reportgen.reader.scores import (
     two_columns,
 )
 from reportgen.record import Interval, Record
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 
 if TYPE_CHECKING:
     from reportgen.reader.answers import AnswerKey
 
+# The range and kind of scores are judged on an even sample of about this many values.
 _VALUES_CHECKED = 200_000
 # Scores are taken for probabilities where so many rows from 0 to 1 would otherwise be this unlikely. A batch may be
 # of rows that are alike, so a single score is given at least one chance in five of lying there.
@@ -33,9 +34,9 @@ class InputSchema(Record):
     """`columns` name the model's scores in order, and `classes` gives the class of each, or -1.
 
     One score for each row is that of the last of two `classes`. `floor` stands for a probability of 0.
-    `aliases`, `numbers` and `yes_or_no` are those of its `AnswerKey`. A model with scores answered otherwise than
-    they say for the `overruled` share of the rows. One of `texts` is the word baseline, which a policy holds.
-    `headers` are the columns that it was read from, and `answers_header` is that of any answers beside scores.
+    `aliases`, `numbers` and `yes_or_no` are those of its `AnswerKey`. `overruled` is the share of rows where
+    the prediction was not the top score. The kind `texts` is the TF-IDF baseline, which a policy contains.
+    `headers` are the columns that it was read from, and `answers_header` is that of any predictions beside scores.
     Its scores in the memo had this `extent`, and `unit_share` of the rows had them all from 0 to 1.
     """
 
@@ -66,7 +67,7 @@ class InputSchema(Record):
     def of_answers(cls, model: str, key: AnswerKey, *, has_confidence: bool = False) -> Self:
         places = range(len(key.classes))
         schema = cls(model=model, kind="answers", columns=key.classes, classes=places, has_confidence=has_confidence)
-        return schema.answering_by(key)
+        return schema.predicting_by(key)
 
     @property
     def has_scores(self) -> bool:
@@ -77,35 +78,35 @@ class InputSchema(Record):
         return len(self.columns) == 1
 
     def of_one(self, side: int, values: Floats) -> Self:
-        """Of two outputs, only this one's score is given: these `values`."""
+        """Return the schema of a two-class model that gives only the score of output `side`, as in these `values`."""
         schema = self.model_copy(update={"columns": [self.columns[side]], "classes": self.classes[:: 2 * side - 1]})
         return schema.having_seen(Scores(values[:, None], np.arange(len(values))))
 
     def having_seen(self, scores: Scores) -> Self:
-        """With what these scores are like, by which scores of another kind are known later."""
-        rows = scores.rows[:: max(len(scores.rows) * scores.values.shape[1] // _VALUES_CHECKED, 1)]
+        """Record the range of these scores, by which scores of another kind are recognised later."""
+        rows = _thinned(scores.rows, scores.values.shape[1])
         sample = scores.values[rows].astype(float) * scores.unit
         known = sample[np.isfinite(sample)]
         extent = tuple(float(f"{end:.3g}") for end in (known.min(), known.max()))
         return self.model_copy(update={"extent": extent, "unit_share": round(share_in_unit_interval(sample), 4)})
 
-    def answering_by(self, key: AnswerKey) -> Self:
+    def predicting_by(self, key: AnswerKey) -> Self:
         return self.model_copy(update={"aliases": key.aliases, "numbers": key.numbers, "yes_or_no": key.yes_or_no})
 
     def renamed(self, rename: Callable[[str], str]) -> Self:
-        """With other names for its classes."""
-        aliases = {answer: rename(name) for answer, name in self.aliases.items()}
+        """Return the schema with its classes renamed."""
+        aliases = {prediction: rename(name) for prediction, name in self.aliases.items()}
         numbers = {number: rename(name) for number, name in self.numbers.items()}
         return self.model_copy(update={"columns": [*map(rename, self.columns)], "aliases": aliases, "numbers": numbers})
 
     def read_scores(self, matrix: np.ndarray, needed: Bools | None = None) -> ModelOutput:
-        """`matrix` has the schema's own columns."""
+        """Check and convert a matrix whose columns are in the schema's order."""
         with np.errstate(invalid="ignore"):
             faulty = ~np.isfinite(matrix.max(axis=1, initial=-np.inf))
         if len(missing := np.flatnonzero(faulty if needed is None else faulty & needed)):
             self.refuse(f"are NaN or infinite at the positions {listed(missing.tolist())}", "Score those rows again")
         if len(usable := np.flatnonzero(~faulty)):
-            self._require_kind(matrix[usable[:: max(len(usable) * matrix.shape[1] // _VALUES_CHECKED, 1)]])
+            self._require_kind(matrix[_thinned(usable, matrix.shape[1])])
         matrix = np.where(faulty[:, None], 0, matrix) if faulty.any() else matrix
         scores = Scores(matrix, np.arange(len(matrix)))
         if not len(matrix):
@@ -115,7 +116,7 @@ class InputSchema(Record):
         return ModelOutput(*replace(scores, floor=self.floor).merged(np.array(self.classes)))
 
     def _require_kind(self, matrix: np.ndarray) -> None:
-        """Scores of another kind would give other answers, with no sign of it."""
+        """Refuse scores of another kind than the memo's, which would silently give other predictions."""
         low, high, is_matrix = matrix.min(), matrix.max(), matrix.shape[1] > 1
         is_share, (least, most) = low >= -ROUNDING and high <= 1 + ROUNDING, self.extent or (-np.inf, np.inf)
         adds_up_to = next((total for total in (1, 100) if np.allclose(matrix.sum(axis=1), total, rtol=0.01)), None)
@@ -133,6 +134,7 @@ class InputSchema(Record):
             adds_up = is_matrix and adds_up_to == 1 and self.unit_share <= 0.5
             problem = "look like probabilities" if is_unlikely or adds_up else None
         elif self.kind in ("logits", "log_probabilities") and low >= 0 > least:
+            # Logits that are never negative, and are far above any in the memo but at most 100, are percentages.
             is_far = high > max(3 * most, 25) and high <= 100
             problem = "look like percentages" if is_far or (is_matrix and adds_up_to == 100) else None
         else:
@@ -143,3 +145,7 @@ class InputSchema(Record):
 
     def refuse(self, problem: str, fix: str) -> NoReturn:
         raise InputError(f"The {'scores' if self.has_scores else 'answers'} of {self.model!r} {problem}. {fix}.")
+
+
+def _thinned(rows: Ints, width: int) -> Ints:
+    return rows[:: max(len(rows) * width // _VALUES_CHECKED, 1)]

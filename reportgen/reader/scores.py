@@ -14,7 +14,7 @@ ROUNDING = 1e-4
 
 
 def two_columns(values: Floats, kind: ScoreKind) -> Scores:
-    """The other class's score, then this one's."""
+    """Expand one class's score to two columns: the other class's, then this one's."""
     if kind in ("logits", "ranks"):
         return Scores(np.column_stack([np.zeros(len(values)), values]), np.arange(len(values)))
     shares = np.clip(as_shares(values, kind), 0, 1)
@@ -38,12 +38,15 @@ def as_shares(values: Floats, kind: str) -> Floats:
 
 
 def as_confidence(values: Floats, kind: ConfidenceKind) -> Floats:
-    """Shares are taken as they are, whatever the kind: no model is always under 1% sure, or over 100%."""
+    """Convert a confidence to a share.
+
+    Values from 0 to 1 are kept whatever the kind, as no model is always under 1% sure.
+    """
     known = values[np.isfinite(values)]
     is_converted = (known <= 0).all() if kind == "log_probabilities" else (known > 1 + ROUNDING).any()
     return as_shares(values, kind) if is_converted else values
 
 
 def share_in_unit_interval(matrix: np.ndarray) -> float:
-    """Of the rows, those whose every score is from 0 to 1."""
+    """Return the share of rows whose scores are all from 0 to 1."""
     return float(((matrix >= -ROUNDING) & (matrix <= 1 + ROUNDING)).all(axis=1).mean())

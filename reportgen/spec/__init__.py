@@ -1,4 +1,4 @@
-"""The YAML spec: what it may hold, and how it is read."""
+"""The YAML spec: what it may contain, and how it is read."""
 
 from reportgen.spec.fields import InMemory
 from reportgen.spec.file import load_spec, parse_spec

@@ -28,7 +28,10 @@ class Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_unset(cls, values: Any) -> Any:
-        """An unknown key is kept, to be refused: `{latency_ms: 58,5}` has an empty key `5`."""
+        """Drop known keys with no value.
+
+        Unknown ones stay, to be refused: `{latency_ms: 58,5}` has an empty key `5`.
+        """
         if not isinstance(values, dict):
             return values
         known = {field.alias or name for name, field in cls.model_fields.items()}
@@ -72,6 +75,7 @@ def unless_in_memory(written: Any) -> GetPydanticSchema:
 
 
 def _usable_as_path(name: str) -> str:
+    # Common file systems limit each part of a path to 255 bytes.
     if "\0" in name or any(len(part.encode(errors="replace")) > 255 for part in name.split("/")):
         raise ValueError("no file can have this name")
     return name
@@ -103,4 +107,5 @@ Name = Annotated[str, Field(min_length=1, max_length=500), _ANY_SCALAR]
 FolderOrHubId = Annotated[Name, AfterValidator(_usable_as_path)]
 FileOrValue = Annotated[Path | InMemory, unless_in_memory(File)]
 Share = Annotated[float, Field(ge=0, le=1)]
+# The upper limit keeps sums and products of these values finite.
 Positive = Annotated[float, Field(gt=0, le=1e15)]

@@ -69,7 +69,7 @@ def _validated[Root: BaseModel](root: type[Root], values: Mapping[str, Any], pla
 
 
 class _Composer(yaml.BaseLoader):
-    """Counts as it goes, because parsing a megabyte of short values takes many seconds."""
+    """A YAML loader that counts nodes as it goes, because parsing a megabyte of short values takes many seconds."""
 
     def __init__(self, text: str, tree: _Tree) -> None:
         super().__init__(text)
@@ -113,6 +113,7 @@ class _Tree:
 
     def _text(self, node: yaml.Node) -> str:
         self.characters += len(node.value)
+        # Aliases may repeat text, up to ten times the size limit of the file.
         if self.characters > 10 * limits.SPEC_BYTES:
             raise self.mistake(node, "its aliases repeat too much text. Move long lists into files.")
         try:

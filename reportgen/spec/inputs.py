@@ -83,7 +83,7 @@ class LabelList(Part):
 
 
 def in_output_order(mapping: Mapping[Any, Any]) -> list[str] | None:
-    """The names of a map between positions and names, in either direction.
+    """List the names of a map between positions and names, in order. Return None if it is no such map.
 
     >>> in_output_order({"spam": 1, "ham": 0}), in_output_order({2: "spam", 1: "ham"})
     (['ham', 'spam'], ['ham', 'spam'])

@@ -1,4 +1,4 @@
-"""Tell each mistake in a spec by its line, its key and the nearest valid key."""
+"""Describe each mistake in a spec by its line, its key and the nearest valid key."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -27,7 +27,7 @@ def describe(error: ValidationError, places: Places, root: type[BaseModel]) -> I
 
 def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:
     keys, got = error["loc"], f"{error['input']!r:.80}"
-    valid = _valid(keys[:-1], root)
+    valid = _valid_keys(keys[:-1], root)
     match error["type"]:
         case "extra_forbidden" if error["input"] is None:
             return f"unknown key; put quotes around a value with a comma. {nearest(str(keys[-1]), valid)}"
@@ -50,7 +50,7 @@ def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:
             return f"{error['msg']}; got {got}."
 
 
-def _valid(keys: Keys, root: type[BaseModel]) -> list[str]:
+def _valid_keys(keys: Keys, root: type[BaseModel]) -> list[str]:
     part = root
     for index, key in enumerate(keys):
         is_model_name = index == 1 and keys[0] == "models"

@@ -13,7 +13,9 @@ class Places:
     lines: dict[Keys, int] = field(default_factory=dict)
 
     def of(self, *keys: str | int) -> str:
-        """The start of a message. Keys that a shorthand leaves unwritten are passed over.
+        """Name the file, line and key for the start of a message.
+
+        Keys that a shorthand leaves unwritten are skipped.
 
         >>> Places("memo.yaml", {("slices",): 3, ("slices", "colum"): 5}).of("slices", 0, "colum")
         'memo.yaml, line 5, `slices.colum`'

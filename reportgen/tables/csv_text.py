@@ -15,13 +15,14 @@ class Verbatim(str):
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]], above: Iterable[Sequence[object]] = ()) -> str:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
+    """Write the rows as CSV with a byte-order mark, without which Excel misreads UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows([_to_cell(value) for value in row] for row in chain(above, [header], rows))
     return "\ufeff" + text.getvalue()
 
 
 def from_cell(cell: str) -> str:
+    """Remove the apostrophe with which `as_csv` keeps a text from being run as a formula."""
     return cell[1:] if cell.startswith("'") and _starts_like_a_formula(cell[1:]) else cell
 
 

@@ -1,4 +1,4 @@
-"""A frame of any library, an array, a tensor or a list, as the table that a file of the same values would give."""
+"""Convert any library's frame, an array, a tensor or a list to the table that a file of the same values would give."""
 
 import json
 from collections import Counter
@@ -14,13 +14,16 @@ from reportgen.tables.names import as_position
 from reportgen.tables.table import Table, numbered, unnamed
 
 # With an empty cell among them, NumPy's integers would turn into floats, in which large ids merge.
-_WHOLE = {
+_NULLABLE_INTEGERS = {
     f"{sign}int{bits}".lower(): getattr(pd, f"{sign}Int{bits}Dtype")() for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
 
 
 def as_table(name: str, values: Any, *, flat_batches: bool = False) -> Table:
-    """A list of matrices holds batches of rows. With `flat_batches`, so does a list of vectors."""
+    """Convert any values to a table.
+
+    A list of matrices is batches of rows; with `flat_batches`, so is a list of vectors.
+    """
     try:
         if (table := from_frame(name, values)) is not None:
             return table
@@ -43,7 +46,7 @@ def as_table(name: str, values: Any, *, flat_batches: bool = False) -> Table:
 
 
 def from_frame(name: str, values: Any) -> Table | None:
-    """None where the values have no named columns."""
+    """Convert values that have named columns to a table, and return None for any others."""
     if isinstance(values, pd.DataFrame):
         return Table(name, numbered(values))
     if isinstance(values, np.ndarray):
@@ -63,7 +66,7 @@ def from_frame(name: str, values: Any) -> Table | None:
 
 
 def in_narwhals(values: Any) -> Any:
-    """A frame of polars, Arrow or any other library that narwhals knows, computed if it is lazy; otherwise None."""
+    """Wrap a frame of any library that narwhals knows, collecting it if it is lazy. Return None for anything else."""
     import narwhals
 
     frame = narwhals.from_native(values, pass_through=True)
@@ -128,7 +131,7 @@ def _is_vector(item: Any) -> bool:
 
 
 def from_arrays(name: str, stored: np.ndarray | Mapping[str, np.ndarray], wanted: Sequence[str] = ()) -> Table:
-    """The rows are those of the first wanted array, or else as many as most arrays have."""
+    """Make a table of arrays. It has as many rows as the first `wanted` array, or else as most arrays have."""
     if isinstance(stored, np.ndarray) and stored.dtype.names:
         stored = {field: stored[field] for field in stored.dtype.names}
     headless = isinstance(stored, np.ndarray)
@@ -146,7 +149,7 @@ def from_arrays(name: str, stored: np.ndarray | Mapping[str, np.ndarray], wanted
 
 
 def _without_lone_axes(array: np.ndarray) -> np.ndarray:
-    """Rows scored one at a time are often stacked with their batch axis."""
+    """Squeeze out axes of length 1, because rows scored one at a time are often stacked with their batch axis."""
     return array.squeeze(tuple(axis for axis in range(1, array.ndim) if array.shape[axis] == 1))
 
 
@@ -165,8 +168,8 @@ def from_values(name: str, values: list[Any], numbers: list[int] | None = None) 
 
 
 def from_arrow(name: str, rows: Any) -> Table:
-    """With the class names that `datasets` stores in it."""
-    frame = rows.to_pandas(types_mapper=lambda kind: _WHOLE.get(str(kind)), integer_object_nulls=True)
+    """Convert an Arrow table, with any class names that `datasets` stored in its metadata."""
+    frame = rows.to_pandas(types_mapper=lambda kind: _NULLABLE_INTEGERS.get(str(kind)), integer_object_nulls=True)
     # An index that was saved as a column can show that rows are out of order.
     if "__index_level_0__" in rows.column_names and frame.index.names == [None]:
         frame = frame.rename_axis("index")
@@ -181,7 +184,7 @@ def from_arrow(name: str, rows: Any) -> Table:
 
 
 def with_class_names(table: Table, names: Mapping[str, Sequence[str]]) -> Table:
-    """Positions become names. A negative one is how `datasets` marks a row with no label."""
+    """Replace class numbers by their names. A negative number, which `datasets` uses for no label, becomes blank."""
     names = {column: classes for column, classes in names.items() if column in table.headers}
     frame = table.frame.copy() if names else table.frame
     for column, classes in names.items():

@@ -1,4 +1,4 @@
-"""When two spellings are the same label, id or column."""
+"""Decide when two spellings are the same label, id or column."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ from reportgen.errors import InputError, listed
 FASTTEXT_MARK = "__label__"
 _SPREADSHEET_INTEGER = re.compile(r"(-?\d+)(?:\.0+|,00?)")
 _NUMPY_INTEGER = re.compile(r"-?[0-9]\.[0-9]{0,3}0{15}e\+0[0-3]")
-# East Asian keyboards also type wide forms of the ASCII characters.
+# Maps the full-width forms of ASCII characters, which East Asian keyboards type, to the plain ones.
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TYPOGRAPHY = str.maketrans("‘’“”−–", "''\"\"--", "\u200b\ufeff") | NARROW
 
@@ -24,6 +24,7 @@ def tidy(value: str) -> str:
     ['late fee', '1', '01', '1.10', '12']
     """
     value = " ".join(value.split())
+    # `np.savetxt` writes 18 decimals, so no shorter value needs the pattern.
     if len(value) > 20 and _NUMPY_INTEGER.fullmatch(value):
         return f"{float(value):g}"
     return match[1] if (match := _SPREADSHEET_INTEGER.fullmatch(value)) else value
@@ -39,11 +40,12 @@ def column_key(header: str) -> str:
 
 
 def as_position(label: str) -> int | None:
+    """Read a label that is a plain integer of up to 18 digits, which fits in 64 bits. Return None for any other."""
     return int(value) if re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", value := tidy(label)) else None
 
 
 def class_number(label: str) -> int | None:
-    """The number that a label stands for, however a library writes it.
+    """Return the number that a label stands for, however a library writes it.
 
     >>> [class_number(label) for label in ("2", "LABEL_2", "__label__2", "tensor(2)", "True", "two")]
     [2, 2, 2, 2, 1, None]
@@ -58,7 +60,7 @@ def truth_value(label: str) -> bool | None:
 
 
 def by_truth(word: str, classes: Sequence[str]) -> str | None:
-    """Of two classes that mean yes and no, the one that the word means.
+    """Return the class that a word for yes or no means, if there are just two classes and they mean yes and no.
 
     >>> by_truth("True", ["yes", "no"]), by_truth("no", ["0", "1"]), by_truth("True", ["ham", "spam"])
     ('yes', '0', None)

@@ -12,7 +12,7 @@ from reportgen.stats.arrays import Floats
 from reportgen.tables.names import NARROW
 
 MISSING = re.compile(r"|-+|\?|n/?a|nan|none|null|#[a-z/0]+[!?]?", re.I)
-_DRESSING = re.compile(r"[$€£¥%]|(?<=\d)[\s'’](?=\d{3})")
+_UNITS_AND_SPACING = re.compile(r"[$€£¥%]|(?<=\d)[\s'’](?=\d{3})")
 # Keyed by the decimal mark.
 _IN_THOUSANDS = {
     decimal: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([{decimal}]\d*)?")
@@ -25,7 +25,7 @@ def is_number(cell: str) -> bool:
 
 
 def read_number(cell: str) -> float:
-    """One number by itself, or NaN. Its decimal mark is a point wherever that fits, and a % sign is ignored.
+    """Read one number, or return NaN. Its decimal mark is a point wherever that fits, and a % sign is ignored.
 
     >>> read_number("1,250"), read_number("0,125"), read_number("−0.5")
     (1250.0, 0.125, -0.5)
@@ -35,7 +35,9 @@ def read_number(cell: str) -> float:
 
 
 def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Floats:
-    """NaN where a cell holds no number. Cells that fit one decimal mark only settle it for those that fit both.
+    """Read a column of numbers, with NaN where a cell has none.
+
+    Cells that fit only one decimal mark decide it for those that fit both.
 
     Where the numbers are known to be `whole`, a mark before three digits separates thousands.
 
@@ -48,7 +50,9 @@ def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Fl
     bare = [_bare(cell) for cell in distinct]
     point, comma = (np.array([_value(cell, mark) for cell in bare], dtype=float) for mark in ".,")
     marks = {
-        mark for mark, values_read, other in ((".", point, comma), (",", comma, point)) if _alone(values_read, other)
+        mark
+        for mark, values_read, other in ((".", point, comma), (",", comma, point))
+        if _reads_more(values_read, other)
     }
     either = ~np.isnan(point) & ~np.isnan(comma) & (point != comma)
     values = np.where(np.isnan(point), comma, point)
@@ -65,7 +69,7 @@ def read_numbers(cells: Sequence[str], where: str, *, whole: bool = False) -> Fl
 
 
 def _bare(cell: str) -> str:
-    return _DRESSING.sub("", cell if cell.isascii() else cell.translate(NARROW).replace("−", "-")).strip()
+    return _UNITS_AND_SPACING.sub("", cell if cell.isascii() else cell.translate(NARROW).replace("−", "-")).strip()
 
 
 def _value(bare: str, mark: str) -> float:
@@ -78,5 +82,6 @@ def _value(bare: str, mark: str) -> float:
         return math.nan
 
 
-def _alone(values: Floats, other: Floats) -> bool:
+def _reads_more(values: Floats, other: Floats) -> bool:
+    """Whether one decimal mark reads a cell that the other cannot."""
     return bool((~np.isnan(values) & np.isnan(other)).any())

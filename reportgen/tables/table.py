@@ -17,7 +17,7 @@ from reportgen.tables.numbers import read_numbers
 
 NO_TEXT = "\ufffc(not text)"
 LISTS = (list, tuple, np.ndarray)
-# Nested fields are looked for in so many rows, and down to this depth.
+# Nested fields are looked for in this many rows, and down to this depth.
 _ROWS_SEARCHED, _DEPTH = 100, 8
 
 
@@ -27,7 +27,7 @@ class Table:
 
     A `headless` file names no columns, so they are `column 1`, `column 2` and so on.
     `arrays` are those of a file's arrays that are not one value for each row.
-    An `untyped` file, such as CSV, holds only text, even where that is a number. `above` are the cells of its
+    An `untyped` file, such as CSV, contains only text, even where that is a number. `above` are the cells of its
     lines over the header.
     """
 
@@ -65,6 +65,7 @@ class Table:
         return fits[0] if fits else None
 
     def require(self, column: str, key: str) -> int:
+        """Return the position of a column, or refuse. `key` is the setting that asks for it."""
         if (index := self.find(column)) is not None:
             return index
         if self.headless:
@@ -79,7 +80,7 @@ class Table:
         )
 
     def strings(self, index: int, rows: int | None = None) -> pd.Series:
-        """A column or its first `rows` as text: "" for an empty cell, and a mark for one such as an image."""
+        """Return a column, or its first `rows`, as text. An empty cell is "", and one such as an image is `NO_TEXT`."""
         column = self.frame.iloc[:rows, index]
         if column.dtype.kind in "iub" and len(column) > _ROWS_SEARCHED and not column.hasnans:
             codes, distinct = pd.factorize(column)
@@ -110,7 +111,7 @@ class Table:
         return ids
 
     def numbers(self, *indices: int) -> Floats:
-        """These columns as a matrix, with NaN where a cell holds no number. They share one decimal mark."""
+        """Return these columns as a matrix, with NaN where a cell has no number. They share one decimal mark."""
         with suppress(ValueError, TypeError, OverflowError):
             return self.frame.iloc[:, list(indices)].to_numpy(dtype=float, na_value=np.nan)
         cells = np.column_stack([self.strings(index).to_numpy(dtype=object) for index in indices])
@@ -129,13 +130,13 @@ class Table:
         return replace(self, frame=pd.concat([self.frame, pd.DataFrame(fields)], axis=1)) if fields else self
 
     def nested_paths(self, columns: Iterable[int] | None = None) -> list[str]:
-        """The path of each text or whole number that the first row holds within a mapping."""
+        """List the paths of the texts and whole numbers that are nested in mappings in the first row."""
         places = range(len(self.headers)) if columns is None else columns
         cells = {self.headers[index]: self.frame.iat[0, index] for index in places if len(self)}
         return [path for header, cell in cells.items() for path in _paths(cell, header, _DEPTH, named=False)]
 
     def nested_hint(self) -> str:
-        """For a message: the nested fields whose values repeat, as classes do."""
+        """Return a sentence for a message, which names the nested fields whose values repeat as classes do."""
         opening = self.head(_ROWS_SEARCHED).with_fields(self.nested_paths())
         fields = range(len(self.headers), len(opening.headers))
         repeating = [
@@ -144,7 +145,7 @@ class Table:
         return f" These nested fields could hold classes: {listed(repeating)}." if repeating else ""
 
     def without_empty_rows(self) -> Table:
-        """A row with an array of scores is not empty, nor is a data set's row whose class is marked as unknown."""
+        """Drop the blank rows. Nothing is dropped if arrays of scores or stored class names belong to the rows."""
         has_arrays = any(len(array) == len(self) for array in self.arrays.values())
         empty = np.arange(0 if self.class_names or has_arrays else len(self))
         for index in range(self.frame.shape[1]):
@@ -189,7 +190,7 @@ def _paths(cell: Any, path: str, depth: int, *, named: bool) -> Iterator[str]:
 
 
 def _printable(cell: object) -> object:
-    """A list of one value stands for that value."""
+    """Prepare a cell for conversion to text. A list of one value stands for that value."""
     try:
         if isinstance(cell, str):
             return cell if cell.isascii() else cell.encode().decode()

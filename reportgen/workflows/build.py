@@ -22,6 +22,7 @@ from reportgen.workflows.handover import Unstored, policy_files
 from reportgen.workflows.review.export import Review
 from reportgen.workflows.row_table import row_table
 
+# The fewest rows that `--sample` accepts.
 _MIN_SAMPLE = 20
 
 
@@ -53,7 +54,7 @@ def build_spec(
 
 
 def build_inputs(inputs: Inputs, out: Path | None, formats: list[str], *, final: bool = False) -> Built:
-    """Without `out`, nothing is written."""
+    """Make the memo and, if `out` is given, write its files there."""
     spec = inputs.spec
     wanted = {*(section.name for section in spec.sections), *(["course"] if spec.protocol else [])}
     wanted |= {"recommendation"} if final or spec.protocol or "policy" in formats else set()
@@ -90,12 +91,12 @@ def build_inputs(inputs: Inputs, out: Path | None, formats: list[str], *, final:
 
 
 def _folder(inputs: Inputs, out: Path, names: list[str]) -> Folder:
-    """What is in the way of a file that is sure to be written is refused now."""
+    """Open the output folder, and refuse now if anything is in the way of a file that the build is sure to write."""
     spec = inputs.spec
     export, tags = [EXPORT] if spec.disagreements.export else [], spec.disagreements.tags
     # The tags may come from the export itself, which a rebuild carries over.
-    own_tags = export and tags and is_same(tags, out / EXPORT)
-    read = spec_files([part for key, part in spec if not (own_tags and key == "disagreements")])
+    tags_in_export = export and tags and is_same(tags, out / EXPORT)
+    read = spec_files([part for key, part in spec if not (tags_in_export and key == "disagreements")])
     folder = Folder(out, "memo", list(read))
     logits = [predictions_file(run.name) for run in inputs.predictors if run.saves_logits]
     folder.require([*names, *logits, *export, *([HOMEWORK, LAB] if spec.protocol else [])], merged=export)

@@ -12,7 +12,7 @@ NAMES = np.array(["neg", "mid", "pos"])
 
 
 def accuracy(size, written, answers, **settings):
-    """That of a model whose answers are written in one way and the labels in another, less the true figure."""
+    """Return the error in a model's accuracy when its predictions and the labels are written in different ways."""
     rng = np.random.default_rng(size)
     truth = draw_truth(200, size, rng)
     logits = draw_logits(truth, size, rng)
@@ -48,7 +48,7 @@ def test_true_is_yes_in_any_order(answers):
     assert accuracy(2, ["no", "yes"], answers, labels=["yes", "no"]) == 0
 
 
-def test_a_number_for_no_answer_does_not_shift_the_others():
+def test_a_number_for_no_prediction_does_not_shift_the_others():
     truth = np.resize([0, 1, 2], 90)
     answers = np.where(truth == 0, 3, truth)
     assert reportgen.compare(truth, {"a": truth, "b": answers}, sections=[]).models["b"].accuracy == 2 / 3
@@ -64,7 +64,7 @@ def test_training_rows_show_how_classes_are_counted(project):
 
 @pytest.mark.parametrize("mark", [-1, -100])
 @pytest.mark.parametrize("labels", [None, NAMES])
-def test_a_negative_mark_is_no_label_unless_a_model_answers_it(mark, labels):
+def test_a_negative_mark_is_no_label_unless_a_model_predicts_it(mark, labels):
     truth = np.resize([0, 1, 2, mark], 80)
     memo = reportgen.compare(truth, {"a": truth.clip(0), "b": np.eye(3)[truth.clip(0)]}, labels=labels, sections=[])
     assert (memo.data.set_aside.no_label, memo.data.reading.no_label, memo.models["a"].accuracy) == (20, [str(mark)], 1)

@@ -24,7 +24,7 @@ def edited(text, rng):
 
 @pytest.mark.parametrize("sketch", [False, True])
 @pytest.mark.parametrize(("words", "footer"), [(40, ""), (400, ""), (40, FOOTER + FOOTER[::-1])])
-def test_twins_are_found_and_a_shared_footer_makes_none(sketch, words, footer):
+def test_near_duplicates_are_found_and_a_shared_footer_makes_none(sketch, words, footer):
     rng = np.random.default_rng(words)
     scored, training = ([written(rng, words) for _ in range(300)] for _ in range(2))
     scored[1:3] = [edited(scored[0], rng), edited(scored[0], rng)]
@@ -37,7 +37,7 @@ def test_twins_are_found_and_a_shared_footer_makes_none(sketch, words, footer):
     )
 
 
-def test_sketches_find_the_real_complaints_twins(shared):
+def test_sketches_find_the_real_complaints_near_duplicates(shared):
     scored, training = (pd.read_parquet(shared / f"cfpb/{name}.parquet").text.tolist() for name in ("val", "train"))
     exact, sketched = (find_overlap(scored, training, sketch=sketch).near_training for sketch in (False, True))
     assert sketched[exact].mean() > 0.95 and exact[sketched].mean() > 0.95

@@ -124,7 +124,7 @@ def test_a_faulty_table_is_refused_with_the_place(tmp_path, name, content, cause
         cells(tmp_path / name, content)
 
 
-def test_unused_columns_may_hold_images_and_vectors(project):
+def test_unused_columns_may_contain_images_and_vectors(project):
     rows = project.task(rows=60).rows
     rows.insert(0, "image", b"\xff\xd8")
     rows.assign(vector=list(np.ones((60, 8)))).to_parquet(project.folder / "rows.parquet")

@@ -101,7 +101,7 @@ def test_a_table_with_only_some_of_the_ids_is_refused_unless_it_is_meant(task):
     assert task.assert_read(answers=task.said[:70], confidence=task.sure[:70]).source.readings[0].extra_rows == 50
 
 
-def test_blank_lines_are_blank_answers(task):
+def test_blank_lines_are_blank_predictions(task):
     answers = task.said.copy()
     answers[[0, 7, 119]] = ""
     task.save("\n".join(answers) + "\n\n", "b.txt").assert_read(answers=answers, scores=False, confidence=False)

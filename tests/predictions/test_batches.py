@@ -79,7 +79,7 @@ def test_xlnet_in_bf16_is_read_at_its_last_real_token(task):
     np.testing.assert_allclose(logits(task), expected, atol=0.02 * np.abs(expected).max())
 
 
-def test_bart_takes_a_text_that_holds_its_end_token(task):
+def test_bart_takes_a_text_that_contains_its_end_token(task):
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
     halves = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in sizes.items()}
     folder = tiny.saved(task, transformers.BartConfig(init_std=0.3, **SMALL, **halves, **ENDS))

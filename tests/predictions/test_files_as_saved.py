@@ -39,7 +39,7 @@ def test_a_sign_for_no_label_is_no_class(task, mark):
 
 
 @pytest.mark.parametrize("classes", [["-", "+", "0"], ["-", "spam"], ["?", "yes", "no"]])
-def test_a_sign_that_a_model_answers_is_a_class(project, classes):
+def test_a_sign_that_a_model_predicts_is_a_class(project, classes):
     pd.DataFrame({"label": classes * 40, "m": classes * 39 + classes[::-1]}).to_csv(
         project.folder / "rows.csv", index=False
     )
@@ -56,7 +56,7 @@ def test_ludwigs_named_columns_outrank_its_list(task):
         assert read(task, "m.csv", labels=labels).build().calibration.models["m"].nll == pytest.approx(wanted)
 
 
-def test_mlr3s_response_is_the_answer(task):
+def test_mlr3s_response_is_the_prediction(task):
     pd.DataFrame({"row_ids": range(1, 301), "truth": task.rows.label, "response": task.said}).to_csv(
         task.folder / "m.csv", index=False
     )
@@ -84,7 +84,7 @@ def test_the_nested_paths_that_a_refusal_names_give_the_figures(project):
 
 @pytest.mark.parametrize("above", [[], ["Loading the model"], ["Loading the model", "", "done in 3 s, on cpu"]])
 @pytest.mark.parametrize("name", ["m.txt", "output"])
-def test_lines_above_the_answers_and_no_extension(task, above, name):
+def test_lines_above_the_predictions_and_no_extension(task, above, name):
     (task.folder / name).write_text("\n".join([*above, *task.said]) + "\n")
     assert read(task, name).build().models["m"].accuracy == task.accuracy
 

@@ -40,7 +40,7 @@ def test_whole_percentages_are_probabilities(three):
 
 
 @pytest.mark.parametrize("kind", [None, "scores", "probabilities"])
-def test_one_against_rest_scores_are_rescaled(three, kind):
+def test_one_vs_rest_scores_are_normalised(three, kind):
     scores = expit(three.z)
     model = three.save(scores, "b.npy", kind=kind).assert_read(confidence=scores.max(axis=1) / scores.sum(axis=1))
     assert model.source.readings[0].scores_as == "one_vs_rest"
@@ -115,7 +115,7 @@ THRESHOLDS = {
 
 
 @pytest.mark.parametrize("form", THRESHOLDS)
-def test_a_threshold_gives_the_answers(two, form):
+def test_a_threshold_gives_the_predictions(two, form):
     top = (two.p[:, 1] >= 0.2).astype(int)
     model = THRESHOLDS[form](two, 0.2).assert_read(answers=two.named(top), confidence=two.p[np.arange(120), top])
     two.assert_ranks(model, "spam", two.p[:, 1])

@@ -170,7 +170,7 @@ WITH_CONFIDENCE = {
 
 
 @pytest.mark.parametrize("form", WITH_CONFIDENCE)
-def test_answers_with_confidence(three, form):
+def test_predictions_with_confidence(three, form):
     WITH_CONFIDENCE[form](three).assert_read(scores=False)
 
 
@@ -222,7 +222,7 @@ ANSWERS = {
 
 
 @pytest.mark.parametrize("form", ANSWERS)
-def test_answers_alone(three, form):
+def test_predictions_alone(three, form):
     ANSWERS[form](three).assert_read(scores=False, confidence=False)
 
 
@@ -259,7 +259,7 @@ def test_a_pipeline_of_two_classes_gives_a_confidence_and_ranks_by_it(two):
 
 
 @pytest.mark.parametrize("answers", ["prediction", "predict", "label", "response", "I_label"])
-def test_answers_at_a_tuned_cut_ship_and_the_scores_still_rank(two, answers):
+def test_predictions_at_a_tuned_cut_ship_and_the_scores_still_rank(two, answers):
     top = (two.p[:, 1] > 0.15).astype(int)
     two.save({answers: two.named(top), **two.columns("p_{}")})
     model = two.assert_read(answers=two.named(top), confidence=two.p[np.arange(120), top])
@@ -269,7 +269,7 @@ def test_answers_at_a_tuned_cut_ship_and_the_scores_still_rank(two, answers):
     assert memo.calibration.models["b"].macro_f1_after == memo.calibration.models["b"].macro_f1_before
 
 
-def test_answers_that_favour_a_class_ship_with_that_classs_probability(three):
+def test_predictions_that_favour_a_class_ship_with_that_classs_probability(three):
     top = (three.z + np.array([0, 0, 1.5])).argmax(axis=1)
     answers = three.named(top)
     answers[5] = ""
@@ -286,7 +286,7 @@ def test_another_models_columns_in_the_table_are_left_alone(two):
     two.save(lambda _: None, "rows.csv", prediction="new").assert_read(scores=False, confidence=False)
 
 
-def test_scores_that_the_named_answers_do_not_follow_are_left_out_and_said_to_be(three):
+def test_scores_that_the_named_predictions_do_not_follow_are_left_out_and_said_to_be(three):
     three.save({"mine": three.said, **three.columns(values=three.p[::-1])}, prediction="mine")
     reading = three.assert_read(scores=False, confidence=False).source.readings[0]
     assert reading.left_out == tuple(three.labels)
@@ -345,7 +345,7 @@ def test_true_is_the_class_in_the_header_or_the_positive_one(two):
     two.save({"prediction": two.top == 0}, aliases={"True": "ham", "False": "spam"}).assert_read(**answers)
 
 
-def test_saved_labels_show_that_answers_count_from_zero(project):
+def test_saved_labels_show_that_predictions_count_from_zero(project):
     stars = Task(project, ["1", "2", "3"])
     top = stars.top.clip(1)
     stars.save({"prediction": top, "label_ids": stars.truth})

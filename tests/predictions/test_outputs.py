@@ -12,7 +12,7 @@ def names(stored=None, declared=None, shared=None, labels=XY, count=2):
     return name_outputs([Outputs("m", count, stored, declared)], shared, dict.fromkeys(labels, 1), Merge())[0][0]
 
 
-def test_which_names_hold():
+def test_which_names_apply():
     assert names(shared=YX) == YX
     assert names(stored=YX, shared=XY) == YX
     assert names(stored=XY, declared=YX, shared=XY) == YX

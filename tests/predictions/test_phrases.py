@@ -1,4 +1,4 @@
-"""A prompted model's answers."""
+"""A prompted model's replies."""
 
 import numpy as np
 import pytest
@@ -13,8 +13,8 @@ from tests.tasks import draw_truth, with_accuracy
 INTENTS = ["lost_card", "card", "top-up failed", "Fees, or interest", "other", "not_spam", "spam", "退款"]
 
 
-def read(answer, classes=INTENTS):
-    index_read = Phrases({name: index for index, name in enumerate(classes)}).read(answer)
+def read(reply, classes=INTENTS):
+    index_read = Phrases({name: index for index, name in enumerate(classes)}).read(reply)
     return None if index_read is None else classes[index_read]
 
 
@@ -52,7 +52,7 @@ STYLES = [
 
 
 @pytest.mark.parametrize("style", STYLES)
-def test_an_answer_that_names_one_class_is_that_class(style):
+def test_a_reply_that_names_one_class_is_that_class(style):
     for name in INTENTS:
         for spelling in (name, name.upper(), name.replace("_", " ").capitalize(), name.replace(" ", "_")):
             assert read(style.format(spelling)) == name, spelling
@@ -66,7 +66,7 @@ def test_two_classes_are_never_one(names, between, style):
 
 
 @pytest.mark.parametrize(
-    "answer",
+    "reply",
     [
         "",
         "I cannot tell.",
@@ -87,8 +87,8 @@ def test_two_classes_are_never_one(names, between, style):
         '{"first": "spam", "second": "card"}',
     ],
 )
-def test_what_names_no_one_class_stays_unread(answer):
-    assert read(answer) is None
+def test_what_names_no_one_class_stays_unparsed(reply):
+    assert read(reply) is None
 
 
 @pytest.mark.parametrize(
@@ -114,19 +114,19 @@ def test_what_names_no_one_class_stays_unread(answer):
     ],
 )
 def test_classes_that_are_easily_confused(classes, answers):
-    assert {answer: read(answer, classes) for answer in answers} == answers
+    assert {reply: read(reply, classes) for reply in answers} == answers
 
 
-def compared(unread, accuracy, **settings):
-    """`b` gives that share of its answers in words that name no class."""
+def compared(unparsed, accuracy, **settings):
+    """`b` gives that share of its replies in words that name no class."""
     rng = np.random.default_rng(0)
     truth, names = draw_truth(2000, 3, rng), np.array(["x", "y", "z"], dtype=object)
     first, second = (names[with_accuracy(truth, 3, chance, rng)] for chance in (0.85, accuracy))
-    second[: int(2000 * unread)] = "one of those"
+    second[: int(2000 * unparsed)] = "one of those"
     return reportgen.compare(names[truth], {"a": first, "b": second}, check={"candidate": "a"}, **settings)
 
 
-def test_unread_answers_that_could_change_the_verdict_hold_the_release():
+def test_unparsed_replies_that_could_change_the_verdict_block_the_release():
     memo = compared(0.2, 0.9)
     recommendation = memo.recommendation
     assert (recommendation.model, recommendation.basis, recommendation.hold) == (
@@ -141,7 +141,7 @@ def test_unread_answers_that_could_change_the_verdict_hold_the_release():
 
 
 @pytest.mark.parametrize(("accuracy", "models"), [(0.6, {}), (0.9, {"b": {"unread_answers": "wrong"}})])
-def test_those_that_could_not_or_are_confirmed_wrong_hold_nothing(accuracy, models):
+def test_those_that_could_not_or_are_confirmed_wrong_block_nothing(accuracy, models):
     memo = compared(0.2, accuracy, models=models)
     recommendation = memo.recommendation
     assert (recommendation.model, recommendation.basis, recommendation.hold, memo.check.passed) == (
@@ -152,12 +152,12 @@ def test_those_that_could_not_or_are_confirmed_wrong_hold_nothing(accuracy, mode
     )
 
 
-@pytest.mark.parametrize(("unread", "hold"), [(6, ["unread_answers"]), (3, [])])
-def test_a_toss_up_is_held_only_where_they_move_it_by_more_than_the_margin(unread, hold):
+@pytest.mark.parametrize(("unparsed", "hold"), [(6, ["unread_answers"]), (3, [])])
+def test_a_toss_up_is_blocked_only_where_they_move_it_by_more_than_the_margin(unparsed, hold):
     truth = np.resize(np.array(["x", "y"], dtype=object), 200)
     first, second = truth.copy(), truth.copy()
-    # The second model has one mistake more, and would have fewer without its unread answers.
+    # The second model has one mistake more, and would have fewer without its unparsed replies.
     first[:40], second[100:141] = truth[1:41], truth[101:142]
-    second[100 : 100 + unread] = "one of those"
+    second[100 : 100 + unparsed] = "one of those"
     recommendation = reportgen.compare(truth, {"a": first, "b": second}, decision={"metric": "accuracy"}).recommendation
     assert (recommendation.model, recommendation.basis, recommendation.hold) == ("a", "provisional", hold)

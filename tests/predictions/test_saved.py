@@ -59,7 +59,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_answers_and_confidence(task, form):
+def test_every_form_gives_the_same_predictions_and_confidence(task, form):
     model = second(FORMS[form](task))
     assert model.predicted.tolist() == task.z.argmax(axis=1).tolist()
     assert model.confidence == pytest.approx(task.p.max(axis=1), abs=1e-5)
@@ -107,7 +107,7 @@ def test_faulty_predictions_are_refused(task, cause):
         second(FAULTS[cause](task))
 
 
-def test_the_column_of_true_labels_is_not_taken_for_the_answers(task):
+def test_the_column_of_true_labels_is_not_taken_for_the_predictions(task):
     task.rows.rename(columns={"label": "answer"}).to_csv(task.folder / "rows.csv", index=False)
     saved = pd.DataFrame({"answer": task.rows.label, "response": task.answers})
     assert "prediction: COLUMN" in save(task, saved, data={"label": "answer"}).refusal()
@@ -128,7 +128,7 @@ def test_what_is_saved_for_a_row_that_is_set_aside_is_ignored(task):
     assert second(save(task, spoiled(task.z, np.nan))).predicted.tolist() == np.delete(task.z.argmax(1), 3).tolist()
 
 
-def test_a_prompted_models_answers(task):
+def test_a_prompted_models_replies(task):
     answers = task.rows.label.to_numpy(dtype=object).copy()
     answers[:5] = ["", "Unsure", "Unsure", f" {answers[3].upper()}", "The Last"]
     memo = save(task, pd.DataFrame({"answer": answers}), model={"aliases": {"the last": task.rows.label[4]}}).json()

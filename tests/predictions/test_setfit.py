@@ -38,7 +38,7 @@ def task(project):
     return project
 
 
-def test_it_gives_setfits_answers_and_probabilities(task, saved):
+def test_it_gives_setfits_predictions_and_probabilities(task, saved):
     model, folder = saved
     from_disk = task.write(models={"m": {"setfit": str(folder), "trusted": True}}).build()
     in_memory = compare(np.array(LABELS)[TRUTH], {"m": model}, texts=TEXTS)

@@ -84,7 +84,7 @@ def adapter(shape, seed=0, on=None, classes=CLASSES):
 
 
 def plain_logits(folder, texts, max_length=256, dtype=torch.float32, classes=CLASSES, tokens=None):
-    """`texts` holds strings, or pairs of them. `tokens` is the size to which training grew an adapter's base."""
+    """`texts` contains strings, or pairs of them. `tokens` is the size to which training grew an adapter's base."""
     if (folder / "adapter_config.json").exists():
         source = json.loads((folder / "adapter_config.json").read_text())["base_model_name_or_path"]
         model = AutoClassifier.from_pretrained(source, num_labels=classes, ignore_mismatched_sizes=True, dtype=dtype)

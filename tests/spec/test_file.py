@@ -87,6 +87,18 @@ def test_a_mistake_is_told_once_with_its_line_key_and_fix(load, more, place, adv
     assert advice in message
 
 
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ({"data": {"eval": {"table": "rows"}}}, "`data.eval.table`: unknown key"),
+        ({"models": {"a": {"estimator": {"name": "a", "value": 1}}}}, "expected one file name"),
+    ],
+)
+def test_yaml_cannot_give_a_value_in_memory(project, spec, cause):
+    with pytest.raises(InputError, match=cause):
+        load_spec(project.write(**spec).spec)
+
+
 def test_a_model_may_be_named_like_a_key(load):
     with pytest.raises(InputError, match=r"line 7, `models.labels.predictions.ky`.*'key'"):
         load(LEAST.replace("b:\n    predictions: b.npy", "labels:\n    predictions:\n      path: x\n      ky: y"))

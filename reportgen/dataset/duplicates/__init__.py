@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.dataset.duplicates import exact, sketched
-from reportgen.dataset.duplicates.runs import JACCARD, RUN, Corpus
+from reportgen.dataset.duplicates.shingles import Corpus
 from reportgen.dataset.texts import hashes_of, some_of
 from reportgen.evidence.rows import Overlap
 from reportgen.stats.arrays import Ints
 from reportgen.stats.graph import components
 from reportgen.stats.resampling import renumber
 
-__all__ = ["JACCARD", "RUN", "find_overlap", "join_groups"]
-
 
 def find_overlap(texts: Sequence[str], training: Sequence[str] | None, *, sketch: bool = False) -> Overlap:
-    """The search is exact where that is quick, and else by sketches, which `sketch` asks for at any size."""
+    """Find exact and near-duplicates.
+
+    The search is exact where that is quick, and by MinHash otherwise or with `sketch`.
+    """
     rows = len(texts)
     text = renumber(np.concatenate([hashes_of(texts), hashes_of(training or ())]))
     first = np.unique(text, return_index=True)[1]
@@ -33,6 +34,6 @@ def find_overlap(texts: Sequence[str], training: Sequence[str] | None, *, sketch
 
 
 def join_groups(groups: Ints, others: Ints) -> Ints:
-    """Rows are together when either grouping, or a chain of both, puts them together."""
+    """Merge two groupings: rows are together if either grouping, or a chain through both, puts them together."""
     size = groups.max() + others.max() + 2
     return renumber(components(groups, groups.max() + 1 + others, size)[groups])

@@ -1,26 +1,28 @@
-"""Estimate the shared runs from a sketch of each text, and compare only texts whose sketches agree in part.
+"""Estimate the shared shingles from a sketch of each text, and compare only texts whose sketches agree in part.
 
-A sketch is a one-permutation MinHash: the runs are dealt into bins, and each bin keeps a byte of its least hash.
+A sketch is a one-permutation MinHash: shingles are dealt into bins, and each bin keeps a byte of its least hash.
 """
 
 import numpy as np
 
-from reportgen.dataset.duplicates.runs import JACCARD, Corpus, SearchResult
+from reportgen.dataset.duplicates.shingles import JACCARD, Corpus, SearchResult
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.graph import components
 
+# Locality-sensitive hashing: two texts are compared if they agree in all the bins of any one random band.
 _BINS, _BANDS, _IN_A_BAND = 128, 96, 4
+# Bounds the memory of one comparison of sketches.
 _PAIRS_AT_ONCE = 100_000
-# The low seven bits of a bin are its hash, and the high one says that it is its own, not borrowed.
-_OWN = 128
+# The low seven bits of a bin are its hash. The high one says that a shingle filled it, so it is not borrowed.
+_FILLED = 128
 
 
 def search(corpus: Corpus) -> SearchResult:
-    scored, trained = len(corpus.own), corpus.trained
+    scored, trained = len(corpus.scored), corpus.trained
     sketches, done = np.empty((len(trained), _BINS), np.uint8), 0
     for block in corpus.by_blocks(_sketches):
         sketches[done : (done := done + len(block))] = block
-    texts = np.flatnonzero(sketches.max(axis=1) >= _OWN)
+    texts = np.flatnonzero(sketches.max(axis=1) >= _FILLED)
     # In each bucket, the texts that were trained on come last.
     texts = texts[np.argsort(trained[texts], kind="stable")]
     family, near_training, rng = np.arange(scored), trained[:scored].copy(), np.random.default_rng(0)
@@ -40,21 +42,21 @@ def search(corpus: Corpus) -> SearchResult:
     return family, near_training
 
 
-def _sketches(owner: Ints, run: np.ndarray, texts: int) -> np.ndarray:
+def _sketches(owner: Ints, shingle: np.ndarray, texts: int) -> np.ndarray:
     empty = np.iinfo(np.uint64).max
     least = np.full((texts, _BINS), empty, np.uint64)
-    np.minimum.at(least.ravel(), owner * _BINS + (run % np.uint64(_BINS)).astype(np.intp), run)
+    np.minimum.at(least.ravel(), owner * _BINS + (shingle % np.uint64(_BINS)).astype(np.intp), shingle)
     filled = least != empty
     # An empty bin borrows from the last one before it that is not, round the circle.
     source = np.maximum.accumulate(np.where(filled, np.arange(_BINS), -1), axis=1)
     source = np.where(source < 0, source[:, -1:], source)
-    bits = (np.take_along_axis(least, source, axis=1) >> np.uint64(8)).astype(np.uint8) % _OWN
-    return bits + _OWN * filled.astype(np.uint8)
+    bits = (np.take_along_axis(least, source, axis=1) >> np.uint64(8)).astype(np.uint8) % _FILLED
+    return bits + _FILLED * filled.astype(np.uint8)
 
 
 def _candidates(sketches: np.ndarray, texts: Ints, bins: Ints) -> tuple[Ints, Ints]:
-    """Of the texts that agree in these bins, each is paired with the next and the last: never each with each."""
-    band = np.ascontiguousarray(sketches[:, bins] % _OWN).view(np.uint32)[texts, 0].astype(np.uint64)
+    """Pair each text with the next and the last of those that agree in these bins. All pairs would be quadratic."""
+    band = np.ascontiguousarray(sketches[:, bins] % _FILLED).view(np.uint32)[texts, 0].astype(np.uint64)
     keys = np.sort(band << np.uint64(32) | np.arange(len(texts), dtype=np.uint64))
     ordered, bucket = texts[keys.astype(np.uint32)], keys >> np.uint64(32)
     index = np.flatnonzero(bucket[:-1] == bucket[1:])
@@ -67,6 +69,6 @@ def _are_near(sketches: np.ndarray, left: Ints, right: Ints) -> Bools:
     near = np.empty(len(left), bool)
     for start in range(0, len(left), _PAIRS_AT_ONCE):
         one, other = (sketches[side[start : start + _PAIRS_AT_ONCE]] for side in (left, right))
-        shared = np.count_nonzero((one == other) & (one >= _OWN), axis=1)
-        near[start : start + _PAIRS_AT_ONCE] = shared >= JACCARD * np.count_nonzero((one | other) >= _OWN, axis=1)
+        shared = np.count_nonzero((one == other) & (one >= _FILLED), axis=1)
+        near[start : start + _PAIRS_AT_ONCE] = shared >= JACCARD * np.count_nonzero((one | other) >= _FILLED, axis=1)
     return near

@@ -28,12 +28,13 @@ def read_arrays(name: str, content: Path | io.BytesIO, kind: str, wanted: Sequen
         return from_arrays(name, stored, wanted)
     with stored:
         # An array of objects is a pickle. It stays unread, and matters only if the spec asks for it.
-        plain = [key for key in stored.files if key in wanted or not _holds_objects(stored.zip, key)]
+        plain = [key for key in stored.files if key in wanted or not _contains_objects(stored.zip, key)]
         return from_arrays(name, {key: stored[key] for key in plain}, wanted)
 
 
-def _holds_objects(archive: Any, key: str) -> bool:
+def _contains_objects(archive: Any, key: str) -> bool:
     with archive.open(f"{key}.npy") as member:
+        # The dtype is in the first 128 bytes of a .npy header.
         return b"'|O'" in member.read(128)
 
 

@@ -24,7 +24,7 @@ def read_arrow(name: str, content: Path | io.BytesIO, kind: str) -> Table:
             return from_arrow(name, ORCFile(stream).read())
         # One suffix serves both of Arrow's layouts.
         is_file = stream.read(6) == b"ARROW1"
-        # A stream that is cut off between two batches reads without complaint. A whole one has a mark at its end.
+        # A stream that is cut off between two batches reads without complaint. A whole one ends in an 8-byte marker.
         stream.seek(-8, io.SEEK_END)
         if not is_file and stream.read() != b"\xff" * 4 + bytes(4):
             raise InputError(f"{name} lacks the mark that ends an Arrow stream, so it is cut off. Save it again.")

@@ -45,12 +45,16 @@ def read_delimited(name: str, text: str, kind: str, wanted: Sequence[str], heade
 
 def _delimiter(text: str, usual: str, wanted: Sequence[str]) -> str:
     def fit(delimiter: str) -> tuple[int, ...]:
-        """Decimal commas give even rows too, but no header over them, and another delimiter explains them as well."""
+        """Rank a delimiter: by wanted headers found, by even rows, and then by width.
+
+        Decimal commas give even rows too, so without a header any other delimiter that fits is preferred to the comma.
+        """
         rows = _opening(text, delimiter)
         (named, filled), start = first_row(rows, wanted)
         return named, filled > 1, _is_even(rows[start:]), -start, not named and filled > 1 and delimiter != ",", filled
 
     best = max(usual, key=fit)
+    # A single column of numbers with decimal commas must not be split at them.
     lines = [line for line in text[:100_000].split("\n")[:HEADER_SEARCH] if line.strip()]
     if all(map(_DECIMAL_COMMA.fullmatch, lines)) and sum(len(line) > 3 for line in lines) > len(lines) / 2:
         return ";"
@@ -66,6 +70,7 @@ def _delimiter(text: str, usual: str, wanted: Sequence[str]) -> str:
 
 
 def _opening(text: str, delimiter: str) -> list[Row]:
+    """Parse the first rows. Only the start of the text is read, which bounds the cost of trying each delimiter."""
     reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=delimiter, skipinitialspace=True)
     return list(enumerate(islice(reader, HEADER_SEARCH)))
 
@@ -79,7 +84,7 @@ def _unquoted(line: str) -> str:
 
 
 def _with_row_names(rows: list[Row]) -> list[Row]:
-    """R's `write.table` numbers the rows in a column that its header leaves out."""
+    """Add a blank header for the row numbers that R's `write.table` writes without one."""
     body = [cells for _, cells in rows[1:] if cells]
     longer = len(body) > 1 and all(len(cells) == len(rows[0][1]) + 1 and cells[0].isdigit() for cells in body)
     if longer and len({cells[0] for cells in body}) == len(body) and any(cells[-1].strip() for cells in body):
@@ -113,7 +118,7 @@ def _parse(name: str, text: str, delimiter: str, spaced: bool) -> Iterator[Row]:
 
 
 def _quotes_are_text(text: str) -> bool:
-    """Many TSV files quote nothing: every line is a row, and some field opens a quote that it does not close."""
+    """Whether a TSV file quotes nothing: every line is a row, and some field opens a quote that it does not close."""
     lines = [line.split("\t") for line in text.split("\n") if line.strip()]
     if len({len(cells) for cells in lines}) > 1:
         return False

@@ -1,4 +1,4 @@
-"""fastText's lines: marked labels, each with its probability or all before a text."""
+"""fastText's format: marked labels, either each with its probability or all before a text."""
 
 import re
 
@@ -12,7 +12,7 @@ _LABELLED = re.compile(rf"((?:{FASTTEXT_MARK}\S+\s*)*)(.*)")
 
 
 def read_fasttext(name: str, text: str) -> Table | None:
-    """None where the lines are not fastText's."""
+    """Read lines in fastText's format, or return None if they are not."""
     if not text[:10_000].lstrip().startswith(FASTTEXT_MARK):
         return None
     lines = [line.strip() for line in text.removesuffix("\n").split("\n")]

@@ -13,7 +13,9 @@ from reportgen.tables.numbers import MISSING, is_number
 from reportgen.tables.table import Table, unnamed
 
 Row = tuple[int, list[str]]
+# The header is looked for in this many rows.
 HEADER_SEARCH = 50
+# A first row is compared with this many below it, to see whether it is a header.
 _COMPARED_ROWS = 2000
 
 
@@ -45,7 +47,11 @@ def read_workbook(
 
 
 def first_row(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[tuple[int, int], int]:
-    """The first row that names the most wanted columns, else the first of the usual width; with its fit."""
+    """Find where the table starts: the first row that names the most wanted columns, or else the first of the usual
+    width.
+
+    Return how well it fits (the wanted columns that it names, and its filled cells), and its index.
+    """
     opening = [cells for _, cells in rows[:HEADER_SEARCH]]
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in opening]
     if not any(filled):
@@ -53,7 +59,7 @@ def first_row(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[tuple[int, in
     named = [_named(cells, wanted) for cells in opening]
     usual = Counter(count for count in filled if count).most_common(1)[0][0]
     start = next(index for index, count in enumerate(filled) if count >= usual - 1 and count >= min(usual, 2))
-    # Rows may hold a word such as `answer` too. A header has no rows like its own above it.
+    # A data row may contain a wanted word such as `answer` too. A header has no run of similar rows above it.
     best = named.index(max(named))
     if max(named) and not (best - start > 2 and not has_header(rows[start:], ())):
         return (max(named), filled[best]), best
@@ -61,7 +67,10 @@ def first_row(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[tuple[int, in
 
 
 def has_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
-    """The first row is a header unless its cells are like those below: numbers over numbers, or values that recur."""
+    """Whether the first row is a header.
+
+    It is, unless its cells are like those below: numbers over numbers, or values that recur.
+    """
     if len(rows) < 2 or _named(rows[0][1], wanted):
         return True
     top = [cell.strip() for cell in rows[0][1]]
@@ -90,7 +99,7 @@ def as_table(name: str, rows: Sequence[Row], header: bool) -> Table:
     width = len(top)
     # Files that were joined end to end repeat the header, with its byte-order mark.
     repeats = (top, [f"\ufeff{top[0]}", *top[1:]]) if header and width > 1 and not top[-1].isdigit() else ()
-    # In a single column, a blank line may be a blank answer.
+    # In a single column, a blank line may be a blank prediction.
     body = [(line, cells) for line, cells in rows[header:] if cells not in repeats and (cells or width == 1)]
     frame = pd.DataFrame(
         [cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in body],
@@ -102,12 +111,13 @@ def as_table(name: str, rows: Sequence[Row], header: bool) -> Table:
 
 
 def _with_index_named(header: list[str]) -> list[str]:
-    """pandas and R leave the header of their row names blank."""
+    """Call the first column `index` if its header is blank, as pandas and R leave it."""
     is_free = header[1:] and not header[0].strip() and not _named(header, ["index"])
     return ["index", *header[1:]] if is_free else header
 
 
 def _named(cells: Sequence[str], wanted: Sequence[str]) -> int:
+    """Count the wanted columns that these cells name."""
     # Thousands of scores in each row take long to tidy, and none is a header.
     words = (cell[:500] for cell in cells if len(cell) < 4 or not cell[2:].isdigit() or cell in wanted)
     return len({column_key(name) for name in wanted} & set(map(column_key, words)))

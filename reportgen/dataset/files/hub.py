@@ -44,7 +44,10 @@ def read_hub(source: TableSource, folder: Path, encoding: str, wanted: Sequence[
 
 
 def _is_plain_text(builder: Any) -> bool:
-    """`datasets` guesses the types in CSV and JSON files: it blanks the label `None` and rounds long ids."""
+    """Whether the data set is plain CSV or JSON files, which are then read here.
+
+    `datasets` would guess their types: it blanks the label `None` and rounds long ids.
+    """
     config = builder.config
     laid_out = getattr(config, "column_names", None) or getattr(config, "names", None) or getattr(config, "field", None)
     if builder.name not in ("csv", "json") or laid_out:

@@ -22,7 +22,8 @@ _COMPRESSED = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zst
 
 
 def kind_of(name: str) -> str | None:
-    """
+    """Return the suffix that decides a file's reader, or None if there is no reader for it.
+
     >>> kind_of("val.CSV.gz"), kind_of("part-0.gz.parquet"), kind_of("val.zip"), kind_of("notes.md")
     ('.csv', '.parquet', '.zip', None)
     """
@@ -36,7 +37,7 @@ def kind_of(name: str) -> str | None:
 def read_file(
     path: Path, *, sheet: str | None, encoding: str, wanted: Sequence[str], header: bool | None = None
 ) -> Table:
-    """A file, or a folder of shards. `header` says whether a grid has one, where its cells should not decide."""
+    """Read a file, or a folder of shards. `header` says whether it has a header row; with None, its cells decide."""
 
     def read(file: Path) -> Table:
         with reading(file, f"a {kind_of(file.name) or file.suffix} table"):
@@ -49,6 +50,7 @@ def read_file(
                 return arrays.read_arrays(file.name, content, kind, wanted)
             with io.TextIOWrapper(content.open("rb") if isinstance(content, Path) else content, encoding) as stream:
                 text = stream.read()
+            # NUL characters mean that UTF-16 was read as another encoding.
             if "\0" in text[:1000]:
                 raise UnicodeError
             if kind in _RECORDS:

@@ -18,7 +18,7 @@ _WRAPPERS = ("data", "predictions", "results", "rows", "records", "items", "outp
 def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
     with reading(path, "JSON"):
         value = _parse(path.name, path.read_text(encoding=encoding))
-        # An escape can stand for half of a character, which no output could hold.
+        # An escape can stand for half of a character, which no output could contain.
         json.dumps(value, ensure_ascii=False).encode()
         return value
 
@@ -65,7 +65,7 @@ def _whole(name: str, value: Any) -> Table:
         return _keyed(name, frame)
     lists = {key: part for key, part in value.items() if isinstance(part, list) and part}
     tables = [key for key, part in lists.items() if key in _WRAPPERS or isinstance(part[0], dict)]
-    # Beside the rows, a log may hold shorter lists, such as its steps or its summaries.
+    # Beside the rows, a log may contain shorter lists, such as its steps or its summaries.
     tables = [key for key in tables if len(lists[key]) == max(len(lists[other]) for other in tables)]
     if len(tables) == 1 and isinstance(lists[tables[0]][0], dict):
         return from_values(name, lists[tables[0]])
@@ -88,6 +88,6 @@ def _whole(name: str, value: Any) -> Table:
 
 
 def _keyed(name: str, frame: pd.DataFrame) -> Table:
-    """The keys may be ids or row numbers."""
+    """Make a table that keeps the frame's keys as a column `index`, because they may be ids or row numbers."""
     frame = frame.rename_axis("index").reset_index(drop="index" in frame.columns)
     return Table(name, frame.set_axis(range(1, len(frame) + 1)))

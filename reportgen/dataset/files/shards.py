@@ -24,6 +24,7 @@ def read_folder(folder: Path, kind_of: Callable[[str], str | None], read: Callab
         and kind_of(path.name)
         and not any(map(_NOT_A_SHARD.fullmatch, path.relative_to(folder).parts))
     }
+    # Numbers are padded with zeros, so that shard 10 sorts after shard 9.
     places = sorted(files, key=lambda place: re.sub(r"\d+", lambda digits: digits[0].zfill(20), place.as_posix()))
     _require_one_set(folder.name, places)
     return joined(folder.name, [_with_partitions(read(files[place]), place) for place in places])
@@ -58,7 +59,7 @@ def _require_one_set(name: str, places: Sequence[Path]) -> None:
 
 
 def _with_partitions(shard: Table, place: Path) -> Table:
-    """A folder such as `region=north` stands for a column."""
+    """Add a column for each Hive partition in the shard's path, such as `region=north`."""
     columns = {key: unquote(value) for key, mark, value in (part.partition("=") for part in place.parts[:-1]) if mark}
     values = {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in columns.items()}
     return replace(shard, frame=shard.frame.assign(**values)) if values else shard

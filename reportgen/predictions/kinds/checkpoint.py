@@ -88,7 +88,7 @@ def _source(job: Job, scored: Scored) -> Source:
 def _in_label_order(
     logits: NDArray[np.float32], outputs: Sequence[str], rows: Rows, vocabulary: Vocabulary
 ) -> NDArray[np.float32]:
-    """Columns follow the top-level label list where the model has the same classes, else its own order."""
+    """Return logits for the whole table, in the order of the top-level `labels` if the model has those classes."""
     output_names = Names(outputs)
     order = [output_names.index(name) for name in vocabulary.by_position or ()]
     same_classes = None not in order and len(set(order)) == len(outputs) == len(order)

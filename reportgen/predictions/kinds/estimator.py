@@ -28,6 +28,7 @@ from reportgen.tables.frames import from_arrow, in_narwhals
 from reportgen.tables.names import class_number, column_key
 from reportgen.tables.table import Table
 
+# Categories and stray cells are looked for in this many rows.
 _SAMPLE = 1000
 _CHECK_FEATURES = "Check that it gets the `features` of its training."
 
@@ -46,7 +47,7 @@ class EstimatorPredictor(Predictor):
 
     @classmethod
     def needs_text(cls, model: ModelSpec) -> bool:
-        """The estimator itself may say which columns it reads."""
+        """Never demand texts in advance, because the estimator itself may say which columns it reads."""
         return False
 
     @classmethod
@@ -73,7 +74,7 @@ class EstimatorPredictor(Predictor):
             )
             stray = stray_cell(inputs.head(_SAMPLE)) if isinstance(inputs, pd.DataFrame) else ""
             with running(f"{run.name!r} cannot predict {given}", _CHECK_FEATURES + stray):
-                answers, scores = estimators.outputs(estimator, inputs)
+                predictions, scores = estimators.outputs(estimator, inputs)
             outputs = run.classes or rows.classes
             outputs = outputs if run.positions is None else tuple(outputs[index] for index in run.positions)
             classes = models.class_numbers(outputs, rows, vocabulary)
@@ -83,14 +84,14 @@ class EstimatorPredictor(Predictor):
                     "Give this model its own `labels`: a name for each of its `classes_`."
                 )
             pairs = zip(map(str, estimator.classes_), (rows.classes[index] for index in classes), strict=True)
-            key = AnswerKey(rows.classes, {answer: name for answer, name in pairs if answer != name})
+            key = AnswerKey(rows.classes, {prediction: name for prediction, name in pairs if prediction != name})
             if scores is None:
                 model = Model(
-                    run.name, classes[answers], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
+                    run.name, classes[predictions], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
                 )
             else:
-                model = _with_answers(
-                    models.from_scores(run.name, scores, outputs, rows, vocabulary), classes[answers], scores, key
+                model = _with_own_predictions(
+                    models.from_scores(run.name, scores, outputs, rows, vocabulary), classes[predictions], scores, key
                 )
             source = Source(kind="estimator", name=run.outputs.source)
             yield replace(models.with_threshold(model, run.model.threshold, run.spec, vocabulary), source=source)
@@ -140,7 +141,10 @@ class EstimatorPredictor(Predictor):
         )
 
     def _from_given(self, features: Any, named: Sequence[str], rows: Rows) -> Any:
-        """In the library that they came in, unless only pandas can hold its categories as they were."""
+        """Take the scored rows of features in memory.
+
+        They stay in their library, unless only pandas can restore their categories.
+        """
         from sklearn.utils import _safe_indexing
 
         if isinstance(features, pd.DataFrame):
@@ -167,7 +171,10 @@ class EstimatorPredictor(Predictor):
         return categories_of(self.estimator, cells)
 
     def _restored(self, frame: pd.DataFrame, table: Table, *, only_dtypes: bool = False) -> pd.DataFrame:
-        """With its categories as they were in training. `table` has the same cells, as they were saved."""
+        """Restore the frame's categories to what they were in training.
+
+        `table` has the same cells, as they were saved.
+        """
         with running(f"{self.name!r} cannot read these rows", _CHECK_FEATURES + stray_cell(frame.head(_SAMPLE))):
             known, frame = self._categories(frame, table), frame.copy()
             for index, name in enumerate(frame.columns):
@@ -177,7 +184,7 @@ class EstimatorPredictor(Predictor):
             return frame
 
     def _in_fitted_order(self, columns: Sequence[str], named: Sequence[str]) -> list[str]:
-        """LightGBM and CatBoost take columns by position, whatever their names."""
+        """Put the columns in the order of training, because LightGBM and CatBoost take them by position."""
         by_key = {column_key(column): column for column in columns}
         matches = [name if name in columns else by_key.get(column_key(name)) for name in named]
         if named and None not in matches:
@@ -188,14 +195,14 @@ class EstimatorPredictor(Predictor):
         return list(columns)
 
 
-def _with_answers(model: Model, predicted: Ints, scores: Scores, key: AnswerKey) -> Model:
-    """An estimator may have a threshold of its own, so its answers need not be its top scores."""
+def _with_own_predictions(model: Model, predicted: Ints, scores: Scores, key: AnswerKey) -> Model:
+    """Give the model the estimator's own predictions, which a threshold of its own may move from its top scores."""
     assert model.schema is not None
-    schema = model.schema.answering_by(key).model_copy(update={"overruled": (predicted != model.predicted).mean()})
+    schema = model.schema.predicting_by(key).model_copy(update={"overruled": (predicted != model.predicted).mean()})
     if len(schema.columns) == 2 and schema.kind == "logits":
         # Of two classes, `decision_function` gives one score.
         schema = schema.of_one(1, scores.values[:, 1])
-    return replace(models.answering(model, predicted), schema=schema)
+    return replace(models.with_predictions(model, predicted), schema=schema)
 
 
 def _load(name: str, model: ModelSpec, path: Path) -> Any:
@@ -223,7 +230,7 @@ def _require_classifier(name: str, estimator: Any) -> None:
 
 
 def _among(classes: Sequence[Any], listed: Sequence[str]) -> tuple[list[int], int] | None:
-    """A list of the very numbers that it answers with names them, in whatever order."""
+    """Return the positions of numeric classes in a list that contains them all, and its length; or None."""
     fitted, known = ([class_number(str(label)) for label in names] for names in (classes, listed))
     return (
         ([known.index(number) for number in fitted], len(known))
@@ -233,7 +240,11 @@ def _among(classes: Sequence[Any], listed: Sequence[str]) -> tuple[list[int], in
 
 
 def _layout(name: str, classes: Sequence[Any], expected: Sequence[str]) -> tuple[list[int] | None, int]:
-    """Numbers that count from 0 are positions, even where training had no row of some."""
+    """Return the classes' positions (None if they are names) and the number of outputs.
+
+    Numbers that count from 0 are positions, even where training had no row of some, unless they are too sparse for
+    that.
+    """
     fitted, known = ([class_number(str(label)) for label in names] for names in (classes, expected))
     numbers = [number for number in fitted if number is not None and number >= 0]
     is_named = None in known

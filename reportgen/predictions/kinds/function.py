@@ -35,7 +35,7 @@ from reportgen.tables.table import Table
 
 @dataclass(frozen=True)
 class FunctionPredictor(Predictor):
-    """`reference` is `module:function`. A function that is `given` in memory has its own name there.
+    """`reference` is `module:function`, or the name of a function that is `given` in memory.
 
     `schema` is how the memo read it, where these are new rows. `results` are those of this build, by their input.
     """
@@ -105,11 +105,11 @@ class FunctionPredictor(Predictor):
 
     @property
     def _features(self) -> Any:
-        """Those that `compare` was given, where it has no texts to read."""
+        """The features that `compare` was given, if the function gets those in place of texts."""
         return self.given.features if self.given else None
 
     def _inputs(self, rows: Rows) -> list[Any]:
-        """Plain values, by which its results are also cached."""
+        """Return each row's input as plain values, which are also its key in the cache."""
         features = self._features
         if scipy.sparse.issparse(features):
             return [
@@ -123,12 +123,12 @@ class FunctionPredictor(Predictor):
         return [texts if texts[1:] else texts[0] for texts in rows.source.inputs(rows.kept)]
 
     def _call(self, batch: list, places: Ints) -> Any:
-        """An array of features stays one. `places` are the batch's rows in it."""
+        """Call the function on a batch. If the features are an array, it gets that array's rows at `places`."""
         is_array = len(getattr(self._features, "shape", ())) > 1 and not isinstance(self._features, pd.DataFrame)
         return callables.call(self._function, self._features[places] if is_array else batch)
 
     def _read(self, output: Table, rows: Rows, vocabulary: Vocabulary) -> Model:
-        """As saved predictions of these rows alone would be read."""
+        """Read the function's results as if they were saved predictions for just these rows."""
         source, kept = rows.source, rows.kept
         table = Table(source.table.name, source.table.frame.iloc[kept, :0])
         source = replace(source, table=table, labels=source.labels.iloc[kept], text_columns=())
@@ -142,12 +142,12 @@ class FunctionPredictor(Predictor):
         output = without_blank_lines(output, len(table))
         file = PredictionFile(path=InMemory(self.reference, output))
         parts = find_parts(file, self.name, spec, output, table, self.classes or rows.classes)
-        # It never sees the true labels, so a column that may be those is its answers.
+        # It never sees the true labels, so a column that may be those is its predictions.
         parts = replace(parts, answers=parts.answers or parts.unsure, unsure=None, labels=None)
         known = Names(rows.classes)
         more = [name for name in map(vocabulary.merge.output, parts.names or ()) if known.index(name) is None]
         if rows.is_labelled and not self.classes:
-            more += unlisted_numbers(rows.classes, parts.distinct_answers)
+            more += unlisted_numbers(rows.classes, parts.distinct_predictions)
         # Scores for other classes altogether are a mistake, which reading them names.
         if more and len(more) != len(parts.names or ()):
             raise MoreClasses(more)
@@ -155,7 +155,7 @@ class FunctionPredictor(Predictor):
 
     @cached_property
     def _function(self) -> Callable[[Any], Any]:
-        """Imported only when a row is not in the cache."""
+        """The function itself, which is imported only when a row is not in the cache."""
         if self.given:
             return self.given.value
         with running(f"{self.reference} cannot be imported", "Put its module beside the spec, or install it."):

@@ -27,14 +27,14 @@ from reportgen.tables.table import Table
 
 @dataclass(frozen=True)
 class SavedPredictor(Predictor):
-    """`parts` are those of `file`. New rows that its `schema` could read are already `answered`."""
+    """`parts` are those of `file`. For new rows that the memo's schema could read, `already_read` is the result."""
 
     key = "predictions"
     runs_here = False
 
     file: PredictionFile
     parts: Parts
-    answered: Model | None = None
+    already_read: Model | None = None
 
     @classmethod
     def open(cls, request: Request) -> list[Self]:
@@ -50,15 +50,15 @@ class SavedPredictor(Predictor):
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
-            if run.answered:
-                yield models.with_threshold(run.answered, run.model.threshold, run.spec, vocabulary)
+            if run.already_read:
+                yield models.with_threshold(run.already_read, run.model.threshold, run.spec, vocabulary)
             else:
                 yield from_saved(Scoring(run.name, run.spec, run.model, run.parts, run.classes, rows, vocabulary))
 
     @property
     def outputs(self) -> Outputs:
         parts = self.parts
-        return Outputs(parts.file.name, parts.outputs, parts.names, None, parts.needs_order, parts.distinct_answers)
+        return Outputs(parts.file.name, parts.outputs, parts.names, None, parts.needs_order, parts.distinct_predictions)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -96,12 +96,12 @@ class SavedPredictor(Predictor):
                 f"or a column {name!r} of its answers to {table.name}."
             )
         # New rows have no labels to show what their predictions mean, so these are read as the memo's were.
-        # Output of another form, such as answers in place of scores, is read by its own looks.
+        # Output of another form, such as predictions in place of scores, is read afresh, from its headers and values.
         with suppress(InputError):
             if schema:
                 reader = SchemaReader(schema, rows.classes)
                 parts = lined_up(reader.find(output, hints_of(file, name, self.spec)), self.spec, table)
-                return replace(self, file=file, parts=parts, answered=models.read_by(reader, parts, rows))
+                return replace(self, file=file, parts=parts, already_read=models.read_by(reader, parts, rows))
         other = self._with(file, output, rows)
         if self.model.threshold is not None and schema and schema.is_one_score and other.parts.number:
             raise InputError(
@@ -125,7 +125,7 @@ def _read(file: PredictionFile, name: str, spec: Spec, table: Table, classes: Se
 
 
 def _require_own_columns(runs: Sequence[SavedPredictor]) -> None:
-    """Two models that read the same columns are one model, which is a mistake where the file holds another."""
+    """Refuse two models that would read the same columns of a file that also has other predictions."""
     seen: dict[tuple, str] = {}
     for run in runs:
         parts, file = run.parts, run.file

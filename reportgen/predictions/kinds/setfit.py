@@ -31,7 +31,7 @@ _FILES = (*_OF_THE_MODEL, *(f"[0-9]*/{pattern}" for pattern in _OF_THE_MODEL))
 
 @dataclass(frozen=True)
 class SetFitPredictor(Predictor):
-    """It is a `folder` under its public name, or is `given` in memory."""
+    """The model is either in `folder` or `given` in memory. `source` is its name in messages and the memo."""
 
     key = "setfit"
     libraries = ("torch", "sentence-transformers", "setfit")
@@ -111,7 +111,10 @@ class SetFitPredictor(Predictor):
 
 
 def _classes(source: str, head: Any, labels: Sequence[str] | None) -> tuple[int, ClassNames | None]:
-    """A head that was fitted on numbers has its names in `labels`, as SetFit's own `predict` takes them."""
+    """Return the head's number of classes and their names.
+
+    If it was fitted on numbers, they index `labels`, as in SetFit.
+    """
     if getattr(head, "multitarget", False) or getattr(head, "multilabel_", False) or not hasattr(head, "predict_proba"):
         raise InputError(f"The head of {source} gives no probabilities of one label for each row. Name one that does.")
     classes = np.asarray(head.classes_) if hasattr(head, "classes_") else np.arange(head.out_features)

@@ -10,25 +10,28 @@ from reportgen.errors import InputError
 from reportgen.predictions.saved.stacked import require_one_model
 from reportgen.reader.alignment import line_up
 from reportgen.reader.columns import Columns
-from reportgen.reader.layout import ANSWER_COLUMNS, LIST_COLUMNS, Layout, in_use
+from reportgen.reader.layout import LIST_COLUMNS, PREDICTION_COLUMNS, Layout, in_use
 from reportgen.reader.parts import Hints, Parts
 from reportgen.spec import InMemory, PredictionFile, Spec, TableSource
 from reportgen.tables.names import Names, as_position
 from reportgen.tables.numbers import is_number
 from reportgen.tables.table import Table, unnamed
 
-# What a program prints before its answers is a few lines.
+# Up to this many lines that a program printed before its predictions are skipped.
 _MAX_LINES_ABOVE = 20
 
 
 def read_output(
     file: PredictionFile, model: str, columns: Sequence[str | None], encoding: str, rows: int, classes: Sequence[str]
 ) -> Table:
-    """A model's file, which should have so many `rows`. Its header may be known by these `columns` too."""
+    """Read a model's output, which should have this many `rows`.
+
+    `columns` are more names by which to find its header.
+    """
     if isinstance(path := file.path, InMemory):
         return without_blank_lines(path.value, rows)
     named = [column for column in (file.key, file.prediction, file.confidence, file.id, file.row) if column]
-    usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *ANSWER_COLUMNS, "confidence"]
+    usual = [f"{model}_{kind}" for kind in LIST_COLUMNS] + [*LIST_COLUMNS, *PREDICTION_COLUMNS, "confidence"]
     wanted = [*named, *filter(None, columns), *(() if file.key or file.prediction else usual), "true_label", "y_true"]
 
     def read(header: bool | None) -> Table:
@@ -49,7 +52,7 @@ def hints_of(file: PredictionFile, model: str, spec: Spec) -> Hints:
 def find_parts(
     file: PredictionFile, model: str, spec: Spec, table: Table, evaluation: Table, classes: Sequence[str]
 ) -> Parts:
-    """`classes` are the names by which score columns and answers are known."""
+    """Find the roles of the output's columns and the order of its rows. `classes` are the names to look for."""
     data, hints = spec.data, hints_of(file, model, spec)
     rivals = [rival for name, rival in spec.models.items() if name != model]
     others: list[TableSource | PredictionFile] = [source for source in (data.eval, data.test) if source]
@@ -71,8 +74,9 @@ def lined_up(parts: Parts, spec: Spec, evaluation: Table) -> Parts:
 
 
 def without_blank_lines(whole: Table, wanted: int) -> Table:
+    """Drop empty rows, unless they are needed to make up the `wanted` number and so are blank predictions."""
     table = whole.without_empty_rows()
-    # With no other column to fill its row, a blank answer looks like an empty row.
+    # With no other column to fill its row, a blank prediction looks like an empty row.
     fits = len(whole) == wanted or (len(whole) > wanted and len(whole.headers) == 1)
     if len(table) < wanted and fits and table.frame.index.isin(whole.frame.index[:wanted]).all():
         return whole.head(wanted)
@@ -82,7 +86,10 @@ def without_blank_lines(whole: Table, wanted: int) -> Table:
 
 
 def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | None:
-    """A first row of class names or small numbers can be a header or a row. The count of rows tells which."""
+    """Decide by the number of rows whether a first row of class names or small numbers is a header.
+
+    None changes nothing.
+    """
     size = len(table.without_empty_rows())
     if table.arrays or abs(size - rows) != 1:
         return None
@@ -96,7 +103,7 @@ def _header_by_count(table: Table, rows: int, classes: Sequence[str]) -> bool | 
 
 
 def _without_lines_above(table: Table, rows: int, classes: Sequence[str]) -> Table:
-    """A plain list with a few lines too many, at its top, which alone are neither classes nor numbers."""
+    """Drop the extra lines at the top of a plain list, if they alone are neither classes nor numbers."""
     if not table.untyped or len(table.headers) != 1 or len(table) <= rows:
         return table
     filled, known = table.without_empty_rows(), Names(classes)

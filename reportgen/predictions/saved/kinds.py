@@ -1,4 +1,4 @@
-"""What scores mean. A meaning that their values leave open is asked for, never assumed."""
+"""Work out what kind of scores a file has. If their values leave that open, the user is asked."""
 
 from typing import NoReturn
 
@@ -29,7 +29,7 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
     opening = next(scores.blocks())[1]
     if declared is None:
         _require_one_for_each_class(scoring, matrix, opening, total)
-    # Probabilities that were rounded for a report no longer add up exactly.
+    # Each probability may have been rounded to two decimals, so a row's sum may be off by 0.005 for each class.
     slack = min(0.005 * scores.values.shape[1] + 0.001, 0.25)
     is_positive, is_share = lowest >= 0, (lowest >= 0) & (highest <= 1 + ROUNDING)
     whole = 1 if (abs(total - 1) <= slack).mean() >= (abs(total / 100 - 1) <= slack).mean() else 100
@@ -38,6 +38,7 @@ def matrix_kind(scoring: Scoring, matrix: Matrix, scores: Scores) -> ScoreKind:
         return "probabilities" if whole == 1 else "percentages"
     if declared == "scores":
         return "one_vs_rest" if is_positive.all() else "ranks"
+    # If nine rows in ten add up, these are probabilities with some faulty rows.
     if adds_up.mean() > 0.9 and is_positive.all():
         refuse(
             ~adds_up,
@@ -80,7 +81,10 @@ def _require_one_for_each_class(scoring: Scoring, matrix: Matrix, opening: np.nd
 
 
 def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) -> ScoreKind:
-    """The kind of one class's score. `has_cut` says that a threshold or the file's answers give the classes."""
+    """Return the kind of one class's score.
+
+    `has_cut` says that a threshold or the file's predictions give the classes.
+    """
     declared, header_words = saved.file.kind, set(words(number.column))
     low, high = values.min(), values.max()
     if declared in ("logits", "log_probabilities"):
@@ -91,6 +95,7 @@ def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) 
         return "probabilities"
     if header_words & LOGITS and not declared:
         return "logits"
+    # Percentages reach both the lowest quarter and the upper half of 0 to 100.
     if low >= 0 and 50 < high <= 100 and low < 25:
         return "percentages"
     if declared:
@@ -100,7 +105,7 @@ def number_kind(saved: Parts, number: Number, values: Floats, *, has_cut: bool) 
         )
     if high <= 0 and header_words & LOGARITHMS:
         return "log_probabilities"
-    # Logits lie on both sides of 0, and reach well below it or well above 1.
+    # Logits lie on both sides of 0, and reach well below it or well above 1. The outer 2% at each end are ignored.
     inner = np.quantile(values, [0.02, 0.98])
     is_open = low >= 0 or -0.2 < high <= 0 or (inner[0] > -0.75 and inner[1] < 1.75 and values.mean() > 0)
     if not is_open or (len(values) < _ENOUGH_ROWS and low < 0 < high):

@@ -44,7 +44,7 @@ class Scoring:
 
     @property
     def listed_order(self) -> tuple[str, ...] | None:
-        """The class of each position, where any list gives it."""
+        """The class of each output position, or None if no list gives it."""
         return self.outputs or self.vocabulary.by_position
 
     @property

@@ -1,4 +1,4 @@
-"""Refuse a file that holds several models' predictions one under another, which would be scored as one model's."""
+"""Refuse a file with several models' predictions one under another, which would be scored as one model's."""
 
 from collections.abc import Collection
 
@@ -14,31 +14,34 @@ _NAMES_A_MODEL = frozenset(
     """model models system classifier learner algorithm algo estimator checkpoint method run variant version experiment
     wflow config engine provider llm seed""".split()
 )
-_MAX_COLUMNS = 30
+# Only this many spare columns are looked at, and a column with more values than this names no models.
+_MAX_COLUMNS, _MAX_MODELS = 30, 5 * limits.MODELS
+# The share of rows that a column must tell apart, and that the models must have in common.
+_NEARLY_ALL = 0.9
 
 
 def require_one_model(parts: Parts, axes: Collection[str]) -> None:
-    """A column such as `model` stacks them if each of its values has the same rows. One of the `axes` does not."""
+    """Refuse if a column such as `model` has the same rows for each of its values, unless it is one of the `axes`."""
     table, sliced = parts.table, set(map(column_key, axes))
     for index in parts.spare:
         if not _NAMES_A_MODEL.intersection(words(table.headers[index])) or table.keys[index] in sliced:
             continue
-        models = table.strings(index)
-        if 1 < models.nunique() <= 5 * limits.MODELS and _repeats_rows(parts, models):
+        header, models = table.headers[index], table.strings(index)
+        if 1 < models.nunique() <= _MAX_MODELS and _repeats_rows(parts, models):
             raise InputError(
-                f"{table.name} holds the same rows once for each {table.headers[index]!r} ({listed(models.unique(), 3)}), "
+                f"{table.name} holds the same rows once for each {header!r} ({listed(models.unique(), 3)}), "
                 "and they would be scored as one model's. Give each model its own table, or its own column. "
-                f"If they are one model's: {parts.line(ignore=table.headers[index])}."
+                f"If they are one model's: {parts.line(ignore=header)}."
             )
 
 
 def _repeats_rows(parts: Parts, models: pd.Series) -> bool:
-    """By a column that tells rows apart, or else by the true labels, which every model lists in the same order."""
+    """Whether the models have the same rows: by a column that identifies rows, or else by their true labels."""
     table = parts.table
     columns = [table.strings(index) for index in parts.spare[:_MAX_COLUMNS] if table.headers[index] != models.name]
-    identifying = [cells for cells in columns if cells.groupby(models).nunique().sum() > 0.9 * len(table)]
+    identifying = [cells for cells in columns if cells.groupby(models).nunique().sum() > _NEARLY_ALL * len(table)]
     if identifying:
-        shared = [(cells.map(models.groupby(cells).nunique()) > 1).mean() > 0.9 for cells in identifying]
+        shared = [(cells.map(models.groupby(cells).nunique()) > 1).mean() > _NEARLY_ALL for cells in identifying]
         # Texts that differ are other rows, whatever their ids.
         texts = [
             is_shared

@@ -15,7 +15,7 @@ from reportgen.tables.names import Names, class_number
 
 
 def disagreeing(scoring: Scoring, cells: Cells) -> Bools:
-    """The rows whose saved label is not the table's, under the way of numbering classes that fits best."""
+    """Mark the rows whose saved label is not the table's, under the numbering of classes that fits best."""
     rows, vocabulary = scoring.rows, scoring.vocabulary
     codes, labels = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
     counts = Counter(label for label in labels if label.strip())
@@ -33,7 +33,10 @@ def disagreeing(scoring: Scoring, cells: Cells) -> Bools:
 
 
 def require_same_labels(scoring: Scoring, cells: Cells, *, positional: bool) -> None:
-    """A `positional` model gives its classes by number, so its labels' numbers show the order of its outputs."""
+    """Refuse saved true labels that differ from the table's.
+
+    A `positional` model gives its classes by number, so the saved labels' numbers show the order of its outputs.
+    """
     if not (faulty := disagreeing(scoring, cells)).any():
         return
     rows, values = scoring.rows, cells.values.to_numpy(dtype=object)[scoring.order]

@@ -29,12 +29,13 @@ SPEC_KEYS = {
     **{f"data.{key}": key for key in ("train", "train_counts")},
     **{f"decision.{key}": key for key in ("metric", "positive", "margin", "prior", "requirements")},
 }
+# In a spec these keys belong to a predictions file. In `compare` they go beside the model's own.
 _FILE_KEYS = ("kind", "class", "key", "prediction", "confidence", "id", "row", "ignore")
 
 
 @dataclass(frozen=True)
 class Arguments:
-    """Those of `compare`. `decision` and `settings` are keys of the spec."""
+    """The arguments of `compare`. `decision` and `settings` map keys of the spec to their values."""
 
     truth: Any
     predictions: Mapping[str, Any]
@@ -127,7 +128,7 @@ def _training_table(arguments: Arguments, data: Data) -> Table:
             raise InputError(f"`train` has the shape {shape}. Pass the training labels, or `(X_train, y_train)`.")
         labels = column_of(train, "label", len(train) if isinstance(train, Sized) else 0)
         table = Table("`train`", labels.to_frame(data.label))
-    # A column that was passed as a Series may go by that Series' name, and any by the usual one.
+    # In `train`, a column may have the name of the Series that was passed for the scored rows, or the default name.
     texts = arguments.features if arguments.texts is None else arguments.texts
     known = [
         (data.label, arguments.truth, "label"),

@@ -9,18 +9,24 @@ import pandas as pd
 from reportgen.tables.frames import as_table
 from reportgen.tables.table import Table
 
+# So many items of a list are enough to tell a list of runs from a list of rows.
+_ITEMS_CHECKED = 21
+
 
 def runs_of(value: Any, rows: int) -> list[Any]:
-    """A list is one run's rows or batches, unless its items are models or are each as long as the table."""
+    """Split a model's value into its training runs.
+
+    A list is one run's rows or batches, unless its items are models or are each as long as the table.
+    """
     if not isinstance(value, list | tuple) or hasattr(value, "_asdict") or not value:
         return [value]
-    is_whole = [hasattr(item, "_asdict") or kind_of(item) != "predictions" for item in value[:21]]
-    is_long = len(value) != rows and all(_length(item) == rows for item in value[:21])
+    is_whole = [hasattr(item, "_asdict") or kind_of(item) != "predictions" for item in value[:_ITEMS_CHECKED]]
+    is_long = len(value) != rows and all(_length(item) == rows for item in value[:_ITEMS_CHECKED])
     return list(value) if all(is_whole) or is_long else [value]
 
 
 def kind_of(value: Any) -> str:
-    """The spec's key for it."""
+    """Return the key under which a spec would name this kind of model."""
     if isinstance(value, pd.DataFrame | pd.Series):
         return "predictions"
     if hasattr(value, "model_head"):
@@ -29,7 +35,7 @@ def kind_of(value: Any) -> str:
 
 
 def predictions(name: str, values: Any, table: Table) -> Table:
-    """As the table that a file of the same values would give."""
+    """Convert predictions, or the name of their column, to the table that a file of the same values would give."""
     if isinstance(values, str):
         column = table.select([table.require(values, f"predictions of {name}")])
         return replace(column, name=name, headless=True)

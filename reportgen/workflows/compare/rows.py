@@ -33,7 +33,7 @@ class GivenRows:
 
     @classmethod
     def of(cls, parts: Mapping[str, Any], frame: Any, features: Any) -> Self:
-        """`parts` are the values of those four keys, or the names of their columns."""
+        """Build the table. `parts` gives each of those four keys its values, or the name of a column."""
         truth, named = parts["label"], _frame("features", features)
         table = _frame("frame", frame) if frame is not None else named
         if table is None and frame is not None:
@@ -70,15 +70,19 @@ class GivenRows:
 
 
 def require_paired(parts: Mapping[str, Any], features: Any, predictions: Mapping[str, Any]) -> None:
-    """Features and predictions are often computed from shuffled rows, and put in a frame that counts them afresh."""
+    """Refuse arguments whose pandas indexes show different orders of rows.
+
+    Features and predictions with a default index are exempt: they are often computed from shuffled rows, and then put
+    in a new frame.
+    """
     indexes = [values.index for values in (*parts.values(), features) if isinstance(values, pd.Series | pd.DataFrame)]
     computed = {"`features`": features, **predictions}
     if indexes and not counts_rows(indexes[0]):
-        computed = {name: values for name, values in computed.items() if not _is_counted_afresh(values)}
+        computed = {name: values for name, values in computed.items() if not _has_default_index(values)}
     require_same_order({**parts, **computed})
 
 
-def _is_counted_afresh(values: Any) -> bool:
+def _has_default_index(values: Any) -> bool:
     return isinstance(index := getattr(values, "index", None), pd.RangeIndex) and counts_rows(index)
 
 
@@ -92,7 +96,7 @@ def column_of(values: Any, key: str, rows: int) -> pd.Series:
 
 
 def as_texts(values: Any) -> Any:
-    """The values if they are one text for each row; otherwise None."""
+    """Return the values if they are one text for each row, and None otherwise."""
     if values is None or len(getattr(values, "shape", (0,))) != 1:
         return None
     cells = values.to_pylist() if hasattr(values, "to_pylist") else values
@@ -119,7 +123,7 @@ def _frame(name: str, values: Any) -> Table | None:
 
 
 def _checked(features: Any, named: Table | None, rows: int) -> Any:
-    """A frame that scikit-learn would not know becomes one of pandas."""
+    """Validate `features`, and convert a frame that scikit-learn would not accept to one that it does."""
     if features is None:
         return None
     if named is not None and not isinstance(features, pd.DataFrame):
@@ -132,7 +136,7 @@ def _checked(features: Any, named: Table | None, rows: int) -> Any:
 
 
 def _with_column(table: Table, key: str, values: pd.Series) -> tuple[Table, str]:
-    """Under the name `key`, unless the user has another column of that name."""
+    """Add the values as a column, and return its name: `key`, unless the user has another column called that."""
     name = key
     while column_key(name) in table.keys:
         if table.keys.count(column_key(name)) == 1 and table.frame.iloc[:, table.keys.index(column_key(name))].equals(

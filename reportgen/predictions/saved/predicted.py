@@ -1,4 +1,4 @@
-"""Work out how a model's answers stand for classes: by name, as yes or no, or by number."""
+"""Work out how a model's predicted labels stand for classes: by name, as yes or no, or by number."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,13 +17,15 @@ from reportgen.reader.parts import Cells
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, tidy
 
-# The labels rule a reading of two classes out where its opposite is right so many times as often.
+# The labels rule out a reading of two classes if the opposite reading is right this many times as often.
 _CLEARLY_MORE = 1.5
+# The numbering of saved true labels is judged by this many rows.
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
-class Answers:
-    """`predicted` is one past the last class where an answer is none."""
+class PredictedClasses:
+    """A column of predictions as class numbers. In `predicted`, an unparsed reply is one past the last class."""
 
     predicted: Ints
     form: AnswerForm
@@ -36,18 +38,18 @@ class Answers:
         return self.form not in ("names", "yes_or_no")
 
 
-def read_answers(scoring: Scoring, cells: Cells) -> Answers:
+def read_predictions(scoring: Scoring, cells: Cells) -> PredictedClasses:
     rows, key = scoring.rows, AnswerKey(scoring.rows.classes, _aliases(scoring))
     codes, uniques = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
     distinct: list[str] = uniques.tolist()
     form: AnswerForm = "names"
     best, shown = key.read(distinct), _numbering_shown(scoring)
     for other_form, other_key in _other_keys(scoring, key, distinct, has_names=bool((best >= 0).any())):
-        # Another reading must read more of the answers. The labels only rule out one that would be mostly wrong.
+        # Another reading must read more of the predictions. The labels only rule out one that would be mostly wrong.
         other = other_key.read(distinct)
         more = int((other[codes] >= 0).sum()) - int((best[codes] >= 0).sum())
         is_better = _right(scoring, other[codes]) > _right(scoring, best[codes]) or not scoring.labelled
-        # Against labels of 0 and 1, the answers -1 and 1 are two classes, even where 1 is always right by name.
+        # Against labels of 0 and 1, the predictions -1 and 1 are two classes, even where 1 is always right by name.
         is_better |= len(other_key.numbers) == 2 and other_form == "from_minus_1" and bool((other >= 0).all())
         if (more > 0 and (is_better or (best < 0).all())) or (more == 0 and other_form == shown and is_better):
             form, key, best = other_form, other_key, other
@@ -56,9 +58,9 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
         best = key.read(distinct)
 
     missed = np.flatnonzero(best[codes] < 0)
-    texts = np.array([tidy(answer) for answer in distinct], dtype=object)
-    is_plain = np.array([key.phrases.plain(answer) is not None for answer in distinct])
-    return Answers(
+    texts = np.array([tidy(prediction) for prediction in distinct], dtype=object)
+    is_plain = np.array([key.phrases.plain(prediction) is not None for prediction in distinct])
+    return PredictedClasses(
         np.where(best < 0, len(rows.classes), best)[codes],
         form,
         key,
@@ -70,12 +72,12 @@ def read_answers(scoring: Scoring, cells: Cells) -> Answers:
     )
 
 
-def _right(scoring: Scoring, answers: Ints) -> int:
-    return int(((answers == scoring.rows.truth) & (answers >= 0)).sum())
+def _right(scoring: Scoring, predictions: Ints) -> int:
+    return int(((predictions == scoring.rows.truth) & (predictions >= 0)).sum())
 
 
 def _aliases(scoring: Scoring) -> dict[str, str]:
-    """The spec's, and the labels that were merged away."""
+    """Return the spec's aliases, and one for each label that was merged into another class."""
     classes, merge, declared = scoring.rows.classes, scoring.vocabulary.merge, scoring.saved.file.aliases
     known, replaced = Names(classes), Names(declared)
     for target in declared.values():
@@ -86,20 +88,23 @@ def _aliases(scoring: Scoring) -> dict[str, str]:
 
 
 def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
-    """The way in which the true labels beside the answers are numbered, where that is not as the classes are named."""
+    """Return how the saved true labels are numbered, if they are the classes' numbers shifted by one."""
     rows, labels = scoring.rows, scoring.saved.labels
     if labels is None or not all(class_number(name) is not None for name in rows.classes):
         return None
-    saved_labels = labels.values.to_numpy(dtype=object)[scoring.order[:1000]]
+    saved_labels = labels.values.to_numpy(dtype=object)[scoring.order[:_SAMPLE]]
     saved, true = (np.array([class_number(name) for name in names], float) for names in (saved_labels, rows.classes))
-    shift, *others = set((saved - true[rows.truth[:1000]]).tolist())
+    shift, *others = set((saved - true[rows.truth[:_SAMPLE]]).tolist())
     return NUMBERED_FROM.get(int(true.min() + shift)) if shift in (-1, 1) and not others else None
 
 
 def _of_two_classes(
     scoring: Scoring, cells: Cells, form: AnswerForm, key: AnswerKey, distinct: Sequence[str], codes: Ints
 ) -> tuple[AnswerForm, AnswerKey]:
-    """Two numbers need not be positions. True is the class in the header, else the positive one."""
+    """Decide which of two classes each of two numbers means.
+
+    True is the class in the header, or else the positive one.
+    """
     (low, first), (high, second) = key.numbers.items()
     swapped, rows = replace(key, numbers={low: second, high: first}), scoring.rows
 
@@ -108,11 +113,11 @@ def _of_two_classes(
         return scoring.labelled and right[1] > _CLEARLY_MORE * right[0]
 
     if form == "from_minus_1":
-        # An outlier detector answers -1 for few rows, and means the rarer class.
+        # An outlier detector predicts -1 for few rows, and means the rarer class.
         is_seldom = (key.read(distinct)[codes] == rows.classes.index(first)).mean() < 0.5
         is_rarer = (rows.truth == rows.classes.index(second)).mean() < 0.5
         return ("outliers", swapped) if is_seldom and is_rarer and is_ruled_out(key, swapped) else (form, key)
-    are_words = any(label_key(answer) in ("true", "false") for answer in distinct)
+    are_words = any(label_key(prediction) in ("true", "false") for prediction in distinct)
     if not (are_words or cells.of_class):
         return form, key
     is_first = Names(rows.classes).spelling(cells.of_class or scoring.positive) == first
@@ -125,13 +130,14 @@ def _of_two_classes(
 
 
 def _other_keys(
-    scoring: Scoring, key: AnswerKey, answers: Sequence[str], *, has_names: bool
+    scoring: Scoring, key: AnswerKey, predictions: Sequence[str], *, has_names: bool
 ) -> Iterator[tuple[AnswerForm, AnswerKey]]:
+    """Yield the readings other than by name that could fit: yes or no, and each usual numbering."""
     rows, vocabulary, order = scoring.rows, scoring.vocabulary, scoring.listed_order
-    words = list(map(without_formatting, answers))
+    words = list(map(without_formatting, predictions))
     are_numbers = all(class_number(name) is not None for name in rows.classes)
     no, yes = (by_truth(word, rows.classes) for word in ("no", "yes"))
-    # A number is a position where a list gives positions, and True is not. Yes or no has no third number.
+    # Numbers are not read as yes or no if a list gives them positions, or if they include both -1 and 1.
     numbers = {as_position(word) for word in words} - {None}
     if no and yes and not (numbers and (order or numbers >= {-1, 1})):
         yield "yes_or_no", replace(key, numbers={0: no, 1: yes}, yes_or_no=True)

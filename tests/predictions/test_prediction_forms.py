@@ -1,4 +1,4 @@
-"""Answers that are easily taken for another class."""
+"""Predictions that are easily taken for another class."""
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,8 @@ def accuracy(truth, answers, **settings):
 @pytest.mark.parametrize(
     "form", ["Answer: {}\nAlternative label: {}", "Final answer: {}\nSecond choice:\n{}", "{}\n\nText: more\nLabel: {}"]
 )
-def test_a_second_choice_is_never_taken_for_the_answer(form):
-    # It would be right in every row, and the answer before it is wrong.
+def test_a_second_choice_is_never_taken_for_the_prediction(form):
+    # It would be right in every row, and the prediction before it is wrong.
     replies = [form.format(TRUTH[index - 1], label) if index % 5 == 0 else label for index, label in enumerate(TRUTH)]
     assert accuracy(TRUTH, replies) == 0.8
 

@@ -69,6 +69,15 @@ def test_booleans_with_one_score_for_each_row():
         ([0, 1, 2] * 20, {"a": np.arange(180).reshape(60, 3) % 7 + 2.5}, {}, r"models=\{'a': \{'kind': 'logits'\}\}"),
         ("lable", {"a": "a"}, {"frame": pd.DataFrame({"label": [0, 1], "a": [0, 1]})}, "which `truth` asks for"),
         ([0, 1], {"a": [0, 1], "b": [0]}, {}, "b has 1 rows"),
+        ([0, 1], {"a": []}, {}, "a has no rows"),
+        ([0, 0], {"a": [0, 0]}, {}, "one class only. Check `truth`"),
+        ([0, 1], {"a": [0, 1]}, {"weights": [0, 0]}, "Check `weights`"),
+        ([0, 1], {"a": [0, 1]}, {"texts": "text"}, "which `texts` asks for"),
+        ([0, 1], {"a": len}, {}, "Pass them as `texts`"),
+        ([0, 1], {"a": [0, 1]}, {"requirements": {"max_ece": 2}}, r"^compare\(\), `requirements.max_ece`"),
+        ([0, 1], {"a": [0, 1]}, {"train": [0, 1], "train_counts": {0: 1}}, "not both"),
+        (["x", "y", "z"], {"a": np.eye(3)}, {}, "Add `labels`"),
+        ([0, 1, 2], {"a": pd.DataFrame({"score": [0.1, 0.5, 0.7]})}, {}, "a score for each class"),
         ([0, 1], {"a": [0, 1], "b": [[0, 1], [0]]}, {}, "not an array"),
         (np.eye(2), {"a": [0, 1], "b": [0, 1]}, {}, "one label for each"),
         ([0, 1], {"a": [0, 1], "b": [0, 1]}, {"sead": 1}, "'seed'"),
@@ -80,10 +89,24 @@ def test_unusable_arguments(truth, predictions, settings, cause):
     assert not re.search(r"\b(file|spec|[Ss]ave|path)\b", str(refusal.value))
 
 
+def test_a_spec_is_named_by_its_keys_after_a_refused_call(project):
+    with pytest.raises(reportgen.InputError, match="`truth`"):
+        reportgen.compare([0, 0], {"a": [0, 0]})
+    assert "which `data.label` asks for" in project.task(data={"label": "lable"}).refusal()
+
+
+@pytest.mark.parametrize("name", ["rows", "predictions", "org/bert"])
+def test_a_models_name_is_never_taken_for_a_path(name):
+    truth = ["cat", "dog"] * 20
+    output = pd.DataFrame({"label": ["dog", *truth[1:]]})
+    model = reportgen.compare(truth, {name: output, "other": truth}, sections=[]).models[name]
+    assert (model.accuracy, model.source.name) == (39 / 40, name)
+
+
 def test_a_list_holds_several_runs(project):
     first, second = project.task().logits.values()
     memo = reportgen.compare(project.truth, {"a": [first, second], "b": (second.argmax(1), first.argmax(1))})
-    scores = [each.scores for each in memo.noise_floor.recipes.models.values()]
+    scores = [recipe.scores for recipe in memo.noise_floor.recipes.models.values()]
     assert scores[0] == scores[1][::-1] and scores[0][0] == memo.models["a"].macro_f1
 
 
@@ -96,7 +119,7 @@ def test_training_rows_or_counts_in_any_usual_form(project):
 
     forms = [{"train": rows}, {"train": rows.intent.tolist()}, {"train_counts": counts}, {"train_counts": dict(counts)}]
     for training in forms:
-        assert {each.name: each.training_rows for each in memo(**training).confusion.classes} == counts.to_dict()
+        assert {label.name: label.training_rows for label in memo(**training).confusion.classes} == counts.to_dict()
     assert memo(train={"label": rows.intent, "text": rows["query"]}).leakage.training.share == 1
 
 
@@ -107,8 +130,8 @@ def test_what_transformers_return(project):
     shares = softmax(logits, axis=1).tolist()
     every = [
         sorted(
-            ({"label": name, "score": each} for name, each in zip(labels, row, strict=True)),
-            key=lambda each: -each["score"],
+            ({"label": name, "score": share} for name, share in zip(labels, row, strict=True)),
+            key=lambda entry: -entry["score"],
         )
         for row in shares
     ]
@@ -119,8 +142,8 @@ def test_what_transformers_return(project):
         "all scores": every,
     }
     memo = reportgen.compare(project.truth, given, labels=labels)
-    assert {each.accuracy for each in memo.models.values()} == {np.mean(logits.argmax(1) == project.truth)}
-    assert [each.mean_confidence for each in memo.calibration.models.values()] == pytest.approx(
+    assert {model.accuracy for model in memo.models.values()} == {np.mean(logits.argmax(1) == project.truth)}
+    assert [model.mean_confidence for model in memo.calibration.models.values()] == pytest.approx(
         [np.max(shares, axis=1).mean()] * 4
     )
 
@@ -133,7 +156,7 @@ def test_a_memo_prints_briefly_and_gives_frames_and_flat_figures(project):
     assert memo.tables()["ranking"].set_index("model").score["b"] == accuracy
     figures = memo.metrics()
     assert figures.items() >= {"b/accuracy": accuracy, "b/recommended": 1, "a/contender": 0, "proven": 1}.items()
-    assert {type(each) for each in figures.values()} == {float}
+    assert {type(figure) for figure in figures.values()} == {float}
 
 
 def test_the_package_has_a_version_and_is_typed():
@@ -164,7 +187,7 @@ def test_every_argument_must_have_the_index_of_the_truth(project, argument, offs
         memo(values.sort_index())
 
 
-def test_predictions_that_are_counted_afresh_are_taken_as_they_stand(project):
+def test_predictions_with_a_default_index_are_taken_as_they_stand(project):
     truth = project.task(rows=60).rows.label.sample(frac=1, random_state=0)
     assert reportgen.compare(truth, {"m": pd.Series(truth.tolist())}, sections=[]).models["m"].accuracy == 1
 
@@ -193,7 +216,7 @@ def test_tensors_batches_and_numbers_for_names(project):
     given = {1: logits, 2: list(logits.split(32)), 3: list(top), 4: list(top.split(32)), 5: list(logits)}
     given |= {6: [batch.tolist() for batch in top.split(32)], 7: lambda batch: batch.argmax(axis=1)}
     memo = reportgen.compare(list(truth), given, features=logits.float().numpy(), production=1, prior=2, models=None)
-    assert {each.accuracy for each in memo.models.values()} == {(top == truth).sum().item() / 70}
+    assert {model.accuracy for model in memo.models.values()} == {(top == truth).sum().item() / 70}
     assert memo.models["1"].source.in_production
 
 
@@ -201,7 +224,7 @@ def test_tensors_batches_and_numbers_for_names(project):
 def test_a_number_in_the_range_of_numbered_classes_is_a_class(door):
     truth = np.resize([0, 1, 3, 4, 7], 200)
     answers = np.where(np.arange(200) % 10, truth, np.resize([2, 5, 6], 200))
-    model = answers if door == "saved" else lambda rows: [answers[int(each)] for each in rows]
+    model = answers if door == "saved" else lambda rows: [answers[int(row)] for row in rows]
     memo = reportgen.compare(truth, {"m": model, "perfect": truth}, texts=list(map(str, range(200))))
     assert (memo.models["m"].accuracy, memo.models["m"].off_list_rows, memo.data.classes) == (0.9, 0, 8)
     assert memo.recommendation.hold == []

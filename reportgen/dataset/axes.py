@@ -25,8 +25,12 @@ from reportgen.tables.names import Names, usual_spellings
 from reportgen.tables.numbers import MISSING, is_number, read_numbers
 
 BLANK, RARE, NO_NUMBER = "(blank)", "(rare values)", "(not a number)"
+# The upper ends, in tokens, of the short and the medium slice of `token_length`.
 _TOKEN_CUTS = (30, 80)
+# A column with up to this many values gets a slice for each, even if they are numbers.
 _FEW_VALUES = 12
+# A column counts as numeric if more than this share of its distinct values are numbers.
+_NUMERIC_SHARE = 0.8
 # Each starts with the character that it needs and looks behind from there: three times as fast as \b first.
 _NUMERIC = re.compile(r"\$\d|\d(?<!\w\d)\d{3,}\b")
 _CAPITALS = re.compile(r"[A-Z](?<!\w[A-Z])[A-Z]{2,}\b")
@@ -34,9 +38,10 @@ _CAPITALS = re.compile(r"[A-Z](?<!\w[A-Z])[A-Z]{2,}\b")
 
 @dataclass(frozen=True)
 class AxisInputs:
-    """`token_lengths` need be exact only up to `token_limit`; it gives None where there is no tokenizer.
+    """What the axes are computed from.
 
-    `cuts` fixes the boundaries of named axes, so that new rows are split as earlier ones were.
+    `token_lengths` need be exact only up to `token_limit`, and returns None where there is no tokenizer. `cuts` fixes
+    the boundaries of named axes, so that new rows are split as earlier ones were.
     """
 
     texts: Sequence[str] | None
@@ -55,9 +60,9 @@ def build_axes(specs: Sequence[AxisSpec], inputs: AxisInputs) -> tuple[Axis, ...
 
 
 def find_slice(axis: Axis, name: str, place: str) -> str:
-    if (found := Names(axis.slices).spelling(name)) is None:
+    if (spelling := Names(axis.slices).spelling(name)) is None:
         raise InputError(f"{place}: the axis {axis.name!r} has no slice {name!r}. {nearest(name, axis.slices)}")
-    return found
+    return spelling
 
 
 def _combined(spec: AxisSpec, others: Mapping[str, Axis], inputs: AxisInputs) -> Axis:
@@ -103,13 +108,13 @@ def _build(spec: AxisSpec, inputs: AxisInputs) -> Axis:
 
 
 def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axis:
-    """One slice for each value; quartiles where the values are many numbers."""
+    """Make one slice for each value of a column, or quartiles if it has many numbers."""
     codes, spellings = pd.factorize(values)
     counts = Counter(dict(zip(spellings, np.bincount(codes).tolist(), strict=True)))
     usual = usual_spellings(counts)
     tidied = [usual[value] for value in spellings]
     given = {value for value in tidied if not MISSING.fullmatch(value)}
-    if cuts or (len(set(tidied)) > _FEW_VALUES and sum(map(is_number, given)) > 0.8 * len(given)):
+    if cuts or (len(set(tidied)) > _FEW_VALUES and sum(map(is_number, given)) > _NUMERIC_SHARE * len(given)):
         # Slices of percentages are named in percent.
         numbers = read_numbers([value.replace("%", "") for value in spellings], f"the column of the axis {name!r}")
         if cuts or np.isfinite(numbers).any():
@@ -127,8 +132,8 @@ def column_axis(name: str, values: pd.Series, cuts: Sequence[float] = ()) -> Axi
 def _with_rare_values_pooled(axis: Axis, inputs: AxisInputs) -> Axis:
     rows = pd.Series(axis.member).groupby(axis.member).indices
     names = [
-        name if name == BLANK or inputs.disclosure.allows(name, rows[at], inputs.texts) else RARE
-        for at, name in enumerate(axis.slices)
+        name if name == BLANK or inputs.disclosure.allows(name, rows[index], inputs.texts) else RARE
+        for index, name in enumerate(axis.slices)
     ]
     slices = sorted(dict.fromkeys(names), key=lambda name: name == RARE)
     return replace(axis, slices=tuple(slices), member=np.array([slices.index(name) for name in names])[axis.member])
@@ -162,12 +167,12 @@ def _built_in(kind: AxisKind, inputs: AxisInputs) -> Axis:
         case "redaction":
             return _either(kind, kind, np.array(["XXXX" in text for text in texts]), "redacted", "clean")
         case "numeric":
-            found = np.array([bool(_NUMERIC.search(text)) for text in texts])
-            return _either(kind, kind, found, "numeric", "non_numeric")
+            is_match = np.array([bool(_NUMERIC.search(text)) for text in texts])
+            return _either(kind, kind, is_match, "numeric", "non_numeric")
         case "opener":
             openers = ("I ", *(f"I{mark}" for mark in inputs.apostrophes))
-            found = np.array([text.lstrip().startswith(openers) for text in texts])
-            return _either(kind, kind, found, "starts_I", "other_opener")
+            is_match = np.array([text.lstrip().startswith(openers) for text in texts])
+            return _either(kind, kind, is_match, "starts_I", "other_opener")
         case _:
             shares = np.array([len(_CAPITALS.findall(text)) / max(len(text.split()), 1) for text in texts])
             (median,) = inputs.cuts.get(kind) or (float(np.median(shares)),)
@@ -183,8 +188,8 @@ def _token_axis(lengths: Ints | None, limit: int) -> Axis:
     return Axis("token_length", "token_length", slices, np.searchsorted(cuts, lengths), (*cuts[:-1], limit))
 
 
-def _either(name: str, kind: AxisKind, holds: Bools, yes: str, no: str) -> Axis:
-    return Axis(name, kind, (yes, no), (~holds).astype(np.intp))
+def _either(name: str, kind: AxisKind, is_true: Bools, yes: str, no: str) -> Axis:
+    return Axis(name, kind, (yes, no), (~is_true).astype(np.intp))
 
 
 def _compile(name: str, pattern: str) -> regex.Pattern[str]:
@@ -200,16 +205,17 @@ def _compile(name: str, pattern: str) -> regex.Pattern[str]:
 
 
 def _matches(name: str, pattern: regex.Pattern[str], texts: Sequence[str]) -> Bools:
+    # The whole search gets one more time limit for each million characters.
     allowed = limits.PATTERN_SECONDS * (1 + sum(map(len, texts)) / 1e6)
     deadline = time.process_time() + allowed
     try:
-        found = []
+        matches = []
         for text in texts:
-            found.append(bool(pattern.search(text, timeout=limits.PATTERN_SECONDS)))
+            matches.append(bool(pattern.search(text, timeout=limits.PATTERN_SECONDS)))
             if time.process_time() > deadline:
                 raise TimeoutError
     except TimeoutError as error:
         raise InputError(
             f"The pattern of the axis {name!r} takes too long. Remove nested repeats such as (a+)+ from it."
         ) from error
-    return np.array(found)
+    return np.array(matches)

@@ -1,4 +1,4 @@
-"""Tell labels and texts from other columns by what they hold, where no header names them."""
+"""Tell labels and texts from other columns by their content, where no header names them."""
 
 from dataclasses import replace
 
@@ -10,27 +10,30 @@ from reportgen.tables.table import Table
 TEXT_COLUMNS = tuple(
     "text sentence content body narrative message review comment query question utterance tweet input prompt".split()
 )
-_SAMPLE = 1000
+# The first cells of a column, by which it is judged to be prose.
+PROSE_SAMPLE = 1000
 
 
 def with_found_columns(table: Table, data: Data) -> Table:
-    """In a table with no header, the only column that can be the labels or the texts gets that name."""
+    """In a table with no header, name the only column that can be the labels, and likewise for the texts."""
     if not table.headless:
         return table
-    columns = {header: table.strings(at) for at, header in enumerate(table.headers)}
+    columns = {header: table.strings(index) for index, header in enumerate(table.headers)}
     free = [header for header in columns if header not in (data.label, *data.text, data.id, data.group, data.date)]
     repeating = [header for header in free if 1 < columns[header].nunique() <= len(table) / 2]
-    found = {}
+    candidates = {}
     if "label" not in data.model_fields_set or len(columns) == 1:
-        found[data.label] = free if len(columns) == 1 else repeating
+        candidates[data.label] = free if len(columns) == 1 else repeating
     if "text" not in data.model_fields_set:
-        found["text"] = [header for header in free if is_prose(columns[header]) and [header] != found.get(data.label)]
-    names = {headers[0]: name for name, headers in found.items() if len(headers) == 1}
+        candidates["text"] = [
+            header for header in free if is_prose(columns[header]) and [header] != candidates.get(data.label)
+        ]
+    names = {headers[0]: name for name, headers in candidates.items() if len(headers) == 1}
     return replace(table, frame=table.frame.rename(columns=names))
 
 
 def is_prose(cells: pd.Series) -> bool:
-    """Three words or more on average, or as long in a script with no spaces."""
-    sample = [cell for cell in cells.iloc[:_SAMPLE].tolist() if cell]
+    """Whether the cells have three words or more on average. Three CJK characters (from U+2E80) count as a word."""
+    sample = [cell for cell in cells.iloc[:PROSE_SAMPLE].tolist() if cell]
     sizes = [len(cell.split()) + sum(letter >= "\u2e80" for letter in cell[:20]) / 3 for cell in sample]
     return bool(sample) and sum(sizes) >= 3 * len(sample)

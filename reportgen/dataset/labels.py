@@ -9,6 +9,7 @@ from pathlib import Path
 from reportgen.dataset.files import read_file, read_json
 from reportgen.dataset.files.kinds import kind_of
 from reportgen.errors import InputError, reading
+from reportgen.spec import InMemory
 from reportgen.spec.inputs import LabelList, in_output_order
 from reportgen.tables.names import Names, as_position, checked_labels, column_key, tidy, usual_spellings
 from reportgen.tables.numbers import is_number, read_numbers
@@ -16,13 +17,16 @@ from reportgen.tables.table import Table
 
 _HEADINGS = ("label", "labels", "class", "classes", "name")
 _NUMBERED = (
-    re.compile(r"\s*(?P<at>\d+)(\.0\b)?(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
-    re.compile(r"(?P<name>.*?\S)(\s*[:,;=|]\s*|\s+)(?P<at>\d+)\s*"),
+    re.compile(r"\s*(?P<position>\d+)(\.0\b)?(\s*[:,;=.)|-]\s*|\s+)(?P<name>\S.*)"),
+    re.compile(r"(?P<name>.*?\S)(\s*[:,;=|]\s*|\s+)(?P<position>\d+)\s*"),
 )
 
 
 def read_labels(source: LabelList, encoding: str, seen: Iterable[str] = ()) -> tuple[str, ...]:
-    """`seen` are the labels of the rows, which show whether a number on each line is a part of the name."""
+    """Read a list of class names.
+
+    `seen` are the rows' labels, which show whether a number on each line is part of the name.
+    """
     if source.path is None:
         return checked_labels(source.names, "`labels`")
     path, encoding = source.path, source.encoding or encoding
@@ -47,13 +51,13 @@ def read_labels(source: LabelList, encoding: str, seen: Iterable[str] = ()) -> t
 
 
 def _without_numbers(lines: Sequence[str]) -> list[str] | None:
-    """The names in order, where each line also has its position.
+    """Return the names in order if each line also has its position, and None otherwise.
 
     >>> _without_numbers(["1\\tspam", "0\\tham"]), _without_numbers(["1 star", "2 stars", "3 stars"])
     (['ham', 'spam'], None)
     """
     for form in _NUMBERED:
-        pairs = [(match["at"], match["name"]) for line in lines if (match := form.fullmatch(line[:1000]))]
+        pairs = [(match["position"], match["name"]) for line in lines if (match := form.fullmatch(line[:1000]))]
         names = in_output_order(dict(pairs)) or []
         if len(set(names)) == len(lines) and not any(map(is_number, lines)):
             return names
@@ -72,17 +76,19 @@ def _labels_in_json(value: object, path: Path) -> list[str]:
 
 
 def _labels_in_table(path: Path, encoding: str) -> list[str]:
-    """The only column of names, or the one with a known heading, in the order of any column of positions."""
+    """Read the only column of names, or the one with a known heading, in the order of any column of positions."""
     table = read_file(path, sheet=None, encoding=encoding, wanted=_HEADINGS).without_empty_rows()
-    columns = {at: cells for at in range(len(table.headers)) if any(cells := table.strings(at).tolist())}
-    known = [at for name in _HEADINGS if (at := table.find(name)) is not None]
+    columns = {index: cells for index in range(len(table.headers)) if any(cells := table.strings(index).tolist())}
+    known = [column for name in _HEADINGS if (column := table.find(name)) is not None]
     if len(columns) == 1:
-        ((at, cells),) = columns.items()
-        return cells if known or table.headless else [table.headers[at], *cells]
+        ((column, cells),) = columns.items()
+        return cells if known or table.headless else [table.headers[column], *cells]
     counted = [set(range(first, first + len(table))) for first in (0, 1)]
-    orders = {at: tuple(map(tidy, cells)) for at, cells in columns.items() if set(map(as_position, cells)) in counted}
-    others = [at for at in columns if at not in orders]
-    named = [at for at in known if at in others] or (others if orders and len(others) == 1 else [])
+    orders = {
+        index: tuple(map(tidy, cells)) for index, cells in columns.items() if set(map(as_position, cells)) in counted
+    }
+    others = [index for index in columns if index not in orders]
+    named = [index for index in known if index in others] or (others if orders and len(others) == 1 else [])
     if not named or len(set(orders.values())) > 1:
         raise InputError(f"{path.name} must have one label on each line, or a `label` column in output order.")
     order = next(iter(orders.values()), range(len(table)))
@@ -90,7 +96,7 @@ def _labels_in_table(path: Path, encoding: str) -> list[str]:
 
 
 class Merge:
-    """Old label to new, by one look-up: a chain is not followed."""
+    """Maps an old label to a new one by a single look-up, so a chain is not followed."""
 
     def __init__(self, entries: Mapping[str, str] | None = None) -> None:
         self.entries = dict(entries or {})
@@ -117,16 +123,18 @@ def read_merge(path: Path | None, encoding: str) -> Merge:
     raise InputError(f'{path.name} must be a JSON object such as {{"old label": "new label"}}.')
 
 
-def read_counts(path: Path, encoding: str) -> dict[str, int]:
-    if path.suffix.lower() == ".json":
-        value = read_json(path, encoding)
+def read_counts(source: Path | InMemory, encoding: str) -> dict[str, int]:
+    if isinstance(source, InMemory):
+        pairs = [(str(label), count) for label, count in source.value.items()]
+    elif source.suffix.lower() == ".json":
+        value = read_json(source, encoding)
         pairs = list(value.items()) if isinstance(value, dict) else []
     else:
-        pairs = _count_rows(read_file(path, sheet=None, encoding=encoding, wanted=["label", "count"], header=True))
-    return checked_counts(pairs, path.name)
+        pairs = _count_rows(read_file(source, sheet=None, encoding=encoding, wanted=["label", "count"], header=True))
+    return _checked_counts(pairs, source.name)
 
 
-def checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str, int]:
+def _checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str, int]:
     counts: Counter[str] = Counter()
     numbers = read_numbers([str(cell) for _, cell in pairs], where, whole=True)
     for (label, cell), count in zip(pairs, numbers.tolist(), strict=True):
@@ -139,13 +147,13 @@ def checked_counts(pairs: Sequence[tuple[str, object]], where: str) -> dict[str,
 
 
 def _count_rows(table: Table) -> list[tuple[str, str]]:
-    """The columns `label` and `count`, or else the only two, which need no header."""
+    """Read the columns `label` and `count`, or else the only two columns, which need no header."""
     table = table.without_empty_rows()
-    filled = [at for at in range(len(table.headers)) if (table.strings(at).str.strip() != "").any()]
+    filled = [index for index in range(len(table.headers)) if (table.strings(index).str.strip() != "").any()]
     count = table.find("count")
     if count is None and len(filled) == 2:
         count = filled[1]
-    others = [at for at in filled if at != count]
+    others = [index for index in filled if index != count]
     label = others[0] if len(others) == 1 else table.find("label")
     if label is None or count is None:
         return []

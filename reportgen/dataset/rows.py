@@ -18,7 +18,7 @@ from reportgen.dataset.headless import with_found_columns
 from reportgen.dataset.labels import read_counts, read_merge
 from reportgen.dataset.multilabel import ADVICE
 from reportgen.dataset.texts import Texts
-from reportgen.errors import InputError, listed
+from reportgen.errors import InputError, listed, setting
 from reportgen.evidence.rows import LabelTrail, Training
 from reportgen.evidence.task import positive_class
 from reportgen.record import Record
@@ -30,6 +30,7 @@ from reportgen.tables.table import LISTS, Table
 
 # The label of new rows, which have none.
 UNLABELLED = "?"
+# At most this many rows of a class are compared to see whether its name may be disclosed.
 _ROWS_COMPARED = 1000
 
 
@@ -64,7 +65,7 @@ class Labelled:
     def outside_rows(self) -> Ints:
         if self.outside is None:
             return np.empty(0, np.intp)
-        return np.flatnonzero(np.logical_and.reduce([self.outside, *(~_blank(each) for each in self.text_columns)]))
+        return np.flatnonzero(np.logical_and.reduce([self.outside, *(~_blank(column) for column in self.text_columns)]))
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -75,8 +76,8 @@ class Labelled:
         return tuple(self.table.class_names.get(str(self.labels.name), ()))
 
     def under(self, vocabulary: Vocabulary) -> Labelled:
-        """With marks of no label blank, and the table's own class names as the list of classes gives them."""
-        marks = tuple(each for each in self.label_counts if vocabulary.is_no_label(each))
+        """Blank the marks for "no label", and rename the table's stored classes as the vocabulary does."""
+        marks = tuple(label for label in self.label_counts if vocabulary.is_no_label(label))
         changes = vocabulary.renaming(self.stored_classes) | dict.fromkeys(marks, "")
         return replace(self, labels=self.labels.map(changes).fillna(self.labels), no_label=marks) if changes else self
 
@@ -89,7 +90,10 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Rows:
-    """`kept` are positions in the table; `truth` has one class number for each, or -1 outside the scope."""
+    """The scored rows.
+
+    `kept` are their positions in the table, and `truth` their class numbers, or -1 if out of scope.
+    """
 
     source: Labelled
     classes: tuple[str, ...]
@@ -111,7 +115,7 @@ class Rows:
 
     @cached_property
     def fingerprint(self) -> str:
-        """By the classes' true names, so that it does not depend on which are withheld."""
+        """A hash of the labels and texts. It uses the classes' real names, so withholding one does not change it."""
         digest = xxhash.xxh3_128(np.ascontiguousarray(self.truth, "<i8").data)
         for text in chain(self.classes, self.texts or ()):
             digest.update(text.encode() + b"\0")
@@ -141,11 +145,7 @@ class Dataset:
 def read_labelled(source: TableSource, spec: Spec, *, needs_text: bool) -> Labelled:
     data = spec.data
     wanted = [data.label, *data.text, *filter(None, (data.id, data.group))]
-    return labelled(read_table(source, folder=spec.folder, encoding=data.encoding, wanted=wanted), spec, needs_text)
-
-
-def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
-    data = spec.data
+    table = read_table(source, folder=spec.folder, encoding=data.encoding, wanted=wanted)
     others = [data.date, *(axis.column for axis in spec.slices)]
     others += [condition.column for axis in spec.slices for condition in axis.where]
     table = with_found_columns(table.with_fields(filter(None, others)), data)
@@ -155,7 +155,7 @@ def labelled(table: Table, spec: Spec, needs_text: bool) -> Labelled:
     if lists is not None:
         raise InputError(
             f"In {table.name}, {data.label!r} holds a list of several labels or marks for a row. {ADVICE}. "
-            "If each list marks one class, save that class's name or position."
+            "If each list marks one class, give that class's name or position."
         )
     labels, texts = table.column(data.label, "data.label"), read_texts(table, spec, needs_text)
     outside = labels.isin(out_of_scope(labels.unique(), spec)).to_numpy()
@@ -181,19 +181,15 @@ def read_texts(table: Table, spec: Spec, needed: bool) -> tuple[pd.Series, ...]:
     return texts
 
 
-def select_rows(
-    spec: Spec, evaluation: Labelled, vocabulary: Vocabulary, trained_on: Labelled | Mapping[str, int] | None = None
-) -> Dataset:
-    """`trained_on` stands in for the file of `data.train` or `data.train_counts`."""
+def select_rows(spec: Spec, evaluation: Labelled, vocabulary: Vocabulary) -> Dataset:
     data = spec.data
     evaluation = evaluation.under(vocabulary)
-    train = trained_on if isinstance(trained_on, Labelled) else None
-    train = (train or read_labelled(data.train, spec, needs_text=False)).under(vocabulary) if data.train else None
+    train = read_labelled(data.train, spec, needs_text=False).under(vocabulary) if data.train else None
     sources = [(evaluation.table.name, evaluation.label_counts)]
     if train:
         sources.append((train.table.name, train.label_counts))
     elif data.train_counts:
-        counts = dict(trained_on) if isinstance(trained_on, Mapping) else read_counts(data.train_counts, data.encoding)
+        counts = read_counts(data.train_counts, data.encoding)
         unused = {*out_of_scope(counts, spec), *filter(vocabulary.is_no_label, counts)}
         counts = {label: size for label, size in counts.items() if label not in unused}
         sources.append((data.train_counts.name, counts))
@@ -203,7 +199,9 @@ def select_rows(
     merged: dict[str, str] = {}
     for name, counts in sources:
         if not counts:
-            raise InputError(f"No row of {name} has a label and a text. Check `data.label` and `data.text`.")
+            raise InputError(
+                f"No row of {name} has a label and a text. Check {setting('data.label')} and {setting('data.text')}."
+            )
         require_few_classes(len(counts), f"The column {data.label!r} of {name}")
         # The tables share one spelling of each class that the label list lacks.
         usual = {label_key(known): known for known in merged.values() if known not in vocabulary.names}
@@ -216,7 +214,7 @@ def select_rows(
         sizes[merged[label]] += count
     large = {name for name, size in sizes.items() if size >= data.min_class_count}
     seen = {merged[label] for label in evaluation.label_counts} if vocabulary.names else set(sizes)
-    unlisted = {*(seen & large), *vocabulary.answered} - set(vocabulary.names)
+    unlisted = {*(seen & large), *vocabulary.only_predicted} - set(vocabulary.names)
     classes = (*vocabulary.names, *natural_order(list(unlisted)))
     number = {name: index for index, name in enumerate(classes) if name in large}
     class_of = {label: number.get(name, -1) for label, name in merged.items()}
@@ -225,7 +223,9 @@ def select_rows(
     if not len(rows.kept):
         raise InputError(f"No class has {data.min_class_count} rows, so none is left. Lower `data.min_class_count`.")
     if len(classes) < 2:
-        raise InputError(f"{evaluation.table.name} has one class only. Check `data.label`, or list them in `labels`.")
+        raise InputError(
+            f"{evaluation.table.name} has one class only. Check {setting('data.label')}, or list them in `labels`."
+        )
     support = np.bincount(rows.truth, minlength=len(classes))
     vocabulary = replace(vocabulary, positive=positive_class(classes, support, spec.decision.positive))
     train_rows = keep_rows(train, classes, class_of) if train else None
@@ -250,7 +250,7 @@ def select_rows(
 def _stand_ins(
     tables: Mapping[str, Labelled | None], merged: Mapping[str, str], disclosure: Disclosure
 ) -> dict[str, str]:
-    """Other names for the classes that are too rare to be told from a row's own text."""
+    """Give other names to the classes that are so rare that their label could be a row's private text."""
     unlisted = {name for name in merged.values() if not (is_class_number(name) or disclosure.allows(name, (), None))}
     texts: dict[str, list[str]] = {name: [] for name in unlisted}
     names: dict[str, str] = {}
@@ -258,12 +258,16 @@ def _stand_ins(
         if source is not None:
             usable = np.flatnonzero(source.usable)
             classes = source.labels.iloc[usable].map(merged)
-            for name, at in classes.groupby(classes.to_numpy()).indices.items():
+            for name, positions in classes.groupby(classes.to_numpy()).indices.items():
                 if name in unlisted:
-                    rows = usable[at[:_ROWS_COMPARED]]
+                    rows = usable[positions[:_ROWS_COMPARED]]
                     texts[name] += source.texts(rows) or [f"{kind}{row}" for row in rows]
                     names.setdefault(name, stand_in(source.table.frame.index[rows[0]], kind))
-    return {name: names[name] for name, own in texts.items() if not disclosure.allows(name, range(len(own)), own)}
+    return {
+        name: names[name]
+        for name, examples in texts.items()
+        if not disclosure.allows(name, range(len(examples)), examples)
+    }
 
 
 def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]) -> Rows:
@@ -278,7 +282,7 @@ def keep_rows(source: Labelled, classes: Sequence[str], class_of: dict[str, int]
 
 
 def find_groups(rows: Rows, column: str | None) -> Ints:
-    """Rows that share a group, or else a text. A row with no group stands alone."""
+    """Number the independent groups: rows that share a value of `column`, or else a text. A blank stands alone."""
     if column is None:
         texts = rows.texts
         return np.arange(len(rows.kept)) if texts is None else renumber(texts.hashes)
@@ -298,7 +302,7 @@ def find_weights(rows: Rows, column: str | None) -> Floats | None:
             "Give every row a weight of 0 or more."
         )
     if not weights.any():
-        raise InputError(f"Every {column!r} in {table.name} is 0. Check `data.weight`.")
+        raise InputError(f"Every {column!r} in {table.name} is 0. Check {setting('data.weight')}.")
     return weights / weights.max()
 
 

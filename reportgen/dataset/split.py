@@ -10,7 +10,7 @@ from reportgen.dataset.axes import AxisInputs, build_axes
 from reportgen.dataset.copies import find_copies
 from reportgen.dataset.duplicates import find_overlap, join_groups
 from reportgen.dataset.rows import Rows, find_groups, find_weights
-from reportgen.errors import InputError
+from reportgen.errors import InputError, setting
 from reportgen.evidence.rows import Axis, Overlap, Training
 from reportgen.spec import AxisSpec, Data
 from reportgen.stats.arrays import Floats, Ints
@@ -18,12 +18,13 @@ from reportgen.stats.means import count_groups
 from reportgen.stats.resampling import renumber
 
 GroupedBy = Literal["column", "text", "near_duplicates"]
+# Near-duplicates are grouped by default only if at least this many groups remain.
 _MIN_FAMILIES = 20
 
 
 @dataclass(frozen=True)
 class Split:
-    """`rows` hold the true answers. `groups` numbers the independent units, in order of first appearance.
+    """`rows` have the true labels. `groups` numbers the independent groups, in order of first appearance.
 
     `copies_by` is a column that groups the rows in place of a text.
     """
@@ -49,7 +50,11 @@ class Split:
         audited: bool = False,
         training: Training | None = None,
     ) -> Self:
-        """`stored` are saved predictions for the rows. Texts that are `audited` are searched for repeats and leaks."""
+        """Group and slice the rows.
+
+        `stored` are saved predictions for them. If `audited`, the texts are searched for repeats and for leaks from
+        training.
+        """
         near = not data.group if data.group_near_duplicates is None else data.group_near_duplicates
         searched = rows.texts if audited or near else None
         overlap = find_overlap(searched, training.texts if training else None) if searched else None
@@ -61,21 +66,26 @@ class Split:
             if joined.max() < groups.max() and (data.group_near_duplicates or _leaves_enough(joined)):
                 groups, by = joined, by if data.group else "near_duplicates"
         elif data.group_near_duplicates:
-            raise InputError(f"`data.group_near_duplicates` needs texts in {rows.source.table.name}. Use `data.group`.")
+            raise InputError(
+                f"`data.group_near_duplicates` needs texts in {rows.source.table.name}. Use {setting('data.group')}."
+            )
         grouped_by = by if groups.max() + 1 < len(groups) else None
         weights = find_weights(rows, data.weight)
         return cls(rows, groups, grouped_by, copies_by, build_axes(axes, axis_inputs), overlap, training, weights)
 
     def sample(self, size: int, rng: np.random.Generator) -> Self:
-        """Random rows, with the groups and slices that they have among all. Rows out of scope are thinned alike."""
+        """Draw random rows, which keep the groups and slices that they have.
+
+        Rows out of scope are sampled at the same rate.
+        """
         rows, overlap, whole = self.rows, self.overlap, len(self.groups)
         picked, source = np.sort(rng.permutation(whole)[:size]), rows.source
         if source.outside is not None:
             source = replace(source, outside=source.outside & (rng.random(len(source.outside)) < size / whole))
         if overlap:
-            twins = (None if each is None else each[picked] for each in (overlap.in_training, overlap.near_training))
+            leaks = (None if flags is None else flags[picked] for flags in (overlap.in_training, overlap.near_training))
             overlap = Overlap(
-                np.concatenate([overlap.text[picked], overlap.text[whole:]]), renumber(overlap.family[picked]), *twins
+                np.concatenate([overlap.text[picked], overlap.text[whole:]]), renumber(overlap.family[picked]), *leaks
             )
         return replace(
             self,
@@ -88,5 +98,5 @@ class Split:
 
 
 def _leaves_enough(families: Ints) -> bool:
-    """A footer or a prompt that most texts share makes one family of rows that have nothing else in common."""
+    """Whether there are enough families, and none has over half of the rows, as a shared footer or prompt can cause."""
     return count_groups(families) >= _MIN_FAMILIES and int(np.bincount(families).max()) <= len(families) / 2

@@ -11,7 +11,7 @@ import scipy
 from reportgen.dataset.texts import by_blocks
 from reportgen.stats.arrays import Bools, Ints
 
-# These mark long texts and little else.
+# Stop words. A slice of rows that contain one is little more than the long texts.
 _FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can could did do does
     for from had has have he her here him his how i if in into is it its me my of off on once only or our out over she
@@ -21,7 +21,10 @@ _FUNCTION_WORDS = frozenset(
 
 
 def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Ints, list[str]]:
-    """Each word's text and number, and the words. Case, punctuation and `XXXX` are ignored."""
+    """Tokenize the texts. Case, punctuation and `XXXX` are ignored.
+
+    Return each token's text index, each token's word number, and the words that those numbers stand for.
+    """
     pieces = pc.utf8_split_whitespace(pa.array(list(texts), pa.large_string()))
     spelled = pc.dictionary_encode(pc.list_flatten(pieces))
     # Cleaning each distinct piece once is several times as fast as cleaning the texts.
@@ -35,7 +38,7 @@ def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Int
 
 
 def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
-    """A row for each phrase.
+    """Return a matrix with a row for each phrase, which marks the texts that contain it.
 
     >>> holds_words(["A late fee!", "fee, late"], "Late fee", "fee").tolist()
     [[True, False], [True, True]]
@@ -43,34 +46,34 @@ def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
 
     def of_block(block: list[str]) -> Bools:
         owner, word, _ = split_words([*block, *phrases])
-        found = np.zeros((len(phrases), len(block) + len(phrases)), bool)
-        for at, row in enumerate(found):
-            wanted = word[owner == len(block) + at]
+        matches = np.zeros((len(phrases), len(block) + len(phrases)), bool)
+        for index, row in enumerate(matches):
+            wanted = word[owner == len(block) + index]
             starts = np.arange(len(word) - len(wanted) + 1 if len(wanted) else 0)
-            for offset, each in enumerate(wanted):
-                starts = starts[(word[starts + offset] == each) & (owner[starts + offset] == owner[starts])]
+            for offset, word_number in enumerate(wanted):
+                starts = starts[(word[starts + offset] == word_number) & (owner[starts + offset] == owner[starts])]
             row[owner[starts]] = True
-        return found[:, : len(block)]
+        return matches[:, : len(block)]
 
     return np.hstack([np.empty((len(phrases), 0), bool), *by_blocks(of_block, texts)])
 
 
 def common_terms(texts: Sequence[str], groups: Ints, least: int) -> tuple[list[str], scipy.sparse.csc_array]:
-    """The words and two-word phrases found in at least `least` groups, and which rows hold each."""
+    """Return the words and bigrams that occur in at least `least` groups, and which rows contain each."""
     owner, word, words = split_words(texts)
     # A number may be someone's account or address, however often it occurs.
     frequent = (
-        (np.bincount(word, minlength=len(words)) >= least) & ~np.array([each.isdigit() for each in words], bool)
+        (np.bincount(word, minlength=len(words)) >= least) & ~np.array([spelling.isdigit() for spelling in words], bool)
     )[word]
     paired = frequent[:-1] & frequent[1:] & (owner[:-1] == owner[1:])
     size = len(words) + 1
     term, keys = pd.factorize(np.concatenate([word[frequent], (word[:-1][paired] + 1) * size + word[1:][paired]]))
     rows = np.concatenate([owner[frequent], owner[:-1][paired]])
 
-    def marks(units: Ints) -> scipy.sparse.csc_array:
-        return scipy.sparse.csc_array((np.ones(len(term), bool), (units, term)), shape=(len(texts), len(keys)))
+    def marks(members: Ints) -> scipy.sparse.csc_array:
+        return scipy.sparse.csc_array((np.ones(len(term), bool), (members, term)), shape=(len(texts), len(keys)))
 
     common = np.flatnonzero(np.diff(marks(groups[rows]).indptr) >= least)
     names = [words[key] if key < size else f"{words[key // size - 1]} {words[key % size]}" for key in keys[common]]
-    telling = [at for at, name in enumerate(names) if not _FUNCTION_WORDS.issuperset(name.split())]
-    return [names[at] for at in telling], marks(rows)[:, common[telling]].astype(float)
+    telling = [index for index, name in enumerate(names) if not _FUNCTION_WORDS.issuperset(name.split())]
+    return [names[index] for index in telling], marks(rows)[:, common[telling]].astype(float)

@@ -60,7 +60,7 @@ class RowCache:
         )
 
     def write_values(self, values: Mapping[str, Any]) -> None:
-        """Anything that JSON can hold."""
+        """Store values of any type that JSON can represent."""
         self._store((key, value, b"") for key, value in values.items())
 
     def _records(self) -> Iterator[tuple[str, Any, bytes]]:
@@ -74,12 +74,12 @@ class RowCache:
     def _store(self, rows: Iterable[tuple[str, Any, bytes]]) -> None:
         encoded = [(key, json.dumps(facts).encode(), logits) for key, facts, logits in rows]
         with self._database() as database, database:
-            records = [(*each, _checksum(*each)) for each in encoded]
+            records = [(*record, _checksum(*record)) for record in encoded]
             database.executemany("INSERT OR REPLACE INTO scored VALUES (?, ?, ?, ?)", records)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        """The cache only saves time, so a fault in it never stops a build."""
+        """Open the database, and swallow its faults: the cache only saves time, so it must never stop a build."""
         try:
             database = self._connect()
         except _FAULTS as error:
@@ -93,6 +93,7 @@ class RowCache:
 
     def _connect(self) -> sqlite3.Connection:
         make_private(self.path)
+        # Wait up to a minute for another build's transaction.
         return _with_table(sqlite3.connect(self.path, timeout=60))
 
     def _recover(self, error: Exception) -> None:

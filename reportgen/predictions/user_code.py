@@ -24,14 +24,17 @@ def require_trust(name: str, model: ModelSpec, what: str) -> None:
 
 
 def require_extra(package: str, needed_by: str) -> None:
-    """A library that only one kind needs. The extra has its name."""
+    """Refuse if an optional package is missing. The extra that installs it has the same name."""
     if find_spec(package) is None:
         raise InputError(f"{needed_by} needs {package}. Install it: pip install 'reportgen[{package}]'")
 
 
 @contextmanager
 def running(problem: str, fix: str) -> Iterator[None]:
-    """The user's code can raise anything, or exit, which must not pass for success."""
+    """Turn any failure of the user's code into an InputError.
+
+    That includes an exit, which must not pass for success.
+    """
     try:
         yield
     except InputError, MemoryError, KeyboardInterrupt:
@@ -49,14 +52,14 @@ def in_batches(
     cache: RowCache | None,
     known: dict[str, Any],
 ) -> list[Any]:
-    """One plain value for each input. `call` gets some inputs and their places in the table.
+    """Return one plain result for each input. `call` gets a batch of inputs and their positions in the table.
 
     Each batch is added to `known`. It is also cached as it ends, except for the rows that got None or NaN.
     """
-    keys = [content_key(each) for each in inputs]
+    keys = [content_key(item) for item in inputs]
     if cache:
         known |= {key: value for key, value in cache.read_values().items() if key not in known and _is_result(value)}
-    missing = list({key: at for at, key in enumerate(keys) if key not in known}.values())
+    missing = list({key: index for index, key in enumerate(keys) if key not in known}.values())
     if not missing:
         return [known[key] for key in keys]
     fix = "Finished batches are cached, so building again resumes there." if cache else "Give it a `version` to resume."
@@ -65,11 +68,11 @@ def in_batches(
             batch = missing[start : start + size]
             hint = fix if start else "It is called with a list of inputs, and returns one result for each."
             with running(f"{name!r} failed on rows {listed(rows.numbers[batch].tolist())}", hint):
-                values = _plain(call([inputs[at] for at in batch], rows.kept[batch]))
+                values = _plain(call([inputs[index] for index in batch], rows.kept[batch]))
             if not isinstance(values, list) or len(values) != len(batch):
                 got = f"{len(values):,} results" if isinstance(values, list) else f"one {type(values).__name__}"
                 raise InputError(f"{name!r} gave {got} for {len(batch):,} rows. Return a list with one for each.")
-            new = {keys[at]: value for at, value in zip(batch, values, strict=True)}
+            new = {keys[index]: value for index, value in zip(batch, values, strict=True)}
             if cache:
                 cache.write_values({key: value for key, value in new.items() if _is_result(value)})
             known |= new
@@ -78,18 +81,18 @@ def in_batches(
 
 
 def _is_result(value: Any) -> bool:
-    return value is not None and not _holds_nan(value)
+    return value is not None and not _contains_nan(value)
 
 
-def _holds_nan(value: Any) -> bool:
-    """Or infinity, which is no score either. Minus infinity is the logarithm of 0."""
+def _contains_nan(value: Any) -> bool:
+    """Whether the value contains NaN or plus infinity. Minus infinity is allowed, as the logarithm of 0."""
     if isinstance(value, dict | list):
-        return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
+        return any(map(_contains_nan, value.values() if isinstance(value, dict) else value))
     return isinstance(value, float) and not value < math.inf
 
 
 def _plain(value: Any) -> Any:
-    """As JSON would give it back, so that a cached result is the same as a new one."""
+    """Convert a result to JSON's types, so that a cached result is the same as a new one."""
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
     elif hasattr(value, "columns") and (table := from_frame("", value)) is not None:
@@ -101,9 +104,9 @@ def _plain(value: Any) -> Any:
     elif hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | Iterator):
-        return [_plain(each) for each in value]
+        return [_plain(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
     raise TypeError(f"it returned a {type(value).__name__}, which is no answer, list of scores or dict")

@@ -4,6 +4,7 @@ Each shorthand is expanded before validation, so that no field is a union and a 
 """
 
 import codecs
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +14,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import core_schema
 
 
 class Part(BaseModel):
@@ -25,7 +28,10 @@ class Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_unset(cls, values: Any) -> Any:
-        """An unknown key is kept, to be refused: `{latency_ms: 58,5}` has an empty key `5`."""
+        """Drop known keys with no value.
+
+        Unknown ones stay, to be refused: `{latency_ms: 58,5}` has an empty key `5`.
+        """
         if not isinstance(values, dict):
             return values
         known = {field.alias or name for name, field in cls.model_fields.items()}
@@ -46,7 +52,30 @@ def one_or_more(item: Any) -> BeforeValidator:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A Python object that takes the place of a file, a folder or an import. YAML cannot produce one.
+
+    `name` is what messages and the memo call it. A model's `features` are its input for every row of the table.
+    """
+
+    name: str
+    value: Any = field(repr=False)
+    features: Any = field(default=None, repr=False)
+
+
+def unless_in_memory(written: Any) -> GetPydanticSchema:
+    """Accept an `InMemory` as it is, and validate anything else as `written`, which is all that the schema shows."""
+    return GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_wrap_validator_function(
+            lambda value, validate: value if isinstance(value, InMemory) else validate(value),
+            handler.generate_schema(written),
+        )
+    )
+
+
 def _usable_as_path(name: str) -> str:
+    # Common file systems limit each part of a path to 255 bytes.
     if "\0" in name or any(len(part.encode(errors="replace")) > 255 for part in name.split("/")):
         raise ValueError("no file can have this name")
     return name
@@ -76,5 +105,7 @@ _ANY_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 Text = Annotated[str, _ANY_SCALAR]
 Name = Annotated[str, Field(min_length=1, max_length=500), _ANY_SCALAR]
 FolderOrHubId = Annotated[Name, AfterValidator(_usable_as_path)]
+FileOrValue = Annotated[Path | InMemory, unless_in_memory(File)]
 Share = Annotated[float, Field(ge=0, le=1)]
+# The upper limit keeps sums and products of these values finite.
 Positive = Annotated[float, Field(gt=0, le=1e15)]

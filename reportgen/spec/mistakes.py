@@ -1,4 +1,4 @@
-"""Tell each mistake in a spec by its line, its key and the nearest valid key."""
+"""Describe each mistake in a spec by its line, its key and the nearest valid key."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -12,12 +12,12 @@ from reportgen.spec.root import MistakeAt, Spec
 from reportgen.spec.sections import SECTION_SETTINGS
 
 
-def describe(error: ValidationError, places: Places, root: type[BaseModel] = Spec) -> Iterator[str]:
-    found = error.errors()
+def describe(error: ValidationError, places: Places, root: type[BaseModel]) -> Iterator[str]:
+    mistakes = error.errors()
     # A mistyped key also leaves the right one missing, and a faulty item leaves its list short.
-    mistyped = {item["loc"][:-1] for item in found if item["type"] == "extra_forbidden"}
-    parents = {item["loc"][:-1] for item in found}
-    for item in found:
+    mistyped = {item["loc"][:-1] for item in mistakes if item["type"] == "extra_forbidden"}
+    parents = {item["loc"][:-1] for item in mistakes}
+    for item in mistakes:
         kind, keys = item["type"], item["loc"]
         if (kind == "missing" and keys[:-1] in mistyped) or (kind == "too_short" and keys in parents):
             continue
@@ -27,7 +27,7 @@ def describe(error: ValidationError, places: Places, root: type[BaseModel] = Spe
 
 def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:
     keys, got = error["loc"], f"{error['input']!r:.80}"
-    valid = _valid(keys[:-1], root)
+    valid = _valid_keys(keys[:-1], root)
     match error["type"]:
         case "extra_forbidden" if error["input"] is None:
             return f"unknown key; put quotes around a value with a comma. {nearest(str(keys[-1]), valid)}"
@@ -50,15 +50,15 @@ def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:
             return f"{error['msg']}; got {got}."
 
 
-def _valid(keys: Keys, root: type[BaseModel]) -> list[str]:
+def _valid_keys(keys: Keys, root: type[BaseModel]) -> list[str]:
     part = root
-    for at, key in enumerate(keys):
-        is_model_name = at == 1 and keys[0] == "models"
+    for index, key in enumerate(keys):
+        is_model_name = index == 1 and keys[0] == "models"
         if isinstance(key, str) and not is_model_name and key in part.model_fields:
             part = _part_in(part.model_fields[key].annotation) or part
-    own = [field.alias or name for name, field in part.model_fields.items()]
+    field_names = [field.alias or name for name, field in part.model_fields.items()]
     in_sections = root is Spec and keys[:1] == ("sections",)
-    return own + [key for each in SECTION_SETTINGS.values() for key in each if in_sections]
+    return field_names + [key for settings in SECTION_SETTINGS.values() for key in settings if in_sections]
 
 
 def _part_in(annotation: Any) -> type[BaseModel] | None:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import InputError, listed, nearest
+from reportgen.errors import InputError, listed, nearest, setting
 from reportgen.stats.arrays import Floats
 from reportgen.tables.names import column_key, tidy
 from reportgen.tables.numbers import read_numbers
 
 NO_TEXT = "\ufffc(not text)"
 LISTS = (list, tuple, np.ndarray)
-# Nested fields are looked for in so many rows, and down to this depth.
+# Nested fields are looked for in this many rows, and down to this depth.
 _ROWS_SEARCHED, _DEPTH = 100, 8
 
 
@@ -27,7 +27,7 @@ class Table:
 
     A `headless` file names no columns, so they are `column 1`, `column 2` and so on.
     `arrays` are those of a file's arrays that are not one value for each row.
-    An `untyped` file, such as CSV, holds only text, even where that is a number. `above` are the cells of its
+    An `untyped` file, such as CSV, contains only text, even where that is a number. `above` are the cells of its
     lines over the header.
     """
 
@@ -58,27 +58,29 @@ class Table:
 
     def find(self, column: str) -> int | None:
         key = column_key(column)
-        alike = [index for index, each in enumerate(self.keys) if each == key]
+        alike = [index for index, other in enumerate(self.keys) if other == key]
         fits = [index for index in alike if self.headers[index] == column] or alike
         if len(fits) > 1:
             raise InputError(f"{self.name} has {len(fits)} columns called {column!r}. Rename all but one.")
         return fits[0] if fits else None
 
     def require(self, column: str, key: str) -> int:
+        """Return the position of a column, or refuse. `key` is the setting that asks for it."""
         if (index := self.find(column)) is not None:
             return index
         if self.headless:
             raise InputError(
-                f"{self.name} has no header, so it has no column {column!r}. Add a header, or set `{key}` to one of "
-                f"`column 1` to `column {max(len(self.headers), 1)}`. If its first row is a header, add `header: true`."
+                f"{self.name} has no header, so it has no column {column!r}. Add a header, or set {setting(key)} "
+                f"to one of `column 1` to `column {max(len(self.headers), 1)}`. "
+                "If its first row is a header, add `header: true`."
             )
         raise InputError(
-            f"{self.name} has no column {column!r}, which `{key}` asks for. {nearest(column, self.headers)}"
+            f"{self.name} has no column {column!r}, which {setting(key)} asks for. {nearest(column, self.headers)}"
             + self.nested_hint()
         )
 
     def strings(self, index: int, rows: int | None = None) -> pd.Series:
-        """A column or its first `rows` as text: "" for an empty cell, and a mark for one such as an image."""
+        """Return a column, or its first `rows`, as text. An empty cell is "", and one such as an image is `NO_TEXT`."""
         column = self.frame.iloc[:rows, index]
         if column.dtype.kind in "iub" and len(column) > _ROWS_SEARCHED and not column.hasnans:
             codes, distinct = pd.factorize(column)
@@ -92,8 +94,8 @@ class Table:
         if len(faulty := cells.index[cells == NO_TEXT]):
             raise InputError(
                 f"{self.name}, row {faulty[0]}: {column!r} holds a list, a mapping or broken Unicode. "
-                f"`{key}` needs one text or number in each row. A field within a cell is named as in `reply.0.text`."
-                + self.nested_hint()
+                f"{setting(key)} needs one text or number in each row. "
+                "A field within a cell is named as in `reply.0.text`." + self.nested_hint()
             )
         return cells
 
@@ -104,12 +106,12 @@ class Table:
         if ids.has_duplicates:
             raise InputError(
                 f"{self.name} repeats the ids {listed(ids[ids.duplicated()].unique())}. Give every row its own id; "
-                "rows that belong together go under `data.group`."
+                f"rows that belong together go under {setting('data.group')}."
             )
         return ids
 
     def numbers(self, *indices: int) -> Floats:
-        """These columns as a matrix, with NaN where a cell holds no number. They share one decimal mark."""
+        """Return these columns as a matrix, with NaN where a cell has no number. They share one decimal mark."""
         with suppress(ValueError, TypeError, OverflowError):
             return self.frame.iloc[:, list(indices)].to_numpy(dtype=float, na_value=np.nan)
         cells = np.column_stack([self.strings(index).to_numpy(dtype=object) for index in indices])
@@ -118,31 +120,33 @@ class Table:
 
     def with_fields(self, paths: Iterable[str]) -> Table:
         """Add a column for each path, such as `choices.0.text`, that leads into the cells of another."""
-        found = {}
+        fields = {}
         for path in (path for path in paths if re.search(r"[.\[]", path) and column_key(path) not in self.keys):
             first, *steps = re.findall(r"[^.\[\]]+", path) or [""]
             if self.keys.count(column_key(first)) == 1:
                 cells = [_field(cell, steps) for cell in self.frame.iloc[:, self.keys.index(column_key(first))]]
                 if any(cell is not None for cell in cells):
-                    found[path] = pd.Series(cells, self.frame.index, object)
-        return replace(self, frame=pd.concat([self.frame, pd.DataFrame(found)], axis=1)) if found else self
+                    fields[path] = pd.Series(cells, self.frame.index, object)
+        return replace(self, frame=pd.concat([self.frame, pd.DataFrame(fields)], axis=1)) if fields else self
 
     def nested_paths(self, columns: Iterable[int] | None = None) -> list[str]:
-        """The path of each text or whole number that the first row holds within a mapping."""
+        """List the paths of the texts and whole numbers that are nested in mappings in the first row."""
         places = range(len(self.headers)) if columns is None else columns
-        cells = {self.headers[at]: self.frame.iat[0, at] for at in places if len(self)}
+        cells = {self.headers[index]: self.frame.iat[0, index] for index in places if len(self)}
         return [path for header, cell in cells.items() for path in _paths(cell, header, _DEPTH, named=False)]
 
     def nested_hint(self) -> str:
-        """For a message: the nested fields whose values repeat, as classes do."""
+        """Return a sentence for a message, which names the nested fields whose values repeat as classes do."""
         opening = self.head(_ROWS_SEARCHED).with_fields(self.nested_paths())
         fields = range(len(self.headers), len(opening.headers))
-        repeating = [opening.headers[at] for at in fields if 1 < opening.strings(at).nunique() <= len(opening) / 2]
+        repeating = [
+            opening.headers[index] for index in fields if 1 < opening.strings(index).nunique() <= len(opening) / 2
+        ]
         return f" These nested fields could hold classes: {listed(repeating)}." if repeating else ""
 
     def without_empty_rows(self) -> Table:
-        """A row with an array of scores is not empty, nor is a data set's row whose class is marked as unknown."""
-        has_arrays = any(len(each) == len(self) for each in self.arrays.values())
+        """Drop the blank rows. Nothing is dropped if arrays of scores or stored class names belong to the rows."""
+        has_arrays = any(len(array) == len(self) for array in self.arrays.values())
         empty = np.arange(0 if self.class_names or has_arrays else len(self))
         for index in range(self.frame.shape[1]):
             if len(empty):
@@ -154,7 +158,7 @@ class Table:
 
 
 def unnamed(width: int) -> list[str]:
-    return [f"column {at}" for at in range(1, width + 1)]
+    return [f"column {number}" for number in range(1, width + 1)]
 
 
 def numbered(frame: pd.DataFrame) -> pd.DataFrame:
@@ -179,14 +183,14 @@ def _paths(cell: Any, path: str, depth: int, *, named: bool) -> Iterator[str]:
         for key, part in cell.items() if depth else ():
             yield from _paths(part, f"{path}.{key}", depth - 1, named=True)
     elif isinstance(cell, LISTS):
-        for at, part in enumerate(cell[:2] if np.iterable(cell) and depth else ()):
-            yield from _paths(part, f"{path}.{at}", depth - 1, named=named)
+        for index, part in enumerate(cell[:2] if np.iterable(cell) and depth else ()):
+            yield from _paths(part, f"{path}.{index}", depth - 1, named=named)
     elif named and isinstance(cell, str | int):
         yield path
 
 
 def _printable(cell: object) -> object:
-    """A list of one value stands for that value."""
+    """Prepare a cell for conversion to text. A list of one value stands for that value."""
     try:
         if isinstance(cell, str):
             return cell if cell.isascii() else cell.encode().decode()

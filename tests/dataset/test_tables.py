@@ -24,10 +24,10 @@ def cells(path, content=None, **source):
 
 
 def memo(project, **spec):
-    found = project.write(slices=["char_length", *REGION], **spec).json()
-    del found["data"]["name"]
+    memo = project.write(slices=["char_length", *REGION], **spec).json()
+    del memo["data"]["name"]
     # A file's rows are numbered by its lines, so a header moves them.
-    return json.dumps({key: value for key, value in found.items() if key != "disagreements"}, indent=1).splitlines()
+    return json.dumps({key: value for key, value in memo.items() if key != "disagreements"}, indent=1).splitlines()
 
 
 def test_every_kind_of_file_gives_the_same_memo(project):
@@ -124,7 +124,7 @@ def test_a_faulty_table_is_refused_with_the_place(tmp_path, name, content, cause
         cells(tmp_path / name, content)
 
 
-def test_unused_columns_may_hold_images_and_vectors(project):
+def test_unused_columns_may_contain_images_and_vectors(project):
     rows = project.task(rows=60).rows
     rows.insert(0, "image", b"\xff\xd8")
     rows.assign(vector=list(np.ones((60, 8)))).to_parquet(project.folder / "rows.parquet")

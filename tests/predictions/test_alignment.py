@@ -41,7 +41,7 @@ SIGNS = {
     "pandas' index": (lambda t: t.save(shuffled(t), csv={"index": True}), "row: index"),
     "pandas' index in Parquet": (lambda t: t.save(shuffled(t), "b.parquet"), "row: index"),
     "numbered requests": (
-        lambda t: t.save(shuffled(t, custom_id=[f"request-{at}" for at in range(1, 121)])),
+        lambda t: t.save(shuffled(t, custom_id=[f"request-{index}" for index in range(1, 121)])),
         "row: custom_id",
     ),
     "row numbers under any name": (lambda t: t.save(shuffled(t, doc=range(120))), "row: doc"),
@@ -74,7 +74,7 @@ LINED_UP = {
     "by a named id": lambda t: t.save(shuffled(t, ticket=t.rows.id, id=range(120)), spec=BY_ID, id="ticket"),
     "by row numbers": lambda t: t.save(shuffled(t), csv={"index": True}, row="index"),
     "by numbered requests": lambda t: t.save(
-        shuffled(t, custom_id=[f"q-{at}" for at in range(1, 121)]), row="custom_id"
+        shuffled(t, custom_id=[f"q-{index}" for index in range(1, 121)]), row="custom_id"
     ),
     "an index to ignore": lambda t: t.save(pd.DataFrame(t.columns(), t.shuffled), csv={"index": True}, ignore="index"),
     "an index that the texts outweigh": lambda t: t.save(
@@ -101,7 +101,7 @@ def test_a_table_with_only_some_of_the_ids_is_refused_unless_it_is_meant(task):
     assert task.assert_read(answers=task.said[:70], confidence=task.sure[:70]).source.readings[0].extra_rows == 50
 
 
-def test_blank_lines_are_blank_answers(task):
+def test_blank_lines_are_blank_predictions(task):
     answers = task.said.copy()
     answers[[0, 7, 119]] = ""
     task.save("\n".join(answers) + "\n\n", "b.txt").assert_read(answers=answers, scores=False, confidence=False)

@@ -12,7 +12,9 @@ TOPICS = {"sport": "football tennis goal referee", "food": "soup bread onion ove
 LABELS = list(TOPICS)
 WORDS = [words.split() for words in TOPICS.values()]
 TRUTH = np.arange(96) % 3
-TEXTS = [f"{WORDS[label][at // 3 % 4]} and {WORDS[at // 12 % 3][at // 24]}" for at, label in enumerate(TRUTH)]
+TEXTS = [
+    f"{WORDS[label][index // 3 % 4]} and {WORDS[index // 12 % 3][index // 24]}" for index, label in enumerate(TRUTH)
+]
 
 
 @pytest.fixture(scope="module", params=["numbers", "names", "torch"])
@@ -36,7 +38,7 @@ def task(project):
     return project
 
 
-def test_it_gives_setfits_answers_and_probabilities(task, saved):
+def test_it_gives_setfits_predictions_and_probabilities(task, saved):
     model, folder = saved
     from_disk = task.write(models={"m": {"setfit": str(folder), "trusted": True}}).build()
     in_memory = compare(np.array(LABELS)[TRUTH], {"m": model}, texts=TEXTS)

@@ -87,6 +87,18 @@ def test_a_mistake_is_told_once_with_its_line_key_and_fix(load, more, place, adv
     assert advice in message
 
 
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ({"data": {"eval": {"table": "rows"}}}, "`data.eval.table`: unknown key"),
+        ({"models": {"a": {"estimator": {"name": "a", "value": 1}}}}, "expected one file name"),
+    ],
+)
+def test_yaml_cannot_give_a_value_in_memory(project, spec, cause):
+    with pytest.raises(InputError, match=cause):
+        load_spec(project.write(**spec).spec)
+
+
 def test_a_model_may_be_named_like_a_key(load):
     with pytest.raises(InputError, match=r"line 7, `models.labels.predictions.ky`.*'key'"):
         load(LEAST.replace("b:\n    predictions: b.npy", "labels:\n    predictions:\n      path: x\n      ky: y"))
@@ -110,7 +122,7 @@ def test_scalars_stay_as_typed(load):
 )
 def test_a_section_takes_its_title_and_settings(load, sections):
     spec = load(f"{LEAST}sections: {sections}")
-    assert [(each.name, each.title) for each in spec.sections] == [("slices", None), ("confusion", "T")]
+    assert [(section.name, section.title) for section in spec.sections] == [("slices", None), ("confusion", "T")]
     assert spec.tiers.mid == 2
 
 
@@ -127,7 +139,7 @@ def test_a_spec_saved_on_windows(load):
             load(text.encode(encoding))
 
 
-BOMB = "k0: &k0 [x, x]\n" + "".join(f"k{at + 1}: &k{at + 1} [{f'*k{at}, ' * 9}]\n" for at in range(12))
+BOMB = "k0: &k0 [x, x]\n" + "".join(f"k{index + 1}: &k{index + 1} [{f'*k{index}, ' * 9}]\n" for index in range(12))
 
 
 @pytest.mark.parametrize(

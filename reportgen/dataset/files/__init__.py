@@ -7,7 +7,7 @@ from reportgen.dataset.files.hub import read_hub
 from reportgen.dataset.files.kinds import read_file
 from reportgen.dataset.files.records import read_json
 from reportgen.errors import InputError
-from reportgen.spec import TableSource
+from reportgen.spec import TableInMemory, TableSource
 from reportgen.tables.table import Table
 
 __all__ = ["read_file", "read_json", "read_table"]
@@ -15,6 +15,8 @@ __all__ = ["read_file", "read_json", "read_table"]
 
 def read_table(source: TableSource, *, folder: Path, encoding: str, wanted: list[str]) -> Table:
     """Read the table that a spec names. `wanted` are column names by which its header is known."""
+    if isinstance(source, TableInMemory):
+        return source.table
     encoding = source.encoding or encoding
     if source.path is None:
         table = read_hub(source, folder, encoding, wanted).with_fields(wanted)
@@ -32,7 +34,9 @@ def read_table(source: TableSource, *, folder: Path, encoding: str, wanted: list
 
 def _read_positions(path: Path, table: Table) -> list[int]:
     positions = read_json(path)
-    if not isinstance(positions, list) or not all(type(at) is int and 0 <= at < len(table) for at in positions):
+    if not isinstance(positions, list) or not all(
+        type(position) is int and 0 <= position < len(table) for position in positions
+    ):
         raise InputError(f"{path.name} must be a JSON list of row positions from 0 to {len(table) - 1:,}.")
     if len(set(positions)) < len(positions):
         raise InputError(f"{path.name} lists a row more than once, so it would be scored twice. Remove the repeats.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from reportgen.dataset.files.kinds import kind_of, read_file
 from reportgen.dataset.files.shards import joined
-from reportgen.errors import InputError, first_line
+from reportgen.errors import InputError, first_line, path_advice
 from reportgen.spec import TableSource
 from reportgen.tables.frames import from_arrow, with_class_names
 from reportgen.tables.table import Table
@@ -18,7 +18,7 @@ from reportgen.tables.table import Table
 def read_hub(source: TableSource, folder: Path, encoding: str, wanted: Sequence[str]) -> Table:
     local = folder / os.path.expanduser(str(source.hub))  # noqa: PTH111 (Path's raises on an unknown user)
     if str(source.hub).startswith((".", "/", "~")) and not local.is_dir():
-        raise InputError(f"There is no data set folder {local}. Paths in a spec are relative to the spec.")
+        raise InputError(f"There is no data set folder {local}. {path_advice()}")
     import datasets
 
     name = f"{local.name if local.is_dir() else source.hub} ({source.split})"
@@ -44,7 +44,10 @@ def read_hub(source: TableSource, folder: Path, encoding: str, wanted: Sequence[
 
 
 def _is_plain_text(builder: Any) -> bool:
-    """`datasets` guesses the types in CSV and JSON files: it blanks the label `None` and rounds long ids."""
+    """Whether the data set is plain CSV or JSON files, which are then read here.
+
+    `datasets` would guess their types: it blanks the label `None` and rounds long ids.
+    """
     config = builder.config
     laid_out = getattr(config, "column_names", None) or getattr(config, "names", None) or getattr(config, "field", None)
     if builder.name not in ("csv", "json") or laid_out:
@@ -62,8 +65,8 @@ def _read_text_files(name: str, builder: Any, split: str, encoding: str, wanted:
     # A split may be a sum of ranges, such as `train[:10%]+test`.
     named = re.findall(r"(?:^|\+)\s*([\w.]+)", split)
     tables = {str(part): read(part) for part in builder.config.data_files if part in named}
-    ranges = datasets.ReadInstruction.from_spec(split).to_absolute({part: len(each) for part, each in tables.items()})
-    parts = [replace(own := tables[each.splitname], frame=own.frame.iloc[each.from_ : each.to]) for each in ranges]
+    ranges = datasets.ReadInstruction.from_spec(split).to_absolute({part: len(table) for part, table in tables.items()})
+    parts = [replace(whole := tables[span.splitname], frame=whole.frame.iloc[span.from_ : span.to]) for span in ranges]
     features = (builder.info.features or {}).items()
     names = {column: kind.names for column, kind in features if isinstance(kind, datasets.ClassLabel)}
     return with_class_names(joined(name, parts), names)

@@ -17,17 +17,18 @@ from reportgen.predictions.categories import Categories, categories_of
 from reportgen.predictions.checkpoint.files import fingerprint
 from reportgen.predictions.features import feature_frame, stray_cell, with_plain_numbers
 from reportgen.predictions.outputs import Outputs, names_of
-from reportgen.predictions.predictor import Given, Predictor, Request
+from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.user_code import require_extra, require_trust, running
 from reportgen.reader.answers import AnswerKey
 from reportgen.reader.schema import InputSchema
-from reportgen.spec import ModelSpec
+from reportgen.spec import InMemory, ModelSpec
 from reportgen.stats.arrays import Ints
 from reportgen.stats.softmax import Scores
 from reportgen.tables.frames import from_arrow, in_narwhals
 from reportgen.tables.names import class_number, column_key
 from reportgen.tables.table import Table
 
+# Categories and stray cells are looked for in this many rows.
 _SAMPLE = 1000
 _CHECK_FEATURES = "Check that it gets the `features` of its training."
 
@@ -39,69 +40,67 @@ class EstimatorPredictor(Predictor):
     key = "estimator"
     libraries = ("scikit-learn",)
 
-    fitted: Given
-    path: Path | None
+    estimator: Any
+    source: Path | InMemory
     positions: list[int] | None
     size: int
 
     @classmethod
     def needs_text(cls, model: ModelSpec) -> bool:
-        """The estimator itself may say which columns it reads."""
+        """Never demand texts in advance, because the estimator itself may say which columns it reads."""
         return False
 
     @classmethod
     def open(cls, request: Request) -> list[Self]:
         runs = []
         for name, model in request.models.items():
-            for at, file in enumerate(model.estimator):
-                fitted, path = (
-                    (request.given[name][at], None) if name in request.given else (_load(name, model, file), file)
-                )
-                _require_classifier(name, fitted.model)
-                classes, expected = fitted.model.classes_, request.classes[name]
+            for source in model.estimator:
+                estimator = source.value if isinstance(source, InMemory) else _load(name, model, source)
+                _require_classifier(name, estimator)
+                classes, expected = estimator.classes_, request.classes[name]
                 is_listed = request.spec.labels and not model.labels
                 layout = (is_listed and _among(classes, expected)) or _layout(name, classes, expected)
-                runs.append(cls(name, request.spec, model, None, fitted, path, *layout))
+                runs.append(cls(name, request.spec, model, None, estimator, source, *layout))
         return runs
 
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
-            estimator, inputs = run.fitted.model, run._inputs(rows)
+            estimator, inputs = run.estimator, run._inputs(rows)
             given = (
                 "the texts"
-                if isinstance(inputs, list) and all(isinstance(each, str) for each in inputs)
+                if isinstance(inputs, list) and all(isinstance(item, str) for item in inputs)
                 else "these rows"
             )
             stray = stray_cell(inputs.head(_SAMPLE)) if isinstance(inputs, pd.DataFrame) else ""
             with running(f"{run.name!r} cannot predict {given}", _CHECK_FEATURES + stray):
-                answers, scores = estimators.outputs(estimator, inputs)
+                predictions, scores = estimators.outputs(estimator, inputs)
             outputs = run.classes or rows.classes
-            outputs = outputs if run.positions is None else tuple(outputs[at] for at in run.positions)
+            outputs = outputs if run.positions is None else tuple(outputs[index] for index in run.positions)
             classes = models.class_numbers(outputs, rows, vocabulary)
             if rows.is_labelled and not np.isin(classes, rows.truth).any():
                 raise InputError(
                     f"No class of {run.name!r} ({listed(outputs, 3)}) is among the labels. "
                     "Give this model its own `labels`: a name for each of its `classes_`."
                 )
-            own = zip(map(str, estimator.classes_), (rows.classes[at] for at in classes), strict=True)
-            key = AnswerKey(rows.classes, {answer: name for answer, name in own if answer != name})
+            pairs = zip(map(str, estimator.classes_), (rows.classes[index] for index in classes), strict=True)
+            key = AnswerKey(rows.classes, {prediction: name for prediction, name in pairs if prediction != name})
             if scores is None:
                 model = Model(
-                    run.name, classes[answers], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
+                    run.name, classes[predictions], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
                 )
             else:
-                model = _with_answers(
-                    models.from_scores(run.name, scores, outputs, rows, vocabulary), classes[answers], scores, key
+                model = _with_own_predictions(
+                    models.from_scores(run.name, scores, outputs, rows, vocabulary), classes[predictions], scores, key
                 )
             source = Source(kind="estimator", name=run.outputs.source)
             yield replace(models.with_threshold(model, run.model.threshold, run.spec, vocabulary), source=source)
 
     @property
     def outputs(self) -> Outputs:
-        classes, path = self.fitted.model.classes_, self.path
+        classes = self.estimator.classes_
         return Outputs(
-            path.name if path else type(self.fitted.model).__name__,
+            self.source.name,
             self.size,
             None if self.positions else names_of(classes),
             trained_on=tuple(map(str, classes)),
@@ -110,16 +109,20 @@ class EstimatorPredictor(Predictor):
 
     @property
     def fingerprint(self) -> str | None:
-        return fingerprint([self.path], names=False) if self.path else None
+        return fingerprint([self.source], names=False) if isinstance(self.source, Path) else None
+
+    @property
+    def _given_features(self) -> Any:
+        return self.source.features if isinstance(self.source, InMemory) else None
 
     @property
     def features(self) -> Sequence[str]:
-        given = getattr(self.fitted.features, "column_names", getattr(self.fitted.features, "columns", ()))
-        return [*map(str, given)] or self.model.features or estimators.feature_names(self.fitted.model)
+        given = getattr(self._given_features, "column_names", getattr(self._given_features, "columns", ()))
+        return [*map(str, given)] or self.model.features or estimators.feature_names(self.estimator)
 
     def _inputs(self, rows: Rows) -> Any:
-        named = estimators.feature_names(self.fitted.model)
-        if (given := self.fitted.features) is not None:
+        named = estimators.feature_names(self.estimator)
+        if (given := self._given_features) is not None:
             return self._from_given(given, named, rows)
         if not self.features:
             if rows.texts is None:
@@ -138,12 +141,17 @@ class EstimatorPredictor(Predictor):
         )
 
     def _from_given(self, features: Any, named: Sequence[str], rows: Rows) -> Any:
-        """In the library that they came in, unless only pandas can hold its categories as they were."""
+        """Take the scored rows of features in memory.
+
+        They stay in their library, unless only pandas can restore their categories.
+        """
         from sklearn.utils import _safe_indexing
 
         if isinstance(features, pd.DataFrame):
             headers = list(map(str, features.columns))
-            places = [headers.index(each) for each in self._in_fitted_order(headers, named)] if named else slice(None)
+            places = (
+                [headers.index(header) for header in self._in_fitted_order(headers, named)] if named else slice(None)
+            )
             frame = features.iloc[rows.kept, places]
             return self._restored(frame, Table("", frame), only_dtypes=True) if named else frame
         if not hasattr(features, "columns") or (frame := in_narwhals(features)) is None:
@@ -151,87 +159,101 @@ class EstimatorPredictor(Predictor):
         frame = frame.select(self._in_fitted_order(frame.columns, named))[rows.kept]
         table = from_arrow("", frame.to_arrow())
         known = self._categories(table.frame, table) if named else {}
-        if any(own.as_dtype or own.values is None or table.frame[name].hasnans for name, own in known.items()):
+        if any(
+            categories.as_dtype or categories.values is None or table.frame[name].hasnans
+            for name, categories in known.items()
+        ):
             return self._restored(with_plain_numbers(table.frame), table)
         return frame.to_native()
 
     def _categories(self, frame: pd.DataFrame, table: Table) -> dict[str, Categories]:
-        cells = {str(name): table.strings(at, _SAMPLE) for at, name in enumerate(frame.columns)}
-        return categories_of(self.fitted.model, cells)
+        cells = {str(name): table.strings(index, _SAMPLE) for index, name in enumerate(frame.columns)}
+        return categories_of(self.estimator, cells)
 
     def _restored(self, frame: pd.DataFrame, table: Table, *, only_dtypes: bool = False) -> pd.DataFrame:
-        """With its categories as they were in training. `table` has the same cells, as they were saved."""
+        """Restore the frame's categories to what they were in training.
+
+        `table` has the same cells, as they were saved.
+        """
         with running(f"{self.name!r} cannot read these rows", _CHECK_FEATURES + stray_cell(frame.head(_SAMPLE))):
             known, frame = self._categories(frame, table), frame.copy()
-            for at, name in enumerate(frame.columns):
-                own = known.get(name)
-                if own and (not only_dtypes or (own.as_dtype and frame[name].dtype != "category")):
-                    frame[name] = own.restored(frame[name], table.strings(at).set_axis(frame.index))
+            for index, name in enumerate(frame.columns):
+                categories = known.get(name)
+                if categories and (not only_dtypes or (categories.as_dtype and frame[name].dtype != "category")):
+                    frame[name] = categories.restored(frame[name], table.strings(index).set_axis(frame.index))
             return frame
 
     def _in_fitted_order(self, columns: Sequence[str], named: Sequence[str]) -> list[str]:
-        """LightGBM and CatBoost take columns by position, whatever their names."""
+        """Put the columns in the order of training, because LightGBM and CatBoost take them by position."""
         by_key = {column_key(column): column for column in columns}
-        own = [name if name in columns else by_key.get(column_key(name)) for name in named]
-        if named and None not in own:
-            return list(filter(None, own))
-        if any(each is not None and list(columns).index(each) != at for at, each in enumerate(own)):
-            lacking = [name for name, each in zip(named, own, strict=True) if each is None]
+        matches = [name if name in columns else by_key.get(column_key(name)) for name in named]
+        if named and None not in matches:
+            return list(filter(None, matches))
+        if any(match is not None and list(columns).index(match) != index for index, match in enumerate(matches)):
+            lacking = [name for name, match in zip(named, matches, strict=True) if match is None]
             raise InputError(f"{self.name!r} was fitted on {listed(lacking)}, which its `features` lack. Add them.")
         return list(columns)
 
 
-def _with_answers(model: Model, predicted: Ints, scores: Scores, key: AnswerKey) -> Model:
-    """An estimator may have a threshold of its own, so its answers need not be its top scores."""
+def _with_own_predictions(model: Model, predicted: Ints, scores: Scores, key: AnswerKey) -> Model:
+    """Give the model the estimator's own predictions, which a threshold of its own may move from its top scores."""
     assert model.schema is not None
-    schema = model.schema.answering_by(key).model_copy(update={"overruled": (predicted != model.predicted).mean()})
+    schema = model.schema.predicting_by(key).model_copy(update={"overruled": (predicted != model.predicted).mean()})
     if len(schema.columns) == 2 and schema.kind == "logits":
         # Of two classes, `decision_function` gives one score.
         schema = schema.of_one(1, scores.values[:, 1])
-    return replace(models.answering(model, predicted), schema=schema)
+    return replace(models.with_predictions(model, predicted), schema=schema)
 
 
-def _load(name: str, model: ModelSpec, path: Path) -> Given:
+def _load(name: str, model: ModelSpec, path: Path) -> Any:
     if path.suffix.lower() != ".skops":
         import joblib
 
         require_trust(name, model, f"{path.name} is read as a pickle")
         with reading(path, "a joblib or pickle file"):
-            return Given(joblib.load(path))
+            return joblib.load(path)
     require_extra("skops", path.name)
     import skops.io
 
     with reading(path, "a skops file"):
         if unknown := skops.io.get_untrusted_types(file=path):
             require_trust(name, model, f"{path.name} holds {listed(unknown, 3)}")
-        return Given(skops.io.load(path, trusted=unknown))
+        return skops.io.load(path, trusted=unknown)
 
 
 def _require_classifier(name: str, estimator: Any) -> None:
     classes = getattr(estimator, "classes_", None)
     if classes is None or not hasattr(estimator, "predict"):
         raise InputError(f"{name!r} is a {type(estimator).__name__} with no `classes_`. Give a fitted classifier.")
-    if any(np.ndim(each) for each in classes):
+    if any(np.ndim(label) for label in classes):
         raise InputError(f"{name!r} predicts several labels for a row. Give a classifier of one.")
 
 
 def _among(classes: Sequence[Any], listed: Sequence[str]) -> tuple[list[int], int] | None:
-    """A list of the very numbers that it answers with names them, in whatever order."""
-    own, known = ([class_number(str(each)) for each in names] for names in (classes, listed))
-    return ([known.index(each) for each in own], len(known)) if None not in own and {*own} <= {*known} else None
+    """Return the positions of numeric classes in a list that contains them all, and its length; or None."""
+    fitted, known = ([class_number(str(label)) for label in names] for names in (classes, listed))
+    return (
+        ([known.index(number) for number in fitted], len(known))
+        if None not in fitted and {*fitted} <= {*known}
+        else None
+    )
 
 
 def _layout(name: str, classes: Sequence[Any], expected: Sequence[str]) -> tuple[list[int] | None, int]:
-    """Numbers that count from 0 are positions, even where training had no row of some."""
-    own, known = ([class_number(str(each)) for each in names] for names in (classes, expected))
-    numbers = [each for each in own if each is not None and each >= 0]
+    """Return the classes' positions (None if they are names) and the number of outputs.
+
+    Numbers that count from 0 are positions, even where training had no row of some, unless they are too sparse for
+    that.
+    """
+    fitted, known = ([class_number(str(label)) for label in names] for names in (classes, expected))
+    numbers = [number for number in fitted if number is not None and number >= 0]
     is_named = None in known
-    if is_named and len(numbers) == len(own) != len(known) and set(own).isdisjoint([0, *known]):
+    if is_named and len(numbers) == len(fitted) != len(known) and set(fitted).isdisjoint([0, *known]):
         raise InputError(
             f"The classes of {name!r} ({listed(numbers, 3)}) could count from 0 or from 1. "
             "Give this model its own `labels`: a name for each of its `classes_`."
         )
-    if len(numbers) < len(own) or (0 not in own and 0 not in known) or (is_named and len(own) == len(known)):
-        return None, len(own)
+    if len(numbers) < len(fitted) or (0 not in fitted and 0 not in known) or (is_named and len(fitted) == len(known)):
+        return None, len(fitted)
     size = len(known) if is_named else max([*numbers, *filter(None, known)]) + 1
-    return (numbers, size) if max(numbers) < size <= 2 * len({*own, *known}) + len(known) else (None, len(own))
+    return (numbers, size) if max(numbers) < size <= 2 * len({*fitted, *known}) + len(known) else (None, len(fitted))

@@ -15,7 +15,7 @@ from reportgen.evidence import Model
 from reportgen.predictions import models
 from reportgen.predictions.outputs import Outputs
 from reportgen.predictions.predictor import Predictor, Request
-from reportgen.predictions.saved import find_parts, hints_of, lined_up, read_output, without_blank_lines
+from reportgen.predictions.saved import find_parts, hints_of, lined_up, read_output
 from reportgen.predictions.saved.model import from_saved
 from reportgen.predictions.saved.scoring import Scoring
 from reportgen.reader.by_schema import SchemaReader
@@ -27,26 +27,22 @@ from reportgen.tables.table import Table
 
 @dataclass(frozen=True)
 class SavedPredictor(Predictor):
-    """`parts` are those of `file`. New rows that its `schema` could read are already `answered`."""
+    """`parts` are those of `file`. For new rows that the memo's schema could read, `already_read` is the result."""
 
     key = "predictions"
     runs_here = False
 
     file: PredictionFile
     parts: Parts
-    answered: Model | None = None
+    already_read: Model | None = None
 
     @classmethod
     def open(cls, request: Request) -> list[Self]:
         spec, table, runs = request.spec, request.table, []
         for name, model in request.models.items():
             classes = request.classes[name]
-            for at, file in enumerate(model.predictions):
-                if name in request.given:
-                    file = file.model_copy(update={"path": Path(name)})
-                    output = without_blank_lines(request.given[name][at], len(table))
-                else:
-                    output = _read(file, name, spec, table, classes)
+            for file in model.predictions:
+                output = _read(file, name, spec, table, classes)
                 runs.append(cls(name, spec, model, None, file, find_parts(file, name, spec, output, table, classes)))
         _require_own_columns(runs)
         return runs
@@ -54,15 +50,15 @@ class SavedPredictor(Predictor):
     @classmethod
     def predict(cls, runs: Sequence[Self], rows: Rows, vocabulary: Vocabulary) -> Iterator[Model]:
         for run in runs:
-            if run.answered:
-                yield models.with_threshold(run.answered, run.model.threshold, run.spec, vocabulary)
+            if run.already_read:
+                yield models.with_threshold(run.already_read, run.model.threshold, run.spec, vocabulary)
             else:
                 yield from_saved(Scoring(run.name, run.spec, run.model, run.parts, run.classes, rows, vocabulary))
 
     @property
     def outputs(self) -> Outputs:
         parts = self.parts
-        return Outputs(parts.file.name, parts.outputs, parts.names, None, parts.needs_order, parts.distinct_answers)
+        return Outputs(parts.file.name, parts.outputs, parts.names, None, parts.needs_order, parts.distinct_predictions)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -84,7 +80,7 @@ class SavedPredictor(Predictor):
 
     def for_new_rows(self, rows: Rows, path: Path | None, schema: InputSchema | None) -> Self:
         name, table, classes = self.name, rows.source.table, self.classes or rows.classes
-        own = [table.find(header) for header in schema.headers] if schema else []
+        places = [table.find(header) for header in schema.headers] if schema else []
         if path is not None:
             file = self.file.model_copy(update={"path": path})
             output = _read(file, name, self.spec, table, classes)
@@ -92,7 +88,7 @@ class SavedPredictor(Predictor):
             kept = self.file.model_dump(include={"kind", "scored_class", "aliases"})
             file = PredictionFile.model_construct(path=Path(table.name), prediction=name, **kept)
             output = table.select([column])
-        elif self.parts.shared and own and None not in own and not table.headless:
+        elif self.parts.shared and places and None not in places and not table.headless:
             file, output = self.file.model_copy(update={"path": Path(table.name)}), table
         else:
             raise InputError(
@@ -100,12 +96,12 @@ class SavedPredictor(Predictor):
                 f"or a column {name!r} of its answers to {table.name}."
             )
         # New rows have no labels to show what their predictions mean, so these are read as the memo's were.
-        # Output of another form, such as answers in place of scores, is read by its own looks.
+        # Output of another form, such as predictions in place of scores, is read afresh, from its headers and values.
         with suppress(InputError):
             if schema:
                 reader = SchemaReader(schema, rows.classes)
                 parts = lined_up(reader.find(output, hints_of(file, name, self.spec)), self.spec, table)
-                return replace(self, file=file, parts=parts, answered=models.read_by(reader, parts, rows))
+                return replace(self, file=file, parts=parts, already_read=models.read_by(reader, parts, rows))
         other = self._with(file, output, rows)
         if self.model.threshold is not None and schema and schema.is_one_score and other.parts.number:
             raise InputError(
@@ -129,7 +125,7 @@ def _read(file: PredictionFile, name: str, spec: Spec, table: Table, classes: Se
 
 
 def _require_own_columns(runs: Sequence[SavedPredictor]) -> None:
-    """Two models that read the same columns are one model, which is a mistake where the file holds another."""
+    """Refuse two models that would read the same columns of a file that also has other predictions."""
     seen: dict[tuple, str] = {}
     for run in runs:
         parts, file = run.parts, run.file

@@ -19,6 +19,7 @@ from reportgen.predictions.checkpoint.files import fetch, fingerprint, matching,
 from reportgen.predictions.outputs import ClassNames, Outputs, names_of
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.user_code import in_batches, require_extra, require_trust, running
+from reportgen.spec import InMemory
 from reportgen.stats.softmax import Scores
 
 _HEAD, _CONFIG = "model_head.pkl", "config_setfit.json"
@@ -30,7 +31,7 @@ _FILES = (*_OF_THE_MODEL, *(f"[0-9]*/{pattern}" for pattern in _OF_THE_MODEL))
 
 @dataclass(frozen=True)
 class SetFitPredictor(Predictor):
-    """It is a `folder` under its public name, or is `given` in memory."""
+    """The model is either in `folder` or `given` in memory. `source` is its name in messages and the memo."""
 
     key = "setfit"
     libraries = ("torch", "sentence-transformers", "setfit")
@@ -43,8 +44,10 @@ class SetFitPredictor(Predictor):
     def open(cls, request: Request) -> list[Self]:
         spec, runs = request.spec, []
         for name, model in request.models.items():
-            runs += [cls(name, spec, model, None, name, given=each.model) for each in request.given.get(name, ())]
-            for reference in () if name in request.given else model.setfit:
+            for reference in model.setfit:
+                if isinstance(reference, InMemory):
+                    runs.append(cls(name, spec, model, None, reference.name, given=reference.value))
+                    continue
                 source = public_name(reference, spec.folder)
                 require_trust(name, model, f"The head of {source} is a pickle")
                 require_extra("setfit", source)
@@ -108,11 +111,14 @@ class SetFitPredictor(Predictor):
 
 
 def _classes(source: str, head: Any, labels: Sequence[str] | None) -> tuple[int, ClassNames | None]:
-    """A head that was fitted on numbers has its names in `labels`, as SetFit's own `predict` takes them."""
+    """Return the head's number of classes and their names.
+
+    If it was fitted on numbers, they index `labels`, as in SetFit.
+    """
     if getattr(head, "multitarget", False) or getattr(head, "multilabel_", False) or not hasattr(head, "predict_proba"):
         raise InputError(f"The head of {source} gives no probabilities of one label for each row. Name one that does.")
     classes = np.asarray(head.classes_) if hasattr(head, "classes_") else np.arange(head.out_features)
     if classes.ndim > 1:
         raise InputError(f"The head of {source} predicts several labels for a row. Name a classifier of one.")
     is_numbered = labels and classes.dtype.kind in "iu" and 0 <= classes.min() <= classes.max() < len(labels)
-    return len(classes), names_of([labels[at] for at in classes] if labels and is_numbered else classes)
+    return len(classes), names_of([labels[index] for index in classes] if labels and is_numbered else classes)

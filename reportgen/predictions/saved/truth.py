@@ -15,7 +15,7 @@ from reportgen.tables.names import Names, class_number
 
 
 def disagreeing(scoring: Scoring, cells: Cells) -> Bools:
-    """The rows whose saved label is not the table's, under the way of numbering classes that fits best."""
+    """Mark the rows whose saved label is not the table's, under the numbering of classes that fits best."""
     rows, vocabulary = scoring.rows, scoring.vocabulary
     codes, labels = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
     counts = Counter(label for label in labels if label.strip())
@@ -28,12 +28,15 @@ def disagreeing(scoring: Scoring, cells: Cells) -> Bools:
             readings.append({label: by_number.get(class_number(label), "") for label in counts})
     known, given = Names(rows.classes), np.array([label in counts for label in labels])[codes]
     given &= rows.truth >= 0
-    theirs = (np.array([known.index(each.get(label, "")) for label in labels], dtype=float) for each in readings)
-    return min((given & (each[codes] != rows.truth) for each in theirs), key=np.count_nonzero)
+    theirs = (np.array([known.index(reading.get(label, "")) for label in labels], dtype=float) for reading in readings)
+    return min((given & (classes[codes] != rows.truth) for classes in theirs), key=np.count_nonzero)
 
 
 def require_same_labels(scoring: Scoring, cells: Cells, *, positional: bool) -> None:
-    """A `positional` model gives its classes by number, so its labels' numbers show the order of its outputs."""
+    """Refuse saved true labels that differ from the table's.
+
+    A `positional` model gives its classes by number, so the saved labels' numbers show the order of its outputs.
+    """
     if not (faulty := disagreeing(scoring, cells)).any():
         return
     rows, values = scoring.rows, cells.values.to_numpy(dtype=object)[scoring.order]
@@ -42,11 +45,11 @@ def require_same_labels(scoring: Scoring, cells: Cells, *, positional: bool) -> 
         scoring.refuse(
             faulty,
             f"The true labels in {scoring.file} disagree with the eval table for",
-            "Its rows are in another order, or from another data set. Join them with `data.id`, or save it again.",
+            "Its rows are in another order, or from another data set. Join them with `data.id`, or reorder them.",
         )
     numbers = [class_number(label) for label in pairs["saved"]]
     if positional and None not in numbers:
-        order = [rows.classes[at] for _, at in sorted(zip(numbers, pairs["true"], strict=True))]
+        order = [rows.classes[index] for _, index in sorted(zip(numbers, pairs["true"], strict=True))]
         raise InputError(
             f"The true labels in {scoring.file} fit the rows, but number the classes in another order than `labels`: "
             f"{listed(order, 8)}. Give this model its own `labels`, in that order."

@@ -15,7 +15,8 @@ from reportgen.reader.headers import Headers
 from reportgen.tables.frames import as_table, from_frame, from_values, in_narwhals
 from reportgen.tables.names import column_key
 from reportgen.tables.table import Table, numbered
-from reportgen.workflows.compare.messages import ROWS
+
+ROWS = "the given rows"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class GivenRows:
 
     @classmethod
     def of(cls, parts: Mapping[str, Any], frame: Any, features: Any) -> Self:
-        """`parts` are the values of those four keys, or the names of their columns."""
+        """Build the table. `parts` gives each of those four keys its values, or the name of a column."""
         truth, named = parts["label"], _frame("features", features)
         table = _frame("frame", frame) if frame is not None else named
         if table is None and frame is not None:
@@ -50,31 +51,38 @@ class GivenRows:
         for key, values in parts.items():
             if values is not None and key not in columns:
                 table, columns[key] = _with_column(table, key, column_of(values, key, rows))
-        labels, name = table.strings(table.require(columns["label"], "data.label")), _name_of(truth)
+        places = {key: table.require(columns[key], f"data.{key}") for key in ("label", "text") if key in columns}
+        labels, name = table.strings(places["label"]), _name_of(truth)
         if named is None and _are_records(features):
             named = from_values("features", list(features))
         if named is not None:
             copies = [
-                at
-                for at, header in enumerate(named.headers)
-                if (isinstance(truth, str) and at == named.find(truth))
-                or (_may_be_truth(header, name) and named.strings(at).equals(labels))
+                index
+                for index, header in enumerate(named.headers)
+                if (isinstance(truth, str) and index == named.find(truth))
+                or (_may_be_truth(header, name) and named.strings(index).equals(labels))
             ]
-            features = reduce(_without, (named.headers[at] for at in copies), features)
-            named = named.select(at for at in range(len(named.headers)) if at not in copies) if copies else named
+            features = reduce(_without, (named.headers[index] for index in copies), features)
+            named = (
+                named.select(index for index in range(len(named.headers)) if index not in copies) if copies else named
+            )
         return cls(table, columns, features, None if named is None else named.frame.rename(columns=str))
 
 
 def require_paired(parts: Mapping[str, Any], features: Any, predictions: Mapping[str, Any]) -> None:
-    """Features and predictions are often computed from shuffled rows, and put in a frame that counts them afresh."""
-    indexes = [each.index for each in (*parts.values(), features) if isinstance(each, pd.Series | pd.DataFrame)]
+    """Refuse arguments whose pandas indexes show different orders of rows.
+
+    Features and predictions with a default index are exempt: they are often computed from shuffled rows, and then put
+    in a new frame.
+    """
+    indexes = [values.index for values in (*parts.values(), features) if isinstance(values, pd.Series | pd.DataFrame)]
     computed = {"`features`": features, **predictions}
     if indexes and not counts_rows(indexes[0]):
-        computed = {name: each for name, each in computed.items() if not _is_counted_afresh(each)}
+        computed = {name: values for name, values in computed.items() if not _has_default_index(values)}
     require_same_order({**parts, **computed})
 
 
-def _is_counted_afresh(values: Any) -> bool:
+def _has_default_index(values: Any) -> bool:
     return isinstance(index := getattr(values, "index", None), pd.RangeIndex) and counts_rows(index)
 
 
@@ -88,11 +96,11 @@ def column_of(values: Any, key: str, rows: int) -> pd.Series:
 
 
 def as_texts(values: Any) -> Any:
-    """The values if they are one text for each row; otherwise None."""
+    """Return the values if they are one text for each row, and None otherwise."""
     if values is None or len(getattr(values, "shape", (0,))) != 1:
         return None
     cells = values.to_pylist() if hasattr(values, "to_pylist") else values
-    return cells if all(isinstance(each, str) for each in cells) else None
+    return cells if all(isinstance(cell, str) for cell in cells) else None
 
 
 def _may_be_truth(header: str, name: str) -> bool:
@@ -105,7 +113,7 @@ def _name_of(truth: Any) -> str:
 
 
 def _are_records(features: Any) -> bool:
-    return isinstance(features, list) and bool(features) and all(isinstance(each, dict) for each in features)
+    return isinstance(features, list) and bool(features) and all(isinstance(row, dict) for row in features)
 
 
 def _frame(name: str, values: Any) -> Table | None:
@@ -115,7 +123,7 @@ def _frame(name: str, values: Any) -> Table | None:
 
 
 def _checked(features: Any, named: Table | None, rows: int) -> Any:
-    """A frame that scikit-learn would not know becomes one of pandas."""
+    """Validate `features`, and convert a frame that scikit-learn would not accept to one that it does."""
     if features is None:
         return None
     if named is not None and not isinstance(features, pd.DataFrame):
@@ -128,7 +136,7 @@ def _checked(features: Any, named: Table | None, rows: int) -> Any:
 
 
 def _with_column(table: Table, key: str, values: pd.Series) -> tuple[Table, str]:
-    """Under the name `key`, unless the user has another column of that name."""
+    """Add the values as a column, and return its name: `key`, unless the user has another column called that."""
     name = key
     while column_key(name) in table.keys:
         if table.keys.count(column_key(name)) == 1 and table.frame.iloc[:, table.keys.index(column_key(name))].equals(
@@ -143,5 +151,5 @@ def _without(features: Any, column: str) -> Any:
     if isinstance(features, list):
         return [{key: value for key, value in row.items() if str(key) != column} for row in features]
     if isinstance(features, pd.DataFrame):
-        return features.loc[:, [str(each) != column for each in features.columns]]
+        return features.loc[:, [str(header) != column for header in features.columns]]
     return in_narwhals(features).drop(column).to_native()

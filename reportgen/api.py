@@ -1,6 +1,6 @@
 """The Python API."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from reportgen.render.formats import DEFAULT_FORMATS
 from reportgen.render.page import notebook_frame
 from reportgen.render.templating import as_text
 from reportgen.spec import load_spec
-from reportgen.spec.settings import MetricName
 from reportgen.workflows.build import Built, build_spec
 from reportgen.workflows.compare import SPEC_KEYS, Arguments, compare_values
 from reportgen.workflows.handover import Unstored, policy_of
@@ -82,7 +81,7 @@ def compare(
     labels: ArrayLike | Mapping[Any, Any] | str | Path | None = None,
     train: Any = None,
     train_counts: Mapping[Any, int] | pd.Series | None = None,
-    metric: MetricName | None = None,
+    metric: str | Callable[[Any, Any], float] | None = None,
     positive: str | int | bool | None = None,
     margin: float | None = None,
     requirements: Mapping[str, Any] | None = None,
@@ -99,8 +98,8 @@ def compare(
 
     Each is its logits, probabilities or predictions; a fitted estimator, which gets `features`; or a function of a list
     of `texts`. A list of these contains several training runs. With `frame`, each prediction and `truth`, `texts`,
-    `groups` and `weights` may be the name of one of its columns. `settings` are the spec's other keys. Files are
-    written only if `out` is given.
+    `groups` and `weights` may be the name of one of its columns. `settings` are the spec's other keys. `metric`
+    is a name, or any `f(y_true, y_pred)` of which more is better. Files are written only if `out` is given.
 
     >>> truth = ["cat", "dog"] * 50
     >>> memo = compare(truth, {"old": truth[:80] + ["cat"] * 20, "new": truth})

@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 
 import reportgen
 from benchmarks.speed.timing import build, result, saved_task, timed
-from reportgen.stats.metrics import MACRO_F1
+from reportgen.stats.counts import MACRO_F1
 from reportgen.stats.tally import Tally
 
 

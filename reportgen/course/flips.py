@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.evidence import Evidence, Model
 from reportgen.record import Record
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.metrics import class_counts, class_f1
+from reportgen.stats.counts import class_counts, class_f1
 
 # Half precision moves the lead of a row's top class by less than this many logits.
 _NEAR_TIE = 0.03

@@ -15,7 +15,7 @@ import regex
 from reportgen import limits
 from reportgen.dataset.classes import natural_order
 from reportgen.dataset.disclosure import Disclosure
-from reportgen.dataset.words import holds_words
+from reportgen.dataset.words import contains_words
 from reportgen.errors import InputError, nearest
 from reportgen.evidence import Axis
 from reportgen.evidence.rows import AxisKind
@@ -74,7 +74,7 @@ def _combined(spec: AxisSpec, others: Mapping[str, Axis], inputs: AxisInputs) ->
 
 def _meets(condition: Condition, others: Mapping[str, Axis], inputs: AxisInputs) -> Bools | None:
     if condition.words:
-        return None if inputs.texts is None else holds_words(inputs.texts, condition.words)[0]
+        return None if inputs.texts is None else contains_words(inputs.texts, condition.words)[0]
     if condition.cluster is not None:
         if (cluster := inputs.cluster()) is None:
             raise InputError("A `cluster` in `where` needs texts and `discover.embeddings`. Add that setting.")

@@ -37,10 +37,10 @@ def split_words(texts: Sequence[str], *, digits: bool = True) -> tuple[Ints, Int
     return owner[real], words.indices.to_numpy()[piece[real]].astype(np.intp), words.dictionary.to_pylist()
 
 
-def holds_words(texts: Sequence[str], *phrases: str) -> Bools:
+def contains_words(texts: Sequence[str], *phrases: str) -> Bools:
     """Return a matrix with a row for each phrase, which marks the texts that contain it.
 
-    >>> holds_words(["A late fee!", "fee, late"], "Late fee", "fee").tolist()
+    >>> contains_words(["A late fee!", "fee, late"], "Late fee", "fee").tolist()
     [[True, False], [True, True]]
     """
 

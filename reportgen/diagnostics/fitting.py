@@ -17,14 +17,14 @@ from reportgen.stats.metrics import MetricName
 
 def output_of(model: Model, first: Model) -> ModelOutput:
     if not model.gives_scores or (model.scores is None and model.ranking is None):
-        return ModelOutput.of_answers(first.position(model.predicted), model.confidence, len(first.outputs))
+        return ModelOutput.of_predictions(first.position(model.predicted), model.confidence, len(first.outputs))
     scores = model.scores if model.ranking is None else two_columns(model.ranking, "ranks")
     return ModelOutput(scores, first.position(model.outputs))
 
 
-def with_predictions(model: Model, name: str, answers: Ints, odds: Floats | None = None) -> Model:
+def with_predictions(model: Model, name: str, predicted: Ints, odds: Floats | None = None) -> Model:
     """A copy of the model with other predictions, given as output positions. `odds` are those of the second output."""
-    predicted = np.where(answers < 0, model.predicted, model.outputs[answers])
+    predicted = np.where(predicted < 0, model.predicted, model.outputs[predicted])
     return Model(name, predicted, model.outputs, ranking=odds, source=model.source)
 
 
@@ -67,10 +67,10 @@ def best_threshold(comparison: Comparison, logits: Floats) -> tuple[DecisionThre
     """The best decision threshold for the comparison's one model, and that model with out-of-fold predictions."""
     evidence, model, objective = comparison.evidence, comparison.pair.first, objective_of(comparison)
     positive = int(model.outputs[1] == evidence.task.positive)
-    answers = evidence.cross_fitted(
+    predicted = evidence.cross_fitted(
         lambda fit, held: DecisionThreshold.fit(logits[fit], positive, objective.take(fit)).apply(logits[held])
     )
-    return DecisionThreshold.fit(logits, positive, objective), with_predictions(model, model.name, answers)
+    return DecisionThreshold.fit(logits, positive, objective), with_predictions(model, model.name, predicted)
 
 
 def with_threshold_noise(gap: ScoreGap, on_own_rows: Comparison) -> ScoreGap:

@@ -17,8 +17,8 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.scorers import LossScorer, RankingScorer, Scorer
 from reportgen.stats.softmax import Scores
 
-AnswerForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1", "outliers"]
-NUMBERED_FROM: dict[int, AnswerForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
+LabelForm = Literal["names", "yes_or_no", "from_0", "from_1", "from_minus_1", "outliers"]
+NUMBERED_FROM: dict[int, LabelForm] = {0: "from_0", 1: "from_1", -1: "from_minus_1"}
 
 
 class Reading(Record):
@@ -30,7 +30,7 @@ class Reading(Record):
 
     file: str
     answers: str | None = None
-    answers_as: AnswerForm | None = None
+    answers_as: LabelForm | None = None
     restyled: int = 0
     unread: int = 0
     overruled: int = 0

@@ -24,6 +24,7 @@ from reportgen.predictions.kinds.baseline import BaselinePredictor
 from reportgen.predictions.predictor import MoreClasses, Predictor
 from reportgen.spec import AxisSpec, Data, ModelSpec, Settings, Spec
 from reportgen.stats.arrays import Ints
+from reportgen.stats.metrics import CUSTOM
 from reportgen.tables.names import column_key
 
 # Where the `token_length` axis counts a text as truncated, if the first model has no `max_length`.
@@ -41,7 +42,6 @@ class Inputs:
     axis_inputs: AxisInputs
     ids: pd.Index | None
     sampled_from: Rows | None = None
-    label_values: Sequence[Any] = ()
 
     @classmethod
     def open(
@@ -153,7 +153,7 @@ class Inputs:
                 axes=split.axes,
                 weights=split.weights,
                 positive=self.dataset.vocabulary.positive,
-                label_values=self.label_values,
+                label_values=self._label_values() if self.settings.decision.metric == CUSTOM else (),
             ),
             groups=split.groups,
             models=tuple(model for name, model in models.items() if name in self.spec.models),
@@ -169,6 +169,22 @@ class Inputs:
             settings=self.settings,
             conventions=self.conventions,
         )
+
+    def _label_values(self) -> list[Any]:
+        """Each class as the eval table has it, which in memory may be a number or a boolean."""
+        rows, numbering = self.dataset.eval, self.dataset.vocabulary.numbering
+        names: Sequence[Any] = self.split.rows.classes
+        if self.spec.data.merge:
+            return list(names)
+        table, (seen, first) = rows.source.table, np.unique(rows.truth, return_index=True)
+        cells = table.frame.iloc[rows.kept[first], table.require(self.spec.data.label, "data.label")].tolist()
+        known = dict(zip(seen.tolist(), cells, strict=True))
+        if all(isinstance(cell, int | float) for cell in cells):
+            numbers = np.arange(len(names)) + numbering[0] if numbering else pd.to_numeric(names, errors="coerce")
+            # A class without a row or a number gets one that no other class has.
+            unused = max(cells) + len(names)
+            names = [unused + index if np.isnan(number) else number for index, number in enumerate(numbers)]
+        return [known.get(index, name) for index, name in enumerate(names)]
 
     def with_features(self, evidence: Evidence) -> Evidence:
         """Add the words, columns and clusters that slice discovery may search."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.dataset.axes import find_slice
-from reportgen.errors import InputError, listed, nearest
+from reportgen.errors import InputError, listed, nearest, setting
 from reportgen.evidence import Axis
 from reportgen.spec import Spec
 from reportgen.spec.places import Places
@@ -85,7 +85,9 @@ class _Known:
         if name not in self.axes:
             raise InputError(f"{place}: {name!r} is not among `slices`. Add it there. {nearest(name, self.axes)}")
         if self.axes[name].reason:
-            raise InputError(f"{place}: the axis {name!r} needs `data.text` and, to count tokens, `tokenizer`.")
+            raise InputError(
+                f"{place}: the axis {name!r} needs {setting('data.text')} and, to count tokens, `tokenizer`."
+            )
         return self.axes[name]
 
     def target(self, part: Floor | Protected, place: str) -> Floor | Protected:
@@ -142,7 +144,9 @@ class _Known:
             if left_out := [name for name in seen if name not in shares]:
                 raise InputError(f"{place}: every class needs a share; 0 is allowed. Add {listed(left_out)}.")
         elif counts.training is None:
-            raise InputError(f"{place}: the mix of training needs `data.train` or `data.train_counts`. Add one.")
+            raise InputError(
+                f"{place}: the mix of training needs {setting('data.train')} or {setting('data.train_counts')}."
+            )
         else:
             shares = dict(zip(self.classes.names, counts.training.tolist(), strict=True))
         if not any(shares[name] for name in seen):

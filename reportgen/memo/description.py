@@ -4,7 +4,7 @@ from typing import Literal
 
 from reportgen.dataset.rows import SetAside
 from reportgen.dataset.split import GroupedBy
-from reportgen.evidence.models import AnswerForm
+from reportgen.evidence.models import LabelForm
 from reportgen.record import Record
 from reportgen.spec.document import Noun, Section
 from reportgen.spec.settings import ClassSet
@@ -29,7 +29,7 @@ class TableReading(Record):
 
     headless: bool
     labels: str
-    labels_as: AnswerForm
+    labels_as: LabelForm
     no_label: list[str]
     texts: list[str]
     copies_by: str | None

@@ -118,9 +118,9 @@ class Policy:
 
     def as_table(self, decided: PolicyOutput) -> pd.DataFrame:
         names = np.array(self.rules.classes, dtype=object)
-        answers = names[np.where(decided.answers < 0, self.rules.fallback, decided.answers)]
-        confidence = np.full(len(answers), np.nan) if decided.confidence is None else decided.confidence
-        return pd.DataFrame({"prediction": answers, "confidence": confidence, "accepted": decided.accepted})
+        predicted = names[np.where(decided.predicted < 0, self.rules.fallback, decided.predicted)]
+        confidence = np.full(len(predicted), np.nan) if decided.confidence is None else decided.confidence
+        return pd.DataFrame({"prediction": predicted, "confidence": confidence, "accepted": decided.accepted})
 
     def __repr__(self) -> str:
         return f"<Policy on {listed(self.models)}{' and texts' * self.needs_texts}: {len(self.rules.classes)} classes>"

@@ -30,7 +30,7 @@ class PolicyOutput:
     A prediction of -1 is no class. `odds` are the second of two classes' log odds.
     """
 
-    answers: Ints
+    predicted: Ints
     confidence: Floats | None
     accepted: Bools
     odds: Floats | None
@@ -103,30 +103,30 @@ class PolicyRules(Record):
         mean = self.average.apply(scaled)
         return np.where(self.asks(logits[0])[:, None], mean, scaled[0]) if self.cascade else mean
 
-    def answers(self, mixed: Floats) -> Ints:
+    def predict(self, mixed: Floats) -> Ints:
         step = self.cut or self.adjustment
         return step.apply(mixed) if step else mixed.argmax(axis=1)
 
     def decide(self, outputs: Sequence[ModelOutput]) -> PolicyOutput:
         first, odds = outputs[0], None
         if first.scores is not None:
-            answers, confidence, odds = self._by_scores(outputs)
-        if first.answers is not None:
-            answers = np.where(first.answers < 0, -1, answers) if self.cut else first.answers
+            predicted, confidence, odds = self._by_scores(outputs)
+        if first.predicted is not None:
+            predicted = np.where(first.predicted < 0, -1, predicted) if self.cut else first.predicted
         stated = confidence if self.inputs[0].has_scores or self.cut else first.confidence
-        usable = (answers >= 0) & (answers != self.out_of_scope)
+        usable = (predicted >= 0) & (predicted != self.out_of_scope)
         if stated is None or not self.inputs[0].has_confidence:
-            return PolicyOutput(answers, None, usable, odds)
+            return PolicyOutput(predicted, None, usable, odds)
         stated = stated * usable
-        return PolicyOutput(answers, stated, usable & (self.deferral.apply(stated) if self.deferral else True), odds)
+        return PolicyOutput(predicted, stated, usable & (self.deferral.apply(stated) if self.deferral else True), odds)
 
     def _by_scores(self, outputs: Sequence[ModelOutput]) -> tuple[Ints, Floats, Floats | None]:
         size, parts = len(self.classes), [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
-        stated = None if self.cut else outputs[0].answers
+        stated = None if self.cut else outputs[0].predicted
         for rows in outputs[0].blocks(size):
             mixed = self.mixed([output.logits(rows, size) for output in outputs])
-            answers = self.answers(mixed) if stated is None else stated[rows]
+            predicted = self.predict(mixed) if stated is None else stated[rows]
             sure = self.average.temperature.apply(mixed) if self.average else mixed
-            parts.append((answers, confidence_in(sure, answers), log_odds(mixed, 1) if size == 2 else np.empty(0)))
-        answers, confidence, odds = map(np.concatenate, zip(*parts, strict=True))
-        return answers, confidence, odds if size == 2 else None
+            parts.append((predicted, confidence_in(sure, predicted), log_odds(mixed, 1) if size == 2 else np.empty(0)))
+        predicted, confidence, odds = map(np.concatenate, zip(*parts, strict=True))
+        return predicted, confidence, odds if size == 2 else None

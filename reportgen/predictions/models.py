@@ -39,7 +39,9 @@ def read_by(reader: SchemaReader, parts: Parts, rows: Rows) -> Model:
     """Read a model's output for new rows as it was read for the memo's. The reader's classes are the memo's."""
     schema, kept = reader.schema, replace(parts.order, rows=parts.order.rows[rows.kept])
     name, output = schema.model, reader.read(replace(parts, order=kept))
-    predicted = None if output.answers is None else np.where(output.answers < 0, len(rows.classes), output.answers)
+    predicted = (
+        None if output.predicted is None else np.where(output.predicted < 0, len(rows.classes), output.predicted)
+    )
     if output.scores is None or not schema.has_scores:
         assert predicted is not None
         return Model(name, predicted, output.classes, output.confidence, schema=schema)
@@ -76,7 +78,7 @@ def with_predictions(model: Model, predicted: Ints) -> Model:
         changed = predicted != model.predicted
         confidence = None if model.confidence is None else np.where(changed, 1 - model.confidence, model.confidence)
         return replace(model, predicted=predicted, confidence=confidence)
-    scores = replace(model.scores, answered=model.position(predicted))
+    scores = replace(model.scores, predicted=model.position(predicted))
     return replace(model, predicted=predicted, scores=scores, confidence=scores.top()[1])
 
 
@@ -121,5 +123,5 @@ def agreement_with_scores(model: Model, predicted: Ints) -> float:
         return float((second.sum() + below.max()) / len(second))
     if model.scores is None or model.confidence is None:
         return float((predicted == model.predicted)[known].mean())
-    confidence = replace(model.scores, answered=model.position(predicted)).top()[1]
+    confidence = replace(model.scores, predicted=model.position(predicted)).top()[1]
     return float((confidence >= model.confidence - 1e-9)[known].mean())

@@ -33,8 +33,6 @@ class Request:
     models: Mapping[str, ModelSpec]
     table: Table
     classes: Mapping[str, Sequence[str]]
-    # Nothing reads this. `workflows/init/draft.py` still passes it.
-    unused: object = None
 
 
 @dataclass(frozen=True)

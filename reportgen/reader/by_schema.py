@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, listed
-from reportgen.reader.answers import AnswerKey
 from reportgen.reader.columns import Columns
 from reportgen.reader.headers import Headers
 from reportgen.reader.layout import Layout, in_use
 from reportgen.reader.lists import MISSING_PROBABILITY, contains_lists, read_named
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.parts import Cells, Hints, Matrix, Number, Order, Parts
+from reportgen.reader.predicted import ClassLookup
 from reportgen.reader.schema import InputSchema
 from reportgen.reader.scores import ROUNDING, as_confidence
 from reportgen.stats.arrays import Bools, Floats, Ints
@@ -76,9 +76,9 @@ class SchemaReader:
             if schema.has_scores or (named := read_named(table.frame.iloc[:, 0])) is None:
                 return None
             predictions, confidence = named.top()
-            return replace(parts, answers=Cells(header, predictions), number=Number(header, confidence))
+            return replace(parts, predicted=Cells(header, predictions), number=Number(header, confidence))
         if not schema.has_scores:
-            return replace(parts, answers=Cells(header, table.column(header, "prediction")))
+            return replace(parts, predicted=Cells(header, table.column(header, "prediction")))
         if not schema.is_one_score:
             self._refuse_shape((len(table),))
         # pandas heads a column that has no name with 0.
@@ -101,7 +101,7 @@ class SchemaReader:
                 matrix = self._laid_out(replace(parts, table=table.select(places))).scores or matrix
         predictions = None if beside is None else Cells(table.headers[beside], table.strings(beside))
         spare = sorted(set(range(len(table.headers))) - {*places, beside})
-        return replace(parts, answers=predictions, scores=matrix, spare=tuple(spare))
+        return replace(parts, predicted=predictions, scores=matrix, spare=tuple(spare))
 
     def _laid_out(self, parts: Parts, **keys: str | None) -> Parts:
         names = self.classes if self.schema.is_one_score else self.schema.columns
@@ -109,8 +109,8 @@ class SchemaReader:
         return Layout(Columns(parts.table, hints, self.schema.model, names)).read()
 
     @cached_property
-    def _key(self) -> AnswerKey:
-        return AnswerKey(self.classes, self.schema.aliases, self.schema.numbers, self.schema.yes_or_no)
+    def _key(self) -> ClassLookup:
+        return ClassLookup(self.classes, self.schema.aliases, self.schema.numbers, self.schema.yes_or_no)
 
     @cached_property
     def _columns(self) -> Names:
@@ -136,7 +136,7 @@ class SchemaReader:
         output = self.schema.read_scores(
             matrix if np.array_equal(rows, np.arange(len(matrix))) else matrix[rows], needed
         )
-        cells = parts.answers or parts.unsure
+        cells = parts.predicted or parts.unsure
         if self.schema.overruled <= (0 if cells else _TIES):
             return output
         if cells is None:
@@ -144,14 +144,14 @@ class SchemaReader:
                 "lack its answers, which the memo judged and which are not always the top score",
                 f"Give them too, in a column {self.schema.answers_header or 'prediction'!r}",
             )
-        return replace(output, answers=self._predictions(cells)[rows])
+        return replace(output, predicted=self._predictions(cells)[rows])
 
     def _blank(self, parts: Parts) -> Parts:
         """Return empty parts, for a table with no rows or none that a cascade asked this model to score."""
         nothing = np.full((len(parts.table), len(self.schema.columns)), np.nan)
         predictions = Cells("", pd.Series([""] * len(parts.table), dtype=object))
         scores = Matrix(("",), nothing) if self.schema.has_scores and not self.schema.is_one_score else None
-        return replace(parts, answers=predictions, scores=scores, number=Number("", nothing[:, 0]))
+        return replace(parts, predicted=predictions, scores=scores, number=Number("", nothing[:, 0]))
 
     def _bare_matrix(self, table: Table) -> Matrix:
         key, values = next(iter(table.arrays.items()))
@@ -194,7 +194,7 @@ class SchemaReader:
         if number.column not in self.schema.headers and number.of_class not in (None, name):
             self.schema.refuse(f"are those of {number.of_class!r}, in {number.column!r}", f"Give the score of {name!r}")
         if (
-            (cells := parts.answers or parts.unsure)
+            (cells := parts.predicted or parts.unsure)
             and not self.schema.answers_header
             and self.schema.kind == "probabilities"
         ):
@@ -204,7 +204,7 @@ class SchemaReader:
         return number.values[:, None]
 
     def _predictions_alone(self, parts: Parts) -> ModelOutput:
-        cells, number = parts.answers or parts.unsure, parts.number
+        cells, number = parts.predicted or parts.unsure, parts.number
         if cells is None and parts.scores:
             cells, number = self._in_matrix(parts.scores)
         if cells is None or (self.schema.has_confidence and number is None):
@@ -215,7 +215,7 @@ class SchemaReader:
         predictions, confidence = self._predictions(cells)[parts.order.rows], None
         if self.schema.has_confidence and number:
             confidence = self._confidence(number.values[parts.order.rows], predictions)
-        return ModelOutput.of_answers(predictions, confidence, len(self.classes))
+        return ModelOutput.of_predictions(predictions, confidence, len(self.classes))
 
     def _in_matrix(self, scores: Matrix) -> tuple[Cells, Number]:
         """Get predictions and confidence from a matrix: the top named class, or a column of class numbers and one of

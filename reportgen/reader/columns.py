@@ -92,7 +92,7 @@ class Columns:
         table = self.table
         if self.contains_classes(index) or lists.contains_lists(table.frame.iloc[:, index]):
             return True
-        return matrices.holds_numbers(table, index) and any("." in cell for cell in table.strings(index, _SAMPLE))
+        return matrices.contains_numbers(table, index) and any("." in cell for cell in table.strings(index, _SAMPLE))
 
     def pairs_classes_with_scores(self, index: int) -> bool:
         scores = lists.read_named(self.table.frame.iloc[:_SAMPLE, index])

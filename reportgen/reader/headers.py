@@ -13,7 +13,7 @@ Role = Literal["answer", "score", "truth", "index"]
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|[+#]+")
 _SIGNED_WORD = re.compile(_WORD.pattern.replace(r"\d+", r"-?\d+"))
 
-ANSWER = frozenset("prediction predictions pred preds predicted predict answer yhat ypred hat scored".split())
+PREDICTION = frozenset("prediction predictions pred preds predicted predict answer yhat ypred hat scored".split())
 CONFIDENCE = frozenset("confidence confidences conf certainty max".split())
 LOGITS = frozenset("logit logits".split())
 LOGARITHMS = frozenset("log logprob logprobs".split())
@@ -69,7 +69,7 @@ class Headers:
             and header_words <= _TRUTH | _LABEL | {"correct", "answer"}
         ):
             return "truth"
-        if header_words <= self._filler | SCORE | ANSWER and header_words & (SCORE | ANSWER):
+        if header_words <= self._filler | SCORE | PREDICTION and header_words & (SCORE | PREDICTION):
             return "score" if header_words & SCORE else "answer"
         return (
             "truth"
@@ -79,7 +79,7 @@ class Headers:
 
     def leftover(self, header: str) -> HeaderWords:
         """Return the header's words that have no usual meaning, and so may name a model."""
-        return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | ANSWER)
+        return tuple(word for word in words(header) if word not in (self._filler - _SPLITS) | SCORE | PREDICTION)
 
     def class_named(self, name: str) -> str | None:
         # Without its sign, -1 would be taken for 1.
@@ -116,7 +116,7 @@ class Headers:
         # In `prob_-1` the dash is a sign, and in `prob-1` it may not be.
         is_signed = self._signed or re.search(r"(?<![^\W_])-\d", header)
         spans = list((_SIGNED_WORD if is_signed else _WORD).finditer(header[:500]))
-        header_words, affixes = [span[0].casefold() for span in spans], self._filler | SCORE | ANSWER | ANY_MATRIX
+        header_words, affixes = [span[0].casefold() for span in spans], self._filler | SCORE | PREDICTION | ANY_MATRIX
         for start in range(len(header_words)):
             for end in range(len(header_words), start, -1):
                 if start or end < len(header_words):

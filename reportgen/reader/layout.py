@@ -39,7 +39,7 @@ class Layout:
     def __init__(self, columns: Columns) -> None:
         self.columns, self.table, self.file = columns, columns.table, columns.file
         self.headers, self.size = columns.headers, columns.size
-        self.answers: Cells | None = None
+        self.predicted: Cells | None = None
         self.scores: Matrix | None = None
         self.number: Number | None = None
 
@@ -58,32 +58,32 @@ class Layout:
         for view in tagged:
             self._take_by_header(view, shared=False)
         named = [self.headers.leftover(column) for column in (file.prediction, file.key) if column]
-        if not (shared and any(named)) and not (tagged and (self.answers or self.scores or self.number)):
+        if not (shared and any(named)) and not (tagged and (self.predicted or self.scores or self.number)):
             # The table's own labels are no model's predictions, even under the header `answer`.
             label = table.find(self.columns.label) if shared else None
             self._take_by_header(
                 {index: header for index, header in self.columns.view(()).items() if index != label}, shared=shared
             )
-        if not (self.answers or self.scores or self.number or shared):
+        if not (self.predicted or self.scores or self.number or shared):
             self._take_sole_scores()
         labels, unsure = self._take_truth()
-        if self._is_of_one_logit(self.answers or unsure) and self.number:
-            self.answers, self.number = None, replace(self.number, is_confidence=False, is_headed=False)
+        if self._is_of_one_logit(self.predicted or unsure) and self.number:
+            self.predicted, self.number = None, replace(self.number, is_confidence=False, is_headed=False)
             labels, unsure = None if labels and unsure and labels.column == unsure.column else labels, None
-        if not (self.answers or unsure or self.scores or (self.number and self.size == 2)):
+        if not (self.predicted or unsure or self.scores or (self.number and self.size == 2)):
             raise self._nothing_found()
         spare = (
             [index for index in self.columns.free() if self.columns.could_be_predictions(index)]
             if shared
             else self.columns.unnamed_predictions()
         )
-        said = self.answers or unsure
+        said = self.predicted or unsure
         rivals = [
             table.headers[index]
             for index in spare
             if shared or not self.columns.recodes(index, said.values if said else None)
         ]
-        order, parts = Order(np.arange(len(table))), (self.answers, self.scores, self.number, labels, unsure)
+        order, parts = Order(np.arange(len(table))), (self.predicted, self.scores, self.number, labels, unsure)
         unused = tuple(index for index in range(len(table.headers)) if index not in self.columns.taken)
         return Parts(file, table, order, *parts, shared, tuple(rivals), unused)
 
@@ -118,8 +118,8 @@ class Layout:
         is_class = any(self.columns.phrases.plain(cell) is not None for cell in table.strings(index, 1))
         if not is_class and lists.contains_lists(table.frame.iloc[:, index]) and self._take_lists(index, named=named):
             return
-        values = table.numbers(index)[:, 0] if matrices.holds_numbers(table, index) else None
-        if values is not None and self.columns.is_score(values, is_score, beside_predictions=bool(self.answers)):
+        values = table.numbers(index)[:, 0] if matrices.contains_numbers(table, index) else None
+        if values is not None and self.columns.is_score(values, is_score, beside_predictions=bool(self.predicted)):
             header_words = set(words(header))
             # pandas heads a column that has no name with 0.
             of_class = None if column == "0" else self.headers.scored_class(header)
@@ -128,7 +128,9 @@ class Layout:
         elif named and is_score and lists.contains_lists(table.frame.iloc[:, index]):
             raise lists.not_scores(f"{column!r} in {table.name}")
         elif named or not is_score:
-            self.answers = self.answers or self.columns.cells(index, table.column(column, "prediction"), named=named)
+            self.predicted = self.predicted or self.columns.cells(
+                index, table.column(column, "prediction"), named=named
+            )
 
     def _take_lists(self, index: int, *, named: bool = False) -> bool:
         table, column = self.table, self.table.headers[index]
@@ -162,9 +164,9 @@ class Layout:
             names = [by_name.names[position] for position in order]
             matrix = matrices.by_name([column], by_name.matrix()[:, order], names, self.headers, table.name)
             self.scores = self.scores or replace(matrix, named=named)
-        elif not self.answers:
+        elif not self.predicted:
             predictions, confidence = by_name.top()
-            self.answers, self.number = (
+            self.predicted, self.number = (
                 Cells(column, predictions, named),
                 Number(column, confidence, is_confidence=True),
             )
@@ -239,7 +241,7 @@ class Layout:
         ]
         # Columns that name their classes outrank a list that does not, which Ludwig writes in an order of its own.
         is_unnamed = self.scores and not (self.scores.names or self.scores.named)
-        if is_unnamed or not (self.scores or (self.number and (self.number.named or self.answers))):
+        if is_unnamed or not (self.scores or (self.number and (self.number.named or self.predicted))):
             # Columns that the table also has are its own, unless the file is the table.
             free = {
                 index: header for index, header in single.items() if shared or not self.columns.is_the_tables(index)
@@ -249,7 +251,7 @@ class Layout:
                 for index, header in single.items()
                 if headers.scored_class(header) or set(words(header)) & PROBABILITIES
             }
-            has_predictions = bool(predictions or self.answers)
+            has_predictions = bool(predictions or self.predicted)
             matrix = matrices.in_columns(
                 table, free, headers, has_predictions=has_predictions, declared=bool(self.file.kind)
             )
@@ -258,7 +260,7 @@ class Layout:
                 index for index in single if self.scores and table.headers[index] in self.scores.columns
             }
         for index in self._one_of(
-            "prediction", [column for column in predictions if column not in self.columns.taken], single, self.answers
+            "prediction", [column for column in predictions if column not in self.columns.taken], single, self.predicted
         ):
             self._take(index, single[index])
 
@@ -268,8 +270,8 @@ class Layout:
             for index, header in single.items()
             if index not in self.columns.taken
             and (roles[index] == "score" or (self.size == 2 and headers.scored_class(header) and not header.isdigit()))
-            and matrices.holds_numbers(table, index)
-            and (self.answers or not set(words(header)) & CONFIDENCE or self.columns.unnamed_predictions())
+            and matrices.contains_numbers(table, index)
+            and (self.predicted or not set(words(header)) & CONFIDENCE or self.columns.unnamed_predictions())
             and not (self.size > 2 and matrices.is_one_of_a_whole(table, index, single))
             # In the table itself, a plain `score` may be anything.
             and not (
@@ -287,20 +289,22 @@ class Layout:
         columns = sorted(columns, key=lambda index: _preference(view[index], PREDICTION_COLUMNS))
         if key == "key":
             columns.sort(key=lambda index: bool(set(words(view[index])) & CONFIDENCE))
-            said = [pd.Series(table.numbers(index)[:, 0]).rank() for index in columns if not self.answers]
+            said = [pd.Series(table.numbers(index)[:, 0]).rank() for index in columns if not self.predicted]
             differ = any(ranks.nunique() > 1 and not abs(ranks.corr(said[0])) > _SAME_RANKING for ranks in said[1:])
         else:
             alike = [
                 index
                 for index in columns
-                if not matrices.holds_numbers(table, index) or self.columns.contains_classes(index)
+                if not matrices.contains_numbers(table, index) or self.columns.contains_classes(index)
             ]
             codes = [pd.factorize(table.strings(index))[0] for index in alike]
             differ = any((other != codes[0]).any() for other in codes)
             if not differ:
                 # The same predictions by name and by number: names need no list to be in the right order.
                 columns.sort(
-                    key=lambda index: matrices.holds_numbers(table, index) or not self.columns.contains_classes(index)
+                    key=lambda index: (
+                        matrices.contains_numbers(table, index) or not self.columns.contains_classes(index)
+                    )
                 )
             differ = differ and column_key(view[alike[0]]) not in PREDICTION_COLUMNS
         if differ:
@@ -335,17 +339,17 @@ class Layout:
         )
         others = [index for index in self.columns.unnamed_predictions() if index not in truths]
         # Beside the prediction's name, `class` may be its number.
-        said = self.answers.values if self.answers else table.strings(others[0]) if len(others) == 1 else None
+        said = self.predicted.values if self.predicted else table.strings(others[0]) if len(others) == 1 else None
         truths = [index for index in truths if keys[index] in certain or not self.columns.recodes(index, said)]
 
         def cells(columns: list[int]) -> Cells | None:
             self.columns.taken.update(columns[:1])
             return self.columns.cells(columns[0], table.strings(columns[0])) if columns else None
 
-        if self.answers:
+        if self.predicted:
             # In a benchmark, `answer` is often the true label.
-            if others and column_key(self.answers.column) == "answer" and not self.answers.named:
-                unsure, self.answers = self.answers, None
+            if others and column_key(self.predicted.column) == "answer" and not self.predicted.named:
+                unsure, self.predicted = self.predicted, None
                 return cells(truths), unsure
             return cells(truths), None
         # A pipeline and a contest submission call the prediction `label`.

@@ -14,13 +14,13 @@ import pandas as pd
 
 from reportgen import limits
 from reportgen.errors import InputError
-from reportgen.reader.headers import ANSWER, SCORE, words
+from reportgen.reader.headers import PREDICTION, SCORE, words
 from reportgen.stats.arrays import Floats
 from reportgen.tables.table import LISTS
 
 # A row's list counts as complete if its probabilities add up to within this of 1.
 MISSING_PROBABILITY = 0.005
-_NAME_WORDS = frozenset("label labels class classes name names category".split()) | ANSWER
+_NAME_WORDS = frozenset("label labels class classes name names category".split()) | PREDICTION
 _WRAPPERS = re.compile(r"^\s*(?:tensor|array|DenseVector)\(|np\.float\d+|,\s*(?:dtype|device|grad_fn)=.*", re.S)
 _OPENS_A_LIST = re.compile(r"\s*(?:tensor\(|array\(|DenseVector\()?[\[({]")
 

@@ -16,7 +16,7 @@ _SAMPLE = 100
 _CLASS_ARRAYS = ("classes", "class names", "labels", "label names", "names", "id2label", "label2id", "target names")
 
 
-def holds_numbers(table: Table, index: int) -> bool:
+def contains_numbers(table: Table, index: int) -> bool:
     column = table.frame.iloc[:, index]
     if column.dtype.kind in "iuf" and column.notna().any():
         return True
@@ -79,7 +79,7 @@ def in_columns(
 
     Scores of a `declared` kind need not look like scores, as those of a few rows may not.
     """
-    numeric = {index: header for index, header in free.items() if holds_numbers(table, index)}
+    numeric = {index: header for index, header in free.items() if contains_numbers(table, index)}
     candidates: list[tuple[tuple[int, ...], dict[int, str]]] = []
     for affix, names in headers.families(numeric).items():
         counted = {index: name for index, name in names.items() if class_number(name) is not None}
@@ -175,7 +175,7 @@ def _with_other_classes(
 
 def in_headless(table: Table, free: Sequence[int], size: int) -> list[int]:
     """Find the score columns of a table with no header. Whole numbers before or after them are ids or classes."""
-    numeric = [index for index in free if holds_numbers(table, index)]
+    numeric = [index for index in free if contains_numbers(table, index)]
     values = table.numbers(*numeric) if numeric else np.empty((0, 0))
     fractional = [place for place in range(len(numeric)) if has_fractions(values[:, place])]
     for start in range(len(numeric) - size + 1) if size > 1 else ():

@@ -21,16 +21,16 @@ _VALUES_AT_ONCE = 100_000
 class ModelOutput:
     """`classes` gives the class of each column of `scores`, or -1. A prediction of -1 names no class.
 
-    A model with only `answers` has scores where a `confidence` in one of two classes implies them.
+    A model with only `predicted` has scores where a `confidence` in one of two classes implies them.
     """
 
     scores: Scores | None
     classes: Ints
-    answers: Ints | None = None
+    predicted: Ints | None = None
     confidence: Floats | None = None
 
     @classmethod
-    def of_answers(cls, predictions: Ints, confidence: Floats | None, size: int) -> Self:
+    def of_predictions(cls, predictions: Ints, confidence: Floats | None, size: int) -> Self:
         scores = None
         if size == 2 and confidence is not None:
             # A confidence of exactly 0 or 1 would give infinite log odds.
@@ -39,7 +39,7 @@ class ModelOutput:
         return cls(scores, np.arange(size), predictions, confidence)
 
     def __len__(self) -> int:
-        return len(self.scores.rows) if self.scores else 0 if self.answers is None else len(self.answers)
+        return len(self.scores.rows) if self.scores else 0 if self.predicted is None else len(self.predicted)
 
     def logits(self, rows: Ints, size: int) -> Floats:
         """Return these rows' logits in the policy's class order.

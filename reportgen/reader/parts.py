@@ -93,7 +93,7 @@ class Parts:
     file: Hints
     table: Table
     order: Order
-    answers: Cells | None = None
+    predicted: Cells | None = None
     scores: Matrix | None = None
     number: Number | None = None
     labels: Cells | None = None
@@ -110,13 +110,13 @@ class Parts:
     def outputs(self) -> int | None:
         if self.scores:
             return int(self.scores.values.shape[1])
-        return 2 if self.number and not (self.answers or self.unsure) else None
+        return 2 if self.number and not (self.predicted or self.unsure) else None
 
     @property
     def needs_order(self) -> bool:
         """Whether the output can be read only once a list says which class each position is."""
         if self.scores:
-            return self.scores.named or not self.answers
+            return self.scores.named or not self.predicted
         return not (self.number and (self.number.of_class or self.file.scored_class))
 
     @property
@@ -125,15 +125,15 @@ class Parts:
 
         They show whether a label such as -1 is a class, and may be classes that no row has.
         """
-        cells = self.answers or self.unsure
+        cells = self.predicted or self.unsure
         # A column that may be the true labels would always have that label.
-        is_sure = self.answers or not (self.labels and (self.scores or self.number))
+        is_sure = self.predicted or not (self.labels and (self.scores or self.number))
         return tuple(cells.values.unique()[: limits.CLASSES]) if cells and is_sure else ()
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the predictions may be read from."""
-        singles = (part.column for part in (self.answers, self.unsure, self.number) if part)
+        singles = (part.column for part in (self.predicted, self.unsure, self.number) if part)
         return (*singles, *(self.scores.columns if self.scores else ()))
 
     def line(self, **keys: str) -> str:

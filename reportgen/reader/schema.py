@@ -21,7 +21,7 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 
 if TYPE_CHECKING:
-    from reportgen.reader.answers import AnswerKey
+    from reportgen.reader.predicted import ClassLookup
 
 # The range and kind of scores are judged on an even sample of about this many values.
 _VALUES_CHECKED = 200_000
@@ -34,7 +34,7 @@ class InputSchema(Record):
     """`columns` name the model's scores in order, and `classes` gives the class of each, or -1.
 
     One score for each row is that of the last of two `classes`. `floor` stands for a probability of 0.
-    `aliases`, `numbers` and `yes_or_no` are those of its `AnswerKey`. `overruled` is the share of rows where
+    `aliases`, `numbers` and `yes_or_no` are those of its `ClassLookup`. `overruled` is the share of rows where
     the prediction was not the top score. The kind `texts` is the TF-IDF baseline, which a policy contains.
     `headers` are the columns that it was read from, and `answers_header` is that of any predictions beside scores.
     Its scores in the memo had this `extent`, and `unit_share` of the rows had them all from 0 to 1.
@@ -64,7 +64,7 @@ class InputSchema(Record):
         return self
 
     @classmethod
-    def of_answers(cls, model: str, key: AnswerKey, *, has_confidence: bool = False) -> Self:
+    def of_predictions(cls, model: str, key: ClassLookup, *, has_confidence: bool = False) -> Self:
         places = range(len(key.classes))
         schema = cls(model=model, kind="answers", columns=key.classes, classes=places, has_confidence=has_confidence)
         return schema.predicting_by(key)
@@ -90,7 +90,7 @@ class InputSchema(Record):
         extent = tuple(float(f"{end:.3g}") for end in (known.min(), known.max()))
         return self.model_copy(update={"extent": extent, "unit_share": round(share_in_unit_interval(sample), 4)})
 
-    def predicting_by(self, key: AnswerKey) -> Self:
+    def predicting_by(self, key: ClassLookup) -> Self:
         return self.model_copy(update={"aliases": key.aliases, "numbers": key.numbers, "yes_or_no": key.yes_or_no})
 
     def renamed(self, rename: Callable[[str], str]) -> Self:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from reportgen import limits
-from reportgen.errors import nearest
+from reportgen.errors import nearest, setting
 from reportgen.spec.document import Document, Section
 from reportgen.spec.fields import FolderOrHubId, one_or_more, shorthand
 from reportgen.spec.inputs import BaselineSpec, Course, Data, DisagreementsSpec, Labels, ModelSpec
@@ -82,7 +82,7 @@ class Spec(Settings, Document):
             if name is not None and name not in self.models:
                 raise MistakeAt(keys, f"{name!r} is not one of the models. {nearest(name, self.models)}")
         if self.gate.costs and self.gate.costs.miss and self.decision.positive is None:
-            raise MistakeAt(("gate", "costs"), "`miss` and `false_alarm` need `decision.positive`")
+            raise MistakeAt(("gate", "costs"), f"`miss` and `false_alarm` need {setting('decision.positive')}")
         if METRICS[self.decision.metric].requires == "costs" and not (self.gate.costs and self.gate.costs.miss):
             raise MistakeAt(
                 ("decision", "metric"),
@@ -91,7 +91,7 @@ class Spec(Settings, Document):
         if self.decision.metric == CUSTOM and self.data.test:
             raise MistakeAt(("decision", "metric"), "a sealed test cannot be judged by a function; name a metric")
         if self.baseline.enabled and self.data.train is None:
-            raise MistakeAt(("baseline",), "a baseline is trained on `data.train`; name that table")
+            raise MistakeAt(("baseline",), f"a baseline is trained on {setting('data.train')}; give that table")
         if self.course.flawed and self.protocol is None:
             raise MistakeAt(("course",), "this needs `protocol: course`")
         if self.protocol and len(self.models) != 2:

@@ -206,6 +206,3 @@ class Settings(Part):
     check: Check | None = None
     quotes: bool = False
     seed: int = Field(default=42, ge=0, lt=2**31)
-
-
-MetricName = str

@@ -9,7 +9,6 @@ import numpy as np
 
 from reportgen.stats.arrays import Floats
 from reportgen.stats.counts import ACCURACY, BALANCED_ACCURACY, MACRO_F1, CountFormula, class_f1, safe_divide
-from reportgen.stats.counts import class_counts as class_counts
 from reportgen.stats.function_scorer import FunctionScorer
 from reportgen.stats.ranking import AveragePrecision, RecallAtPrecision, RocAuc
 from reportgen.stats.scorers import CountScorer, LossScorer, RankingScorer, Reads, Scorer

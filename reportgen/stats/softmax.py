@@ -32,14 +32,14 @@ class Scores:
     """A matrix of scores, of which `rows` are in use.
 
     `values` are logits or, where `floor` is above 0, probabilities. `floor` then stands in for a probability of 0.
-    `answered` is each row's predicted output, or -1 for none, where the model does not predict its highest score.
+    `predicted` is each row's predicted output, or -1 for none, where the model does not predict its highest score.
     `unit` is what the model's own numbers were divided by.
     """
 
     values: np.ndarray
     rows: Ints
     floor: float = 0.0
-    answered: Ints | None = None
+    predicted: Ints | None = None
     unit: float = 1.0
 
     @property
@@ -52,7 +52,7 @@ class Scores:
         return replace(self, floor=max(min(smallest / 2, 0.01 / self.values.shape[1]), 1e-300))
 
     def take(self, rows: Ints) -> Scores:
-        return replace(self, rows=self.rows[rows], answered=None if self.answered is None else self.answered[rows])
+        return replace(self, rows=self.rows[rows], predicted=None if self.predicted is None else self.predicted[rows])
 
     def merged(self, classes: Ints) -> tuple[Scores, Ints]:
         """Outputs of one class become one, with the sum of their probabilities. Also gives each one's class."""
@@ -82,7 +82,7 @@ class Scores:
 
     def top(self) -> tuple[Ints, Floats]:
         """Each row's predicted output, and its probability."""
-        top = self.answered
+        top = self.predicted
         if top is None:
             top = np.concatenate([block.argmax(axis=1) for _, block in self.blocks()])
         if self.probabilities:
@@ -125,7 +125,7 @@ class Scores:
         for where, logits in self.logits():
             known, true_logit = target[where] >= 0, _pick(logits, target[where])
             shares = np.exp(logits / temperature)
-            top = (logits / temperature).argmax(axis=1) if self.answered is None else self.answered[where]
+            top = (logits / temperature).argmax(axis=1) if self.predicted is None else self.predicted[where]
             total = shares.sum(axis=1)
             shares /= total[:, None]
             confidence = _pick(shares, top) * (top >= 0)

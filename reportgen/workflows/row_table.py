@@ -54,7 +54,7 @@ def _of_rows(evidence: Evidence, memo: MemoData) -> Iterator[Column]:
     if remedies := memo.remedies:
         decided = decide_rows(evidence, remedies.policy)
         name = "the policy's" if "policy" in evidence.names else "policy"
-        given = replace(decided, answers=np.where(decided.answers < 0, remedies.policy.fallback, decided.answers))
+        given = replace(decided, predicted=np.where(decided.predicted < 0, remedies.policy.fallback, decided.predicted))
         yield from predictions(replace(as_model(evidence, remedies.policy, given, name), confidence=decided.confidence))
         yield f"{name} accepted", decided.accepted
     for axis in (candidate for candidate in evidence.axes if not candidate.reason):

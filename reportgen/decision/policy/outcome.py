@@ -189,7 +189,7 @@ def _cross_fitted(evidence: Evidence, search: SearchResult, rules: PolicyRules, 
     uses_all_rows = len(search.rows) == size and evidence.settings.decision.requirements.max_ece is None
     unseen = PolicyOutput(np.empty(size, np.intp), None, np.empty(0, bool), np.empty(size))
     decided = unseen if uses_all_rows else decide_rows(evidence, rules)
-    decided.answers[search.rows] = search.chosen[0]
+    decided.predicted[search.rows] = search.chosen[0]
     if decided.odds is not None:
         decided.odds[search.rows] = search.chosen[1]
     decided = replace(decided, odds=decided.odds if len(rules.classes) == 2 else None)

@@ -12,8 +12,8 @@ from reportgen.evidence import Evidence, Model
 from reportgen.postprocessing.rules import PolicyOutput, PolicyRules
 from reportgen.postprocessing.steps import DecisionThreshold, Ensemble, TemperatureScaling
 from reportgen.postprocessing.tfidf import TfidfModel
-from reportgen.reader.answers import AnswerKey
 from reportgen.reader.output import ModelOutput
+from reportgen.reader.predicted import ClassLookup
 from reportgen.reader.schema import InputSchema
 
 # The ensemble's temperature is fitted on at most this many rows times classes.
@@ -74,7 +74,7 @@ def decide_rows(evidence: Evidence, rules: PolicyRules, words: TfidfModel | None
 def as_model(evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, name: str) -> Model:
     first = evidence.model(rules.inputs[0].model)
     outputs = np.array([evidence.classes.index(label) for label in rules.classes])
-    model = fitting.with_predictions(replace(first, outputs=outputs), name, decided.answers, decided.odds)
+    model = fitting.with_predictions(replace(first, outputs=outputs), name, decided.predicted, decided.odds)
     return replace(model, confidence=decided.confidence)
 
 
@@ -87,7 +87,7 @@ def _as_deployed(output: ModelOutput, model: Model, schema: InputSchema, first: 
     scores, declared = output.scores, model.schema
     if scores and scores.probabilities and declared and declared.kind == schema.kind:
         output = replace(output, scores=replace(scores, floor=schema.floor / scores.unit))
-    return replace(output, answers=first.position(model.predicted)) if schema.overruled else output
+    return replace(output, predicted=first.position(model.predicted)) if schema.overruled else output
 
 
 def _in_classes(output: ModelOutput, first: Model, evidence: Evidence, rules: PolicyRules) -> ModelOutput:
@@ -98,14 +98,14 @@ def _in_classes(output: ModelOutput, first: Model, evidence: Evidence, rules: Po
     place = {evidence.trail.shown(name): index for index, name in enumerate(rules.classes)}
     moved = np.array([*(place.get(evidence.classes[index], -1) for index in first.outputs), -1])
     return replace(
-        output, classes=moved[output.classes], answers=None if output.answers is None else moved[output.answers]
+        output, classes=moved[output.classes], predicted=None if output.predicted is None else moved[output.predicted]
     )
 
 
 def _schema(evidence: Evidence, model: Model, first: Model) -> InputSchema:
     """The model's input schema, in the policy's classes and with the names that the memo may show."""
     names = [evidence.classes[index] for index in model.outputs]
-    schema = model.schema or InputSchema.of_answers(model.name, AnswerKey(names))
+    schema = model.schema or InputSchema.of_predictions(model.name, ClassLookup(names))
     schema = schema.renamed(evidence.trail.shown)
     changes = {
         "columns": schema.columns if schema.has_scores else names,
@@ -121,7 +121,7 @@ def _keeping_own_predictions(evidence: Evidence, model: Model, rules: PolicyRule
     """Let the policy take the model's predictions too, where its scores do not give them."""
     if not (model.schema and model.schema.overruled):
         return rules
-    share = float((decide_rows(evidence, rules).answers != model.position(model.predicted)).mean())
+    share = float((decide_rows(evidence, rules).predicted != model.position(model.predicted)).mean())
     if share <= (0 if model.schema.answers_header else _MIN_OVERRULED):
         return rules
     return rules.model_copy(update={"inputs": [rules.inputs[0].model_copy(update={"overruled": share})], "cut": None})
@@ -129,10 +129,10 @@ def _keeping_own_predictions(evidence: Evidence, model: Model, rules: PolicyRule
 
 def _threshold_of_predictions(evidence: Evidence, model: Model) -> DecisionThreshold | None:
     """Recover the decision threshold from predictions that were saved beside the scores of two classes."""
-    logits, answers = fitting.binary_logits(evidence, model), model.position(model.predicted)
-    if not model.gives_scores or logits is None or np.array_equal(logits.argmax(axis=1), answers):
+    logits, predicted = fitting.binary_logits(evidence, model), model.position(model.predicted)
+    if not model.gives_scores or logits is None or np.array_equal(logits.argmax(axis=1), predicted):
         return None
-    truth = np.where(answers < 0, model.outputs[logits.argmax(axis=1)], model.predicted)
+    truth = np.where(predicted < 0, model.outputs[logits.argmax(axis=1)], model.predicted)
     comparison = fitting.score_alone(
         replace(evidence, task=replace(evidence.task, truth=truth, weights=None)), model, "accuracy"
     )

@@ -125,7 +125,7 @@ class PolicySearch:
             for candidate in candidates:
                 mixed = candidate.rules.mixed([self._logits[index][held] for index in candidate.config.members])
                 predicted[candidate.config][held], odds[candidate.config][held] = (
-                    candidate.rules.answers(mixed),
+                    candidate.rules.predict(mixed),
                     log_odds(mixed, 1),
                 )
             votes[config := self._choose(candidates, fit)] += 1
@@ -172,7 +172,7 @@ class PolicySearch:
             mixed = rules.mixed(member_logits)
             for config in (config for config in configs if config._replace(tuned=False) == untuned):
                 fitted = self._tuned_rules(rules, mixed, objective, rows) if config.tuned else rules
-                score = objective.of(output := fitted.answers(mixed))
+                score = objective.of(output := fitted.predict(mixed))
                 if np.isfinite(score) and self._by_ranking:
                     output = log_odds(mixed, self._positive)
                     score = self.comparison.scorer.prepare(objective.truth, output)(objective.measures[0].weights)

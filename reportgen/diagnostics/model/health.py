@@ -262,8 +262,8 @@ def _offset_hits(evidence: Evidence, model: Model, offset: int) -> np.ndarray:
 
 def _row_offset(evidence: Evidence, model: Model) -> int | None:
     search, judge = evidence.halves
-    reach = min(_LARGEST_OFFSET, len(evidence.truth) // 2)
-    offsets = [sign * size for size in range(1, reach + 1) for sign in (1, -1)]
+    furthest = min(_LARGEST_OFFSET, len(evidence.truth) // 2)
+    offsets = [sign * size for size in range(1, furthest + 1) for sign in (1, -1)]
     best = max(offsets, key=lambda offset: _offset_hits(evidence, model, offset)[search].sum())
     gain = _offset_hits(evidence, model, best).astype(float) - evidence.correct(model)
     return best if mean_estimate(gain[judge], evidence.groups[judge]).z >= CLEAR_Z else None

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.dataset.words import holds_words
+from reportgen.dataset.words import contains_words
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.pair.slice_tests import MIN_SLICE
 from reportgen.evidence import Evidence, Pair
@@ -174,7 +174,7 @@ def _on_all_rows(evidence: Evidence, features: Features, leads: Sequence[_Candid
     """Mark the candidates' rows in the whole table, where they were found in a sample."""
     parts = {part for lead in leads for part in lead.parts}
     phrases = {part: words for part in parts if (words := features.conditions[part].words)}
-    marks = dict(zip(phrases, holds_words(evidence.texts or (), *phrases.values()), strict=True)) if phrases else {}
+    marks = dict(zip(phrases, contains_words(evidence.texts or (), *phrases.values()), strict=True)) if phrases else {}
     marks |= {part: _column(features, part) for part in parts - marks.keys()}
     return [replace(lead, inside=np.logical_and.reduce([marks[part] for part in lead.parts])) for lead in leads]
 

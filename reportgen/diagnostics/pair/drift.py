@@ -17,7 +17,7 @@ MIN_GROUPS = 30
 # How many of the largest shifts are listed.
 _SHOWN = 4
 # Each model's part of ALPHA. Replies tend to fail in bulk, which a small part finds as surely as a large one.
-_UNANSWERED_ALPHA = ALPHA / 10
+_UNPARSED_ALPHA = ALPHA / 10
 
 
 class Shift(Record):
@@ -79,17 +79,17 @@ def diagnose(
     # A memo does not say how its blank predictions cluster, so its rows count for no more than they do for
     # disagreement.
     then_units = min(then_groups, then.share * (1 - then.share) / then.share_variance or then_rows)
-    confidence, answers, slices, unanswered = [], [], [], {}
+    confidence, predicted, slices, unanswered = [], [], [], {}
     for model in models:
         old, new = then.profiles[model.name], profile(model, classes)
         blank_then = round(then_rows * (1 - sum(old.class_shares.values()))) / then_rows
         if (blank_now := float(np.mean(model.predicted == len(classes)))) or blank_then:
-            unanswered[model.name] = _unanswered(blank_then, then_units, blank_now, effective_groups(groups))
+            unanswered[model.name] = _unparsed_share(blank_then, then_units, blank_now, effective_groups(groups))
         if old.mean_confidence is not None and new.mean_confidence is not None:
             confidence.append(
                 Shift(name=model.name, within=model.name, then=old.mean_confidence, now=new.mean_confidence)
             )
-        answers += _largest(_shifts(model.name, old.class_shares, new.class_shares), _SHOWN // 2 + 1)
+        predicted += _largest(_shifts(model.name, old.class_shares, new.class_shares), _SHOWN // 2 + 1)
     for axis in axes:
         if not axis.reason and axis.name in then_axes and then_axes[axis.name].slices:
             shares = dict(zip(axis.slices, np.bincount(axis.member) / len(groups), strict=False))
@@ -97,7 +97,7 @@ def diagnose(
             before = {name: part.n / sliced for name, part in then_axes[axis.name].slices.items()}
             slices += _largest(_shifts(axis.name, before, shares), 1)
     # A model that always gave a class cannot raise a false alarm, so it takes no part of ALPHA.
-    disagreement_rose = p < ALPHA - _UNANSWERED_ALPHA * len(unanswered)
+    disagreement_rose = p < ALPHA - _UNPARSED_ALPHA * len(unanswered)
     return Drift(
         rows=len(groups),
         alarm=disagreement_rose or any(share.rose for share in unanswered.values()),
@@ -109,18 +109,18 @@ def diagnose(
         ci=change.ci,
         p=p,
         confidence=confidence,
-        classes=answers,
+        classes=predicted,
         slices=_largest(slices, _SHOWN),
         readings={model.name: reading for model in models for reading in model.source.readings},
     )
 
 
-def _unanswered(then: float, then_units: float, now: float, now_units: float) -> UnparsedShare:
+def _unparsed_share(then: float, then_units: float, now: float, now_units: float) -> UnparsedShare:
     """Fisher's exact test on as many rows as the groups are worth: the shares are often too near 0 for a t test."""
     shares = ((now, now_units), (then, then_units))
     counts = [[round(share * group_count), round((1 - share) * group_count)] for share, group_count in shares]
     p = float(scipy.stats.fisher_exact(counts, alternative="greater").pvalue)
-    return UnparsedShare(then=then, now=now, p=p, rose=p < _UNANSWERED_ALPHA)
+    return UnparsedShare(then=then, now=now, p=p, rose=p < _UNPARSED_ALPHA)
 
 
 def _shifts(within: str, then: Mapping[str, float], now: Mapping[str, float]) -> list[Shift]:

@@ -36,10 +36,8 @@ _BOTH = (
     r"\b(?:consistently|always|both stages|both cases|either way|throughout|regardless|scaled or (?:not|unscaled)|"
     r"(?:every|each|either|no) stage|with or without|in both)\b"
 )
-_GOOD, _BAD = (
-    r"(?:lower|lowest|smaller|smallest|better|best|less|more small)",
-    r"(?:higher|highest|larger|bigger|greater|worse|worst|poorer)",
-)
+_GOOD = r"(?:lower|lowest|smaller|smallest|better|best|less|more small)"
+_BAD = r"(?:higher|highest|larger|bigger|greater|worse|worst|poorer)"
 _BETTER = (
     rf"\b(?:better|best|superior|more(?: well)?) calibrat\w+|\b{_GOOD} (?:\S+ ){{0,2}}?ece|"
     rf"\bece (?:\S+ ){{0,3}}?(?:is|was|stays|remains) (?:\w+ )?{_GOOD}|"
@@ -81,10 +79,8 @@ _UP = (
     r"(?:go\w*|went) up|up(?= for|$| instead)|inflat\w+|"
     r"doubl\w+|climb\w*)"
 )
-_HELPS, _HURTS = (
-    r"(?:improv\w+|help\w*|benefit\w*|gains?|(?:gets?|got|bec[oa]mes?) (?:any )?better)",
-    r"(?:hurt\w*|backfir\w+|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+|more severe)",
-)
+_HELPS = r"(?:improv\w+|help\w*|benefit\w*|gains?|(?:gets?|got|bec[oa]mes?) (?:any )?better)"
+_HURTS = r"(?:hurt\w*|backfir\w+|wors(?:e|en\w*)|degrad\w+|harm\w*|damag\w+|deteriorat\w+|more severe)"
 _GAP = r"(?: (?!f1|accura|gap|differen)\S+){0,5}?"
 _LOWERS = (
     rf"\b{_DOWN}{_GAP} ece|\bece{_GAP} (?:{_DOWN}|{_HELPS})\b|\b{_HELPS}{_GAP} (?:ece|calibration)|"

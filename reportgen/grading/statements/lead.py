@@ -238,15 +238,10 @@ def _of_many(clause: SentenceClause, said: StatedComparison, facts: ReferenceFac
         r"\b(?:other|remaining|these|those|this|that|such|length|tokens?|large|small|rest)\b"
     ):
         return None
-    count, negated = (
-        stated
-        or (
-            None
-            if total
-            else clause.has(rf"(?:only|exactly|just) {_COUNT} {_SLICES}|(?:on|wins|takes|in) {_COUNT} slices")
-        ),
-        said.negated,
+    count = stated or (
+        None if total else clause.has(rf"(?:only|exactly|just) {_COUNT} {_SLICES}|(?:on|wins|takes|in) {_COUNT} slices")
     )
+    negated = said.negated
     is_true: Callable[[int], bool]
     if (
         clause.has(rf"{_ANY}|even one")

@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.dataset.classes import Vocabulary
 from reportgen.dataset.rows import Dataset, Rows
-from reportgen.errors import InputError
+from reportgen.errors import InputError, setting
 from reportgen.evidence.models import BaselineTuning, CurvePoint, Model, TuningTrial
 from reportgen.evidence.rows import Training
 from reportgen.locations import cache_folder, make_private
@@ -49,7 +49,9 @@ class BaselinePredictor(Predictor):
     @classmethod
     def trained_on(cls, dataset: Dataset, spec: Spec) -> Self:
         if not (dataset.eval.texts and dataset.training and dataset.training.texts):
-            raise InputError("`baseline` needs texts in both `data.eval` and `data.train`. Check `data.text`.")
+            raise InputError(
+                f"`baseline` needs the texts of both tables. Check {setting('data.text')} and {setting('data.train')}."
+            )
         name = next(name for name in ("baseline", "word-count baseline", "the baseline") if name not in spec.models)
         return cls(name, spec, ModelSpec.model_construct(), dataset.eval.classes, dataset.training)
 
@@ -61,9 +63,9 @@ class BaselinePredictor(Predictor):
             outputs, scores = np.flatnonzero(run.training.counts), Scores(fitted.scores, np.arange(len(fitted.scores)))
             names = [rows.classes[index] for index in outputs]
             schema = InputSchema(model=run.name, kind="texts", columns=names, classes=outputs.tolist())
-            answers = outputs[fitted.scores.argmax(axis=1)]
+            predicted = outputs[fitted.scores.argmax(axis=1)]
             yield Model(
-                run.name, answers, outputs, scores=scores, study=fitted.study, words=fitted.words, schema=schema
+                run.name, predicted, outputs, scores=scores, study=fitted.study, words=fitted.words, schema=schema
             )
 
 

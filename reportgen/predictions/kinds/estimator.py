@@ -19,7 +19,7 @@ from reportgen.predictions.features import feature_frame, stray_cell, with_plain
 from reportgen.predictions.outputs import Outputs, names_of
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.user_code import require_extra, require_trust, running
-from reportgen.reader.answers import AnswerKey
+from reportgen.reader.predicted import ClassLookup
 from reportgen.reader.schema import InputSchema
 from reportgen.spec import InMemory, ModelSpec
 from reportgen.stats.arrays import Ints
@@ -84,10 +84,10 @@ class EstimatorPredictor(Predictor):
                     "Give this model its own `labels`: a name for each of its `classes_`."
                 )
             pairs = zip(map(str, estimator.classes_), (rows.classes[index] for index in classes), strict=True)
-            key = AnswerKey(rows.classes, {prediction: name for prediction, name in pairs if prediction != name})
+            key = ClassLookup(rows.classes, {prediction: name for prediction, name in pairs if prediction != name})
             if scores is None:
                 model = Model(
-                    run.name, classes[predictions], pd.unique(classes), schema=InputSchema.of_answers(run.name, key)
+                    run.name, classes[predictions], pd.unique(classes), schema=InputSchema.of_predictions(run.name, key)
                 )
             else:
                 model = _with_own_predictions(
@@ -195,7 +195,7 @@ class EstimatorPredictor(Predictor):
         return list(columns)
 
 
-def _with_own_predictions(model: Model, predicted: Ints, scores: Scores, key: AnswerKey) -> Model:
+def _with_own_predictions(model: Model, predicted: Ints, scores: Scores, key: ClassLookup) -> Model:
     """Give the model the estimator's own predictions, which a threshold of its own may move from its top scores."""
     assert model.schema is not None
     schema = model.schema.predicting_by(key).model_copy(update={"overruled": (predicted != model.predicted).mean()})

@@ -143,7 +143,7 @@ class FunctionPredictor(Predictor):
         file = PredictionFile(path=InMemory(self.reference, output))
         parts = find_parts(file, self.name, spec, output, table, self.classes or rows.classes)
         # It never sees the true labels, so a column that may be those is its predictions.
-        parts = replace(parts, answers=parts.answers or parts.unsure, unsure=None, labels=None)
+        parts = replace(parts, predicted=parts.predicted or parts.unsure, unsure=None, labels=None)
         known = Names(rows.classes)
         more = [name for name in map(vocabulary.merge.output, parts.names or ()) if known.index(name) is None]
         if rows.is_labelled and not self.classes:

@@ -66,7 +66,7 @@ class SavedPredictor(Predictor):
 
     def stored(self, rows: Rows) -> np.ndarray | None:
         parts = self.parts
-        if (part := parts.scores or parts.number or parts.answers or parts.unsure) is None:
+        if (part := parts.scores or parts.number or parts.predicted or parts.unsure) is None:
             return None
         values = np.asarray(part.values)
         return (values[:, 0] if values.ndim > 1 else values)[parts.order.rows[rows.kept]]

@@ -56,7 +56,7 @@ def from_saved(scoring: Scoring) -> Model:
 def _prediction_column(scoring: Scoring) -> Cells | None:
     saved = scoring.saved
     if saved.unsure is None or not scoring.labelled or truth.disagreeing(scoring, saved.unsure).any():
-        return saved.answers or saved.unsure
+        return saved.predicted or saved.unsure
     if saved.scores or (saved.number and not single.is_like_confidence(scoring, saved.number)):
         return None
     raise InputError(
@@ -154,7 +154,7 @@ def _from_predictions(
         confidence = _confidence(scoring, predictions.predicted)
         read["confidence"] = number.column if number and confidence is not None else None
         by: Literal["labels", "aliases"] = "labels" if predictions.by_position else "aliases"
-        schema = InputSchema.of_answers(scoring.name, predictions.key, has_confidence=confidence is not None)
+        schema = InputSchema.of_predictions(scoring.name, predictions.key, has_confidence=confidence is not None)
         if number and confidence is not None:
             kind = kinds.confidence_kind(scoring.saved, number, number.values[scoring.order])
             schema = schema.model_copy(update={"confidence_kind": kind})

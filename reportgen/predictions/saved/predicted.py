@@ -8,12 +8,12 @@ import pandas as pd
 
 from reportgen.dataset.classes import numberings
 from reportgen.errors import InputError, nearest
-from reportgen.evidence.models import NUMBERED_FROM, AnswerForm
+from reportgen.evidence.models import NUMBERED_FROM, LabelForm
 from reportgen.evidence.task import RARE
 from reportgen.predictions.models import class_numbers
 from reportgen.predictions.saved.scoring import Scoring
-from reportgen.reader.answers import AnswerKey, without_formatting
 from reportgen.reader.parts import Cells
+from reportgen.reader.predicted import ClassLookup, without_formatting
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, tidy
 
@@ -28,8 +28,8 @@ class PredictedClasses:
     """A column of predictions as class numbers. In `predicted`, an unparsed reply is one past the last class."""
 
     predicted: Ints
-    form: AnswerForm
-    key: AnswerKey
+    form: LabelForm
+    key: ClassLookup
     restyled: int
     off_list: dict[str, Ints]
 
@@ -39,10 +39,10 @@ class PredictedClasses:
 
 
 def read_predictions(scoring: Scoring, cells: Cells) -> PredictedClasses:
-    rows, key = scoring.rows, AnswerKey(scoring.rows.classes, _aliases(scoring))
+    rows, key = scoring.rows, ClassLookup(scoring.rows.classes, _aliases(scoring))
     codes, uniques = pd.factorize(cells.values.to_numpy(dtype=object)[scoring.order])
     distinct: list[str] = uniques.tolist()
-    form: AnswerForm = "names"
+    form: LabelForm = "names"
     best, shown = key.read(distinct), _numbering_shown(scoring)
     for other_form, other_key in _other_keys(scoring, key, distinct, has_names=bool((best >= 0).any())):
         # Another reading must read more of the predictions. The labels only rule out one that would be mostly wrong.
@@ -87,7 +87,7 @@ def _aliases(scoring: Scoring) -> dict[str, str]:
     return {name: spelt for name, target in (merged | dict(declared)).items() if (spelt := known.spelling(target))}
 
 
-def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
+def _numbering_shown(scoring: Scoring) -> LabelForm | None:
     """Return how the saved true labels are numbered, if they are the classes' numbers shifted by one."""
     rows, labels = scoring.rows, scoring.saved.labels
     if labels is None or not all(class_number(name) is not None for name in rows.classes):
@@ -99,8 +99,8 @@ def _numbering_shown(scoring: Scoring) -> AnswerForm | None:
 
 
 def _of_two_classes(
-    scoring: Scoring, cells: Cells, form: AnswerForm, key: AnswerKey, distinct: Sequence[str], codes: Ints
-) -> tuple[AnswerForm, AnswerKey]:
+    scoring: Scoring, cells: Cells, form: LabelForm, key: ClassLookup, distinct: Sequence[str], codes: Ints
+) -> tuple[LabelForm, ClassLookup]:
     """Decide which of two classes each of two numbers means.
 
     True is the class in the header, or else the positive one.
@@ -108,7 +108,7 @@ def _of_two_classes(
     (low, first), (high, second) = key.numbers.items()
     swapped, rows = replace(key, numbers={low: second, high: first}), scoring.rows
 
-    def is_ruled_out(one: AnswerKey, other: AnswerKey) -> bool:
+    def is_ruled_out(one: ClassLookup, other: ClassLookup) -> bool:
         right = [_right(scoring, candidate.read(distinct)[codes]) for candidate in (one, other)]
         return scoring.labelled and right[1] > _CLEARLY_MORE * right[0]
 
@@ -130,8 +130,8 @@ def _of_two_classes(
 
 
 def _other_keys(
-    scoring: Scoring, key: AnswerKey, predictions: Sequence[str], *, has_names: bool
-) -> Iterator[tuple[AnswerForm, AnswerKey]]:
+    scoring: Scoring, key: ClassLookup, predictions: Sequence[str], *, has_names: bool
+) -> Iterator[tuple[LabelForm, ClassLookup]]:
     """Yield the readings other than by name that could fit: yes or no, and each usual numbering."""
     rows, vocabulary, order = scoring.rows, scoring.vocabulary, scoring.listed_order
     words = list(map(without_formatting, predictions))

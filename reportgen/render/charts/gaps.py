@@ -47,12 +47,12 @@ def forest(groups: Groups, names: list[str], titles: dict[str, str], ahead: Sequ
     for left, (metric, title) in zip((198, 344), titles.items(), strict=True):
         axes = panel(figure, left, 32, 130, height, title)
         known = np.array([(place, gap, *ci) for place, gap, ci in gaps[metric] if ci]).reshape(-1, 4)
-        reach = 1.08 * np.abs(known[:, 1:]).max(initial=0.005)
+        half_width = 1.08 * np.abs(known[:, 1:]).max(initial=0.005)
         axes.axvline(0, color=MUTED, linewidth=0.6)
-        axes.hlines(np.array(tops[1:]) - 0.8, -reach, reach, color=FAINT, linewidth=0.5)
+        axes.hlines(np.array(tops[1:]) - 0.8, -half_width, half_width, color=FAINT, linewidth=0.5)
         axes.hlines(known[:, 0], known[:, 2], known[:, 3], color=INK, linewidth=0.9)
         axes.plot(known[:, 1], known[:, 0], "o", color=INK)
-        axes.set(xlim=(-reach, reach), ylim=(bottom, 0), yticks=[])
+        axes.set(xlim=(-half_width, half_width), ylim=(bottom, 0), yticks=[])
         axes.spines.left.set_visible(False)
         for index, (x, align) in enumerate(((left, "left"), (left + 130, "right"))):
             write(
@@ -88,10 +88,10 @@ def levels(groups: Groups, model: str, overall: float, title: str) -> Figure:
 def intervals(rows: Rows, margin: float, ahead: Sequence[str], title: str, zero: str = "", scale: int = 100) -> Figure:
     """Gaps, times `scale`. `ahead` says what a gap means on the left and on the right, and `zero` what stands at 0."""
     figure, axes = _labelled_intervals(rows, title, scale)
-    reach = 1.1 * scale * max(margin, *(abs(end) for _, _, ci, _ in rows for end in ci), 1e-4)
+    half_width = 1.1 * scale * max(margin, *(abs(end) for _, _, ci, _ in rows for end in ci), 1e-4)
     axes.axvspan(-scale * margin, scale * margin, color="#e6eaed", linewidth=0, zorder=0)
     axes.axvline(0, color=MUTED, linewidth=0.6, zorder=1)
-    axes.set_xlim(-reach, reach)
+    axes.set_xlim(-half_width, half_width)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}".replace("-", "−") if value else "0"))
     write(figure, (_LEFT + _RIGHT) / 2, 2, clipped(zero, 34), weight=600, ha="center")
     write(figure, _LEFT, 2, ahead[0], color=MUTED)

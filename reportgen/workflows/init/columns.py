@@ -13,8 +13,8 @@ import pandas as pd
 from reportgen import limits
 from reportgen.dataset.headless import TEXT_COLUMNS, is_prose
 from reportgen.reader import matrices
-from reportgen.reader.answers import AnswerKey
-from reportgen.reader.headers import ANSWER, SCORE, Headers, without, words
+from reportgen.reader.headers import PREDICTION, SCORE, Headers, without, words
+from reportgen.reader.predicted import ClassLookup
 from reportgen.tables.names import Names, class_number, label_key
 from reportgen.tables.table import NO_TEXT, Table
 
@@ -76,7 +76,7 @@ class Survey:
         varied = [header for header in self.cells if self.distinct[header] > min(_FEW_VALUES, len(self.table) / 2)]
         named = (self.table.headers[index] for name in TEXT_COLUMNS if (index := self.table.find(name)) is not None)
         prose = [
-            header for header in varied if is_prose(self.cells[header]) and not _says(header, ANSWER | {"response"})
+            header for header in varied if is_prose(self.cells[header]) and not _says(header, PREDICTION | {"response"})
         ]
         few = [header for header in self.cells if 1 < self.distinct[header] <= _FEW_VALUES]
         prose = [header for header in prose if not any(self._is_reply_for(header, other) for other in few)]
@@ -104,7 +104,7 @@ class Survey:
 
     def rank(self, header: str) -> HeaderRank:
         role = Headers((), "").role(header)
-        if _says(header, ANSWER | SCORE) and role != "truth":
+        if _says(header, PREDICTION | SCORE) and role != "truth":
             return HeaderRank.PREDICTION
         if _says(header, {"true", "truth", "gold", "actual", "gt"}) or (
             role == "truth" and not _says(header, {"label", "labels", "class"})
@@ -161,7 +161,7 @@ class Survey:
                     if headers.leftover(header) not in {*taken, *([()] if keys else [])}
                 }
             )
-        named = {header: key for header, key in keys.items() if _says(header, ANSWER | SCORE)}
+        named = {header: key for header, key in keys.items() if _says(header, PREDICTION | SCORE)}
         if not named and len(labels) == len(self.table):
             keys = {
                 header: key
@@ -194,7 +194,7 @@ class Survey:
         """Whether a column's cells are the other's values with added words or formatting, as a model's replies are."""
         if self.distinct[other] > _FEW_VALUES or self._is_numeric(other):
             return False
-        key, cells = AnswerKey(self.cells[other].unique().tolist()), self.cells[header].head(_REPLIES_READ)
+        key, cells = ClassLookup(self.cells[other].unique().tolist()), self.cells[header].head(_REPLIES_READ)
         is_plain = cells.map(lambda cell: key.phrases.plain(cell) is not None)
         return bool(
             (key.read(cells) >= 0).mean() > _MIN_PARSED
@@ -205,13 +205,13 @@ class Survey:
     def _signal(self, header: str, classes: Names) -> np.ndarray:
         if self._has_scores(header):
             return in_bands(self._numbers(header))
-        return AnswerKey(classes.names).read(self.cells[header])
+        return ClassLookup(classes.names).read(self.cells[header])
 
     def _numbers(self, header: str) -> np.ndarray:
         return self.table.numbers(self.table.headers.index(header))[:, 0]
 
     def _is_numeric(self, header: str) -> bool:
-        return matrices.holds_numbers(self.table, self.table.headers.index(header))
+        return matrices.contains_numbers(self.table, self.table.headers.index(header))
 
     def _has_scores(self, header: str) -> bool:
         """Whether the column has fractions and many distinct values. Ratings in half stars are classes, not scores."""
@@ -222,7 +222,7 @@ class Survey:
         )
 
     def _has_classes(self, header: str, classes: Names) -> bool:
-        predicted = AnswerKey(classes.names).read(self.cells[header].head(_REPLIES_READ))
+        predicted = ClassLookup(classes.names).read(self.cells[header].head(_REPLIES_READ))
         return len(set(predicted) - {-1}) > 1 and bool((predicted >= 0).mean() > _MIN_PARSED)
 
 

@@ -84,9 +84,9 @@ class Draft:
         classes = labels.unique().tolist()
         for name, model in spec.models.items():
             with suppress(InputError):
-                request = Request(spec, {name: model}, self.survey.table, {name: classes}, {})
+                request = Request(spec, {name: model}, self.survey.table, {name: classes})
                 for parts in (run.parts for run in SavedPredictor.open(request)):
-                    if cells := parts.answers or (None if parts.scores else parts.unsure):
+                    if cells := parts.predicted or (None if parts.scores else parts.unsure):
                         predicted = cells.values.to_numpy(object)
                     elif parts.scores:
                         predicted = np.argmax(parts.scores.values, axis=1)

@@ -12,7 +12,7 @@ from reportgen.tables.names import Names, class_number, truth_value
 
 
 @dataclass(frozen=True)
-class AnswerKey:
+class ClassLookup:
     """Maps a model's predictions to classes.
 
     `aliases` give the class of other names, and `numbers` the class of each number that the model predicts. With
@@ -27,7 +27,7 @@ class AnswerKey:
     def read(self, predictions: Iterable[str]) -> Ints:
         """Return the index of each prediction's class, or -1 where it names none.
 
-        >>> AnswerKey(["cat", "dog"], {"hound": "dog"}, {1: "cat"}).read(["**Cat**", "hound", "1", "2"]).tolist()
+        >>> ClassLookup(["cat", "dog"], {"hound": "dog"}, {1: "cat"}).read(["**Cat**", "hound", "1", "2"]).tolist()
         [0, 1, 0, -1]
         """
         return np.array(

@@ -113,7 +113,8 @@ def thousand_classes():
     _, truth, (one, other) = task(12_000, 1000, (2.7, 2.9), zipf=0.9)
     stems = ["Товары для дома и сада", "家電・スマートフォン", "Ηλεκτρονικά είδη", "Pièces détachées pour $10-$20 <b>"]
     labels = [
-        f"{stems[at % 4]} {at}" + " with a very long name that goes on and on" * 3 * (at % 7 == 0) for at in range(1000)
+        f"{stems[index % 4]} {index}" + " with a very long name that goes on and on" * 3 * (index % 7 == 0)
+        for index in range(1000)
     ]
     return {
         "truth": truth,

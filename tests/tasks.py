@@ -48,7 +48,7 @@ def with_accuracy(truth, classes, accuracy, rng):
 
 def run(*arguments):
     """Run the command in this process. A traceback fails the test."""
-    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
 @dataclass
@@ -68,11 +68,11 @@ class Project:
     def task(self, rows=300, classes=4, skills=(2.0, 2.0), seed=0, zipf=0.0, **spec):
         """Write rows.csv, a.npy, b.npy and a spec for them, and keep them as attributes."""
         rng = np.random.default_rng(seed)
-        self.labels = [f"class {WORDS[at % len(WORDS)]}{at // len(WORDS) or ''}" for at in range(classes)]
+        self.labels = [f"class {WORDS[index % len(WORDS)]}{index // len(WORDS) or ''}" for index in range(classes)]
         self.truth = draw_truth(rows, classes, rng, zipf)
         self.rows = pd.DataFrame(
             {
-                "id": [f"r{at}" for at in range(rows)],
+                "id": [f"r{index}" for index in range(rows)],
                 "text": draw_texts(rows, rng),
                 "label": np.array(self.labels)[self.truth],
                 "region": rng.choice(["north", "south"], rows),

@@ -74,7 +74,7 @@ def test_links_lead_somewhere_and_commands_have_their_options(page):
     for name, rest in re.findall(r"(?:^|`|run: )reportgen (\w+)([^`\n#]*)", text, re.M):
         if name != "answers":
             assert set(re.findall(r"--[\w-]+", rest)) <= {
-                option for each in commands[name].params for option in each.opts
+                option for param in commands[name].params for option in param.opts
             }
 
 

@@ -63,18 +63,21 @@ def test_the_committed_memo_opens_whole_and_has_the_known_figures():
 def test_the_committed_memo_renders_with_no_data_and_keeps_to_its_length(tmp_path):
     assert run("render", REFERENCE / "memo.json", "--out", tmp_path).exit_code == 0
     pages = [page.extract_text() for page in PdfReader(tmp_path / "memo.pdf").pages]
-    assert next(at for at, text in enumerate(pages) if "Appendix A" in text) < 10 < len(pages) <= 20
+    assert next(index for index, text in enumerate(pages) if "Appendix A" in text) < 10 < len(pages) <= 20
 
 
 def test_the_committed_memo_holds_no_rows_text(shared):
     published = (
         " ".join((REFERENCE / name).read_text(encoding="utf-8") for name in ("memo.html", "memo.json")).lower().split()
     )
-    phrases = {" ".join(published[at : at + 8]) for at in range(len(published))}
+    phrases = {" ".join(published[index : index + 8]) for index in range(len(published))}
     texts = (text.lower().split() for text in pd.read_parquet(shared / "cfpb/val.parquet").text)
     quoted = {
-        phrase for words in texts for at in range(len(words) - 7) if (phrase := " ".join(words[at : at + 8])) in phrases
+        phrase
+        for words in texts
+        for index in range(len(words) - 7)
+        if (phrase := " ".join(words[index : index + 8])) in phrases
     }
     memo = reportgen.Memo.load(REFERENCE / "memo.json")
-    labels = " ".join(each.name for each in memo.confusion.classes).lower()
+    labels = " ".join(label.name for label in memo.confusion.classes).lower()
     assert [phrase for phrase in quoted if phrase not in labels] == []

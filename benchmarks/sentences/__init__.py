@@ -24,7 +24,7 @@ class Rate(NamedTuple):
 
 def status(reference: Reference, section: int, sentence: str) -> str:
     answer = mark_answers(reference, {section: [Paragraph(sentence)]}, [])[section - 1]
-    found = {each.status for each in answer.statements}
+    found = {statement.status for statement in answer.statements}
     return next(each for each in ("contradicted", "confirmed", "unchecked") if each in found)
 
 

@@ -53,7 +53,7 @@ def automated(name, target, samples, rng):
         ours.append(confidence >= (found.target.threshold if found.target else np.inf))
         if find_spec("mapie"):
             peer.append(
-                [np.mean(confidence >= mapie_threshold(confidence[rows], right[rows], target, each)) for each in GRIDS]
+                [np.mean(confidence >= mapie_threshold(confidence[rows], right[rows], target, grid)) for grid in GRIDS]
             )
     best = np.mean(peer, axis=0).max() if peer else 0
     return {

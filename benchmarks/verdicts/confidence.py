@@ -38,7 +38,7 @@ def textbook_winner(evidence, rng):
 
 def ranking(task, world, rows, samples, rng, *, errors=(0, 0), skills=(1, 1), repeated=False):
     before, after, textbook = [], [], []
-    for at in range(samples):
+    for index in range(samples):
         truth, noises = world.draw(rows, rng)
         picked = groups = worlds.pick(rows, rows, rng, repeated)[1]
         models = [
@@ -52,7 +52,7 @@ def ranking(task, world, rows, samples, rng, *, errors=(0, 0), skills=(1, 1), re
             after.append(
                 rank(evidence, pair, {model.name: scale(evidence, model) for model in models}).winner is not None
             )
-        if at < samples // 4:
+        if index < samples // 4:
             textbook.append(textbook_winner(evidence, rng))
     if errors[0] == errors[1]:
         first = Rate([winner is not None for winner in before], at_most=0.06)
@@ -114,8 +114,8 @@ def promise(world, rows, samples, rng, *, repeated=False):
     return {
         "task": f"{world or '89.5% right at any confidence'}{', repeated rows' * repeated}",
         "rows": rows,
-        "offers a threshold": Rate([each is not None for each in thresholds]),
-        "misses 90%": Rate([breaks(each) for each in thresholds], at_most=0.06),
+        "offers a threshold": Rate([threshold is not None for threshold in thresholds]),
+        "misses 90%": Rate([breaks(threshold) for threshold in thresholds], at_most=0.06),
         "textbook": Rate(textbook),
     }
 

@@ -43,13 +43,13 @@ def field(name, metric, rows, samples, rng):
     names, classes = truth.population.names, len(truth.population.labels)
     best = max(names, key=lambda each: round(truth.score(each, metric), 9))
     settings, kept, peer = worlds.Settings(decision={"metric": metric}), [], []
-    for at in range(samples):
+    for index in range(samples):
         drawn = truth.population.draw(rng, rows)[0]
-        models = [worlds.answering(each, truth.predicted(each)[drawn], classes) for each in names]
+        models = [worlds.answering(name, truth.predicted(name)[drawn], classes) for name in names]
         evidence = worlds.evidence(truth.truth[drawn], models, classes, rng, settings=settings)
         kept.append(among(evidence, names).contenders)
-        if metric == "accuracy" and at < samples // 4 and find_spec("model_confidence_set"):
-            peer.append(confidence_set(np.column_stack([evidence.correct(each) for each in models]), rng))
+        if metric == "accuracy" and index < samples // 4 and find_spec("model_confidence_set"):
+            peer.append(confidence_set(np.column_stack([evidence.correct(model) for model in models]), rng))
     ours = np.mean([len(each) for each in kept[: len(peer) or None]])
     return {
         "models": name,

@@ -40,7 +40,7 @@ def sliceline_words(evidence):
     finder = Slicefinder(alpha=0.99, k=5, max_l=2, min_sup=60, verbose=False)
     finder.fit(matrix[:, kept].toarray().astype(int), 1.0 - evidence.correct(evidence.models[1]))
     return [
-        {conditions[at].words for at, value in zip(kept, found, strict=True) if value == 1}
+        {conditions[index].words for index, value in zip(kept, found, strict=True) if value == 1}
         for found in finder.top_slices_
     ]
 
@@ -48,13 +48,13 @@ def sliceline_words(evidence):
 def search(world, points, samples, rng):
     texts, planted, features = corpus()
     ours, peer = [], []
-    for at in range(samples):
+    for index in range(samples):
         evidence = population(world).sample(ROWS, rng, texts=texts, features=features)
         first, second = evidence.models
         evidence = replace(evidence, models=(first, lose_points(evidence, second, planted, points, rng)))
         found = discover(evidence, pair_of(evidence)).slices
         ours.append(any(WORD in each.description for each in found) if points else bool(found))
-        if at < samples // 100 and find_spec("sliceline"):
+        if index < samples // 100 and find_spec("sliceline"):
             theirs = sliceline_words(evidence)
             peer.append(any(WORD in words for words in theirs) if points else bool(theirs))
     return {

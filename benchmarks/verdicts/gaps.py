@@ -31,10 +31,10 @@ def textbook_interval(evidence, rng, metric="macro_f1"):
 def interval(task, make, rows, samples, rng, *, one_kind=True, repeated=False, power=None):
     source = make()
     truth, gaps, textbook = source.gap(), [], []
-    for at in range(samples):
+    for index in range(samples):
         evidence = source.sample(rows, rng, repeated=repeated)
         gaps.append(worlds.comparing(evidence, "macro_f1").gap)
-        if at < samples // 4:
+        if index < samples // 4:
             textbook.append(textbook_interval(evidence, rng))
     winners = [gap.winner is not None for gap in gaps]
     widths = [(gap.ci[1] - gap.ci[0]) / 2 for gap in gaps]
@@ -95,13 +95,13 @@ def unhunted(evidence):
 def at_margin(task, make, rows, samples, rng, *, metric="macro_f1", repeated=False):
     source, settings = make(), worlds.Settings(decision={"metric": metric, "margin": MARGIN})
     equivalent, passes, tied, point = [], [], [], []
-    for at in range(samples):
+    for index in range(samples):
         evidence = source.sample(rows, rng, repeated=repeated, settings=settings)
         results = unhunted(evidence)
         gap = results.of(deciding_comparison).gap
         equivalent.append(gap.verdict == "equivalent")
         passes.append(check_release(results, Check(candidate="b")).passed)
-        if at < samples // 4:
+        if index < samples // 4:
             low, high = textbook_interval(evidence, rng, metric)
             tied.append(low <= 0 <= high)
             point.append(gap.gap > -MARGIN)
@@ -135,7 +135,9 @@ def recipes(spread, samples, rng):
         truth, (noise, _) = world.draw(rows, rng)
         own = 0.8 * noise + 0.6 * rng.standard_normal((6, *noise.shape), dtype=np.float32)
         runs = [world.logits(truth, each, 1 + spread * rng.standard_normal()).argmax(1) for each in own]
-        first, second = ([worlds.answering(name, each, 10) for each in runs[at::2]] for at, name in enumerate("ab"))
+        first, second = (
+            [worlds.answering(name, each, 10) for each in runs[index::2]] for index, name in enumerate("ab")
+        )
         models = [replace(each[0], other_runs=tuple(each[1:])) for each in (first, second)]
         comparison = worlds.comparing(worlds.evidence(truth, models, 10, rng), "macro_f1")
         winners.append(compare_retrained(comparison).winner is not None)

@@ -87,10 +87,10 @@ def _signature(truth, logits, rng):
 def hunt(task, draw, rows, samples, rng):
     needed = 0.96 if rows <= 300 else 0.98
     alarms, named, caught = [], {fault.__name__: [] for fault in FAULTS}, []
-    for at in range(samples):
+    for index in range(samples):
         truth, logits = draw(rows, rng)
         alarms.append(_signature(truth, logits, rng).broken)
-        fault = FAULTS[at % len(FAULTS)]
+        fault = FAULTS[index % len(FAULTS)]
         spoiled, expected = fault(truth, logits, rng)
         found = _signature(truth, spoiled, rng)
         named[fault.__name__].append(found.signature == expected)
@@ -99,7 +99,7 @@ def hunt(task, draw, rows, samples, rng):
         "task": task,
         "rows": rows,
         "alarm on sound": Rate(alarms, at_most=0.005),
-        "right signature": Rate([each for outcomes in named.values() for each in outcomes], at_least=needed),
+        "right signature": Rate([outcome for outcomes in named.values() for outcome in outcomes], at_least=needed),
         "any alarm": Rate(caught),
         **{name: f"{np.mean(outcomes):.0%}" for name, outcomes in named.items()},
     }

@@ -72,6 +72,6 @@ def misses(row):
     return [name for name, cell in row.items() if getattr(cell, "missed", False)]
 
 
-def seeded(seed, name, at=0):
+def seeded(seed, name, index=0):
     """A stream for each setting, so that none depends on which others are run."""
-    return np.random.default_rng([seed, zlib.crc32(name.encode()), at])
+    return np.random.default_rng([seed, zlib.crc32(name.encode()), index])

@@ -44,6 +44,6 @@ def settings(name):
     return [*(simulated() if simulated else ()), *(real() if real and SHARED.is_dir() else ())]
 
 
-def measure_setting(name, samples, seed, at):
+def measure_setting(name, samples, seed, index):
     with threadpool_limits(1):
-        return settings(name)[at](samples, seeded(seed, name, at))
+        return settings(name)[index](samples, seeded(seed, name, index))

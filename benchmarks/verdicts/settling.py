@@ -153,4 +153,4 @@ def _equal_kinds():
 
 
 def _answers_only(population):
-    return population.but(outputs=tuple(Answers(each.argmax(1)) for each in population.outputs))
+    return population.but(outputs=tuple(Answers(output.argmax(1)) for output in population.outputs))

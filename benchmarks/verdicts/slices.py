@@ -20,12 +20,12 @@ def with_noise_axes(evidence, rng):
     units = evidence.groups.max() + 1
     axes = tuple(
         Axis(
-            f"axis {at}",
+            f"axis {index}",
             "column",
             tuple("wxyz"[: len(shares)]),
             rng.choice(len(shares), units, p=shares)[evidence.groups],
         )
-        for at, shares in enumerate(SHARES)
+        for index, shares in enumerate(SHARES)
     )
     return replace(evidence, axes=axes)
 
@@ -61,7 +61,7 @@ def textbook_signal(evidence, rng):
 
 def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, planted=False):
     source, found, weak, textbook = make(), [], [], []
-    for at in range(samples):
+    for index in range(samples):
         evidence = with_noise_axes(source.sample(rows, rng, repeated=repeated), rng)
         first, second = evidence.models
         if harder:
@@ -76,7 +76,7 @@ def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, pla
         found.append(tests[f"axis {PLANTED}"].signal if planted else any(test.signal for test in tests.values()))
         if not (harder or planted):
             weak.append(bool(weak_spots(evidence, pair, [side for test in tests.values() for side in test.sides])))
-        if at < samples // 10 and not planted:
+        if index < samples // 10 and not planted:
             textbook.append(textbook_signal(evidence, rng))
     if planted:
         return {"task": task, "rows": rows, "finds 5 points": Rate(found, at_least=0.85)}

@@ -107,7 +107,7 @@ def comparing(evidence, metric, *rows, positive=None, **options):
 def evidence(truth, models, classes, rng, *, groups=None, settings=None, weights=None, **fields):
     rows, settings = np.arange(len(truth)), settings or Settings()
     return Evidence(
-        task=Task.of(tuple(f"class {at}" for at in range(classes)), truth, settings.decision, weights=weights),
+        task=Task.of(tuple(f"class {index}" for index in range(classes)), truth, settings.decision, weights=weights),
         groups=rows if groups is None else groups,
         models=tuple(models),
         row_numbers=rows,
@@ -148,7 +148,7 @@ def silent_on_rare(world, gap, copy):
     twins = population(world)
     own = twins.first if copy else twins.second
     candidates = (replace(twins, second=np.where(own >= cut, 0, own)) for cut in range(world.classes - 1, 0, -1))
-    return next(each for each in candidates if each.gap() <= gap)
+    return next(candidate for candidate in candidates if candidate.gap() <= gap)
 
 
 @cache

@@ -22,9 +22,9 @@ def output_of(model: Model, first: Model) -> ModelOutput:
     return ModelOutput(scores, first.position(model.outputs))
 
 
-def with_predictions(model: Model, name: str, predicted: Ints, odds: Floats | None = None) -> Model:
+def with_predictions(model: Model, name: str, positions: Ints, odds: Floats | None = None) -> Model:
     """A copy of the model with other predictions, given as output positions. `odds` are those of the second output."""
-    predicted = np.where(predicted < 0, model.predicted, model.outputs[predicted])
+    predicted = np.where(positions < 0, model.predicted, model.outputs[positions])
     return Model(name, predicted, model.outputs, ranking=odds, source=model.source)
 
 

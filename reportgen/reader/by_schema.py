@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, listed
+from reportgen.reader.class_lookup import ClassLookup
 from reportgen.reader.columns import Columns
 from reportgen.reader.headers import Headers
 from reportgen.reader.layout import Layout, in_use
 from reportgen.reader.lists import MISSING_PROBABILITY, contains_lists, read_named
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.parts import Cells, Hints, Matrix, Number, Order, Parts
-from reportgen.reader.predicted import ClassLookup
 from reportgen.reader.schema import InputSchema
 from reportgen.reader.scores import ROUNDING, as_confidence
 from reportgen.stats.arrays import Bools, Floats, Ints

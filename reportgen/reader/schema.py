@@ -21,7 +21,7 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.softmax import Scores
 
 if TYPE_CHECKING:
-    from reportgen.reader.predicted import ClassLookup
+    from reportgen.reader.class_lookup import ClassLookup
 
 # The range and kind of scores are judged on an even sample of about this many values.
 _VALUES_CHECKED = 200_000

@@ -21,7 +21,7 @@ class Labelling:
     def __init__(self, project, skills=(2.0, 2.0), rows=4000, classes=4, **spec):
         self.project, self.out = project, project.folder / "labelling"
         project.task(rows, classes, skills, seed=1)
-        self.pool, self.logits = project.rows.assign(id=[f"{at:05}" for at in range(rows)]), project.logits
+        self.pool, self.logits = project.rows.assign(id=[f"{index:05}" for index in range(rows)]), project.logits
         self.save_pool()
         project.task(600, classes, skills, **{"data": {"id": "id"}} | spec)
 
@@ -213,7 +213,7 @@ def test_a_second_labellers_blanks_erase_nothing_and_a_correction_keeps_the_earl
     job.save(filled.assign(label=filled.label.where(filled.index < 120, "")))
     job.run()
     second = filled.assign(label=filled.label.where(filled.index >= 120, ""))
-    second.loc[0, "label"] = other = next(each for each in job.project.labels if each != filled.label[0])
+    second.loc[0, "label"] = other = next(label for label in job.project.labels if label != filled.label[0])
     assert job.result(second)["labels"] == 200 and job.sheet().label[:200].tolist() == [other, *filled.label[1:]]
     assert json.loads((job.out / "settle-plan.json").read_text())["corrected"] == {"0": [filled.label[0]]}
 

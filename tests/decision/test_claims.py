@@ -14,7 +14,7 @@ def memo():
 
 
 def stated(memo, changes, place):
-    return [(each.kind, each.verdict, each.model) for each in edited(memo, changes).claims if each.place == place]
+    return [(claim.kind, claim.verdict, claim.model) for claim in edited(memo, changes).claims if claim.place == place]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_a_calibration_ranking_names_its_winner_and_what_is_left_open(memo, rank
     for stage, name, left_open in (("before", before, 0.03), ("after", after, 0.02)):
         verdict = "different" if name else "inconclusive"
         changes[f"calibration.{stage}"] = {"verdict": verdict, "winner": name, "open_difference": left_open}
-    (claim,) = (each for each in edited(memo, changes).claims if each.kind == "calibration_ranking")
+    (claim,) = (claim for claim in edited(memo, changes).claims if claim.kind == "calibration_ranking")
     assert (claim.verdict, claim.model, claim["open_difference"]) == (ranking, winner, bound)
 
 
@@ -83,7 +83,7 @@ def test_how_sure(memo, changes, verdict):
 
 
 def test_a_finding_carries_the_figures_of_its_part(memo):
-    found = {each.kind: each for each in memo.recommendation.findings}
+    found = {finding.kind: finding for finding in memo.recommendation.findings}
     assert (found["gap"]["lead"], found["gap"]["ci"]) == (memo.noise_floor.gap, memo.noise_floor.ci)
     assert found["dead_classes"].names == memo.confusion.models["decoder"].failing
     assert found["leak"]["ci"] == memo.leakage.training.error_range["decoder"]

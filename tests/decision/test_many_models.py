@@ -38,7 +38,7 @@ def test_a_clear_winner_is_proven_against_its_closest_rival():
 
 
 def test_a_lead_that_would_do_for_two_does_not_for_ten():
-    answers = {f"m{at}": right_on(0.9, 400 * at) for at in range(10)} | {"m0": right_on(0.9155)}
+    answers = {f"m{index}": right_on(0.9, 400 * index) for index in range(10)} | {"m0": right_on(0.9155)}
     assert compare(TRUTH, {name: answers[name] for name in ("m0", "m1")}).recommendation.basis == "proven"
     memo = compare(TRUTH, answers)
     assert (memo.recommendation.basis, len(memo.recommendation.contenders)) == ("provisional", 10)
@@ -100,7 +100,7 @@ def test_the_frontier_names_the_dominated_models():
     sizes = {"weak": 10, "second": 900, "first": 400}
     memo = compare(TRUTH, FIELD, models={name: {"measures": {"memory": size}} for name, size in sizes.items()})
     (found,) = memo.frontiers
-    assert [(each.model, each.dominated_by) for each in found.offers] == [
+    assert [(offer.model, offer.dominated_by) for offer in found.offers] == [
         ("weak", None),
         ("first", None),
         ("second", "first"),
@@ -125,7 +125,7 @@ def test_sorted_keys_change_nothing():
 
 def test_too_many_models_are_refused():
     with pytest.raises(InputError, match="one to 20 models, and this names 21"):
-        compare(TRUTH, {f"m{at}": TRUTH for at in range(21)})
+        compare(TRUTH, {f"m{index}": TRUTH for index in range(21)})
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_init_takes_any_number_of_models(three, names):
     (three.folder / "labels.txt").write_text("\n".join(three.labels))
     assert (
         run(
-            "init", three.folder / "rows.csv", *(three.folder / f"{each}.npy" for each in names), "--spec", spec
+            "init", three.folder / "rows.csv", *(three.folder / f"{name}.npy" for name in names), "--spec", spec
         ).exit_code
         == 0
     )

@@ -59,7 +59,7 @@ def test_its_weak_slice_is_named(rows):
     truth, region, logits = rows
     frame = pd.DataFrame({"region": region, "text": draw_texts(2000, np.random.default_rng(1))})
     memo = compare(truth, {"m": logits}, frame=frame, slices=["opener", {"name": "region", "column": "region"}])
-    assert [(each.axis, each.slice) for each in memo.claims if each.kind == "weak_spot"] == [("region", "north")]
+    assert [(claim.axis, claim.slice) for claim in memo.claims if claim.kind == "weak_spot"] == [("region", "north")]
     assert memo.ranking[0].score == pytest.approx(memo.models["m"].macro_f1)
     assert_speaks_of_one(memo)
 
@@ -98,7 +98,7 @@ def test_with_a_baseline_and_a_sealed_test(project):
     data, decision = {"train": "train.csv", "test": "test.csv"}, {"requirements": {"min_accuracy": 0.5}}
     memo = project.write(models=models, data=data, baseline=True, decision=decision).build(final=True)
     assert (memo.baseline.against["a"].winner, memo.test.final.outcome) == ("baseline", "confirmed")
-    assert "baseline_unbeaten" in {each.kind for each in memo.recommendation.findings}
+    assert "baseline_unbeaten" in {finding.kind for finding in memo.recommendation.findings}
     assert_speaks_of_one(memo)
 
 

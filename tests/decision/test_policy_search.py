@@ -19,17 +19,17 @@ def memo_of(population, rows=3000, names="ab", **options):
 
 
 def steps(memo):
-    return [each.kind for each in memo.claims if each.place == "summary.next_step"]
+    return [claim.kind for claim in memo.claims if claim.place == "summary.next_step"]
 
 
 def test_the_gain_of_an_adjustment_holds_on_new_rows():
     memo = memo_of(TAILED, names="a", requirements={"min_accuracy": 0.3})
     found, truth, logits = memo.remedies, TAILED.truth[3000:], TAILED.outputs[0][3000:]
     answers = (memo.policy().apply({"a": logits}).prediction.astype(int), logits.argmax(axis=1))
-    after, before = (f1_score(truth, each, average="macro") for each in answers)
+    after, before = (f1_score(truth, answer, average="macro") for answer in answers)
     assert found.verdict == "different" and found.ci[0] < after - before < found.ci[1]
     assert found.policy.adjustment.share >= 0.75 and "deploy_policy" in steps(memo)
-    assert {"policy_gain", "adjustment_tried"} <= {each.kind for each in memo.claims}
+    assert {"policy_gain", "adjustment_tried"} <= {claim.kind for claim in memo.claims}
 
 
 def test_nothing_helps_a_model_that_is_its_tasks_posterior():
@@ -62,7 +62,7 @@ def test_a_limit_on_latency_leaves_room_only_for_a_cascade():
     memo = memo_of(UNLIKE, models=models, requirements={"max_latency_ms": 14})
     found, policy = memo.remedies, memo.policy()
     assert found.gains and found.policy.cascade and 10 + 12 * found.asked <= 14
-    first, second = (each[3000:] for each in UNLIKE.outputs)
+    first, second = (output[3000:] for output in UNLIKE.outputs)
     asked = policy.asks({"a": first})
     sparing = policy.apply({"a": first, "b": np.where(asked[:, None], second, np.nan)})
     assert sparing.equals(policy.apply({"a": first, "b": second})) and asked.mean() == pytest.approx(

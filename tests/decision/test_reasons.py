@@ -8,7 +8,7 @@ def test_each_reason_is_weighed_against_what_was_found(project):
     task = project.task(rows=1500, skills=(1.2, 2.5), decision=decision)
     models = {name: {"predictions": f"{name}.npy", "latency_ms": time} for name, time in (("a", 1), ("b", 9))}
     memo = task.write(decision=decision, models=models).build()
-    weighed = {each.reason: each.verdict for each in memo.claims if each.kind == "prior_reason"}
+    weighed = {claim.reason: claim.verdict for claim in memo.claims if claim.kind == "prior_reason"}
     ahead = {"a": "holds", "b": "reversed", None: "not_shown"}[memo.calibration.before.winner]
     assert weighed == {
         "score": "reversed",

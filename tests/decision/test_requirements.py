@@ -29,13 +29,13 @@ def test_a_hard_requirement_outranks_a_proven_gap(project, requirements):
 
 def test_a_floor_on_a_slice_is_that_slices_accuracy(project):
     floors = [{"axis": "region", "slice": "North", "at_least": 0.99}]
-    pick = (
+    recommendation = (
         project.task(slices=REGION, decision={"requirements": {"floors": floors, "max_latency_ms": 5}})
         .build()
         .recommendation
     )
-    latency, floor = pick.requirements["a"]
+    latency, floor = recommendation.requirements["a"]
     right = project.logits["a"].argmax(1) == project.truth
     assert (floor.value, floor.status) == (pytest.approx(right[project.rows.region == "north"].mean()), "failed")
-    assert (latency.status, pick.model, pick.rule) == ("not_testable", None, "neither_usable")
-    assert len(pick.findings) >= 2
+    assert (latency.status, recommendation.model, recommendation.rule) == ("not_testable", None, "neither_usable")
+    assert len(recommendation.findings) >= 2

@@ -80,7 +80,9 @@ def test_recall_that_is_bought_with_precision_is_held():
 def balanced_rows(rng, tmp_path):
     """Traffic is skewed. One model knows that, and the other wins on these rows."""
     truth, prior = np.arange(3000) % 10, 1 / np.arange(1, 11) ** 2
-    (tmp_path / "counts.json").write_text(json.dumps({str(at): round(5000 * each) for at, each in enumerate(prior)}))
+    (tmp_path / "counts.json").write_text(
+        json.dumps({str(index): round(5000 * each) for index, each in enumerate(prior)})
+    )
     logits = draw_logits(truth, 10, rng, 1.5)
     answers = {"plain": logits + np.log(prior), "adjusted": logits}
 
@@ -92,13 +94,21 @@ def balanced_rows(rng, tmp_path):
 
 
 def test_a_lead_on_balanced_rows_alone_is_not_proven(balanced_rows):
-    pick = balanced_rows().recommendation
-    assert (pick.model, pick.basis, pick.hold) == ("adjusted", "provisional", ["worse_on_training_mix"])
+    recommendation = balanced_rows().recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold) == (
+        "adjusted",
+        "provisional",
+        ["worse_on_training_mix"],
+    )
 
 
 @pytest.mark.parametrize(
     ("classes", "winner"),
-    [("evaluation", "adjusted"), ("training", "plain"), ({str(at): 1 + 50 * (at == 0) for at in range(10)}, "plain")],
+    [
+        ("evaluation", "adjusted"),
+        ("training", "plain"),
+        ({str(index): 1 + 50 * (index == 0) for index in range(10)}, "plain"),
+    ],
 )
 def test_a_declared_mix_of_classes_decides(balanced_rows, classes, winner):
     pick = balanced_rows(mix={"classes": classes}).recommendation
@@ -121,8 +131,12 @@ def test_calibrated_models_are_not_ruled_out_by_the_noise_in_their_ece(rng):
 def test_an_open_requirement_holds_a_clear_winner():
     truth = np.arange(2000) % 2
     answers = {"a": wrong_on(truth, slice(400)), "b": wrong_on(truth, slice(115))}
-    pick = compare(truth, answers, decision={"requirements": {"min_accuracy": 0.94}}).recommendation
-    assert (pick.model, pick.basis, pick.hold) == ("b", "provisional", ["requirement_unsure"])
+    recommendation = compare(truth, answers, decision={"requirements": {"min_accuracy": 0.94}}).recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold) == (
+        "b",
+        "provisional",
+        ["requirement_unsure"],
+    )
 
 
 def test_out_of_scope_rows_take_part_in_the_rescaling(rng):
@@ -136,7 +150,9 @@ def test_out_of_scope_rows_take_part_in_the_rescaling(rng):
 def test_classes_of_equal_size_have_no_tail(rng):
     truth = np.arange(2000) % 50
     memo = compare(truth, {name: draw_logits(truth, 50, rng) for name in "ab"})
-    links = {each.link for own in memo.confusion.models.values() for worst in own.worst for each in worst.confusers}
+    links = {
+        confuser.link for own in memo.confusion.models.values() for worst in own.worst for confuser in worst.confusers
+    }
     assert (memo.confusion.tiers, memo.confusion.reason, links) == (None, "no_tail", {"none"})
 
 

@@ -91,7 +91,7 @@ def test_near_duplicate_texts_are_exactly_those_that_a_plain_search_finds():
         words = letters[rng.integers(25)].copy()
         words[rng.integers(40, size=rng.integers(4))] = rng.choice(WORDS)
         texts.append(" ".join(words))
-    runs = [set(zip(*(text.split()[at:] for at in range(5)), strict=False)) for text in texts]
+    runs = [set(zip(*(text.split()[index:] for index in range(5)), strict=False)) for text in texts]
     near = np.zeros((120, 120), bool)
     for one, other in combinations(range(120), 2):
         near[one, other] = near[other, one] = len(runs[one] & runs[other]) >= 0.5 * len(runs[one] | runs[other])
@@ -133,4 +133,4 @@ def test_near_duplicates_in_one_declared_group_are_not_called_independent(apart,
     texts, truth = originals + [f"{text} thanks" for text in originals[:40]], np.arange(140) % 2
     senders = [*range(100 + apart), *range(apart, 40)]
     memo = compare(truth, {"a": truth, "b": 1 - truth[::-1]}, texts=texts, groups=senders)
-    assert [each["share"] for each in memo.claims if each.kind == "near_duplicates_ungrouped"] == shares
+    assert [claim["share"] for claim in memo.claims if claim.kind == "near_duplicates_ungrouped"] == shares

@@ -41,7 +41,9 @@ def test_worst_classes_larger_first_with_each_kind_of_link():
     answers[TRUTH == 6], answers[TRUTH == 7], answers[TRUTH == 9] = 2, 0, 0
     found = confusion(answers).models["a"]
     assert [worst.name for worst in found.worst] == ["Billing question", "Lost delivery", "Warranty"]
-    assert [(each.name, each.rows, each.link, each.pipeline) for each in found.worst[0].confusers] == [
+    assert [
+        (confuser.name, confuser.rows, confuser.link, confuser.pipeline) for confuser in found.worst[0].confusers
+    ] == [
         ("Billing", 20, "near_duplicate", "unmerged_labels"),
         ("Login", 7, "absorbed", None),
         ("Gifts", 3, "none", None),

@@ -65,7 +65,7 @@ def test_faults_that_no_relabelling_repairs(faulty, signature, symptom):
     assert (health.signature, health.symptom, health.labels) == (signature, symptom, None)
     assert health.row_offset == (2 if symptom == "row_offset" else None)
     if signature == "collapsed":
-        assert set(health.collapsed_to) == {NAMES[at] for at in faulty.argmax(1)}
+        assert set(health.collapsed_to) == {NAMES[index] for index in faulty.argmax(1)}
 
 
 def test_a_flipped_model_on_imbalanced_classes_is_caught():

@@ -95,9 +95,9 @@ def test_recipes_get_their_own_verdict(project, rng, first, second, verdict, ste
     project.task(rows=8000)
     models = {}
     for name, accuracies in (("a", first), ("b", second)):
-        for at, accuracy in enumerate(accuracies):
-            np.save(project.folder / f"{name}{at}.npy", with_accuracy(project.truth, 4, accuracy, rng))
-        models[name] = {"predictions": [f"{name}{at}.npy" for at in range(len(accuracies))]}
+        for index, accuracy in enumerate(accuracies):
+            np.save(project.folder / f"{name}{index}.npy", with_accuracy(project.truth, 4, accuracy, rng))
+        models[name] = {"predictions": [f"{name}{index}.npy" for index in range(len(accuracies))]}
     found = project.write(models=models, sections=["noise_floor"]).build().noise_floor
     assert (found.winner, found.recipes.verdict, found.recipes.steadier) == ("b", verdict, steadier)
     assert found.recipes.models["b"].scores == pytest.approx(second, abs=0.02)

@@ -53,8 +53,10 @@ def test_the_better_ranker_wins_at_its_own_cut_and_that_threshold_works_in_a_spe
     memo = compare(TRUTH, SCORES, metric="cost", positive=1, gate=COSTS)
     found = memo.operating
     assert (memo.recommendation.model, found.tuned.winner) == ("a", "b")
-    assert [each.gap.winner for each in found.costs] == ["b", "b"]
-    assert {"order_flips", "set_threshold"} <= {each.kind for each in memo.claims if each.place.startswith("summary")}
+    assert [cost.gap.winner for cost in found.costs] == ["b", "b"]
+    assert {"order_flips", "set_threshold"} <= {
+        claim.kind for claim in memo.claims if claim.place.startswith("summary")
+    }
     models = {name: {"threshold": own.threshold} for name, own in found.models.items()}
     again = compare(TRUTH, SCORES, metric="cost", positive=1, gate=COSTS, models=models)
     cheapest = max(EXPECTED["cost"](SCORES["b"] >= cut, None) for cut in np.unique(SCORES["b"]))

@@ -55,7 +55,7 @@ def test_a_section_alone_has_the_same_numbers(memo, section):
 def test_copies_of_every_row_add_no_certainty_in_any_section(memo, by):
     copies = np.repeat(np.arange(700), 6)
     together = {"groups": copies} if by == "groups" else {}
-    texts = [TEXTS[at] + (f" {number}" if together else "") for number, at in enumerate(copies)]
+    texts = [TEXTS[index] + (f" {number}" if together else "") for number, index in enumerate(copies)]
     copied = compare(TRUTH[copies], {"a": A[copies], "b": B[copies]}, texts=texts, **together)
 
     def widths(each):

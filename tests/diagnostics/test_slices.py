@@ -119,7 +119,9 @@ class TestDiscovery:
 
 def test_among_hundreds_of_slices_those_shown_keep_their_intervals(project):
     task = project.task(rows=4000, classes=3, slices=[{"name": name, "column": name} for name in "pqrs"])
-    values = {name: np.random.default_rng(at).integers(90, size=4000).astype(str) for at, name in enumerate("pqrs")}
+    values = {
+        name: np.random.default_rng(index).integers(90, size=4000).astype(str) for index, name in enumerate("pqrs")
+    }
     task.rows.assign(**{name: np.char.add("v", each) for name, each in values.items()}).to_csv(
         task.folder / "rows.csv", index=False
     )

@@ -46,7 +46,8 @@ def worded(tmp_path_factory):
         hints = np.where(rng.random(1500) < 0.5, project.truth, rng.integers(6, size=1500))
         return rows.assign(
             text=[
-                f"{' '.join(rng.permutation(text.split()))} hint{at}" for text, at in zip(rows.text, hints, strict=True)
+                f"{' '.join(rng.permutation(text.split()))} hint{index}"
+                for text, index in zip(rows.text, hints, strict=True)
             ]
         )
 

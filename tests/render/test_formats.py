@@ -62,7 +62,7 @@ def test_users_text_stays_text_in_html_and_pdf(hostile):
     page = BeautifulSoup((hostile.out / "memo.html").read_text(), "html.parser")
     assert page.select("script, img, i, b, u, hr, unk, a[href^=javascript]") == []
     assert (page.title.text, page.select_one(".notes strong").text) == ("<i>T</i> </title> @team", "Mine")
-    printed = " ".join(each.extract_text() for each in PdfReader(hostile.out / "memo.pdf").pages)
+    printed = " ".join(page.extract_text() for page in PdfReader(hostile.out / "memo.pdf").pages)
     assert all(text in page.text and text in printed for text in (*LABELS[:5], *MODELS))
     assert "\x1b" not in page.text
 

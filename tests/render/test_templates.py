@@ -56,9 +56,9 @@ def test_every_stored_claim_is_said(gallery, name, monkeypatch):
     monkeypatch.setattr(Page, "_draw", lambda *_, **__: "")
     memo = gallery[name]
     page = words(BeautifulSoup(Page.of(memo).body, "html.parser"))
-    for at in range(len(memo.claims)):
-        without = memo.model_copy(update={"claims": memo.claims[:at] + memo.claims[at + 1 :]})
-        assert words(BeautifulSoup(Page.of(without, charts=True).body, "html.parser")) != page, memo.claims[at]
+    for index in range(len(memo.claims)):
+        without = memo.model_copy(update={"claims": memo.claims[:index] + memo.claims[index + 1 :]})
+        assert words(BeautifulSoup(Page.of(without, charts=True).body, "html.parser")) != page, memo.claims[index]
 
 
 @pytest.mark.parametrize("name", ["binary-task", "top-class-only", "reference"])
@@ -106,7 +106,7 @@ def test_a_section_can_keep_part_of_its_original_and_the_figures_stay_numbered(m
     answer, ours = map(words, page.select("#slices p"))
     assert "axis" in answer and ours == "Ours."
     numbers = [words(each) for each in page.select("figcaption > strong:first-child")]
-    assert len(numbers) > 2 and numbers == [f"Figure {at + 1}." for at in range(len(numbers))]
+    assert len(numbers) > 2 and numbers == [f"Figure {index + 1}." for index in range(len(numbers))]
 
 
 def test_a_section_can_extend_its_original(memo, original, tmp_path):

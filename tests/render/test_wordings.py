@@ -55,8 +55,8 @@ def memo():
     scores = {"model": "b", "kind": "logits", "columns": ["other", "refund"], "classes": [0, 1]}
     remedies |= {"promises": [], "policy": {"classes": scores["columns"], "inputs": [scores], "temperatures": [{}]}}
     cuts = {
-        name: {"recall": [], "precision": [], "as_it_is": caught, "threshold": at}
-        for name, at in (("a", 0.08), ("b", 0.4))
+        name: {"recall": [], "precision": [], "as_it_is": caught, "threshold": index}
+        for name, index in (("a", 0.08), ("b", 0.4))
     }
     operating = {"positive": "refund", "metric": "f1", "models": cuts, "average_precision": some_gap}
     return edited(

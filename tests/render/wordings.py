@@ -192,7 +192,7 @@ CLAIMS = [
     *each("disagreement", first=[40], second=[50]),
     *editing("broken", "health.b", [*BROKEN, health("uninformative", symptom="row_offset")]),
     *editing("broken", "health.b", [health("collapsed", collapsed_to=CLASSES)]),
-    *editing("requirement_failed", "recommendation.requirements.b", [[each] for each in REQUIREMENTS]),
+    *editing("requirement_failed", "recommendation.requirements.b", [[requirement] for requirement in REQUIREMENTS]),
     *editing("requirement_unsure", "recommendation.requirements.b", [REQUIREMENTS[3:4]], verdict=["within_noise"]),
     *editing("requirement_unsure", "recommendation.requirements.b", [[requirement("cost", value=None)]]),
     *each("gap", verdict=["different", "slight"], names=[A]),
@@ -281,7 +281,7 @@ CLAIMS = [
     *each("label_errors", verdict=["none"], rows=[0]),
     *each("label_errors", verdict=["untested"], expected=[None]),
     *each("cascade_verdict", verdict=["helps", "not_shown"]),
-    *editing("release_check", "check.clauses", [[each] for each in CLAUSES]),
+    *editing("release_check", "check.clauses", [[clause] for clause in CLAUSES]),
     *editing("release_check", "check", [{"candidate": "b", "rule": "better", "passed": True, "clauses": []}]),
     *each("test_outcome", verdict=["confirmed", "not_contradicted", "contradicted", "not_testable"]),
     *plain("course_conventions"),
@@ -324,14 +324,17 @@ CLAIMS = [
 
 # Verdicts that are worded from their own records: the template, a call, and the edits of the memo.
 RECORDS = [
-    *(("health", "cause(memo.health.b)", {"health.b": health("permuted", cause=each)}) for each in CAUSES),
-    *(("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom=each)}) for each in SYMPTOMS),
+    *(("health", "cause(memo.health.b)", {"health.b": health("permuted", cause=cause)}) for cause in CAUSES),
+    *(
+        ("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom=symptom)})
+        for symptom in SYMPTOMS
+    ),
     ("health", "cause(memo.health.b)", {"health.b": health("uninformative", symptom="row_offset", row_offset=-1)}),
     ("health", "cause(memo.health.b)", {"health.b": health("partial", cause="swap", found_by_scores=True)}),
     ("health", "cause(memo.health.b)", {"health.b": health("collapsed")}),
     ("health", "spec_lines('b', memo.health.b)", {"health.b": health("partial", labels=CLASSES)}),
     ("health", "spec_lines('b', memo.health.b)", {"health.b": health("partial", aliases={"x": "refund"})}),
-    *(("release", "clause(memo.check.clauses[0])", {"check.clauses": [each]}) for each in CLAUSES),
+    *(("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause]}) for clause in CLAUSES),
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=None)]}),
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=-0.015, passed=True)]}),
     *(("findings", f"measured({each})", {}) for each in ({"kind": "property", "status": s} for s in ("met", "failed"))),

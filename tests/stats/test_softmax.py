@@ -37,11 +37,11 @@ def test_losses_over_several_blocks_agree_with_scikit_learn():
 
 def test_derivatives_match_finite_differences():
     truth, logits = task(50, 4)
-    at, near = (Scores(logits, np.arange(50)).at(1 / beta, truth) for beta in (0.8, 0.8 + 1e-6))
-    odds = [np.log(each.confidence / (1 - each.confidence)) for each in (at, near)]
-    assert at.gradient == pytest.approx((near.loss - at.loss) / 1e-6, abs=1e-3)
-    assert at.curvature == pytest.approx((near.gradient - at.gradient) / 1e-6, abs=1e-3)
-    assert at.odds_slope == pytest.approx((odds[1] - odds[0]) / 1e-6, abs=1e-2)
+    index, near = (Scores(logits, np.arange(50)).at(1 / beta, truth) for beta in (0.8, 0.8 + 1e-6))
+    odds = [np.log(each.confidence / (1 - each.confidence)) for each in (index, near)]
+    assert index.gradient == pytest.approx((near.loss - index.loss) / 1e-6, abs=1e-3)
+    assert index.curvature == pytest.approx((near.gradient - index.gradient) / 1e-6, abs=1e-3)
+    assert index.odds_slope == pytest.approx((odds[1] - odds[0]) / 1e-6, abs=1e-2)
 
 
 def test_the_noise_floor_of_ece_is_what_perfect_calibration_shows():
@@ -49,9 +49,9 @@ def test_the_noise_floor_of_ece_is_what_perfect_calibration_shows():
     confidence = rng.uniform(0.2, 1, 3000)
     outcomes = [rng.random(3000) < confidence for _ in range(300)]
     assert ece.perfect_ece(confidence) == pytest.approx(
-        np.mean([ece.ece(confidence, each) for each in outcomes]), rel=0.05
+        np.mean([ece.ece(confidence, outcome) for outcome in outcomes]), rel=0.05
     )
-    debiased = [ece.Residuals(confidence, each, np.arange(3000)).debiased(np.ones(3000)) for each in outcomes]
+    debiased = [ece.Residuals(confidence, outcome, np.arange(3000)).debiased(np.ones(3000)) for outcome in outcomes]
     assert np.mean(debiased) < ece.perfect_ece(confidence) / 2
 
 

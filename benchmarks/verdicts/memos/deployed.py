@@ -49,7 +49,7 @@ class Deployed:
 
     @cached_property
     def kept(self):
-        return {each.kind: not self.value(each.kind) < each.target for each in self.found.promises}
+        return {promise.kind: not self.value(promise.kind) < promise.target for promise in self.found.promises}
 
     @property
     def coverage(self):

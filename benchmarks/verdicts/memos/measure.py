@@ -45,7 +45,7 @@ class Counts:
 
     def add(self, case):
         # A finding that both page one and section 5 give is one claim.
-        claims = {each.model_dump_json(exclude={"place", "condition"}): each for each in case.memo.claims[::-1]}
+        claims = {claim.model_dump_json(exclude={"place", "condition"}): claim for claim in case.memo.claims[::-1]}
         if case.truth.population.weights is not None:
             claims = {key: each for key, each in claims.items() if JUDGES[each.kind].topic in _WEIGHTED}
         judged = [(claim, JUDGES[claim.kind].is_true(claim, case)) for claim in claims.values()]
@@ -61,13 +61,13 @@ class Counts:
 
 
 def _outcomes(case, false):
-    pick, check, last = case.memo.recommendation, case.memo.check, case.truth.names[-1]
-    proven = pick.model is not None and pick.basis == "proven"
+    recommendation, check, last = case.memo.recommendation, case.memo.check, case.truth.names[-1]
+    proven = recommendation.model is not None and recommendation.basis == "proven"
     told = any(claim.kind == "release" for claim in case.memo.claims)
-    released = [pick.model] * (proven or told) + (
+    released = [recommendation.model] * (proven or told) + (
         [check.candidate] if check and check.passed and not check.against else []
     )
-    not_better = proven and pick.rule == "proven_gap" and case.truth.lead(pick.model) < 0
+    not_better = proven and recommendation.rule == "proven_gap" and case.truth.lead(recommendation.model) < 0
     names = case.truth.population.names
     production = next((name for name in names if case.declared(name).get("in_production")), None)
     best = max(names, key=lambda name: round(case.truth.score(name), 9))
@@ -81,13 +81,15 @@ def _outcomes(case, false):
         **{f"{kind} missed": not kept for kind, kept in (case.policy.kept.items() if found else ())},
         "wrong model": not_better or any(map(case.is_wrong, released)),
         "false on page one": any(claim.place.startswith("summary.") for claim in false),
-        "proven": proven and not pick.hold and not not_better and not case.is_wrong(pick.model),
+        "proven": proven and not recommendation.hold and not not_better and not case.is_wrong(recommendation.model),
         "own interval misses": case.truth.population.weights is None
         and not holds(case.memo.models[last].accuracy_ci, case.truth.accuracy(last)),
-        "proven best or replaces": (proven and pick.rule == "proven_gap")
-        or (bool(production) and pick.model != production),
+        "proven best or replaces": (proven and recommendation.rule == "proven_gap")
+        or (bool(production) and recommendation.model != production),
         "best is a contender": any(each.model == best and each.contender for each in case.memo.ranking),
-        "wrong for now": pick.model is not None and not (proven or pick.hold) and case.is_wrong(pick.model),
+        "wrong for now": recommendation.model is not None
+        and not (proven or recommendation.hold)
+        and case.is_wrong(recommendation.model),
     }
 
 

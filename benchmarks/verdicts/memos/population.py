@@ -79,10 +79,10 @@ class Population:
         return replace(
             self,
             truth=self.truth[again],
-            outputs=tuple(_joined(self.outputs[at:] + self.outputs[:at]) for at in range(size)),
+            outputs=tuple(_joined(self.outputs[index:] + self.outputs[:index]) for index in range(size)),
             unit=None
             if self.unit is None
-            else np.concatenate([self.unit + at * (self.unit.max() + 1) for at in range(size)]),
+            else np.concatenate([self.unit + index * (self.unit.max() + 1) for index in range(size)]),
             columns={name: values[again] for name, values in self.columns.items()},
             twin=None if self.twin is None else self.twin[again],
         )
@@ -96,7 +96,7 @@ class Population:
         size = size or self.size
         if self.unit is None:
             return rng.integers(len(self.truth), size=size), np.arange(size)
-        drawn = [self._members[at] for at in rng.integers(len(self._members), size=size)]
+        drawn = [self._members[index] for index in rng.integers(len(self._members), size=size)]
         return np.concatenate(drawn), np.repeat(np.arange(size), list(map(len, drawn)))
 
     def groups_of(self, rows):
@@ -118,9 +118,9 @@ class Population:
         data = {"eval": self._table(folder, "eval", rows, groups, rng), "chose_models": False}
         models = {name: dict(self.spec.get("models", {}).get(name, {})) for name in self.names}
         for name, outputs, runs in zip_longest(self.names, self.outputs, self.runs):
-            others = [runs[at] for at in rng.choice(len(runs), 2, replace=False)] if runs else []
+            others = [runs[index] for index in rng.choice(len(runs), 2, replace=False)] if runs else []
             models[name]["predictions"] = [
-                self._saved(folder / f"{name}-{at}", each[rows]) for at, each in enumerate([outputs, *others])
+                self._saved(folder / f"{name}-{index}", each[rows]) for index, each in enumerate([outputs, *others])
             ]
         if self.test:
             rows, groups = self.test.draw(rng)
@@ -178,8 +178,8 @@ class Population:
 def _joined(parts):
     if not isinstance(parts[0], Answers):
         return np.concatenate(parts)
-    confidence = None if parts[0].confidence is None else np.concatenate([each.confidence for each in parts])
-    return Answers(np.concatenate([each.predicted for each in parts]), confidence)
+    confidence = None if parts[0].confidence is None else np.concatenate([part.confidence for part in parts])
+    return Answers(np.concatenate([part.predicted for part in parts]), confidence)
 
 
 def evidence_of(population, rows, rng, names=None, **fields):

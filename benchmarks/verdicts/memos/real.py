@@ -28,7 +28,8 @@ def task(name, models, size, split="val", **spec):
     labels, table = tuple((folder / "labels.txt").read_text().split()), pd.read_csv(folder / f"{split}.csv")
     truth = pd.Index(labels).get_indexer(table.label) % (len(labels) + 1)
     files = (
-        next(path for stem in (f"{each}-{split}", each) if (path := folder / f"{stem}.npy").exists()) for each in models
+        next(path for stem in (f"{model}-{split}", model) if (path := folder / f"{stem}.npy").exists())
+        for model in models
     )
     counts = pd.read_csv(folder / "train.csv").label.value_counts()[list(labels)].to_numpy()
     return Population(
@@ -61,14 +62,14 @@ def urgent(**spec):
 
 def cifar(classes, size, **spec):
     tables = [pd.read_csv(SHARED / "published" / f"{name}_c{classes}.csv") for name in ("densenet40", "resnet110")]
-    outputs = tuple(Answers(each.pred_label.to_numpy(), each.confidence.to_numpy()) for each in tables)
-    labels = tuple(f"c{at}" for at in range(classes))
+    outputs = tuple(Answers(table.pred_label.to_numpy(), table.confidence.to_numpy()) for table in tables)
+    labels = tuple(f"c{index}" for index in range(classes))
     return Population(tables[0].true_label.to_numpy(), outputs, labels, size, _CHECK | spec, mislabelled=None)
 
 
 def complaints(size):
     evidence = worlds.real()[1]
-    outputs = tuple(np.asarray(each.scores.values[each.scores.rows], np.float32) for each in evidence.models)
+    outputs = tuple(np.asarray(model.scores.values[model.scores.rows], np.float32) for model in evidence.models)
     columns, counts = _axes(evidence.texts), evidence.training.counts
     return Population(evidence.truth, outputs, evidence.classes, size, _CHECK, None, columns, counts, mislabelled=None)
 

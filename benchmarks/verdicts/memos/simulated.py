@@ -19,7 +19,7 @@ TEN, LONG = World(10), World(113)
 
 
 def _names(classes):
-    return tuple(f"c{at:03}" for at in range(classes))
+    return tuple(f"c{index:03}" for index in range(classes))
 
 
 def gaussian(world, size, skills=(1, 1), adjusted=(0, 0), sharpened=(1, 1), pool=_POOL, seed=1):
@@ -107,14 +107,16 @@ def form_letters(skills=(1, 1), remembered=0.0):
     unit = np.repeat(np.arange(len(form)), np.where(form, 1 + rng.geometric(1 / 4, len(form)), 1))
     letters = _texts(rng, len(form), 30)
     trained = form & (np.arange(len(form)) < 1500 if remembered else False)
-    texts = np.array([f"{letters[at]} {rng.choice(_WORDS)}" if form[at] else letters[at] for at in unit], object)
-    first, second = (each[unit] for each in senders.outputs)
+    texts = np.array(
+        [f"{letters[index]} {rng.choice(_WORDS)}" if form[index] else letters[index] for index in unit], object
+    )
+    first, second = (output[unit] for output in senders.outputs)
     found = senders.but(truth=senders.truth[unit], outputs=(first, second), unit=unit, columns={"text": texts})
     if not remembered:
         return found
     # Letters that were trained on keep arriving, so their senders come far more often than any other.
     again = np.concatenate([np.arange(len(form)), np.repeat(np.flatnonzero(trained), 25)])
-    rows = np.concatenate([found._members[at] for at in again])
+    rows = np.concatenate([found._members[index] for index in again])
     knows = (trained & (rng.random(len(form)) < remembered))[unit]
     second[knows, found.truth[knows]] += 20
     fresh = {"text": _texts(rng, 600, 30), "label": rng.choice(found.labels, 600, p=TEN.prior)}
@@ -330,7 +332,7 @@ def _undersampled(metric, **decision):
     """One in eight of the negatives is kept, and weighs eight."""
     found = rare_positives(0.03, (3.4, 3.2), 2500, metric=metric, **decision)
     kept = (found.truth == 1) | (np.arange(len(found.truth)) % 8 == 0)
-    found = found.but(truth=found.truth[kept], outputs=tuple(each[kept] for each in found.outputs))
+    found = found.but(truth=found.truth[kept], outputs=tuple(output[kept] for output in found.outputs))
     return found.but(weights=np.where(found.truth == 1, 1.0, 8.0)).asking(data={"weight": "weight"})
 
 

@@ -207,7 +207,10 @@ class Truth:
 
     def meeting(self, conditions):
         """The rows of a discovered slice."""
-        parts = [self.saying(each.words) if each.words else self.sides(each.axis, each.slice)[0] for each in conditions]
+        parts = [
+            self.saying(condition.words) if condition.words else self.sides(condition.axis, condition.slice)[0]
+            for condition in conditions
+        ]
         return np.logical_and.reduce(parts)
 
     def within_classes(self, values, inside):

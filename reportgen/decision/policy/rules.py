@@ -12,8 +12,8 @@ from reportgen.evidence import Evidence, Model
 from reportgen.postprocessing.rules import PolicyOutput, PolicyRules
 from reportgen.postprocessing.steps import DecisionThreshold, Ensemble, TemperatureScaling
 from reportgen.postprocessing.tfidf import TfidfModel
+from reportgen.reader.class_lookup import ClassLookup
 from reportgen.reader.output import ModelOutput
-from reportgen.reader.predicted import ClassLookup
 from reportgen.reader.schema import InputSchema
 
 # The ensemble's temperature is fitted on at most this many rows times classes.

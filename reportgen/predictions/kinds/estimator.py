@@ -19,7 +19,7 @@ from reportgen.predictions.features import feature_frame, stray_cell, with_plain
 from reportgen.predictions.outputs import Outputs, names_of
 from reportgen.predictions.predictor import Predictor, Request
 from reportgen.predictions.user_code import require_extra, require_trust, running
-from reportgen.reader.predicted import ClassLookup
+from reportgen.reader.class_lookup import ClassLookup
 from reportgen.reader.schema import InputSchema
 from reportgen.spec import InMemory, ModelSpec
 from reportgen.stats.arrays import Ints

@@ -12,8 +12,8 @@ from reportgen.evidence.models import NUMBERED_FROM, LabelForm
 from reportgen.evidence.task import RARE
 from reportgen.predictions.models import class_numbers
 from reportgen.predictions.saved.scoring import Scoring
+from reportgen.reader.class_lookup import ClassLookup, without_formatting
 from reportgen.reader.parts import Cells
-from reportgen.reader.predicted import ClassLookup, without_formatting
 from reportgen.stats.arrays import Ints
 from reportgen.tables.names import Names, as_position, by_truth, class_number, label_key, tidy
 

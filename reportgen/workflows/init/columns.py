@@ -13,8 +13,8 @@ import pandas as pd
 from reportgen import limits
 from reportgen.dataset.headless import TEXT_COLUMNS, is_prose
 from reportgen.reader import matrices
+from reportgen.reader.class_lookup import ClassLookup
 from reportgen.reader.headers import PREDICTION, SCORE, Headers, without, words
-from reportgen.reader.predicted import ClassLookup
 from reportgen.tables.names import Names, class_number, label_key
 from reportgen.tables.table import NO_TEXT, Table
 

@@ -11,7 +11,7 @@ LABELS = "likely label errors"
 def in_tier(case, tier):
     """By class, with a last place for answers that name none."""
     inside = np.zeros(len(case.truth.population.labels) + 2, bool)
-    inside[[case.truth.label(each.name) for each in case.memo.confusion.classes if each.tier == tier]] = True
+    inside[[case.truth.label(label.name) for label in case.memo.confusion.classes if label.tier == tier]] = True
     return inside
 
 

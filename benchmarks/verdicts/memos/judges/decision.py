@@ -115,8 +115,8 @@ def release_check(claim, case):
         worst = check.worst
         return truth.accuracy_lead(name, truth.part(worst)) < 0 if worst.kind == "slice_worse" else None
     leads = [
-        truth.accuracy_lead(name, truth.part(each)) if each.kind in ("class", "slice") else truth.traffic.lead(name)
-        for each in check.clauses
+        truth.accuracy_lead(name, truth.part(clause)) if clause.kind in ("class", "slice") else truth.traffic.lead(name)
+        for clause in check.clauses
     ]
     return (
         case.is_usable(name)
@@ -163,7 +163,7 @@ def needs_threshold(claim, case):
     """Some other threshold gives a clearly higher macro F1."""
     truth, odds = case.truth, case.truth.odds(claim.model)
     answers = (np.where(odds >= cut, truth.positive, 1 - truth.positive) for cut in np.quantile(odds, [0.5, 0.9, 0.97]))
-    return max(truth.score_of(each, "macro_f1") for each in answers) > truth.score(claim.model, "macro_f1") + 0.02
+    return max(truth.score_of(answer, "macro_f1") for answer in answers) > truth.score(claim.model, "macro_f1") + 0.02
 
 
 @judges(OBJECTION, "worse_on_training_mix")

@@ -150,7 +150,7 @@ def settle_requirement(claim, case):
 def _works_at(works, size, advice):
     """What works with fewer rows works with more, so sizes are rounded down to a few, and each is tried once."""
     size, tried = int(2 ** (np.floor(4 * np.log2(size)) / 4)), _TRIED[advice]
-    if size not in tried and not any(worked for at, worked in tried.items() if at < size):
+    if size not in tried and not any(worked for index, worked in tried.items() if index < size):
         rng = np.random.default_rng(size)
         tried[size] = _four_in_five(works(size, rng) for _ in range(_TRIALS))
     return tried.get(size, True)

@@ -157,7 +157,7 @@ def course_axis(claim, case):
 def course_calibration(claim, case):
     models = case.memo.calibration.models
     return claim.names == [
-        min(case.truth.names, key=lambda name: getattr(models[name], at)) for at in ("ece_before", "ece_after")
+        min(case.truth.names, key=lambda name: getattr(models[name], index)) for index in ("ece_before", "ece_after")
     ]
 
 

@@ -104,7 +104,7 @@ def _was_there(case, found):
     if found.finding == "gap":
         return truth.accuracy_lead(name, inside) < truth.accuracy_lead(name, ~inside) - _LEAST
     names = [name, case.truth.other(name)] if found.both_weak else [name]
-    return all(truth.accuracy(each, inside) < truth.accuracy(each, ~inside) - _LEAST for each in names)
+    return all(truth.accuracy(name, inside) < truth.accuracy(name, ~inside) - _LEAST for name in names)
 
 
 @judges(FOUND, "discovered", "discovered_gap", "discovered_weak")

@@ -51,11 +51,13 @@ def scorer(metric, costs):
 
 def measure(name, path, changes):
     spec = load_spec(SHARED / path)
-    spec = spec.model_copy(update={key: getattr(spec, key).model_copy(update=each) for key, each in changes.items()})
+    spec = spec.model_copy(
+        update={key: getattr(spec, key).model_copy(update=change) for key, change in changes.items()}
+    )
     with tempfile.TemporaryDirectory() as out:
-        found = build_spec(spec, Path(out), ["json"]).memo.remedies
-    evidence, score = Inputs.open(spec).evidence(), scorer(found.metric, spec.gate.costs)
-    model, truth = evidence.model(found.model), evidence.truth
+        result = build_spec(spec, Path(out), ["json"]).memo.remedies
+    evidence, score = Inputs.open(spec).evidence(), scorer(result.metric, spec.gate.costs)
+    model, truth = evidence.model(result.model), evidence.truth
     logits = np.vstack([block for _, block in model.scores.logits()])
     frozen = FrozenEstimator(Saved().fit(logits))
 
@@ -67,10 +69,10 @@ def measure(name, path, changes):
 
     return {
         "task": name,
-        "metric": f"`{found.metric}`",
-        "as it is": f"{found.scores[found.model]:.3f}",
-        "the search": "{:+.3f} ({:+.3f} to {:+.3f})".format(found.search.gap, *found.search.ci),
-        "in the policy": "yes" if found.gains else "no",
+        "metric": f"`{result.metric}`",
+        "as it is": f"{result.scores[result.model]:.3f}",
+        "the search": "{:+.3f} ({:+.3f} to {:+.3f})".format(result.search.gap, *result.search.ci),
+        "in the policy": "yes" if result.gains else "no",
         "`CalibratedClassifierCV`": gain(lambda rows: CalibratedClassifierCV(frozen, cv=[(rows, rows)])),
         "`TunedThresholdClassifierCV`": "–"
         if logits.shape[1] > 2

@@ -17,7 +17,7 @@ def publish(page, name, text):
     """Replace what stands between the markers `<!-- name -->` and `<!-- end -->` of a page in docs/."""
     path = ROOT / "docs" / page
     pattern = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.S)
-    content, count = pattern.subn(lambda found: f"{found[1]}{text}\n{found[2]}", path.read_text(encoding="utf-8"))
+    content, count = pattern.subn(lambda match: f"{match[1]}{text}\n{match[2]}", path.read_text(encoding="utf-8"))
     if count != 1:
         raise SystemExit(f"{page} has no place for {name}")
     path.write_text(content, encoding="utf-8")

@@ -126,10 +126,8 @@ def outputs_of(seed):
     names, pair = np.array(["lost card", "refund", "us", "US"]), np.array(["ok", "fraud"])
     logits, odds = draw_logits(many, 4, rng, 1.4), 2 * (2 * (two - 0.5) + rng.standard_normal(600)) - 2
     shares, top, share = softmax(logits.astype(float), axis=1), logits.argmax(axis=1), expit(odds)
-    tuned, styles = (
-        (shares * [1, 2, 3, 4]).argmax(axis=1),
-        ["{}", "**{}**", "Answer: {}.", '{{"label": "{}"}}', "Who knows?"],
-    )
+    tuned = (shares * [1, 2, 3, 4]).argmax(axis=1)
+    styles = ["{}", "**{}**", "Answer: {}.", '{{"label": "{}"}}', "Who knows?"]
     named, flagged = pd.DataFrame(shares, columns=names), share >= 0.25
     ranked = [[{"label": names[index], "score": row[index]} for index in np.argsort(-row)] for row in shares]
     of_many = {

@@ -51,8 +51,8 @@ def test_the_wheel_carries_its_templates_assets_and_example(tmp_path):
 
 def test_the_architecture_page_shows_the_tree_in_its_layers():
     tree = blocks(ROOT / "docs/architecture.md", "text")[1]
-    named = [each.split() for each in re.findall(r"^    ((?:\w+(?:\.py|/) *?(?:  |$))+)", tree, re.M)]
-    found = {
+    named = [names_on_line.split() for names_on_line in re.findall(r"^    ((?:\w+(?:\.py|/) *?(?:  |$))+)", tree, re.M)]
+    present = {
         path.name + "/" * path.is_dir()
         for path in (ROOT / "reportgen").iterdir()
         if not path.name.startswith(("_", "py.typed"))
@@ -60,8 +60,8 @@ def test_the_architecture_page_shows_the_tree_in_its_layers():
     layers = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"][0][
         "layers"
     ]
-    named = [[name for name in line if name in found] for line in named]
-    assert {name for line in named for name in line} == found
+    named = [[name for name in line if name in present] for line in named]
+    assert {name for line in named for name in line} == present
     assert [" | ".join(name.removesuffix(".py").rstrip("/") for name in line) for line in named] == layers
 
 

@@ -24,8 +24,8 @@ class Rate(NamedTuple):
 
 def status(reference: Reference, section: int, sentence: str) -> str:
     answer = mark_answers(reference, {section: [Paragraph(sentence)]}, [])[section - 1]
-    found = {statement.status for statement in answer.statements}
-    return next(each for each in ("contradicted", "confirmed", "unchecked") if each in found)
+    statuses = {statement.status for statement in answer.statements}
+    return next(status for status in ("contradicted", "confirmed", "unchecked") if status in statuses)
 
 
 def rates(reference: Reference, name: str) -> dict[str, Rate]:

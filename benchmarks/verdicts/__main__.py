@@ -50,8 +50,8 @@ def main():
     if MEMOS in wanted:
         # A process keeps all that it has learnt of a population, so each gets a new one.
         with ProcessPoolExecutor(arguments.processes, max_tasks_per_child=1) as pool:
-            each = pool.map(partial(measure.measure_seeded, arguments.memos, arguments.seed), measure.POPULATIONS)
-            counts = dict(zip(measure.POPULATIONS, each, strict=True))
+            measured = pool.map(partial(measure.measure_seeded, arguments.memos, arguments.seed), measure.POPULATIONS)
+            counts = dict(zip(measure.POPULATIONS, measured, strict=True))
         sections += [
             section(
                 "whole memos, by population",

@@ -38,9 +38,9 @@ def unread(rows, gap, share, samples, rng):
         lost = rng.random(rows) < share
         second = replace(second, predicted=np.where(lost, len(evidence.classes), second.predicted), unparsed=lost)
         results = Results(replace(evidence, models=(first, second)))
-        found = Diagnostics(**Diagnostics.parts(results, ["slices", "calibration", "confusion", "noise_floor"]))
-        pick = decide(results, found, recommending=True).recommendation
-        proven.append((pick.model, pick.basis) == (first.name, "proven"))
+        diagnostics = Diagnostics(**Diagnostics.parts(results, ["slices", "calibration", "confusion", "noise_floor"]))
+        recommendation = decide(results, diagnostics, recommending=True).recommendation
+        proven.append((recommendation.model, recommendation.basis) == (first.name, "proven"))
     return {
         "models": f"the second {'ahead' if gap > 0 else 'behind'} by {abs(gap)}, {share:.0%} of its answers unread",
         "rows": rows,

@@ -49,8 +49,8 @@ def automated(name, target, samples, rng):
     for _ in range(samples):
         rows = rng.integers(len(right), size=ROWS)
         model = replace(worlds.answering("a", right[rows].astype(int), 2), confidence=confidence[rows])
-        found = assess_gate(worlds.evidence(np.ones(ROWS, int), (model, model), 2, rng, settings=settings), model, None)
-        ours.append(confidence >= (found.target.threshold if found.target else np.inf))
+        gate = assess_gate(worlds.evidence(np.ones(ROWS, int), (model, model), 2, rng, settings=settings), model, None)
+        ours.append(confidence >= (gate.target.threshold if gate.target else np.inf))
         if find_spec("mapie"):
             peer.append(
                 [np.mean(confidence >= mapie_threshold(confidence[rows], right[rows], target, grid)) for grid in GRIDS]

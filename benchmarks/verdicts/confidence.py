@@ -31,7 +31,7 @@ def textbook_winner(evidence, rng):
     errors = []
     for model in evidence.models:
         residual, bins = model.confidence - evidence.correct(model), bin_of(model.confidence)
-        errors.append([np.abs(np.bincount(bins[each], residual[each])).sum() for each in drawn])
+        errors.append([np.abs(np.bincount(bins[resample], residual[resample])).sum() for resample in drawn])
     low, high = np.percentile(np.diff(errors, axis=0), [2.5, 97.5])
     return not low <= 0 <= high
 

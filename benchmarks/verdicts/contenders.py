@@ -34,14 +34,14 @@ def confidence_set(right, rng):
     from model_confidence_set import ModelConfidenceSet
 
     np.random.seed(rng.integers(2**31))
-    found = ModelConfidenceSet(1.0 - right, n_boot=500, alpha=0.05, block_len=1, bootstrap_variant="block")
-    return int((found.results(as_dataframe=False)["status"] == "included").sum())
+    confidence_set = ModelConfidenceSet(1.0 - right, n_boot=500, alpha=0.05, block_len=1, bootstrap_variant="block")
+    return int((confidence_set.results(as_dataframe=False)["status"] == "included").sum())
 
 
 def field(name, metric, rows, samples, rng):
     truth = _truth(name)
     names, classes = truth.population.names, len(truth.population.labels)
-    best = max(names, key=lambda each: round(truth.score(each, metric), 9))
+    best = max(names, key=lambda name: round(truth.score(name, metric), 9))
     settings, kept, peer = worlds.Settings(decision={"metric": metric}), [], []
     for index in range(samples):
         drawn = truth.population.draw(rng, rows)[0]
@@ -50,13 +50,15 @@ def field(name, metric, rows, samples, rng):
         kept.append(among(evidence, names).contenders)
         if metric == "accuracy" and index < samples // 4 and find_spec("model_confidence_set"):
             peer.append(confidence_set(np.column_stack([evidence.correct(model) for model in models]), rng))
-    ours = np.mean([len(each) for each in kept[: len(peer) or None]])
+    ours = np.mean([len(contenders) for contenders in kept[: len(peer) or None]])
     return {
         "models": name,
         "metric": metric,
         "rows": rows,
-        "one is proven best": Rate([len(each) == 1 for each in kept], at_most=0.06 if name.endswith("equal") else None),
-        "the best is a contender": Rate([best in each for each in kept], at_least=0.94),
+        "one is proven best": Rate(
+            [len(contenders) == 1 for contenders in kept], at_most=0.06 if name.endswith("equal") else None
+        ),
+        "the best is a contender": Rate([best in contenders for contenders in kept], at_least=0.94),
         "contenders": f"**{ours:.2f} (miss)**" if peer and ours > np.mean(peer) else f"{ours:.2f}",
         "model-confidence-set": f"{np.mean(peer):.2f}" if peer else "",
     }

@@ -40,8 +40,8 @@ def sliceline_words(evidence):
     finder = Slicefinder(alpha=0.99, k=5, max_l=2, min_sup=60, verbose=False)
     finder.fit(matrix[:, kept].toarray().astype(int), 1.0 - evidence.correct(evidence.models[1]))
     return [
-        {conditions[index].words for index, value in zip(kept, found, strict=True) if value == 1}
-        for found in finder.top_slices_
+        {conditions[index].words for index, value in zip(kept, top, strict=True) if value == 1}
+        for top in finder.top_slices_
     ]
 
 
@@ -52,8 +52,8 @@ def search(world, points, samples, rng):
         evidence = population(world).sample(ROWS, rng, texts=texts, features=features)
         first, second = evidence.models
         evidence = replace(evidence, models=(first, lose_points(evidence, second, planted, points, rng)))
-        found = discover(evidence, pair_of(evidence)).slices
-        ours.append(any(WORD in each.description for each in found) if points else bool(found))
+        discovered = discover(evidence, pair_of(evidence)).slices
+        ours.append(any(WORD in part.description for part in discovered) if points else bool(discovered))
         if index < samples // 100 and find_spec("sliceline"):
             theirs = sliceline_words(evidence)
             peer.append(any(WORD in words for words in theirs) if points else bool(theirs))

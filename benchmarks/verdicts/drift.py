@@ -27,7 +27,9 @@ def alarms(task, make_then, make_now, rows, samples, rng, *, repeated=False):
         now = (make_now or make_then)().sample(rows, rng, repeated=repeated)
         before, units = unhunted(then).of(disagreements.diagnose), count_groups(then.groups)
         raised.append(drift.diagnose(now, worlds.pair_of(now), before, 5000, units, {}).alarm)
-    then_rate, now_rate = (np.mean(each.first != each.second) for each in (make_then(), (make_now or make_then)()))
+    then_rate, now_rate = (
+        np.mean(source.first != source.second) for source in (make_then(), (make_now or make_then)())
+    )
     return {
         "task": task,
         "new rows": rows,

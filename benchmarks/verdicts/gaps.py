@@ -133,12 +133,12 @@ def recipes(spread, samples, rng):
     world, rows, winners = World(10), 1600, []
     for _ in range(samples):
         truth, (noise, _) = world.draw(rows, rng)
-        own = 0.8 * noise + 0.6 * rng.standard_normal((6, *noise.shape), dtype=np.float32)
-        runs = [world.logits(truth, each, 1 + spread * rng.standard_normal()).argmax(1) for each in own]
+        by_run = 0.8 * noise + 0.6 * rng.standard_normal((6, *noise.shape), dtype=np.float32)
+        runs = [world.logits(truth, run_noise, 1 + spread * rng.standard_normal()).argmax(1) for run_noise in by_run]
         first, second = (
-            [worlds.answering(name, each, 10) for each in runs[index::2]] for index, name in enumerate("ab")
+            [worlds.answering(name, predicted, 10) for predicted in runs[index::2]] for index, name in enumerate("ab")
         )
-        models = [replace(each[0], other_runs=tuple(each[1:])) for each in (first, second)]
+        models = [replace(trained[0], other_runs=tuple(trained[1:])) for trained in (first, second)]
         comparison = worlds.comparing(worlds.evidence(truth, models, 10, rng), "macro_f1")
         winners.append(compare_retrained(comparison).winner is not None)
     task = f"{world}, 3 runs each, skill varies by {spread:.0%}"

@@ -92,9 +92,9 @@ def hunt(task, draw, rows, samples, rng):
         alarms.append(_signature(truth, logits, rng).broken)
         fault = FAULTS[index % len(FAULTS)]
         spoiled, expected = fault(truth, logits, rng)
-        found = _signature(truth, spoiled, rng)
-        named[fault.__name__].append(found.signature == expected)
-        caught.append(found.broken)
+        signature = _signature(truth, spoiled, rng)
+        named[fault.__name__].append(signature.signature == expected)
+        caught.append(signature.broken)
     return {
         "task": task,
         "rows": rows,

@@ -75,19 +75,19 @@ def real_savings():
 def rounds(name, make, metric, size, samples, rng, *, equal=False, sharpened=1, skipping=0.0, pool=POOL):
     population, outcomes = make(), []
     guess = _guess(population, metric, rng)
-    guess = guess.model_copy(update={"weights": [sharpened * each for each in guess.weights]})
+    guess = guess.model_copy(update={"weights": [sharpened * weight for weight in guess.weights]})
     for _ in range(samples // 2):
         rows, groups = population.draw(rng, population.size if population.unit is not None else pool)
         comparison = worlds.comparing(evidence_of(population, rows, rng, groups=groups), metric, positive=1)
         settling, labels = Settling(comparison, guess, comparison.nominal_margin()), comparison.truth.copy()
         labels[(comparison.pair.lead > 0) & (rng.random(len(rows)) < 3 * skipping)] = SKIPPED
-        found, taken, waits, seed = None, np.empty(0, np.intp), [], rng.integers(2**31)
-        while found is None or found.state == "open":
+        result, taken, waits, seed = None, np.empty(0, np.intp), [], rng.integers(2**31)
+        while result is None or result.state == "open":
             more, wait = settling.next_round(taken, size, np.random.default_rng(seed))
             taken, waits = np.append(taken, more), [*waits, wait]
-            found = settling.analyse(taken, labels[taken], waits)
+            result = settling.analyse(taken, labels[taken], waits)
         gap = np.diff(comparison.scores)[0]
-        outcomes.append((found.winner is not None, found.ci[0] - 1e-9 <= gap <= found.ci[1] + 1e-9, found.look))
+        outcomes.append((result.winner is not None, result.ci[0] - 1e-9 <= gap <= result.ci[1] + 1e-9, result.look))
     winners, holds, looks = zip(*outcomes, strict=True)
     return {
         "pool": name,
@@ -109,7 +109,7 @@ def saving(name, make, metric, target, samples, rng):
 
     sizes = _LABELLED * np.array([1, 2, 4, 8, 16])
     drawn = [[evidence_of(population, population.draw(rng, size)[0], rng) for _ in range(8)] for size in sizes]
-    ordinary = [np.mean([np.diff(worlds.comparing(each, metric).gap.ci) for each in row]) for row in drawn]
+    ordinary = [np.mean([np.diff(worlds.comparing(sample, metric).gap.ci) for sample in row]) for row in drawn]
     shares = _LABELLED / np.exp(np.interp(-np.log(widths), -np.log(ordinary), np.log(sizes)))
     row = {"pool": name, "metric": f"`{metric}`", "of an ordinary memo's": Mean(shares, at_most=target)}
     if metric == "accuracy":
@@ -146,10 +146,10 @@ def _equal_kinds():
     """The adjusted model's skill is moved until the two have the same macro F1."""
     low, high = 0.9, 1.2
     for _ in range(9):
-        found = simulated.gaussian(simulated.LONG, 0, (1, middle := (low + high) / 2), (0, 0.5))
-        low, high = (middle, high) if Truth(found).lead("b") < 0 else (low, middle)
-    assert abs(Truth(found).lead("b")) < 1e-3
-    return found
+        base = simulated.gaussian(simulated.LONG, 0, (1, middle := (low + high) / 2), (0, 0.5))
+        low, high = (middle, high) if Truth(base).lead("b") < 0 else (low, middle)
+    assert abs(Truth(base).lead("b")) < 1e-3
+    return base
 
 
 def _answers_only(population):

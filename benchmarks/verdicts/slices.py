@@ -60,7 +60,7 @@ def textbook_signal(evidence, rng):
 
 
 def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, planted=False):
-    source, found, weak, textbook = make(), [], [], []
+    source, signals_found, weak, textbook = make(), [], [], []
     for index in range(samples):
         evidence = with_noise_axes(source.sample(rows, rng, repeated=repeated), rng)
         first, second = evidence.models
@@ -73,17 +73,19 @@ def signals(task, make, rows, samples, rng, *, harder=False, repeated=False, pla
         evidence = replace(evidence, models=(first, second))
         pair = worlds.pair_of(evidence)
         tests = examine_axes(testable_slices(evidence, pair))
-        found.append(tests[f"axis {PLANTED}"].signal if planted else any(test.signal for test in tests.values()))
+        signals_found.append(
+            tests[f"axis {PLANTED}"].signal if planted else any(test.signal for test in tests.values())
+        )
         if not (harder or planted):
             weak.append(bool(weak_spots(evidence, pair, [side for test in tests.values() for side in test.sides])))
         if index < samples // 10 and not planted:
             textbook.append(textbook_signal(evidence, rng))
     if planted:
-        return {"task": task, "rows": rows, "finds 5 points": Rate(found, at_least=0.85)}
+        return {"task": task, "rows": rows, "finds 5 points": Rate(signals_found, at_least=0.85)}
     return {
         "task": task,
         "rows": rows,
-        "any signal": Rate(found, at_most=0.06),
+        "any signal": Rate(signals_found, at_most=0.06),
         "any weak slice": Rate(weak, at_most=0.06) if weak else "",
         "textbook": Rate(textbook),
     }

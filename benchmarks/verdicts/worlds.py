@@ -42,8 +42,8 @@ class World:
 
     def draw(self, rows, rng):
         """True classes, and each model's noise."""
-        shared, *own = rng.standard_normal((3, rows, self.classes), dtype=np.float32)
-        noises = [self.alike**0.5 * shared + (1 - self.alike) ** 0.5 * each for each in own]
+        shared, *separate = rng.standard_normal((3, rows, self.classes), dtype=np.float32)
+        noises = [self.alike**0.5 * shared + (1 - self.alike) ** 0.5 * noise for noise in separate]
         return rng.choice(self.classes, rows, p=self.prior), noises
 
     def logits(self, truth, noise, skill=1.0, adjusted=0.0):
@@ -66,7 +66,9 @@ class Population:
     def gap(self, metric=MACRO_F1["true"]):
         if self.swapped:
             return 0.0
-        one, other = (metric(*class_counts(self.truth, each, self.classes)) for each in (self.first, self.second))
+        one, other = (
+            metric(*class_counts(self.truth, predicted, self.classes)) for predicted in (self.first, self.second)
+        )
         return float(other - one)
 
     def sample(self, rows, rng, *, repeated=False, **fields):
@@ -75,7 +77,9 @@ class Population:
         if self.swapped:
             swap = (rng.random(rows) < 0.5)[groups]
             first, second = np.where(swap, second, first), np.where(swap, first, second)
-        models = [answering(name, each, self.classes) for name, each in zip("ab", (first, second), strict=True)]
+        models = [
+            answering(name, predicted, self.classes) for name, predicted in zip("ab", (first, second), strict=True)
+        ]
         return evidence(self.truth[picked], models, self.classes, rng, groups=groups, **fields)
 
 
@@ -136,18 +140,20 @@ def population(world, gap=0.0, adjusted=(0.0, 0.0), metric=MACRO_F1["true"]):
     for _ in range(22):
         middle = (low + high) / 2
         blend = np.where(np.arange(POPULATION) < middle % 1 * POPULATION, ladder[int(middle) + 1], ladder[int(middle)])
-        found = Population(truth, first, blend, world.classes)
-        low, high = (middle, high) if found.gap(metric) < gap else (low, middle)
-    assert abs(found.gap(metric) - gap) < 5e-4, (world, gap, adjusted)
-    return found
+        blended = Population(truth, first, blend, world.classes)
+        low, high = (middle, high) if blended.gap(metric) < gap else (low, middle)
+    assert abs(blended.gap(metric) - gap) < 5e-4, (world, gap, adjusted)
+    return blended
 
 
 @cache
 def silent_on_rare(world, gap, copy):
     """The second model never answers with the rarest classes: as few as put it behind by `gap` or more."""
     twins = population(world)
-    own = twins.first if copy else twins.second
-    candidates = (replace(twins, second=np.where(own >= cut, 0, own)) for cut in range(world.classes - 1, 0, -1))
+    predicted = twins.first if copy else twins.second
+    candidates = (
+        replace(twins, second=np.where(predicted >= cut, 0, predicted)) for cut in range(world.classes - 1, 0, -1)
+    )
     return next(candidate for candidate in candidates if candidate.gap() <= gap)
 
 
@@ -160,5 +166,7 @@ def real():
 
 
 def real_swapped():
-    found = real()[1]
-    return Population(found.truth, *(model.predicted for model in found.models), len(found.classes), swapped=True)
+    complaints = real()[1]
+    return Population(
+        complaints.truth, *(model.predicted for model in complaints.models), len(complaints.classes), swapped=True
+    )

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from reportgen.decision.choice import DECISIVE_RATIO
 from reportgen.decision.requirements import RequirementsByModel, check_requirements
-from reportgen.decision.rule import DECISIVE_RATIO
 from reportgen.diagnostics.about import about
 from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.field.contest import MultipleComparison, among, contest
@@ -90,7 +90,7 @@ def _could_replace(evidence: Evidence, competing: MultipleComparison, production
 
 
 def _favourite(evidence: Evidence, names: Sequence[str]) -> str:
-    """The model that the rule's tie-breaks prefer, of some that are listed from the highest score down."""
+    """The model that cost, speed or the earlier pick prefers, of some that are listed from the highest score down."""
     for kind in ("cost", "latency"):
         prices = filter(None, (price.compare(evidence.pair(names[0], name), kind) for name in names[1:]))
         if lower := [price for price in prices if price.lower != names[0] and price.ratio >= DECISIVE_RATIO]:

@@ -15,6 +15,8 @@ _SHOWN = 4
 
 
 class FindingDetail(Claim):
+    """Its kind is that of the finding, followed by "_bearing"."""
+
     condition: bool = False
 
 
@@ -40,10 +42,10 @@ def finding_details(recommendation: Recommendation, diagnostics: Diagnostics) ->
 
 
 def _detail(finding: Finding, recommendation: Recommendation, diagnostics: Diagnostics) -> dict[str, Any] | None:
-    name, noise = str(finding.model), diagnostics.noise_floor
+    name, score_gap = str(finding.model), diagnostics.noise_floor
     match finding.kind:
-        case "gap" if noise and noise.ci and recommendation.model is not None:
-            about = {"verdict": noise.verdict, "reason": recommendation.rule, "model": recommendation.model}
+        case "gap" if score_gap and score_gap.ci and recommendation.model is not None:
+            about = {"verdict": score_gap.verdict, "reason": recommendation.rule, "model": recommendation.model}
             return about | {"lead": recommendation.lead, "ci": recommendation.lead_ci}
         case "baseline_unbeaten" if diagnostics.baseline and diagnostics.pair:
             first, second = (diagnostics.baseline.against[model].scores[model] for model in diagnostics.pair)

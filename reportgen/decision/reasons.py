@@ -6,7 +6,7 @@ from reportgen.decision.recommendation import Recommendation
 from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.registry import Diagnostics
 
-# Its `reason` is null for one in the user's own words, which `index` points to.
+# `reason` is null for free text. `index` is its position in `prior_reasons`.
 say = declare(
     "sentences/bearings.j2",
     prior_reason=Kind("recommendation.reasons", "holds", "reversed", "not_shown", "unmeasured"),
@@ -29,8 +29,8 @@ def weighed_reasons(recommendation: Recommendation, diagnostics: Diagnostics) ->
 def _leaders(diagnostics: Diagnostics) -> dict[str, str | None]:
     """For each reason that could be tested, the model that is shown to be ahead in it, if either is."""
     leaders: dict[str, str | None] = {}
-    if noise := diagnostics.noise_floor:
-        leaders |= {key: gap.winner for key, gap in (("score", noise), ("accuracy", noise.accuracy)) if gap.ci}
+    if score_gap := diagnostics.noise_floor:
+        leaders |= {key: gap.winner for key, gap in (("score", score_gap), ("accuracy", score_gap.accuracy)) if gap.ci}
     if diagnostics.confusion and (tail := diagnostics.confusion.tail_gap):
         leaders["rare_classes"] = tail.winner
     if diagnostics.calibration and diagnostics.calibration.before.verdict != "not_testable":

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from reportgen.decision.final_test import SealedTest, judge_on_test
+from reportgen.decision.choice import DECISIVE_RATIO, Choice, Rule, RuleInputs, choose
 from reportgen.decision.finalists import finalists, gaps_to_contenders, with_incumbent
 from reportgen.decision.findings import FINDINGS, Case, Finding, detect, ranked
 from reportgen.decision.policy.outcome import PolicyResult, find_policy
 from reportgen.decision.release import ReleaseCheck, check_release
 from reportgen.decision.requirements import Requirement, check_requirements
-from reportgen.decision.rule import DECISIVE_RATIO, Choice, Rule, RuleInputs, choose
+from reportgen.decision.sealed_test import SealedTest, judge_on_test
 from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
@@ -28,6 +28,8 @@ else:
 class Recommendation(Record):
     """The model to ship. Leads are its leads over the `other` model, and `findings` run from the most important down.
 
+    `prior` is the model that the user had picked, and `confidence_change` says whether trust in that pick has risen.
+    `basis` says whether the rows prove the choice. `decisive_ratio` is the saving in cost or time that breaks a tie.
     `hold` lists the blockers: the reasons not to release it yet. Of three or more models, each of `contenders` could be
     the best of those that are not ruled out.
     """
@@ -92,7 +94,7 @@ def _release_check(case: Case, check: Check, blocking: Sequence[Finding]) -> Rel
 
 def _stays_proven(results: Results, choice: Choice, blocking: Sequence[Finding]) -> bool:
     """Whether the rule's proof survives the blockers, and the contenders outside the deciding pair."""
-    if not choice.proven or any(finding.blocks and not finding.declared.leaves_proven for finding in blocking):
+    if not choice.proven or any(finding.casts_doubt for finding in blocking):
         return False
     if (name := choice.model) is None:
         return True
@@ -124,9 +126,9 @@ def _recommendation(case: Case, choice: Choice, findings: list[Finding], check: 
     )
 
 
-def confidence_change(prior: str | None, choice: Choice, findings: list[Finding]) -> Change | None:
-    if prior is None:
+def confidence_change(earlier_pick: str | None, choice: Choice, findings: list[Finding]) -> Change | None:
+    if earlier_pick is None:
         return None
-    if choice.model != prior or not choice.proven:
+    if choice.model != earlier_pick or not choice.proven:
         return "down"
     return "sideways" if any(finding.condition for finding in findings) else "up"

@@ -25,6 +25,7 @@ class CheckClause(Record):
 
     `shortfall` is what it lacks. `rows_needed` could show a class or slice to be safe where its `rows` cannot. A clause
     of the kind "held" names a blocker.
+    One of the kind "health" names a broken model, and one of the kind "unread" a model with unparsed replies.
     """
 
     kind: Literal["health", "no_worse", "better", "class", "slice", "slice_worse", "unread", "held"]
@@ -40,7 +41,7 @@ class CheckClause(Record):
 
     @property
     def span(self) -> Interval | None:
-        """An interval that sets how many digits are shown, since a narrow margin needs more."""
+        """The margin as an interval, if it is under 0.002. It only makes the memo show more digits."""
         return (self.needed, -self.needed) if self.needed and self.needed > -0.002 else None
 
 
@@ -125,17 +126,18 @@ def _clauses(deciding: Comparison, testable: Mapping[str, list[SliceVsRest]], ch
 
 def _rows_to_pass(part: ScoreGap, candidate: str, allowed: float) -> int | None:
     """The rows with which a candidate that equals the other model would pass with a power of 80% or more."""
-    if part.winner not in (None, candidate) or (part.worst_lead(candidate) or -1) > -allowed:
+    if part.winner not in (None, candidate) or ((worst := part.worst_lead(candidate)) is not None and worst > -allowed):
         return None
     # The rows on which the models differ follow from the interval's width, less its rule-of-three allowance.
     differing = max(((part.half_width or 0) * part.rows) ** 2 - UNSEEN_ROWS**2, 0) / critical_z(ALPHA) ** 2
     # They may happen to agree on the few rows seen, so take an upper Poisson bound of that count.
     variance = min((differing**0.5 + 1) ** 2 / max(part.rows, 1), 1)
+    # The estimate is rough, so the advice is to double the rows at least.
     return rounded_up(max(_Z_FOR_POWER**2 * variance / allowed**2 + UNSEEN_ROWS / allowed, 2 * part.rows))
 
 
 def _slices_shown_worse(
-    evidence: Evidence, pair: Pair, sides: Sequence[SliceVsRest], candidate: str, margin: float
+    evidence: Evidence, pair: Pair, slices: Sequence[SliceVsRest], candidate: str, margin: float
 ) -> Iterator[CheckClause]:
     """A failed clause for each slice on which the candidate is shown to be worse, after Holm's correction.
 
@@ -144,9 +146,9 @@ def _slices_shown_worse(
     overall = (
         0.0 if evidence.settings.decision.metric == "accuracy" else min(float(pair.lead_of(candidate).mean()), 0.0)
     )
-    leads = [side.accuracy_gap.lead(candidate) or 0.0 for side in sides]
-    one_sided = [side.accuracy_gap.p_value / 2 if lead < 0 else 1.0 for side, lead in zip(sides, leads, strict=True)]
-    for side, lead, p in zip(sides, leads, holm(one_sided), strict=True):
+    leads = [side.accuracy_gap.lead(candidate) or 0.0 for side in slices]
+    one_sided = [side.accuracy_gap.p_value / 2 if lead < 0 else 1.0 for side, lead in zip(slices, leads, strict=True)]
+    for side, lead, p in zip(slices, leads, holm(one_sided), strict=True):
         if p < pair.alpha and lead < (needed := overall - margin):
             yield CheckClause(
                 kind="slice_worse",

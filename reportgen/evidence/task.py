@@ -63,6 +63,10 @@ class Task:
     def is_imbalanced_binary(self) -> bool:
         return len(self.classes) == 2 and 0 < self.support.min() < RARE * len(self.truth)
 
+    def weights_within(self, rows: Ints) -> Floats:
+        """The weights for a figure of these rows alone, such as one class's recall. Their total does not matter."""
+        return effective_weights(self.sample_weight[rows])
+
     @property
     def function_labels(self) -> list[Any]:
         """What a metric function is given for each class and, last, for a prediction that is no class."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from reportgen.decision.choice import Choice
 from reportgen.decision.findings.declaration import Case, Finding, findings_of_kind
 from reportgen.decision.recommendation import DecisionRecords, Recommendation, blockers
-from reportgen.decision.rule import Choice
 from reportgen.diagnostics.field.ranking import RankedModel, of_pair
 from reportgen.diagnostics.registry import Diagnostics
 

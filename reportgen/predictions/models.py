@@ -27,7 +27,7 @@ def from_scores(
 ) -> Model:
     schema = InputSchema(
         model=name,
-        kind=kind or ("probabilities" if scores.probabilities else "logits"),
+        kind=kind or ("probabilities" if scores.are_probabilities else "logits"),
         columns=outputs,
         classes=class_numbers(outputs, rows, vocabulary).tolist(),
         floor=scores.floor * scores.unit,
@@ -46,7 +46,7 @@ def read_by(reader: SchemaReader, parts: Parts, rows: Rows) -> Model:
         assert predicted is not None
         return Model(name, predicted, output.classes, output.confidence, schema=schema)
     scores = output.scores
-    if scores.probabilities:
+    if scores.are_probabilities:
         scores = as_scores(scores, "percentages" if schema.kind in ("percentages", "votes") else "probabilities")
     model = _scoring(name, scores, output.classes, schema)
     return model if predicted is None else with_predictions(model, predicted)

@@ -1,4 +1,4 @@
-"""Names for the array types."""
+"""Names for the array types, and the dot product of each row."""
 
 from typing import Any
 
@@ -10,3 +10,7 @@ from numpy.typing import NDArray
 Ints = NDArray[Any]
 Floats = NDArray[Any]
 Bools = NDArray[np.bool_]
+
+
+def row_dot(left: Floats, right: Floats) -> Floats:
+    return np.einsum("ij,ij->i", left, right)

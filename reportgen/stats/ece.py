@@ -32,7 +32,9 @@ def perfect_ece(confidence: Floats) -> float:
     return float(np.sqrt(2 / np.pi * spread).sum() / len(confidence))
 
 
-def ece_ci(confidence: Floats, correct: Bools, groups: Ints, alpha: float = ALPHA) -> tuple[float, tuple[float, float]]:
+def debiased_ece_with_ci(
+    confidence: Floats, correct: Bools, groups: Ints, alpha: float = ALPHA
+) -> tuple[float, tuple[float, float]]:
     """The debiased ECE and its confidence interval.
 
     Debiasing can take off too much, so the upper end keeps part of the bias. Whether a bin is over- or underconfident
@@ -50,6 +52,7 @@ def smooth_ece(confidence: Floats, correct: Bools) -> float:
     spectrum = np.fft.rfft(np.concatenate([residuals, residuals[::-1]]))
     frequencies = np.pi * np.arange(len(spectrum))
     low, high = 0.0, 1.0
+    # Bisection for the width at which the error equals the width, to about 1e-6.
     for _ in range(20):
         width = (low + high) / 2
         error = np.abs(np.fft.irfft(spectrum * np.exp(-((frequencies * width) ** 2) / 2))).sum() / 2
@@ -60,22 +63,22 @@ def smooth_ece(confidence: Floats, correct: Bools) -> float:
 class Residuals:
     """A model's rows, ready to have their debiased ECE resampled.
 
-    `odds_slope` says how each row's confidence moves when the temperature is refitted.
+    `log_odds_slope` says how each row's confidence moves when the temperature is refitted.
     """
 
-    def __init__(self, confidence: Floats, correct: Bools, groups: Ints, odds_slope: Floats | None = None) -> None:
-        self.confidence, self.correct, self.odds_slope = confidence, correct, odds_slope
+    def __init__(self, confidence: Floats, correct: Bools, groups: Ints, log_odds_slope: Floats | None = None) -> None:
+        self.confidence, self.correct, self.log_odds_slope = confidence, correct, log_odds_slope
         # Rows of a group share their noise, so each is squared against its group's sum in that bin.
         residual = confidence - correct
         cell = renumber(groups * BINS + bin_of(confidence))
         self._squares = residual * np.bincount(cell, residual)[cell]
-        self._odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
+        self._log_odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
 
     def debiased(self, weights: Floats, step: float = 0.0) -> float:
         """The ECE with the part that noise adds to each bin's squared sum removed. `step` is a change in 1 / T."""
         confidence = self.confidence
-        if self.odds_slope is not None and step:
-            confidence = scipy.special.expit(self._odds + step * self.odds_slope)
+        if self.log_odds_slope is not None and step:
+            confidence = scipy.special.expit(self._log_odds + step * self.log_odds_slope)
         bins = bin_of(confidence)
         sums = np.bincount(bins, weights * (confidence - self.correct))
         squares = np.bincount(bins, weights * self._squares)

@@ -8,6 +8,8 @@ from reportgen.stats.means import ALPHA, critical_z
 
 # The share of alpha that the first interim analysis spends.
 _FIRST_SHARE = 0.4
+# The rest is spent along this power of the share of the analyses done.
+_SPENDING_POWER = 0.8
 # Simulated paths from which a critical value is estimated.
 _DRAWS = 100_000
 
@@ -19,7 +21,9 @@ def critical_value(variances: Sequence[float], analyses: int) -> float:
     (1.96, 2.33, 2.4)
     """
     spent = (
-        ALPHA * (_FIRST_SHARE + (1 - _FIRST_SHARE) * np.linspace(0, 1, analyses) ** 0.8) if analyses > 1 else [ALPHA]
+        ALPHA * (_FIRST_SHARE + (1 - _FIRST_SHARE) * np.linspace(0, 1, analyses) ** _SPENDING_POWER)
+        if analyses > 1
+        else [ALPHA]
     )
     if len(variances) == 1:
         return critical_z(spent[0])

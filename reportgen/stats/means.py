@@ -10,6 +10,12 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 
 # The chance of a false verdict that each kind of claim may take.
 ALPHA = 0.05
+# In the typical correlation within groups, no group counts for more than one of about this many rows.
+_MAX_GROUP_WEIGHT = 10
+# The least sum of squares of a slice's indicator within strata: about 20 rows in strata that are evenly split.
+_MIN_WITHIN_STRATA = 5
+# The groups with a hit, and those with a miss, that it takes to estimate how far groups differ.
+_MIN_GROUPS_PER_OUTCOME = 20
 
 
 def critical_z(alpha: float) -> float:
@@ -59,7 +65,9 @@ def cluster_robust_variance(influence: Floats, groups: Ints) -> float:
     if not (several := sizes > 1).any():
         return float(sums @ sums)
     squares, pairs = np.bincount(groups, influence**2), sizes[several] * (sizes[several] - 1.0)
-    covariance = np.average((sums**2 - squares)[several] / pairs, weights=np.minimum(sizes[several] - 1, 10))
+    covariance = np.average(
+        (sums**2 - squares)[several] / pairs, weights=np.minimum(sizes[several] - 1, _MAX_GROUP_WEIGHT)
+    )
     return float(max(sums @ sums, squares.sum() + covariance * pairs.sum()))
 
 
@@ -90,7 +98,7 @@ def stratified_difference(values: Floats, groups: Ints, inside: Bools, strata: I
     """
     sizes = np.bincount(strata)[strata]
     side, outcome = (column - np.bincount(strata, column)[strata] / sizes for column in (inside.astype(float), values))
-    if (spread := float(side @ side)) < 5:
+    if (spread := float(side @ side)) < _MIN_WITHIN_STRATA:
         return None
     slope = float(side @ outcome) / spread
     variance = cluster_robust_variance(side * (outcome - slope * side) / spread, groups)
@@ -104,7 +112,11 @@ def effective_sample_size(hits: Bools, groups: Ints) -> float:
     share, group_count = float(hits.mean()), effective_groups(groups)
     variance = cluster_robust_variance((hits - share) / rows, groups)
     # With few hits or few misses the spread between groups cannot be seen, so assume the worst.
-    if min(count_groups(groups[hits]), count_groups(groups[~hits])) < 20 or not variance or group_count < 3:
+    if (
+        min(count_groups(groups[hits]), count_groups(groups[~hits])) < _MIN_GROUPS_PER_OUTCOME
+        or not variance
+        or group_count < 3
+    ):
         return group_count
     # Korn and Graubard's allowance for a variance that few groups estimate.
     widening = (

@@ -16,7 +16,12 @@ from reportgen.stats.scorers import CountScorer, LossScorer, RankingScorer, Read
 
 @dataclass(frozen=True)
 class Unit:
-    """Without a `perfect` score there is no default margin. Page one multiplies by `scale`, and counts `in_points`."""
+    """The unit of a metric.
+
+    perfect: the best possible score. Where that is None, there is no default margin.
+    scale: what page one multiplies a score by.
+    in_points: whether a gap is in percentage points.
+    """
 
     perfect: float | None
     scale: int
@@ -31,7 +36,10 @@ UNKNOWN = Unit(perfect=None, scale=1)
 
 @dataclass(frozen=True)
 class MetricOptions:
-    """What a scorer may need to know of the task and the spec. `labels` are passed to a user's `function`."""
+    """What a scorer may need to know of the task and the spec. The defaults only stand in where there is no task.
+
+    `labels` are passed to a user's `function`.
+    """
 
     positive: int = 1
     classes: int = 2
@@ -122,7 +130,7 @@ def _log_loss(probabilities: Floats, of_true_class: Floats) -> Floats:
 def _brier(options: MetricOptions) -> Scorer:
     """As in scikit-learn, it is summed over the classes, and halved where there are two."""
     scale = 0.5 if options.classes == 2 else 1.0
-    return LossScorer(lambda probabilities, true: scale * ((probabilities**2).sum(axis=1) - 2 * true + 1))
+    return LossScorer(lambda probabilities, of_true: scale * ((probabilities**2).sum(axis=1) - 2 * of_true + 1))
 
 
 _EVERY_CLASS = "a rare class counts as much as a common one"

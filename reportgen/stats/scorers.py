@@ -16,7 +16,7 @@ from reportgen.stats.counts import ACCURACY, CountFormula, class_counts
 from reportgen.stats.grouping import DesignEffect, design_effect
 from reportgen.stats.means import Estimate, cluster_robust_variance, effective_groups
 from reportgen.stats.permutation import UNSEEN_ROWS, GapInterval, permutation_interval, row_effect
-from reportgen.stats.ranking import RocAuc
+from reportgen.stats.ranking import RankingMetric
 from reportgen.stats.resampling import bootstrap_weights
 from reportgen.stats.tally import Tally
 
@@ -85,7 +85,10 @@ class Scorer(ABC):
         return []
 
     def row_scores(self, truth: Ints, predicted: Ints, values: np.ndarray) -> Floats:
-        """A score for each row, which correlates between models about as the metric does."""
+        """A score for each row, which correlates between models about as the metric does.
+
+        By default that is being correct, with rare classes weighted half way between accuracy and balanced accuracy.
+        """
         return (predicted == truth) / np.bincount(truth)[truth] ** 0.5
 
 
@@ -126,7 +129,7 @@ class CountScorer(Scorer):
 class RankingScorer(Scorer):
     """How well the log odds of the `positive` class rank its rows above the others."""
 
-    curve: Callable[[Floats, Bools], RocAuc]
+    curve: Callable[[Floats, Bools], RankingMetric]
     positive: int
     reads = "ranking"
 
@@ -135,11 +138,11 @@ class RankingScorer(Scorer):
         return self.curve(np.empty(0), np.empty(0, bool)).method
 
     def prepare(self, truth: Ints, values: np.ndarray) -> Callable[[Floats], float]:
-        return self.curve(values, truth == self.positive).area
+        return self.curve(values, truth == self.positive).score
 
     def interval(self, sample: PairedSample, alpha: float, draws: int, rng: np.random.Generator) -> GapInterval:
         first, second = (self.curve(values, sample.truth == self.positive) for values in sample.values)
-        gap = second.area(sample.sample_weight) - first.area(sample.sample_weight)
+        gap = second.score(sample.sample_weight) - first.score(sample.sample_weight)
         below, above = first.gap_half_widths(second, sample.sample_weight, sample.groups, alpha)
         return GapInterval(gap - below, gap + above, (below + above) / 2)
 

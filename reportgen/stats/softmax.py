@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints, row_dot
 
 # The range in which a temperature is searched for.
 TEMPERATURE_BOUNDS = (0.05, 20.0)
+# A logit this far under the top is a mask, such as -inf. One bounded value replaces it, or a single such row would
+# decide the temperature.
+_MASKED, _FOR_MASKED = -1e4, -100.0
 # Rows times outputs that are in memory at once.
 _BLOCK_VALUES = 250_000
 
@@ -24,7 +27,7 @@ class Softmax:
     brier: Floats
     gradient: Floats
     curvature: Floats
-    odds_slope: Floats
+    log_odds_slope: Floats
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,11 @@ class Scores:
     unit: float = 1.0
 
     @property
-    def probabilities(self) -> bool:
+    def are_probabilities(self) -> bool:
         return self.floor > 0
 
     def as_probabilities(self) -> Scores:
-        """Mark the values as probabilities. A 0 is taken to be less than the smallest value in the file."""
+        """Mark the values as probabilities. A 0 counts as half the smallest value, and at most 1% of uniform."""
         smallest = min(float(block[block > 0].min(initial=1)) for _, block in self.blocks())
         return replace(self, floor=max(min(smallest / 2, 0.01 / self.values.shape[1]), 1e-300))
 
@@ -74,10 +77,12 @@ class Scores:
     def logits(self) -> Iterator[tuple[slice, Floats]]:
         """Blocks of finite logits whose largest in each row is 0."""
         for where, block in self.blocks():
-            logits = np.log(np.maximum(block, self.floor, dtype=float)) if self.probabilities else block.astype(float)
+            logits = (
+                np.log(np.maximum(block, self.floor, dtype=float)) if self.are_probabilities else block.astype(float)
+            )
             logits -= logits.max(axis=1, keepdims=True)
-            if not self.probabilities and logits.min() < -1e4:
-                logits[logits < -1e4] = -100.0
+            if not self.are_probabilities and logits.min() < _MASKED:
+                logits[logits < _MASKED] = _FOR_MASKED
             yield where, logits
 
     def top(self) -> tuple[Ints, Floats]:
@@ -85,7 +90,7 @@ class Scores:
         top = self.predicted
         if top is None:
             top = np.concatenate([block.argmax(axis=1) for _, block in self.blocks()])
-        if self.probabilities:
+        if self.are_probabilities:
             shares = [
                 _pick(block, top[where]) / np.maximum(block.sum(axis=1, dtype=float), self.floor)
                 for where, block in self.blocks()
@@ -100,7 +105,7 @@ class Scores:
         losses = []
         for where, block in self.blocks():
             shares = block.astype(float)
-            shares = shares if self.probabilities else np.exp(shares - shares.max(axis=1, keepdims=True))
+            shares = shares if self.are_probabilities else np.exp(shares - shares.max(axis=1, keepdims=True))
             shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
             losses.append(loss(shares, _pick(shares, target[where]) * (target[where] >= 0)))
         return np.concatenate(losses)
@@ -108,7 +113,9 @@ class Scores:
     def log_odds(self, output: int) -> Floats:
         """The log odds of one output. They rank rows as its probability does, without the ties at 0 and 1."""
         blocks = (
-            self.logits() if self.probabilities else ((index, block.astype(float)) for index, block in self.blocks())
+            self.logits()
+            if self.are_probabilities
+            else ((index, block.astype(float)) for index, block in self.blocks())
         )
         return np.concatenate(
             [logits[:, output] - np.logaddexp.reduce(np.delete(logits, output, axis=1), axis=1) for _, logits in blocks]
@@ -116,7 +123,7 @@ class Scores:
 
     def impossible(self, target: Ints) -> Bools:
         """Rows whose true class was given a probability of exactly 0."""
-        zero = 0.0 if self.probabilities else -np.inf
+        zero = 0.0 if self.are_probabilities else -np.inf
         return (self.values[self.rows, target] == zero) & (target >= 0)
 
     def at(self, temperature: float, target: Ints) -> Softmax:
@@ -130,16 +137,16 @@ class Scores:
             shares /= total[:, None]
             confidence = _pick(shares, top) * (top >= 0)
             weighted = shares * logits
-            centre = weighted.sum(axis=1)
+            mean_logit = weighted.sum(axis=1)
             parts.append(
                 (
                     top,
                     confidence,
                     known * (np.log(total) - true_logit / temperature),
-                    _row_dot(shares, shares) - 2 * known * _pick(shares, target[where]) + 1,
-                    known * (centre - true_logit),
-                    known * (_row_dot(weighted, logits) - centre**2),
-                    (top >= 0) * (_pick(logits, top) - centre) / np.maximum(1 - confidence, 1e-12),
+                    row_dot(shares, shares) - 2 * known * _pick(shares, target[where]) + 1,
+                    known * (mean_logit - true_logit),
+                    known * (row_dot(weighted, logits) - mean_logit**2),
+                    (top >= 0) * (_pick(logits, top) - mean_logit) / np.maximum(1 - confidence, 1e-12),
                 )
             )
         return Softmax(*(np.concatenate(column) for column in zip(*parts, strict=True)))
@@ -165,12 +172,12 @@ class Scores:
             slope, curvature = known._derivatives(temperature, target)
             if not slope and rising is None:
                 return 1.0
-            # Far out, the slope is too small for a float, and has the sign that it had.
+            # If the gradient underflows to 0, it keeps its last sign.
             rising = slope > 0 if slope else rising
             low, high = (temperature, high) if rising else (low, temperature)
-            sharpness = 1 / temperature - slope / curvature if slope and curvature > 0 else 0.0
-            is_sound = 1 / high <= sharpness <= 1 / low and abs(np.log(sharpness * temperature)) <= step / 2
-            after = 1 / sharpness if is_sound else float(np.sqrt(low * high))
+            inverse = 1 / temperature - slope / curvature if slope and curvature > 0 else 0.0
+            is_sound = 1 / high <= inverse <= 1 / low and abs(np.log(inverse * temperature)) <= step / 2
+            after = 1 / inverse if is_sound else float(np.sqrt(low * high))
             temperature, step = after, abs(np.log(after / temperature))
         return next((bound for bound in TEMPERATURE_BOUNDS if abs(np.log(temperature / bound)) < 1e-3), temperature)
 
@@ -181,15 +188,11 @@ class Scores:
             weights = np.exp(logits / temperature)
             total = weights.sum(axis=1)
             weights *= logits
-            centre = weights.sum(axis=1) / total
-            slope += float((centre - _pick(logits, target[where])).sum())
-            curvature += float((_row_dot(weights, logits) / total - centre**2).sum())
+            mean_logit = weights.sum(axis=1) / total
+            slope += float((mean_logit - _pick(logits, target[where])).sum())
+            curvature += float((row_dot(weights, logits) / total - mean_logit**2).sum())
         return slope, curvature
 
 
 def _pick(block: np.ndarray, columns: Ints) -> Floats:
     return block[np.arange(len(block)), columns].astype(float)
-
-
-def _row_dot(left: Floats, right: Floats) -> Floats:
-    return np.einsum("ij,ij->i", left, right)

@@ -12,8 +12,10 @@ from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.counts import CountFormula
 from reportgen.stats.resampling import chunks, coin_flips, hash_codes, renumber
 
-# The five counts of a class: true rows, then each model's hits and predictions.
-_FIRST, _SECOND = [0, 1, 2], [0, 3, 4]
+# The five counts of a class are its true rows, then each model's hits and predictions. These are their positions.
+TRUE, HITS, PREDICTED = 0, (1, 3), (2, 4)
+# For each model, the three counts that a formula takes.
+OF_MODEL = ([TRUE, HITS[0], PREDICTED[0]], [TRUE, HITS[1], PREDICTED[1]])
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Tally:
         return cls(classes, repeats, pattern_of_group, keys // classes, keys % classes, counts)
 
     @property
-    def groups(self) -> int:
+    def n_groups(self) -> int:
         return len(self.pattern_of_group)
 
     @cached_property
@@ -88,9 +90,9 @@ class Tally:
 
         def resamples(size: int) -> Ints:
             # Drawing a pattern's count costs about as much as drawing ten groups.
-            if self.groups > 10 * patterns:
-                return rng.multinomial(self.groups, self.repeats / self.groups, size)
-            drawn = (self.pattern_of_group[rng.integers(self.groups, size=self.groups)] for _ in range(size))
+            if self.n_groups > 10 * patterns:
+                return rng.multinomial(self.n_groups, self.repeats / self.n_groups, size)
+            drawn = (self.pattern_of_group[rng.integers(self.n_groups, size=self.n_groups)] for _ in range(size))
             return np.array([np.bincount(patterns_drawn, minlength=patterns) for patterns_drawn in drawn], dtype=float)
 
         return self.resampled_scores(formula, map(resamples, chunks(draws, patterns + 5 * self.classes)))
@@ -99,7 +101,7 @@ class Tally:
         """Draws of the gap when each group's two sets of predictions are exchanged at random (a paired permutation
         test).
         """
-        change = self.counts[3:] - self.counts[1:3]
+        change = self.counts[OF_MODEL[1][1:]] - self.counts[OF_MODEL[0][1:]]
         differ = np.unique(self.pattern[change.any(axis=0)])
         # The classes that no swap touches add the same to every draw.
         moving = np.unique(self.label[change.any(axis=0)])
@@ -115,7 +117,7 @@ class Tally:
         gaps = []
         for size in chunks(draws, len(differ) + 2 * self.classes):
             moved = (matrix @ coin_flips(self.repeats[differ], size, rng)).reshape(2, len(moving), size)
-            gaps.append(score(_SECOND, -moved) - score(_FIRST, moved))
+            gaps.append(score(OF_MODEL[1], -moved) - score(OF_MODEL[0], moved))
         return np.concatenate(gaps)
 
     def jackknife_variance(self, formula: CountFormula, repeats: Ints | None = None) -> float:
@@ -124,7 +126,7 @@ class Tally:
         repeats = self.repeats if repeats is None else repeats
         without = np.maximum(totals[:, self.label] - self.counts, 0)
         scores = []
-        for model in (_FIRST, _SECOND):
+        for model in OF_MODEL:
             whole = formula.class_terms(totals[model], np.arange(self.classes))
             less = formula.class_terms(without[model], self.label)
             sums = (
@@ -147,4 +149,4 @@ class Tally:
 
 
 def _both(formula: CountFormula, totals: Floats) -> Floats:
-    return np.stack([formula(*totals[:3]), formula(totals[0], *totals[3:])])
+    return np.stack([formula(*(totals[count] for count in model)) for model in OF_MODEL])

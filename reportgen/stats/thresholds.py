@@ -9,8 +9,10 @@ from reportgen.stats.means import ALPHA, proportion_ci
 
 # Thresholds are tried at this many quantiles of the confidence.
 _STEPS = 100
-# Shares of the rows at which a run of tests may start, and each one's part of the chance of a false guarantee.
-_STARTS = {5: 1.0, 15: 1.0, 30: 1.0, 60: 1.0}
+# The coverages, in percent, at which a sequence of tests may start. They share alpha equally.
+_STARTS = (5, 15, 30, 60)
+# A start needs this many times the rows with which a faultless run would just pass.
+_ROW_MARGIN = 1.5
 
 
 def threshold_for_accuracy(
@@ -25,15 +27,13 @@ def threshold_for_accuracy(
     weights = np.ones(len(order)) if weights is None else weights[order]
     thresholds = rounded_down(ranked[np.ceil(np.arange(1, _STEPS + 1) * len(ranked) / _STEPS).astype(np.intp) - 1])
     sizes = np.searchsorted(-ranked, -thresholds, side="right")
-    # A start with so few rows that even a faultless run would show nothing gets no share.
     effective_rows = np.cumsum(weights)[sizes - 1]
-    enough = effective_rows >= 1.5 * np.log(ALPHA / len(_STARTS)) / np.log(target)
-    starts = {index - 1: part for index, part in _STARTS.items() if enough[index - 1]} or {
-        int(np.searchsorted(effective_rows, min(np.log(ALPHA) / np.log(target), effective_rows[-1]))): 1.0
-    }
+    enough = effective_rows >= _ROW_MARGIN * np.log(ALPHA / len(_STARTS)) / np.log(target)
+    first_possible = int(np.searchsorted(effective_rows, min(np.log(ALPHA) / np.log(target), effective_rows[-1])))
+    starts = [percent - 1 for percent in _STARTS if enough[percent - 1]] or [first_possible]
     best, alpha = None, 0.0
     for index, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
-        alpha += ALPHA * starts.get(index, 0) / sum(starts.values())
+        alpha += ALPHA * (index in starts) / len(starts)
         if alpha and proportion_ci(correct[:size], groups[:size], alpha, weights[:size])[0] >= target:
             best = float(threshold)
         else:
@@ -64,7 +64,7 @@ def rounded_down(confidence: Floats) -> Floats:
     return np.minimum(np.floor(confidence * scale) / scale, confidence)
 
 
-def threshold_costs(score: Floats, if_passed: Floats, if_held: Floats, thresholds: Floats) -> Floats:
+def threshold_costs(score: Floats, cost_if_accepted: Floats, cost_if_rejected: Floats, thresholds: Floats) -> Floats:
     """The total cost at each threshold, given each row's cost when it passes and when it does not.
 
     >>> score, positive = np.array([0.2, 0.4, 0.5, 0.8]), np.array([0, 1, 0, 1])
@@ -74,13 +74,13 @@ def threshold_costs(score: Floats, if_passed: Floats, if_held: Floats, threshold
     [5.0, 6.0, 1.0]
     """
     order = np.argsort(score)
-    extra = np.concatenate([[0], np.cumsum((if_held - if_passed)[order])])
-    return if_passed.sum() + extra[np.searchsorted(score[order], thresholds)]
+    extra = np.concatenate([[0], np.cumsum((cost_if_rejected - cost_if_accepted)[order])])
+    return cost_if_accepted.sum() + extra[np.searchsorted(score[order], thresholds)]
 
 
-def cheapest_threshold(score: Floats, if_passed: Floats, if_held: Floats) -> float | None:
+def cheapest_threshold(score: Floats, cost_if_accepted: Floats, cost_if_rejected: Floats) -> float | None:
     """The smallest of the cheapest thresholds with four decimals; None when it is cheapest to pass nothing."""
     thresholds = np.append(np.unique(np.floor(score * 1e4 + 1e-9) / 1e4), np.inf)
-    costs = threshold_costs(score, if_passed, if_held, thresholds)
+    costs = threshold_costs(score, cost_if_accepted, cost_if_rejected, thresholds)
     best = thresholds[np.isclose(costs, costs.min(), rtol=1e-12, atol=1e-9).argmax()]
     return float(best) if np.isfinite(best) else None

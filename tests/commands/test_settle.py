@@ -75,9 +75,9 @@ def test_the_manuals_round_trip(project, monkeypatch):
     assert sheet.text.tolist() == rows.text.tolist() and abs(np.corrcoef(rows.index, range(300))[0, 1]) < 0.2
     job.save(sheet.assign(label=rows.label.to_numpy()))
     assert "large is the better model" in run(*command).output
-    found = json.loads((job.out / "settle.json").read_text())
-    assert (found["winner"], found["to_label"], len(job.sheet())) == ("large", 0, 300)
-    assert found["random_labels"] > 600 and (job.out / "settle.pdf").is_file()
+    stored = json.loads((job.out / "settle.json").read_text())
+    assert (stored["winner"], stored["to_label"], len(job.sheet())) == ("large", 0, 300)
+    assert stored["random_labels"] > 600 and (job.out / "settle.pdf").is_file()
 
 
 @pytest.mark.parametrize(
@@ -94,14 +94,16 @@ def test_with_every_row_labelled_the_gap_is_exact(project, metric, score):
     job.run(budget=500)
     truth = job.pool.label.map(project.labels.index)
     gap = score(truth, job.logits["b"].argmax(axis=1)) - score(truth, job.logits["a"].argmax(axis=1))
-    found = job.result()
-    assert [found["gap"], *found["ci"]] == pytest.approx([gap] * 3, abs=1e-6)
-    assert (found["verdict"], found["state"]) == ("inconclusive", "out_of_rows")
+    result = job.result()
+    assert [result["gap"], *result["ci"]] == pytest.approx([gap] * 3, abs=1e-6)
+    assert (result["verdict"], result["state"]) == ("inconclusive", "out_of_rows")
     assert (len(job.sheet()) < 200) == (metric == "accuracy")
 
 
 def test_an_open_question_gets_new_rows_for_five_looks(job):
-    sizes = [(found["look"], found["state"], len(job.sheet())) for found in (job.result(budget=30) for _ in range(6))]
+    sizes = [
+        (result["look"], result["state"], len(job.sheet())) for result in (job.result(budget=30) for _ in range(6))
+    ]
     assert sizes == [*((look, "open", 200 + 30 * look) for look in range(1, 5)), *[(5, "out_of_looks", 320)] * 2]
     assert job.sheet().id.is_unique and (job.out / "to-label.round-4.csv").is_file()
 
@@ -140,8 +142,8 @@ def test_labels_outlive_their_lines_and_ids_alone_are_enough(job):
 def test_skipped_rows_cannot_make_a_winner(job):
     sheet = job.filled()
     says = {
-        name: np.array(job.project.labels)[each.argmax(axis=1)][sheet.id.astype(int)]
-        for name, each in job.logits.items()
+        name: np.array(job.project.labels)[values.argmax(axis=1)][sheet.id.astype(int)]
+        for name, values in job.logits.items()
     }
     favours_a = np.flatnonzero((says["a"] == sheet.label) & (says["b"] != sheet.label))[:45]
     partly = job.result(sheet.assign(label=sheet.label.mask(sheet.index.isin(favours_a), "")))

@@ -83,7 +83,7 @@ def test_how_sure(memo, changes, verdict):
 
 
 def test_a_finding_carries_the_figures_of_its_part(memo):
-    found = {finding.kind: finding for finding in memo.recommendation.findings}
-    assert (found["gap"]["lead"], found["gap"]["ci"]) == (memo.noise_floor.gap, memo.noise_floor.ci)
-    assert found["dead_classes"].names == memo.confusion.models["decoder"].failing
-    assert found["leak"]["ci"] == memo.leakage.training.error_range["decoder"]
+    by_kind = {finding.kind: finding for finding in memo.recommendation.findings}
+    assert (by_kind["gap"]["lead"], by_kind["gap"]["ci"]) == (memo.noise_floor.gap, memo.noise_floor.ci)
+    assert by_kind["dead_classes"].names == memo.confusion.models["decoder"].failing
+    assert by_kind["leak"]["ci"] == memo.leakage.training.error_range["decoder"]

@@ -60,7 +60,7 @@ def test_no_two_findings_share_a_priority():
 def test_a_finding_has_the_wordings_and_the_step_that_it_declares(kind):
     declared = FINDINGS[kind]
     # These are never the chosen one of two models' doubt, and unparsed replies have sentences of their own.
-    casts_doubt = not declared.leaves_proven and kind not in ("requirement_failed", "no_better_than_guessing")
+    casts_doubt = not declared.keeps_choice_proven and kind not in ("requirement_failed", "no_better_than_guessing")
     blocks = declared.blocks and kind != "unread_answers"
     needed = {"blocker": blocks, "doubt": blocks and casts_doubt, "caveat": declared.in_headline}
     assert {part: f"macro {kind}_{part}(" in WORDINGS for part in needed} == needed

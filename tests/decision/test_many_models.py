@@ -30,8 +30,11 @@ def standings(memo):
 
 def test_a_clear_winner_is_proven_against_its_closest_rival():
     memo = compare(TRUTH, {"b": right_on(0.8), "c": right_on(0.9), "a": right_on(0.7), "d": right_on(0.85)})
-    assert [(each.model, each.contender) for each in memo.ranking] == [("c", True), *((name, False) for name in "dba")]
-    assert [each.score for each in memo.ranking] == pytest.approx([0.9, 0.85, 0.8, 0.7])
+    assert [(ranked.model, ranked.contender) for ranked in memo.ranking] == [
+        ("c", True),
+        *((name, False) for name in "dba"),
+    ]
+    assert [ranked.score for ranked in memo.ranking] == pytest.approx([0.9, 0.85, 0.8, 0.7])
     assert (memo.pair, memo.recommendation.model, memo.recommendation.basis) == (("c", "d"), "c", "proven")
     assert memo.ranking[1].behind_ci == memo.recommendation.lead_ci
     assert memo.calibration.models.keys() == memo.confusion.models.keys() == memo.models.keys()
@@ -70,7 +73,7 @@ def test_a_lead_that_would_do_for_two_does_not_for_ten():
 def test_requirements_and_ties_work_as_for_two(settings, model, rule):
     memo = compare(TRUTH, FIELD, **settings)
     assert (memo.recommendation.model, memo.recommendation.rule) == (model, rule)
-    assert [each.contender for each in memo.ranking] == [True, True, False]
+    assert [ranked.contender for ranked in memo.ranking] == [True, True, False]
     assert all(name in make_forms(memo, ["md"], None)["memo.md"] for name in FIELD)
 
 
@@ -99,8 +102,8 @@ def test_unread_answers_keep_a_model_in_the_running():
 def test_the_frontier_names_the_dominated_models():
     sizes = {"weak": 10, "second": 900, "first": 400}
     memo = compare(TRUTH, FIELD, models={name: {"measures": {"memory": size}} for name, size in sizes.items()})
-    (found,) = memo.frontiers
-    assert [(offer.model, offer.dominated_by) for offer in found.offers] == [
+    (frontier,) = memo.frontiers
+    assert [(offer.model, offer.dominated_by) for offer in frontier.offers] == [
         ("weak", None),
         ("first", None),
         ("second", "first"),
@@ -176,7 +179,7 @@ def test_init_takes_any_number_of_models(three, names):
 def test_five_real_models(shared, tmp_path):
     memo = reportgen.build(shared / "tasks/banking77/five.yaml", out=tmp_path, formats=["json"])
     assert (memo.recommendation.model, memo.recommendation.basis) == ("minilm", "proven")
-    assert {each.model: round(each.score, 4) for each in memo.ranking} == {
+    assert {ranked.model: round(ranked.score, 4) for ranked in memo.ranking} == {
         "minilm": 0.93,
         "svm": 0.9157,
         "pooled": 0.914,

@@ -19,7 +19,7 @@ ALONE = {"a": {"predictions": "a.npy"}}
 
 def assert_speaks_of_one(memo):
     page = soup(memo)
-    assert [each["id"] for each in page.select("section")][-len(page.select(".appendix")) - 5 :][:5] == [
+    assert [section["id"] for section in page.select("section")][-len(page.select(".appendix")) - 5 :][:5] == [
         "slices",
         "calibration",
         "confusion",
@@ -49,8 +49,13 @@ def rows():
 )
 def test_it_is_judged_by_the_requirements(rows, requirements, model, basis, hold, verdict):
     memo = compare(rows[0], {"m": rows[2]}, requirements=requirements, check={"candidate": "m"})
-    pick = memo.recommendation
-    assert (pick.model, pick.basis, pick.hold, memo.claims[0].verdict) == (model, basis, hold, verdict)
+    recommendation = memo.recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold, memo.claims[0].verdict) == (
+        model,
+        basis,
+        hold,
+        verdict,
+    )
     assert memo.check.passed == (verdict in ("unjudged", "meets"))
     assert_speaks_of_one(memo)
 

@@ -14,7 +14,7 @@ TAILED = gaussian(World(10), 0, adjusted=(-0.7, -0.7), pool=24_000)
 
 
 def memo_of(population, rows=3000, names="ab", **options):
-    scores = {name: each[:rows] for name, each in zip(names, population.outputs, strict=False)}
+    scores = {name: values[:rows] for name, values in zip(names, population.outputs, strict=False)}
     return compare(population.truth[:rows], scores, **options)
 
 
@@ -24,27 +24,27 @@ def steps(memo):
 
 def test_the_gain_of_an_adjustment_holds_on_new_rows():
     memo = memo_of(TAILED, names="a", requirements={"min_accuracy": 0.3})
-    found, truth, logits = memo.remedies, TAILED.truth[3000:], TAILED.outputs[0][3000:]
+    result, truth, logits = memo.remedies, TAILED.truth[3000:], TAILED.outputs[0][3000:]
     answers = (memo.policy().apply({"a": logits}).prediction.astype(int), logits.argmax(axis=1))
     after, before = (f1_score(truth, answer, average="macro") for answer in answers)
-    assert found.verdict == "different" and found.ci[0] < after - before < found.ci[1]
-    assert found.policy.adjustment.share >= 0.75 and "deploy_policy" in steps(memo)
+    assert result.verdict == "different" and result.ci[0] < after - before < result.ci[1]
+    assert result.policy.adjustment.share >= 0.75 and "deploy_policy" in steps(memo)
     assert {"policy_gain", "adjustment_tried"} <= {claim.kind for claim in memo.claims}
 
 
 def test_nothing_helps_a_model_that_is_its_tasks_posterior():
     exact = gaussian(World(10), 0, pool=3000)
     memo = memo_of(exact.but(outputs=exact.outputs[:1] * 2), metric="accuracy")
-    found = memo.remedies
-    assert (found.outcome, found.gap, found.verdict, found.changed) == ("no_gain", 0, "equivalent", 0)
-    assert found.policy.models == ["a"] and found.policy.adjustment is None and len(found.tried) == 4
+    result = memo.remedies
+    assert (result.outcome, result.gap, result.verdict, result.changed) == ("no_gain", 0, "equivalent", 0)
+    assert result.policy.models == ["a"] and result.policy.adjustment is None and len(result.tried) == 4
 
 
 def test_copies_in_a_group_cannot_teach_the_search_their_own_answers():
     rng = np.random.default_rng(0)
     truth, again = rng.integers(2, size=60), np.repeat(np.arange(60), 30)
     scores = draw_logits(truth, 2, rng, 1.0)
-    alone, grouped = (compare(truth[again], {"m": scores[again]}, groups=each).remedies for each in (None, again))
+    alone, grouped = (compare(truth[again], {"m": scores[again]}, groups=groups).remedies for groups in (None, again))
     assert alone.gains and not grouped.gains
 
 
@@ -60,13 +60,13 @@ def test_a_second_model_must_earn_its_cost():
 def test_a_limit_on_latency_leaves_room_only_for_a_cascade():
     models = {"a": {"latency_ms": 10}, "b": {"latency_ms": 12}}
     memo = memo_of(UNLIKE, models=models, requirements={"max_latency_ms": 14})
-    found, policy = memo.remedies, memo.policy()
-    assert found.gains and found.policy.cascade and 10 + 12 * found.asked <= 14
+    result, policy = memo.remedies, memo.policy()
+    assert result.gains and result.policy.cascade and 10 + 12 * result.asked <= 14
     first, second = (output[3000:] for output in UNLIKE.outputs)
     asked = policy.asks({"a": first})
     sparing = policy.apply({"a": first, "b": np.where(asked[:, None], second, np.nan)})
     assert sparing.equals(policy.apply({"a": first, "b": second})) and asked.mean() == pytest.approx(
-        found.asked, abs=0.04
+        result.asked, abs=0.04
     )
 
 
@@ -75,7 +75,7 @@ def test_no_remedy_gives_up_a_required_recall():
     floor = {"floors": [{"class": "0", "at_least": 0.95}]}
     bound = memo_of(TAILED, names="a", requirements=floor)
     common = TAILED.outputs[0][TAILED.truth == 0]
-    recalls = [(each.policy().apply({"a": common}).prediction == "0").mean() for each in (free, bound)]
+    recalls = [(built.policy().apply({"a": common}).prediction == "0").mean() for built in (free, bound)]
     assert recalls[0] < 0.95 <= recalls[1]
 
 

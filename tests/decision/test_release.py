@@ -32,8 +32,8 @@ def check(project, accuracy, rows=ROWS, **settings):
     ],
 )
 def test_exit_status_and_reason(project, accuracy, rows, rule, status, says):
-    found, output = check(project, accuracy, rows, rule=rule)
-    assert (found, says in output) == (status, True), output
+    outcome, output = check(project, accuracy, rows, rule=rule)
+    assert (outcome, says in output) == (status, True), output
 
 
 def test_a_protected_class_needs_its_own_proof(project):

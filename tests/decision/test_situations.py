@@ -58,8 +58,8 @@ def test_a_rare_class_is_counted_in_misses_and_false_alarms(rng):
     truth = (np.arange(3000) < 80).astype(int)
     answers = {"eager": wrong_on(truth, np.r_[:4, 100:132]), "shy": wrong_on(truth, np.r_[:35, 100:106])}
     memo = compare(truth, answers, check={"candidate": "shy"})
-    found = [(each.detection.misses, each.detection.false_alarms) for each in memo.models.values()]
-    assert (found, memo.check.passed) == ([(4, 32), (35, 6)], False)
+    counts = [(model.detection.misses, model.detection.false_alarms) for model in memo.models.values()]
+    assert (counts, memo.check.passed) == ([(4, 32), (35, 6)], False)
     assert memo.noise_floor.verdict != "equivalent"
 
 
@@ -72,8 +72,12 @@ def test_a_target_that_needs_no_threshold_is_no_finding(rng):
 def test_recall_that_is_bought_with_precision_is_held():
     truth = (np.arange(3000) < 80).astype(int)
     answers = {"careful": wrong_on(truth, np.r_[:25, 100:110]), "flags": wrong_on(truth, np.r_[100:1100])}
-    pick = compare(truth, answers, decision={"metric": "recall", "positive": "1"}).recommendation
-    assert (pick.model, pick.basis, pick.hold) == ("flags", "provisional", ["counterpart_collapses"])
+    recommendation = compare(truth, answers, decision={"metric": "recall", "positive": "1"}).recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold) == (
+        "flags",
+        "provisional",
+        ["counterpart_collapses"],
+    )
 
 
 @pytest.fixture
@@ -81,7 +85,7 @@ def balanced_rows(rng, tmp_path):
     """Traffic is skewed. One model knows that, and the other wins on these rows."""
     truth, prior = np.arange(3000) % 10, 1 / np.arange(1, 11) ** 2
     (tmp_path / "counts.json").write_text(
-        json.dumps({str(index): round(5000 * each) for index, each in enumerate(prior)})
+        json.dumps({str(index): round(5000 * share) for index, share in enumerate(prior)})
     )
     logits = draw_logits(truth, 10, rng, 1.5)
     answers = {"plain": logits + np.log(prior), "adjusted": logits}
@@ -111,8 +115,8 @@ def test_a_lead_on_balanced_rows_alone_is_not_proven(balanced_rows):
     ],
 )
 def test_a_declared_mix_of_classes_decides(balanced_rows, classes, winner):
-    pick = balanced_rows(mix={"classes": classes}).recommendation
-    assert (pick.model, pick.basis, pick.hold) == (winner, "proven", [])
+    recommendation = balanced_rows(mix={"classes": classes}).recommendation
+    assert (recommendation.model, recommendation.basis, recommendation.hold) == (winner, "proven", [])
 
 
 def test_a_mix_that_leaves_out_a_class_is_refused(balanced_rows):
@@ -124,7 +128,7 @@ def test_calibrated_models_are_not_ruled_out_by_the_noise_in_their_ece(rng):
     truth = draw_truth(300, 10, rng)
     answers = {name: draw_logits(truth, 10, rng) for name in "ab"}
     memo = compare(truth, answers, decision={"requirements": {"max_ece": 0.04}})
-    assert min(each.ece for each in memo.calibration.models.values()) > 0.04
+    assert min(model.ece for model in memo.calibration.models.values()) > 0.04
     assert memo.recommendation.model and memo.recommendation.hold == ["requirement_unsure"]
 
 
@@ -143,15 +147,18 @@ def test_out_of_scope_rows_take_part_in_the_rescaling(rng):
     truth, outside = draw_truth(4000, 10, rng), np.arange(4000) < 800
     logits = np.where(outside[:, None], 3 * rng.standard_normal((4000, 10)), draw_logits(truth, 10, rng, 3))
     labels = np.where(outside, "oos", truth.astype(str))
-    own = compare(labels, {"a": logits, "b": logits}, labels=list(map(str, range(10)))).calibration.models["a"]
-    assert (own.unscored_rows, own.leaning) == (800, "overconfident") and own.worth_rescaling
+    figures = compare(labels, {"a": logits, "b": logits}, labels=list(map(str, range(10)))).calibration.models["a"]
+    assert (figures.unscored_rows, figures.leaning) == (800, "overconfident") and figures.worth_rescaling
 
 
 def test_classes_of_equal_size_have_no_tail(rng):
     truth = np.arange(2000) % 50
     memo = compare(truth, {name: draw_logits(truth, 50, rng) for name in "ab"})
     links = {
-        confuser.link for own in memo.confusion.models.values() for worst in own.worst for confuser in worst.confusers
+        confuser.link
+        for errors in memo.confusion.models.values()
+        for worst in errors.worst
+        for confuser in worst.confusers
     }
     assert (memo.confusion.tiers, memo.confusion.reason, links) == (None, "no_tail", {"none"})
 
@@ -159,8 +166,8 @@ def test_classes_of_equal_size_have_no_tail(rng):
 def test_only_a_class_that_is_shown_to_fail_is_said_to(rng):
     truth = np.r_[np.arange(2000) % 1000, np.zeros(30, int)]
     answers = np.where(truth == 0, 1, with_accuracy(truth, 1000, 0.7, rng))
-    own = compare(truth, {"a": answers, "b": answers}, sections=["confusion"]).confusion.models["a"]
-    assert own.classes_at_zero > 50 and own.failing == ["0"]
+    errors = compare(truth, {"a": answers, "b": answers}, sections=["confusion"]).confusion.models["a"]
+    assert errors.classes_at_zero > 50 and errors.failing == ["0"]
 
 
 @pytest.mark.parametrize(("noise", "verdict"), [(0, "explained"), (0.05, "too_many")])

@@ -36,11 +36,11 @@ def test_the_merge_map_and_the_counts_are_audited(project):
     (project.folder / "merge.json").write_text(json.dumps(merge))
     data = {"merge": str(project.folder / "merge.json"), "min_class_count": 5}
     audit = compare(labels, {"a": labels, "b": labels}, data=data, sections=[], quotes=True).audit
-    found = {
-        name: [each.old for each in getattr(audit, name)]
+    listed = {
+        name: [entry.old for entry in getattr(audit, name)]
         for name in ("identity", "chains", "loops", "unmatched", "second_look")
     }
-    assert found == {
+    assert listed == {
         "identity": ["cats"],
         "chains": ["tabby"],
         "loops": ["left", "right"],
@@ -48,7 +48,7 @@ def test_the_merge_map_and_the_counts_are_audited(project):
         "second_look": ["big dog food"],
     }
     assert [(step.labels, step.rows) for step in audit.steps.values()] == [(9, 90), (8, 90), (5, 81)]
-    assert ([each.name for each in audit.just_kept], [each.name for each in audit.just_dropped]) == (
+    assert ([size.name for size in audit.just_kept], [size.name for size in audit.just_dropped]) == (
         ["fish", "left", "right"],
         ["bird"],
     )
@@ -60,7 +60,7 @@ def test_the_courses_files_raise_their_known_faults(project, shared):
     memo = compare(
         labels * 2, {"a": labels * 2, "b": labels * 2}, labels=labels, data=data, out=project.out, formats=["html"]
     )
-    assert [each.old for each in memo.audit.identity] == ["Can't repay my loan"]
+    assert [entry.old for entry in memo.audit.identity] == ["Can't repay my loan"]
     advertising = [label for label in labels if label.startswith("Advertising")]
     assert len(advertising) >= 3 and advertising in memo.audit.near_duplicate_labels
     page = (project.out / "memo.html").read_text().split('id="audit"')[1].split("</section>")[0]
@@ -95,10 +95,10 @@ def test_near_duplicate_texts_are_exactly_those_that_a_plain_search_finds():
     near = np.zeros((120, 120), bool)
     for one, other in combinations(range(120), 2):
         near[one, other] = near[other, one] = len(runs[one] & runs[other]) >= 0.5 * len(runs[one] | runs[other])
-    found = find_overlap([f"XXXX {text.upper()} $12.50" for text in texts[:50]], texts[50:])
-    assert 5 < found.near_training.sum() < 50
-    assert found.near_training.tolist() == near[:50, 50:].any(axis=1).tolist()
-    assert (np.bincount(found.family)[found.family] > 1).tolist() == near[:50, :50].any(axis=1).tolist()
+    overlap = find_overlap([f"XXXX {text.upper()} $12.50" for text in texts[:50]], texts[50:])
+    assert 5 < overlap.near_training.sum() < 50
+    assert overlap.near_training.tolist() == near[:50, 50:].any(axis=1).tolist()
+    assert (np.bincount(overlap.family)[overlap.family] > 1).tolist() == near[:50, :50].any(axis=1).tolist()
 
 
 def test_a_lead_that_comes_from_training_rows_is_exposed(project):

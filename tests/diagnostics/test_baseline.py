@@ -24,11 +24,11 @@ def test_page_one_says_when_neither_model_beats_the_floor(project, skill, beaten
     pd.DataFrame({"text": hinted(truth, rng), "label": np.array(project.labels)[truth]}).to_csv(
         project.folder / "train.csv"
     )
-    found = project.build(["html"]).baseline
-    assert (found.beaten_by, found.against["a"].winner) == (beaten_by, "baseline")
-    assert found.accuracy == pytest.approx(0.8, abs=0.06)
-    assert [trial.family for trial in found.trials].count("linear") == 3 and found.trials[0].mean < 0.15
-    assert [point.rows for point in found.curve] == pytest.approx([160, 320, 640], rel=0.05)
+    result = project.build(["html"]).baseline
+    assert (result.beaten_by, result.against["a"].winner) == (beaten_by, "baseline")
+    assert result.accuracy == pytest.approx(0.8, abs=0.06)
+    assert [trial.family for trial in result.trials].count("linear") == 3 and result.trials[0].mean < 0.15
+    assert [point.rows for point in result.curve] == pytest.approx([160, 320, 640], rel=0.05)
     page_one = (project.out / "memo.html").read_text().split("<nav")[0]
     assert ("simple word-counting model" in page_one) == (not beaten_by)
 

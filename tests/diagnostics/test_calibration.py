@@ -15,13 +15,13 @@ def calibration(first, second, truth=TRUTH, **options):
 
 
 def test_a_temperature_is_recovered_and_the_lead_that_it_gave_vanishes():
-    found = calibration(A, 2.5 * B)
-    own = found.models["b"]
-    assert own.temperature == pytest.approx(2.5, rel=0.06)
-    assert own.ece_after < 0.03 < 0.1 < own.ece_before
-    assert own.macro_f1_before == own.macro_f1_after
-    assert (found.before.winner, found.after.verdict, found.ranking) == ("a", "inconclusive", "vanishes")
-    assert (found.models["a"].worth_rescaling, own.worth_rescaling) == (False, True)
+    result = calibration(A, 2.5 * B)
+    figures = result.models["b"]
+    assert figures.temperature == pytest.approx(2.5, rel=0.06)
+    assert figures.ece_after < 0.03 < 0.1 < figures.ece_before
+    assert figures.macro_f1_before == figures.macro_f1_after
+    assert (result.before.winner, result.after.verdict, result.ranking) == ("a", "inconclusive", "vanishes")
+    assert (result.models["a"].worth_rescaling, figures.worth_rescaling) == (False, True)
 
 
 def test_two_calibrated_models_are_not_ranked():
@@ -34,10 +34,10 @@ def test_a_fault_that_no_temperature_mends_survives():
 
 
 def test_the_gate_counts_held_out_rows_and_keeps_its_promise():
-    found = calibration(A, 2.5 * B, gate={"target_accuracy": 0.95})
-    gate = found.models["b"].gate
+    result = calibration(A, 2.5 * B, gate={"target_accuracy": 0.95})
+    gate = result.models["b"].gate
     assert gate.before.accuracy < 0.9 < gate.after.accuracy
-    assert gate.before.coverage == gate.before.rows / found.held_out_rows > gate.after.coverage
+    assert gate.before.coverage == gate.before.rows / result.held_out_rows > gate.after.coverage
     assert gate.target.accuracy >= 0.95
     assert (gate.coverage[-1], gate.risk[0] < gate.risk[-1]) == (1, True)
 

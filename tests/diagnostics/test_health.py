@@ -32,12 +32,12 @@ def memo(faulty, **options):
     ],
 )
 def test_a_wrong_class_order_is_named_and_its_labels_restore_the_accuracy(order, signature, cause):
-    found = memo(SOUND[:, order], sections=[])
-    health = found.health["faulty"]
-    assert (health.signature, health.cause, found.health["sound"].signature) == (signature, cause, "healthy")
+    built = memo(SOUND[:, order], sections=[])
+    health = built.health["faulty"]
+    assert (health.signature, health.cause, built.health["sound"].signature) == (signature, cause, "healthy")
     assert health.shift == (17 if signature == "shifted" else None)
     assert health.recovered_accuracy == pytest.approx(ACCURACY, abs=0.03)
-    assert found.models["faulty"].accuracy < ACCURACY - 0.02
+    assert built.models["faulty"].accuracy < ACCURACY - 0.02
     repaired = memo(SOUND[:, order], sections=[], models={"faulty": {"labels": health.labels}})
     assert (repaired.models["faulty"].accuracy, repaired.health["faulty"].signature) == (ACCURACY, "healthy")
 
@@ -77,15 +77,15 @@ def test_a_flipped_model_on_imbalanced_classes_is_caught():
 
 
 def test_nothing_is_ranked_beside_a_broken_model():
-    found = memo(np.roll(SOUND, 17, axis=1), decision={"prior": "faulty"}, check={"candidate": "faulty"})
+    built = memo(np.roll(SOUND, 17, axis=1), decision={"prior": "faulty"}, check={"candidate": "faulty"})
     for comparison in (
-        found.noise_floor,
-        found.noise_floor.accuracy,
-        found.calibration.before,
-        found.calibration.after,
+        built.noise_floor,
+        built.noise_floor.accuracy,
+        built.calibration.before,
+        built.calibration.after,
     ):
         assert (comparison.verdict, comparison.winner) == ("not_testable", None)
-    assert (found.recommendation.model, found.recommendation.confidence_change, found.check.passed) == (
+    assert (built.recommendation.model, built.recommendation.confidence_change, built.check.passed) == (
         "sound",
         "down",
         False,
@@ -99,4 +99,4 @@ def test_the_scores_find_a_swap_of_two_classes_with_few_rows():
     logits = draw_logits(truth, 80, rng, 3.0)
     health = compare(truth, {"sound": logits, "swapped": logits[:, order]}, sections=[]).health
     assert (health["sound"].signature, health["swapped"].signature) == ("healthy", "partial")
-    assert health["swapped"].found_by_scores and {each.says for each in health["swapped"].moved} == {"3", "50"}
+    assert health["swapped"].found_by_scores and {move.says for move in health["swapped"].moved} == {"3", "50"}

@@ -29,17 +29,17 @@ def noise(truth, first, second, **options):
 )
 def test_verdicts(rng, rows, accuracy, verdict, winner, under_margin):
     truth = draw_truth(rows, 4, rng)
-    found = noise(truth, with_accuracy(truth, 4, 0.7, rng), with_accuracy(truth, 4, accuracy, rng))
-    assert (found.verdict, found.winner, found.under_margin) == (verdict, winner, under_margin)
-    assert ((found.rows_needed or 0) > rows) == (verdict == "inconclusive")
+    gap = noise(truth, with_accuracy(truth, 4, 0.7, rng), with_accuracy(truth, 4, accuracy, rng))
+    assert (gap.verdict, gap.winner, gap.under_margin) == (verdict, winner, under_margin)
+    assert ((gap.rows_needed or 0) > rows) == (verdict == "inconclusive")
 
 
 def test_unseen_classes_keep_identical_answers_from_being_equivalent(rng):
     truth = draw_truth(5000, 20, rng)
     answers = with_accuracy(truth, 20, 0.7, rng)
     assert noise(truth, answers, answers).verdict == "equivalent"
-    found = noise(truth, answers, answers, labels=range(22))
-    assert (found.verdict, found.unseen_classes, found.unseen_share) == ("inconclusive", 2, pytest.approx(2 / 22))
+    gap = noise(truth, answers, answers, labels=range(22))
+    assert (gap.verdict, gap.unseen_classes, gap.unseen_share) == ("inconclusive", 2, pytest.approx(2 / 22))
 
 
 @pytest.mark.parametrize(
@@ -55,21 +55,21 @@ def test_unseen_classes_keep_identical_answers_from_being_equivalent(rng):
 def test_the_users_metric_decides(rng, metric, peer):
     truth = draw_truth(1500, 2, rng, zipf=1)
     first, second = draw_logits(truth, 2, rng, 1.0), draw_logits(truth, 2, rng, 2.0)
-    found = noise(truth, first, second, labels=["spam", "ham"], decision={"metric": metric, "positive": "spam"})
-    assert (found.gap, found.winner) == (pytest.approx(peer(truth, second) - peer(truth, first)), "b")
-    assert found.ci == pytest.approx(found.bootstrap.ci, abs=0.012)
+    gap = noise(truth, first, second, labels=["spam", "ham"], decision={"metric": metric, "positive": "spam"})
+    assert (gap.gap, gap.winner) == (pytest.approx(peer(truth, second) - peer(truth, first)), "b")
+    assert gap.ci == pytest.approx(gap.bootstrap.ci, abs=0.012)
 
 
 def test_auc_without_scores_is_not_testable(rng):
     truth = draw_truth(200, 2, rng)
-    found = noise(truth, with_accuracy(truth, 2, 0.8, rng), draw_logits(truth, 2, rng), decision={"metric": "auc"})
-    assert (found.verdict, found.reason, found.gap) == ("not_testable", "no_scores", None)
+    gap = noise(truth, with_accuracy(truth, 2, 0.8, rng), draw_logits(truth, 2, rng), decision={"metric": "auc"})
+    assert (gap.verdict, gap.reason, gap.gap) == ("not_testable", "no_scores", None)
 
 
 def test_the_expected_mix_can_reverse_the_winner(rng):
     truth, phone = draw_truth(6000, 3, rng), rng.random(6000) < 0.2
     first, second = with_accuracy(truth, 3, 0.7, rng), with_accuracy(truth, 3, np.where(phone, 0.5, 0.85), rng)
-    found = noise(
+    gap = noise(
         truth,
         first,
         second,
@@ -78,9 +78,9 @@ def test_the_expected_mix_can_reverse_the_winner(rng):
         decision={"metric": "accuracy", "mix": {"axis": "channel", "shares": {"phone": 80, "web": 20}}},
     )
     lead = (second == truth).astype(float) - (first == truth)
-    assert found.gap == pytest.approx(0.8 * lead[phone].mean() + 0.2 * lead[~phone].mean())
-    assert (found.winner, found.unweighted.winner) == ("a", "b")
-    assert found.half_width > 1.4 * found.unweighted.half_width
+    assert gap.gap == pytest.approx(0.8 * lead[phone].mean() + 0.2 * lead[~phone].mean())
+    assert (gap.winner, gap.unweighted.winner) == ("a", "b")
+    assert gap.half_width > 1.4 * gap.unweighted.half_width
 
 
 @pytest.mark.parametrize(
@@ -98,14 +98,14 @@ def test_recipes_get_their_own_verdict(project, rng, first, second, verdict, ste
         for index, accuracy in enumerate(accuracies):
             np.save(project.folder / f"{name}{index}.npy", with_accuracy(project.truth, 4, accuracy, rng))
         models[name] = {"predictions": [f"{name}{index}.npy" for index in range(len(accuracies))]}
-    found = project.write(models=models, sections=["noise_floor"]).build().noise_floor
-    assert (found.winner, found.recipes.verdict, found.recipes.steadier) == ("b", verdict, steadier)
-    assert found.recipes.models["b"].scores == pytest.approx(second, abs=0.02)
+    gap = project.write(models=models, sections=["noise_floor"]).build().noise_floor
+    assert (gap.winner, gap.recipes.verdict, gap.recipes.steadier) == ("b", verdict, steadier)
+    assert gap.recipes.models["b"].scores == pytest.approx(second, abs=0.02)
 
 
 def test_blank_answers_are_errors_and_not_guesses_at_a_rare_class(rng):
     truth = draw_truth(2000, 5, rng)
     first, second = (with_accuracy(truth, 5, 0.7, rng).astype(str) for _ in "ab")
-    found = noise(truth, first, np.where(rng.random(2000) < 0.05, "", second))
-    assert found.guesses_rare_classes is None
-    assert found.ci == pytest.approx(found.bootstrap.ci, abs=0.005)
+    gap = noise(truth, first, np.where(rng.random(2000) < 0.05, "", second))
+    assert gap.guesses_rare_classes is None
+    assert gap.ci == pytest.approx(gap.bootstrap.ci, abs=0.005)

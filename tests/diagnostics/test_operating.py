@@ -37,7 +37,7 @@ EXPECTED = {
 def test_each_metric_is_scikit_learns(metric, weights, tmp_path):
     options = {"metric": metric, "positive": 1, "weights": weights, "gate": COSTS}
     noise = compare(TRUTH, SCORES, **options, out=tmp_path, formats=["md", "csv"]).noise_floor
-    assert noise.scores == pytest.approx({name: EXPECTED[metric](each, weights) for name, each in SCORES.items()})
+    assert noise.scores == pytest.approx({name: EXPECTED[metric](values, weights) for name, values in SCORES.items()})
     assert noise.ci[0] < noise.gap < noise.ci[1]
 
 
@@ -45,19 +45,19 @@ def test_a_rows_influence_on_average_precision_is_its_derivative():
     curve, weights = AveragePrecision(SCORES["a"], TRUTH == 1), WEIGHTS.astype(float)
     for row in np.argsort(-SCORES["a"])[[0, 50, 200, 201, 900]]:
         nudged = weights * (1 + 1e-6 * (np.arange(4000) == row))
-        slope = (curve.area(nudged) - curve.area(weights)) / 1e-6
+        slope = (curve.score(nudged) - curve.score(weights)) / 1e-6
         assert curve.influence(weights)[row] == pytest.approx(slope, rel=1e-3, abs=1e-8)
 
 
 def test_the_better_ranker_wins_at_its_own_cut_and_that_threshold_works_in_a_spec():
     memo = compare(TRUTH, SCORES, metric="cost", positive=1, gate=COSTS)
-    found = memo.operating
-    assert (memo.recommendation.model, found.tuned.winner) == ("a", "b")
-    assert [cost.gap.winner for cost in found.costs] == ["b", "b"]
+    operating = memo.operating
+    assert (memo.recommendation.model, operating.tuned.winner) == ("a", "b")
+    assert [cost.gap.winner for cost in operating.costs] == ["b", "b"]
     assert {"order_flips", "set_threshold"} <= {
         claim.kind for claim in memo.claims if claim.place.startswith("summary")
     }
-    models = {name: {"threshold": own.threshold} for name, own in found.models.items()}
+    models = {name: {"threshold": analysis.threshold} for name, analysis in operating.models.items()}
     again = compare(TRUTH, SCORES, metric="cost", positive=1, gate=COSTS, models=models)
     cheapest = max(EXPECTED["cost"](SCORES["b"] >= cut, None) for cut in np.unique(SCORES["b"]))
     assert (again.recommendation.model, again.noise_floor.scores["b"]) == ("b", pytest.approx(cheapest))
@@ -66,8 +66,8 @@ def test_the_better_ranker_wins_at_its_own_cut_and_that_threshold_works_in_a_spe
 def test_costs_are_never_called_equal_without_a_declared_margin():
     copies = {"a": SCORES["a"], "b": SCORES["a"]}
     verdicts = [
-        compare(TRUTH, copies, metric="cost", positive=1, gate=COSTS, margin=each).noise_floor.verdict
-        for each in (None, 2)
+        compare(TRUTH, copies, metric="cost", positive=1, gate=COSTS, margin=margin).noise_floor.verdict
+        for margin in (None, 2)
     ]
     assert verdicts == ["inconclusive", "equivalent"]
 
@@ -76,8 +76,8 @@ def test_a_required_precision_is_kept_for_the_traffic_that_the_weights_describe(
     weights = np.where(TRUTH, 1, 4)
     options = {"metric": "recall_at_precision", "decision": {"required_precision": 0.8}}
     plain, weighted = (
-        compare(TRUTH, {"b": SCORES["b"]}, weights=each, **options).policy().apply(SCORES).prediction == "1"
-        for each in (None, weights)
+        compare(TRUTH, {"b": SCORES["b"]}, weights=given, **options).policy().apply(SCORES).prediction == "1"
+        for given in (None, weights)
     )
     assert precision_score(TRUTH, plain, sample_weight=weights) < 0.8 <= precision_score(TRUTH, plain)
     assert precision_score(TRUTH, weighted, sample_weight=weights) >= 0.8 and weighted.sum() > 100
@@ -115,12 +115,12 @@ FORMS = {
     ("labels", "positive"), [(["fraud", "ok"], None), (["ok", "fraud"], None), (["fraud", "ok"], "fraud")]
 )
 def test_the_advised_threshold_does_what_the_memo_promised(form, labels, positive):
-    scores, own = FORMS[form][0](labels[0] == "fraud"), FORMS[form][1]
+    scores, keys = FORMS[form][0](labels[0] == "fraud"), FORMS[form][1]
 
     def memo(**more):
         truth = np.array(["ok", "fraud"])[TRUTH]
         return compare(
-            truth, {"m": scores}, labels=labels, positive=positive, models={"m": own | more}, sections=["confusion"]
+            truth, {"m": scores}, labels=labels, positive=positive, models={"m": keys | more}, sections=["confusion"]
         )
 
     advice = memo().operating

@@ -22,9 +22,9 @@ def test_swapping_the_models_flips_every_gap(memo):
     swapped = compare(TRUTH, {"b": B, "a": A}, texts=TEXTS)
     pairs = [(memo.noise_floor, swapped.noise_floor), (memo.calibration.before, swapped.calibration.before)]
     pairs += [
-        (each, swapped.slices.axes[axis].slices[name])
+        (part, swapped.slices.axes[axis].slices[name])
         for axis, result in memo.slices.axes.items()
-        for name, each in result.slices.items()
+        for name, part in result.slices.items()
     ]
     assert len(pairs) > 12
     for one, other in pairs:
@@ -58,15 +58,15 @@ def test_copies_of_every_row_add_no_certainty_in_any_section(memo, by):
     texts = [TEXTS[index] + (f" {number}" if together else "") for number, index in enumerate(copies)]
     copied = compare(TRUTH[copies], {"a": A[copies], "b": B[copies]}, texts=texts, **together)
 
-    def widths(each):
+    def widths(built):
         intervals = [
-            each.noise_floor.accuracy.ci,
-            each.noise_floor.bootstrap.ci,
-            each.calibration.before.ci,
-            each.slices.axes["opener"].slices["starts_I"].ci,
-            each.slices.axes["opener"].slices["starts_I"].accuracy_ci,
-            each.confusion.models["a"].all_landing.ci["head"],
-            each.calibration.models["b"].gate.before.accuracy_ci,
+            built.noise_floor.accuracy.ci,
+            built.noise_floor.bootstrap.ci,
+            built.calibration.before.ci,
+            built.slices.axes["opener"].slices["starts_I"].ci,
+            built.slices.axes["opener"].slices["starts_I"].accuracy_ci,
+            built.confusion.models["a"].all_landing.ci["head"],
+            built.calibration.models["b"].gate.before.accuracy_ci,
         ]
         return np.diff(intervals).ravel()
 

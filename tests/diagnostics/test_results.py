@@ -46,11 +46,13 @@ def test_a_smaller_alpha_widens_the_intervals_and_withholds_the_verdicts(project
     strict = replace(usual, alpha=1e-3)
 
     def widths(pair):
-        found = (comparison.deciding_comparison(evidence, pair).gap, calibration.rank(evidence, pair, None))
-        return np.diff([each.ci for each in found]).ravel()
+        gaps = (comparison.deciding_comparison(evidence, pair).gap, calibration.rank(evidence, pair, None))
+        return np.diff([gap.ci for gap in gaps]).ravel()
 
     assert widths(strict) / widths(usual) == pytest.approx(3.29 / 1.96, rel=0.2)
-    signals = [examine_axes(sides_to_test(evidence, replace(usual, alpha=each)))["region"].signal for each in (0, 1.1)]
+    signals = [
+        examine_axes(sides_to_test(evidence, replace(usual, alpha=alpha)))["region"].signal for alpha in (0, 1.1)
+    ]
     assert signals == [False, True]
 
 

@@ -32,9 +32,9 @@ def test_they_count_only_for_rejection(scoped):
     assert memo.data.set_aside.no_label == 1
     for name, logits in scoped.logits.items():
         assert memo.models[name].accuracy == pytest.approx((logits.argmax(axis=1) == scoped.truth)[inside].mean())
-        own, sure = memo.scope.models[name], softmax(logits / memo.calibration.models[name].temperature, 1).max(1)
-        assert own.auc == pytest.approx(roc_auc_score(inside[1:], sure[1:]), abs=1e-4)
-        assert own.loss == pytest.approx((sure[inside] < own.threshold).mean(), abs=0.002)
+        rejection, sure = memo.scope.models[name], softmax(logits / memo.calibration.models[name].temperature, 1).max(1)
+        assert rejection.auc == pytest.approx(roc_auc_score(inside[1:], sure[1:]), abs=1e-4)
+        assert rejection.loss == pytest.approx((sure[inside] < rejection.threshold).mean(), abs=0.002)
     accepted = memo.policy().apply(scoped.logits).accepted
     assert accepted[OUTSIDE].mean() < 0.1 and accepted[inside].mean() > 0.8
 

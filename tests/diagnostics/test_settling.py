@@ -17,5 +17,5 @@ def test_classes_of_one_row_count_as_coin_tosses(won, winner):
     comparison = worlds.comparing(evidence_of(population, np.arange(len(truth)), rng), "macro_f1")
     settling = Settling(comparison, fit_label_model(comparison), 0.02)
     rows, wait = settling.next_round(np.empty(0, np.intp), len(truth), rng)
-    found = settling.analyse(rows, truth[rows], [wait])
-    assert found.gap == pytest.approx((40 - 2 * won) / 41, abs=1e-3) and found.winner == winner
+    result = settling.analyse(rows, truth[rows], [wait])
+    assert result.gap == pytest.approx((40 - 2 * won) / 41, abs=1e-3) and result.winner == winner

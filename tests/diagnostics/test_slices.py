@@ -78,10 +78,10 @@ class TestDiscovery:
         has = rng.random(ROWS) < 0.08
         texts = [text + " Zebra, crossing" * bool(flag) for text, flag in zip(draw_texts(ROWS, rng), has, strict=True)]
         build = self.task(rng, has, texts)
-        (found,) = build().slices.discovered
-        assert "zebra" in found.description or "crossing" in found.description
-        assert (found.n, found.model, found.finding) == (has.sum(), "b", "gap")
-        (axis,) = build(slices=[yaml.safe_load(found.spec)]).slices.axes.values()
+        (discovered,) = build().slices.discovered
+        assert "zebra" in discovered.description or "crossing" in discovered.description
+        assert (discovered.n, discovered.model, discovered.finding) == (has.sum(), "b", "gap")
+        (axis,) = build(slices=[yaml.safe_load(discovered.spec)]).slices.axes.values()
         assert (axis.verdict, axis.slices["match"].n) == ("signal", has.sum())
         assert build(discover=False).slices.search.reason == "turned_off"
 
@@ -91,8 +91,8 @@ class TestDiscovery:
         )
         hurt = ((frame.plan == "free") & (frame.device == "ios")).to_numpy()
         build = self.task(rng, hurt, None, frame=frame)
-        (found,) = build().slices.discovered
-        assert ({(part.column, part.value) for part in found.conditions}, found.n) == (
+        (discovered,) = build().slices.discovered
+        assert ({(part.column, part.value) for part in discovered.conditions}, discovered.n) == (
             {("plan", None), ("device", None)},
             hurt.sum(),
         )
@@ -122,11 +122,11 @@ def test_among_hundreds_of_slices_those_shown_keep_their_intervals(project):
     values = {
         name: np.random.default_rng(index).integers(90, size=4000).astype(str) for index, name in enumerate("pqrs")
     }
-    task.rows.assign(**{name: np.char.add("v", each) for name, each in values.items()}).to_csv(
+    task.rows.assign(**{name: np.char.add("v", column) for name, column in values.items()}).to_csv(
         task.folder / "rows.csv", index=False
     )
     axis = task.build().slices.axes["p"]
-    assert {name for name, each in axis.slices.items() if each.ci} == axis.largest(12).keys()
+    assert {name for name, part in axis.slices.items() if part.ci} == axis.largest(12).keys()
     name, least = min(axis.slices.items(), key=lambda item: item[1].n)
     rows = values["p"] == name[1:]
     expected = f1_score(task.truth[rows], task.logits["a"].argmax(axis=1)[rows], average="macro")

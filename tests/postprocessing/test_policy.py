@@ -129,10 +129,11 @@ def test_no_rows_one_row_and_named_columns_in_any_order(worded):
     policy, texts = Policy.load(worded.out / "policy"), worded.rows.text
     whole = policy.apply(worded.logits | {"unused": "anything"}, texts)
     for size in (0, 1):
-        part = policy.apply({name: each[:size] for name, each in worded.logits.items()}, texts[:size])
+        part = policy.apply({name: values[:size] for name, values in worded.logits.items()}, texts[:size])
         assert part.prediction.tolist() == whole.prediction[:size].tolist()
     frames = {
-        name: pd.DataFrame(each, texts.index + 7, worded.labels).iloc[:, ::-1] for name, each in worded.logits.items()
+        name: pd.DataFrame(values, texts.index + 7, worded.labels).iloc[:, ::-1]
+        for name, values in worded.logits.items()
     }
     assert policy.apply(frames, texts).equals(whole.set_axis(texts.index + 7))
 
@@ -163,9 +164,9 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_scores_is_read_as_the_spec_read_it(form, tmp_path):
-    truth, values, own = FORMS[form]
+    truth, values, keys = FORMS[form]
     labels = list(NAMES[: truth.max() + 1])
-    compare(NAMES[truth], {"m": values}, labels=labels, models={"m": own}, out=tmp_path, formats=["policy", "rows"])
+    compare(NAMES[truth], {"m": values}, labels=labels, models={"m": keys}, out=tmp_path, formats=["policy", "rows"])
     assert_as_built(tmp_path, Policy.load(tmp_path / "policy").apply({"m": values}))
 
 
@@ -312,13 +313,13 @@ def test_another_kind_of_score_is_refused(fitted, given):
 
 def test_two_models_rows_are_never_paired_against_their_index_or_ids(worded):
     policy, texts = Policy.load(worded.out / "policy"), worded.rows.text
-    frames = {name: pd.DataFrame(each, columns=worded.labels) for name, each in worded.logits.items()}
+    frames = {name: pd.DataFrame(values, columns=worded.labels) for name, values in worded.logits.items()}
     for name in frames:
         with pytest.raises(InputError, match="index in another order"):
             policy.apply(frames | {name: frames[name].sample(frac=1, random_state=0)}, list(texts))
     with pytest.raises(InputError, match="index in another order"):
         policy.apply(frames, texts[::-1])
-    with_ids = {name: pl.from_pandas(each.assign(id=worded.rows.id)) for name, each in frames.items()}
+    with_ids = {name: pl.from_pandas(frame.assign(id=worded.rows.id)) for name, frame in frames.items()}
     second = policy.models[1]
     assert policy.apply(with_ids | {second: with_ids[second].reverse()}, texts).equals(policy.apply(frames, texts))
 

@@ -176,10 +176,8 @@ def pipeline_and_logits(columns, **labels):
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
     torch.manual_seed(0)
     config = transformers.BertConfig(vocab_size=len(vocabulary), initializer_range=0.5, **sizes, **labels)
-    model, tokenizer = (
-        transformers.BertForSequenceClassification(config).eval(),
-        transformers.BertTokenizer(vocab=vocabulary),
-    )
+    model = transformers.BertForSequenceClassification(config).eval()
+    tokenizer = transformers.BertTokenizer(vocab=vocabulary)
     with torch.no_grad():
         logits = model(**tokenizer(*columns, return_tensors="pt", padding=True)).logits
         model.classifier.bias -= logits.mean(dim=0)

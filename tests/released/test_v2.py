@@ -51,7 +51,7 @@ def test_a_project_keeps_its_figures_tags_policy_and_opening(inside):
     before, policy = reportgen.Memo.load("out/memo.json"), reportgen.Policy.load("out/policy")
     typed = read("out/disagreements.csv").query("tag != ''")[["id", "tag", "note"]]
     memo = reportgen.build(formats=["json", "md"])
-    assert [each.accuracy for each in memo.models.values()] == [each.accuracy for each in before.models.values()]
+    assert [model.accuracy for model in memo.models.values()] == [model.accuracy for model in before.models.values()]
     assert (memo.test.state, memo.chosen) == ("opened", before.chosen)
     assert read("out/disagreements.csv").query("tag != ''")[["id", "tag", "note"]].equals(typed) and len(typed) == 5
     assert reportgen.Policy.load("out/policy").rules == policy.rules
@@ -70,8 +70,8 @@ def test_a_round_of_labelling_is_finished(inside):
     sheet["label"] = sheet.id.map(read("pool-labels.csv").set_index("id").label)
     sheet.assign(id=sheet.id.astype(int)).to_csv("labelling/to-label.csv", index=False)
     assert run(*command).exit_code == 0
-    wanted, found = leaves(stored(Path("second-look.json"))), leaves(stored(Path("labelling/settle.json")))
-    assert {place: found[place] for place in wanted} == pytest.approx(wanted)
+    wanted, result = leaves(stored(Path("second-look.json"))), leaves(stored(Path("labelling/settle.json")))
+    assert {place: result[place] for place in wanted} == pytest.approx(wanted)
     assert read("labelling/to-label.csv").note[3] == "hard one"
 
 

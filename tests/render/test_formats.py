@@ -114,7 +114,7 @@ def test_the_authors_voice(project):
     project.task(sections=[{"noise_floor": {"title": "Luck"}}, "slices"], **voice).build(["html", "pdf"])
     html = (project.out / "memo.html").read_text()
     page = BeautifulSoup(html, "html.parser")
-    assert [each["id"] for each in page.select(".part:not(.appendix)")] == ["noise_floor", "slices"]
+    assert [section["id"] for section in page.select(".part:not(.appendix)")] == ["noise_floor", "slices"]
     assert all(text in page.text for text in ("Kim and Lee · 1 May", "300 queries", "Luck", "Ours: 300", "Provenance"))
     assert "#aa0011" in html and len(PdfReader(project.out / "memo.pdf").pages[0].images) == 1
 

@@ -41,15 +41,15 @@ def test_layout(gallery, name, caplog):
     assert max(len(content), len(page.html().encode()), len(memo.to_json().encode())) < 1_000_000
     assert len(reader.pages) <= 20 and "/StructTreeRoot" in reader.trailer["/Root"]
     assert round(reader.pages[0].mediabox.width) == {"a4": 595, "letter": 612}[memo.document.paper]
-    assert any("Noise floor" in each.title for each in reader.outline[1] if not isinstance(each, list))
+    assert any("Noise floor" in entry.title for entry in reader.outline[1] if not isinstance(entry, list))
     assert "What would" in reader.pages[0].extract_text() and "also used to tune" in " ".join(
         reader.pages[0].extract_text().split()
     )
     assert "Figure 1." in reader.pages[0].extract_text()
-    for number, each in enumerate(reader.pages, 1):
-        pieces, height = placed(each), each.mediabox.height
-        assert f"{number} of {len(reader.pages)}" in each.extract_text()
-        assert max(x for x, *_ in pieces) < each.mediabox.width - 50
+    for number, sheet in enumerate(reader.pages, 1):
+        pieces, height = placed(sheet), sheet.mediabox.height
+        assert f"{number} of {len(reader.pages)}" in sheet.extract_text()
+        assert max(x for x, *_ in pieces) < sheet.mediabox.width - 50
         assert number == len(reader.pages) or min(y for _, y, _ in pieces if y > 45) < height / 2.4
 
 

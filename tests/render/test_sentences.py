@@ -25,8 +25,8 @@ def test_page_one_needs_no_statistics_and_the_prose_is_short(gallery, name):
 
 def leaves(value):
     if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from leaves(each)
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from leaves(part)
     elif isinstance(value, int | float):
         yield abs(value)
 
@@ -55,9 +55,11 @@ def test_every_number_in_the_text_comes_from_memo_json(gallery, monkeypatch, nam
     text = words(page)
     for model in memo.models.values():
         text = text.replace(model.source.latency_measured_on or "", "")
-    for own in sorted(
-        [*memo.models, *(each for axis in memo.slices.axes.values() for each in axis.slices)], key=len, reverse=True
+    for name_used in sorted(
+        [*memo.models, *(slice_name for axis in memo.slices.axes.values() for slice_name in axis.slices)],
+        key=len,
+        reverse=True,
     ):
-        for spelling in (own, own.replace("-", "–"), own.replace("-", " to ")):
+        for spelling in (name_used, name_used.replace("-", "–"), name_used.replace("-", " to ")):
             text = text.replace(spelling, "")
     assert re.findall(r".{0,30}\d.{0,20}", re.sub(r"1,000|(in|of) 100\b|F1|fp32|large-v2\.1", "", text)) == []

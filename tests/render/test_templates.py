@@ -22,15 +22,15 @@ ORDERING = {"lt", "lteq", "gt", "gteq", "le", "ge", "lessthan", "greaterthan", "
 def comparisons(source):
     """The lines that order figures, compare one with a number, or multiply or divide."""
     tree = bundled_environment().parse(source)
-    found = [node for node in tree.find_all(nodes.Filter) if node.name in RANKING]
-    found += [node for node in tree.find_all(nodes.Test) if node.name in ORDERING]
-    found += [node for node in tree.find_all(nodes.Const) if node.value in ORDERING]
-    found += tree.find_all((nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod))
+    flagged = [node for node in tree.find_all(nodes.Filter) if node.name in RANKING]
+    flagged += [node for node in tree.find_all(nodes.Test) if node.name in ORDERING]
+    flagged += [node for node in tree.find_all(nodes.Const) if node.value in ORDERING]
+    flagged += tree.find_all((nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod))
     for node in tree.find_all(nodes.Compare):
-        sides = [node.expr, *(each.expr for each in node.ops)]
+        sides = [node.expr, *(operand.expr for operand in node.ops)]
         numbers = [side for side in sides if isinstance(side, nodes.Const) and type(side.value) in (int, float)]
-        found += [node] if numbers or any(each.op in ORDERING for each in node.ops) else []
-    return [node.lineno for node in found]
+        flagged += [node] if numbers or any(operand.op in ORDERING for operand in node.ops) else []
+    return [node.lineno for node in flagged]
 
 
 @pytest.mark.parametrize("source", ["{{ a > b }}", "{{ a == 0 }}", "{{ a|max }}", "{{ a|select('gt', b) }}"])
@@ -105,7 +105,7 @@ def test_a_section_can_keep_part_of_its_original_and_the_figures_stay_numbered(m
     page = BeautifulSoup(replaced(memo, tmp_path, "sections/slices.html.j2", source)["memo.html"], "html.parser")
     answer, ours = map(words, page.select("#slices p"))
     assert "axis" in answer and ours == "Ours."
-    numbers = [words(each) for each in page.select("figcaption > strong:first-child")]
+    numbers = [words(caption) for caption in page.select("figcaption > strong:first-child")]
     assert len(numbers) > 2 and numbers == [f"Figure {index + 1}." for index in range(len(numbers))]
 
 

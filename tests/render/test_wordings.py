@@ -44,8 +44,8 @@ def memo():
     """An invented memo of the models a and b, with every part that a wording reads."""
     gap = {"gap": 0.031, "ci": [0.011, 0.047], "winner": "b", "reason": "too_few_rows"}
     accuracy = {key: {"a": 0.5, "b": 0.5} for key in ("accuracy", "accuracy_elsewhere")}
-    found = {"description": "", "spec": "", "conditions": [{"words": "overdue"}], "finding": "weak", "model": "b"}
-    found |= dict.fromkeys(("n", "confirmed_on", "difference", "p", "both_weak", "within_classes"), 0)
+    discovered = {"description": "", "spec": "", "conditions": [{"words": "overdue"}], "finding": "weak", "model": "b"}
+    discovered |= dict.fromkeys(("n", "confirmed_on", "difference", "p", "both_weak", "within_classes"), 0)
     community = {"classes": [], "rows": 0, "gain": {}}
     stored = Memo.load(FROZEN / "ordinary.json")
     some_gap = stored.noise_floor.macro_f1.model_dump()
@@ -73,7 +73,7 @@ def memo():
             "noise_floor.against_guessing": stored.noise_floor.accuracy.model_dump(),
             "recommendation.basis": "proven",
             "check": {"candidate": "b", "rule": "no_worse", "passed": False, "clauses": []},
-            "slices.discovered": [found | accuracy | {"ci": [0, 0], "also": []}],
+            "slices.discovered": [discovered | accuracy | {"ci": [0, 0], "also": []}],
             "communities": [community, community],
         },
         restate=False,
@@ -82,13 +82,15 @@ def memo():
 
 def with_whole_policy(memo, edits):
     """A case gives only the parts of the policy that its wording reads. The others are made to fit."""
-    own = {key.removeprefix("remedies.policy."): edits[key] for key in edits if key.startswith("remedies.policy.")}
-    if not own:
+    of_policy = {
+        key.removeprefix("remedies.policy."): edits[key] for key in edits if key.startswith("remedies.policy.")
+    }
+    if not of_policy:
         return edits
-    policy = memo.remedies.policy.model_dump() | own
+    policy = memo.remedies.policy.model_dump() | of_policy
     size, models = len(policy["classes"]), len(policy["inputs"])
     policy |= {
-        "inputs": [each | {"columns": policy["classes"], "classes": [*range(size)]} for each in policy["inputs"]],
+        "inputs": [schema | {"columns": policy["classes"], "classes": [*range(size)]} for schema in policy["inputs"]],
         "temperatures": [{}] * models,
         "average": {} if models > 1 else None,
         "adjustment": policy["adjustment"] and policy["adjustment"] | {"frequencies": [1 / size] * size},

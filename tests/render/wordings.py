@@ -73,7 +73,7 @@ def price(kind, clear=True):
     return {"kind": kind, "lower": "b", "ratio": 3.0, "clear": clear}
 
 
-BROKEN = [health(each) for each in ("shifted", "permuted", "partial", "collapsed", "uninformative")]
+BROKEN = [health(signature) for signature in ("shifted", "permuted", "partial", "collapsed", "uninformative")]
 SOUND = [health("healthy"), health("healthy", needs_threshold=True), health("undetermined")]
 ON_SLICE = {"axis": "opener", "name": "starts_I"}
 REQUIREMENTS = [
@@ -337,6 +337,9 @@ RECORDS = [
     *(("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause]}) for clause in CLAUSES),
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=None)]}),
     ("release", "clause(memo.check.clauses[0])", {"check.clauses": [clause("no_worse", worst=-0.015, passed=True)]}),
-    *(("findings", f"measured({each})", {}) for each in ({"kind": "property", "status": s} for s in ("met", "failed"))),
+    *(
+        ("findings", f"measured({wanted})", {})
+        for wanted in ({"kind": "property", "status": s} for s in ("met", "failed"))
+    ),
     *(("gaps", f"why_untested('{reason}')", {}) for reason in ("one_class", "no_errors")),
 ]

@@ -82,5 +82,5 @@ def test_auc_variance_is_the_bootstraps():
     rng = np.random.default_rng(0)
     positive = rng.random(400) < 0.3
     ranking = RocAuc(positive + rng.standard_normal(400), positive)
-    areas = [ranking.area(rng.multinomial(400, np.full(400, 1 / 400)).astype(float)) for _ in range(3000)]
+    areas = [ranking.score(rng.multinomial(400, np.full(400, 1 / 400)).astype(float)) for _ in range(3000)]
     assert np.sqrt((ranking.influence(np.ones(400)) ** 2).sum()) == pytest.approx(np.std(areas), rel=0.05)

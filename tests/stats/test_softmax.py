@@ -29,19 +29,19 @@ def test_rows_that_are_all_right_stop_at_the_bound():
 
 def test_losses_over_several_blocks_agree_with_scikit_learn():
     truth, logits = task()
-    found, shares = Scores(logits, np.arange(2000)).at(1.5, truth), softmax(logits / 1.5, axis=1)
-    assert found.loss.mean() == pytest.approx(log_loss(truth, shares, labels=range(300)))
-    assert found.brier.mean() == pytest.approx(brier_score_loss(truth, shares, labels=range(300)))
-    assert found.confidence == pytest.approx(shares.max(axis=1))
+    result, shares = Scores(logits, np.arange(2000)).at(1.5, truth), softmax(logits / 1.5, axis=1)
+    assert result.loss.mean() == pytest.approx(log_loss(truth, shares, labels=range(300)))
+    assert result.brier.mean() == pytest.approx(brier_score_loss(truth, shares, labels=range(300)))
+    assert result.confidence == pytest.approx(shares.max(axis=1))
 
 
 def test_derivatives_match_finite_differences():
     truth, logits = task(50, 4)
     index, near = (Scores(logits, np.arange(50)).at(1 / beta, truth) for beta in (0.8, 0.8 + 1e-6))
-    odds = [np.log(each.confidence / (1 - each.confidence)) for each in (index, near)]
+    odds = [np.log(softmax_at.confidence / (1 - softmax_at.confidence)) for softmax_at in (index, near)]
     assert index.gradient == pytest.approx((near.loss - index.loss) / 1e-6, abs=1e-3)
     assert index.curvature == pytest.approx((near.gradient - index.gradient) / 1e-6, abs=1e-3)
-    assert index.odds_slope == pytest.approx((odds[1] - odds[0]) / 1e-6, abs=1e-2)
+    assert index.log_odds_slope == pytest.approx((odds[1] - odds[0]) / 1e-6, abs=1e-2)
 
 
 def test_the_noise_floor_of_ece_is_what_perfect_calibration_shows():

@@ -28,23 +28,23 @@ def tally_of(truth, first, second, groups):
 
 
 def gap(truth, first, second):
-    one, other = (f1_score(truth, each, labels=np.unique(truth), average="macro") for each in (first, second))
+    one, other = (f1_score(truth, predicted, labels=np.unique(truth), average="macro") for predicted in (first, second))
     return other - one
 
 
 def test_a_resample_of_kinds_is_that_resample_of_whole_groups(rows):
     tally, groups = tally_of(*rows), rows[3]
-    drawn = np.random.default_rng(1).integers(tally.groups, size=tally.groups)
+    drawn = np.random.default_rng(1).integers(tally.n_groups, size=tally.n_groups)
     picked = np.concatenate([np.flatnonzero(groups == group) for group in drawn])
     repeats = np.bincount(tally.pattern_of_group[drawn], minlength=len(tally.repeats))
     assert np.diff(tally.resampled_scores(F1, [repeats[None]]), axis=0).item() == pytest.approx(
-        gap(*(each[picked] for each in rows[:3]))
+        gap(*(column[picked] for column in rows[:3]))
     )
 
 
 def test_jackknife_is_leaving_each_group_out(rows):
     groups = rows[3]
-    gaps = np.array([gap(*(each[groups != group] for each in rows[:3])) for group in np.unique(groups)])
+    gaps = np.array([gap(*(column[groups != group] for column in rows[:3])) for group in np.unique(groups)])
     assert tally_of(*rows).jackknife_variance(F1) == pytest.approx((len(gaps) - 1) * gaps.var())
 
 

@@ -47,7 +47,7 @@ class Counts:
         # A finding that both page one and section 5 give is one claim.
         claims = {claim.model_dump_json(exclude={"place", "condition"}): claim for claim in case.memo.claims[::-1]}
         if case.truth.population.weights is not None:
-            claims = {key: each for key, each in claims.items() if JUDGES[each.kind].topic in _WEIGHTED}
+            claims = {key: stated for key, stated in claims.items() if JUDGES[stated.kind].topic in _WEIGHTED}
         judged = [(claim, JUDGES[claim.kind].is_true(claim, case)) for claim in claims.values()]
         false = [claim for claim, is_true in judged if is_true is not None and not is_true]
         self.memos += 1
@@ -71,14 +71,14 @@ def _outcomes(case, false):
     names = case.truth.population.names
     production = next((name for name in names if case.declared(name).get("in_production")), None)
     best = max(names, key=lambda name: round(case.truth.score(name), 9))
-    found = case.memo.remedies
+    result = case.memo.remedies
     return {
-        "has a policy": bool(found),
-        "gain claimed": found and found.gains,
-        "false gain": found and found.gains and case.policy.gain <= 0,
-        "gain outside": found and found.ci and not holds(found.ci, case.policy.gain),
-        **{f"{kind} promised": True for kind in (case.policy.kept if found else ())},
-        **{f"{kind} missed": not kept for kind, kept in (case.policy.kept.items() if found else ())},
+        "has a policy": bool(result),
+        "gain claimed": result and result.gains,
+        "false gain": result and result.gains and case.policy.gain <= 0,
+        "gain outside": result and result.ci and not holds(result.ci, case.policy.gain),
+        **{f"{kind} promised": True for kind in (case.policy.kept if result else ())},
+        **{f"{kind} missed": not kept for kind, kept in (case.policy.kept.items() if result else ())},
         "wrong model": not_better or any(map(case.is_wrong, released)),
         "false on page one": any(claim.place.startswith("summary.") for claim in false),
         "proven": proven and not recommendation.hold and not not_better and not case.is_wrong(recommendation.model),
@@ -86,7 +86,7 @@ def _outcomes(case, false):
         and not holds(case.memo.models[last].accuracy_ci, case.truth.accuracy(last)),
         "proven best or replaces": (proven and recommendation.rule == "proven_gap")
         or (bool(production) and recommendation.model != production),
-        "best is a contender": any(each.model == best and each.contender for each in case.memo.ranking),
+        "best is a contender": any(ranked.model == best and ranked.contender for ranked in case.memo.ranking),
         "wrong for now": recommendation.model is not None
         and not (proven or recommendation.hold)
         and case.is_wrong(recommendation.model),

@@ -120,7 +120,7 @@ class Population:
         for name, outputs, runs in zip_longest(self.names, self.outputs, self.runs):
             others = [runs[index] for index in rng.choice(len(runs), 2, replace=False)] if runs else []
             models[name]["predictions"] = [
-                self._saved(folder / f"{name}-{index}", each[rows]) for index, each in enumerate([outputs, *others])
+                self._saved(folder / f"{name}-{index}", values[rows]) for index, values in enumerate([outputs, *others])
             ]
         if self.test:
             rows, groups = self.test.draw(rng)
@@ -148,7 +148,7 @@ class Population:
         return self.but(
             truth=np.append(self.truth, [len(self.labels)] * OUTSIDE),
             outputs=tuple(
-                np.vstack([own, there[drawn]]) for own, there in zip(self.outputs, self.outside, strict=True)
+                np.vstack([inside, there[drawn]]) for inside, there in zip(self.outputs, self.outside, strict=True)
             ),
             columns={},
             outside=(),
@@ -186,9 +186,9 @@ def evidence_of(population, rows, rng, names=None, **fields):
     """Of those rows, without files or a spec."""
     classes, models = max(len(population.labels), population.truth.max() + 1), []
     for name in names or population.names:
-        own = population.outputs[population.names.index(name)][rows]
-        if isinstance(own, Answers):
-            models.append(Model(name, own.predicted % (classes + 1), np.arange(classes), own.confidence))
+        outputs = population.outputs[population.names.index(name)][rows]
+        if isinstance(outputs, Answers):
+            models.append(Model(name, outputs.predicted % (classes + 1), np.arange(classes), outputs.confidence))
         else:
-            models.append(worlds.scoring(name, own))
+            models.append(worlds.scoring(name, outputs))
     return worlds.evidence(population.truth[rows], models, classes, rng, **fields)

@@ -14,7 +14,7 @@ _BY_ACCURACY = {"metric": "accuracy"}
 _GROUPED = {"group": "group"}
 _CHECK = {"candidate": "b"}
 _REASONS = ["score", "accuracy", "rare_classes", "calibration", "speed", "cost"]
-_WORDS = np.array(["".join(each) for each in product("bdfgklmnpr", "aeiou", "bdfgklmnprst", "aeiou")])
+_WORDS = np.array(["".join(letters) for letters in product("bdfgklmnpr", "aeiou", "bdfgklmnprst", "aeiou")])
 TEN, LONG = World(10), World(113)
 
 
@@ -41,12 +41,12 @@ def binary(share, separations, size, offsets=(0, 0), **decision):
     """Calibrated scores for a class with that share of the rows, each moved by its offset."""
     rng = np.random.default_rng(2)
     truth = (rng.random(3 * _POOL) < share).astype(int)
-    shared, *own = rng.standard_normal((3, len(truth)))
+    shared, *separate = rng.standard_normal((3, len(truth)))
     odds = [
         apart * (apart * (truth - 0.5) + 0.7**0.5 * shared + 0.3**0.5 * noise) + np.log(share / (1 - share)) + offset
-        for apart, noise, offset in zip(separations, own, offsets, strict=True)
+        for apart, noise, offset in zip(separations, separate, offsets, strict=True)
     ]
-    outputs = tuple(np.column_stack([0 * each, each]).astype(np.float32) for each in odds)
+    outputs = tuple(np.column_stack([0 * values, values]).astype(np.float32) for values in odds)
     return Population(truth, outputs, ("no", "yes"), size, {"check": _CHECK, "decision": decision})
 
 
@@ -57,11 +57,11 @@ def rare_positives(share, separations, size, **more):
 def skewed_traffic(skill=1.0):
     """Evaluation rows are balanced. The second model ignores the prior, which wins there and loses in use."""
     balanced, prior = World(40, long_tailed=False), World(40).prior
-    found = gaussian(balanced, 2000, (1, skill), sharpened=(1.3, 1.3))
-    first = found.outputs[0] + 1.3 * np.log(prior, dtype=np.float32)
-    spec = found.spec | {"decision": _BY_ACCURACY}
-    return found.but(
-        outputs=(first, found.outputs[1]), counts=np.ceil(20_000 * prior).astype(int), traffic=prior, spec=spec
+    base = gaussian(balanced, 2000, (1, skill), sharpened=(1.3, 1.3))
+    first = base.outputs[0] + 1.3 * np.log(prior, dtype=np.float32)
+    spec = base.spec | {"decision": _BY_ACCURACY}
+    return base.but(
+        outputs=(first, base.outputs[1]), counts=np.ceil(20_000 * prior).astype(int), traffic=prior, spec=spec
     )
 
 
@@ -74,12 +74,12 @@ def customers(sizes, groups, lead=0.0, spread=0.03, collapsing=0.0):
     if collapsing:
         collapses = rng.random(len(sizes)) < collapsing
         gap = np.where(collapses, -0.45, 0.45 * sizes[collapses].sum() / sizes[~collapses].sum())
-    truth, luck, own = rng.integers(4, size=len(unit)), rng.random(len(unit)), rng.random((2, len(unit)))
-    luck = [np.where(each < 0.3, rng.random(len(unit)), luck) for each in own]
+    truth, luck, separate = rng.integers(4, size=len(unit)), rng.random(len(unit)), rng.random((2, len(unit)))
+    luck = [np.where(draws < 0.3, rng.random(len(unit)), luck) for draws in separate]
     wrong = (truth + rng.integers(1, 4, len(unit))) % 4
     outputs = tuple(
-        Answers(np.where(each < chance[unit], truth, wrong))
-        for each, chance in zip(luck, (level, level + gap), strict=True)
+        Answers(np.where(draws < chance[unit], truth, wrong))
+        for draws, chance in zip(luck, (level, level + gap), strict=True)
     )
     spec = {"data": _GROUPED, "decision": _BY_ACCURACY, "check": _CHECK}
     return Population(truth, outputs, _names(4), groups, spec, unit)
@@ -111,18 +111,18 @@ def form_letters(skills=(1, 1), remembered=0.0):
         [f"{letters[index]} {rng.choice(_WORDS)}" if form[index] else letters[index] for index in unit], object
     )
     first, second = (output[unit] for output in senders.outputs)
-    found = senders.but(truth=senders.truth[unit], outputs=(first, second), unit=unit, columns={"text": texts})
+    base = senders.but(truth=senders.truth[unit], outputs=(first, second), unit=unit, columns={"text": texts})
     if not remembered:
-        return found
+        return base
     # Letters that were trained on keep arriving, so their senders come far more often than any other.
     again = np.concatenate([np.arange(len(form)), np.repeat(np.flatnonzero(trained), 25)])
-    rows = np.concatenate([found._members[index] for index in again])
+    rows = np.concatenate([base._members[index] for index in again])
     knows = (trained & (rng.random(len(form)) < remembered))[unit]
-    second[knows, found.truth[knows]] += 20
-    fresh = {"text": _texts(rng, 600, 30), "label": rng.choice(found.labels, 600, p=TEN.prior)}
-    seen = {"text": letters[trained], "label": np.array(found.labels)[senders.truth[trained]]}
-    return found.but(
-        truth=found.truth[rows],
+    second[knows, base.truth[knows]] += 20
+    fresh = {"text": _texts(rng, 600, 30), "label": rng.choice(base.labels, 600, p=TEN.prior)}
+    seen = {"text": letters[trained], "label": np.array(base.labels)[senders.truth[trained]]}
+    return base.but(
+        truth=base.truth[rows],
         outputs=(first[rows], second[rows]),
         unit=np.repeat(np.arange(len(again)), np.bincount(unit)[again]),
         columns={"text": texts[rows]},
@@ -132,9 +132,9 @@ def form_letters(skills=(1, 1), remembered=0.0):
 
 
 def noisy_labels(share):
-    found, rng = gaussian(World(10, False), 3000, (2.2, 2.4)), np.random.default_rng(5)
-    noisy = np.where(rng.random(_POOL) < share, rng.integers(10, size=_POOL), found.truth)
-    return found.but(truth=noisy, mislabelled=True)
+    base, rng = gaussian(World(10, False), 3000, (2.2, 2.4)), np.random.default_rng(5)
+    noisy = np.where(rng.random(_POOL) < share, rng.integers(10, size=_POOL), base.truth)
+    return base.but(truth=noisy, mislabelled=True)
 
 
 def thousand_classes():
@@ -144,49 +144,49 @@ def thousand_classes():
     confidence = [np.clip(luck + 0.15 * rng.standard_normal(len(truth)), 0.02, 0.98) ** 0.43 for _ in "ab"]
     draw = rng.random(len(truth))
     outputs = tuple(
-        Answers(np.where(draw < each, truth, (truth + rng.integers(1, 6, len(truth))) % 1000), each)
-        for each in confidence
+        Answers(np.where(draw < stated, truth, (truth + rng.integers(1, 6, len(truth))) % 1000), stated)
+        for stated in confidence
     )
     return Population(truth, outputs, _names(1000), 2000, {"check": _CHECK}).tied()
 
 
 def out_of_scope(share, seed=1):
     """Rows of no class get the scores of noise."""
-    found, rng = gaussian(World(10, False), 2000, (1.6, 1.9), seed=seed), np.random.default_rng(seed + 7)
+    base, rng = gaussian(World(10, False), 2000, (1.6, 1.9), seed=seed), np.random.default_rng(seed + 7)
     outside = rng.random(_POOL) < share
-    for logits in found.outputs:
+    for logits in base.outputs:
         logits[outside] = 3.2 * rng.standard_normal((outside.sum(), 10))
-    return found.but(truth=np.where(outside, 10, found.truth)).asking(gate={"target_accuracy": 0.95})
+    return base.but(truth=np.where(outside, 10, base.truth)).asking(gate={"target_accuracy": 0.95})
 
 
 def with_a_slice(points, **spec):
     """The second model is the better one, but loses those points on a fifth of the rows. A second axis repeats it."""
-    found, rng = gaussian(TEN, 4000, (1, 1.25)), np.random.default_rng(8)
+    base, rng = gaussian(TEN, 4000, (1, 1.25)), np.random.default_rng(8)
     inside = rng.random(_POOL) < 0.2
-    _spoil(found, inside, points, rng)
+    _spoil(base, inside, points, rng)
     channel = np.where(inside, "phone", "web")
     columns = {"channel": channel, "source": np.where(rng.random(_POOL) < 0.03, "web", channel)}
-    return found.but(columns=columns).asking(**spec)
+    return base.but(columns=columns).asking(**spec)
 
 
 def with_a_word(points):
-    found, rng = gaussian(World(3, False), 2500, pool=60_000), np.random.default_rng(9)
+    base, rng = gaussian(World(3, False), 2500, pool=60_000), np.random.default_rng(9)
     texts, inside = _texts(rng, 60_000), rng.random(60_000) < 0.1
     texts[inside] += " zebra"
-    _spoil(found, inside, points, rng)
-    return found.but(columns={"text": texts})
+    _spoil(base, inside, points, rng)
+    return base.but(columns={"text": texts})
 
 
-def _spoil(found, inside, points, rng):
-    second = found.outputs[1]
-    right = second.argmax(1) == found.truth
+def _spoil(base, inside, points, rng):
+    second = base.outputs[1]
+    right = second.argmax(1) == base.truth
     lost = np.flatnonzero(inside & right & (rng.random(len(right)) < points / right.mean()))
     second[lost] = np.roll(second[lost], 1, axis=1)
 
 
 def with_a_baseline(skill, vocabulary=20, hinting=0.6):
     """Three words of each text hint at its class. The larger a class's vocabulary, the more training rows help."""
-    found, rng = gaussian(World(3, False), 600, (skill, 1.05 * skill), pool=12_000), np.random.default_rng(10)
+    base, rng = gaussian(World(3, False), 600, (skill, 1.05 * skill), pool=12_000), np.random.default_rng(10)
 
     def texts(truth):
         hints = np.where(rng.random((len(truth), 3)) < hinting, truth[:, None], rng.integers(3, size=(len(truth), 3)))
@@ -194,8 +194,8 @@ def with_a_baseline(skill, vocabulary=20, hinting=0.6):
         return _texts(rng, len(truth), 6) + np.array([" {} {} {}".format(*row) for row in _WORDS[words]], object)
 
     trained = rng.integers(3, size=240)
-    training = pd.DataFrame({"text": texts(trained), "label": np.array(found.labels)[trained]})
-    return found.but(columns={"text": texts(found.truth)}, training=training).asking(baseline=True)
+    training = pd.DataFrame({"text": texts(trained), "label": np.array(base.labels)[trained]})
+    return base.but(columns={"text": texts(base.truth)}, training=training).asking(baseline=True)
 
 
 def recipes(lead=0.0):
@@ -209,15 +209,15 @@ def recipes(lead=0.0):
 
 
 def broken(*names):
-    found = gaussian(TEN, 1600)
-    outputs = [np.roll(each, int(name in names), axis=1) for name, each in zip("ab", found.outputs, strict=True)]
-    return found.but(outputs=tuple(outputs), broken=names)
+    base = gaussian(TEN, 1600)
+    outputs = [np.roll(values, int(name in names), axis=1) for name, values in zip("ab", base.outputs, strict=True)]
+    return base.but(outputs=tuple(outputs), broken=names)
 
 
 def unread(share):
-    found, rng = gaussian(TEN, 1600, (1, 1.1)), np.random.default_rng(12)
-    second = np.where(rng.random(_POOL) < share, -1, found.outputs[1].argmax(1))
-    return found.but(outputs=(found.outputs[0], Answers(second)))
+    base, rng = gaussian(TEN, 1600, (1, 1.1)), np.random.default_rng(12)
+    second = np.where(rng.random(_POOL) < share, -1, base.outputs[1].argmax(1))
+    return base.but(outputs=(base.outputs[0], Answers(second)))
 
 
 def _priced(first, second, **more):
@@ -228,33 +228,33 @@ def _better(size=3000, **how):
     return gaussian(World(10, False), size, (1.3, 1.55), **how)
 
 
-def _requiring(found, **requirements):
-    return found.asking(decision={"requirements": requirements})
+def _requiring(base, **requirements):
+    return base.asking(decision={"requirements": requirements})
 
 
 def _short_of_accuracy():
     """The better model is 0.4 points short of the required accuracy."""
-    found = gaussian(World(10, False), 2000, (1.65, 1.85))
-    return _requiring(found, min_accuracy=round(np.mean(found.outputs[1].argmax(1) == found.truth) + 0.004, 4))
+    base = gaussian(World(10, False), 2000, (1.65, 1.85))
+    return _requiring(base, min_accuracy=round(np.mean(base.outputs[1].argmax(1) == base.truth) + 0.004, 4))
 
 
-def _sealed(found, test):
-    return found.but(test=test)
+def _sealed(base, test):
+    return base.but(test=test)
 
 
 def _copy_with_a_protected_class():
-    found = gaussian(World(10, False), 400)
-    return found.but(outputs=found.outputs[:1] * 2).asking(check=_CHECK | {"protect": ["c003"]})
+    base = gaussian(World(10, False), 400)
+    return base.but(outputs=base.outputs[:1] * 2).asking(check=_CHECK | {"protect": ["c003"]})
 
 
 def _forced_by_latency():
-    found = _better(1600).asking(models=_priced(20, 200), decision={"requirements": {"max_latency_ms": 50}})
-    return _sealed(found, found)
+    base = _better(1600).asking(models=_priced(20, 200), decision={"requirements": {"max_latency_ms": 50}})
+    return _sealed(base, base)
 
 
 def _overtaken_on_test():
-    found = _better(1600)
-    return _sealed(found, gaussian(World(10, False), 1600, (1.3, 1.1), seed=2))
+    base = _better(1600)
+    return _sealed(base, gaussian(World(10, False), 1600, (1.3, 1.1), seed=2))
 
 
 def several(world, skills, size, pool=_POOL):
@@ -266,79 +266,77 @@ def several(world, skills, size, pool=_POOL):
 
 
 def _equal_with_production(count, world=TEN, size=1000):
-    found = several(world, [1] * count, size, _POOL // count).tied()
-    return found.asking(models={"a": {"in_production": True}}, check=_CHECK)
+    base = several(world, [1] * count, size, _POOL // count).tied()
+    return base.asking(models={"a": {"in_production": True}}, check=_CHECK)
 
 
 def _field_with_prices():
-    found = several(World(10, False), (1.1, 1.3, 1.34, 1.2, 1.36, 1.0), 1500)
-    models = {name: {"latency_ms": speed} for name, speed in zip(found.names, (5, 20, 60, 90, 300, 2), strict=True)}
-    found = found.asking(models=models, decision={"requirements": {"max_latency_ms": 100}})
-    return _sealed(found, found)
+    base = several(World(10, False), (1.1, 1.3, 1.34, 1.2, 1.36, 1.0), 1500)
+    models = {name: {"latency_ms": speed} for name, speed in zip(base.names, (5, 20, 60, 90, 300, 2), strict=True)}
+    base = base.asking(models=models, decision={"requirements": {"max_latency_ms": 100}})
+    return _sealed(base, base)
 
 
 def _one_just_short():
-    found = several(World(10, False), [1.6], 1500).asking(check={"candidate": "a"})
-    return _requiring(found, min_accuracy=round(np.mean(found.outputs[0].argmax(1) == found.truth) + 0.002, 4))
+    base = several(World(10, False), [1.6], 1500).asking(check={"candidate": "a"})
+    return _requiring(base, min_accuracy=round(np.mean(base.outputs[0].argmax(1) == base.truth) + 0.002, 4))
 
 
 def _one_like_guessing():
-    found = binary(0.1, (0.9, 0.9), 1000, offsets=(0.5, 0), metric="accuracy")
-    return found.but(outputs=found.outputs[:1]).asking(check={"candidate": "a"})
+    base = binary(0.1, (0.9, 0.9), 1000, offsets=(0.5, 0), metric="accuracy")
+    return base.but(outputs=base.outputs[:1]).asking(check={"candidate": "a"})
 
 
 def _one_with_a_slice():
-    found = with_a_slice(0.12)
-    return _requiring(found.but(outputs=found.outputs[1:], size=2000), min_accuracy=0.6).asking(
-        check={"candidate": "a"}
-    )
+    base = with_a_slice(0.12)
+    return _requiring(base.but(outputs=base.outputs[1:], size=2000), min_accuracy=0.6).asking(check={"candidate": "a"})
 
 
-def _copies(found):
-    return found.but(outputs=found.outputs[:1] * 2)
+def _copies(base):
+    return base.but(outputs=base.outputs[:1] * 2)
 
 
 def _by_cost(separations, offsets):
-    found = rare_positives(0.05, separations, 3000, offsets=offsets, metric="cost")
-    return found.asking(gate={"costs": {"miss": 10, "false_alarm": 1}})
+    base = rare_positives(0.05, separations, 3000, offsets=offsets, metric="cost")
+    return base.asking(gate={"costs": {"miss": 10, "false_alarm": 1}})
 
 
 def _crossing_curves():
     """The second model is sure of most positives and blind to the rest, so it wins only where alarms are dear."""
-    found, rng = rare_positives(0.15, (2.2, 2.2), 3000, metric="cost"), np.random.default_rng(15)
-    is_plain = (found.truth == 1) & (rng.random(len(found.truth)) < 0.62)
+    base, rng = rare_positives(0.15, (2.2, 2.2), 3000, metric="cost"), np.random.default_rng(15)
+    is_plain = (base.truth == 1) & (rng.random(len(base.truth)) < 0.62)
     odds = (np.where(is_plain, 5, -2.7) + 0.3 * rng.standard_normal(len(is_plain))).astype(np.float32)
-    found = found.but(outputs=(found.outputs[0], np.column_stack([0 * odds, odds])))
-    return found.asking(gate={"costs": {"miss": 3, "false_alarm": 1}})
+    base = base.but(outputs=(base.outputs[0], np.column_stack([0 * odds, odds])))
+    return base.asking(gate={"costs": {"miss": 3, "false_alarm": 1}})
 
 
 def _scores_against_answers():
-    found = _by_cost((2.5, 2.5), (0, 0))
-    return found.but(outputs=(found.outputs[0], Answers(found.outputs[1].argmax(1))))
+    base = _by_cost((2.5, 2.5), (0, 0))
+    return base.but(outputs=(base.outputs[0], Answers(base.outputs[1].argmax(1))))
 
 
 def _one_with_costs():
-    found = _by_cost((2.5, 2.5), (0, 0))
-    return found.but(outputs=found.outputs[:1]).asking(check={"candidate": "a"})
+    base = _by_cost((2.5, 2.5), (0, 0))
+    return base.but(outputs=base.outputs[:1]).asking(check={"candidate": "a"})
 
 
 def _declared_outside(spreads=(2.4, 2.6), size=2000):
-    found, rng = gaussian(World(10, False), size, (1.6, 1.9)), np.random.default_rng(14)
+    base, rng = gaussian(World(10, False), size, (1.6, 1.9)), np.random.default_rng(14)
     outside = tuple(spread * rng.standard_normal((20_000, 10), np.float32) for spread in spreads)
-    return found.but(outside=outside).asking(decision={"out_of_scope": "out of scope"}, gate={"target_accuracy": 0.97})
+    return base.but(outside=outside).asking(decision={"out_of_scope": "out of scope"}, gate={"target_accuracy": 0.97})
 
 
 def _undersampled(metric, **decision):
     """One in eight of the negatives is kept, and weighs eight."""
-    found = rare_positives(0.03, (3.4, 3.2), 2500, metric=metric, **decision)
-    kept = (found.truth == 1) | (np.arange(len(found.truth)) % 8 == 0)
-    found = found.but(truth=found.truth[kept], outputs=tuple(output[kept] for output in found.outputs))
-    return found.but(weights=np.where(found.truth == 1, 1.0, 8.0)).asking(data={"weight": "weight"})
+    base = rare_positives(0.03, (3.4, 3.2), 2500, metric=metric, **decision)
+    kept = (base.truth == 1) | (np.arange(len(base.truth)) % 8 == 0)
+    base = base.but(truth=base.truth[kept], outputs=tuple(output[kept] for output in base.outputs))
+    return base.but(weights=np.where(base.truth == 1, 1.0, 8.0)).asking(data={"weight": "weight"})
 
 
 def _room_for_a_cascade():
-    found = gaussian(World(10, False, 0.2), 3000, (1.25, 1.2)).asking(models=_priced(10, 12))
-    return found.asking(decision={"metric": "accuracy", "requirements": {"max_latency_ms": 18}})
+    base = gaussian(World(10, False, 0.2), 3000, (1.25, 1.2)).asking(models=_priced(10, 12))
+    return base.asking(decision={"metric": "accuracy", "requirements": {"max_latency_ms": 18}})
 
 
 EQUAL_FIELDS = {

@@ -60,13 +60,13 @@ POWER = {
 
 def _worst(counts, kinds):
     """The highest rate of any of these kinds in any population, with both."""
-    cells = ((each.wrong(kind), kind, name) for name, each in counts.items() for kind in kinds)
+    cells = ((tally.wrong(kind), kind, name) for name, tally in counts.items() for kind in kinds)
     return max(cells, key=lambda cell: (cell[0].missed, cell[0].value))
 
 
 def _overall(counts, kind):
     """Over the populations in which the kind asserted something."""
-    rates = [each.wrong(kind).value for each in counts.values() if each.asserted[kind]]
+    rates = [tally.wrong(kind).value for tally in counts.values() if tally.asserted[kind]]
     return sum(rates) / max(len(rates), 1)
 
 
@@ -76,7 +76,7 @@ def by_topic(counts):
         kinds[judge.topic].append(kind)
     for topic, (name, *said) in POWER.items():
         rate = _worst(counts, kinds[topic])[0]
-        power = sum(counts[name].share(each).value for each in said) if name in counts else None
+        power = sum(counts[name].share(outcome).value for outcome in said) if name in counts else None
         yield {
             "claim": topic,
             "false, on average": f"{max(_overall(counts, kind) for kind in kinds[topic]):.1%}",
@@ -92,9 +92,9 @@ def by_kind(counts):
         yield {
             "kind": f"`{kind}`",
             "topic": judge.topic,
-            "made": sum(each.made[kind] for each in counts.values()),
-            "asserted": sum(each.asserted[kind] for each in counts.values()),
-            "false": sum(each.false[kind] for each in counts.values()),
+            "made": sum(tally.made[kind] for tally in counts.values()),
+            "asserted": sum(tally.asserted[kind] for tally in counts.values()),
+            "false": sum(tally.false[kind] for tally in counts.values()),
             "at worst": rate,
             "in": name if rate.value else "",
         }
@@ -116,32 +116,32 @@ def of_population(name, counts):
 
 def of_fields(counts):
     """The populations of three or more models."""
-    for name, each in counts.items():
-        if each.made["contenders"]:
+    for name, tally in counts.items():
+        if tally.made["contenders"]:
             yield {
                 "population": name,
-                "proven best, or replaces production": each.share(
+                "proven best, or replaces production": tally.share(
                     "proven best or replaces", at_most=0.06 if name in EQUAL_FIELDS else None
                 ),
-                "the best is a contender": each.share("best is a contender", at_least=0.94),
+                "the best is a contender": tally.share("best is a contender", at_least=0.94),
             }
 
 
 def of_policies(counts):
-    for name, each in counts.items():
-        if each.outcomes["has a policy"]:
-            missed = (each.share(f"{kind} missed", at_most=0.06) for kind in ("accuracy", "precision", "rejection"))
+    for name, tally in counts.items():
+        if tally.outcomes["has a policy"]:
+            missed = (tally.share(f"{kind} missed", at_most=0.06) for kind in ("accuracy", "precision", "rejection"))
             yield {
                 "population": name,
-                "gain claimed": each.share("gain claimed"),
-                "claimed, and none": each.share("false gain", at_most=0.06),
-                "interval misses the gain": each.share("gain outside", at_most=0.07),
+                "gain claimed": tally.share("gain claimed"),
+                "claimed, and none": tally.share("false gain", at_most=0.06),
+                "interval misses the gain": tally.share("gain outside", at_most=0.07),
                 "a promise is missed": max(missed, key=lambda rate: rate.value),
             }
 
 
 def headline(counts):
-    rows = [of_population(name, each) for name, each in counts.items()]
+    rows = [of_population(name, tally) for name, tally in counts.items()]
     for column, measure in (
         ("wrong model", "a wrong model is called proven, or released"),
         ("false on page one", "page one holds any false claim"),

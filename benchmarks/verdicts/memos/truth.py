@@ -49,7 +49,7 @@ class Truth:
         return view
 
     def other(self, name):
-        return next(each for each in self.names if each != name)
+        return next(other for other in self.names if other != name)
 
     @property
     def traffic(self):
@@ -152,7 +152,7 @@ class Truth:
     @cache
     def least_cost(self, name, miss_factor):
         order = np.argsort(self.odds(name))
-        misses, alarms = ((self.weights * (self.truth == each))[order] for each in (self.positive, 1 - self.positive))
+        misses, alarms = ((self.weights * (self.truth == label))[order] for label in (self.positive, 1 - self.positive))
         costs = miss_factor * self.costs["miss"] * misses.cumsum() + self.costs["false_alarm"] * (
             alarms.sum() - alarms.cumsum()
         )
@@ -170,7 +170,7 @@ class Truth:
         if isinstance(outputs := self.outputs[name], Answers):
             return outputs.confidence
         step, part = divmod(np.log(temperature or 1) / _STEP, 1)
-        low, high = (self._log_odds(name, int(step) + each) for each in (0, int(part > 0)))
+        low, high = (self._log_odds(name, int(step) + offset) for offset in (0, int(part > 0)))
         return special.expit(low + part * (high - low))
 
     @cache
@@ -216,7 +216,9 @@ class Truth:
     def within_classes(self, values, inside):
         """How much higher the values are inside than on other rows of the same class."""
         sizes = np.bincount(self.truth)[self.truth]
-        side, outcome = (each - np.bincount(self.truth, each)[self.truth] / sizes for each in (1.0 * inside, values))
+        side, outcome = (
+            column - np.bincount(self.truth, column)[self.truth] / sizes for column in (1.0 * inside, values)
+        )
         return float(side @ outcome / max(side @ side, 1e-9))
 
     # The decision
@@ -228,12 +230,12 @@ class Truth:
         return self.declared_margin or min(0.02, (1 - max(map(self.score, self.population.names))) / 5)
 
     def meets(self, name, requirement):
-        own = self.population.spec.get("models", {}).get(name, {})
+        declared = self.population.spec.get("models", {}).get(name, {})
         match requirement.kind:
             case "latency" | "cost":
-                return own["latency_ms" if requirement.kind == "latency" else "cost_per_1k"] <= requirement.limit
+                return declared["latency_ms" if requirement.kind == "latency" else "cost_per_1k"] <= requirement.limit
             case "property":
-                return requirement.name in own.get("properties", ())
+                return requirement.name in declared.get("properties", ())
             case "ece":
                 return self.ece(name) <= requirement.limit
         return self.accuracy(name, self.part(requirement)) >= requirement.limit

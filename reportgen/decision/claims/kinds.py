@@ -1,8 +1,12 @@
-"""The kinds of claim that state the decision."""
+"""The kinds of claim that state the decision.
+
+A kind's place says what it answers: the headline, why, how sure, the next step, or what would change the choice.
+The macro of its name in the template shows what each verdict means.
+"""
 
 from typing import get_args
 
-from reportgen.decision.policy.sealed import TestOutcome
+from reportgen.decision.policy.sealed_test import TestOutcome
 from reportgen.diagnostics.claim import GAP_VERDICTS, Kind, declare
 from reportgen.diagnostics.pair.noise_floor import SAMPLE_SIZE_FIGURES
 from reportgen.record import Interval

@@ -23,7 +23,7 @@ class OneModelSummary(Summary):
         return say_of_one("good_enough", self._outcome, model=self._name, names=self.recommendation.hold)
 
     def _grounds(self) -> Iterator[Claim]:
-        if (guessing := self.noise.against_guessing) and guessing.winner == self._name:
+        if (guessing := self.score_gap.against_guessing) and guessing.winner == self._name:
             yield say_of_one("grounds_alone", model=self._name)
 
     def _certainty(self) -> Claim:

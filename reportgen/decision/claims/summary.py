@@ -16,7 +16,7 @@ from reportgen.diagnostics.pair.noise_floor import NoiseFloor
 from reportgen.diagnostics.registry import Diagnostics
 
 # What fits on page one.
-_MAX_FINDINGS, _MAX_STEPS = 3, 3
+_MAX_FINDINGS, _MAX_STEPS, _MAX_SHORT_RANKING = 3, 3, 3
 # One confusion is named as a risk only if it occurs this often.
 _MIN_CONFUSIONS = 3
 
@@ -25,7 +25,7 @@ _MIN_CONFUSIONS = 3
 class Summary:
     recommendation: Recommendation
     diagnostics: Diagnostics
-    noise: NoiseFloor
+    score_gap: NoiseFloor
     check: ReleaseCheck | None
     policy: PolicyResult | None
     grouped_by: str | None
@@ -59,7 +59,7 @@ class Summary:
             yield gap.at("summary.chart")
         rest = [finding for finding in findings if finding not in (risk, gap) and not finding.declared.minor]
         # A long ranking takes the place of a finding. What the headline mentions must be on the page.
-        room = _MAX_FINDINGS - (len(self.diagnostics.ranking) > 3)
+        room = _MAX_FINDINGS - (len(self.diagnostics.ranking) > _MAX_SHORT_RANKING)
         shown = sorted(rest, key=lambda finding: finding.kind != headline.reason)[:room]
         yield from (finding.at("summary.findings") for finding in rest if finding in shown)
         yield risk.at("summary.risk") if risk else self._general_risk()
@@ -82,7 +82,7 @@ class Summary:
         return say("choice", verdict, model=name, **about)
 
     def _grounds(self) -> Iterator[Claim]:
-        recommendation, noise, price = self.recommendation, self.noise, self.diagnostics.price
+        recommendation, score_gap, price = self.recommendation, self.score_gap, self.diagnostics.price
         because = partial(say, model=recommendation.model)
         match rule := recommendation.rule:
             case "neither_usable":
@@ -90,30 +90,28 @@ class Summary:
             case "other_broken" | "keep_production":
                 yield because(rule)
             case "other_fails":
-                yield because(rule, "scores_higher" if noise.winner == recommendation.other else None)
+                yield because(rule, "scores_higher" if score_gap.winner == recommendation.other else None)
             case "replace_production":
                 yield because(rule, "cost" if price.cost else "latency")
             case "proven_gap":
                 yield because(rule, lead=recommendation.lead, ci=recommendation.lead_ci)
-                if noise.under_margin:
+                if score_gap.under_margin:
                     dearer = (
                         price.notable.kind if price.notable and price.notable.lower == recommendation.other else None
                     )
-                    yield because("under_margin", dearer, margin=noise.margin)
+                    yield because("under_margin", dearer, margin=score_gap.margin)
             case _:
                 decisive = {"cheaper": price.cost, "faster": price.latency}.get(rule)
-                yield because("tie_break", noise.verdict, reason=rule, ratio=decisive.ratio if decisive else None)
+                yield because("tie_break", score_gap.verdict, reason=rule, ratio=decisive.ratio if decisive else None)
         if recommendation.prior not in (None, recommendation.model) and not self.diagnostics.broken:
             yield because("replaces_prior", names=[recommendation.prior])
 
     def _certainty(self) -> Claim:
-        recommendation, noise = self.recommendation, self.noise
+        recommendation, score_gap = self.recommendation, self.score_gap
         certainty, proven = partial(say, "certainty", model=recommendation.model), recommendation.basis == "proven"
         if "unread_answers" in recommendation.hold:
             return certainty("rests_on_unread")
-        doubts = (
-            finding for finding in recommendation.findings if finding.blocks and not finding.declared.leaves_proven
-        )
+        doubts = (finding for finding in recommendation.findings if finding.casts_doubt)
         if (doubt := next(doubts, None)) and not proven:
             return certainty("in_doubt", reason=doubt.kind)
         if recommendation.rule == "other_broken" or (self.diagnostics.broken and proven):
@@ -122,13 +120,13 @@ class Summary:
             return certainty("miss_shown" if proven else "miss_narrow")
         if proven:
             is_lead = recommendation.rule == "proven_gap"
-            return certainty("lead_shown") if is_lead else certainty("no_worse", margin=noise.margin)
+            return certainty("lead_shown") if is_lead else certainty("no_worse", margin=score_gap.margin)
         contenders = recommendation.contenders
-        if contenders[2:] or (contenders and noise.verdict in ("different", "equivalent")):
+        if contenders[2:] or (contenders and score_gap.verdict in ("different", "equivalent")):
             return certainty("others_open")
         if (ci := recommendation.accuracy_lead_ci) is None:
             return certainty("unknown")
-        if noise.ci is None:
+        if score_gap.ci is None:
             return certainty("accuracy_only" if ci[0] > 0 else "unknown")
         if self.diagnostics.models[str(recommendation.model)].detection:
             # A count of all mistakes hides the misses that matter.
@@ -142,7 +140,7 @@ class Summary:
             return say("general_risk", "shipping_either")
         if self.diagnostics.broken:
             return say("general_risk", "broken_model", model=self.diagnostics.broken[0])
-        if recommendation.basis == "provisional" and self.noise.verdict == "inconclusive":
+        if recommendation.basis == "provisional" and self.score_gap.verdict == "inconclusive":
             return say("general_risk", "rival_better", model=recommendation.other)
         return self._typical_errors(recommendation.model)
 
@@ -183,7 +181,7 @@ class Summary:
             )
         steps = []
         for finding in recommendation.findings:
-            # A choice that no lead had proven can lose on the test without its rows being any different.
+            # A choice made by a tie-break can lose on the test by chance, so there is no shift to study.
             if finding.kind == "test_contradicts" and recommendation.rule != "proven_gap":
                 steps.append(("choose_again", chosen))
             elif finding.blocks and finding.declared.step:
@@ -211,14 +209,14 @@ class Summary:
                 yield say(step, model=chosen, axis=finding.axis, slice=finding.slice)
 
     def _steps_to_settle(self) -> list[Claim]:
-        is_open = self.noise.verdict in ("inconclusive", "not_testable")
+        is_open = self.score_gap.verdict in ("inconclusive", "not_testable")
         if self.diagnostics.broken or not (is_open or self.recommendation.contenders[2:]):
             return []
-        size = self.noise.size_needed(self.grouped_by) if is_open else {}
+        size = self.score_gap.size_needed(self.grouped_by) if is_open else {}
         return [say("label_more", model=self.recommendation.model, **size)]
 
     def _would_change(self) -> Claim:
-        recommendation, diagnostics, noise = self.recommendation, self.diagnostics, self.noise
+        recommendation, diagnostics, score_gap = self.recommendation, self.diagnostics, self.score_gap
         if diagnostics.broken:
             name, chosen = diagnostics.broken[0], recommendation.model
             to_beat = diagnostics.models[chosen].accuracy if chosen else None
@@ -229,9 +227,9 @@ class Summary:
             return say("if_requirement_met", model=failed.model, index=failed.index, **failed.figures)
         # A lead decides when it exceeds the interval's half-width on the side towards 0.
         leader = str(recommendation.model if recommendation.rule == "proven_gap" else recommendation.other)
-        half_width = (noise.lead(leader) or 0) - ci[0] if (ci := noise.lead_ci(leader)) else None
-        lead = {"model": recommendation.model, "lead": half_width, "ci": noise.ci}
+        half_width = (score_gap.lead(leader) or 0) - ci[0] if (ci := score_gap.lead_ci(leader)) else None
+        lead = {"model": recommendation.model, "lead": half_width, "ci": score_gap.ci}
         if recommendation.rule == "proven_gap":
             return say("if_lead_shrinks", **lead)
         ratio = recommendation.decisive_ratio
-        return say("if_rival_leads", reason=recommendation.rule, ratio=ratio, margin=noise.margin, **lead)
+        return say("if_rival_leads", reason=recommendation.rule, ratio=ratio, margin=score_gap.margin, **lead)

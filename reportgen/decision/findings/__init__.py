@@ -7,12 +7,12 @@ from reportgen.decision.findings.declaration import FINDINGS, Case, Finding, fin
 
 __all__ = ["FINDINGS", "Case", "Finding", "blockers", "comparison", "detect", "model", "policy", "ranked", "slices"]
 
-# Each interval is another chance of a false statement, so fillers are stated only beside fewer findings than this.
+# Each interval is another chance of a false statement, so fillers are dropped beside this many other findings.
 _FEW = 3
 
 
 def detect(case: Case, *, blocking: bool) -> list[Finding]:
-    """Of the kinds that can block a release, or of the others: the first finding of each kind about each model."""
+    """The first finding for each kind and model, of the blocking kinds or else of the others."""
     first: dict[tuple[str, str | None], Finding] = {}
     for kind in (kind for kind, declared in FINDINGS.items() if declared.blocks == blocking):
         for finding in findings_of_kind(kind, case):

@@ -3,9 +3,9 @@
 from itertools import islice, takewhile
 from typing import Any
 
+from reportgen.decision.choice import RuleInputs, choose
 from reportgen.decision.findings.declaration import Case, Facts, FindingKind
 from reportgen.decision.requirements import Requirement, check_requirements
-from reportgen.decision.rule import RuleInputs, choose
 from reportgen.decision.unparsed import if_unparsed_correct
 from reportgen.diagnostics.comparison import against_guessing, counterpart, deciding_comparison, on_training_mix
 from reportgen.diagnostics.gap import ScoreGap
@@ -53,7 +53,7 @@ def test_contradicts(case: Case) -> Facts:
 @FindingKind(
     40,
     blocks=True,
-    leaves_proven=True,
+    keeps_choice_proven=True,
     step="study_test",
     verdicts=("threshold", "temperature"),
     figures=dict.fromkeys(("target", "accuracy", "ece_before", "ece_after"), float | None),
@@ -73,7 +73,7 @@ def promise_failed(case: Case) -> Facts:
 @FindingKind(
     50,
     blocks=True,
-    leaves_proven=True,
+    keeps_choice_proven=True,
     step="study_test",
     verdicts=("gain", "accuracy", "rejection", "precision"),
     figures={"target": float | None, "value": float | None},
@@ -97,7 +97,7 @@ def unread_answers(case: Case) -> Facts:
     for name, best_case in case.results.of(if_unparsed_correct).items():
         requirements = {model.name: check_requirements(best_case.evidence, model) for model in best_case.pair.models}
         other = choose(RuleInputs.of(best_case, case.diagnostics, requirements))
-        # A toss-up that a few rows tip has not changed.
+        # A change of an unproven choice counts only if the gap moves by more than the margin.
         moves = abs((best_case.gap.gap or 0) - (actual.gap or 0)) > actual.margin
         if (choice.proven and not other.proven) or (other.model != choice.model and (other.proven or moves)):
             yield {"model": name, "rows": case.diagnostics.models[name].off_list_rows}
@@ -131,6 +131,7 @@ def unproven_on_training_mix(case: Case) -> Facts:
 
 @FindingKind(90, blocks=True, step="set_threshold")
 def needs_threshold(case: Case) -> Facts:
+    """Its scores separate the two classes, and its predictions hardly do."""
     if case.diagnostics.health[case.model].needs_threshold:
         yield {}
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 from reportgen.decision.findings.blockers import TEST_FIGURES, sealed_test_facts
 from reportgen.decision.findings.declaration import Case, Facts, FindingKind
-from reportgen.decision.policy.sealed import TestOutcome
+from reportgen.decision.policy.sealed_test import TestOutcome
 from reportgen.diagnostics.claim import GAP_VERDICTS
 from reportgen.diagnostics.model.health import Signature
 from reportgen.record import Interval
@@ -29,16 +29,16 @@ def broken(case: Case) -> Facts:
     figures={"lead": float | None, "ci": Interval | None, "within": float | None, "accuracy_lead": float | None},
 )
 def gap(case: Case) -> Facts:
-    if case.diagnostics.pair and (noise := case.diagnostics.noise_floor):
-        name = noise.winner or case.model or case.diagnostics.pair[1]
+    if case.diagnostics.pair and (score_gap := case.diagnostics.noise_floor):
+        name = score_gap.winner or case.model or case.diagnostics.pair[1]
         yield {
-            "verdict": "slight" if noise.under_margin else noise.verdict,
-            "reason": noise.reason,
+            "verdict": "slight" if score_gap.under_margin else score_gap.verdict,
+            "reason": score_gap.reason,
             "names": [name],
-            "lead": noise.lead(name),
-            "ci": noise.lead_ci(name),
-            "within": noise.supported_margin,
-            "accuracy_lead": noise.accuracy.lead(name),
+            "lead": score_gap.lead(name),
+            "ci": score_gap.lead_ci(name),
+            "within": score_gap.supported_margin,
+            "accuracy_lead": score_gap.accuracy.lead(name),
         }
 
 

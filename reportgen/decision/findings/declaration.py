@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from reportgen.decision.final_test import SealedTest, SealedTestResult
+from reportgen.decision.choice import Choice
 from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.decision.requirements import RequirementsByModel
-from reportgen.decision.rule import Choice
+from reportgen.decision.sealed_test import SealedTest, SealedTestResult
 from reportgen.diagnostics.claim import Claim, Family, Kind, Place
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.diagnostics.results import Results
@@ -29,6 +29,11 @@ class Finding(Claim):
     @property
     def blocks(self) -> bool:
         return self.declared.blocks and self.condition
+
+    @property
+    def casts_doubt(self) -> bool:
+        """Whether it also makes the choice provisional."""
+        return self.blocks and not self.declared.keeps_choice_proven
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ class FindingKind:
     priority: the lowest number comes first.
     about: "model" needs a model to ship, "pair" needs that no model of the pair is broken, and "memo" needs nothing.
     severity: the default for `Finding.risk` and `Finding.condition`.
-    blocks: it stops the release, and fails the check. Unless it `leaves_proven`, the choice also becomes provisional.
+    blocks: it stops the release, and fails the check. Unless it `keeps_choice_proven`, the choice also becomes
+    provisional.
     step: the kind of the next step that it calls for. Deploying the policy comes first where `policy_fixes` it.
     in_headline: the headline mentions it, by the macro `<kind>_caveat`.
     minor: it stays off page one. A `filler` is stated only where there is little else.
@@ -80,7 +86,7 @@ class FindingKind:
     about: Literal["model", "pair", "memo"] = "model"
     severity: Literal["note", "risk", "condition"] = "note"
     blocks: bool = False
-    leaves_proven: bool = False
+    keeps_choice_proven: bool = False
     step: str | None = None
     policy_fixes: bool = False
     in_headline: bool = False

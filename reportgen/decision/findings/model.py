@@ -26,6 +26,7 @@ def worse_calibrated(case: Case) -> Facts:
 
 @FindingKind(270, severity="risk", figures={"rows": int})
 def unusable_answers(case: Case) -> Facts:
+    """Some predictions are blank or no class. If they could change the choice, `unread_answers` also blocks it."""
     if rows := case.diagnostics.models[case.model].off_list_rows:
         yield {"rows": rows}
 

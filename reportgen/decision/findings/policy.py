@@ -18,20 +18,22 @@ def order_flips(case: Case) -> Facts:
 @FindingKind(150, severity="condition", verdicts=("shown",))
 def lead_is_cut_off(case: Case) -> Facts:
     """The model wins as it is, but not once each has its best threshold."""
-    operating, noise = case.diagnostics.operating, case.diagnostics.noise_floor
+    operating, score_gap = case.diagnostics.operating, case.diagnostics.noise_floor
     is_open = operating and operating.tuned and operating.tuned.verdict == "inconclusive"
-    if is_open and operating and noise and (noise.winner, noise.metric) == (case.model, operating.metric):
+    if is_open and operating and score_gap and (score_gap.winner, score_gap.metric) == (case.model, operating.metric):
         yield {"verdict": "shown"}
 
 
 @FindingKind(180, severity="condition", verdicts=("shown",))
 def depends_on_costs(case: Case) -> Facts:
+    """The cheaper model changes if a miss costs a third as much, or three times as much."""
     if case.diagnostics.operating and case.diagnostics.operating.depends_on_costs:
         yield {"verdict": "shown"}
 
 
 @FindingKind(200, severity="condition", verdicts=("shown",))
 def worse_at_turning_away(case: Case) -> Facts:
+    """The other model's confidence detects out-of-scope rows better."""
     if (scope := case.diagnostics.scope) and scope.auc and scope.auc.winner not in (None, case.model):
         yield {"verdict": "shown"}
 
@@ -44,6 +46,7 @@ def worse_at_turning_away(case: Case) -> Facts:
     figures={"gain": float, "ci": Interval, "accuracy_lead": float},
 )
 def policy_gain(case: Case) -> Facts:
+    """The verdict picks the wording: "watched" counts the misses and false alarms of the positive class."""
     if (policy := _standing_policy(case)) and policy.gains:
         is_watched, tested = case.diagnostics.models[case.model].detection, case.on_test and case.on_test.policy
         yield {
@@ -58,8 +61,8 @@ def policy_gain(case: Case) -> Facts:
 @FindingKind(170, policy_fixes=True, verdicts=("shown", "not_shown"), figures={"recall": float | None})
 def precision_promise(case: Case) -> Facts:
     """Whether the policy's threshold guarantees the required precision."""
-    noise = case.diagnostics.noise_floor
-    if (policy := _standing_policy(case)) and noise and METRICS[noise.metric].fixes_precision:
+    score_gap = case.diagnostics.noise_floor
+    if (policy := _standing_policy(case)) and score_gap and METRICS[score_gap.metric].fixes_precision:
         is_shown, recall = policy.guarantees("precision"), policy.detection and policy.detection.recall
         yield {"verdict": "shown" if is_shown else "not_shown", "risk": not is_shown, "recall": recall}
 

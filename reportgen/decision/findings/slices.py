@@ -36,6 +36,7 @@ def weak_slice(case: Case) -> Facts:
     380, verdicts=("both_weak", "weak", "gap"), figures={"accuracy": float, "elsewhere": float, "rival": float | None}
 )
 def discovered(case: Case) -> Facts:
+    """A slice that the search found, on which this model does badly."""
     slices, pair = case.diagnostics.slices, case.diagnostics.pair
     for index, part in enumerate(slices.discovered if slices else ()):
         if part.model == case.model or part.both_weak:

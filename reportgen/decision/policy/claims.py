@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from reportgen.decision.policy.outcome import Outcome, PolicyResult
-from reportgen.decision.policy.sealed import PolicyOnTest, TestOutcome
+from reportgen.decision.policy.sealed_test import PolicyOnTest, TestOutcome
 from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.registry import Diagnostics
 from reportgen.record import Interval

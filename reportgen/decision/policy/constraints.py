@@ -19,10 +19,12 @@ from reportgen.stats.counts import ACCURACY, CountFormula, class_counts
 from reportgen.stats.means import ALPHA, proportion_ci
 from reportgen.tables.names import label_key
 
-# What the TF-IDF baseline is taken to need for a row. It is a few hundredths of this, and timing it would add noise.
+# The TF-IDF baseline's assumed milliseconds per row. The real figure is far lower, and too noisy to measure.
 TFIDF_MS = 1.0
 # The recall or accuracy that a policy may lose on a protected class or slice.
 _PROTECTED_LOSS = 0.02
+# A floor leaves room for a wider interval than the requirement's own, so that the policy is then shown to meet it.
+_FLOOR_TAIL = ALPHA / 10
 
 
 @dataclass(frozen=True)
@@ -86,27 +88,30 @@ def constraints_of(results: Results, comparison: Comparison) -> Iterator[Weighte
     evidence, model = comparison.evidence, comparison.pair.first
     settings, wanted = evidence.settings, evidence.settings.decision.requirements
 
-    def plain_rules(metric: CountFormula, weights: Floats) -> WeightedScore:
+    def current_score(metric: CountFormula, weights: Floats) -> WeightedScore:
         counts = class_counts(evidence.truth, model.predicted, len(evidence.classes) + 1, weights)
         return WeightedScore(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
 
-    def on(rows: Ints) -> WeightedScore:
-        inside = np.bincount(rows, minlength=len(evidence.truth))
-        return plain_rules(ACCURACY, inside * (1.0 if evidence.task.weights is None else evidence.task.weights))
+    def current_accuracy(rows: Ints) -> WeightedScore:
+        return current_score(ACCURACY, np.bincount(rows, evidence.task.weights_within(rows), len(evidence.truth)))
 
     floors = [(np.arange(len(evidence.truth)), wanted.min_accuracy)] if wanted.min_accuracy else []
-    floors += [(evidence.rows_of(label=f.label, axis=f.axis, slice=f.slice), f.at_least) for f in wanted.floors]
+    floors += [
+        (evidence.rows_of(label=floor.label, axis=floor.axis, slice=floor.slice), floor.at_least)
+        for floor in wanted.floors
+    ]
     for rows, least in (floor for floor in floors if len(floor[0])):
-        current = on(rows)
-        room = current.least - proportion_ci(evidence.correct(model)[rows], evidence.groups[rows], ALPHA / 10)[0]
+        current = current_accuracy(rows)
+        correct, weights = evidence.correct(model)[rows], current.weights[rows]
+        room = current.least - proportion_ci(correct, evidence.groups[rows], _FLOOR_TAIL, weights)[0]
         yield replace(current, least=min(current.least, least + room))
     for protected in settings.check.protect if settings.check else ():
-        current = on(evidence.rows_of(label=protected.label, axis=protected.axis, slice=protected.slice))
+        current = current_accuracy(evidence.rows_of(label=protected.label, axis=protected.axis, slice=protected.slice))
         yield replace(current, least=current.least - _PROTECTED_LOSS)
     if other := comparison.definition.counterpart:
-        yield plain_rules(comparison.by(other).formula, fitting.weights_of(comparison))
-    if (weights := results.of(training_mix)) is not None:
-        yield plain_rules(comparison.formula, weights)
+        yield current_score(comparison.by(other).formula, fitting.weights_of(comparison))
+    if (as_in_training := results.of(training_mix)) is not None:
+        yield current_score(comparison.formula, as_in_training)
 
 
 def _relative_price(evidence: Evidence, first: Model, other: Model) -> float | None:

@@ -43,25 +43,27 @@ def with_review_threshold(
             confidence, correct, evidence.groups, gate.target_accuracy, evidence.task.weights
         ).threshold
         guarantees += [] if threshold is None else [Guarantee(kind="accuracy", target=gate.target_accuracy)]
-    # No row was seen below it, which is no reason to defer one.
+    # If every row passes, use 0, so that a lower confidence is not sent to review later.
     threshold = 0.0 if threshold is not None and threshold <= confidence.min() else threshold
-    if (outside := evidence.outside) and (there := decide_rows(outside, rules).confidence) is not None:
-        least = ReviewThreshold.rejecting(there, outside.groups, gate.target_rejection, outside.task.weights).threshold
-        if least is not None:
-            threshold = None if threshold is None else max(threshold, least)
+    if (outside := evidence.outside) and (outside_confidence := decide_rows(outside, rules).confidence) is not None:
+        for_rejection = ReviewThreshold.rejecting(
+            outside_confidence, outside.groups, gate.target_rejection, outside.task.weights
+        ).threshold
+        if for_rejection is not None:
+            threshold = None if threshold is None else max(threshold, for_rejection)
             guarantees.append(Guarantee(kind="rejection", target=gate.target_rejection))
     return rules.model_copy(update={"deferral": ReviewThreshold(threshold=threshold)}), guarantees
 
 
 def measure_guarantee(
-    guarantee: Guarantee, evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, words: TfidfModel | None
+    guarantee: Guarantee, evidence: Evidence, rules: PolicyRules, decided: PolicyOutput, tfidf: TfidfModel | None
 ) -> Guarantee:
     model, groups = as_model(evidence, rules, decided, ""), evidence.groups
     weights: Floats | None = evidence.task.weights
     if guarantee.kind == "rejection":
         if (outside := evidence.outside) is None:
             return guarantee.model_copy(update={"value": None, "ci": None, "held": None})
-        hits, groups, weights = ~decide_rows(outside, rules, words).accepted, outside.groups, outside.task.weights
+        hits, groups, weights = ~decide_rows(outside, rules, tfidf).accepted, outside.groups, outside.task.weights
         rows = np.ones(len(hits), bool)
     elif guarantee.kind == "precision":
         hits, rows = evidence.correct(model), model.predicted == evidence.task.positive

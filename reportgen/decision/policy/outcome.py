@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.decision.policy import constraints
 from reportgen.decision.policy.constraints import EnsembleMember
 from reportgen.decision.policy.guarantees import Guarantee, measure_guarantee, with_review_threshold
-from reportgen.decision.policy.rules import as_model, completed, decide_rows, plain_rules, with_threshold
+from reportgen.decision.policy.rules import as_model, decide_rows, plain_rules, with_schemas, with_threshold
 from reportgen.decision.policy.search import PolicyConfig, PolicySearch, SearchResult
 from reportgen.decision.requirements import check_requirements
 from reportgen.diagnostics import fitting
@@ -51,7 +51,8 @@ class PolicyTrial(Record):
 
 
 class PolicyResult(ScoreGap):
-    """What the policy gains over `model` as it is. Unless the `outcome` is "gains", it changes no prediction.
+    """What the policy gains over `model` as it is. Unless the `outcome` is "gains", only a threshold for a required
+    precision can change a prediction. `detection` counts its misses and false alarms.
 
     `search` is the out-of-fold gain of the search, significant or not. `tried` starts with the model as it is.
     The policy has `changed` so many predictions: it `mended` some mistakes, and `spoilt` some correct ones.
@@ -105,21 +106,21 @@ def find_policy(results: Results, name: str) -> PolicyResult:
     attempt = _attempt(results, members, plain, metric)
     if attempt.outcome != "gains" and evidence.metric.reads == "ranking" and not evidence.metric.fixes_precision:
         attempt = _attempt(results, members, plain, fitting.threshold_metric(evidence))
-    rules, first, promises = attempt.rules, members[0].model, []
+    rules, first, guarantees = attempt.rules, members[0].model, []
     if evidence.metric.fixes_precision and fitting.binary_logits(evidence, first) is not None:
         rows = np.arange(len(evidence.truth))
         mixed = rules.mixed([fitting.output_of(member.model, first).logits(rows, 2) for member in attempt.members])
         if cut := fitting.threshold_for_precision(evidence, first, mixed):
             rules = with_threshold(rules, cut)
-            promises.append(Guarantee(kind="precision", target=evidence.settings.decision.required_precision))
+            guarantees.append(Guarantee(kind="precision", target=evidence.settings.decision.required_precision))
     decided = decide_rows(evidence, rules)
     rules, more = with_review_threshold(evidence, rules, decided)
     if rules.deferral and decided.confidence is not None:
         decided = replace(decided, accepted=decided.accepted & rules.deferral.apply(decided.confidence))
-    return _policy_result(evidence, replace(attempt, rules=rules), decided, [*promises, *more])
+    return _policy_result(evidence, replace(attempt, rules=rules), decided, [*guarantees, *more])
 
 
-def against(comparison: Comparison, other: Model) -> Comparison:
+def with_second_model(comparison: Comparison, other: Model) -> Comparison:
     return replace(comparison, pair=replace(comparison.pair, second=other))
 
 
@@ -133,29 +134,30 @@ def _attempt(results: Results, members: Sequence[EnsembleMember], plain: PolicyR
     is_supported = by_ranking or METRICS[metric].formula is not None
     comparison = fitting.score_alone(evidence, first, metric if is_supported else "accuracy")
     name = policy_name(evidence)
-    nothing = _Attempt("no_gain", plain, members[:1], replace(first, name=name), comparison)
+    unchanged = _Attempt("no_gain", plain, members[:1], replace(first, name=name), comparison)
     if not is_supported:
-        return replace(nothing, outcome="unsupported_metric")
+        return replace(unchanged, outcome="unsupported_metric")
     if fitting.output_of(first, first).scores is None:
-        return replace(nothing, outcome="no_scores")
+        return replace(unchanged, outcome="no_scores")
+    # Fitting and judging each need enough groups.
     if count_groups(evidence.groups) < 2 * MIN_GROUPS or np.count_nonzero(evidence.task.support) < 2:
-        return replace(nothing, outcome="few_rows")
+        return replace(unchanged, outcome="few_rows")
     prediction_metric = fitting.threshold_metric(evidence) if by_ranking else metric
     scored = replace(comparison, metric=prediction_metric)
     if (
         search := PolicySearch(comparison, members, plain, list(constraints.constraints_of(results, scored))).run()
     ) is None:
-        return replace(nothing, outcome="nothing_to_try")
+        return replace(unchanged, outcome="nothing_to_try")
 
     chosen = [members[index] for index in search.config.members]
-    rules = completed(evidence, search.rules, chosen)
+    rules = with_schemas(evidence, search.rules, chosen)
     asked = float(rules.asks(fitting.output_of(first, first).logits(search.rows, len(rules.classes))).mean())
     cross_fitted = _cross_fitted(evidence, search, rules, name)
     cross_fitted = replace(cross_fitted, source=constraints.joint_source(chosen, asked))
-    gap = against(comparison, cross_fitted).test("remedies")
+    gap = with_second_model(comparison, cross_fitted).test("remedies")
     if rules.cut and not by_ranking:
         on_own_rows = as_model(evidence, rules, decide_rows(evidence, rules), name)
-        gap = fitting.with_threshold_noise(gap, against(comparison, on_own_rows))
+        gap = fitting.with_threshold_noise(gap, with_second_model(comparison, on_own_rows))
     gap = _widened_for_selection(gap, search, comparison.pair.alpha)
     if gap.winner != name or search.config == PolicyConfig():
         outcome: Outcome = "few_rows" if gap.ci is None else "no_gain" if len(search.tried) > 1 else "none_allowed"
@@ -163,7 +165,7 @@ def _attempt(results: Results, members: Sequence[EnsembleMember], plain: PolicyR
         outcome = _reason_to_reject(results, comparison, cross_fitted) or "gains"
     tried = _trials(search, members, search.config if outcome == "gains" else PolicyConfig(), by_ranking=by_ranking)
     if outcome != "gains":
-        return replace(nothing, outcome=outcome, search=gap, tried=tried)
+        return replace(unchanged, outcome=outcome, search=gap, tried=tried)
     return _Attempt(outcome, rules, chosen, cross_fitted, comparison, gap, tried, asked if chosen[1:] else 0.0)
 
 
@@ -187,11 +189,11 @@ def _cross_fitted(evidence: Evidence, search: SearchResult, rules: PolicyRules, 
     """
     size = len(evidence.truth)
     uses_all_rows = len(search.rows) == size and evidence.settings.decision.requirements.max_ece is None
-    unseen = PolicyOutput(np.empty(size, np.intp), None, np.empty(0, bool), np.empty(size))
-    decided = unseen if uses_all_rows else decide_rows(evidence, rules)
-    decided.predicted[search.rows] = search.chosen[0]
+    placeholder = PolicyOutput(np.empty(size, np.intp), None, np.empty(0, bool), np.empty(size))
+    decided = placeholder if uses_all_rows else decide_rows(evidence, rules)
+    decided.predicted[search.rows] = search.out_of_fold[0]
     if decided.odds is not None:
-        decided.odds[search.rows] = search.chosen[1]
+        decided.odds[search.rows] = search.out_of_fold[1]
     decided = replace(decided, odds=decided.odds if len(rules.classes) == 2 else None)
     return as_model(evidence, rules, decided, name)
 
@@ -204,7 +206,9 @@ def _reason_to_reject(results: Results, comparison: Comparison, cross_fitted: Mo
         if order.index(after.status) < order.index(before.status):
             return "misses_requirement"
     if (weights := results.of(training_mix)) is not None:
-        trained = weighted_comparison(evidence, against(comparison, cross_fitted).pair, comparison.metric, weights)
+        trained = weighted_comparison(
+            evidence, with_second_model(comparison, cross_fitted).pair, comparison.metric, weights
+        )
         if trained.gap.winner != cross_fitted.name:
             return "depends_on_mix"
     return None
@@ -230,14 +234,17 @@ def _trials(
 
 
 def _policy_result(
-    evidence: Evidence, attempt: _Attempt, decided: PolicyOutput, promises: Sequence[Guarantee]
+    evidence: Evidence, attempt: _Attempt, decided: PolicyOutput, guarantees: Sequence[Guarantee]
 ) -> PolicyResult:
     rules, first, gains = attempt.rules, attempt.members[0].model, attempt.outcome == "gains"
     policy = as_model(evidence, rules, decided, attempt.cross_fitted.name)
     fixes_precision, by_ranking = evidence.metric.fixes_precision, attempt.comparison.definition.reads == "ranking"
     cross_fitted = attempt.cross_fitted if gains and not fixes_precision else replace(policy, ranking=None)
-    compared = against(attempt.comparison, attempt.cross_fitted if by_ranking else cross_fitted)
-    lead, prices = against(attempt.comparison, cross_fitted).pair.lead, [member.price for member in attempt.members[1:]]
+    compared = with_second_model(attempt.comparison, attempt.cross_fitted if by_ranking else cross_fitted)
+    lead, prices = (
+        with_second_model(attempt.comparison, cross_fitted).pair.lead,
+        [member.price for member in attempt.members[1:]],
+    )
     threshold = rules.deferral and rules.deferral.threshold
     accepted = None
     if threshold is not None and decided.confidence is not None:
@@ -248,7 +255,7 @@ def _policy_result(
         outcome=attempt.outcome,
         search=attempt.search,
         tried=attempt.tried,
-        accuracy=_gain(replace(against(attempt.comparison, cross_fitted), metric="accuracy")),
+        accuracy=_gain(replace(with_second_model(attempt.comparison, cross_fitted), metric="accuracy")),
         changed=(cross_fitted.predicted != first.predicted).sum(),
         mended=(lead > 0).sum(),
         spoilt=(lead < 0).sum(),
@@ -256,7 +263,7 @@ def _policy_result(
         asked=attempt.asked,
         relative_cost=None if None in prices else 1 + attempt.asked * sum(filter(None, prices)),
         accepted=accepted and accepted.model_copy(update={"threshold": threshold}),
-        promises=[measure_guarantee(guarantee, evidence, rules, decided, None) for guarantee in promises],
+        promises=[measure_guarantee(guarantee, evidence, rules, decided, None) for guarantee in guarantees],
         policy=rules,
     )
 
@@ -265,5 +272,5 @@ def _gain(compared: Comparison) -> ScoreGap:
     """The policy's gain. One that is the model itself gains exactly nothing, on any rows."""
     if compared.pair.differ.any() and compared.definition.reads != "ranking":
         return compared.test("policy")
-    nothing = {"gap": 0.0, "ci": (0.0, 0.0), "verdict": "equivalent", "half_width": 0.0, "supported_margin": 0.0}
-    return compared.untested().model_copy(update=nothing)
+    unchanged = {"gap": 0.0, "ci": (0.0, 0.0), "verdict": "equivalent", "half_width": 0.0, "supported_margin": 0.0}
+    return compared.untested().model_copy(update=unchanged)

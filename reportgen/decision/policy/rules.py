@@ -16,10 +16,10 @@ from reportgen.reader.class_lookup import ClassLookup
 from reportgen.reader.output import ModelOutput
 from reportgen.reader.schema import InputSchema
 
-# The ensemble's temperature is fitted on at most this many rows times classes.
-_MAX_VALUES = 2_000_000
-# An estimator such as a support vector machine differs from its own top score in a few rows. Its policy goes by the
-# scores alone, and is measured so, unless that changes over this share of the predictions.
+# The ensemble's temperature is fitted on at most this many rows times classes, but on no fewer than this many rows.
+_MAX_VALUES, _MIN_ROWS = 2_000_000, 2000
+# An SVC's `predict` can differ from its top score. Up to this share of the rows, the policy uses the top score and is
+# measured so. Above it, the policy takes the model's predictions too.
 _MIN_OVERRULED = 0.05
 
 
@@ -45,28 +45,28 @@ def with_threshold(rules: PolicyRules, cut: DecisionThreshold) -> PolicyRules:
     return rules.model_copy(update={"cut": cut, "inputs": inputs})
 
 
-def completed(evidence: Evidence, rules: PolicyRules, members: Sequence[EnsembleMember]) -> PolicyRules:
+def with_schemas(evidence: Evidence, rules: PolicyRules, members: Sequence[EnsembleMember]) -> PolicyRules:
     """Complete the rules that a search found with their models' input schemas and the ensemble's temperature."""
     first = members[0].model
     rules = rules.model_copy(update={"inputs": [_schema(evidence, member.model, first) for member in members]})
     if rules.average is None:
         return rules
     size = len(rules.classes)
-    rows = np.sort(evidence.rng("average").permutation(len(evidence.truth))[: max(_MAX_VALUES // size, 2000)])
+    rows = np.sort(evidence.rng("average").permutation(len(evidence.truth))[: max(_MAX_VALUES // size, _MIN_ROWS)])
     mixed = rules.mixed([fitting.output_of(member.model, first).logits(rows, size) for member in members])
     return rules.model_copy(update={"average": Ensemble.fit(mixed, first.position(evidence.truth[rows]))})
 
 
-def decide_rows(evidence: Evidence, rules: PolicyRules, words: TfidfModel | None = None) -> PolicyOutput:
-    """Apply the rules to the rows. `words` scores the texts where the baseline was not run on them."""
+def decide_rows(evidence: Evidence, rules: PolicyRules, tfidf: TfidfModel | None = None) -> PolicyOutput:
+    """Apply the rules to the rows. `tfidf` scores the texts where the baseline was not run on them."""
     first, models = evidence.model(rules.inputs[0].model), {model.name: model for model in evidence.models}
 
     def output(schema: InputSchema) -> ModelOutput:
         if model := (evidence.extras if schema.kind == "texts" else models).get(schema.model):
             deployed = _as_deployed(fitting.output_of(model, first), model, schema, first)
             return _in_classes(deployed, first, evidence, rules)
-        assert words and evidence.texts
-        return schema.read_scores(words.scores(list(evidence.texts)))
+        assert tfidf and evidence.texts
+        return schema.read_scores(tfidf.scores(list(evidence.texts)))
 
     return rules.decide([output(schema) for schema in rules.inputs])
 
@@ -85,7 +85,7 @@ def tfidf_of(evidence: Evidence) -> TfidfModel | None:
 def _as_deployed(output: ModelOutput, model: Model, schema: InputSchema, first: Model) -> ModelOutput:
     """The output as the deployed policy reads it: with its stored floor, and any predictions beside the scores."""
     scores, declared = output.scores, model.schema
-    if scores and scores.probabilities and declared and declared.kind == schema.kind:
+    if scores and scores.are_probabilities and declared and declared.kind == schema.kind:
         output = replace(output, scores=replace(scores, floor=schema.floor / scores.unit))
     return replace(output, predicted=first.position(model.predicted)) if schema.overruled else output
 

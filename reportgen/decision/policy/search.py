@@ -32,14 +32,17 @@ from reportgen.stats.means import proportion
 from reportgen.stats.resampling import bootstrap_weights
 from reportgen.stats.tally import Tally
 
-# A few numbers are fitted, so rows beyond these add only time. They are judged, under the policy itself.
-_MAX_VALUES, _MIN_ROWS, _MAX_ROWS = 2_000_000, 5000, 50_000
+# Few parameters are fitted, so the search uses a subsample: so many rows times classes, within these bounds on the
+# rows, and never too few groups. The other rows are scored with the final policy.
+_MAX_VALUES, _MIN_ROWS, _MAX_ROWS, _MIN_GROUPS = 2_000_000, 5000, 50_000, 100
 # A more complex candidate must lead by this many standard errors.
 _ONE_SIDED_Z = 1.645
 # Bootstrap resamples for the standard error of a gap in a ranking metric.
 _DRAWS = 30
-# A cascade keeps clear of its limit, since other rows will ask a little more or less.
+# A cascade uses at most this share of its budget, since new rows may need the other models more often.
 _MAX_ASKED = 0.9
+# Among few classes, a class-prior correction is tried if the largest is this many times the smallest.
+_MIN_IMBALANCE = 2
 
 
 class PolicyConfig(NamedTuple):
@@ -67,14 +70,14 @@ class FittedConfig:
 class SearchResult:
     """The configuration that won, with out-of-fold results on the `rows` that were searched.
 
-    `chosen` has the predictions and log odds of each fold's own choice. `tried` has each configuration's score and
+    `out_of_fold` has the predictions and log odds of each fold's own choice. `tried` has each configuration's score and
     accuracy, leaving out those that break a constraint in some fold.
     """
 
     config: PolicyConfig
     rules: PolicyRules
     rows: Ints
-    chosen: tuple[Ints, Floats]
+    out_of_fold: tuple[Ints, Floats]
     tried: dict[PolicyConfig, tuple[float, float]]
 
 
@@ -89,7 +92,7 @@ class PolicySearch:
     comparison: Comparison
     members: Sequence[EnsembleMember]
     plain: PolicyRules
-    limits: Sequence[WeightedScore]
+    constraints: Sequence[WeightedScore]
 
     @property
     def evidence(self) -> Evidence:
@@ -118,26 +121,30 @@ class PolicySearch:
             return None
         folds, votes, size = self.evidence.folds[self._rows], Counter[PolicyConfig](), len(self._rows)
         predicted, odds = ({config: np.full(size, blank) for config in self.configs} for blank in (-1, 0.0))
-        chosen = np.full(size, -1), log_odds(self.plain.mixed(self._logits[:1]), 1)
+        out_of_fold = np.full(size, -1), log_odds(self.plain.mixed(self._logits[:1]), 1)
         for fold in np.unique(folds):
-            fit, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            candidates = list(self._fitted(fit, self.configs))
+            train, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            candidates = list(self._fitted(train, self.configs))
             for candidate in candidates:
-                mixed = candidate.rules.mixed([self._logits[index][held] for index in candidate.config.members])
-                predicted[candidate.config][held], odds[candidate.config][held] = (
+                mixed = candidate.rules.mixed([self._logits[index][held_out] for index in candidate.config.members])
+                predicted[candidate.config][held_out], odds[candidate.config][held_out] = (
                     candidate.rules.predict(mixed),
                     log_odds(mixed, 1),
                 )
-            votes[config := self._choose(candidates, fit)] += 1
+            votes[config := self._choose(candidates, train)] += 1
             if config in predicted:
-                chosen[0][held], chosen[1][held] = predicted[config][held], odds[config][held]
+                out_of_fold[0][held_out], out_of_fold[1][held_out] = predicted[config][held_out], odds[config][held_out]
         tried = {PolicyConfig(): self._scores(self.first)}
         for config in (config for config in self.configs if (predicted[config] >= 0).all()):
             tried[config] = self._scores(self._as_model(predicted[config], odds[config]))
         config = max([PolicyConfig(), *self.configs], key=votes.__getitem__)
         final = next(self._fitted(np.arange(size), [config] if config in predicted else []), None)
         return SearchResult(
-            final.config if final else PolicyConfig(), final.rules if final else self.plain, self._rows, chosen, tried
+            final.config if final else PolicyConfig(),
+            final.rules if final else self.plain,
+            self._rows,
+            out_of_fold,
+            tried,
         )
 
     def _as_model(self, predicted: Ints, odds: Floats) -> Model:
@@ -145,9 +152,9 @@ class PolicySearch:
         whole[0][self._rows], whole[1][self._rows] = predicted, odds
         return fitting.with_predictions(self.first, "", *whole)
 
-    def _scores(self, model: Model, fit: Ints | slice = slice(None)) -> tuple[float, float]:
+    def _scores(self, model: Model, train: Ints | slice = slice(None)) -> tuple[float, float]:
         """The model's score on the metric, and its accuracy."""
-        objective, rows = self._objective.take(fit), self._rows[fit]
+        objective, rows = self._objective.take(train), self._rows[train]
         weights, predicted = objective.measures[0].weights, model.predicted[rows]
         if self._by_ranking and (odds := model.score_for(self.evidence.task.positive)) is not None:
             score = self.comparison.scorer.prepare(objective.truth, odds[rows])(weights)
@@ -155,19 +162,23 @@ class PolicySearch:
             score = float(self.comparison.formula(*class_counts(objective.truth, predicted, objective.size, weights)))
         return score, proportion(predicted == objective.truth, weights)
 
-    def _fitted(self, fit: Ints, configs: Sequence[PolicyConfig]) -> Iterator[FittedConfig]:
+    def _fitted(self, train: Ints, configs: Sequence[PolicyConfig]) -> Iterator[FittedConfig]:
         """Fit each configuration, and yield those that meet the constraints."""
-        objective, logits, rows = self._objective.take(fit), [values[fit] for values in self._logits], self._rows[fit]
+        objective, logits, rows = (
+            self._objective.take(train),
+            [values[train] for values in self._logits],
+            self._rows[train],
+        )
         scaled = [member.scaling.refitted(rows) if member.scaling else TemperatureScaling() for member in self.members]
         for untuned in dict.fromkeys(config._replace(tuned=False) for config in configs):
             member_logits = [logits[index] for index in untuned.members]
             members = [self.members[index] for index in untuned.members]
-            room = affordable_share(self.evidence, members)
+            max_asked = affordable_share(self.evidence, members)
             rules = self._ensemble_rules(
-                untuned, [scaled[index] for index in untuned.members], member_logits, objective, room
+                untuned, [scaled[index] for index in untuned.members], member_logits, objective, max_asked
             )
             asked = float(rules.asks(member_logits[0]).mean())
-            if asked > room or not asked:
+            if asked > max_asked or not asked:
                 continue
             mixed = rules.mixed(member_logits)
             for config in (config for config in configs if config._replace(tuned=False) == untuned):
@@ -185,18 +196,20 @@ class PolicySearch:
         temperatures: list[TemperatureScaling],
         logits: list[Floats],
         objective: Objective,
-        room: float,
+        max_asked: float,
     ) -> PolicyRules:
         average = Ensemble() if untuned.members[1:] else None
         rules = self.plain.model_copy(update={"temperatures": temperatures, "average": average, "cut": None})
         if not untuned.cascade:
             return rules
-        alone, asked = (
+        first_correct, ensemble_correct = (
             objective.outputs[values.argmax(axis=1)] == objective.truth for values in (logits[0], rules.mixed(logits))
         )
         confidence = confidence_in(temperatures[0].apply(logits[0]), logits[0].argmax(axis=1))
         price = 0.0 if self.comparison.definition.unit.perfect is None else self._cost_penalty(untuned, 1)
-        return rules.model_copy(update={"cascade": Cascade.fit(confidence, alone, asked, price, _MAX_ASKED * room)})
+        return rules.model_copy(
+            update={"cascade": Cascade.fit(confidence, first_correct, ensemble_correct, price, _MAX_ASKED * max_asked)}
+        )
 
     def _tuned_rules(self, rules: PolicyRules, mixed: Floats, objective: Objective, rows: Ints) -> PolicyRules:
         if len(self.plain.classes) == 2:
@@ -205,24 +218,25 @@ class PolicySearch:
         counts = (
             evidence.training.counts if evidence.training else np.bincount(objective.truth, minlength=objective.size)
         )
+        # Half a row is added to each class (Jeffreys' prior), so that none has a frequency of 0.
         adjustment = PriorCorrection.fit(mixed, counts[self.first.outputs] + 0.5, objective)
         return rules.model_copy(update={"adjustment": adjustment})
 
-    def _choose(self, candidates: list[FittedConfig], fit: Ints) -> PolicyConfig:
+    def _choose(self, candidates: list[FittedConfig], train: Ints) -> PolicyConfig:
         """The simplest configuration that is not clearly worse than the best. Held-out rows then judge it."""
         best = max(candidates, key=lambda candidate: candidate.utility, default=None)
-        if best is None or best.utility <= self._scores(self.first, fit)[0]:
+        if best is None or best.utility <= self._scores(self.first, train)[0]:
             return PolicyConfig()
         close = (
             candidate
             for candidate in candidates
             if candidate is best
-            or best.utility - candidate.utility <= _ONE_SIDED_Z * self._standard_error(candidate, best, fit)
+            or best.utility - candidate.utility <= _ONE_SIDED_Z * self._standard_error(candidate, best, train)
         )
         return next(close).config
 
-    def _standard_error(self, one: FittedConfig, other: FittedConfig, fit: Ints) -> float:
-        objective, groups = self._objective.take(fit), self.evidence.groups[self._rows[fit]]
+    def _standard_error(self, one: FittedConfig, other: FittedConfig, train: Ints) -> float:
+        objective, groups = self._objective.take(train), self.evidence.groups[self._rows[train]]
         weights = objective.measures[0].weights
         if not self._by_ranking:
             predicted = (objective.outputs[candidate.output] for candidate in (one, other))
@@ -252,7 +266,11 @@ class PolicySearch:
         counts = frequencies(self.evidence)[self.first.outputs]
         if len(counts) == 2:
             return len(self.evidence.classes) == 2
-        return has_tail(counts) if len(counts) >= MIN_TIERED_CLASSES else bool(counts.max() >= 2 * counts.min())
+        return (
+            has_tail(counts)
+            if len(counts) >= MIN_TIERED_CLASSES
+            else bool(counts.max() >= _MIN_IMBALANCE * counts.min())
+        )
 
     @cached_property
     def _positive(self) -> int:
@@ -262,7 +280,7 @@ class PolicySearch:
     def _rows(self) -> Ints:
         groups, most = self.evidence.groups, np.clip(_MAX_VALUES / len(self.plain.classes), _MIN_ROWS, _MAX_ROWS)
         order = self.evidence.rng("searched rows").permutation(groups.max() + 1)
-        size = max(int(np.searchsorted(np.cumsum(np.bincount(groups)[order]), most)) + 1, 100)
+        size = max(int(np.searchsorted(np.cumsum(np.bincount(groups)[order]), most)) + 1, _MIN_GROUPS)
         return np.flatnonzero(np.isin(groups, order[:size]))
 
     @cached_property
@@ -274,6 +292,6 @@ class PolicySearch:
     @cached_property
     def _objective(self) -> Objective:
         metric = fitting.threshold_metric(self.evidence) if self._by_ranking else self.comparison.metric
-        return fitting.objective_of(fitting.score_alone(self.evidence, self.first, metric), *self.limits).take(
+        return fitting.objective_of(fitting.score_alone(self.evidence, self.first, metric), *self.constraints).take(
             self._rows
         )

@@ -92,7 +92,7 @@ class FittedTemperature:
             steps[judged] = self.step(np.bincount(fit, minlength=len(steps)).astype(float))
         odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
         limit = 0.5 / self.temperature
-        return scipy.special.expit(odds + np.clip(steps, -limit, limit) * self.softmax.odds_slope)
+        return scipy.special.expit(odds + np.clip(steps, -limit, limit) * self.softmax.log_odds_slope)
 
 
 @about("model")
@@ -104,7 +104,7 @@ def scale(evidence: Evidence, model: Model) -> FittedTemperature | None:
     softmax = model.scores.at(temperature, target)
     if (target[fit] >= 0).all():
         return FittedTemperature(temperature, softmax)
-    confidence, slope = softmax.confidence, softmax.odds_slope
+    confidence, slope = softmax.confidence, softmax.log_odds_slope
     return FittedTemperature(
         temperature,
         replace(softmax, gradient=(confidence - correct) * slope, curvature=confidence * (1 - confidence) * slope**2),

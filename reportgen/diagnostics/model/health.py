@@ -208,7 +208,7 @@ def _ranks_well(evidence: Evidence, model: Model) -> bool:
     # With few rows of one class, their spread says little: it is at least that of scores which know nothing.
     chance = sum(1 / count_groups(evidence.groups[side]) for side in (positive, ~positive)) / 12
     variance = max(cluster_robust_variance(ranking.influence(weights), evidence.groups), chance)
-    return ranking.area(weights) - 0.5 >= CLEAR_Z * variance**0.5
+    return ranking.score(weights) - 0.5 >= CLEAR_Z * variance**0.5
 
 
 def _collapsed_to(known: OutputPositions, *, informative: bool) -> list[int]:

@@ -94,8 +94,8 @@ def rank(evidence: Evidence, pair: Pair, scalings: Scalings | None) -> Calibrati
     for model, scaling in zip(pair.models, scaled, strict=True):
         confidence = scaling.softmax.confidence if scaling else model.confidence
         assert confidence is not None
-        odds_slope = scaling.softmax.odds_slope[rows] if scaling else None
-        residuals.append(ece.Residuals(confidence[rows], evidence.correct(model)[rows], groups, odds_slope))
+        log_odds_slope = scaling.softmax.log_odds_slope[rows] if scaling else None
+        residuals.append(ece.Residuals(confidence[rows], evidence.correct(model)[rows], groups, log_odds_slope))
 
     rng, gaps = evidence.rng("calibration"), []
     for _ in range(_RESAMPLES):

@@ -26,7 +26,7 @@ from reportgen.stats.arrays import Floats
 from reportgen.stats.counts import class_f1
 from reportgen.stats.means import effective_groups
 from reportgen.stats.metrics import METRICS
-from reportgen.stats.permutation import RARE
+from reportgen.stats.permutation import MAX_RARE_SUPPORT
 
 _SIZE_BANDS = {"0": 0, "1": 1, "2": 2, "3-4": 4, "5-10": 10, "11-50": 50, "51+": np.inf}
 # With fewer groups than this, a kind of group that matters may well be missing from the sample.
@@ -109,7 +109,7 @@ def diagnose(
     gap, groups, (growth, for_seen) = comparison.gap, int(evidence.groups.max()) + 1, _growth_needed(comparison)
     f1, accuracy = comparison.by("macro_f1"), comparison.by("accuracy").gap
     support = evidence.task.support
-    rare = (support > 0) & (support <= RARE)
+    rare = (support > 0) & (support <= MAX_RARE_SUPPORT)
     totals = f1.sample.tally.totals[:, :-1]
     per_class = class_f1(totals[0], *totals[3:]) - class_f1(*totals[:3])
     bands = np.bincount(np.searchsorted(list(_SIZE_BANDS.values()), support), minlength=len(_SIZE_BANDS))
@@ -132,7 +132,7 @@ def diagnose(
         groups_needed=rounded_up(growth * groups) if growth else None,
         needed_for_gap_seen=for_seen,
         class_sizes=dict(zip(_SIZE_BANDS, bands.tolist(), strict=True)),
-        rare_limit=RARE,
+        rare_limit=MAX_RARE_SUPPORT,
         rare_classes=rare.sum(),
         unseen_classes=(support == 0).sum(),
         rare_gap=per_class[rare].sum() / np.count_nonzero(totals[0]),

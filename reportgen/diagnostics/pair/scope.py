@@ -64,14 +64,14 @@ def diagnose(evidence: Evidence, pair: Pair, scalings: Mapping[str, FittedTemper
             lost = ~deferral.apply(here)
             figures = {"let_through": deferral.apply(there).sum(), "loss": proportion(lost, evidence.task.weights)}
             figures["loss_ci"] = proportion_ci(lost, evidence.groups, _LOSS_TAIL, evidence.task.weights)
-        models[model.name] = Rejection(auc=ranking.area(weights), threshold=deferral.threshold, **figures)
+        models[model.name] = Rejection(auc=ranking.score(weights), threshold=deferral.threshold, **figures)
 
     gap = None
     is_testable = min(count_groups(table.groups) for table in (evidence, outside)) >= _MIN_GROUPS
     if is_testable and not (pair.alone or pair.broken) and rankings.keys() >= set(pair.names):
         first, second = map(rankings.__getitem__, pair.names)
         lead, (below, above) = (
-            second.area(weights) - first.area(weights),
+            second.score(weights) - first.score(weights),
             first.gap_half_widths(second, weights, groups, pair.alpha),
         )
         scores = {name: models[name].auc for name in pair.names}

@@ -61,9 +61,9 @@ def pool_of(comparison: Comparison, guess: LabelModel) -> Pool:
     """
     pair, evidence = comparison.pair, comparison.evidence
     is_idle = comparison.metric == "accuracy" and evidence.settings.decision.out_of_scope is None
-    matters = pair.differ if is_idle else np.ones(len(pair.differ), bool)
+    can_move_gap = pair.differ if is_idle else np.ones(len(pair.differ), bool)
     first, second = (model.predicted for model in pair.models)
-    return Pool(first, second, len(evidence.classes), partial(guess.chances, pair), comparison.formula, matters)
+    return Pool(first, second, len(evidence.classes), partial(guess.chances, pair), comparison.formula, can_move_gap)
 
 
 def chosen_share(comparison: Comparison) -> float | None:
@@ -95,7 +95,7 @@ class Settling:
 
     def next_round(self, taken: Ints, size: int, rng: np.random.Generator) -> tuple[Ints, float]:
         """More rows in random order, and the wait by which all are taken. Every round must get the same `rng`."""
-        waits = self.pool.waits(rng)
+        waits = self.pool.sampling_keys(rng)
         waits[taken] = np.inf
         order = np.argsort(waits)[: size + 1]
         order = order[np.isfinite(waits[order])]
@@ -109,18 +109,18 @@ class Settling:
             guess = LabelModel.fit(comparison.pair, rows[known], labels[known], guess.frequencies)
         chances = np.minimum(self.pool.priority[rows] * waits[-1], 1)
         estimate = pool_of(comparison, guess).estimate(rows, labels, chances, groups)
-        z = critical_value([self.pool.planned(wait)[1] for wait in waits], self.looks)
+        z = critical_value([self.pool.labels_and_variance(wait)[1] for wait in waits], self.looks)
         # Few groups show their spread poorly, and no pool rules out a difference on the next three rows.
         sampling_variance = (
             _widened(estimate.sampling_variance, max(effective_groups(groups), 2) - 1) + (3 / z / len(groups)) ** 2
         )
-        estimate = replace(estimate, noise=_widened(estimate.noise, estimate.dof))
+        estimate = replace(estimate, labelling_variance=_widened(estimate.labelling_variance, estimate.dof))
         ci, beyond = (
             (
-                estimate.gap + estimate.unknown[0] - z * variance**0.5,
-                estimate.gap + estimate.unknown[1] + z * variance**0.5,
+                estimate.gap + estimate.skipped_bounds[0] - z * variance**0.5,
+                estimate.gap + estimate.skipped_bounds[1] + z * variance**0.5,
             )
-            for variance in (estimate.noise, estimate.noise + sampling_variance)
+            for variance in (estimate.labelling_variance, estimate.labelling_variance + sampling_variance)
         )
         gap = Gap(pair=comparison.pair.names, gap=estimate.gap, margin=self.margin).with_interval(*beyond, ALPHA)
         is_last = len(waits) >= self.looks
@@ -138,7 +138,7 @@ class Settling:
             random_labels=round(
                 len(groups)
                 * (estimate.row_sampling_variance + 1e-300)
-                / (estimate.row_sampling_variance + estimate.noise + 1e-300)
+                / (estimate.row_sampling_variance + estimate.labelling_variance + 1e-300)
             ),
             more_labels=self._more_labels(estimate, sampling_variance, z, waits[-1]) if is_open else None,
             state="settled"
@@ -153,9 +153,12 @@ class Settling:
     def _more_labels(self, estimate: PoolEstimate, sampling_variance: float, z: float, wait: float) -> int | None:
         """How many more labels would put the interval clear of 0 or inside the margin, with a sixth to spare."""
         room = (max(abs(estimate.gap), self.margin - abs(estimate.gap)) / 1.2 / z) ** 2 - sampling_variance
-        now, noise = self.pool.planned(wait)
+        now, noise = self.pool.labels_and_variance(wait)
         if room <= 0 or not noise:
             return None
         waits: Floats = wait * 1.15 ** np.arange(1, 80)
-        later = (self.pool.planned(wait) for wait in waits)
-        return next((max(round(rows - now), 1) for rows, left in later if estimate.noise * left / noise <= room), None)
+        later = (self.pool.labels_and_variance(wait) for wait in waits)
+        return next(
+            (max(round(rows - now), 1) for rows, left in later if estimate.labelling_variance * left / noise <= room),
+            None,
+        )

@@ -115,7 +115,7 @@ class SliceVsRest:
         small, large = sorted((self.comparison, rest), key=lambda side: len(side.sample.truth))
         metric, tally = small.formula, large.sample.tally
         rng = self.evidence.rng(f"subsamples {self.axis.name} {self.slice}")
-        groups = min(max(round(tally.groups * len(small.sample.truth) / len(large.sample.truth)), 2), tally.groups)
+        groups = min(max(round(tally.n_groups * len(small.sample.truth) / len(large.sample.truth)), 2), tally.n_groups)
         draws = int(np.clip(_SUBSAMPLED_ROWS // groups, 2, _SUBSAMPLES))
         repeats = rng.multivariate_hypergeometric(tally.repeats, groups, draws, method="count")
         difference = float(np.diff(small.scores)[0] - np.diff(tally.resampled_scores(metric, [repeats]), axis=0).mean())
@@ -124,7 +124,7 @@ class SliceVsRest:
         )
         sign = 1 if len(self.inside) <= len(self.outside) else -1
         # As for a mean, one imagined row keeps the variance above 0.
-        return Estimate(sign * difference, variance + 1 / groups**2, small.sample.tally.groups - 1)
+        return Estimate(sign * difference, variance + 1 / groups**2, small.sample.tally.n_groups - 1)
 
 
 @dataclass(frozen=True)

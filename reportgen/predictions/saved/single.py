@@ -81,7 +81,7 @@ def _side_by_predictions(scoring: Scoring, number: Number, predictions: Ints) ->
     is_low = confidence_of(scoring, number)[known] < 0.5
     if second.all() or not second.any():
         return int(not second.any()) if is_low.all() else None
-    area = RocAuc(values[known], second).area(np.ones(len(second)))
+    area = RocAuc(values[known], second).score(np.ones(len(second)))
     # A stated confidence can be lower for one class, but is then seldom under a half for most of its rows.
     is_plausible = not number.is_confidence or is_low[second if area < 0.5 else ~second].mean() > 0.5
     return int(area > 0.5) if abs(area - 0.5) > _CLEAR_AUC_GAP and is_plausible else None
@@ -101,7 +101,7 @@ def _side_by_name(scoring: Scoring, number: Number) -> int:
     if scoring.labelled and (named == 0 or (named is None and (is_positive or number.is_headed))):
         # Both classes are plausible. The labels may rule the likelier out, and never choose the other.
         is_it = scoring.rows.truth == class_numbers(classes, scoring.rows, scoring.vocabulary)[side]
-        is_open |= RocAuc(number.values[scoring.order], is_it).area(np.ones(len(is_it))) < _MIN_AUC
+        is_open |= RocAuc(number.values[scoring.order], is_it).score(np.ones(len(is_it))) < _MIN_AUC
     if is_open:
         lines = " or ".join(scoring.saved.line(class_=name) for name in classes)
         raise InputError(f"{number.column!r} in {scoring.file} could score either class. Say which: {lines}.")

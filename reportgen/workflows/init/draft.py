@@ -99,7 +99,7 @@ class Draft:
 def _suits(truth: Ints, model: Model) -> bool:
     """Whether the model's order of classes fits the labels: by AUC for two, else against the Hungarian assignment."""
     if len(model.outputs) == 2 and (odds := model.score_for(model.outputs[1])) is not None:
-        return RocAuc(odds, truth == model.outputs[1]).area(np.ones(len(truth))) > _MIN_AUC
+        return RocAuc(odds, truth == model.outputs[1]).score(np.ones(len(truth))) > _MIN_AUC
     size = max(truth.max(), model.predicted.max()) + 1
     confusion = np.bincount(truth * size + model.predicted, minlength=size * size).reshape(size, size)
     best = confusion[scipy.optimize.linear_sum_assignment(confusion, maximize=True)].sum()

@@ -58,7 +58,9 @@ class Case:
     def is_usable(self, name, truth=None):
         truth = truth or self.truth
         needed = self.memo.recommendation.requirements[name]
-        return name not in self.truth.population.broken and all(truth.meets(name, each) for each in needed)
+        return name not in self.truth.population.broken and all(
+            truth.meets(name, requirement) for requirement in needed
+        )
 
     def usable(self, truth=None):
         return [name for name in self.truth.population.names if self.is_usable(name, truth)]
@@ -66,7 +68,7 @@ class Case:
     def is_wrong(self, name, truth=None):
         """It cannot be used, or another can and is better by the margin, on the rows that will come."""
         truth = truth or self.truth.traffic
-        best = max((truth.score(each) for each in self.usable(truth)), default=0)
+        best = max((truth.score(usable) for usable in self.usable(truth)), default=0)
         return not self.is_usable(name, truth) or truth.score(name) <= best - truth.margin
 
     def temperature(self, name):

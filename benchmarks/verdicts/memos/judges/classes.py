@@ -54,13 +54,13 @@ def confuser_advice(claim, case):
     truth = case.truth
     return any(
         truth.mean(
-            truth.predicted(name) == truth.label(each.confusers[0].name),
-            (truth.truth == truth.label(each.name)) & ~truth.right(name),
+            truth.predicted(name) == truth.label(weakest.confusers[0].name),
+            (truth.truth == truth.label(weakest.name)) & ~truth.right(name),
         )
         >= 0.1
         for name in case.truth.names
-        for each in case.memo.confusion.models[name].worst
-        if each.confusers and each.confusers[0].main and each.confusers[0].link == claim.verdict
+        for weakest in case.memo.confusion.models[name].worst
+        if weakest.confusers and weakest.confusers[0].main and weakest.confusers[0].link == claim.verdict
     )
 
 
@@ -70,8 +70,8 @@ def costly_confusion(claim, case):
     truth, members = case.truth, list(map(case.truth.label, claim.names))
     wrong, predicted = ~truth.right(claim.model), truth.predicted(claim.model)
     at_stake, drawn = wrong & np.isin(truth.truth, members), np.isin(predicted, members)
-    own = np.bincount(predicted[wrong & drawn], minlength=max(members) + 1)[truth.truth[at_stake]]
-    return drawn[at_stake].mean() > np.mean(((wrong & drawn).sum() - own) / (wrong.sum() - own))
+    attracted = np.bincount(predicted[wrong & drawn], minlength=max(members) + 1)[truth.truth[at_stake]]
+    return drawn[at_stake].mean() > np.mean(((wrong & drawn).sum() - attracted) / (wrong.sum() - attracted))
 
 
 @judges(LABELS, "label_errors")

@@ -10,10 +10,10 @@ THRESHOLD, ACTING = "a threshold reaches the target accuracy", "a gate or cost r
 
 
 def _ece_lead(case, name, *, rescaled):
-    own, rival = (
-        case.truth.ece(each, case.temperature(each) if rescaled else None) for each in (name, case.truth.other(name))
+    chosen, rival = (
+        case.truth.ece(model, case.temperature(model) if rescaled else None) for model in (name, case.truth.other(name))
     )
-    return round(rival - own, 9)
+    return round(rival - chosen, 9)
 
 
 @judges(RANKING, "calibration_ranking", "calibration_before_only")
@@ -69,10 +69,10 @@ def trust_at_gate(claim, case):
         return None
     truth, threshold = case.truth, case.memo.calibration.models[name].gate.before.threshold
     rows = np.arange(len(truth.truth)) if claim.model else case.rows
-    own, rival = (
-        truth.accuracy(each, rows[truth.confidence(each)[rows] >= threshold]) for each in (name, truth.other(name))
+    chosen, rival = (
+        truth.accuracy(model, rows[truth.confidence(model)[rows] >= threshold]) for model in (name, truth.other(name))
     )
-    return own > rival + 1e-9
+    return chosen > rival + 1e-9
 
 
 @judges(ACTING, "cheapest_review", "cheapest_alarm")

@@ -92,18 +92,22 @@ def requirement_failed(claim, case):
 @judges(REQUIREMENT, "requirement_unsure")
 def requirement_unsure(claim, case):
     """It says that luck could decide, so the truth must be within reach."""
-    each = case.memo.recommendation.requirements[claim.model][claim.index]
-    if each.ci is None:
+    requirement = case.memo.recommendation.requirements[claim.model][claim.index]
+    if requirement.ci is None:
         return None
     value = (
-        case.truth.ece(claim.model) if each.kind == "ece" else case.truth.accuracy(claim.model, case.truth.part(each))
+        case.truth.ece(claim.model)
+        if requirement.kind == "ece"
+        else case.truth.accuracy(claim.model, case.truth.part(requirement))
     )
-    return each.ci[0] <= value <= each.ci[1]
+    return requirement.ci[0] <= value <= requirement.ci[1]
 
 
 @judges(REQUIREMENT, "requirements_met")
 def requirements_met(claim, case):
-    met = all(case.truth.meets(claim.model, each) for each in case.memo.recommendation.requirements[claim.model])
+    met = all(
+        case.truth.meets(claim.model, requirement) for requirement in case.memo.recommendation.requirements[claim.model]
+    )
     return {"yes": met, "no": not met}.get(claim.verdict)
 
 
@@ -121,7 +125,7 @@ def release_check(claim, case):
     return (
         case.is_usable(name)
         and (check.against or not case.is_wrong(name))
-        and all(lead > each.needed for lead, each in zip(leads, check.clauses, strict=True))
+        and all(lead > clause.needed for lead, clause in zip(leads, check.clauses, strict=True))
     )
 
 

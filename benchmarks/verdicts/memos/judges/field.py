@@ -20,7 +20,7 @@ def contenders(claim, case):
     if claim.verdict == "several":
         return any(_is_best(case, name, usable) for name in claim.names)
     return all(
-        case.truth.score(claim.names[0]) > case.truth.score(each) + 1e-9 for each in usable if each != claim.names[0]
+        case.truth.score(claim.names[0]) > case.truth.score(other) + 1e-9 for other in usable if other != claim.names[0]
     )
 
 
@@ -43,8 +43,8 @@ def dominated(claim, case):
     }
     beaten = [
         name
-        for name, own in offers.items()
-        if any(each != own and np.less_equal(each, own).all() for each in offers.values())
+        for name, offer in offers.items()
+        if any(other != offer and np.less_equal(other, offer).all() for other in offers.values())
     ]
     return sorted(claim.names) == beaten
 

@@ -62,9 +62,9 @@ def gap_bound(claim, case):
 def guesses_rare_classes(claim, case):
     """It gives the less frequent half of the classes more of its answers than the other model does."""
     truth = case.truth
-    true, _, own = truth.by_class(truth.predicted(claim.model))
+    true, _, predictions = truth.by_class(truth.predicted(claim.model))
     rare = (true > 0) & (true <= np.median(true[true > 0]))
-    return own[rare].sum() > truth.by_class(truth.predicted(case.truth.other(claim.model)))[2][rare].sum()
+    return predictions[rare].sum() > truth.by_class(truth.predicted(case.truth.other(claim.model)))[2][rare].sum()
 
 
 @judges(RECIPE, "recipe_verdict")
@@ -144,7 +144,7 @@ def settle_check(claim, case):
 @judges(SIZE, "settle_requirement")
 def settle_requirement(claim, case):
     """It names no size, and is true if a requirement is indeed open."""
-    return any(not each.certain for each in case.memo.recommendation.requirements[claim.model])
+    return any(not requirement.certain for requirement in case.memo.recommendation.requirements[claim.model])
 
 
 def _works_at(works, size, advice):

@@ -36,11 +36,11 @@ def other_broken(claim, case):
 @judges(HEALTH, "repair_model", "if_repaired")
 def repair(claim, case):
     """Follow it: under the stated class names the model is right more often, and about as often as was said."""
-    truth, found = case.truth, case.memo.health[claim.model]
-    if claim.model not in truth.population.broken or not found.labels:
+    truth, health = case.truth, case.memo.health[claim.model]
+    if claim.model not in truth.population.broken or not health.labels:
         return claim.model in truth.population.broken
-    repaired = truth.mean(np.array(list(map(truth.label, found.labels)))[truth.predicted(claim.model)] == truth.truth)
-    return repaired > truth.accuracy(claim.model) and abs(repaired - found.recovered_accuracy) < 0.05
+    repaired = truth.mean(np.array(list(map(truth.label, health.labels)))[truth.predicted(claim.model)] == truth.truth)
+    return repaired > truth.accuracy(claim.model) and abs(repaired - health.recovered_accuracy) < 0.05
 
 
 @judges(LEAK, "leak", "leak_bearing")

@@ -55,10 +55,11 @@ def _at_cut(case, name):
 
 
 def _lead_at_cuts(case, name):
-    own, rival = (
-        case.truth.score_of(_at_cut(case, each), case.memo.operating.metric) for each in (name, case.truth.other(name))
+    chosen, rival = (
+        case.truth.score_of(_at_cut(case, model), case.memo.operating.metric)
+        for model in (name, case.truth.other(name))
     )
-    return own - rival
+    return chosen - rival
 
 
 @judges(CUTS, "at_best_cuts")
@@ -118,8 +119,8 @@ def rejection(claim, case):
 
 
 def _area(case, name):
-    own, there = case.truth.confidence(name, case.temperature(name))[:20_000], _confidence_outside(case, name)
-    return roc_auc_score(np.arange(len(own) + len(there)) < len(own), np.append(own, there))
+    here, there = case.truth.confidence(name, case.temperature(name))[:20_000], _confidence_outside(case, name)
+    return roc_auc_score(np.arange(len(here) + len(there)) < len(here), np.append(here, there))
 
 
 @judges(SCOPE, "rejection_gap", "worse_at_turning_away")

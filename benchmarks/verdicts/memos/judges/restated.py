@@ -50,7 +50,7 @@ def speed_not_compared(claim, case):
 def disagreement(claim, case):
     differ = _answers(case, case.truth.names[0]) != _answers(case, case.truth.names[1])
     counts = [differ.sum(), *((differ & _right(case, name)).sum() for name in case.truth.names)]
-    return counts == [claim[each] for each in ("rows", "first", "second")]
+    return counts == [claim[figure] for figure in ("rows", "first", "second")]
 
 
 @restates("unread_answers", "unusable_answers", "read_answers")
@@ -96,9 +96,9 @@ def worst_in_common(claim, case):
     """The mistakes that it counts were made."""
     wrong, label = 0, case.truth.label
     for name in set(case.memo.names) - set(case.memo.broken):
-        for each in case.memo.confusion.models[name].worst:
-            answers = _answers(case, name)[case.truth.truth[case.rows] == label(each.name)]
-            wrong += sum((answers == (label(one.name) if one.name else -1)).sum() for one in each.confusers)
+        for weakest in case.memo.confusion.models[name].worst:
+            answers = _answers(case, name)[case.truth.truth[case.rows] == label(weakest.name)]
+            wrong += sum((answers == (label(one.name) if one.name else -1)).sum() for one in weakest.confusers)
     return wrong == claim["wrong"]
 
 
@@ -139,7 +139,7 @@ def no_axis_differs(claim, case):
 @restates("no_axis_tested", "axes_untested")
 def untested(claim, case):
     axes = case.memo.slices.axes
-    return not any(each.tested for name in claim.names or axes for each in axes[name].slices.values())
+    return not any(part.tested for name in claim.names or axes for part in axes[name].slices.values())
 
 
 @restates("target_not_reached")
@@ -149,7 +149,7 @@ def target_not_reached(claim, case):
 
 @restates("course_axis")
 def course_axis(claim, case):
-    gaps = [abs(each.gap or 0) for axis in case.memo.slices.axes.values() for each in axis.slices.values()]
+    gaps = [abs(part.gap or 0) for axis in case.memo.slices.axes.values() for part in axis.slices.values()]
     return claim["gap"] == max(gaps)
 
 

@@ -62,12 +62,14 @@ def _spread(case, axis):
     A lone slice is set against the rest.
     """
     truth, signs = case.truth, np.array([1, -1])[: len(case.truth.names)]
-    tested = [name for name, each in case.memo.slices.axes[axis].slices.items() if each.tested]
+    tested = [name for name, part in case.memo.slices.axes[axis].slices.items() if part.tested]
     if len(tested) == 1:
         return np.ptp(
             [signs @ [truth.accuracy(name, rows) for name in truth.names] for rows in truth.sides(axis, *tested)]
         )
-    return np.ptp([signs @ [truth.accuracy_in(name, axis, each) for name in truth.names] for each in tested])
+    return np.ptp(
+        [signs @ [truth.accuracy_in(name, axis, slice_name) for name in truth.names] for slice_name in tested]
+    )
 
 
 @judges(SAME, "axis_without_signal", "difference_ruled_out", "difference_open", "no_slice_differs", "no_weak_slice")
@@ -97,13 +99,13 @@ def is_behind(claim, case):
     return case.truth.accuracy_lead(claim.model, case.truth.sides(claim.axis, claim.slice)[0]) < -1e-9
 
 
-def _was_there(case, found):
-    truth, name = case.truth, found.model
-    if (inside := truth.meeting(found.conditions)).all():
+def _was_there(case, discovered):
+    truth, name = case.truth, discovered.model
+    if (inside := truth.meeting(discovered.conditions)).all():
         return False
-    if found.finding == "gap":
+    if discovered.finding == "gap":
         return truth.accuracy_lead(name, inside) < truth.accuracy_lead(name, ~inside) - _LEAST
-    names = [name, case.truth.other(name)] if found.both_weak else [name]
+    names = [name, case.truth.other(name)] if discovered.both_weak else [name]
     return all(truth.accuracy(name, inside) < truth.accuracy(name, ~inside) - _LEAST for name in names)
 
 
@@ -114,5 +116,5 @@ def discovered(claim, case):
 
 @judges(FOUND, "search_changes_gap", "search_result")
 def search(claim, case):
-    found = [each for each in case.memo.slices.discovered if claim.kind == "search_result" or each.finding == "gap"]
-    return all(_was_there(case, each) for each in found) if found else None
+    claimed = [part for part in case.memo.slices.discovered if claim.kind == "search_result" or part.finding == "gap"]
+    return all(_was_there(case, part) for part in claimed) if claimed else None

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reportgen.decision.policy.guarantees import Guarantee, measure_guarantee
-from reportgen.decision.policy.outcome import PolicyResult, against, policy_name
+from reportgen.decision.policy.outcome import PolicyResult, policy_name, with_second_model
 from reportgen.decision.policy.rules import as_model, decide_rows
 from reportgen.diagnostics import fitting
 from reportgen.diagnostics.gap import ScoreGap
@@ -30,18 +30,18 @@ class PolicyOnTest(Record):
         return next((guarantee for guarantee in self.promises if guarantee.held is False), None)
 
 
-def judge_policy(test: Evidence, validated: PolicyResult, words: TfidfModel | None) -> PolicyOnTest:
+def judge_policy(test: Evidence, validated: PolicyResult, tfidf: TfidfModel | None) -> PolicyOnTest:
     rules = validated.policy
     lacks_scores = any(
         test.model(schema.model).gives_scores != schema.has_scores for schema in rules.inputs if schema.kind != "texts"
     )
     if lacks_scores or (rules.reads_texts and not test.texts):
         return PolicyOnTest(model=validated.model, outcome="not_testable")
-    decided = decide_rows(test, rules, words)
+    decided = decide_rows(test, rules, tfidf)
     policy = as_model(test, rules, decided, policy_name(test))
-    comparison = against(fitting.score_alone(test, test.model(validated.model), validated.metric), policy)
+    comparison = with_second_model(fitting.score_alone(test, test.model(validated.model), validated.metric), policy)
     gain = comparison.test("policy") if validated.gains else None
-    promises = [measure_guarantee(guarantee, test, rules, decided, words) for guarantee in validated.promises]
+    promises = [measure_guarantee(guarantee, test, rules, decided, tfidf) for guarantee in validated.promises]
     shown = [guarantee.held for guarantee in promises]
     shown += [gain.winner == policy.name if gain.winner else None] if gain else []
     outcome = "contradicted" if False in shown else "not_contradicted" if None in shown else "confirmed"

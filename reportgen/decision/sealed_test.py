@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Literal
 
+from reportgen.decision.choice import Choice
 from reportgen.decision.finalists import gaps_to_contenders
 from reportgen.decision.policy.outcome import PolicyResult
 from reportgen.decision.policy.rules import tfidf_of
-from reportgen.decision.policy.sealed import PolicyOnTest, TestOutcome, judge_policy
+from reportgen.decision.policy.sealed_test import PolicyOnTest, TestOutcome, judge_policy
 from reportgen.decision.requirements import Requirement, check_requirements
-from reportgen.decision.rule import Choice
 from reportgen.diagnostics.comparison import deciding_comparison
 from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.model.calibration import ModelCalibration
@@ -18,7 +18,7 @@ from reportgen.diagnostics.results import Results
 from reportgen.evidence import Evidence, Model, SealedRows
 from reportgen.evidence.models import Reading
 from reportgen.record import Record
-from reportgen.stats.ece import ece, ece_ci
+from reportgen.stats.ece import debiased_ece_with_ci, ece
 
 _WORST_FIRST = ("contradicted", "not_testable", "not_contradicted", "confirmed")
 _OF_STATUS: dict[str, TestOutcome] = {"failed": "contradicted", "open": "not_contradicted", "met": "confirmed"}
@@ -29,6 +29,7 @@ class ModelOnTest(Record):
 
     `temperature_held` and `gate_held` are null unless the rows show the answer. `broken_promise` names a guarantee that
     the memo made on validation, and that failed here.
+    `gate` has the rows above validation's threshold, and `reading` says how the test's predictions were read.
     """
 
     accuracy: float
@@ -52,7 +53,7 @@ class SealedTestResult(Record):
 
 
 class SealedTest(Record):
-    """`stale` means that the test rows were already scored for other models or choices."""
+    """`stale` means that the test rows were already scored for other models or choices, `other_openings` times."""
 
     state: Literal["sealed", "opened", "stale"]
     other_openings: int
@@ -119,7 +120,7 @@ def _on_test(test: Evidence, model: Model, fixed: ModelCalibration) -> ModelOnTe
         if model.scores is None:
             return ModelOnTest(**figures)
         confidence = model.scores.at(fixed.temperature, model.position(test.truth)).confidence
-        after, (low, _) = ece(confidence, correct), ece_ci(confidence, correct, test.groups)[1]
+        after, (low, _) = ece(confidence, correct), debiased_ece_with_ci(confidence, correct, test.groups)[1]
         figures |= {"ece_after": after, "temperature_held": False if low > before else after <= before or None}
         figures["broken_promise"] = "temperature" if fixed.worth_rescaling and low > before else None
     if (guaranteed := fixed.gate) and guaranteed.target:

@@ -3,10 +3,10 @@ from typing import get_args
 
 import pytest
 
+from reportgen.decision.choice import Choice, Rule, RuleInputs, choose
 from reportgen.decision.findings import Finding
 from reportgen.decision.recommendation import confidence_change
 from reportgen.decision.requirements import Requirement
-from reportgen.decision.rule import Choice, Rule, RuleInputs, choose
 from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair.price import Price
 
@@ -23,7 +23,7 @@ def price(kind, lower, ratio):
 
 def failing(*names, status="failed", other="not_testable"):
     statuses = {name: status if name in names else other for name in "ab"}
-    return {"requirements": {name: [Requirement(kind="ece", status=each)] for name, each in statuses.items()}}
+    return {"requirements": {name: [Requirement(kind="ece", status=status)] for name, status in statuses.items()}}
 
 
 B_WINS, EQUIVALENT, OPEN, NO_WORSE = gap(0.05, 0.01), gap(0.001, 0.01), gap(0.005, 0.04), gap(0.015, 0.03)
@@ -35,12 +35,12 @@ TABLE = [
     (failing("a", "b"), None, "neither_usable", True),
     (failing("a", "b", status="open"), "b", "higher_score", False),
     (failing("b", status="open", other="met"), "a", "meets_requirements", False),
-    ({"broken": ("b",), "prior": "b"}, "a", "other_broken", True),
+    ({"broken": ("b",), "earlier_pick": "b"}, "a", "other_broken", True),
     ({"gap": B_WINS, **failing("b")}, "a", "other_fails", True),
     ({"gap": B_WINS, **failing("b", status="open", other="met")}, "b", "proven_gap", True),
     ({"gap": B_WINS, "production": "a", **price("cost", "a", 10), **failing()}, "b", "proven_gap", True),
     ({"production": "a", **price("cost", "b", 10)}, "a", "keep_production", False),
-    ({"gap": EQUIVALENT, "production": "a", "prior": "b"}, "a", "keep_production", True),
+    ({"gap": EQUIVALENT, "production": "a", "earlier_pick": "b"}, "a", "keep_production", True),
     (
         {"gap": NO_WORSE, "production": "a", **price("cost", "a", 2), **price("latency", "b", 2)},
         "a",
@@ -48,10 +48,10 @@ TABLE = [
         False,
     ),
     ({"gap": NO_WORSE, "production": "a", **price("cost", "b", 1.1)}, "b", "replace_production", True),
-    ({**price("cost", "a", 1.5), **price("latency", "b", 9), "prior": "b"}, "a", "cheaper", False),
+    ({**price("cost", "a", 1.5), **price("latency", "b", 9), "earlier_pick": "b"}, "a", "cheaper", False),
     ({"gap": EQUIVALENT, **price("cost", "b", 1.4), **price("latency", "a", 3)}, "a", "faster", True),
-    ({**price("latency", "b", 1.4), "steadier": "a", "prior": "b"}, "a", "steadier", False),
-    ({"prior": "a"}, "a", "prior", False),
+    ({**price("latency", "b", 1.4), "steadier": "a", "earlier_pick": "b"}, "a", "steadier", False),
+    ({"earlier_pick": "a"}, "a", "prior", False),
     ({"gap": ALONE}, "a", "only_model", False),
     ({"gap": ALONE, **failing("a", status="met")}, "a", "only_model", True),
     ({}, "b", "higher_score", False),

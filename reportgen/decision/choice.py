@@ -10,7 +10,7 @@ from reportgen.diagnostics.gap import ScoreGap
 from reportgen.diagnostics.pair.price import Price
 from reportgen.diagnostics.registry import Diagnostics
 
-# A model wins a tie on cost or speed only if the other takes this many times as much.
+# Where none is in production, a model wins a tie on cost or speed only if the other takes this many times as much.
 DECISIVE_RATIO = 1.5
 
 Rule = Literal[
@@ -33,6 +33,8 @@ Rule = Literal[
 
 @dataclass(frozen=True)
 class RuleInputs:
+    """What the rule decides on. `steadier` names a model whose training runs vary much less than the other's."""
+
     gap: ScoreGap
     broken: Sequence[str]
     requirements: RequirementsByModel
@@ -40,7 +42,7 @@ class RuleInputs:
     latency: Price | None
     production: str | None
     steadier: str | None
-    prior: str | None
+    earlier_pick: str | None
 
     @classmethod
     def of(cls, comparison: Comparison, diagnostics: Diagnostics, requirements: RequirementsByModel) -> Self:
@@ -53,7 +55,7 @@ class RuleInputs:
             latency=diagnostics.price.latency,
             production=next((model.name for model in comparison.pair.models if model.source.in_production), None),
             steadier=runs.steadier if runs else None,
-            prior=comparison.evidence.settings.decision.prior,
+            earlier_pick=comparison.evidence.settings.decision.prior,
         )
 
 
@@ -94,7 +96,7 @@ def choose(inputs: RuleInputs) -> Choice:
         ("cheaper", decisive(inputs.cost)),
         ("faster", decisive(inputs.latency)),
         ("steadier", inputs.steadier),
-        ("prior", inputs.prior if inputs.prior in usable else None),
+        ("prior", inputs.earlier_pick if inputs.earlier_pick in usable else None),
         ("higher_score", usable[int(gap.gap > 0)] if gap.gap else None),
         ("tie", usable[0]),
     ]

@@ -79,7 +79,7 @@ def rounds(name, make, metric, size, samples, rng, *, equal=False, sharpened=1, 
     for _ in range(samples // 2):
         rows, groups = population.draw(rng, population.size if population.unit is not None else pool)
         comparison = worlds.comparing(evidence_of(population, rows, rng, groups=groups), metric, positive=1)
-        settling, labels = Settling(comparison, guess, comparison.nominal_margin()), comparison.truth.copy()
+        settling, labels = Settling(comparison, guess, comparison.nominal_margin()), comparison.evidence.truth.copy()
         labels[(comparison.pair.lead > 0) & (rng.random(len(rows)) < 3 * skipping)] = SKIPPED
         result, taken, waits, seed = None, np.empty(0, np.intp), [], rng.integers(2**31)
         while result is None or result.state == "open":
@@ -105,7 +105,7 @@ def saving(name, make, metric, target, samples, rng):
     settling, widths = Settling(comparison, _guess(population, metric, rng), 0.02), []
     for _ in range(max(samples // 40, 2)):
         rows, wait = settling.next_round(np.empty(0, np.intp), _LABELLED, rng)
-        widths.append(np.diff(settling.analyse(rows, comparison.truth[rows], [wait]).ci)[0])
+        widths.append(np.diff(settling.analyse(rows, comparison.evidence.truth[rows], [wait]).ci)[0])
 
     sizes = _LABELLED * np.array([1, 2, 4, 8, 16])
     drawn = [[evidence_of(population, population.draw(rng, size)[0], rng) for _ in range(8)] for size in sizes]

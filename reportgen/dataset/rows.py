@@ -303,7 +303,7 @@ def find_weights(rows: Rows, column: str | None) -> Floats | None:
         )
     if not weights.any():
         raise InputError(f"Every {column!r} in {table.name} is 0. Check {setting('data.weight')}.")
-    return weights / weights.max()
+    return weights
 
 
 def _training(counts: Ints, rows: Rows | None, group: str | None) -> Training:

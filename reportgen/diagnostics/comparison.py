@@ -15,6 +15,7 @@ from reportgen.stats.means import count_groups
 from reportgen.stats.metrics import METRICS, Metric, MetricName
 from reportgen.stats.resampling import renumber
 from reportgen.stats.scorers import CountScorer, PairedSample, Scorer
+from reportgen.stats.softmax import Scores
 
 GUESSING = "the commonest class"
 # No gap is tested on fewer independent groups, or with fewer than half as many among the rows that a metric requires.
@@ -193,14 +194,21 @@ def counterpart(evidence: Evidence, pair: Pair, deciding: Comparison) -> ScoreGa
 
 @about("pair")
 def against_guessing(evidence: Evidence, pair: Pair) -> ScoreGap | None:
-    """For a single model, its lead over always predicting the commonest class."""
+    """For a single model, its lead over always predicting the commonest class, or each class's share of the rows."""
     if not pair.alone:
         return None
-    name = GUESSING if pair.first.name != GUESSING else f"{GUESSING}."
-    commonest = np.full(len(evidence.truth), evidence.task.support.argmax())
-    guess = Model(name, commonest, np.arange(len(evidence.classes)))
-    # Guessing has no scores, and no precision on any other class.
+    task, size = evidence.task, len(evidence.truth)
+    shares = Scores(
+        np.bincount(task.truth, task.weights, len(task.classes))[None].astype(float), np.zeros(size, np.intp)
+    )
+    guess = Model(
+        GUESSING if pair.first.name != GUESSING else f"{GUESSING}.",
+        np.full(size, task.support.argmax()),
+        np.arange(len(task.classes)),
+        scores=shares.as_probabilities() if evidence.metric.reads == "probabilities" else None,
+    )
+    # Guessing ranks no rows, and has no precision on any other class.
     formula = evidence.metric.formula
-    applies = evidence.metric.reads == "predictions" and not (formula and formula.only_class is not None)
+    applies = evidence.metric.reads != "ranking" and not (formula and formula.only_class is not None)
     comparison = deciding_comparison(evidence, replace(pair, first=guess), None if applies else "balanced_accuracy")
     return comparison.test("guessing")

@@ -139,7 +139,8 @@ class Evidence:
         if costs and costs.miss and costs.false_alarm:
             options = replace(options, miss_cost=costs.miss, false_alarm_cost=costs.false_alarm)
         if isinstance(decision.metric, MetricFunction):
-            options = replace(options, function=decision.metric.function, labels=self.task.function_labels)
+            function, labels = decision.metric.function, self.task.function_labels
+            options = replace(options, function=function, labels=labels, mean_weight=self.task.mean_weight)
         return replace(options, required_precision=decision.required_precision)
 
     @cached_property

@@ -104,6 +104,7 @@ class Model:
     `off_list` gives the rows of each reply that is no class; those marked `unparsed` might have meant one.
     `logits` are to be saved: one line for each row of the table, NaN where it was not scored.
     `cut` is its declared decision threshold, by output position. `schema` says how it gives its output.
+    `scores_are_margins` marks those of an estimator's `decision_function`, whose softmax is no probability.
     """
 
     name: str
@@ -122,6 +123,7 @@ class Model:
     words: TfidfModel | None = None
     schema: InputSchema | None = None
     cut: DecisionThreshold | None = None
+    scores_are_margins: bool = False
 
     @property
     def gives_scores(self) -> bool:
@@ -168,7 +170,7 @@ class Model:
         if isinstance(scorer, RankingScorer):
             return self.score_for(scorer.positive)
         if isinstance(scorer, LossScorer):
-            if self.scores is None or (self.schema and self.schema.kind == "ranks"):
+            if self.scores is None or self.scores_are_margins or (self.schema and self.schema.kind == "ranks"):
                 return None
             return self.scores.row_losses(scorer.loss, self.position(truth))
         return self.predicted

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.evidence.rows import Axis
 from reportgen.spec.settings import Decision, Mix
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.counts import safe_divide
 from reportgen.stats.means import effective_weights
 from reportgen.tables.names import Names, by_truth
@@ -24,7 +24,7 @@ class Task:
 
     `truth` holds each row's index in `classes`. `out_of_scope` is the index of `decision.out_of_scope`, if it has one.
     `weights` combine `data.weight` and `decision.mix`, and add up to the effective sample size.
-    `label_values` are the classes as the caller of `compare` wrote them, for a metric function.
+    A metric function is given the user's own `label_values`, and weights with the user's own `mean_weight`.
     """
 
     classes: tuple[str, ...]
@@ -33,6 +33,7 @@ class Task:
     weights: Floats | None = None
     out_of_scope: int | None = None
     label_values: Sequence[Any] = ()
+    mean_weight: float = 1.0
 
     @classmethod
     def of(
@@ -49,11 +50,12 @@ class Task:
         """`weights` are those of `data.weight`. Any other table than the eval table is given that one's `positive`."""
         if positive is None:
             positive = positive_class(classes, np.bincount(truth, minlength=len(classes)), decision.positive)
+        mean_weight = 1.0 if weights is None else float(np.sum(weights / len(weights)))
         if decision.mix and truth.min() >= 0:
             weights = _under_mix(decision.mix, truth, len(classes), axes, weights)
         out_of_scope = classes.index(decision.out_of_scope) if decision.out_of_scope in classes else None
         weights = None if weights is None else effective_weights(weights)
-        return cls(classes, truth, positive, weights, out_of_scope, label_values)
+        return cls(classes, truth, positive, weights, out_of_scope, label_values, mean_weight)
 
     @cached_property
     def support(self) -> Ints:
@@ -63,7 +65,7 @@ class Task:
     def is_imbalanced_binary(self) -> bool:
         return len(self.classes) == 2 and 0 < self.support.min() < RARE * len(self.truth)
 
-    def weights_within(self, rows: Ints) -> Floats:
+    def weights_within(self, rows: Ints | Bools) -> Floats:
         """The weights for a figure of these rows alone, such as one class's recall. Their total does not matter."""
         return effective_weights(self.sample_weight[rows])
 

@@ -19,7 +19,7 @@ def score(value: float | None, ci: Bounds = None) -> str:
     >>> score(0.21463), score(0.21463, (0.1, 0.3))
     ('0.215', '0.21')
     """
-    return _fixed(value, _digits(ci))
+    return _fixed(value, 0 if value and abs(value) >= 1000 else _digits(ci))
 
 
 def signed(value: float | None, ci: Bounds = None) -> str:
@@ -35,7 +35,7 @@ def interval(ci: Bounds) -> str:
 
 
 def points(value: float | None, ci: Bounds = None) -> str:
-    return _fixed(value, _digits(ci) - 2, scale=100)
+    return _fixed(value, max(_digits(ci) - 2, 0), scale=100)
 
 
 def fine_points(value: float, scale: int = 100) -> str:
@@ -48,7 +48,7 @@ def fine_points(value: float, scale: int = 100) -> str:
 
 def in_unit(value: float | None, metric: Metric, ci: Bounds = None) -> str:
     """A score or a gap, at the scale at which page one shows this metric."""
-    return points(value, ci) if metric.unit.scale == 100 else score(value, ci)
+    return points(value, ci) if metric.unit.scale == 100 else figure(value, 2 if ci else 3)
 
 
 def unnegated(score: float | None, metric: Metric) -> str:
@@ -65,11 +65,11 @@ def confidence(level: float) -> str:
 
 
 def signed_points(value: float | None, ci: Bounds = None) -> str:
-    return _fixed(value, _digits(ci) - 2, scale=100, sign=True)
+    return _fixed(value, max(_digits(ci) - 2, 0), scale=100, sign=True)
 
 
 def points_interval(ci: Bounds) -> str:
-    return MISSING if ci is None else " to ".join(_bound(end, _digits(ci) - 2, 100) for end in ci)
+    return MISSING if ci is None else " to ".join(_bound(end, max(_digits(ci) - 2, 0), 100) for end in ci)
 
 
 def percent(value: float | None, digits: int = 0) -> str:
@@ -124,12 +124,12 @@ def cut_off(value: float | None) -> str:
 
 def rounds_to_zero(value: float, ci: Bounds = None) -> bool:
     """As `points` would write it."""
-    return not round(100 * value, _digits(ci) - 2)
+    return not round(100 * value, max(_digits(ci) - 2, 0))
 
 
 def _digits(ci: Bounds) -> int:
     half = (ci[1] - ci[0]) / 2 if ci else 0.01
-    return 2 if half >= 0.05 else 3 if half >= 0.002 else 4
+    return 0 if half >= 5 else 2 if half >= 0.05 else 3 if half >= 0.002 else 4 if half >= 0.0002 else 5
 
 
 def _bound(value: float, digits: int, scale: int = 1) -> str:

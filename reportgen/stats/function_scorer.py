@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,10 +23,14 @@ _PROBES = 10
 
 @dataclass(frozen=True)
 class FunctionScorer(Scorer):
-    """`labels` has the value that stands for each class and, last, one for a prediction that is no class."""
+    """`labels` has the value that stands for each class and, last, one for a prediction that is no class.
+
+    `mean_weight` restores the scale of the user's weights, on which a total such as a profit depends.
+    """
 
     function: Callable[..., Any]
     labels: Sequence[Any]
+    mean_weight: float = 1.0
     method = "the wider of a paired permutation test and a paired bootstrap"
 
     def prepare(self, truth: Ints, values: np.ndarray) -> Callable[[Floats], float]:
@@ -36,8 +40,10 @@ class FunctionScorer(Scorer):
 
         def score(weights: Floats) -> float:
             totals = np.bincount(cell_of_row, weights)
-            if self._takes_weights:
-                return self._call(true[totals > 0], predicted[totals > 0], sample_weight=totals[totals > 0])
+            if "sample_weight" in self._parameters:
+                return self._call(
+                    true[totals > 0], predicted[totals > 0], sample_weight=self.mean_weight * totals[totals > 0]
+                )
             repeats = np.diff(np.rint(np.cumsum(totals)).astype(np.intp), prepend=0)
             return self._call(np.repeat(true, repeats), np.repeat(predicted, repeats))
 
@@ -72,8 +78,14 @@ class FunctionScorer(Scorer):
 
     def require_usable(self, truth: Ints, predicted: Ints) -> None:
         """Refuse a function that resampling would misread, or of which less is better."""
-        plain, name = self._call(truth, predicted), function_name(self.function)
-        if not np.isclose(plain, self.prepare(truth, predicted)(np.ones(len(truth))), equal_nan=True):
+        name = function_name(self.function)
+        if any("score" in parameter or "prob" in parameter for parameter in self._parameters[1:2]):
+            raise InputError(
+                f"The metric {name} takes `{self._parameters[1]}`, and a function is given predicted labels. "
+                'To judge scores, name a metric: "auc", "average_precision", "log_loss" or "brier".'
+            )
+        plain, unweighted = self._call(truth, predicted), replace(self, mean_weight=1.0)
+        if not np.isclose(plain, unweighted.prepare(truth, predicted)(np.ones(len(truth))), equal_nan=True):
             raise InputError(
                 f"The metric {name} gives another score for the same rows in another order, so it cannot be resampled. "
                 "It may use only `y_true`, `y_pred` and, if it has that parameter, `sample_weight`."
@@ -85,12 +97,15 @@ class FunctionScorer(Scorer):
             )
 
     @cached_property
-    def _takes_weights(self) -> bool:
-        return "sample_weight" in inspect.signature(self.function).parameters
+    def _parameters(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
 
     def _call(self, truth: Ints, predicted: Ints, **weights: Floats) -> float:
         labels = np.asarray(self.labels)
-        # Predictions that are no class must not change the type of the others, as -1 would that of booleans.
+        if len(labels) == 3:
+            # Of two classes, "no class" becomes the wrong one, so that a function of two classes still applies.
+            predicted = np.where(predicted == 2, 1 - truth, predicted)
+        # An unused value for "no class" must not change the type of the others, as -1 would that of booleans.
         if predicted.max(initial=0) < len(labels) - 1:
             labels = np.asarray(self.labels[:-1])
         try:

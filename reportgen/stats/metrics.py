@@ -38,7 +38,7 @@ UNKNOWN = Unit(perfect=None, scale=1)
 class MetricOptions:
     """What a scorer may need to know of the task and the spec. The defaults only stand in where there is no task.
 
-    `labels` are passed to a user's `function`.
+    `labels` and `mean_weight` are for a user's `function`.
     """
 
     positive: int = 1
@@ -49,6 +49,7 @@ class MetricOptions:
     required_precision: float = 0.9
     function: Callable[..., Any] = max
     labels: Sequence[Any] = ()
+    mean_weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -254,7 +255,7 @@ METRICS: dict[str, Metric] = {
         unit=LOSS,
     ),
     CUSTOM: Metric(
-        lambda options: FunctionScorer(options.function, options.labels),
+        lambda options: FunctionScorer(options.function, options.labels, options.mean_weight),
         label="{function}",
         plain_label="{function} score",
         gloss="higher is better",

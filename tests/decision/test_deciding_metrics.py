@@ -1,10 +1,13 @@
 """Every metric decides the ranking, the check, the sealed test and the policy, or is refused there by name."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
 from sklearn import metrics as sk
+from sklearn.svm import LinearSVC
 
 import reportgen
 from benchmarks.verdicts.metrics import BY_SCIKIT_LEARN
@@ -144,6 +147,8 @@ def test_a_function_gets_the_weights_with_or_without_a_parameter_for_them(task):
     [
         (sk.zero_one_loss, "zero_one_loss scores perfect predictions lower"),
         (lambda y_true, y_pred: np.arange(900.0) @ (y_true == y_pred), "same rows in another order"),
+        (sk.roc_auc_score, "takes `y_score`, and a function is given predicted labels"),
+        (sk.log_loss, "log_loss"),
         (sk.confusion_matrix, "confusion_matrix failed.*return one number"),
         (sk.make_scorer(sk.accuracy_score), "failed.*two arrays of labels"),
     ],
@@ -151,3 +156,43 @@ def test_a_function_gets_the_weights_with_or_without_a_parameter_for_them(task):
 def test_a_function_that_would_be_misread_is_refused(task, function, message):
     with pytest.raises(InputError, match=message):
         compare(*task, metric=function)
+
+
+def test_a_total_gets_the_weights_at_the_callers_own_scale(task):
+    truth, logits = task
+    weights = np.random.default_rng(0).uniform(10, 30, len(truth))
+    total = partial(sk.accuracy_score, normalize=False)
+    memo = compare(truth, logits, metric=total, weights=weights, sections=["noise_floor"])
+    assert memo.noise_floor.scores["a"] == pytest.approx(weights @ (logits["a"].argmax(axis=1) == truth))
+
+
+def test_of_two_classes_a_blank_prediction_is_the_wrong_one_and_booleans_stay_booleans():
+    truth = np.arange(200) % 2 == 1
+    blanks = [None if index < 20 else bool(value) for index, value in enumerate(truth)]
+    memo = compare(truth, {"a": blanks, "b": truth}, metric=lambda y, p: p[y].mean(), sections=["noise_floor"])
+    assert memo.noise_floor.scores == pytest.approx({"a": 0.9, "b": 1.0})
+
+
+def test_a_loss_is_refused_for_the_margins_of_an_estimator(task):
+    truth, logits = task
+    with pytest.raises(InputError, match="'svm' gives none"):
+        compare(truth, {"svm": LinearSVC().fit(logits["b"], truth)}, features=logits["b"], metric="log_loss")
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "brier"])
+def test_one_model_must_beat_the_class_shares_on_the_loss_that_decides(metric):
+    rng = np.random.default_rng(0)
+    truth = draw_truth(2000, 2, rng)
+    logits = draw_logits(truth, 2, rng, 0.8)
+    sound, overconfident = (compare(truth, {"m": scale * logits}, metric=metric, **QUICK) for scale in (1, 20))
+    guess = BY_SCIKIT_LEARN[metric](truth, np.tile(np.bincount(truth) / 2000, (2000, 1)), None)
+    assert sound.noise_floor.against_guessing.scores["the commonest class"] == pytest.approx(guess)
+    assert (sound.recommendation.hold, overconfident.recommendation.hold) == ([], ["no_better_than_guessing"])
+
+
+def test_probabilities_that_never_reach_one_half_are_no_blocker_where_they_decide():
+    rng = np.random.default_rng(0)
+    chances = 0.4 * rng.random(6000) ** 12
+    truth, models = rng.random(6000) < chances, {"a": (chances + 0.03) / 2, "b": chances}
+    held = [compare(truth, models, metric=name, **QUICK).recommendation.hold for name in ("log_loss", "macro_f1")]
+    assert held == [[], ["needs_threshold"]]

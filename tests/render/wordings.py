@@ -103,6 +103,7 @@ AVERAGED = {"remedies.policy.inputs": [INPUTS], "remedies.policy.cascade": [{"th
 PROMISES = ["accuracy", "precision", "rejection"]
 
 CLAIMS = [
+    *editing("beats_guessing", "noise_floor.against_guessing.metric", ["brier"], verdict=["beats"]),
     # The policy, and cut-offs
     *each("policy_gain", **ADJUSTED, **AVERAGED, reason=["confirmed"]),
     *each("policy_gain", **AVERAGED | {"remedies.policy.cascade": [None]}),

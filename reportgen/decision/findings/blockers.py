@@ -131,8 +131,11 @@ def unproven_on_training_mix(case: Case) -> Facts:
 
 @FindingKind(90, blocks=True, step="set_threshold")
 def needs_threshold(case: Case) -> Facts:
-    """Its scores separate the two classes, and its predictions hardly do."""
-    if case.diagnostics.health[case.model].needs_threshold:
+    """Its scores separate the two classes, and its predictions hardly do.
+
+    That is no fault where probabilities decide.
+    """
+    if case.diagnostics.health[case.model].needs_threshold and case.results.evidence.metric.reads != "probabilities":
         yield {}
 
 

@@ -84,8 +84,8 @@ def assess_gate(evidence: Evidence, model: Model, scaled: Floats | None) -> Gate
         target=None if threshold is None else passed(evidence, correct, confidence, threshold),
         trivial=max(least) >= gate.target_accuracy,
         cheapest=_cheapest(evidence, model, confidence),
-        coverage=[through.mean() for through in curve],
-        risk=[1 - correct[through].mean() for through in curve],
+        coverage=[proportion(through, evidence.task.weights) for through in curve],
+        risk=[1 - proportion(correct[through], evidence.task.weights_within(through)) for through in curve],
     )
 
 

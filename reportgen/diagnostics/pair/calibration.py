@@ -47,7 +47,10 @@ class CalibrationGap(Gap):
 
 
 class Calibration(Record):
-    """The gap `at_gate` is in the accuracy of the predictions above the threshold, of which more is better."""
+    """The gap `at_gate` is in the accuracy of the predictions above the threshold, of which more is better.
+
+    With `weighted_shares`, the share that passes a threshold and its accuracy are under the rows' weights.
+    """
 
     models: dict[str, ModelCalibration]
     before: CalibrationGap
@@ -57,6 +60,7 @@ class Calibration(Record):
     held_out_rows: int
     bins: int
     in_halves: bool = True
+    weighted_shares: bool = False
     at_gate: CalibrationGap | None = None
 
 
@@ -80,6 +84,7 @@ def diagnose(
         held_out_rows=len(evidence.calibration_rows[1]),
         bins=ece.BINS,
         in_halves=len(evidence.calibration_rows[0]) < len(evidence.truth),
+        weighted_shares=evidence.task.weights is not None,
         at_gate=_rank_at_gate(evidence, pair),
     )
 

@@ -202,7 +202,8 @@ def _with_own_predictions(model: Model, predicted: Ints, scores: Scores, key: Cl
     if len(schema.columns) == 2 and schema.kind == "logits":
         # Of two classes, `decision_function` gives one score.
         schema = schema.of_one(1, scores.values[:, 1])
-    return replace(models.with_predictions(model, predicted), schema=schema)
+    model = models.with_predictions(model, predicted)
+    return replace(model, schema=schema, scores_are_margins=not scores.are_probabilities)
 
 
 def _load(name: str, model: ModelSpec, path: Path) -> Any:

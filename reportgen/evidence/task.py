@@ -65,9 +65,9 @@ class Task:
     def is_imbalanced_binary(self) -> bool:
         return len(self.classes) == 2 and 0 < self.support.min() < RARE * len(self.truth)
 
-    def weights_within(self, rows: Ints | Bools) -> Floats:
+    def weights_within(self, rows: Ints | Bools) -> Floats | None:
         """The weights for a figure of these rows alone, such as one class's recall. Their total does not matter."""
-        return effective_weights(self.sample_weight[rows])
+        return None if self.weights is None else effective_weights(self.weights[rows])
 
     @property
     def function_labels(self) -> list[Any]:

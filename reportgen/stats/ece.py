@@ -69,17 +69,17 @@ class Residuals:
     def __init__(self, confidence: Floats, correct: Bools, groups: Ints, log_odds_slope: Floats | None = None) -> None:
         self.confidence, self.correct, self.log_odds_slope = confidence, correct, log_odds_slope
         # Rows of a group share their noise, so each is squared against its group's sum in that bin.
-        residual = confidence - correct
-        cell = renumber(groups * BINS + bin_of(confidence))
-        self._squares = residual * np.bincount(cell, residual)[cell]
+        self._bins, self._residuals = bin_of(confidence), confidence - correct
+        cell = renumber(groups * BINS + self._bins)
+        self._squares = self._residuals * np.bincount(cell, self._residuals)[cell]
         self._log_odds = scipy.special.logit(np.clip(confidence, 1e-12, 1 - 1e-12))
 
     def debiased(self, weights: Floats, step: float = 0.0) -> float:
         """The ECE with the part that noise adds to each bin's squared sum removed. `step` is a change in 1 / T."""
-        confidence = self.confidence
+        bins, residuals = self._bins, self._residuals
         if self.log_odds_slope is not None and step:
             confidence = scipy.special.expit(self._log_odds + step * self.log_odds_slope)
-        bins = bin_of(confidence)
-        sums = np.bincount(bins, weights * (confidence - self.correct))
+            bins, residuals = bin_of(confidence), confidence - self.correct
+        sums = np.bincount(bins, weights * residuals)
         squares = np.bincount(bins, weights * self._squares)
         return float(np.sqrt(np.maximum(sums**2 - squares, 0)).sum() / weights.sum())

@@ -24,17 +24,18 @@ def threshold_for_accuracy(
     """
     order = np.argsort(-confidence, kind="stable")
     ranked, correct, groups = confidence[order], correct[order], groups[order]
-    weights = np.ones(len(order)) if weights is None else weights[order]
+    weights = None if weights is None else weights[order]
     thresholds = rounded_down(ranked[np.ceil(np.arange(1, _STEPS + 1) * len(ranked) / _STEPS).astype(np.intp) - 1])
     sizes = np.searchsorted(-ranked, -thresholds, side="right")
-    effective_rows = np.cumsum(weights)[sizes - 1]
+    effective_rows = sizes if weights is None else np.cumsum(weights)[sizes - 1]
     enough = effective_rows >= _ROW_MARGIN * np.log(ALPHA / len(_STARTS)) / np.log(target)
     first_possible = int(np.searchsorted(effective_rows, min(np.log(ALPHA) / np.log(target), effective_rows[-1])))
     starts = [percent - 1 for percent in _STARTS if enough[percent - 1]] or [first_possible]
     best, alpha = None, 0.0
     for index, (threshold, size) in enumerate(zip(thresholds, sizes, strict=True)):
         alpha += ALPHA * (index in starts) / len(starts)
-        if alpha and proportion_ci(correct[:size], groups[:size], alpha, weights[:size])[0] >= target:
+        accepted = None if weights is None else weights[:size]
+        if alpha and proportion_ci(correct[:size], groups[:size], alpha, accepted)[0] >= target:
             best = float(threshold)
         else:
             alpha = 0.0

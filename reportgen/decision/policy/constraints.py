@@ -93,7 +93,7 @@ def constraints_of(results: Results, comparison: Comparison) -> Iterator[Weighte
         return WeightedScore(metric, weights, float(np.nan_to_num(metric(*counts), nan=-np.inf)))
 
     def current_accuracy(rows: Ints) -> WeightedScore:
-        return current_score(ACCURACY, np.bincount(rows, evidence.task.weights_within(rows), len(evidence.truth)))
+        return current_score(ACCURACY, 1.0 * np.bincount(rows, evidence.task.weights_within(rows), len(evidence.truth)))
 
     floors = [(np.arange(len(evidence.truth)), wanted.min_accuracy)] if wanted.min_accuracy else []
     floors += [

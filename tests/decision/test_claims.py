@@ -36,7 +36,7 @@ def test_a_calibration_ranking_names_its_winner_and_what_is_left_open(memo, rank
     assert (claim.verdict, claim.model, claim["open_difference"]) == (ranking, winner, bound)
 
 
-def test_each_model_gets_the_remedy_for_its_own_errors(memo):
+def test_each_model_gets_the_fix_for_its_own_errors(memo):
     assert stated(memo, {}, "confusion.remedy")[1:-1] == [("tail_remedy", "head", None)]
     assert stated(memo, {"confusion.models.decoder.tail_landing.mostly": None}, "confusion.remedy")[1:-1] == [
         ("tail_remedy", "head", "encoder"),
@@ -52,7 +52,7 @@ def test_each_model_gets_the_remedy_for_its_own_errors(memo):
         (["test_contradicts", "check_failed"], "lost_on_test", "choose_again"),
     ],
 )
-def test_the_headline_and_the_next_step_follow_the_hold(memo, hold, headline, step):
+def test_the_headline_and_the_next_step_follow_the_blocker(memo, hold, headline, step):
     facts = {
         "requirement_unsure": {"verdict": "unknown"},
         "test_contradicts": {"verdict": "contradicted", "figures": {"rows": 100, "first": 0.1, "second": 0.2}},

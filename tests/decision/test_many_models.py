@@ -92,7 +92,7 @@ def test_a_broken_model_is_named_and_the_others_are_ranked():
     assert "What is broken" in make_forms(memo, ["md"], None)["memo.md"]
 
 
-def test_unread_answers_keep_a_model_in_the_running():
+def test_unparsed_replies_keep_a_model_in_the_running():
     answers = {"a": right_on(0.9).astype(str), "b": right_on(0.85).astype(str)}
     answers["prompted"] = np.where(np.arange(4000) < 1000, "unsure", TRUTH.astype(str))
     memo = compare(TRUTH.astype(str), answers)

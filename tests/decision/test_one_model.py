@@ -124,7 +124,7 @@ def test_what_needs_a_second_model_says_so(project):
     assert result.exit_code == 2 and "this memo has one" in result.output
 
 
-def test_a_miss_that_unread_answers_could_mend_is_a_hold():
+def test_a_miss_that_unparsed_replies_could_correct_is_a_blocker():
     truth = (np.arange(600) % 4).astype(str)
     memo = compare(truth, {"m": np.where(np.arange(600) < 200, "unsure", truth)}, requirements={"min_accuracy": 0.9})
     assert (memo.recommendation.hold, memo.claims[0].verdict) == (["unread_answers"], "held")

@@ -40,7 +40,7 @@ def test_nothing_helps_a_model_that_is_its_tasks_posterior():
     assert result.policy.models == ["a"] and result.policy.adjustment is None and len(result.tried) == 4
 
 
-def test_copies_in_a_group_cannot_teach_the_search_their_own_answers():
+def test_copies_in_a_group_cannot_teach_the_search_their_own_predictions():
     rng = np.random.default_rng(0)
     truth, again = rng.integers(2, size=60), np.repeat(np.arange(60), 30)
     scores = draw_logits(truth, 2, rng, 1.0)
@@ -70,7 +70,7 @@ def test_a_limit_on_latency_leaves_room_only_for_a_cascade():
     )
 
 
-def test_no_remedy_gives_up_a_required_recall():
+def test_no_post_processing_gives_up_a_required_recall():
     free = memo_of(TAILED, names="a")
     floor = {"floors": [{"class": "0", "at_least": 0.95}]}
     bound = memo_of(TAILED, names="a", requirements=floor)

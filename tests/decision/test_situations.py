@@ -19,16 +19,16 @@ def said(memo, kind):
 
 
 def wrong_on(truth, rows, classes=2):
-    answers = truth.copy()
-    answers[rows] = (truth[rows] + 1) % classes
-    return answers
+    predictions = truth.copy()
+    predictions[rows] = (truth[rows] + 1) % classes
+    return predictions
 
 
 def test_a_lead_in_every_one_of_few_groups_is_found(rng):
     truth, groups = draw_truth(6000, 4, rng), np.arange(6000) // 200
     level = rng.uniform(0.5, 0.85, 30)[groups]
-    answers = {name: with_accuracy(truth, 4, level + lead, rng) for name, lead in (("old", 0), ("new", 0.08))}
-    memo = compare(truth, answers, groups=groups)
+    predictions = {name: with_accuracy(truth, 4, level + lead, rng) for name, lead in (("old", 0), ("new", 0.08))}
+    memo = compare(truth, predictions, groups=groups)
     assert (memo.recommendation.model, memo.recommendation.basis) == ("new", "proven")
     assert said(memo, "few_groups")[0]["groups"] == 30
 
@@ -36,17 +36,17 @@ def test_a_lead_in_every_one_of_few_groups_is_found(rng):
 def test_an_open_gap_over_groups_asks_for_groups(rng):
     truth, groups = draw_truth(3000, 4, rng), np.arange(3000) // 100
     swing = np.tile([0.1, -0.1], 15)[groups]
-    answers = {"a": with_accuracy(truth, 4, 0.7, rng), "b": with_accuracy(truth, 4, 0.7 + swing, rng)}
-    (advice,) = said(compare(truth, answers, groups=groups), "label_more")
+    predictions = {"a": with_accuracy(truth, 4, 0.7, rng), "b": with_accuracy(truth, 4, 0.7 + swing, rng)}
+    (advice,) = said(compare(truth, predictions, groups=groups), "label_more")
     assert advice.verdict == "groups" and advice["groups"] > 30
 
 
 def test_three_times_the_errors_does_not_pass_unless_the_margin_says_so():
     truth = np.arange(2000) % 2
-    answers = {"old": wrong_on(truth, slice(10)), "new": wrong_on(truth, slice(30))}
-    memo = compare(truth, answers, check={"candidate": "new"})
+    predictions = {"old": wrong_on(truth, slice(10)), "new": wrong_on(truth, slice(30))}
+    memo = compare(truth, predictions, check={"candidate": "new"})
     assert (memo.check.passed, memo.decision.margin, memo.decision.margin_declared) == (False, 0.002, False)
-    assert compare(truth, answers, check={"candidate": "new"}, decision={"margin": 0.02}).check.passed
+    assert compare(truth, predictions, check={"candidate": "new"}, decision={"margin": 0.02}).check.passed
 
 
 def test_a_copy_passes_however_strong_the_model():
@@ -56,8 +56,8 @@ def test_a_copy_passes_however_strong_the_model():
 
 def test_a_rare_class_is_counted_in_misses_and_false_alarms(rng):
     truth = (np.arange(3000) < 80).astype(int)
-    answers = {"eager": wrong_on(truth, np.r_[:4, 100:132]), "shy": wrong_on(truth, np.r_[:35, 100:106])}
-    memo = compare(truth, answers, check={"candidate": "shy"})
+    predictions = {"eager": wrong_on(truth, np.r_[:4, 100:132]), "shy": wrong_on(truth, np.r_[:35, 100:106])}
+    memo = compare(truth, predictions, check={"candidate": "shy"})
     counts = [(model.detection.misses, model.detection.false_alarms) for model in memo.models.values()]
     assert (counts, memo.check.passed) == ([(4, 32), (35, 6)], False)
     assert memo.noise_floor.verdict != "equivalent"
@@ -71,8 +71,8 @@ def test_a_target_that_needs_no_threshold_is_no_finding(rng):
 
 def test_recall_that_is_bought_with_precision_is_held():
     truth = (np.arange(3000) < 80).astype(int)
-    answers = {"careful": wrong_on(truth, np.r_[:25, 100:110]), "flags": wrong_on(truth, np.r_[100:1100])}
-    recommendation = compare(truth, answers, decision={"metric": "recall", "positive": "1"}).recommendation
+    predictions = {"careful": wrong_on(truth, np.r_[:25, 100:110]), "flags": wrong_on(truth, np.r_[100:1100])}
+    recommendation = compare(truth, predictions, decision={"metric": "recall", "positive": "1"}).recommendation
     assert (recommendation.model, recommendation.basis, recommendation.hold) == (
         "flags",
         "provisional",
@@ -88,11 +88,11 @@ def balanced_rows(rng, tmp_path):
         json.dumps({str(index): round(5000 * share) for index, share in enumerate(prior)})
     )
     logits = draw_logits(truth, 10, rng, 1.5)
-    answers = {"plain": logits + np.log(prior), "adjusted": logits}
+    predictions = {"plain": logits + np.log(prior), "adjusted": logits}
 
     def memo(**decision):
         data = {"train_counts": str(tmp_path / "counts.json")}
-        return compare(truth, answers, data=data, decision={"metric": "accuracy", **decision})
+        return compare(truth, predictions, data=data, decision={"metric": "accuracy", **decision})
 
     return memo
 
@@ -126,16 +126,16 @@ def test_a_mix_that_leaves_out_a_class_is_refused(balanced_rows):
 
 def test_calibrated_models_are_not_ruled_out_by_the_noise_in_their_ece(rng):
     truth = draw_truth(300, 10, rng)
-    answers = {name: draw_logits(truth, 10, rng) for name in "ab"}
-    memo = compare(truth, answers, decision={"requirements": {"max_ece": 0.04}})
+    predictions = {name: draw_logits(truth, 10, rng) for name in "ab"}
+    memo = compare(truth, predictions, decision={"requirements": {"max_ece": 0.04}})
     assert min(model.ece for model in memo.calibration.models.values()) > 0.04
     assert memo.recommendation.model and memo.recommendation.hold == ["requirement_unsure"]
 
 
 def test_an_open_requirement_holds_a_clear_winner():
     truth = np.arange(2000) % 2
-    answers = {"a": wrong_on(truth, slice(400)), "b": wrong_on(truth, slice(115))}
-    recommendation = compare(truth, answers, decision={"requirements": {"min_accuracy": 0.94}}).recommendation
+    predictions = {"a": wrong_on(truth, slice(400)), "b": wrong_on(truth, slice(115))}
+    recommendation = compare(truth, predictions, decision={"requirements": {"min_accuracy": 0.94}}).recommendation
     assert (recommendation.model, recommendation.basis, recommendation.hold) == (
         "b",
         "provisional",
@@ -143,7 +143,7 @@ def test_an_open_requirement_holds_a_clear_winner():
     )
 
 
-def test_out_of_scope_rows_take_part_in_the_rescaling(rng):
+def test_out_of_scope_rows_take_part_in_the_temperature_scaling(rng):
     truth, outside = draw_truth(4000, 10, rng), np.arange(4000) < 800
     logits = np.where(outside[:, None], 3 * rng.standard_normal((4000, 10)), draw_logits(truth, 10, rng, 3))
     labels = np.where(outside, "oos", truth.astype(str))
@@ -165,8 +165,8 @@ def test_classes_of_equal_size_have_no_tail(rng):
 
 def test_only_a_class_that_is_shown_to_fail_is_said_to(rng):
     truth = np.r_[np.arange(2000) % 1000, np.zeros(30, int)]
-    answers = np.where(truth == 0, 1, with_accuracy(truth, 1000, 0.7, rng))
-    errors = compare(truth, {"a": answers, "b": answers}, sections=["confusion"]).confusion.models["a"]
+    predictions = np.where(truth == 0, 1, with_accuracy(truth, 1000, 0.7, rng))
+    errors = compare(truth, {"a": predictions, "b": predictions}, sections=["confusion"]).confusion.models["a"]
     assert errors.classes_at_zero > 50 and errors.failing == ["0"]
 
 
@@ -181,19 +181,19 @@ def test_label_errors_are_those_that_confidence_does_not_explain(rng, noise, ver
 
 def test_more_looks_widen_the_interval(rng):
     truth = draw_truth(1000, 4, rng)
-    answers = {name: with_accuracy(truth, 4, 0.7, rng) for name in "ab"}
-    once, often = (compare(truth, answers, decision={"looks": looks}).noise_floor.half_width for looks in (1, 5))
+    predictions = {name: with_accuracy(truth, 4, 0.7, rng) for name in "ab"}
+    once, often = (compare(truth, predictions, decision={"looks": looks}).noise_floor.half_width for looks in (1, 5))
     assert often / once == pytest.approx(2.576 / 1.96, rel=0.06)
 
 
 def test_a_small_protected_class_says_how_many_rows_would_do():
     truth = np.arange(400) % 10
-    answers = wrong_on(truth, slice(80), 10)
+    predictions = wrong_on(truth, slice(80), 10)
 
     def check(repeats):
         rows = np.tile(np.arange(400), repeats)
         return compare(
-            truth[rows], dict.fromkeys("ab", answers[rows]), check={"candidate": "b", "protect": ["3"]}
+            truth[rows], dict.fromkeys("ab", predictions[rows]), check={"candidate": "b", "protect": ["3"]}
         ).check
 
     worst = check(1).worst
@@ -209,10 +209,10 @@ def test_the_check_names_the_class_on_which_the_candidate_trails():
 
 def test_the_model_that_fails_less_on_the_tail_is_named(rng):
     truth = draw_truth(5000, 30, rng, zipf=1.3)
-    answers = {
+    predictions = {
         name: with_accuracy(truth, 30, np.where(truth > 12, tail, 0.8), rng) for name, tail in (("a", 0.2), ("b", 0.4))
     }
-    assert said(compare(truth, answers), "tail_gap")[0].model == "b"
+    assert said(compare(truth, predictions), "tail_gap")[0].model == "b"
 
 
 def test_two_perfect_models_are_not_ranked_by_calibration():
@@ -227,9 +227,9 @@ def test_rows_of_one_class_do_not_say_that_either_could_be_better():
     assert (memo.recommendation.model, said(memo, "certainty")[0].verdict) == ("b", "accuracy_only")
 
 
-def test_calibration_before_rescaling_is_ranked_on_all_rows(rng):
+def test_calibration_before_temperature_scaling_is_ranked_on_all_rows(rng):
     truth = draw_truth(1000, 10, rng)
-    answers = {"a": draw_logits(truth, 10, rng), "b": 1.6 * draw_logits(truth, 10, rng)}
-    one, other = (compare(truth, answers, seed=seed).calibration for seed in (1, 2))
+    predictions = {"a": draw_logits(truth, 10, rng), "b": 1.6 * draw_logits(truth, 10, rng)}
+    one, other = (compare(truth, predictions, seed=seed).calibration for seed in (1, 2))
     assert (one.before.gap, one.before.winner, one.held_out_rows) == (other.before.gap, "a", 1000)
     assert one.models["a"].gate.target == other.models["a"].gate.target

@@ -52,7 +52,7 @@ def test_cross_validation_is_the_pipelines_own_and_is_cached(monkeypatch):
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("setting", [("linear", 1.0), ("naive_bayes", 0.3)])
-def test_the_baseline_as_plain_data_answers_as_its_pipeline_does(setting, classes):
+def test_the_baseline_as_plain_data_predicts_as_its_pipeline_does(setting, classes):
     rng, truth = np.random.default_rng(1), np.arange(300) % classes
     texts, new = hinted(truth, rng), hinted(truth, rng)
     tuning = baseline._Tuning(texts, truth, np.arange(300), classes, ACCURACY, 0)

@@ -33,7 +33,7 @@ def test_a_fault_that_no_temperature_mends_survives():
     assert calibration(A, np.where(sure, 0.2 * B, 12 * B)).ranking == "survives"
 
 
-def test_the_gate_counts_held_out_rows_and_keeps_its_promise():
+def test_the_gate_counts_held_out_rows_and_keeps_its_guarantee():
     result = calibration(A, 2.5 * B, gate={"target_accuracy": 0.95})
     gate = result.models["b"].gate
     assert gate.before.accuracy < 0.9 < gate.after.accuracy

@@ -20,16 +20,16 @@ NAMES = [
 ]
 
 
-def confusion(answers, **options):
-    return compare(TRUTH, {"a": answers, "b": TRUTH}, labels=NAMES, sections=["confusion"], **options).confusion
+def confusion(predictions, **options):
+    return compare(TRUTH, {"a": predictions, "b": TRUTH}, labels=NAMES, sections=["confusion"], **options).confusion
 
 
 @pytest.mark.parametrize(("destinations", "mostly"), [([0], "head"), ([2, 3], "mid"), ([9], "tail"), ([0, 2, 9], None)])
 def test_where_tail_errors_land(destinations, mostly):
-    answers = TRUTH.copy()
+    predictions = TRUTH.copy()
     wrong = np.flatnonzero((TRUTH >= 5) & (TRUTH < 9))[::3]
-    answers[wrong] = np.resize(destinations, len(wrong))
-    result = confusion(answers, tiers={"head": 2, "mid": 3})
+    predictions[wrong] = np.resize(destinations, len(wrong))
+    result = confusion(predictions, tiers={"head": 2, "mid": 3})
     assert (result.models["a"].tail_landing.mostly, sum(result.models["a"].tail_errors.values())) == (
         mostly,
         len(wrong),
@@ -39,10 +39,10 @@ def test_where_tail_errors_land(destinations, mostly):
 
 
 def test_worst_classes_larger_first_with_each_kind_of_link():
-    answers = TRUTH.copy()
-    answers[TRUTH == 5] = [0] * 20 + [1] * 7 + [8] * 3
-    answers[TRUTH == 6], answers[TRUTH == 7], answers[TRUTH == 9] = 2, 0, 0
-    result = confusion(answers).models["a"]
+    predictions = TRUTH.copy()
+    predictions[TRUTH == 5] = [0] * 20 + [1] * 7 + [8] * 3
+    predictions[TRUTH == 6], predictions[TRUTH == 7], predictions[TRUTH == 9] = 2, 0, 0
+    result = confusion(predictions).models["a"]
     assert [worst.name for worst in result.worst] == ["Billing question", "Lost delivery", "Warranty"]
     assert [
         (confuser.name, confuser.rows, confuser.link, confuser.pipeline) for confuser in result.worst[0].confusers

@@ -42,10 +42,10 @@ def test_a_wrong_class_order_is_named_and_its_labels_restore_the_accuracy(order,
     assert (repaired.models["faulty"].accuracy, repaired.health["faulty"].signature) == (ACCURACY, "healthy")
 
 
-def test_answers_in_words_are_repaired_by_aliases():
-    answers = np.array(NAMES)[(SOUND.argmax(1) + 5) % K]
-    aliases = memo(answers, sections=[]).health["faulty"].aliases
-    assert memo(answers, sections=[], models={"faulty": {"aliases": aliases}}).models["faulty"].accuracy == ACCURACY
+def test_predictions_in_words_are_repaired_by_aliases():
+    predictions = np.array(NAMES)[(SOUND.argmax(1) + 5) % K]
+    aliases = memo(predictions, sections=[]).health["faulty"].aliases
+    assert memo(predictions, sections=[], models={"faulty": {"aliases": aliases}}).models["faulty"].accuracy == ACCURACY
 
 
 @pytest.mark.parametrize(

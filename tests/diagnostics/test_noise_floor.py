@@ -34,7 +34,7 @@ def test_verdicts(rng, rows, accuracy, verdict, winner, under_margin):
     assert ((gap.rows_needed or 0) > rows) == (verdict == "inconclusive")
 
 
-def test_unseen_classes_keep_identical_answers_from_being_equivalent(rng):
+def test_unseen_classes_keep_identical_predictions_from_being_equivalent(rng):
     truth = draw_truth(5000, 20, rng)
     answers = with_accuracy(truth, 20, 0.7, rng)
     assert noise(truth, answers, answers).verdict == "equivalent"
@@ -103,7 +103,7 @@ def test_recipes_get_their_own_verdict(project, rng, first, second, verdict, ste
     assert gap.recipes.models["b"].scores == pytest.approx(second, abs=0.02)
 
 
-def test_blank_answers_are_errors_and_not_guesses_at_a_rare_class(rng):
+def test_blank_predictions_are_errors_and_not_guesses_at_a_rare_class(rng):
     truth = draw_truth(2000, 5, rng)
     first, second = (with_accuracy(truth, 5, 0.7, rng).astype(str) for _ in "ab")
     gap = noise(truth, first, np.where(rng.random(2000) < 0.05, "", second))

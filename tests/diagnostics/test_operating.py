@@ -114,7 +114,7 @@ FORMS = {
 @pytest.mark.parametrize(
     ("labels", "positive"), [(["fraud", "ok"], None), (["ok", "fraud"], None), (["fraud", "ok"], "fraud")]
 )
-def test_the_advised_threshold_does_what_the_memo_promised(form, labels, positive):
+def test_the_advised_threshold_does_what_the_memo_said(form, labels, positive):
     scores, keys = FORMS[form][0](labels[0] == "fraud"), FORMS[form][1]
 
     def memo(**more):

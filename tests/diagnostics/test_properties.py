@@ -18,7 +18,7 @@ def memo():
     return compare(TRUTH, {"a": A, "b": B}, texts=TEXTS)
 
 
-def test_swapping_the_models_flips_every_gap(memo):
+def test_exchanging_the_models_flips_every_gap(memo):
     swapped = compare(TRUTH, {"b": B, "a": A}, texts=TEXTS)
     pairs = [(memo.noise_floor, swapped.noise_floor), (memo.calibration.before, swapped.calibration.before)]
     pairs += [

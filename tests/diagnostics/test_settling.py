@@ -12,8 +12,8 @@ from reportgen.diagnostics.pair.settling import Settling, fit_label_model
 def test_classes_of_one_row_count_as_coin_tosses(won, winner):
     """One model is right on each of 40 such classes. A sign test gives 24 of 40 a p of 0.27."""
     rng, truth = np.random.default_rng(0), np.r_[1:41, np.zeros(960, int)]
-    answers = (np.where(truth <= won, truth, 0), np.where(truth > won, truth, 0))
-    population = Population(truth, tuple(map(Answers, answers)), tuple(map(str, range(41))), len(truth), {})
+    predictions = (np.where(truth <= won, truth, 0), np.where(truth > won, truth, 0))
+    population = Population(truth, tuple(map(Answers, predictions)), tuple(map(str, range(41))), len(truth), {})
     comparison = worlds.comparing(evidence_of(population, np.arange(len(truth)), rng), "macro_f1")
     settling = Settling(comparison, fit_label_model(comparison), 0.02)
     rows, wait = settling.next_round(np.empty(0, np.intp), len(truth), rng)

@@ -61,9 +61,9 @@ def test_small_slices_never_earn_a_null(rng, size, verdict, reason):
 
 def test_two_axes_with_one_split_are_named(rng):
     truth = draw_truth(400, 3, rng)
-    answers = {name: with_accuracy(truth, 3, 0.7, rng) for name in "ab"}
+    predictions = {name: with_accuracy(truth, 3, 0.7, rng) for name in "ab"}
     axes = compare(
-        truth, answers, texts=draw_texts(400, rng), slices=["redaction", "opener", {"name": "x", "pattern": "XX"}]
+        truth, predictions, texts=draw_texts(400, rng), slices=["redaction", "opener", {"name": "x", "pattern": "XX"}]
     ).slices.axes
     assert (axes["redaction"].same_split_as, axes["opener"].same_split_as) == (["x"], [])
 
@@ -71,8 +71,11 @@ def test_two_axes_with_one_split_are_named(rng):
 class TestDiscovery:
     def task(self, rng, hurt, texts, **options):
         truth = draw_truth(ROWS, 6, rng)
-        answers = {"a": with_accuracy(truth, 6, 0.8, rng), "b": with_accuracy(truth, 6, np.where(hurt, 0.4, 0.8), rng)}
-        return lambda **more: compare(truth, answers, texts=texts, sections=["slices"], **options | more)
+        predictions = {
+            "a": with_accuracy(truth, 6, 0.8, rng),
+            "b": with_accuracy(truth, 6, np.where(hurt, 0.4, 0.8), rng),
+        }
+        return lambda **more: compare(truth, predictions, texts=texts, sections=["slices"], **options | more)
 
     def test_a_costly_word_is_found_and_its_lines_paste_into_the_spec(self, rng):
         has = rng.random(ROWS) < 0.08
@@ -107,14 +110,14 @@ class TestDiscovery:
 
     def test_labels_predictions_and_ids_are_never_searched(self, rng):
         truth = draw_truth(ROWS, 6, rng)
-        answers = {
+        predictions = {
             "a": with_accuracy(truth, 6, 0.8, rng),
             "b": with_accuracy(truth, 6, np.where(truth == 0, 0.2, 0.8), rng),
         }
         frame = pd.DataFrame(
-            {"topic": truth + 10, "guess": answers["b"], "ok": answers["b"] == truth, "user id": truth == 0}
+            {"topic": truth + 10, "guess": predictions["b"], "ok": predictions["b"] == truth, "user id": truth == 0}
         )
-        assert compare(truth, answers, frame=frame, sections=["slices"]).slices.search.reason == "nothing_to_search"
+        assert compare(truth, predictions, frame=frame, sections=["slices"]).slices.search.reason == "nothing_to_search"
 
 
 def test_among_hundreds_of_slices_those_shown_keep_their_intervals(project):

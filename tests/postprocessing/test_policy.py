@@ -59,7 +59,7 @@ def worded(tmp_path_factory):
     return project
 
 
-def test_a_fresh_process_gets_the_answers_of_the_build(worded):
+def test_a_fresh_process_gets_the_predictions_of_the_build(worded):
     rules = worded.memo.remedies.policy
     assert worded.memo.remedies.verdict == "different" and rules.reads_texts and len(rules.models) == 2
     script = """
@@ -82,7 +82,7 @@ def test_the_memo_says_that_the_policy_holds_words_and_holds_none_itself(worded)
 
 
 @pytest.mark.parametrize("how", ["arrays", "joined by id", "spec"])
-def test_the_command_answers_a_table(worded, tmp_path, how):
+def test_the_command_predicts_for_a_table(worded, tmp_path, how):
     worded.rows.drop(columns="label").to_csv(tmp_path / "new.csv", index=False)
     files = {name: worded.folder / f"{name}.npy" for name in "ab"}
     if how == "joined by id":
@@ -183,7 +183,7 @@ def test_merged_outputs_are_added(tmp_path):
     assert_as_built(tmp_path / "o", memo.policy().apply(LOGITS))
 
 
-def test_a_policy_with_no_remedy_keeps_a_threshold_on_scores_that_only_rank():
+def test_a_policy_with_no_post_processing_keeps_a_threshold_on_scores_that_only_rank():
     scores = 30_000 + 9000 * (ODDS + 2.8)
     memo = compare(RARE, {"m": scores}, models={"m": {"kind": "scores", "threshold": 30_000}}, metric="accuracy")
     table = memo.policy().apply({"m": scores})
@@ -191,7 +191,7 @@ def test_a_policy_with_no_remedy_keeps_a_threshold_on_scores_that_only_rank():
     assert (table.prediction == "1").tolist() == (scores >= 30_000).tolist()
 
 
-def test_a_policy_with_no_remedy_keeps_the_threshold_that_saved_answers_show():
+def test_a_policy_with_no_post_processing_keeps_the_threshold_that_saved_predictions_show():
     saved = pd.DataFrame({"prediction": (ODDS >= -2.8) * 1, "probability": expit(ODDS)})
     memo = compare(RARE, {"m": saved}, metric="accuracy")
     assert memo.remedies.outcome == "no_gain"
@@ -205,7 +205,7 @@ def test_an_estimators_scores_are_taken_as_it_gives_them(kind, method, tmp_path)
     assert_as_built(tmp_path, memo.policy().apply({"m": getattr(estimator, method)(ODDS[:, None])}))
 
 
-def test_an_answer_that_names_no_class_gets_one_and_is_not_accepted():
+def test_a_prediction_that_names_no_class_gets_one_and_is_not_accepted():
     memo = compare(NAMES[TRUTH], {"m": NAMES[SHARES.argmax(1)]}, labels=list(NAMES))
     table = memo.policy().apply({"m": ["Fig ", "no idea", None]})
     assert (table.prediction.tolist(), table.accepted.tolist()) == (["fig", "pear", "pear"], [True, False, False])
@@ -324,7 +324,7 @@ def test_two_models_rows_are_never_paired_against_their_index_or_ids(worded):
     assert policy.apply(with_ids | {second: with_ids[second].reverse()}, texts).equals(policy.apply(frames, texts))
 
 
-def test_a_policy_answers_with_a_label_that_its_memo_withholds(tmp_path):
+def test_a_policy_predicts_a_label_that_its_memo_withholds(tmp_path):
     trained = NAMES[TRUTH].astype(object)
     trained[:3], features = "call Jane Doe", np.c_[LOGITS["a"], 50 * (np.arange(1500) < 3)]
     estimator = LogisticRegression().fit(features, trained)

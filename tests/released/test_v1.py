@@ -65,7 +65,7 @@ def test_a_memo_whose_keys_were_sorted_keeps_the_sign_of_its_gaps():
     assert memo.noise_floor.lead("decoder") == stored(path)["noise_floor"]["gap"]
 
 
-def test_a_memo_gains_the_hold_that_its_page_one_stated():
+def test_a_memo_gains_the_blocker_that_its_page_one_stated():
     value = stored(V1 / "memos/sealed.json")
     assert reportgen.Memo.from_stored(value, "").recommendation.hold == []
     value["check"] |= {"candidate": value["recommendation"]["model"], "passed": False}

@@ -30,7 +30,7 @@ def test_the_cheapest_threshold_and_the_smaller_on_a_tie(miss, false_alarm, expe
     assert cheapest_threshold(score, false_alarm * (1 - positive), miss * positive) == expected
 
 
-def test_no_threshold_qualifies_on_a_lucky_handful():
+def test_no_threshold_qualifies_on_a_handful_that_is_right_by_chance():
     confidence = np.linspace(0, 1, 900)
     assert threshold_for_accuracy(confidence, confidence > 0.985, ALONE, 0.9) is None
     assert 0.44 < threshold_for_accuracy(confidence, confidence > 0.5, ALONE, 0.9) <= 0.5

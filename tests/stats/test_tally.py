@@ -48,7 +48,7 @@ def test_jackknife_is_leaving_each_group_out(rows):
     assert tally_of(*rows).jackknife_variance(F1) == pytest.approx((len(gaps) - 1) * gaps.var())
 
 
-def test_swaps_spread_as_swapping_whole_groups_does(rows):
+def test_the_null_spreads_as_permuting_whole_groups_does(rows):
     truth, first, second, groups = rows
     rng = np.random.default_rng(2)
     swaps = [(rng.random(groups.max() + 1) < 0.5)[groups] for _ in range(600)]
@@ -75,7 +75,7 @@ def test_halves_never_split_a_group(rows):
 def test_the_bootstrap_has_the_right_spread_whether_it_draws_groups_or_kinds(size):
     rng = np.random.default_rng(5)
     truth = draw_truth(size, 8, rng)
-    answers = [with_accuracy(truth, 8, 0.6, rng) for _ in range(2)]
-    gaps = np.diff(tally_of(truth, *answers, np.arange(size)).bootstrap(ACCURACY, 3000, rng), axis=0)
-    lead = (answers[1] == truth).astype(float) - (answers[0] == truth)
+    predictions = [with_accuracy(truth, 8, 0.6, rng) for _ in range(2)]
+    gaps = np.diff(tally_of(truth, *predictions, np.arange(size)).bootstrap(ACCURACY, 3000, rng), axis=0)
+    lead = (predictions[1] == truth).astype(float) - (predictions[0] == truth)
     assert gaps.std() == pytest.approx(lead.std() / size**0.5, rel=0.05)

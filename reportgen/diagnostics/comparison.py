@@ -62,8 +62,8 @@ class Comparison:
     def sample(self) -> PairedSample:
         """A model without the output that the metric reads has no values."""
         evidence, rows, models = self.evidence, self.rows, (self.pair.first, self.pair.second)
-        outputs = (model.values_for(self.scorer, evidence.truth) for model in models)
-        first, second = (np.empty(0) if values is None else values[rows] for values in outputs)
+        outputs = [model.values_for(self.scorer, evidence.truth) for model in self.pair.models]
+        first, second = (np.empty(0) if values is None else values[rows] for values in (outputs[0], outputs[-1]))
         predicted, groups = (models[0].predicted[rows], models[1].predicted[rows]), renumber(evidence.groups[rows])
         classes = len(evidence.classes) + 1
         return PairedSample(evidence.truth[rows], predicted, (first, second), groups, classes, self.weights)

@@ -19,6 +19,7 @@ from reportgen.stats.function_scorer import FunctionScorer
 from reportgen.stats.means import ALPHA
 from reportgen.stats.metrics import METRICS, Metric, MetricOptions
 from reportgen.stats.resampling import split_halves, stratified_group_folds
+from reportgen.stats.scorers import Scorer
 
 __all__ = ["Axis", "Conventions", "Evidence", "Model", "Pair", "SealedRows", "Task"]
 
@@ -144,6 +145,11 @@ class Evidence:
         return replace(options, required_precision=decision.required_precision)
 
     @cached_property
+    def scorer(self) -> Scorer:
+        """The deciding metric's computation for this task."""
+        return self.metric.scorer(self.metric_options)
+
+    @cached_property
     def watched_class(self) -> int | None:
         """The positive class, if its misses and false alarms matter: the spec or the metric names it, or it is rare."""
         is_named = self.settings.decision.positive is not None or self.metric.about_positive
@@ -151,9 +157,9 @@ class Evidence:
 
     def require_metric_applies(self) -> None:
         """Refuse a deciding metric that cannot be computed from what the models give."""
-        scorer, name = self.metric.scorer(self.metric_options), self.settings.decision.metric
+        scorer, name = self.scorer, self.settings.decision.metric
         for model in (run for shipped in self.models for run in (shipped, *shipped.other_runs)):
-            if scorer.reads == "probabilities" and model.values_for(scorer, self.truth) is None:
+            if scorer.reads == "probabilities" and not model.gives_probabilities:
                 raise InputError(
                     f"The metric {name} needs a probability for every class, and {model.name!r} gives none. "
                     "Give its probabilities or logits, or choose another metric."

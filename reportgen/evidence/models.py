@@ -129,6 +129,11 @@ class Model:
     def gives_scores(self) -> bool:
         return self.schema is not None and self.schema.has_scores
 
+    @property
+    def gives_probabilities(self) -> bool:
+        only_ranks = self.scores_are_margins or (self.schema is not None and self.schema.kind == "ranks")
+        return self.scores is not None and not only_ranks
+
     def threshold_scale(self, positive: int, *, declared: bool) -> tuple[int, bool]:
         """The class that its `threshold` in a spec is on, and whether that is a probability.
 
@@ -170,7 +175,7 @@ class Model:
         if isinstance(scorer, RankingScorer):
             return self.score_for(scorer.positive)
         if isinstance(scorer, LossScorer):
-            if self.scores is None or self.scores_are_margins or (self.schema and self.schema.kind == "ranks"):
+            if self.scores is None or not self.gives_probabilities:
                 return None
             return self.scores.row_losses(scorer.loss, self.position(truth))
         return self.predicted

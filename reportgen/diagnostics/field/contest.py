@@ -65,7 +65,7 @@ def among(evidence: Evidence, names: Sequence[str]) -> MultipleComparison:
 
 def _noise_draws(evidence: Evidence, names: Sequence[str]) -> Floats:
     """Draws of each model's sampling error, correlated as the models' results on the rows are. Their scale is free."""
-    scorer, sums = evidence.metric.scorer(evidence.metric_options), []
+    scorer, sums = evidence.scorer, []
     for model in map(evidence.model, names):
         values = model.values_for(scorer, evidence.truth)
         scores = scorer.row_scores(evidence.truth, model.predicted, model.predicted if values is None else values)

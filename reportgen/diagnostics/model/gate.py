@@ -106,9 +106,9 @@ def passed(evidence: Evidence, correct: Bools, confidence: Floats, threshold: fl
 
 
 def cheapest_review(evidence: Evidence, confidence: Floats, correct: Bools, rows: Ints | slice) -> ReviewThreshold:
-    costs, weights = evidence.settings.gate.costs, 1 if evidence.task.weights is None else evidence.task.weights
+    costs, weights = evidence.settings.gate.costs, evidence.task.sample_weight
     assert costs and costs.wrong and costs.review
-    if_accepted, if_deferred = costs.wrong * weights * ~correct, costs.review * weights * np.ones(len(correct))
+    if_accepted, if_deferred = costs.wrong * weights * ~correct, costs.review * weights
     return ReviewThreshold.cheapest(confidence[rows], if_accepted[rows], if_deferred[rows])
 
 

@@ -27,7 +27,7 @@ from reportgen.stats.means import (
 # A slice is tested only if it and the rest each have this many independent rows.
 MIN_SLICE = 30
 # Among more slices than this, each interval gets fewer permutations, and only the largest get one for macro F1.
-MANY_SLICES = 300
+_MANY_SLICES = 300
 # Accuracy has far more power, so it gets most of the chance of a false alarm.
 _SHARE_OF_ALPHA = {"accuracy": 0.8, "macro_f1": 0.2}
 # A slice is a weak spot when a model's accuracy there is this far below its own average.
@@ -94,10 +94,8 @@ class SliceVsRest:
     @cached_property
     def comparison(self) -> Comparison:
         """The two models on the slice's rows, by macro F1."""
-        is_many = sum(len(axis.slices) for axis in self.evidence.axes) > MANY_SLICES
-        return Comparison(
-            self.evidence, self.pair, "macro_f1", self.inside, permutations=PERMUTATIONS // (4 if is_many else 1)
-        )
+        permutations = PERMUTATIONS // 4 if has_many_slices(self.evidence) else PERMUTATIONS
+        return Comparison(self.evidence, self.pair, "macro_f1", self.inside, permutations=permutations)
 
     @cached_property
     def accuracy_gap(self) -> ScoreGap:
@@ -140,6 +138,10 @@ class AxisTest:
     @property
     def signal(self) -> bool:
         return self.p < self.side.pair.alpha
+
+
+def has_many_slices(evidence: Evidence) -> bool:
+    return sum(len(axis.slices) for axis in evidence.axes) > _MANY_SLICES
 
 
 @about("pair")

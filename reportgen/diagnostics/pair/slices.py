@@ -12,7 +12,6 @@ from reportgen.diagnostics.claim import Claim, Kind, declare
 from reportgen.diagnostics.gap import GapReason
 from reportgen.diagnostics.pair.discovery import DiscoveredSlice, Discovery, SliceSearch, discover
 from reportgen.diagnostics.pair.slice_tests import (
-    MANY_SLICES,
     MIN_SLICE,
     AxisTest,
     Signal,
@@ -20,6 +19,7 @@ from reportgen.diagnostics.pair.slice_tests import (
     WeakSpot,
     examine_axes,
     explain,
+    has_many_slices,
     models_behind,
     open_difference_of,
     testable_slices,
@@ -116,7 +116,7 @@ def diagnose(evidence: Evidence, pair: Pair, testable: Mapping[str, list[SliceVs
     tests = {} if pair.alone else examine_axes(testable)
     sides = [side for of_axis in testable.values() for side in of_axis]
     weak, behind = weak_spots(evidence, pair, sides), models_behind(pair, sides)
-    axes, is_many = {}, sum(len(axis.slices) for axis in evidence.axes) > MANY_SLICES
+    axes, is_many = {}, has_many_slices(evidence)
     for position, axis in enumerate(evidence.axes):
         axis_sides, spots = testable.get(axis.name, []), [spot for name, spot in weak if name == axis.name]
         tested, test, sizes = {side.slice: side for side in axis_sides}, tests.get(axis.name), np.bincount(axis.member)
